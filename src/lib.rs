@@ -1,0 +1,7 @@
+//! Gristmill shows what one version of an interactive program does differently from another.
+//!
+//! A module uses only those above it in this list. `docs/architecture.md` has the map.
+
+pub mod model;
+
+pub mod workspace;

@@ -1,0 +1,28 @@
+//! Every stated limit, and the fixed size of a subject's window. `docs/limits.md` lists them for users.
+
+const MIB: usize = 1 << 20;
+
+/// What a subject may print in answer to one grain.
+pub const GRAIN_OUTPUT: usize = 128 * MIB;
+/// What a subject may print in one session.
+pub const SESSION_OUTPUT: usize = 256 * MIB;
+/// How much of the end of a server's log is kept.
+pub const SERVER_LOG: usize = MIB;
+/// One file of a data directory, or the text of one view.
+pub const DATA_FILE: usize = 256 * MIB;
+/// All the files of a data directory together.
+pub const DATA_BYTES: usize = 1024 * MIB;
+pub const DATA_ENTRIES: usize = 200_000;
+pub const DATA_DEPTH: usize = 128;
+pub const GRAINS_IN_TEST: usize = 100_000;
+/// A grain, a test, a suite or a TOML file.
+pub const WORKSPACE_FILE: usize = 16 * MIB;
+pub const JOBS: usize = 512;
+
+pub const WINDOW_COLUMNS: u16 = 120;
+pub const WINDOW_ROWS: u16 = 40;
+
+/// A limit in bytes, as messages spell it.
+pub fn mebibytes(bytes: usize) -> String {
+    format!("{} MiB", bytes / MIB)
+}

@@ -1,0 +1,19 @@
+//! The words of the product as types. Nothing here does I/O.
+
+mod grain;
+pub mod limits;
+mod observation;
+mod outcome;
+mod problem;
+mod rules;
+mod template;
+pub mod text;
+mod tree;
+
+pub use grain::{Grain, Input, Key, Step, Test, User};
+pub use observation::{Echo, Ending, Exchange, GrainRecord, Observation, Period, Places, Role, Sent, Stage, ViewText};
+pub use outcome::{Outcome, Tally};
+pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
+pub use rules::{Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
+pub use template::{Placeholder, ShellLine, Template, Values, Words};
+pub use tree::{Changes, Entry, Hash, StartState, Tree};

@@ -1,0 +1,142 @@
+//! The tester's rules for comparing. Their order never matters.
+
+use std::ops::Range;
+
+use bstr::{BStr, ByteSlice};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::bytes::Regex;
+use serde::{Serialize, Serializer};
+
+use super::Hash;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Rules {
+    pub masks: Vec<Mask>,
+    pub unordered: Vec<Unordered>,
+    pub tolerances: Vec<Tolerance>,
+    /// Data files that are never compared.
+    pub ignore: Globs,
+}
+
+impl Rules {
+    /// Changes when the rules do, so that stored outcomes are known to be stale.
+    pub fn fingerprint(&self) -> Hash {
+        Hash::of_value(self)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Mask {
+    /// What stands in place of the masked text.
+    pub label: String,
+    pub target: MaskTarget,
+    pub scope: Scope,
+    /// Its line in `gristmill.toml`.
+    #[serde(skip)]
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum MaskTarget {
+    Text {
+        /// Hides the group named `mask`, or else the whole match.
+        #[serde(serialize_with = "as_source")]
+        pattern: Regex,
+        /// Equal texts get equal numbers, so that a broken identity shows.
+        numbered: bool,
+    },
+    /// Offsets in a binary file.
+    Bytes(Range<usize>),
+}
+
+/// Lines whose order does not count.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unordered {
+    /// Each run of matching lines is sorted.
+    #[serde(serialize_with = "as_source")]
+    pub pattern: Regex,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Tolerance {
+    pub absolute: f64,
+    pub relative: f64,
+    pub scope: Scope,
+}
+
+impl Tolerance {
+    pub fn allows(&self, old: f64, new: f64) -> bool {
+        let allowed = self.absolute.max(self.relative * old.abs().max(new.abs()));
+        // The slack keeps 1.1 within 0.1 of 1.0, which binary fractions alone would not.
+        (old - new).is_finite() && (old - new).abs() <= allowed * (1.0 + 1e-9)
+    }
+}
+
+/// Where a rule applies: everywhere, unless grains or files are named.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Scope {
+    pub grains: Globs,
+    pub files: Globs,
+}
+
+impl Scope {
+    pub fn is_everywhere(&self) -> bool {
+        self.grains.is_empty() && self.files.is_empty()
+    }
+}
+
+fn as_source<S: Serializer>(regex: &Regex, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(regex.as_str())
+}
+
+/// Globs over relative paths, as in `.gitignore`: one with no `/` matches a name at any depth, and one that matches
+/// a folder matches all that it holds.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Globs {
+    sources: Vec<String>,
+    #[serde(skip)]
+    set: GlobSet,
+}
+
+impl Globs {
+    pub fn new(sources: Vec<String>) -> Result<Self, globset::Error> {
+        let mut set = GlobSetBuilder::new();
+        for source in &sources {
+            let source = source.trim_end_matches('/');
+            let anchored = match source.strip_prefix("./").or_else(|| source.strip_prefix('/')) {
+                Some(rest) => rest.to_owned(),
+                None if source.contains('/') => source.to_owned(),
+                None => format!("**/{source}"),
+            };
+            for glob in [format!("{anchored}/**"), anchored] {
+                set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
+            }
+        }
+        Ok(Self { set: set.build()?, sources })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
+    pub fn matches(&self, path: impl AsRef<BStr>) -> bool {
+        !self.is_empty() && self.set.is_match(path.as_ref().to_path_lossy())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn globs_follow_the_habits_of_gitignore() {
+        let globs = Globs::new(vec!["*.log".into(), "cache/".into(), "a/*.tmp".into()]).unwrap();
+        for path in ["x.log", "deep/x.log", "cache", "in/cache/x", "a/x.tmp"] {
+            assert!(globs.matches(path), "{path}");
+        }
+        for path in ["x.logs", "b/a/x.tmp", "a/b/x.tmp"] {
+            assert!(!globs.matches(path), "{path}");
+        }
+    }
+}

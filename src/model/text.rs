@@ -1,0 +1,81 @@
+//! Showing bytes from users and subjects as harmless text in which every difference can be seen.
+
+use std::fmt::Write;
+
+use bstr::ByteSlice;
+use unicode_width::UnicodeWidthChar;
+
+/// One line of bytes as printable text. Control characters become their pictures (`␛`, `␍`, `␉`), and invalid
+/// bytes and invisible characters become escapes.
+pub fn visible(bytes: impl AsRef<[u8]>) -> String {
+    let bytes = bytes.as_ref();
+    let mut shown = String::with_capacity(bytes.len());
+    for chunk in ByteSlice::utf8_chunks(bytes) {
+        for character in chunk.valid().chars() {
+            push_visible(&mut shown, character);
+        }
+        for byte in chunk.invalid() {
+            let _ = write!(shown, "\\x{byte:02x}");
+        }
+    }
+    shown
+}
+
+/// As [`visible`], for text of several lines: line ends stay line ends.
+pub fn visible_lines(bytes: impl AsRef<[u8]>) -> String {
+    bytes.as_ref().split_str("\n").map(visible).collect::<Vec<_>>().join("\n")
+}
+
+fn push_visible(shown: &mut String, character: char) {
+    match character {
+        '\0'..='\x1f' => shown.extend(char::from_u32(0x2400 + character as u32)),
+        '\x7f' => shown.push('␡'),
+        '\u{80}'..='\u{a0}'
+        | '\u{ad}'
+        | '\u{2000}'..='\u{200f}'
+        | '\u{2028}'..='\u{202f}'
+        | '\u{205f}'..='\u{206f}'
+        | '\u{feff}'
+        | '\u{fff9}'..='\u{fffb}'
+        | '\u{fffe}'..='\u{ffff}' => shown.extend(character.escape_unicode()),
+        _ => shown.push(character),
+    }
+}
+
+/// At most `columns` columns of `text`, ending in `…` if some was cut.
+pub fn shortened(text: &str, columns: usize) -> String {
+    let mut used = 0;
+    let mut fits_with_ellipsis = 0;
+    for (offset, character) in text.char_indices() {
+        used += character.width().unwrap_or(0);
+        if used > columns {
+            return format!("{}…", &text[..fits_with_ellipsis]);
+        }
+        if used < columns {
+            fits_with_ellipsis = offset + character.len_utf8();
+        }
+    }
+    text.to_owned()
+}
+
+/// `1 test`, `2 tests`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_reaches_the_terminal_raw() {
+        assert_eq!(visible(b"\x1b[31m\xff\t\r\xc2\x9b"), "␛[31m\\xff␉␍\\u{9b}");
+        assert_eq!(visible("a\u{202e}b 日本"), "a\\u{202e}b 日本");
+    }
+
+    #[test]
+    fn shortening_counts_columns() {
+        assert_eq!(shortened("日本語です", 6), "日本…");
+        assert_eq!(shortened("abc", 3), "abc");
+    }
+}

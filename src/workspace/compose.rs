@@ -1,0 +1,165 @@
+//! Regrouping a suite's grains into tests of another granularity.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use super::files::inside;
+use super::{StepLine, SuiteLine, Workspace, read_text, save};
+use crate::model::{Context, Hash, Problem, Result, Trouble, limits};
+
+/// Starts each composed file, followed by a hash of the rest, which tells whether anyone has edited it since.
+const MARK: &str = "# Composed by gristmill; an edit keeps this file from being replaced. ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// The Empire paper's method: every grain once, at random, with the remainder in the last test.
+    Random {
+        seed: u64,
+    },
+    InOrder,
+    /// In order, and no test mixes folders.
+    ByFolder,
+}
+
+/// A suite and its tests, not yet saved.
+#[derive(Clone, Debug)]
+pub struct Composition {
+    pub name: String,
+    pub tests: Vec<Vec<StepLine>>,
+}
+
+impl Composition {
+    /// Regroups the steps of the suite, test or glob `from`.
+    pub fn new(
+        workspace: &Workspace,
+        name: &str,
+        from: &str,
+        granularity: NonZeroUsize,
+        grouping: Grouping,
+    ) -> Result<Self> {
+        let names = workspace.test_names(from)?;
+        workspace.tests_named(&names)?;
+        Self::of_steps(name, names.iter().flat_map(|name| workspace.step_lines(name)).collect(), granularity, grouping)
+    }
+
+    pub fn of_steps(
+        name: &str,
+        mut steps: Vec<StepLine>,
+        granularity: NonZeroUsize,
+        grouping: Grouping,
+    ) -> Result<Self> {
+        let is_plain = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.contains(char::is_control);
+        if name == "all" || !name.split('/').all(is_plain) {
+            let hint = "use a plain name such as `coarse`; `all` is built in";
+            return Err(Problem::new(format!("`{name}` cannot be the name of a suite")).hint(hint).into());
+        }
+        if granularity.get().min(steps.len()) > limits::GRAINS_IN_TEST {
+            return Err(Problem::new(format!("a test may have at most {} grains", limits::GRAINS_IN_TEST)).into());
+        }
+        let mut pools: BTreeMap<String, Vec<StepLine>> = BTreeMap::new();
+        if let Grouping::Random { seed } = grouping {
+            // Ordering by a hash, unlike a library's shuffle, gives the same suite in every release.
+            let mut position = 0_u64;
+            steps.sort_by_cached_key(|step| {
+                position += 1;
+                Hash::of_value(&(seed, position, &step.grain))
+            });
+        }
+        for step in steps {
+            let folder =
+                step.grain.rsplit_once('/').filter(|_| grouping == Grouping::ByFolder).map(|(folder, _)| folder);
+            pools.entry(folder.unwrap_or_default().to_owned()).or_default().push(step);
+        }
+        let tests = pools.values().flat_map(|pool| pool.chunks(granularity.get())).map(<[_]>::to_vec).collect();
+        Ok(Self { name: name.strip_suffix(".suite").unwrap_or(name).to_owned(), tests })
+    }
+
+    /// What saving would do to each file: its new text, or `None` to remove what an earlier composition left.
+    /// Fails if that would replace anything that a person wrote.
+    pub fn files(&self, workspace: &Workspace) -> Result<Vec<(PathBuf, Option<String>)>> {
+        let paths = &workspace.config.paths;
+        let width = self.tests.len().to_string().len().max(3);
+        let mut files = BTreeMap::new();
+        let folder = format!("{}/", self.name);
+        for (name, test) in &workspace.universe.tests {
+            if name.strip_prefix(&folder).is_some_and(|rest| !rest.contains('/')) && is_untouched(&test.text) {
+                files.insert(test.file.clone(), None);
+            }
+        }
+        let mut suite = String::new();
+        for (steps, number) in self.tests.iter().zip(1..) {
+            let name = format!("{folder}{number:0width$}.ts");
+            suite.push_str(&format!("{}\n", SuiteLine::text_for(&name)));
+            let text: String = steps.iter().map(|step| format!("{step}\n")).collect();
+            files.insert(paths.universe.join(name), Some(marked(&text)));
+        }
+        let existing = workspace.universe.suites.get(&self.name).map(|suite| suite.file.clone());
+        let suite_file = existing.unwrap_or_else(|| paths.suites.join(format!("{}.suite", self.name)));
+        files.insert(suite_file, Some(marked(&suite)));
+        let edited = files.keys().filter(|file| would_lose_work(&workspace.root, file));
+        let problem = |file: &PathBuf| {
+            Problem::new(format!("{} was written or edited by hand", file.display()))
+                .hint("choose another name, or delete it")
+        };
+        Trouble::unless_empty(edited.map(problem).collect())?;
+        Ok(files.into_iter().collect())
+    }
+
+    pub fn save(&self, workspace: &Workspace) -> Result<()> {
+        for (file, text) in self.files(workspace)? {
+            match text {
+                Some(text) => save(&workspace.root, &file, &text)?,
+                None => fs::remove_file(inside(&workspace.root, &file)?).cannot("remove", &file)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn would_lose_work(root: &Path, file: &Path) -> bool {
+    root.join(file).exists() && !read_text(root, file).is_ok_and(|text| is_untouched(&text))
+}
+
+fn marked(body: &str) -> String {
+    format!("{MARK}{}\n{body}", &Hash::of(body.as_bytes()).short()[..8])
+}
+
+fn is_untouched(text: &str) -> bool {
+    let text = text.replace("\r\n", "\n");
+    text.split_once('\n').is_some_and(|(_, body)| marked(body) == text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn regrouped(granularity: usize, grouping: Grouping) -> Vec<Vec<StepLine>> {
+        let steps = (0..1985).map(|n| StepLine { grain: format!("{}/{n}.gr", n % 3), ..StepLine::default() }).collect();
+        Composition::of_steps("s", steps, NonZeroUsize::new(granularity).unwrap(), grouping).unwrap().tests
+    }
+
+    #[test]
+    fn the_papers_grains_give_the_papers_counts() {
+        for (granularity, count) in [(4, 497), (16, 125), (64, 32)] {
+            let tests = regrouped(granularity, Grouping::Random { seed: 1 });
+            assert_eq!((tests.len(), tests[count - 1].len()), (count, 1));
+            let grains: std::collections::HashSet<_> = tests.iter().flatten().map(|step| &step.grain).collect();
+            assert_eq!(grains.len(), 1985);
+        }
+    }
+
+    #[test]
+    fn the_seed_decides_the_order() {
+        assert_eq!(regrouped(4, Grouping::Random { seed: 1 }), regrouped(4, Grouping::Random { seed: 1 }));
+        assert_ne!(regrouped(4, Grouping::Random { seed: 1 }), regrouped(4, Grouping::Random { seed: 2 }));
+    }
+
+    #[test]
+    fn by_folder_never_mixes_folders() {
+        for test in regrouped(64, Grouping::ByFolder) {
+            assert!(test.iter().all(|step| step.grain[..2] == test[0].grain[..2]));
+        }
+    }
+}

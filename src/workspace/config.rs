@@ -1,0 +1,240 @@
+//! What `gristmill.toml` says. `docs/workspace.md` describes every key.
+//!
+//! All that can change what a session observes is `Serialize`, because the cache's key is its hash.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use regex::bytes::{Regex, RegexBuilder};
+use serde::{Serialize, Serializer};
+
+use crate::model::{Globs, Key, Location, Placeholder, Problem, Rules, ShellLine, Template, Words};
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub paths: Paths,
+    pub versions: Vec<Version>,
+    pub build: Build,
+    /// What a version with no overrides runs.
+    pub recipe: Recipe,
+    pub users: Vec<DeclaredUser>,
+    pub sandbox: Sandbox,
+    pub rules: Rules,
+}
+
+/// Folders and files, relative to the workspace and inside it.
+#[derive(Clone, Debug)]
+pub struct Paths {
+    pub universe: PathBuf,
+    pub grains: PathBuf,
+    pub suites: PathBuf,
+    pub versions: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub name: String,
+    pub origin: Origin,
+    /// The workspace's, with this version's overrides.
+    pub recipe: Recipe,
+    pub build_command: Option<ShellLine>,
+    /// Where its origin is written, unless it comes from the command line.
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// An absolute path.
+    Folder(PathBuf),
+    /// A revision of `build.repo`.
+    Git(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    /// An absolute path.
+    pub repo: Option<PathBuf>,
+    pub command: Option<ShellLine>,
+}
+
+pub type Environment = BTreeMap<String, Template>;
+
+/// How one version is prepared, started, spoken to and looked at.
+#[derive(Clone, Debug, Serialize)]
+pub struct Recipe {
+    pub client: Client,
+    pub server: Option<Server>,
+    pub prepare: Prepare,
+    pub views: Vec<View>,
+    pub env: Environment,
+    /// A time at which the subject's clock stands still.
+    pub frozen_clock: Option<String>,
+}
+
+impl Recipe {
+    /// Every command and value that can hold a placeholder.
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        let server = self.server.iter().flat_map(|server| {
+            let ready = match &server.ready {
+                Ready::File(path) | Ready::Socket(path) => Some(path),
+                Ready::Port | Ready::Output(_) => None,
+            };
+            let stop = server.stop.iter().map(|line| &line.template);
+            server.command.templates().iter().chain(server.env.values()).chain(ready).chain(stop)
+        });
+        let lines = self.prepare.commands.iter().chain(self.views.iter().map(|view| &view.command));
+        let login = self.client.login.iter().map(|step| &step.send);
+        let client = self.client.command.templates().iter().chain(login);
+        client.chain(server).chain(self.env.values()).chain(lines.map(|line| &line.template))
+    }
+
+    pub fn uses(&self, placeholder: Placeholder) -> bool {
+        self.templates().any(|template| template.uses(placeholder))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Client {
+    pub command: Words,
+    pub prompt: Prompt,
+    pub followups: Vec<Prompt>,
+    pub login: Vec<LoginStep>,
+    pub quit: Option<String>,
+    pub cancel: Option<Key>,
+    pub sentinel: Option<Sentinel>,
+    pub trust_prompt: bool,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LoginStep {
+    pub expect: Prompt,
+    pub send: Template,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Sentinel {
+    pub send: String,
+    pub expect: Pattern,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Server {
+    pub command: Words,
+    pub ready: Ready,
+    pub stop: Option<ShellLine>,
+    pub stop_signal: i32,
+    pub timeout: Duration,
+    pub env: Environment,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Ready {
+    Port,
+    Output(Pattern),
+    File(Template),
+    Socket(Template),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Prepare {
+    /// An absolute path.
+    pub fixture: Option<PathBuf>,
+    pub commands: Vec<ShellLine>,
+    pub test: Option<String>,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct View {
+    pub name: String,
+    /// Empty for all files.
+    pub files: Globs,
+    pub command: ShellLine,
+}
+
+impl View {
+    pub fn is_per_file(&self) -> bool {
+        self.command.template.uses(Placeholder::File)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct DeclaredUser {
+    pub name: String,
+    pub password: Password,
+    pub is_default: bool,
+}
+
+#[derive(Clone)]
+pub enum Password {
+    Written(String),
+    /// The name of an environment variable, and where it is written.
+    Variable(String, Location),
+}
+
+impl std::fmt::Debug for Password {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Password")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Sandbox {
+    pub namespaces: bool,
+    pub port: Option<u16>,
+    pub data_at: Option<PathBuf>,
+}
+
+/// A regex over bytes, in which `^` and `$` match at the ends of lines.
+#[derive(Clone, Debug)]
+pub struct Pattern(pub Regex);
+
+impl Pattern {
+    pub fn new(source: &str) -> Result<Self, Problem> {
+        let built = RegexBuilder::new(source).multi_line(true).build();
+        built.map(Self).map_err(|error| {
+            // The library draws the pattern above its message; the problem's excerpt already does.
+            let message = error.to_string();
+            let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Problem::new(format!("bad regex: {cause}")).hint("put `\\` before a character that stands for itself")
+        })
+    }
+}
+
+impl Serialize for Pattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.0.as_str())
+    }
+}
+
+/// A pattern that the end of the output matches when the subject waits.
+#[derive(Clone, Debug, Serialize)]
+pub struct Prompt(Pattern);
+
+impl Prompt {
+    pub fn new(source: &str) -> Result<Self, Problem> {
+        // Checked alone first, so that the wrapping can neither mend nor break it.
+        Pattern::new(source)?;
+        Pattern::new(&format!(r"(?:{source})(?-u:[^\n])*\z")).map(Self)
+    }
+
+    /// A prompt that stands in for one that could not be read.
+    pub(super) fn never() -> Self {
+        Self::new(r"[^\s\S]").expect("a valid regex")
+    }
+
+    /// Where the prompt starts in `output`, if `output` ends in it.
+    pub fn start_in(&self, output: &[u8]) -> Option<usize> {
+        self.0.0.find(output).map(|found| found.start())
+    }
+}
+
+impl Config {
+    /// A version with no overrides, such as a revision that is not listed.
+    pub fn plain_version(&self, name: &str, origin: Origin) -> Version {
+        let (recipe, build_command) = (self.recipe.clone(), self.build.command.clone());
+        Version { name: name.to_owned(), origin, recipe, build_command, location: None }
+    }
+}

@@ -1,0 +1,227 @@
+//! The line formats of grains, tests and suites. Each parser gives a value and its problems.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::time::Duration;
+
+use crate::model::{Grain, Input, Key, Location, Problem, limits, text};
+
+const DIRECTIVE: &str = "#@ ";
+
+/// Parses each line of `text`, and gives a problem the place of its line.
+fn each_line(file: &Path, text: &str, mut parse: impl FnMut(usize, &str) -> Result<(), Problem>) -> Vec<Problem> {
+    let problems = text.lines().zip(1..).filter_map(|(line, number)| {
+        let problem = without_control_characters(line).and_then(|()| parse(number, line)).err()?;
+        Some(problem.at(Location::of_line(file, number, line)))
+    });
+    problems.take(100).collect()
+}
+
+fn without_control_characters(line: &str) -> Result<(), Problem> {
+    let Some(control) = line.chars().find(|character| character.is_ascii_control() && *character != '\t') else {
+        return Ok(());
+    };
+    let hint = match control {
+        '\r' => "end lines with LF or CRLF",
+        '\0' => "save the file as UTF-8, not UTF-16",
+        _ => "a grain sends a key with a line such as `#@ key: ctrl-c`",
+    };
+    Err(Problem::new(format!("this line holds the control character {}", text::visible([control as u8]))).hint(hint))
+}
+
+pub(super) fn parse_grain(name: &str, file: &Path, text: &str) -> (Grain, Vec<Problem>) {
+    let mut grain = Grain { name: name.to_owned(), ..Grain::default() };
+    let mut problems = each_line(file, text, |_, line| match line.strip_prefix(DIRECTIVE) {
+        Some(directive) => apply_directive(&mut grain, directive),
+        None => {
+            grain.inputs.push(Input::Line(line.to_owned()));
+            Ok(())
+        }
+    });
+    if grain.inputs.is_empty() && problems.is_empty() {
+        problems.push(Problem::new("this grain has no line to send").at(Location::of_span(file, text, 0..0)));
+    }
+    (grain, problems)
+}
+
+fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
+    let Some((name, value)) = directive.split_once(':') else {
+        return Err(Problem::new("a directive needs a colon").hint("for example `#@ tags: economy`"));
+    };
+    match name.trim() {
+        "tags" => grain.tags.extend(value.split([',', ' ', '\t']).filter(|tag| !tag.is_empty()).map(str::to_owned)),
+        "timeout" => grain.timeout = Some(parse_duration(value)?),
+        "key" => grain.inputs.push(Input::Key(Key::named(value.trim())?)),
+        other => return Err(Problem::unknown("directive", other, ["tags", "timeout", "key"])),
+    }
+    Ok(())
+}
+
+pub(super) fn parse_duration(text: &str) -> Result<Duration, Problem> {
+    const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
+    match humantime::parse_duration(text.trim()) {
+        Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),
+        _ => Err(Problem::new(format!("`{}` is not a time between 1ms and 7days", text.trim()))
+            .hint("give a number and its unit, such as 500ms, 30s or 2m")),
+    }
+}
+
+/// The text of a grain file that sends `inputs`.
+pub fn grain_text(inputs: &[Input]) -> String {
+    let line = |input: &Input| match input {
+        Input::Line(line) => format!("{line}\n"),
+        Input::Key(key) => format!("{DIRECTIVE}key: {key}\n"),
+    };
+    inputs.iter().map(line).collect()
+}
+
+/// One line of a test, as written.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StepLine {
+    /// Counted from 1; 0 for a step that is not in a file yet.
+    pub line: usize,
+    pub grain: String,
+    pub user: Option<String>,
+    pub password: Option<String>,
+}
+
+impl Display for StepLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words = [Some(&self.grain), self.user.as_ref(), self.password.as_ref()];
+        f.write_str(&words.into_iter().flatten().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && !word.starts_with(['#', '"', '\'']) && !word.contains(char::is_whitespace);
+    match (is_plain, word.contains('"')) {
+        (true, _) => word.to_owned(),
+        (false, false) => format!("\"{word}\""),
+        (false, true) => format!("'{word}'"),
+    }
+}
+
+/// The words of a line, up to a comment, each with the offset of its end. A word that starts with a quote runs to
+/// the next such quote; nothing else is special, so that a password may hold any character.
+fn words(line: &str) -> Result<Vec<(&str, usize)>, Problem> {
+    let mut found = Vec::new();
+    let mut rest = line.trim_start();
+    while let Some(first) = rest.chars().next().filter(|first| *first != '#') {
+        let (word, after) = match first {
+            '"' | '\'' => rest[1..].split_once(first).ok_or_else(|| Problem::new("a quote is never closed"))?,
+            _ => rest.split_at(rest.find(char::is_whitespace).unwrap_or(rest.len())),
+        };
+        found.push((word, line.len() - after.len()));
+        rest = after.trim_start();
+    }
+    Ok(found)
+}
+
+/// The name that the first `count` words spell, with the spaces between them as written.
+fn name_of(line: &str, words: &[(&str, usize)], count: usize) -> String {
+    let name = if count == 1 { words[0].0 } else { line[..words[count - 1].1].trim_start() };
+    name.trim_start_matches("./").to_owned()
+}
+
+pub(super) fn parse_test(file: &Path, text: &str) -> (Vec<StepLine>, Vec<Problem>) {
+    let mut steps = Vec::new();
+    let mut problems = each_line(file, text, |number, line| {
+        let words = words(line)?;
+        if words.is_empty() {
+            return Ok(());
+        }
+        // A name with spaces needs no quotes: it runs to its extension.
+        let name_words = words.iter().position(|(word, _)| word.ends_with(".gr")).map_or(1, |last| last + 1);
+        let mut rest = words[name_words..].iter().map(|(word, _)| (*word).to_owned());
+        let grain = name_of(line, &words, name_words);
+        steps.push(StepLine { line: number, grain, user: rest.next(), password: rest.next() });
+        match rest.next() {
+            None => Ok(()),
+            Some(_) => Err(Problem::new("this step has too many words").hint("a step is GRAIN [USER [PASSWORD]]")),
+        }
+    });
+    let start = || Location::of_span(file, text, 0..0);
+    if steps.is_empty() && problems.is_empty() {
+        problems.push(Problem::new("this test has no steps").at(start()));
+    }
+    if steps.len() > limits::GRAINS_IN_TEST {
+        let cause = format!("this test has {} grains; the limit is {}", steps.len(), limits::GRAINS_IN_TEST);
+        problems.push(Problem::new(cause).at(start()));
+        steps.clear();
+    }
+    for location in problems.iter_mut().filter_map(|problem| problem.location.as_mut()) {
+        hide_password(location);
+    }
+    (steps, problems)
+}
+
+/// Cuts a step's excerpt after its user, since errors end up in logs.
+fn hide_password(location: &mut Location) {
+    let kept: Vec<_> = location.excerpt.split_whitespace().collect();
+    if kept.len() > 2 {
+        *location = Location::of_line(&location.file, location.line, &format!("{} {} …", kept[0], kept[1]));
+    }
+}
+
+/// One line of a suite, or of a list of versions: a name or a glob.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SuiteLine {
+    pub line: usize,
+    pub entry: String,
+}
+
+impl SuiteLine {
+    /// The line of a suite that names `entry`.
+    pub fn text_for(entry: &str) -> String {
+        quoted(entry)
+    }
+}
+
+pub(super) fn parse_suite(file: &Path, text: &str) -> (Vec<SuiteLine>, Vec<Problem>) {
+    let mut entries = Vec::new();
+    let problems = each_line(file, text, |number, line| {
+        let words = words(line)?;
+        if !words.is_empty() {
+            entries.push(SuiteLine { line: number, entry: name_of(line, &words, words.len()) });
+        }
+        Ok(())
+    });
+    (entries, problems)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grain_sends_its_lines_exactly_as_written() {
+        let (grain, problems) =
+            parse_grain("g", Path::new("g"), "#@ tags: a, b\r\n# text \r\n\r\n#@x\n#@ key: ctrl-c\n#@ timeout: 30s");
+        assert_eq!(problems, []);
+        assert_eq!(grain_text(&grain.inputs), "# text \n\n#@x\n#@ key: ctrl-c\n");
+        assert_eq!((grain.tags, grain.timeout), (vec!["a".to_owned(), "b".to_owned()], Some(Duration::from_secs(30))));
+    }
+
+    #[test]
+    fn every_bad_line_of_a_grain_is_reported() {
+        let (_, problems) = parse_grain("g", Path::new("g"), "#@ tag: a\nok\n#@ timeout: 30\nup\x1b[A\n");
+        let lines: Vec<_> = problems.iter().map(|problem| problem.location.as_ref().unwrap().line).collect();
+        assert_eq!(lines, [1, 3, 4]);
+        assert_eq!(problems[0].hint.as_deref(), Some("did you mean `tags`?"));
+    }
+
+    #[test]
+    fn steps_take_spaces_quotes_and_comments() {
+        let text = "# why\n\n  build1.gr\t1  foo # note\nmy  grain.gr bob\n\"a b.gr\" 'c d' p#1\n";
+        let (steps, problems) = parse_test(Path::new("t"), text);
+        assert_eq!(problems, []);
+        let written: Vec<_> = steps.iter().map(StepLine::to_string).collect();
+        assert_eq!(written, ["build1.gr 1 foo", "\"my  grain.gr\" bob", "\"a b.gr\" \"c d\" p#1"]);
+    }
+
+    #[test]
+    fn a_bad_step_does_not_show_its_password() {
+        let (_, problems) = parse_test(Path::new("t"), "a.gr bob two words\n");
+        assert_eq!(problems[0].location.as_ref().unwrap().excerpt, "a.gr bob …");
+    }
+}

@@ -1,0 +1,71 @@
+//! A workspace's files: reading them with all their problems, resolving names and saving.
+
+mod compose;
+pub mod config;
+mod files;
+mod formats;
+mod read_config;
+mod read_rules;
+mod resolve;
+mod toml_reader;
+mod universe;
+
+use std::path::{Path, PathBuf};
+
+pub use compose::{Composition, Grouping};
+pub use config::Config;
+pub use files::{read_text, save};
+pub use formats::{StepLine, SuiteLine, grain_text};
+pub use toml_reader::{Section, TomlReader};
+pub use universe::{Kind, Source, Universe};
+
+use crate::model::{Context, Problem, Result};
+
+pub const CONFIG_FILE: &str = "gristmill.toml";
+/// The folder for builds, results and cache.
+pub const STATE_FOLDER: &str = ".gristmill";
+
+/// A workspace as it was on disk when it was loaded. Loading runs none of its commands.
+#[derive(Debug)]
+pub struct Workspace {
+    /// Absolute, with no links in it, and valid UTF-8.
+    pub root: PathBuf,
+    /// What could be read of `gristmill.toml`. Nothing may be run while there are `config_problems`.
+    pub config: Config,
+    pub config_problems: Vec<Problem>,
+    pub universe: Universe,
+}
+
+impl Workspace {
+    /// The nearest folder that holds a `gristmill.toml`, from `start` upward.
+    pub fn find(start: &Path) -> Option<PathBuf> {
+        let start = start.canonicalize().ok()?;
+        start.ancestors().find(|folder| folder.join(CONFIG_FILE).exists()).map(Path::to_owned)
+    }
+
+    /// Fails only if there is no workspace to read. A bad file keeps its problems, and the rest still loads.
+    pub fn load(root: &Path) -> Result<Self> {
+        let mut workspace = Self::load_config(root)?;
+        workspace.universe = Universe::load(&workspace.root, &workspace.config.paths);
+        Ok(workspace)
+    }
+
+    /// The workspace with an empty universe, for work that needs no grains.
+    pub fn load_config(root: &Path) -> Result<Self> {
+        let root = root.canonicalize().cannot("open", root)?;
+        if root.to_str().is_none() {
+            return Err(Problem::new(format!("the path {} is not UTF-8", root.display())).into());
+        }
+        let text = read_text(&root, Path::new(CONFIG_FILE))?;
+        let (config, config_problems) = read_config::read(&root, &text);
+        Ok(Self { root, config, config_problems, universe: Universe::default() })
+    }
+
+    pub fn name(&self) -> String {
+        self.root.file_name().map_or_else(|| "/".to_owned(), |name| name.to_string_lossy().into_owned())
+    }
+
+    pub fn state_folder(&self) -> PathBuf {
+        self.root.join(STATE_FOLDER)
+    }
+}

@@ -1,0 +1,315 @@
+//! From the text of `gristmill.toml` to a [`Config`] and its problems.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+
+use super::config::{
+    Build, Client, Config, DeclaredUser, Environment, LoginStep, Origin, Password, Paths, Pattern, Prepare, Prompt,
+    Ready, Recipe, Sandbox, Sentinel, Server, Version, View,
+};
+use super::files::is_plain_relative;
+use super::formats::{parse_duration, parse_suite};
+use super::read_rules::{globs, read_rules};
+use super::{CONFIG_FILE, Section, TomlReader, read_text};
+use crate::model::Placeholder::{self, Data, File, Password as Secret, Port, User, Version as Folder, Workspace};
+use crate::model::{Key, Location, Problem, ShellLine, Template, Words};
+
+const IN_BUILD: &[Placeholder] = &[Folder, Workspace];
+const IN_SESSION: &[Placeholder] = &[Folder, Workspace, Data, Port, User, Secret];
+const IN_VIEW: &[Placeholder] = &[Folder, Workspace, Data, Port, File];
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) fn read(root: &Path, text: &str) -> (Config, Vec<Problem>) {
+    let (mut config, mut problems) = TomlReader::read(Path::new(CONFIG_FILE), text, |top| read_top(root, top));
+    if let Some(file) = config.paths.versions.clone() {
+        problems.extend(add_listed_versions(root, &file, &mut config));
+    }
+    (config, problems)
+}
+
+fn read_top(root: &Path, top: &mut Section) -> Config {
+    let paths = top.table("paths", read_paths);
+    let build = top.table("build", |build| Build {
+        repo: build.parsed("repo", |path| located(root, path)),
+        command: build.parsed("command", shell_line(IN_BUILD)),
+    });
+    top.table("coverage", |coverage| coverage.parsed("command", shell_line(IN_BUILD)));
+    let (fixture, ignore) = top.table("data", |data| {
+        (data.parsed("fixture", |path| existing_folder(located(root, path)?)), globs(data, "ignore"))
+    });
+    let (client, env) = top.table("client", |client| (read_client(client), read_env(client)));
+    let (sandbox, frozen_clock) =
+        top.table("sandbox", |sandbox| (read_sandbox(sandbox), sandbox.parsed("clock", clock)));
+    let recipe = Recipe {
+        client,
+        server: top.optional_table("server", read_server),
+        prepare: top.table("prepare", |prepare| Prepare {
+            fixture,
+            commands: prepare.each("commands", shell_line(IN_SESSION)),
+            test: prepare.get("test"),
+            timeout: timeout(prepare, Duration::from_secs(60)),
+        }),
+        views: read_distinct(top, "view", read_view, |view| &view.name),
+        env,
+        frozen_clock,
+    };
+    if recipe.server.as_ref().is_some_and(|server| matches!(server.ready, Ready::Port))
+        && !recipe.uses(Port)
+        && sandbox.port.is_none()
+    {
+        let hint = "pass it {port}, or set `server.ready`, or `sandbox.port` for a fixed one";
+        top.report("server", Problem::new("the server is never told which port to listen on").hint(hint));
+    }
+    if paths.versions.is_none() && build.repo.is_none() {
+        top.require("version");
+    }
+    let versions = read_distinct(top, "version", |it| read_version(root, it, &recipe, &build), |it| &it.name);
+    let users = read_distinct(top, "user", read_user, |user| &user.name);
+    if users.iter().filter(|user| user.is_default).count() > 1 {
+        top.report("user", Problem::new("more than one user is the default"));
+    }
+    Config { paths, versions, build, recipe, users, sandbox, rules: read_rules(top, ignore) }
+}
+
+/// Reads the tables at `key`, whose names must differ.
+fn read_distinct<T>(
+    top: &mut Section,
+    key: &'static str,
+    read: impl Fn(&mut Section) -> Option<T>,
+    name_of: impl Fn(&T) -> &String,
+) -> Vec<T> {
+    let mut names = Vec::new();
+    top.tables(key, |table| {
+        let item = read(table)?;
+        if names.contains(name_of(&item)) {
+            table.report("name", Problem::new(format!("there is already a {key} named `{}`", name_of(&item))));
+        }
+        names.push(name_of(&item).clone());
+        Some(item)
+    })
+}
+
+fn read_paths(paths: &mut Section) -> Paths {
+    let mut path = |key| {
+        paths.parsed(key, |path: PathBuf| match is_plain_relative(&path) {
+            true => Ok(path.strip_prefix(".").unwrap_or(&path).to_owned()),
+            false => Err(Problem::new("this path leads out of the workspace").hint("name a folder inside it")),
+        })
+    };
+    let universe = path("universe").unwrap_or_else(|| "universe".into());
+    let grains = path("grains").unwrap_or_else(|| universe.join("grains"));
+    let suites = path("suites").unwrap_or_else(|| "suites".into());
+    Paths { universe, grains, suites, versions: path("versions") }
+}
+
+fn read_client(client: &mut Section) -> Client {
+    Client {
+        command: client.require("command").parsed("command", words).unwrap_or_default(),
+        prompt: client.require("prompt").parsed("prompt", prompt).unwrap_or_else(Prompt::never),
+        followups: client.each("followups", prompt),
+        login: client.tables("login", |step| {
+            let expect = step.require("expect").parsed("expect", prompt);
+            let send = step.require("send").parsed("send", template);
+            Some(LoginStep { expect: expect?, send: send? })
+        }),
+        quit: client.get("quit"),
+        cancel: client.parsed("cancel", |name: String| Key::named(&name)),
+        sentinel: client
+            .optional_table("sentinel", |sentinel| {
+                let send = sentinel.require("send").get("send");
+                let expect = sentinel.require("expect").parsed("expect", pattern);
+                Some(Sentinel { send: send?, expect: expect? })
+            })
+            .flatten(),
+        trust_prompt: client.get("trust_prompt").unwrap_or(false),
+        timeout: timeout(client, DEFAULT_TIMEOUT),
+    }
+}
+
+fn read_server(server: &mut Section) -> Server {
+    let ready = server.table("ready", |ready| {
+        let checks = [
+            ready.parsed("output", pattern).map(Ready::Output),
+            ready.parsed("file", template).map(Ready::File),
+            ready.parsed("socket", template).map(Ready::Socket),
+        ];
+        if checks.iter().flatten().count() > 1 {
+            ready.report("", Problem::new("`ready` takes one of `output`, `file` and `socket`"));
+        }
+        checks.into_iter().flatten().next().unwrap_or(Ready::Port)
+    });
+    Server {
+        command: server.require("command").parsed("command", words).unwrap_or_default(),
+        ready,
+        stop: server.parsed("stop", shell_line(IN_SESSION)),
+        stop_signal: server.parsed("stop_signal", signal).unwrap_or(Signal::SIGTERM) as i32,
+        timeout: timeout(server, DEFAULT_TIMEOUT),
+        env: read_env(server),
+    }
+}
+
+fn read_env(section: &mut Section) -> Environment {
+    let variables = section.entries("env", |name, value| match name.is_empty() || name.contains(['=', '\0']) {
+        true => Err(Problem::new(format!("`{name}` cannot be the name of a variable"))),
+        false => Ok((name.to_owned(), template(value)?)),
+    });
+    variables.into_iter().collect()
+}
+
+fn read_view(view: &mut Section) -> Option<View> {
+    let (name, files) = (view.get("name"), globs(view, "files"));
+    let command = view.require("command").parsed("command", shell_line(IN_VIEW))?;
+    Some(View { name: name.unwrap_or_else(|| command.source.clone()), files, command })
+}
+
+fn read_sandbox(sandbox: &mut Section) -> Sandbox {
+    let namespaces = sandbox.get("namespaces").unwrap_or(false);
+    for key in ["port", "data_at"].into_iter().filter(|key| !namespaces && sandbox.has(key)) {
+        let problem = Problem::new(format!("`sandbox.{key}` would be shared by all sessions"));
+        sandbox.report(key, problem.hint("add `namespaces = true`"));
+    }
+    let data_at = sandbox.parsed("data_at", |path: PathBuf| match path.strip_prefix("/") {
+        Ok(below) if is_plain_relative(below) && path.parent().is_some() => Ok(path),
+        _ => Err(Problem::new("`data_at` must be an absolute path below /")),
+    });
+    Sandbox { namespaces, port: sandbox.get("port"), data_at }
+}
+
+fn read_user(user: &mut Section) -> Option<DeclaredUser> {
+    let password = match (user.get("password"), user.get("password_env")) {
+        (Some(_), Some(_)) => {
+            user.report("password_env", Problem::new("a user takes `password` or `password_env`, not both"));
+            Password::Written(String::new())
+        }
+        (None, Some(variable)) => Password::Variable(variable, user.location("password_env")),
+        (password, None) => Password::Written(password.unwrap_or_default()),
+    };
+    let is_default = user.get("default").unwrap_or(false);
+    Some(DeclaredUser { name: user.require("name").get("name")?, password, is_default })
+}
+
+fn read_version(root: &Path, version: &mut Section, recipe: &Recipe, build: &Build) -> Option<Version> {
+    let name = version.require("name").parsed("name", |name: String| match name.is_empty() || name.contains(',') {
+        true => Err(Problem::new("a version's name cannot be empty or hold a comma")),
+        false => Ok(name),
+    });
+    let recipe = with_overrides(version, recipe.clone());
+    let build_command = version.parsed("build", shell_line(IN_BUILD)).or_else(|| build.command.clone());
+    let (key, origin) = match (version.parsed("path", |path| located(root, path)), version.get("git")) {
+        (Some(folder), None) => ("path", Origin::Folder(folder)),
+        (None, Some(revision)) => ("git", Origin::Git(revision)),
+        (Some(folder), Some(_)) => {
+            version.report("git", Problem::new("a version takes `path` or `git`, not both"));
+            ("path", Origin::Folder(folder))
+        }
+        (None, None) => {
+            if !version.has("git") {
+                version.require("path");
+            }
+            ("path", Origin::Folder(root.to_owned()))
+        }
+    };
+    if key == "git" && build.repo.is_none() {
+        version.report(key, Problem::new("a git version needs a repository").hint("set `repo` under [build]"));
+    }
+    Some(Version { name: name?, origin, recipe, build_command, location: Some(version.location(key)) })
+}
+
+fn with_overrides(version: &mut Section, mut recipe: Recipe) -> Recipe {
+    let env = read_env(version);
+    if let Some(command) = version.parsed("client", words) {
+        recipe.client.command = command;
+    }
+    if let Some(prompt) = version.parsed("prompt", prompt) {
+        recipe.client.prompt = prompt;
+    }
+    match (version.parsed("server", words), &mut recipe.server) {
+        (Some(command), Some(server)) => server.command = command,
+        (Some(_), None) => version.report("server", Problem::new("there is no [server] to override")),
+        (None, _) => {}
+    }
+    let commands = version.each("prepare", shell_line(IN_SESSION));
+    if version.has("prepare") {
+        recipe.prepare.commands = commands;
+    }
+    if let Some(server) = &mut recipe.server {
+        server.env.retain(|name, _| !env.contains_key(name));
+    }
+    recipe.env.extend(env);
+    recipe
+}
+
+/// Adds the versions that `file` lists, one a line, in its order and before any others.
+fn add_listed_versions(root: &Path, file: &Path, config: &mut Config) -> Vec<Problem> {
+    let (lines, problems) = match read_text(root, file) {
+        Ok(text) => parse_suite(file, &text),
+        Err(trouble) => return trouble.0,
+    };
+    let mut listed: Vec<Version> = Vec::new();
+    for line in lines {
+        if let Some(declared) = config.versions.iter().position(|version| version.name == line.entry) {
+            listed.push(config.versions.remove(declared));
+        } else if listed.iter().all(|version| version.name != line.entry) {
+            let folder = root.join(&line.entry);
+            let is_folder = folder.is_dir() || config.build.repo.is_none();
+            let origin = if is_folder { Origin::Folder(folder) } else { Origin::Git(line.entry.clone()) };
+            let location = Some(Location::of_line(file, line.line, &line.entry));
+            listed.push(Version { location, ..config.plain_version(&line.entry, origin) });
+        }
+    }
+    config.versions.splice(0..0, listed);
+    problems
+}
+
+/// A path as written: absolute, from the home folder, or from the workspace.
+fn located(root: &Path, path: PathBuf) -> Result<PathBuf, Problem> {
+    match path.strip_prefix("~") {
+        Ok(below) => Ok(std::env::home_dir().ok_or_else(|| Problem::new("there is no home folder"))?.join(below)),
+        Err(_) => Ok(root.join(path)),
+    }
+}
+
+fn existing_folder(path: PathBuf) -> Result<PathBuf, Problem> {
+    path.canonicalize()
+        .ok()
+        .filter(|path| path.is_dir())
+        .ok_or_else(|| Problem::new(format!("there is no folder {}", path.display())))
+}
+
+fn timeout(section: &mut Section, default: Duration) -> Duration {
+    section.parsed("timeout", |text: String| parse_duration(&text)).unwrap_or(default)
+}
+
+fn signal(name: String) -> Result<Signal, Problem> {
+    let full = format!("SIG{}", name.to_uppercase().trim_start_matches("SIG"));
+    full.parse().map_err(|_| Problem::unknown("signal", &full, Signal::iterator().map(Signal::as_str)))
+}
+
+fn clock(time: String) -> Result<String, Problem> {
+    let parsed = time.parse::<jiff::civil::DateTime>().map_err(|_| {
+        Problem::new(format!("`{time}` is not a date and time")).hint("for example \"2024-01-01 12:00:00\"")
+    });
+    Ok(parsed?.strftime("%Y-%m-%d %H:%M:%S").to_string())
+}
+
+fn words(source: String) -> Result<Words, Problem> {
+    Words::parse(&source, IN_SESSION)
+}
+
+fn template(source: String) -> Result<Template, Problem> {
+    Template::parse(&source, IN_SESSION)
+}
+
+fn shell_line(allowed: &[Placeholder]) -> impl Fn(String) -> Result<ShellLine, Problem> {
+    move |source| ShellLine::parse(&source, allowed)
+}
+
+fn prompt(source: String) -> Result<Prompt, Problem> {
+    Prompt::new(&source)
+}
+
+pub(super) fn pattern(source: String) -> Result<Pattern, Problem> {
+    Pattern::new(&source)
+}

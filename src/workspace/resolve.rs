@@ -1,0 +1,260 @@
+//! From names to runnable tests, with every problem on the way.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use globset::GlobBuilder;
+
+use super::config::Password;
+use super::formats::{StepLine, SuiteLine};
+use super::{Kind, Source, Workspace};
+use crate::model::{Location, Problem, Result, Step, Test, Trouble, User};
+
+/// The built-in suite: every grain, alone.
+const ALL: &str = "all";
+/// Finding the nearest name reads every name, so a file full of wrong ones gets only this many reports.
+const MOST_PROBLEMS: usize = 50;
+
+impl Workspace {
+    /// The names of the suites, the built-in one first.
+    pub fn suite_names(&self) -> Vec<&str> {
+        let written = self.universe.suites.keys().map(String::as_str).filter(|name| *name != ALL);
+        [ALL].into_iter().chain(written).collect()
+    }
+
+    /// The tests of a suite, or those that a name or a glob stands for. There is at least one.
+    pub fn tests(&self, selector: &str) -> Result<Vec<Test>> {
+        self.tests_named(&self.test_names(selector)?)
+    }
+
+    /// The one test or grain of this name.
+    pub fn test(&self, name: &str) -> Result<Test> {
+        let (_, name) = self.find_test(name).ok_or_else(|| self.unknown("test", name, &[]))?;
+        Ok(self.tests_named(&[name])?.remove(0))
+    }
+
+    /// The tests and grains with exactly these names.
+    pub fn tests_named(&self, names: &[impl AsRef<str>]) -> Result<Vec<Test>> {
+        let mut resolver = Resolver::new(self);
+        let tests = names.iter().map(|name| resolver.test(name.as_ref())).collect();
+        Trouble::unless_empty(resolver.problems).map(|()| tests)
+    }
+
+    /// A test that is not in any file.
+    pub fn test_of_steps(&self, name: &str, steps: &[StepLine]) -> Result<Test> {
+        let mut resolver = Resolver::new(self);
+        let steps = steps.iter().filter_map(|step| resolver.step(step, None)).collect();
+        Trouble::unless_empty(resolver.problems).map(|()| Test { name: name.to_owned(), steps })
+    }
+
+    /// The steps of a test or a grain, as they would be written in a test.
+    pub fn step_lines(&self, name: &str) -> Vec<StepLine> {
+        match self.universe.tests.get(name) {
+            Some(test) => test.value.clone(),
+            None => vec![StepLine { grain: name.to_owned(), ..StepLine::default() }],
+        }
+    }
+
+    /// The user of this name, or the default one.
+    pub fn user(&self, name: Option<&str>) -> Result<User, Problem> {
+        let users = &self.config.users;
+        let declared = match name {
+            Some(name) => users.iter().find(|user| user.name == name),
+            None => users.iter().find(|user| user.is_default).or(users.first()),
+        };
+        let Some(declared) = declared else {
+            return match name {
+                Some(name) if !users.is_empty() => {
+                    Err(Problem::unknown("user", name, users.iter().map(|user| user.name.as_str())))
+                }
+                _ => Ok(User { name: name.unwrap_or_default().to_owned(), password: String::new() }),
+            };
+        };
+        let password = match &declared.password {
+            Password::Written(password) => password.clone(),
+            Password::Variable(variable, location) => std::env::var(variable).map_err(|_| {
+                Problem::new(format!("the password of `{}` comes from ${variable}, which is not set", declared.name))
+                    .at(location.clone())
+            })?,
+        };
+        Ok(User { name: declared.name.clone(), password })
+    }
+
+    /// Everything that is wrong with any file of the workspace.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut resolver = Resolver::new(self);
+        resolver.report(self.config_problems.iter().chain(&self.universe.problems).cloned());
+        for name in self.universe.grains.keys().chain(self.universe.tests.keys()) {
+            resolver.test(name);
+        }
+        for suite in self.universe.suites.values() {
+            resolver.report(self.suite_members(suite).1);
+        }
+        resolver.problems
+    }
+
+    /// The names of the tests that `selector` stands for, each once.
+    pub fn test_names(&self, selector: &str) -> Result<Vec<&str>> {
+        Trouble::unless_empty(self.universe.problems.clone())?;
+        let suite_name = self.below(&self.config.paths.suites, selector);
+        let names = match self.universe.suites.get(suite_name.strip_suffix(".suite").unwrap_or(suite_name)) {
+            Some(suite) => {
+                let (names, mut problems) = self.suite_members(suite);
+                if !problems.is_empty() {
+                    problems.extend(self.tests_named(&names).err().into_iter().flat_map(|trouble| trouble.0));
+                    return Err(Trouble(problems));
+                }
+                names
+            }
+            None if selector == ALL => self.universe.grains.keys().map(String::as_str).collect(),
+            None => self.matching(selector, "suite or test", &self.suite_names())?,
+        };
+        if names.is_empty() {
+            let hint = format!("grains are files named *.gr in {}", self.config.paths.grains.display());
+            return Err(Problem::new(format!("the suite `{selector}` holds no test")).hint(hint).into());
+        }
+        Ok(names)
+    }
+
+    /// The tests that a suite's lines name, and what is wrong with its lines.
+    pub fn suite_members(&self, suite: &Source<Vec<SuiteLine>>) -> (Vec<&str>, Vec<Problem>) {
+        let (mut names, mut seen, mut problems) = (Vec::new(), HashSet::new(), suite.problems.clone());
+        for SuiteLine { line, entry } in &suite.value {
+            match self.matching(entry, "test", &[]) {
+                Ok(matched) => names.extend(matched.into_iter().filter(|name| seen.insert(*name))),
+                Err(problem) => problems.push(problem.at(Location::of_line(&suite.file, *line, entry))),
+            }
+            if problems.len() >= MOST_PROBLEMS {
+                break;
+            }
+        }
+        (names, problems)
+    }
+
+    /// The test or grain that `name` means, with or without its extension or its folder in the workspace.
+    pub fn find_test(&self, name: &str) -> Option<(Kind, &str)> {
+        let (universe, paths) = (&self.universe, &self.config.paths);
+        let test = |name: &str| Some((Kind::Test, universe.tests.get_key_value(name)?.0.as_str()));
+        let grain = |name: &str| Some((Kind::Grain, universe.grains.get_key_value(name)?.0.as_str()));
+        let exact = test(name).or_else(|| grain(name));
+        exact.or_else(|| {
+            let (as_test, as_grain) = (self.below(&paths.universe, name), self.below(&paths.grains, name));
+            let by_path = test(as_test).or_else(|| grain(as_grain));
+            by_path.or_else(|| test(&format!("{as_test}.ts"))).or_else(|| grain(&format!("{as_grain}.gr")))
+        })
+    }
+
+    /// `name` without `folder` before it, which may be given from the workspace or from the universe.
+    fn below<'a>(&self, folder: &Path, name: &'a str) -> &'a str {
+        let from_universe = folder.strip_prefix(&self.config.paths.universe).unwrap_or(folder);
+        let rest = [folder, from_universe].into_iter().find_map(|folder| Path::new(name).strip_prefix(folder).ok());
+        rest.and_then(Path::to_str).unwrap_or(name)
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.universe.grains.keys().chain(self.universe.tests.keys()).map(String::as_str)
+    }
+
+    fn unknown(&self, kind: &str, name: &str, also: &[&str]) -> Problem {
+        Problem::unknown(kind, name, also.iter().copied().chain(self.names()))
+    }
+
+    /// The tests that a name, a folder or a glob matches.
+    fn matching(&self, entry: &str, kind: &str, also: &[&str]) -> Result<Vec<&str>, Problem> {
+        if let Some((_, name)) = self.find_test(entry) {
+            return Ok(vec![name]);
+        }
+        let paths = &self.config.paths;
+        let is_glob = entry.contains(['*', '?', '[', '{']);
+        let matching = |pattern: &str| -> Result<Vec<&str>, Problem> {
+            let pattern = if is_glob { pattern.to_owned() } else { format!("{}/**", pattern.trim_end_matches('/')) };
+            // As in .gitignore, a glob with no folder in it matches at any depth.
+            let glob = GlobBuilder::new(&pattern).literal_separator(pattern.contains('/')).build();
+            let glob = glob.map_err(|error| Problem::new(format!("bad glob `{entry}`: {}", error.kind())))?;
+            let matcher = glob.compile_matcher();
+            Ok(self.names().filter(|name| matcher.is_match(name)).collect())
+        };
+        let mut matched = matching(entry)?;
+        for (folder, extension) in [(&paths.grains, ".gr"), (&paths.universe, ".ts")] {
+            if matched.is_empty() && self.below(folder, entry) != entry {
+                matched = matching(self.below(folder, entry))?;
+                matched.retain(|name| name.ends_with(extension));
+            }
+        }
+        match (matched.is_empty(), is_glob) {
+            (false, _) => Ok(matched),
+            (true, true) => {
+                Err(Problem { cause: format!("`{entry}` matches no test"), ..self.unknown(kind, entry, &[]) })
+            }
+            (true, false) => Err(self.unknown(kind, entry, also)),
+        }
+    }
+}
+
+/// Builds tests, sharing their users, and collects each problem once.
+struct Resolver<'a> {
+    workspace: &'a Workspace,
+    users: HashMap<(Option<String>, Option<String>), Arc<User>>,
+    problems: Vec<Problem>,
+}
+
+impl<'a> Resolver<'a> {
+    fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, users: HashMap::new(), problems: Vec::new() }
+    }
+
+    fn report(&mut self, problems: impl IntoIterator<Item = Problem>) {
+        for problem in problems {
+            if self.problems.len() < MOST_PROBLEMS && !self.problems.contains(&problem) {
+                self.problems.push(problem);
+            }
+        }
+    }
+
+    fn test(&mut self, name: &str) -> Test {
+        let source = self.workspace.universe.tests.get(name);
+        self.report(source.iter().flat_map(|source| source.problems.iter().cloned()));
+        let file = source.map(|source| source.file.as_path());
+        let steps = self.workspace.step_lines(name).iter().filter_map(|step| self.step(step, file)).collect();
+        Test { name: name.to_owned(), steps }
+    }
+
+    fn step(&mut self, step: &StepLine, file: Option<&Path>) -> Option<Step> {
+        if self.problems.len() >= MOST_PROBLEMS {
+            return None;
+        }
+        let placed = |problem: Problem| match (file, &problem.location) {
+            (Some(file), None) => {
+                let without_password = StepLine { password: None, ..step.clone() };
+                problem.at(Location::of_line(file, step.line, &without_password.to_string()))
+            }
+            _ => problem,
+        };
+        let workspace = self.workspace;
+        let grains = &workspace.universe.grains;
+        let source = grains.get(&step.grain).or_else(|| {
+            let name = workspace.below(&workspace.config.paths.grains, &step.grain);
+            grains.get(name).or_else(|| grains.get(&format!("{name}.gr")))
+        });
+        match source {
+            Some(source) => self.report(source.problems.iter().cloned()),
+            None => self.report([placed(Problem::unknown("grain", &step.grain, grains.keys().map(String::as_str)))]),
+        }
+        let user = self.user(step).map_err(|problem| self.report([placed(problem)])).ok()?;
+        Some(Step { grain: Arc::clone(&source?.value), user })
+    }
+
+    fn user(&mut self, step: &StepLine) -> Result<Arc<User>, Problem> {
+        let key = (step.user.clone(), step.password.clone());
+        if let Some(user) = self.users.get(&key) {
+            return Ok(Arc::clone(user));
+        }
+        let user = Arc::new(match key.clone() {
+            (Some(name), Some(password)) => User { name, password },
+            _ => self.workspace.user(step.user.as_deref())?,
+        });
+        self.users.insert(key, Arc::clone(&user));
+        Ok(user)
+    }
+}
