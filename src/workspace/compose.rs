@@ -126,6 +126,15 @@ fn marked(body: &str) -> String {
     format!("{MARK}{}\n{body}", &Hash::of(body.as_bytes()).short()[..8])
 }
 
+/// `after`, which replaces `before` through no choice of the tester's, still marked as composed if `before` was.
+pub(super) fn keeping_mark(before: &str, after: String) -> String {
+    match after.split_once('\n').filter(|_| is_untouched(before)) {
+        Some((first, body)) if first.ends_with('\r') => marked(&body.replace("\r\n", "\n")).replace('\n', "\r\n"),
+        Some((_, body)) => marked(body),
+        None => after,
+    }
+}
+
 fn is_untouched(text: &str) -> bool {
     let text = text.replace("\r\n", "\n");
     text.split_once('\n').is_some_and(|(_, body)| marked(body) == text)

@@ -34,14 +34,14 @@ pub fn read_text(root: &Path, relative: &Path) -> Result<String> {
 }
 
 /// Writes `root/relative` so that a reader or a crash sees all of the old text or all of the new.
-pub fn save(root: &Path, relative: &Path, text: &str) -> Result<()> {
+pub fn save(root: &Path, relative: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     let path = inside(root, relative)?;
     let folder = path.parent().unwrap_or(root);
     fs::create_dir_all(folder).cannot("make the folder of", relative)?;
     let existing = fs::metadata(&path).ok();
     let write = || -> std::io::Result<()> {
         let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(text.as_ref())?;
         if let Some(existing) = &existing {
             file.as_file().set_permissions(existing.permissions())?;
             // Only a replacement can lose anything in a power cut, so only it pays for the disk.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::model::{Grain, Input, Key, Location, Problem, limits, text};
 
-const DIRECTIVE: &str = "#@ ";
+pub(super) const DIRECTIVE: &str = "#@ ";
 
 /// Parses each line of `text`, and gives a problem the place of its line.
 fn each_line(file: &Path, text: &str, mut parse: impl FnMut(usize, &str) -> Result<(), Problem>) -> Vec<Problem> {
@@ -121,6 +121,14 @@ fn words(line: &str) -> Result<Vec<(&str, usize)>, Problem> {
 fn name_of(line: &str, words: &[(&str, usize)], count: usize) -> String {
     let name = if count == 1 { words[0].0 } else { line[..words[count - 1].1].trim_start() };
     name.trim_start_matches("./").to_owned()
+}
+
+/// `line`, of a test or a suite, with `new` in place of the name `old` that it starts with.
+pub(super) fn with_name(line: &str, old: &str, new: &str) -> String {
+    let words = words(line).unwrap_or_default();
+    let end = (1..=words.len()).find(|count| name_of(line, &words, *count) == old).map(|count| words[count - 1].1);
+    let indent = &line[..line.len() - line.trim_start().len()];
+    end.map_or_else(|| line.to_owned(), |end| format!("{indent}{}{}", quoted(new), &line[end..]))
 }
 
 pub(super) fn parse_test(file: &Path, text: &str) -> (Vec<StepLine>, Vec<Problem>) {

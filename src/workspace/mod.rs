@@ -2,6 +2,9 @@
 
 mod compose;
 pub mod config;
+mod edit;
+mod edit_names;
+mod edit_text;
 mod files;
 mod formats;
 mod read_config;
@@ -9,15 +12,19 @@ mod read_rules;
 mod resolve;
 mod toml_reader;
 mod universe;
+mod watch;
 
 use std::path::{Path, PathBuf};
 
 pub use compose::{Composition, Grouping};
 pub use config::Config;
+pub use edit::Edit;
+pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{read_text, save};
 pub use formats::{StepLine, SuiteLine, grain_text};
 pub use toml_reader::{Section, TomlReader};
 pub use universe::{Kind, Source, Universe};
+pub use watch::{Watched, Watcher};
 
 use crate::model::{Context, Problem, Result};
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use globset::GlobBuilder;
 
 use super::config::Password;
-use super::formats::{StepLine, SuiteLine};
+use super::formats::{StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
 use super::{Kind, Source, Workspace};
-use crate::model::{Location, Problem, Result, Step, Test, Trouble, User};
+use crate::model::{Grain, Location, Problem, Result, Step, Test, Trouble, User};
 
 /// The built-in suite: every grain, alone.
 const ALL: &str = "all";
@@ -56,6 +56,15 @@ impl Workspace {
         }
     }
 
+    /// The grain that a step names.
+    pub fn grain_of(&self, step: &StepLine) -> Option<&Source<Arc<Grain>>> {
+        let grains = &self.universe.grains;
+        grains.get(&step.grain).or_else(|| {
+            let name = self.below(&self.config.paths.grains, &step.grain);
+            grains.get(name).or_else(|| grains.get(&format!("{name}.gr")))
+        })
+    }
+
     /// The user of this name, or the default one.
     pub fn user(&self, name: Option<&str>) -> Result<User, Problem> {
         let users = &self.config.users;
@@ -92,6 +101,23 @@ impl Workspace {
             resolver.report(self.suite_members(suite).1);
         }
         resolver.problems
+    }
+
+    /// What would be wrong with `file` if it held `text`.
+    pub fn problems_in(&self, kind: Kind, file: &Path, text: &str) -> Vec<Problem> {
+        match kind {
+            Kind::Grain => parse_grain("", file, text).1,
+            Kind::Test => {
+                let (steps, problems) = parse_test(file, text);
+                let mut resolver = Resolver { problems, ..Resolver::new(self) };
+                steps.iter().for_each(|step| drop(resolver.step(step, Some(file))));
+                resolver.problems
+            }
+            Kind::Suite => {
+                let (value, problems) = parse_suite(file, text);
+                self.suite_members(&Source { file: file.to_owned(), text: String::new(), value, problems }).1
+            }
+        }
     }
 
     /// The names of the tests that `selector` stands for, each once.
@@ -161,7 +187,7 @@ impl Workspace {
     }
 
     /// The tests that a name, a folder or a glob matches.
-    fn matching(&self, entry: &str, kind: &str, also: &[&str]) -> Result<Vec<&str>, Problem> {
+    pub(super) fn matching(&self, entry: &str, kind: &str, also: &[&str]) -> Result<Vec<&str>, Problem> {
         if let Some((_, name)) = self.find_test(entry) {
             return Ok(vec![name]);
         }
@@ -231,12 +257,8 @@ impl<'a> Resolver<'a> {
             }
             _ => problem,
         };
-        let workspace = self.workspace;
-        let grains = &workspace.universe.grains;
-        let source = grains.get(&step.grain).or_else(|| {
-            let name = workspace.below(&workspace.config.paths.grains, &step.grain);
-            grains.get(name).or_else(|| grains.get(&format!("{name}.gr")))
-        });
+        let grains = &self.workspace.universe.grains;
+        let source = self.workspace.grain_of(step);
         match source {
             Some(source) => self.report(source.problems.iter().cloned()),
             None => self.report([placed(Problem::unknown("grain", &step.grain, grains.keys().map(String::as_str)))]),

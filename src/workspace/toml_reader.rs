@@ -104,6 +104,15 @@ impl<'a> Section<'a> {
         self.reader.report(problem, self.span_of(key));
     }
 
+    /// Reports a problem that has its place already.
+    pub fn report_at(&self, problem: Problem) {
+        self.reader.problems.borrow_mut().push(problem);
+    }
+
+    pub fn is_empty_list(&self, key: &str) -> bool {
+        self.table.and_then(|table| table.get(key)?.get_ref().as_array()).is_some_and(|array| array.is_empty())
+    }
+
     pub fn get<T: DeserializeOwned>(&mut self, key: &'static str) -> Option<T> {
         self.parsed(key, Ok)
     }

@@ -1,0 +1,163 @@
+//! Hearing of changes to files, and reading a workspace again after one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode};
+use notify_debouncer_full::{Config, DebounceEventResult, Debouncer, NoCache, new_debouncer_opt};
+use parking_lot::Mutex;
+
+use super::{CONFIG_FILE, STATE_FOLDER, Universe, Workspace};
+use crate::model::{Context, Problem, Result, Trouble};
+
+/// Long enough for an editor's several writes to count as one change.
+const QUIET: Duration = Duration::from_millis(60);
+
+/// A file, or a folder with all that is below it. It need not exist yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Watched {
+    path: PathBuf,
+    skips_hidden: bool,
+}
+
+impl Watched {
+    /// Such as a version's folder, a fixture or a repository's refs. `path` is absolute.
+    pub fn whole(path: PathBuf) -> Self {
+        Self { path, skips_hidden: false }
+    }
+
+    /// Without hidden names, under which editors keep their locks and swap files.
+    pub fn visible(path: PathBuf) -> Self {
+        Self { path, skips_hidden: true }
+    }
+
+    fn is_touched_by(&self, changed: &Path) -> bool {
+        let is_skipped = |name: &std::ffi::OsStr| {
+            name == STATE_FOLDER || (self.skips_hidden && name.as_encoded_bytes().starts_with(b"."))
+        };
+        changed.strip_prefix(&self.path).map_or(self.path.starts_with(changed), |below| !below.iter().any(is_skipped))
+    }
+}
+
+/// Watches until it is dropped.
+pub struct Watcher {
+    debouncer: Debouncer<RecommendedWatcher, NoCache>,
+    watched: Arc<Mutex<Vec<Watched>>>,
+    folders: Vec<PathBuf>,
+}
+
+impl Watcher {
+    /// `on_change` runs on the watcher's thread, with the paths that changed. If events were lost, those are all
+    /// that is watched.
+    pub fn new(mut on_change: impl FnMut(BTreeSet<PathBuf>) + Send + 'static) -> Result<Self> {
+        let watched: Arc<Mutex<Vec<Watched>>> = Arc::default();
+        let wanted = Arc::clone(&watched);
+        let hear = move |events: DebounceEventResult| {
+            let wanted = wanted.lock().clone();
+            let changed: BTreeSet<_> = match events {
+                Ok(events) if !events.iter().any(|event| event.need_rescan()) => {
+                    let paths = events.iter().flat_map(|event| &event.paths);
+                    paths.filter(|path| wanted.iter().any(|it| it.is_touched_by(path))).cloned().collect()
+                }
+                _ => wanted.into_iter().map(|it| it.path).collect(),
+            };
+            if !changed.is_empty() {
+                on_change(changed);
+            }
+        };
+        let kinds = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        let config = Config::default().with_timeout(QUIET).with_notify_config(kinds);
+        let debouncer = new_debouncer_opt(config, hear, NoCache).context("cannot watch for changes to files")?;
+        Ok(Self { debouncer, watched, folders: Vec::new() })
+    }
+
+    /// Replaces what is watched. Call it again after each change, before reading, since a folder may have been made
+    /// or replaced. What can be watched still is, if some cannot.
+    pub fn watch(&mut self, watched: Vec<Watched>) -> Result<()> {
+        let mut folders = BTreeMap::new();
+        for Watched { path, .. } in &watched {
+            // Editors and builds replace what they write, and only the folder above sees that.
+            if let Some(above) = path.ancestors().skip(1).find(|above| above.is_dir()) {
+                folders.entry(above.to_owned()).or_insert(RecursiveMode::NonRecursive);
+            }
+            if path.is_dir() {
+                folders.insert(path.clone(), RecursiveMode::Recursive);
+            }
+        }
+        *self.watched.lock() = watched;
+        for folder in self.folders.drain(..) {
+            // The watch of a folder that was removed has gone with it.
+            let _ = self.debouncer.unwatch(folder);
+        }
+        let (mut problems, mut covered) = (Vec::new(), None::<PathBuf>);
+        for (folder, mode) in folders {
+            if covered.as_ref().is_some_and(|covered| folder.starts_with(covered)) {
+                continue;
+            }
+            if let Err(error) = self.debouncer.watch(&folder, mode) {
+                problems.push(Problem::new(format!("changes in {} will go unseen: {error}", folder.display())));
+            }
+            covered = (mode == RecursiveMode::Recursive).then(|| folder.clone());
+            self.folders.push(folder);
+        }
+        Trouble::unless_empty(problems)
+    }
+}
+
+impl Workspace {
+    /// The files and folders that the workspace is read from.
+    pub fn sources(&self) -> Vec<Watched> {
+        let paths = &self.config.paths;
+        let sources = [Path::new(CONFIG_FILE), &paths.universe, &paths.grains, &paths.suites];
+        sources
+            .into_iter()
+            .chain(paths.versions.as_deref())
+            .map(|path| Watched::visible(self.root.join(path)))
+            .collect()
+    }
+
+    /// The workspace with `gristmill.toml` read again, and an empty universe. If that file is broken, the
+    /// configuration stays as it was, and `config_problems` says what is wrong.
+    pub fn with_config_reloaded(&self) -> Self {
+        let config_problems = match Self::load_config(&self.root) {
+            Ok(fresh) if fresh.config_problems.is_empty() => return fresh,
+            Ok(fresh) => fresh.config_problems,
+            Err(trouble) => trouble.0,
+        };
+        Self { root: self.root.clone(), config: self.config.clone(), config_problems, universe: Universe::default() }
+    }
+
+    pub fn load_universe(&mut self) {
+        self.universe = Universe::load(&self.root, &self.config.paths);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn a_folder_is_heard_from_when_it_is_made_and_its_state_never() {
+        let folder = tempfile::tempdir().unwrap();
+        let universe = folder.path().canonicalize().unwrap().join("universe");
+        let (sender, changes) = mpsc::channel();
+        let mut watcher = Watcher::new(move |changed| drop(sender.send(changed))).unwrap();
+        let next = || changes.recv_timeout(Duration::from_secs(60)).unwrap();
+
+        watcher.watch(vec![Watched::visible(universe.clone())]).unwrap();
+        fs::write(folder.path().join("notes"), "").unwrap();
+        fs::create_dir_all(universe.join(STATE_FOLDER)).unwrap();
+        assert_eq!(next(), BTreeSet::from([universe.clone()]));
+
+        watcher.watch(vec![Watched::visible(universe.clone())]).unwrap();
+        for name in [".gristmill/results", ".a.gr.swp", "a.gr"] {
+            fs::write(universe.join(name), "text").unwrap();
+        }
+        assert_eq!(next(), BTreeSet::from([universe.join("a.gr")]));
+    }
+}
