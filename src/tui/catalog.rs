@@ -1,0 +1,201 @@
+//! A workspace made ready for showing: its tree, who uses what, and what is broken. Built off the drawing thread.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::style::Style;
+use regex::RegexBuilder;
+use tokio_util::sync::CancellationToken;
+
+use super::theme::Theme;
+use super::widget::Fuzzy;
+use crate::model::Problem;
+use crate::workspace::{Kind, StepLine, Workspace};
+
+/// A file or a folder. Each kind has a root folder, whose name is empty.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    /// A folder's ends in `/`.
+    pub name: Arc<str>,
+    pub depth: usize,
+    /// The index after the last node that is below it.
+    pub end: usize,
+    /// For a folder the files below it, for a test its steps, and for a suite its tests.
+    pub size: usize,
+    /// Whether it has a problem, or anything below it has.
+    pub is_broken: bool,
+}
+
+impl Node {
+    pub fn is_folder(&self) -> bool {
+        self.name.is_empty() || self.name.ends_with('/')
+    }
+
+    /// Whether it is a test or a grain.
+    pub fn is_runnable(&self) -> bool {
+        !self.is_folder() && self.kind != Kind::Suite
+    }
+
+    /// The last part of its name.
+    pub fn label(&self) -> &str {
+        match (self.depth, self.kind) {
+            (0, Kind::Grain) => "Grains",
+            (0, Kind::Test) => "Tests",
+            (0, Kind::Suite) => "Suites",
+            _ => &self.name[self.parent().len()..],
+        }
+    }
+
+    /// The name of the folder that it is in.
+    pub fn parent(&self) -> &str {
+        &self.name[..self.name.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)]
+    }
+
+    pub fn style(&self, theme: &Theme) -> Style {
+        match self.kind {
+            _ if self.depth == 0 => theme.heading,
+            _ if self.is_folder() => theme.folder,
+            Kind::Grain => theme.grain,
+            Kind::Test => theme.test,
+            Kind::Suite => theme.suite,
+        }
+    }
+}
+
+pub struct Catalog {
+    pub workspace: Arc<Workspace>,
+    /// Grains, tests and suites, each in order of name, with every folder before what it holds.
+    pub nodes: Vec<Node>,
+    pub problems: Vec<Problem>,
+    /// The tests and suites that use each grain and test.
+    users: HashMap<usize, Vec<usize>>,
+}
+
+impl Catalog {
+    pub fn new(workspace: Workspace) -> Self {
+        let workspace = Arc::new(workspace);
+        let (nodes, users) = (Vec::new(), HashMap::new());
+        let mut catalog = Self { problems: workspace.problems(), workspace: Arc::clone(&workspace), nodes, users };
+        let universe = &workspace.universe;
+        let is_sound = |step: &StepLine| {
+            workspace.grain_of(step).is_some_and(|grain| grain.problems.is_empty())
+                && (step.password.is_some() || workspace.user(step.user.as_deref()).is_ok())
+        };
+        catalog.add(Kind::Grain, universe.grains.iter().map(|(name, grain)| (name, 1, !grain.problems.is_empty())));
+        let tests = universe.tests.iter();
+        catalog.add(
+            Kind::Test,
+            tests.map(|(name, test)| {
+                (name, test.value.len(), !test.problems.is_empty() || !test.value.iter().all(is_sound))
+            }),
+        );
+        let suites: Vec<_> =
+            universe.suites.iter().map(|(name, suite)| (name, workspace.suite_members(suite))).collect();
+        catalog.add(
+            Kind::Suite,
+            suites.iter().map(|(name, (tests, problems))| (*name, tests.len(), !problems.is_empty())),
+        );
+        for (name, test) in &universe.tests {
+            let grains = test.value.iter().filter_map(|step| Some(workspace.grain_of(step)?.value.name.as_str()));
+            catalog.link(Kind::Test, name, grains);
+        }
+        for (name, (tests, _)) in suites {
+            catalog.link(Kind::Suite, name, tests.into_iter());
+        }
+        catalog
+    }
+
+    fn add<'a>(&mut self, kind: Kind, files: impl Iterator<Item = (&'a String, usize, bool)>) {
+        let nodes = &mut self.nodes;
+        let node = |name: &str, depth, end| Node { kind, name: name.into(), depth, end, size: 0, is_broken: false };
+        let mut open = vec![nodes.len()];
+        nodes.push(node("", 0, nodes.len() + 1));
+        for (name, size, is_broken) in files {
+            open.retain(|folder| name.starts_with(&*nodes[*folder].name));
+            for (slash, _) in name.match_indices('/').skip(open.len() - 1) {
+                nodes.push(node(&name[..=slash], open.len(), 0));
+                open.push(nodes.len() - 1);
+            }
+            let end = nodes.len() + 1;
+            nodes.push(Node { size, is_broken, ..node(name, open.len(), end) });
+            for folder in &open {
+                let folder = &mut nodes[*folder];
+                (folder.end, folder.size, folder.is_broken) = (end, folder.size + 1, folder.is_broken || is_broken);
+            }
+        }
+    }
+
+    fn link<'a>(&mut self, kind: Kind, name: &str, used: impl Iterator<Item = &'a str>) {
+        let Some(user) = self.find(kind, name) else { return };
+        for name in used {
+            if let Some(used) = self.find_runnable(name) {
+                let users = self.users.entry(used).or_default();
+                users.extend((users.last() != Some(&user)).then_some(user));
+            }
+        }
+    }
+
+    /// Where the node of this name is, or else where it would be.
+    pub fn place(&self, kind: Kind, name: &str) -> Result<usize, usize> {
+        self.nodes.binary_search_by(|node| (node.kind, &*node.name).cmp(&(kind, name)))
+    }
+
+    pub fn find(&self, kind: Kind, name: &str) -> Option<usize> {
+        self.place(kind, name).ok()
+    }
+
+    pub fn find_runnable(&self, name: &str) -> Option<usize> {
+        self.find(if name.ends_with(Kind::Test.extension()) { Kind::Test } else { Kind::Grain }, name)
+    }
+
+    /// All the nodes of a kind.
+    pub fn range(&self, kind: Kind) -> Range<usize> {
+        self.find(kind, "").map_or(0..0, |root| root..self.nodes[root].end)
+    }
+
+    /// The file at `index`, or those below the folder there.
+    pub fn files(&self, index: usize) -> impl Iterator<Item = &Node> {
+        self.nodes[index..self.nodes[index].end].iter().filter(|node| !node.is_folder())
+    }
+
+    /// The tests, and then the suites, that use the grain or test at `index`.
+    pub fn users(&self, index: usize) -> &[usize] {
+        self.users.get(&index).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn tags(&self, node: &Node) -> &[String] {
+        let grain = self.workspace.universe.grains.get(&*node.name).filter(|_| node.kind == Kind::Grain);
+        grain.map_or(&[], |grain| &grain.value.tags)
+    }
+
+    /// The files of these kinds that match every word of `query`, the best first. A word matches a name loosely, or
+    /// the text exactly; `#word` matches the start of a tag.
+    pub fn search(&self, kinds: &[Kind], query: &str, stale: &CancellationToken) -> Vec<usize> {
+        /// For each character: less than a run of them in a name scores, and more than a scattering does.
+        const IN_TEXT: u32 = 20;
+        let word =
+            |word: &str| (Fuzzy::new(word), RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build());
+        let (tags, words): (Vec<_>, Vec<_>) = query.split_whitespace().partition(|word| word.starts_with('#'));
+        let mut words: Vec<_> = words.into_iter().map(word).collect();
+        let mut score = |node: &Node| -> Option<u32> {
+            let has_tag = |wanted: &&str| self.tags(node).iter().any(|tag| tag.starts_with(&wanted[1..]));
+            tags.iter().all(has_tag).then_some(())?;
+            let scores = words.iter_mut().map(|(fuzzy, exact)| {
+                let text = self.workspace.source(node.kind, &node.name)?.1;
+                let found = exact.as_ref().ok().and_then(|exact| exact.find(text));
+                fuzzy.score(&node.name).max(found.map(|found| IN_TEXT * found.len() as u32))
+            });
+            scores.sum()
+        };
+        let candidates =
+            kinds.iter().flat_map(|kind| self.range(*kind)).filter(|index| !self.nodes[*index].is_folder());
+        let scored = candidates.take_while(|index| index % 1024 != 0 || !stale.is_cancelled());
+        let mut ranked: Vec<_> =
+            scored.filter_map(|index| Some((Reverse(score(&self.nodes[index])?), index))).collect();
+        ranked.sort_by_key(|(score, _)| *score);
+        ranked.into_iter().map(|(_, index)| index).collect()
+    }
+}

@@ -1,0 +1,240 @@
+//! Editing a grain, a test or a suite in place.
+
+use std::path::PathBuf;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui_textarea::{CursorMove, TextArea};
+
+use super::canvas::{padded, split_top, two_panes};
+use super::overlay::Confirm;
+use super::universe::UniverseTab;
+use super::widget::{Scroll, clipped, problem_lines, wrapped};
+use super::{Action, Availability, Canvas, Cx, Event, Keyboard, Screen, Shared};
+use crate::model::text::visible;
+use crate::model::{Problem, Result};
+use crate::workspace::{Edit, Kind};
+
+pub(super) struct Editor {
+    kind: Kind,
+    name: String,
+    file: PathBuf,
+    /// The file's text as the tester last saw it. None while there is no file.
+    seen: Option<String>,
+    /// Its text as of the last reload. Where that is not what was seen, there is a conflict.
+    on_disk: Option<String>,
+    text: TextArea<'static>,
+    is_changed: bool,
+    is_saving: bool,
+    problems: Vec<Problem>,
+    theirs: Scroll,
+}
+
+impl Editor {
+    /// Edits the file of this name, which is made when it is first saved if there is none.
+    pub fn new(kind: Kind, name: &str, shared: &Shared) -> Result<Self, Problem> {
+        let workspace = shared.workspace();
+        let source = workspace.source(kind, name);
+        let seen = source.map(|(_, text)| text.to_owned());
+        if seen.iter().flat_map(|text| text.lines()).any(|line| !is_editable(line)) {
+            let hint = format!("{} opens it in $EDITOR", shared.keymap.label("universe.external"));
+            return Err(Problem::new(format!("{name} holds characters that cannot be shown as they are")).hint(hint));
+        }
+        Ok(Self {
+            kind,
+            name: name.to_owned(),
+            file: source.map_or_else(|| workspace.file_for(kind, name), |(file, _)| file.to_owned()),
+            text: text_area(seen.as_deref()),
+            on_disk: seen.clone(),
+            seen,
+            is_changed: false,
+            is_saving: false,
+            problems: Vec::new(),
+            theirs: Scroll::default(),
+        })
+    }
+
+    fn has_conflict(&self) -> bool {
+        self.seen != self.on_disk && !self.is_saving
+    }
+
+    fn lines(&self) -> Vec<String> {
+        // The empty line after the last line end is only a place for the cursor.
+        let lines = self.text.lines();
+        lines.strip_suffix(&[String::new()]).unwrap_or(lines).to_vec()
+    }
+
+    fn changed(&mut self, cx: &mut Cx<Self>) {
+        let (workspace, kind, file, lines) = (cx.workspace().clone(), self.kind, self.file.clone(), self.lines());
+        self.is_changed = !self.seen.as_deref().unwrap_or_default().lines().eq(&lines);
+        let check = move |_: &_| match lines.is_empty() {
+            true => Vec::new(),
+            false => workspace.problems_in(kind, &file, &(lines.join("\n") + "\n")),
+        };
+        cx.latest("check", check, |editor, problems, _| editor.problems = problems);
+    }
+
+    fn save(&mut self, cx: &mut Cx<Self>) {
+        let (file, seen, lines) = (self.file.clone(), self.seen.clone(), self.lines());
+        self.is_saving = true;
+        let plan = move |workspace: &_| Edit::replace(workspace, &file, seen.as_deref(), &lines);
+        cx.try_edit(plan, |editor, saved, cx| {
+            editor.is_saving = false;
+            if let Err(trouble) = saved {
+                return cx.fail(trouble);
+            }
+            let (kind, name) = (editor.kind, editor.name.clone());
+            cx.tell(move |tab: &mut UniverseTab, cx: &mut Cx<_>| tab.reveal(kind, &name, cx));
+            cx.close();
+        });
+    }
+
+    fn keep_mine(&mut self, cx: &mut Cx<Self>) {
+        self.seen = self.on_disk.clone();
+        self.save(cx);
+    }
+
+    fn take_theirs(&mut self, cx: &mut Cx<Self>) {
+        match Self::new(self.kind, &self.name, cx) {
+            Ok(fresh) => {
+                // Replacing the text as an edit lets undo bring the tester's own back.
+                self.text.select_all();
+                self.text.insert_str(fresh.text.lines().join("\n"));
+                self.seen = fresh.seen;
+                self.changed(cx);
+            }
+            Err(problem) => cx.fail(problem),
+        }
+    }
+
+    fn leave(&mut self, cx: &mut Cx<Self>) {
+        match self.unfinished() {
+            Some(loss) => cx.confirm(Confirm::new("Discard the changes?", vec![loss]), |_, (), cx| cx.close()),
+            None => cx.close(),
+        }
+    }
+
+    fn advice(&self) -> &'static str {
+        match self.kind {
+            Kind::Grain => "Each line is sent at a prompt. Also: #@ tags: a b · #@ timeout: 30s · #@ key: ctrl-c",
+            Kind::Test => "One step a line: GRAIN [USER [PASSWORD]]. # starts a comment.",
+            Kind::Suite => "One test, grain or glob a line. # starts a comment.",
+        }
+    }
+
+    fn view_theirs(&mut self, canvas: &mut Canvas, area: Rect) {
+        let inner = canvas.pane(area, Span::styled("✗ Changed outside: on disk now", canvas.theme.failure), false);
+        let Some(text) = &self.on_disk else { return canvas.empty(inner, "The file has been deleted.", &[]) };
+        let lines: Vec<_> = text.lines().collect();
+        self.theirs.view(canvas, inner, lines.len(), |row| clipped(lines[row]).into());
+    }
+}
+
+fn is_editable(line: &str) -> bool {
+    line.split('\t').all(|part| visible(part) == part)
+}
+
+fn text_area(text: Option<&str>) -> TextArea<'static> {
+    let mut area: TextArea = text.unwrap_or_default().lines().chain([""]).collect();
+    area.set_hard_tab_indent(true);
+    area.set_cursor_line_style(Style::new());
+    area.move_cursor(CursorMove::End);
+    area
+}
+
+fn in_conflict(editor: &Editor, _: &Shared) -> Availability {
+    Availability::only_if(editor.has_conflict())
+}
+
+impl Screen for Editor {
+    const CONTEXT: &'static str = "editor";
+    const TITLE: &'static str = "The editor";
+    const ACTIONS: &'static [Action<Self>] = &[
+        Action::new("save", "ctrl-s", "Save and close", Self::save)
+            .footer("save")
+            .when(|editor, _| Availability::needs(!editor.has_conflict(), "the file changed outside; keep one side")),
+        Action::new("keep-mine", "ctrl-o", "Save over what changed outside", Self::keep_mine)
+            .footer("save mine over it")
+            .when(in_conflict),
+        Action::new("take-theirs", "ctrl-t", "Take what is on disk", Self::take_theirs)
+            .footer("take what is on disk")
+            .when(in_conflict),
+        Action::<Self>::new("undo", "ctrl-u", "Undo typing", |editor, cx| {
+            editor.text.undo();
+            editor.changed(cx);
+        })
+        .footer("undo"),
+        Action::<Self>::new("redo", "ctrl-r", "Redo typing", |editor, cx| {
+            editor.text.redo();
+            editor.changed(cx);
+        })
+        .footer("redo"),
+    ];
+
+    fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
+        let is_changed = match event {
+            Event::Shown => true,
+            Event::Key(key) => self.text.input(key),
+            Event::Paste(text) => {
+                let text = text.replace("\r\n", "\n");
+                let lines =
+                    text.split(['\r', '\n']).map(|line| line.split('\t').map(visible).collect::<Vec<_>>().join("\t"));
+                self.text.insert_str(lines.collect::<Vec<_>>().join("\n"))
+            }
+            Event::Reloaded => {
+                self.on_disk = cx.workspace().source(self.kind, &self.name).map(|(_, text)| text.to_owned());
+                if self.has_conflict() && !self.is_changed && self.on_disk.is_some() {
+                    self.take_theirs(cx);
+                }
+                true
+            }
+            Event::Back => return self.leave(cx),
+            Event::Wheel(_, rows) if !self.theirs.update(&event) => return self.text.scroll((rows as i16, 0)),
+            _ => false,
+        };
+        if is_changed {
+            self.changed(cx);
+        }
+    }
+
+    fn view(&mut self, canvas: &mut Canvas, mut area: Rect) {
+        let theme = canvas.theme;
+        if self.has_conflict() {
+            let [mine, theirs] = two_panes(area, 50);
+            self.view_theirs(canvas, theirs);
+            area = mine;
+        }
+        let state = match (&self.seen, self.is_changed) {
+            (None, _) => " · new",
+            (_, true) => " · changed",
+            (_, false) => "",
+        };
+        let title =
+            Line::from(vec![visible(self.file.to_string_lossy().as_bytes()).into(), Span::styled(state, theme.muted)]);
+        let inner = padded(canvas.pane(area, title, true));
+        let notes: Vec<_> = match self.problems.first() {
+            Some(problem) => problem_lines(problem, inner.width, theme),
+            None => {
+                wrapped(self.advice(), inner.width).into_iter().map(|line| Line::styled(line, theme.muted)).collect()
+            }
+        };
+        let [text, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height / 2));
+        self.text.set_line_number_style(theme.line_number);
+        self.text.set_selection_style(theme.selection);
+        canvas.render(text, &self.text);
+        below.rows().zip(notes).for_each(|(row, line)| canvas.line(row, line));
+    }
+
+    fn keyboard(&self) -> Keyboard {
+        Keyboard::Lines
+    }
+
+    fn unfinished(&self) -> Option<String> {
+        self.is_changed.then(|| format!("The changes to {} are not saved.", self.name))
+    }
+
+    fn is_behind(&self) -> bool {
+        self.is_saving
+    }
+}

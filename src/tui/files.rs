@@ -1,0 +1,193 @@
+//! Keeps the workbench and the disk in step. Edits and reloads take turns, so each edit is planned on current files.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+
+use super::catalog::Catalog;
+use super::effect::{Effect, Reply, Then};
+use super::{Action, Canvas, Cx, Event, Screen};
+use crate::model::{Problem, Result};
+use crate::workspace::{Edit, Watcher, Workspace};
+
+type Plan = Box<dyn FnOnce(&Workspace) -> Result<Edit> + Send>;
+
+enum Turn {
+    Reload,
+    Edit(Plan, Reply<Result<()>>),
+    Undo,
+    Redo,
+}
+
+#[derive(Default)]
+pub(super) struct Files {
+    waiting: VecDeque<Turn>,
+    is_busy: bool,
+    done: Vec<Arc<Edit>>,
+    undone: Vec<Arc<Edit>>,
+    watcher: Option<Watcher>,
+}
+
+impl<S: Screen> Cx<'_, S> {
+    /// Plans an edit and applies it, off the drawing thread. It can then be undone. `then` runs after the reload.
+    pub fn try_edit(
+        &mut self,
+        plan: impl FnOnce(&Workspace) -> Result<Edit> + Send + 'static,
+        then: impl Then<S, Result<()>>,
+    ) {
+        let turn = Turn::Edit(Box::new(plan), self.reply(then));
+        self.tell(move |files: &mut Files, cx: &mut Cx<Files>| files.queue(turn, cx));
+    }
+
+    /// As [`Self::try_edit`], where a failure is shown, and `then` runs only on success.
+    pub fn edit(&mut self, plan: impl FnOnce(&Workspace) -> Result<Edit> + Send + 'static, then: impl Then<S, ()>) {
+        self.try_edit(plan, |screen, applied, cx| match applied {
+            Ok(()) => then(screen, (), cx),
+            Err(trouble) => cx.fail(trouble),
+        });
+    }
+}
+
+impl Screen for Files {
+    const CONTEXT: &'static str = "files";
+    const TITLE: &'static str = "Files";
+    const ACTIONS: &'static [Action<Self>] = &[];
+
+    fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
+        if event == Event::Shown {
+            propose_pair(cx);
+            self.reload(cx);
+        }
+    }
+
+    fn view(&mut self, _: &mut Canvas, _: Rect) {}
+
+    fn unfinished(&self) -> Option<String> {
+        let is_change = |turn: &Turn| !matches!(turn, Turn::Reload);
+        self.waiting.iter().any(is_change).then(|| "A change is still waiting to be saved.".to_owned())
+    }
+}
+
+impl Files {
+    pub fn reload(&mut self, cx: &mut Cx<Self>) {
+        // Every turn ends in a reload.
+        if self.waiting.is_empty() {
+            self.queue(Turn::Reload, cx);
+        }
+    }
+
+    pub fn undo(&mut self, cx: &mut Cx<Self>) {
+        self.queue(Turn::Undo, cx);
+    }
+
+    pub fn redo(&mut self, cx: &mut Cx<Self>) {
+        self.queue(Turn::Redo, cx);
+    }
+
+    fn queue(&mut self, turn: Turn, cx: &mut Cx<Self>) {
+        self.waiting.push_back(turn);
+        self.take_turn(cx);
+    }
+
+    fn take_turn(&mut self, cx: &mut Cx<Self>) {
+        (cx.can_undo, cx.can_redo) = (!self.done.is_empty() || !self.waiting.is_empty(), !self.undone.is_empty());
+        if self.is_busy {
+            return;
+        }
+        match self.waiting.pop_front() {
+            None => {}
+            Some(Turn::Reload) => self.change(cx, |_| (), |_, (), _| {}),
+            Some(Turn::Edit(plan, reply)) => {
+                let apply =
+                    |workspace: &Workspace| plan(workspace).and_then(|edit| edit.apply(workspace).map(|()| edit));
+                self.change(cx, apply, |files, applied, cx| {
+                    let applied = applied.map(|edit| files.record(edit, cx));
+                    cx.send(reply(applied));
+                });
+            }
+            Some(Turn::Undo) => self.travel(true, cx),
+            Some(Turn::Redo) => self.travel(false, cx),
+        }
+    }
+
+    fn record(&mut self, edit: Edit, cx: &mut Cx<Self>) {
+        if edit.is_empty() {
+            return cx.notify("Nothing changed");
+        }
+        cx.notify(format!("{} · {} undoes it", edit.summary, cx.keymap.label("global.undo")));
+        self.done.push(Arc::new(edit));
+        self.undone.clear();
+    }
+
+    /// Undoes or redoes one edit. One that meets a conflict stays where it is, to be tried again.
+    fn travel(&mut self, is_back: bool, cx: &mut Cx<Self>) {
+        let Some(edit) = (if is_back { &self.done } else { &self.undone }).last().cloned() else {
+            return self.take_turn(cx);
+        };
+        let summary = format!("{}: {}", if is_back { "Undone" } else { "Redone" }, edit.summary);
+        let apply = move |workspace: &Workspace| if is_back { edit.undo(workspace) } else { edit.apply(workspace) };
+        self.change(cx, apply, move |Self { done, undone, .. }, applied, cx| match applied {
+            Ok(()) => {
+                let (from, to) = if is_back { (done, undone) } else { (undone, done) };
+                to.extend(from.pop());
+                cx.notify(summary);
+            }
+            Err(trouble) => cx.fail(trouble),
+        });
+    }
+
+    /// Runs `work` and then a reload, both off the drawing thread.
+    fn change<T: Send + 'static>(
+        &mut self,
+        cx: &mut Cx<Self>,
+        work: impl FnOnce(&Workspace) -> T + Send + 'static,
+        then: impl Then<Self, T>,
+    ) {
+        self.is_busy = true;
+        let (before, watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
+        let change = move || {
+            let value = work(&before);
+            let mut workspace = before.with_config_reloaded();
+            // Watching starts before reading, so that no change falls between the two.
+            let on_change = move |_| mailbox.send_blocking(Self::reload);
+            let mut watcher = watcher.map_or_else(|| Watcher::new(on_change), Ok);
+            let watched =
+                watcher.as_mut().map_err(|trouble| trouble.clone()).and_then(|it| it.watch(workspace.sources()));
+            workspace.load_universe();
+            let mut catalog = Catalog::new(workspace);
+            catalog.problems.extend(watched.err().into_iter().flat_map(|trouble| trouble.0));
+            (value, catalog, watcher.ok())
+        };
+        cx.spawn(change, |files, (value, catalog, watcher), cx| {
+            (files.is_busy, files.watcher) = (false, watcher);
+            adopt(catalog, cx);
+            then(files, value, cx);
+            files.take_turn(cx);
+        });
+    }
+}
+
+fn adopt(catalog: Catalog, cx: &mut Cx<Files>) {
+    let (problems, before) = (&catalog.workspace.config_problems, &cx.workspace().config_problems);
+    if cx.is_loaded && before.is_empty() && !problems.is_empty() {
+        let hint = format!("{} lists its problems", cx.keymap.label("global.problems"));
+        cx.fail(Problem::new("gristmill.toml is broken, so the last good one is kept").hint(hint));
+    }
+    let universe = &catalog.workspace.universe;
+    cx.marks.retain(|name| universe.grains.contains_key(name) || universe.tests.contains_key(name));
+    let old = std::mem::replace(&mut cx.catalog, Arc::new(catalog));
+    cx.is_loaded = true;
+    propose_pair(cx);
+    cx.effect(Effect::Broadcast(Event::Reloaded));
+    cx.discard(old);
+}
+
+/// Until the tester chooses, the pair is the last two versions that are listed.
+fn propose_pair(cx: &mut Cx<Files>) {
+    if cx.pair.is_none()
+        && let [.., old, new] = &cx.workspace().config.versions[..]
+    {
+        cx.pair = Some((old.name.clone(), new.name.clone()));
+    }
+}

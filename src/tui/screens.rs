@@ -1,0 +1,71 @@
+//! The list of screens.
+
+use std::fmt::Write;
+
+use super::action::Group;
+use super::editor::Editor;
+use super::global::Global;
+use super::keys::default_keys;
+use super::overlay::{Confirm, Help, Picker, Problems, Prompt};
+use super::screen::AnyScreen;
+use super::universe::UniverseTab;
+
+/// In the order of the header.
+pub(super) fn tabs() -> Vec<Box<dyn AnyScreen>> {
+    vec![Box::new(UniverseTab::default())]
+}
+
+/// Every screen that has actions, in the order of the key reference. One that is not here has no keys.
+pub(super) fn groups() -> Vec<Group> {
+    vec![
+        Group::of::<Global>(),
+        Group::of::<UniverseTab>(),
+        Group::of::<Editor>(),
+        Group::of::<Picker>(),
+        Group::of::<Prompt>(),
+        Group::of::<Confirm>(),
+        Group::of::<Problems>(),
+        Group::of::<Help>(),
+    ]
+}
+
+/// The text of `docs/keys.md`.
+pub fn key_reference() -> String {
+    let mut page = String::from(
+        "# Keys\n\nThese are the default keys. [workbench.md](workbench.md#settings) says how to change them. An action \
+         with no key is\nreached through the palette. `UPDATE_DOCS=1 cargo test key_reference` writes this page.\n",
+    );
+    for Group { context, title, actions } in groups() {
+        let _ = write!(page, "\n## {title}\n\n| keys | action | name in `[keys.{context}]` |\n|---|---|---|\n");
+        for action in actions {
+            let keys: Vec<_> = default_keys(&action).iter().map(|key| format!("`{key}`")).collect();
+            let _ = writeln!(page, "| {} | {} | `{}` |", keys.join(" ").replace('|', "\\|"), action.text, action.name);
+        }
+    }
+    page
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn the_key_reference_is_current() {
+        let page = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(page, key_reference()).unwrap();
+        }
+        let written = std::fs::read_to_string(page).unwrap();
+        assert!(written == key_reference(), "run `UPDATE_DOCS=1 cargo test key_reference`");
+    }
+
+    #[test]
+    fn no_two_actions_share_a_name() {
+        let mut seen = HashSet::new();
+        for action in groups().into_iter().flat_map(|group| group.actions) {
+            assert!(seen.insert((action.context, action.name)), "{action:?}");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The state that every screen may read.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::catalog::Catalog;
+use super::keys::Keymap;
+use super::theme::Theme;
+use crate::model::Problem;
+use crate::workspace::Workspace;
+
+pub struct Shared {
+    pub catalog: Arc<Catalog>,
+    /// False until the universe has been read for the first time.
+    pub is_loaded: bool,
+    /// The old version and the new, as the header shows them.
+    pub pair: Option<(String, String)>,
+    pub marks: Marks,
+    pub theme: Theme,
+    pub keymap: Keymap,
+    /// What is wrong with the settings, the themes, and the watching of files.
+    pub(super) own_problems: Vec<Problem>,
+    pub(super) notice: Option<Notice>,
+    pub(super) has_overlay: bool,
+    pub(super) tab_count: usize,
+    pub(super) can_undo: bool,
+    pub(super) can_redo: bool,
+}
+
+impl Shared {
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.catalog.workspace
+    }
+
+    pub(super) fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.own_problems.iter().chain(&self.catalog.problems)
+    }
+}
+
+/// What the status line says.
+pub(super) enum Notice {
+    Done(String),
+    Failed(String),
+}
+
+/// The marked tests and grains, each with its turn.
+#[derive(Clone, Debug, Default)]
+pub struct Marks {
+    turns: HashMap<Arc<str>, usize>,
+    next_turn: usize,
+}
+
+impl Marks {
+    pub fn has(&self, name: &str) -> bool {
+        self.turns.contains_key(name)
+    }
+
+    pub fn count(&self) -> usize {
+        self.turns.len()
+    }
+
+    pub fn set(&mut self, name: &Arc<str>, is_marked: bool) {
+        if is_marked {
+            self.turns.entry(Arc::clone(name)).or_insert(self.next_turn);
+            self.next_turn += 1;
+        } else {
+            self.turns.remove(name);
+        }
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.turns.retain(|name, _| keep(name));
+    }
+
+    /// In the order in which they were marked.
+    pub fn names(&self) -> Vec<Arc<str>> {
+        let mut marks: Vec<_> = self.turns.iter().collect();
+        marks.sort_unstable_by_key(|(_, turn)| **turn);
+        marks.into_iter().map(|(name, _)| Arc::clone(name)).collect()
+    }
+}
