@@ -24,9 +24,14 @@ pub struct Canvas<'a> {
 
 /// Two panes: side by side if there is room, with `percent` of the width for the first, and otherwise stacked.
 pub fn two_panes(area: Rect, percent: u16) -> [Rect; 2] {
+    shared_between_two(area, percent, 55)
+}
+
+/// As [`two_panes`], where the first has `down` percent of the height when they are stacked.
+pub fn shared_between_two(area: Rect, across: u16, down: u16) -> [Rect; 2] {
     match area.width >= WIDE {
-        true => Layout::horizontal([Constraint::Percentage(percent), Constraint::Fill(1)]).areas(area),
-        false => Layout::vertical([Constraint::Percentage(55), Constraint::Fill(1)]).areas(area),
+        true => Layout::horizontal([Constraint::Percentage(across), Constraint::Fill(1)]).areas(area),
+        false => Layout::vertical([Constraint::Percentage(down), Constraint::Fill(1)]).areas(area),
     }
 }
 
@@ -74,10 +79,12 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// `left`, and `right` at the far end if both fit.
+    /// `left`, and `right` at the far end as far as there is room.
     pub fn spread(&mut self, area: Rect, left: Line, right: Line) {
-        if left.width() + right.width() < usize::from(area.width) {
-            self.line(area, right.right_aligned());
+        const LEAST: usize = 6;
+        let room = usize::from(area.width).saturating_sub(left.width() + 2);
+        if room >= right.width().min(LEAST) {
+            self.line(Rect { x: area.right() - room as u16, width: room as u16, ..area }, right.right_aligned());
         }
         self.line(area, left);
     }
@@ -116,7 +123,9 @@ impl<'a> Canvas<'a> {
     /// An overlay's box in the middle of `area`, with room for `columns` by `rows` inside if there is that much.
     pub fn dialog(&mut self, area: Rect, title: &str, columns: u16, rows: usize) -> Rect {
         let height = u16::try_from(rows + 2).unwrap_or(u16::MAX);
-        let place = area.centered(Constraint::Length(columns + 2), Constraint::Length(height));
+        // A sliver of the screen below is only noise.
+        let width = if columns + 8 > area.width { area.width } else { columns + 2 };
+        let place = area.centered(Constraint::Length(width), Constraint::Length(height));
         self.clear(place, Style::new());
         self.pane(place, title, true)
     }

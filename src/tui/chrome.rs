@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use super::action::{About, Offer};
 use super::canvas::padded;
 use super::global::{self, Global};
+use super::keys::Key;
 use super::shared::Notice;
 use super::widget::wrapped;
 use super::{Canvas, Keyboard, Screen};
@@ -91,7 +92,8 @@ pub(super) fn footer(canvas: &mut Canvas, area: Rect, offers: &[Offer], keyboard
     let hint = |offer: &Offer| {
         let back = (can_back_out && offer.about == Global::BACK.about).then_some("back");
         let label = offer.about.footer.or(back).filter(|_| offer.disabled.is_none())?;
-        let key = shared.keymap.keys(&offer.about).iter().find(|key| global::reaches(**key, offer, keyboard))?;
+        let is_own = |key: &&Key| global::answering(**key, offers, keyboard, shared) == Some(offer.about);
+        let key = shared.keymap.keys(&offer.about).iter().find(is_own)?;
         let line = Line::from(vec![Span::styled(format!(" {key} "), theme.key), format!("{label} ").into()]);
         Some((line, offer.about))
     };

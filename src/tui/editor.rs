@@ -117,7 +117,7 @@ impl Editor {
 
     fn advice(&self) -> &'static str {
         match self.kind {
-            Kind::Grain => "Each line is sent at a prompt. Also: #@ tags: a b · #@ timeout: 30s · #@ key: ctrl-c",
+            Kind::Grain => "Each line is sent at a prompt. Directives: #@ tags: #@ timeout: #@ key:",
             Kind::Test => "One step a line: GRAIN [USER [PASSWORD]]. # starts a comment.",
             Kind::Suite => "One test, grain or glob a line. # starts a comment.",
         }

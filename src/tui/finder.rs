@@ -11,7 +11,7 @@ use super::effect::Then;
 use super::theme::Theme;
 use super::widget::{Fuzzy, LineInput};
 use super::{Canvas, Cx, Event, Keyboard, Screen};
-use crate::model::text::visible;
+use crate::model::text::{counted, visible};
 use crate::workspace::Kind;
 
 /// Indexes of nodes, with the catalog that they belong to.
@@ -35,6 +35,10 @@ pub(super) struct Finder {
 }
 
 impl Finder {
+    pub fn typing() -> Self {
+        Self { is_typing: true, ..Self::default() }
+    }
+
     pub fn query(&self) -> &str {
         self.input.text().trim()
     }
@@ -83,8 +87,8 @@ pub(super) fn detail(catalog: &Catalog, node: &Node, theme: &Theme) -> Line<'sta
     let detail = match node.kind {
         _ if node.is_folder() => Span::styled(node.size.to_string(), theme.muted),
         Kind::Grain => Span::styled(visible(catalog.tags(node).join(" ")), theme.tag),
-        Kind::Test => Span::styled(crate::model::text::counted(node.size, "grain"), theme.muted),
-        Kind::Suite => Span::styled(crate::model::text::counted(node.size, "test"), theme.muted),
+        Kind::Test => Span::styled(counted(node.size, "grain"), theme.muted),
+        Kind::Suite => Span::styled(counted(node.size, "test"), theme.muted),
     };
     detail.into()
 }

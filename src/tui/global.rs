@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ratatui::layout::Rect;
 
-use super::action::Offer;
+use super::action::{About, Offer};
 use super::effect::{Effect, Request};
 use super::files::Files;
 use super::keys::Key;
@@ -139,9 +139,17 @@ fn has_tab<const TAB: usize>(_: &Global, shared: &Shared) -> Availability {
     on_tab(shared).and(Availability::only_if(TAB < shared.tab_count))
 }
 
+/// The action that `key` sets off, if any.
+pub(super) fn answering(key: Key, offers: &[Offer], keyboard: Keyboard, shared: &Shared) -> Option<About> {
+    let is_bound = |offer: &&Offer| shared.keymap.keys(&offer.about).contains(&key) && reaches(key, offer, keyboard);
+    offers.iter().find(is_bound).map(|offer| offer.about)
+}
+
 /// Whether `key` gets as far as the action, or is typed as text.
-pub(super) fn reaches(key: Key, offer: &Offer, keyboard: Keyboard) -> bool {
-    !keyboard.takes(key) || (offer.about.context != Global::CONTEXT && !key.is_text())
+fn reaches(key: Key, offer: &Offer, keyboard: Keyboard) -> bool {
+    // A screen that takes nearly every key must be able to keep a few for its own actions.
+    let may_keep = keyboard != Keyboard::Line && offer.about.context != Global::CONTEXT;
+    !keyboard.takes(key) || (may_keep && !key.is_text())
 }
 
 pub(super) fn open_palette(mut offers: Vec<Offer>, cx: &mut Cx<Global>) {
@@ -149,7 +157,7 @@ pub(super) fn open_palette(mut offers: Vec<Offer>, cx: &mut Cx<Global>) {
     offers.retain(|offer| !is_motion(offer) && offer.about.name != "palette");
     let choice = |offer: &Offer| {
         let key = cx.keymap.keys(&offer.about).first().map(Key::to_string).unwrap_or_default();
-        Choice { disabled: offer.disabled, ..Choice::new(offer.about.text).detail(&key) }
+        Choice { keyword: offer.about.name, disabled: offer.disabled, ..Choice::new(offer.about.text).detail(&key) }
     };
     let picker = Picker::new("Commands", offers.iter().map(choice).collect());
     cx.pick(picker, move |_, index, cx| cx.effect(Effect::Perform(offers[index].about)));

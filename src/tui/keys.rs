@@ -138,7 +138,10 @@ impl Keymap {
 
     /// What to press for an action such as `universe.new`, for a sentence that says what to do next.
     pub fn label(&self, action: &str) -> String {
-        self.0.get(action).and_then(|keys| keys.first()).map_or_else(|| format!(":{action}"), Key::to_string)
+        self.0
+            .get(action)
+            .and_then(|keys| keys.first())
+            .map_or_else(|| format!(":{}", action.rsplit('.').next().unwrap_or(action)), Key::to_string)
     }
 }
 

@@ -8,6 +8,7 @@ pub mod action;
 pub mod canvas;
 pub mod catalog;
 mod chrome;
+mod compose;
 mod editor;
 pub mod effect;
 mod files;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::action::Group;
+use super::compose::ComposeTab;
 use super::editor::Editor;
 use super::global::Global;
 use super::keys::default_keys;
@@ -12,7 +13,7 @@ use super::universe::UniverseTab;
 
 /// In the order of the header.
 pub(super) fn tabs() -> Vec<Box<dyn AnyScreen>> {
-    vec![Box::new(UniverseTab::default())]
+    vec![Box::new(UniverseTab::default()), Box::new(ComposeTab::default())]
 }
 
 /// Every screen that has actions, in the order of the key reference. One that is not here has no keys.
@@ -20,6 +21,7 @@ pub(super) fn groups() -> Vec<Group> {
     vec![
         Group::of::<Global>(),
         Group::of::<UniverseTab>(),
+        Group::of::<ComposeTab>(),
         Group::of::<Editor>(),
         Group::of::<Picker>(),
         Group::of::<Prompt>(),

@@ -196,9 +196,8 @@ impl Workbench {
     fn press(&mut self, event: KeyEvent) {
         self.shared.notice = None;
         let (key, keyboard) = (Key::from(event), self.keyboard());
-        let is_bound = |offer: &Offer| self.shared.keymap.keys(&offer.about).contains(&key);
-        match self.offers().into_iter().find(|offer| is_bound(offer) && global::reaches(key, offer, keyboard)) {
-            Some(offer) => self.effects.push(Effect::Perform(offer.about)),
+        match global::answering(key, &self.offers(), keyboard, &self.shared) {
+            Some(action) => self.effects.push(Effect::Perform(action)),
             None if keyboard.takes(key) => self.handle(self.front(), Event::Key(event)),
             None => {}
         }

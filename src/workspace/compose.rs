@@ -1,13 +1,12 @@
 //! Regrouping a suite's grains into tests of another granularity.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::files::inside;
-use super::{StepLine, SuiteLine, Workspace, read_text, save};
-use crate::model::{Context, Hash, Problem, Result, Trouble, limits};
+use super::{Edit, Kind, StepLine, SuiteLine, Workspace, read_text};
+use crate::model::text::counted;
+use crate::model::{Hash, Problem, Result, Trouble, limits};
 
 /// Starts each composed file, followed by a hash of the rest, which tells whether anyone has edited it since.
 const MARK: &str = "# Composed by gristmill; an edit keeps this file from being replaced. ";
@@ -28,6 +27,8 @@ pub enum Grouping {
 pub struct Composition {
     pub name: String,
     pub tests: Vec<Vec<StepLine>>,
+    /// Whether a step of the default user stands in the suite as its grain, with no test around it.
+    lists_grains: bool,
 }
 
 impl Composition {
@@ -50,11 +51,7 @@ impl Composition {
         granularity: NonZeroUsize,
         grouping: Grouping,
     ) -> Result<Self> {
-        let is_plain = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.contains(char::is_control);
-        if name == "all" || !name.split('/').all(is_plain) {
-            let hint = "use a plain name such as `coarse`; `all` is built in";
-            return Err(Problem::new(format!("`{name}` cannot be the name of a suite")).hint(hint).into());
-        }
+        let name = Kind::Suite.checked_name(name)?;
         if granularity.get().min(steps.len()) > limits::GRAINS_IN_TEST {
             return Err(Problem::new(format!("a test may have at most {} grains", limits::GRAINS_IN_TEST)).into());
         }
@@ -73,7 +70,20 @@ impl Composition {
             pools.entry(folder.unwrap_or_default().to_owned()).or_default().push(step);
         }
         let tests = pools.values().flat_map(|pool| pool.chunks(granularity.get())).map(<[_]>::to_vec).collect();
-        Ok(Self { name: name.strip_suffix(".suite").unwrap_or(name).to_owned(), tests })
+        Ok(Self { name, tests, lists_grains: false })
+    }
+
+    /// Splits the suite, test or glob `from` back into grains. Only a step of another user needs a test.
+    pub fn split(workspace: &Workspace, name: &str, from: &str) -> Result<Self> {
+        let mut split = Self::new(workspace, name, from, NonZeroUsize::MIN, Grouping::InOrder)?;
+        let default_user = workspace.user(None).ok().map(|user| user.name);
+        let mut seen = HashSet::new();
+        split.tests.retain_mut(|steps| {
+            let step = &mut steps[0];
+            step.user.take_if(|user| Some(&*user) == default_user.as_ref() && step.password.is_none());
+            seen.insert(step.to_string())
+        });
+        Ok(Self { lists_grains: true, ..split })
     }
 
     /// What saving would do to each file: its new text, or `None` to remove what an earlier composition left.
@@ -90,6 +100,10 @@ impl Composition {
         }
         let mut suite = String::new();
         for (steps, number) in self.tests.iter().zip(1..) {
+            if self.lists_grains && steps[0].user.is_none() {
+                suite.push_str(&format!("{}\n", SuiteLine::text_for(&steps[0].grain)));
+                continue;
+            }
             let name = format!("{folder}{number:0width$}.ts");
             suite.push_str(&format!("{}\n", SuiteLine::text_for(&name)));
             let text: String = steps.iter().map(|step| format!("{step}\n")).collect();
@@ -107,14 +121,22 @@ impl Composition {
         Ok(files.into_iter().collect())
     }
 
-    pub fn save(&self, workspace: &Workspace) -> Result<()> {
+    /// Saving, as an edit that can be undone.
+    pub fn edit(&self, workspace: &Workspace) -> Result<Edit> {
+        let mut edit = Edit::new(format!("Saved the suite {}, of {}", self.name, counted(self.tests.len(), "test")));
         for (file, text) in self.files(workspace)? {
+            let seen = read_text(&workspace.root, &file).ok();
             match text {
-                Some(text) => save(&workspace.root, &file, &text)?,
-                None => fs::remove_file(inside(&workspace.root, &file)?).cannot("remove", &file)?,
+                Some(text) => edit.write(workspace, &file, seen.as_deref(), &text)?,
+                None if seen.is_some_and(|text| is_untouched(&text)) => drop(edit.remove(workspace, &file)?),
+                None => {}
             }
         }
-        Ok(())
+        Ok(edit)
+    }
+
+    pub fn save(&self, workspace: &Workspace) -> Result<()> {
+        self.edit(workspace)?.apply(workspace)
     }
 }
 
@@ -154,7 +176,7 @@ mod tests {
         for (granularity, count) in [(4, 497), (16, 125), (64, 32)] {
             let tests = regrouped(granularity, Grouping::Random { seed: 1 });
             assert_eq!((tests.len(), tests[count - 1].len()), (count, 1));
-            let grains: std::collections::HashSet<_> = tests.iter().flatten().map(|step| &step.grain).collect();
+            let grains: HashSet<_> = tests.iter().flatten().map(|step| &step.grain).collect();
             assert_eq!(grains.len(), 1985);
         }
     }

@@ -42,6 +42,11 @@ impl Edit {
     pub fn write(&mut self, workspace: &Workspace, file: &Path, seen: Option<&str>, text: &str) -> Result<()> {
         let before = read(&workspace.root, file)?;
         let found = bytes_of(&before);
+        if found.is_some_and(|bytes| str::from_utf8(bytes).is_err()) {
+            return Err(Problem::new(format!("{} is not UTF-8", file.display()))
+                .hint("nothing was overwritten")
+                .into());
+        }
         let mark = if found.is_some_and(|bytes| bytes.starts_with(BOM.as_bytes())) { BOM } else { "" };
         if found.map(|bytes| &bytes[mark.len()..]) != seen.map(str::as_bytes) {
             return Err(conflict(file, seen.is_some(), found.is_some()).into());

@@ -19,6 +19,32 @@ impl Kind {
         }
     }
 
+    /// The name that `typed` means, with or without its extension.
+    pub fn full_name(self, typed: &str) -> String {
+        let stem = typed.strip_suffix(if self == Self::Suite { ".suite" } else { self.extension() });
+        format!("{}{}", stem.unwrap_or(typed), self.extension())
+    }
+
+    /// As [`Self::full_name`], if a file of this kind can be called that.
+    pub fn checked_name(self, typed: &str) -> Result<String, Problem> {
+        let name = self.full_name(typed);
+        let is_plain = |part: &str| {
+            !part.is_empty() && !part.starts_with('.') && part.trim() == part && !part.contains(char::is_control)
+        };
+        let hint = match self.stem(&name) {
+            "all" if self == Self::Suite => "`all` is built in",
+            stem if stem.contains('"') && stem.contains('\'') => "no test or suite could quote both kinds of quote",
+            stem if stem.split('/').all(is_plain) => return Ok(name),
+            _ => "use a plain name such as `market/buy`, no part of which is empty or starts with a dot",
+        };
+        Err(Problem::new(format!("`{typed}` cannot be the name of a {}", self.noun())).hint(hint))
+    }
+
+    /// `name` without its extension.
+    pub fn stem(self, name: &str) -> &str {
+        name.strip_suffix(self.extension()).unwrap_or(name)
+    }
+
     /// What ends its name. A suite's name has no extension, though its file may.
     pub fn extension(self) -> &'static str {
         match self {
@@ -44,17 +70,8 @@ impl Workspace {
 
     /// `name` with its extension, if a new grain, test or suite can have it.
     pub fn free_name(&self, kind: Kind, name: &str) -> Result<String, Problem> {
-        let stem = name.strip_suffix(if kind == Kind::Suite { ".suite" } else { kind.extension() }).unwrap_or(name);
-        let is_plain = |part: &str| {
-            !part.is_empty() && !part.starts_with('.') && part.trim() == part && !part.contains(char::is_control)
-        };
-        // No quoting can carry both kinds of quote through a test or a suite.
-        if !stem.split('/').all(is_plain) || (stem.contains('"') && stem.contains('\'')) {
-            let hint = "use a plain name such as `market/buy`, no part of which is empty or starts with a dot";
-            return Err(Problem::new(format!("`{name}` cannot be the name of a {}", kind.noun())).hint(hint));
-        }
-        let name = format!("{stem}{}", kind.extension());
-        if self.source(kind, &name).is_some() || (kind == Kind::Suite && name == "all") {
+        let name = kind.checked_name(name)?;
+        if self.source(kind, &name).is_some() {
             return Err(Problem::new(format!("there is already a {} `{name}`", kind.noun())));
         }
         Ok(name)
@@ -114,7 +131,7 @@ impl Edit {
     pub fn rename(workspace: &Workspace, moves: &[(Kind, String, String)]) -> Result<Self> {
         let mut checked = Vec::new();
         for (kind, old, new) in moves {
-            if ![new.clone(), format!("{new}{}", kind.extension())].contains(old) {
+            if kind.full_name(new) != *old {
                 checked.push((*kind, old.as_str(), workspace.free_name(*kind, new)?));
             }
         }
@@ -148,9 +165,7 @@ impl Edit {
         let gone = runnable_names(doomed);
         for suite in workspace.universe.suites.values() {
             let is_emptied = |entry: &&SuiteLine| {
-                workspace
-                    .matching(&entry.entry, "test", &[])
-                    .is_ok_and(|names| names.iter().all(|name| gone.contains(name)))
+                workspace.entry_members(&entry.entry).is_ok_and(|names| names.iter().all(|name| gone.contains(name)))
             };
             let emptied: HashSet<_> = suite.value.iter().filter(is_emptied).map(|entry| entry.line).collect();
             edit.rewrite(workspace, suite, |number, _| emptied.contains(&number).then(Vec::new))?;
@@ -228,14 +243,13 @@ fn renamed(workspace: &Workspace, names: &NewNames) -> Workspace {
 
 /// The entries that must stand in place of a suite's `entry` for it to keep its tests. None if it keeps them as it is.
 fn following(entry: &str, before: &Workspace, after: &Workspace, names: &NewNames) -> Option<Vec<String>> {
-    let members = before.matching(entry, "test", &[]).ok()?;
+    let members = before.entry_members(entry).ok()?;
     let (old, new) = members.iter().find_map(|name| names.get_key_value(name))?;
     let wanted: Vec<_> = members.iter().map(|name| names.get(name).map_or(*name, String::as_str)).collect();
     if before.find_test(entry).is_some() {
         return Some(vec![new.clone()]);
     }
-    let matched =
-        |entry: &str| after.matching(entry, "test", &[]).unwrap_or_default().into_iter().collect::<HashSet<_>>();
+    let matched = |entry: &str| after.entry_members(entry).unwrap_or_default().into_iter().collect::<HashSet<_>>();
     let kept = matched(entry);
     let lost: Vec<_> = wanted.iter().filter(|name| !kept.contains(*name)).map(|name| (*name).to_owned()).collect();
     if lost.is_empty() {

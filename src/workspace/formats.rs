@@ -85,6 +85,20 @@ pub struct StepLine {
     pub password: Option<String>,
 }
 
+impl StepLine {
+    /// The step on one line of a test, unless it is blank, a comment or malformed.
+    pub fn parse(line: &str) -> Option<Self> {
+        let (mut steps, problems) = parse_test(Path::new(""), line);
+        steps.pop().filter(|_| problems.is_empty())
+    }
+
+    /// This step in place of the one on `line`, with that line's comment.
+    pub fn replacing(&self, line: &str) -> String {
+        let end = words(line).ok().and_then(|words| Some(words.last()?.1));
+        format!("{self}{}", &line[end.unwrap_or(line.len())..])
+    }
+}
+
 impl Display for StepLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = [Some(&self.grain), self.user.as_ref(), self.password.as_ref()];
@@ -179,6 +193,11 @@ pub struct SuiteLine {
 }
 
 impl SuiteLine {
+    /// The entry on one line of a suite, unless it is blank, a comment or malformed.
+    pub fn parse(line: &str) -> Option<String> {
+        parse_suite(Path::new(""), line).0.pop().map(|line| line.entry)
+    }
+
     /// The line of a suite that names `entry`.
     pub fn text_for(entry: &str) -> String {
         quoted(entry)

@@ -4,6 +4,8 @@ mod compose;
 pub mod config;
 mod edit;
 mod edit_names;
+#[cfg(test)]
+mod edit_tests;
 mod edit_text;
 mod files;
 mod formats;

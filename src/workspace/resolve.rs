@@ -147,7 +147,7 @@ impl Workspace {
     pub fn suite_members(&self, suite: &Source<Vec<SuiteLine>>) -> (Vec<&str>, Vec<Problem>) {
         let (mut names, mut seen, mut problems) = (Vec::new(), HashSet::new(), suite.problems.clone());
         for SuiteLine { line, entry } in &suite.value {
-            match self.matching(entry, "test", &[]) {
+            match self.entry_members(entry) {
                 Ok(matched) => names.extend(matched.into_iter().filter(|name| seen.insert(*name))),
                 Err(problem) => problems.push(problem.at(Location::of_line(&suite.file, *line, entry))),
             }
@@ -156,6 +156,11 @@ impl Workspace {
             }
         }
         (names, problems)
+    }
+
+    /// The tests that one line of a suite stands for.
+    pub fn entry_members(&self, entry: &str) -> Result<Vec<&str>, Problem> {
+        self.matching(entry, "test", &[])
     }
 
     /// The test or grain that `name` means, with or without its extension or its folder in the workspace.
@@ -187,7 +192,7 @@ impl Workspace {
     }
 
     /// The tests that a name, a folder or a glob matches.
-    pub(super) fn matching(&self, entry: &str, kind: &str, also: &[&str]) -> Result<Vec<&str>, Problem> {
+    fn matching(&self, entry: &str, kind: &str, also: &[&str]) -> Result<Vec<&str>, Problem> {
         if let Some((_, name)) = self.find_test(entry) {
             return Ok(vec![name]);
         }

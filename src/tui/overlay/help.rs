@@ -10,6 +10,8 @@ use crate::tui::widget::Scroll;
 use crate::tui::{Action, Canvas, Cx, Event, Screen, Shared};
 
 const COLUMN: u16 = 76;
+/// From this width on, the two sections sit side by side.
+const WIDE: u16 = 120;
 
 pub(in crate::tui) struct Help {
     /// The screen's own actions, and those that work everywhere: a title, and each action with its keys.
@@ -21,7 +23,10 @@ impl Help {
     pub fn new(title: &'static str, offers: &[Offer], shared: &Shared) -> Self {
         let with_keys = offers.iter().map(|offer| {
             let keys: Vec<_> = shared.keymap.keys(&offer.about).iter().map(Key::to_string).collect();
-            (if keys.is_empty() { shared.keymap.label("global.palette") + "…" } else { keys.join(" ") }, *offer)
+            (
+                if keys.is_empty() { shared.keymap.label("global.palette") + offer.about.name } else { keys.join(" ") },
+                *offer,
+            )
         });
         let (everywhere, here) = with_keys.partition(|(_, offer)| offer.about.context == Global::CONTEXT);
         Self { sections: [(title, here), (Global::TITLE, everywhere)], scroll: Scroll::default() }
@@ -43,8 +48,9 @@ impl Screen for Help {
     fn view(&mut self, canvas: &mut Canvas, area: Rect) {
         let theme = canvas.theme;
         let [mut left, mut right] = self.sections.each_ref().map(|(title, actions)| {
+            let width = actions.iter().map(|(keys, _)| keys.chars().count()).max().unwrap_or(0);
             let lines = actions.iter().map(|(keys, Offer { about, disabled })| {
-                let keys = format!("{keys:>15}  ");
+                let keys = format!("{keys:>width$}  ");
                 match disabled {
                     Some(why) => Line::styled(format!("{keys}{} ({why})", about.text), theme.muted),
                     None => Line::from(vec![Span::styled(keys, theme.key), about.text.into()]),
@@ -52,7 +58,7 @@ impl Screen for Help {
             });
             [Line::styled(*title, theme.heading)].into_iter().chain(lines).collect::<Vec<_>>()
         });
-        let columns = if area.width >= 2 * COLUMN { 2 } else { 1 };
+        let columns = if area.width >= WIDE { 2 } else { 1 };
         if columns == 1 {
             left.push(Line::default());
             left.append(&mut right);

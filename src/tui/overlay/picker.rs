@@ -18,13 +18,15 @@ const MOST_ROWS: usize = 16;
 pub struct Choice {
     pub label: String,
     pub detail: String,
+    /// A short name that finds it before any label does.
+    pub keyword: &'static str,
     /// Why choosing it will not work. It is listed all the same.
     pub disabled: Option<&'static str>,
 }
 
 impl Choice {
     pub fn new(label: &str) -> Self {
-        Self { label: label.to_owned(), detail: String::new(), disabled: None }
+        Self { label: label.to_owned(), detail: String::new(), keyword: "", disabled: None }
     }
 
     pub fn detail(self, detail: &str) -> Self {
@@ -81,7 +83,12 @@ impl Picker {
 
     fn filter(&mut self) {
         let mut fuzzy = Fuzzy::new(self.input.text());
-        let scores = self.choices.iter().map(|choice| fuzzy.score(&choice.label));
+        let typed = self.input.text().trim();
+        let is_named = |choice: &Choice| !typed.is_empty() && choice.keyword.starts_with(typed);
+        let scores = self
+            .choices
+            .iter()
+            .map(|choice| if is_named(choice) { Some(u32::MAX) } else { fuzzy.score(&choice.label) });
         let mut ranked: Vec<_> = scores.zip(0..).filter_map(|(score, index)| Some((Reverse(score?), index))).collect();
         ranked.sort_unstable();
         self.shown = ranked.into_iter().map(|(_, index)| index).collect();

@@ -10,6 +10,7 @@ use crate::tui::canvas::{padded, split_top};
 use crate::tui::effect::{Reply, Then};
 use crate::tui::widget::{LineInput, wrapped};
 use crate::tui::{Action, Canvas, Cx, Event, Keyboard, Screen, Shared};
+use crate::workspace::Kind;
 
 type Check = Box<dyn Fn(&str, &Shared) -> Result<(), Problem>>;
 
@@ -26,6 +27,14 @@ impl Prompt {
     pub fn new(title: impl AsRef<str>, text: &str, advice: impl Into<String>) -> Self {
         let (title, input) = (visible(title.as_ref()), LineInput::new(text));
         Self { title, advice: advice.into(), input, check: Box::new(|_, _| Ok(())), objection: None, reply: None }
+    }
+
+    /// Asks for a name that no file of this kind has, unless it is `own`.
+    pub fn for_name(title: &str, kind: Kind, text: &str, own: Option<String>) -> Self {
+        Self::new(title, text, "A / in the name puts it in a folder.").checked(move |name, shared| {
+            let is_own = own.as_ref().is_some_and(|own| kind.full_name(name) == *own);
+            if is_own { Ok(()) } else { shared.workspace().free_name(kind, name).map(drop) }
+        })
     }
 
     /// An answer that `check` objects to stays in the prompt, to be mended. It runs on the drawing thread.

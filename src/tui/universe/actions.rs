@@ -6,8 +6,10 @@ use super::UniverseTab as Tab;
 use crate::model::Problem;
 use crate::model::text::counted;
 use crate::tui::catalog::Node;
+use crate::tui::compose::ComposeTab;
 use crate::tui::editor::Editor;
 use crate::tui::effect::Request;
+use crate::tui::finder::Finder;
 use crate::tui::overlay::{Confirm, Prompt};
 use crate::tui::{Action, Availability, Cx, Event, Motion, Screen, Shared};
 use crate::workspace::{Edit, Kind, Workspace, checked_tags};
@@ -21,15 +23,27 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .when(|tab, _| Availability::only_if(!tab.finder.is_typing && tab.node().is_some_and(Node::is_folder))),
     Action::new("edit", "e enter", "Edit in place", Tab::edit).footer("edit").when(on_file),
     Action::new("new", "n", "Make a new file here", Tab::create).footer("new").when(is_loaded),
-    Action::<Tab>::new("filter", "/", "Filter by name, text or #tag", |tab, _| {
-        (tab.finder.is_typing, tab.is_in_preview) = (true, false);
+    Action::<Tab>::new("filter", "/", "Filter by name, text or #tag", |tab, cx| {
+        (tab.finder, tab.is_in_preview) = (Finder::typing(), false);
+        tab.refresh(true, cx);
     })
     .footer("filter"),
     Action::new("mark", "space", "Mark or unmark", Tab::mark).footer("mark").when(|tab, _| {
         Availability::needs(tab.node().is_some_and(|node| node.kind != Kind::Suite), "only grains and tests take marks")
     }),
-    Action::new("mark-all", "a", "Mark or unmark all that the filter found", Tab::mark_all)
+    Action::new("mark-all", "a", "Mark all that the filter found", Tab::mark_all)
         .when(|tab, _| Availability::needs(!tab.is_tree, "there is no filter")),
+    Action::<Tab>::new("compose-test", "c", "Add to the test being composed", |tab, cx| tab.compose(Kind::Test, cx))
+        .footer("compose")
+        .when(below_root),
+    Action::<Tab>::new("compose-suite", "C", "Add to the suite being composed", |tab, cx| tab.compose(Kind::Suite, cx))
+        .when(below_root),
+    Action::new("regroup", "x", "Regroup it, or split it into grains", Tab::regroup).footer("regroup").when(
+        |tab, _| {
+            let is_coarse = tab.node().is_some_and(|node| node.kind != Kind::Grain && !node.is_folder());
+            Availability::needs(is_coarse, "go to a test or a suite")
+        },
+    ),
     Action::new("move", "m", "Rename or move, with every reference", Tab::rename).footer("move").when(below_root),
     Action::new("delete", "d delete", "Delete", Tab::delete).footer("delete").when(below_root),
     Action::new("tag", "#", "Change tags", Tab::tag).footer("tag").when(|tab, shared| {
@@ -55,18 +69,6 @@ fn below_root(tab: &Tab, shared: &Shared) -> Availability {
     Availability::needs(is_below || shared.marks.count() > 0, "go to a file or a folder first")
 }
 
-fn stem(node: &Node) -> &str {
-    node.name.strip_suffix(node.kind.extension()).unwrap_or(&node.name)
-}
-
-/// Asks for a name that no file of this kind has, unless it is `own`.
-pub(in crate::tui) fn name_prompt(title: &str, kind: Kind, text: &str, own: Option<Arc<str>>) -> Prompt {
-    Prompt::new(title, text, "A / in the name puts it in a folder.").checked(move |name, shared| {
-        let is_own = own.as_deref().is_some_and(|own| own == name || own == format!("{name}{}", kind.extension()));
-        if is_own { Ok(()) } else { shared.workspace().free_name(kind, name).map(drop) }
-    })
-}
-
 /// `a, b, c and 4 more`.
 fn some_of(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 3;
@@ -75,6 +77,17 @@ fn some_of(names: &[impl AsRef<str>]) -> String {
 }
 
 impl Tab {
+    fn compose(&mut self, kind: Kind, cx: &mut Cx<Self>) {
+        let names = self.chosen_tests(cx);
+        cx.marks = Default::default();
+        cx.go_to(move |tab: &mut ComposeTab, cx: &mut Cx<_>| tab.receive(kind, &names, cx));
+    }
+
+    fn regroup(&mut self, cx: &mut Cx<Self>) {
+        let source = self.node().cloned();
+        cx.go_to(move |tab: &mut ComposeTab, cx: &mut Cx<_>| tab.regroup_from(source, cx));
+    }
+
     fn toggle(&mut self, cx: &mut Cx<Self>) {
         self.set_open(!self.node().is_some_and(|folder| self.is_open(folder)), cx);
     }
@@ -118,11 +131,8 @@ impl Tab {
     fn create(&mut self, cx: &mut Cx<Self>) {
         let place = self.node().map(|node| (node.kind, if node.is_folder() { &node.name } else { node.parent() }));
         let (kind, folder) = place.unwrap_or((Kind::Grain, ""));
-        cx.prompt(name_prompt(&format!("New {}", kind.noun()), kind, folder, None), move |_, name, cx| {
-            match cx.workspace().free_name(kind, &name) {
-                Ok(name) => open_editor(kind, &name, cx),
-                Err(problem) => cx.fail(problem),
-            }
+        cx.prompt(Prompt::for_name(&format!("New {}", kind.noun()), kind, folder, None), move |_, name, cx| {
+            open_editor(kind, &kind.full_name(&name), cx);
         });
     }
 
@@ -133,15 +143,15 @@ impl Tab {
         cx: &mut Cx<Self>,
         plan: impl FnOnce(&Workspace, &str) -> crate::model::Result<Edit> + Send + 'static,
     ) {
-        let full = cx.workspace().free_name(kind, &name).unwrap_or_else(|_| name.clone());
+        let full = if name.is_empty() || name.ends_with('/') { name.clone() } else { kind.full_name(&name) };
         cx.edit(move |workspace| plan(workspace, &name), move |tab, (), cx| tab.reveal(kind, &full, cx));
     }
 
     fn duplicate(&mut self, cx: &mut Cx<Self>) {
         let Some(node) = self.node().cloned() else { return };
-        let names = (2..).map(|number| format!("{}-{number}", stem(&node)));
+        let names = (2..).map(|number| format!("{}-{number}", node.kind.stem(&node.name)));
         let free = names.take(100).find(|name| cx.workspace().free_name(node.kind, name).is_ok()).unwrap_or_default();
-        cx.prompt(name_prompt(&format!("Duplicate {}", node.name), node.kind, &free, None), move |_, copy, cx| {
+        cx.prompt(Prompt::for_name(&format!("Duplicate {}", node.name), node.kind, &free, None), move |_, copy, cx| {
             let Node { kind, name, .. } = node;
             Self::edit_and_reveal(kind, copy, cx, move |workspace, copy| Edit::duplicate(workspace, kind, &name, copy));
         });
@@ -152,7 +162,12 @@ impl Tab {
         let Some(node) = (if has_marks { files.first() } else { self.node() }).cloned() else { return };
         let kind = node.kind;
         if !has_marks && !node.is_folder() {
-            let prompt = name_prompt(&format!("Rename {}", node.name), kind, stem(&node), Some(Arc::clone(&node.name)));
+            let prompt = Prompt::for_name(
+                &format!("Rename {}", node.name),
+                kind,
+                node.kind.stem(&node.name),
+                Some(node.name.to_string()),
+            );
             return cx.prompt(prompt, move |_, new, cx| {
                 Self::edit_and_reveal(kind, new, cx, move |workspace, new| {
                     Edit::rename(workspace, &[(kind, node.name.to_string(), new.to_owned())])

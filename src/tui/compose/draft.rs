@@ -1,0 +1,197 @@
+//! A test or a suite that is being composed. It is held as its lines, so that comments survive.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::forecast::{Forecast, Forecaster};
+use crate::model::{Problem, Result};
+use crate::tui::widget::List;
+use crate::workspace::{Edit, Kind, StepLine, SuiteLine, Workspace};
+
+const UNDO_DEPTH: usize = 100;
+
+type Lines = Vec<Arc<str>>;
+
+pub(super) struct Draft {
+    pub kind: Kind,
+    pub lines: Lines,
+    pub list: List,
+    pub origin: Option<Origin>,
+    pub review: Review,
+    /// What it was before each change, with the cursor.
+    earlier: Vec<(Lines, usize)>,
+}
+
+/// The file that a draft was opened from, or saved to.
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub name: String,
+    text: String,
+    /// Whether the file has changed while the draft had changes of its own.
+    pub has_conflict: bool,
+}
+
+impl Draft {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            lines: Vec::new(),
+            list: List::default(),
+            origin: None,
+            review: Review::default(),
+            earlier: Vec::new(),
+        }
+    }
+
+    /// Becomes the file of this name, or empty if there is none.
+    pub fn open(&mut self, name: &str, workspace: &Workspace) {
+        let text = workspace.source(self.kind, name).map(|(_, text)| text);
+        self.lines = text.unwrap_or_default().lines().map(Arc::from).collect();
+        self.origin = text.map(|text| Origin { name: name.to_owned(), text: text.to_owned(), has_conflict: false });
+        self.list.select(self.list.cursor, self.lines.len());
+        self.earlier.clear();
+    }
+
+    /// Takes `name` as its file. What was changed while `saved` was being written stays, as a change.
+    pub fn was_saved(&mut self, name: &str, saved: &[Arc<str>], workspace: &Workspace) {
+        let lines = std::mem::take(&mut self.lines);
+        self.open(name, workspace);
+        if lines != saved {
+            self.remember();
+            self.lines = lines;
+        }
+    }
+
+    pub fn follow_file(&mut self, workspace: &Workspace) {
+        let is_changed = self.is_changed();
+        let Some(origin) = &mut self.origin else { return };
+        origin.has_conflict = workspace.source(self.kind, &origin.name).is_none_or(|(_, text)| text != origin.text);
+        if origin.has_conflict && !is_changed {
+            let name = origin.name.clone();
+            self.open(&name, workspace);
+        }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        let saved = self.origin.as_ref().map_or("", |origin| &origin.text);
+        !self.earlier.is_empty() && !saved.lines().eq(self.lines.iter().map(|line| &**line))
+    }
+
+    pub fn loss(&self) -> Option<String> {
+        self.is_changed().then(|| format!("The {} being composed is not saved.", self.kind.noun()))
+    }
+
+    pub fn can_undo(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
+    pub fn undo(&mut self) {
+        if let Some(earlier) = self.earlier.pop() {
+            (self.lines, self.list.cursor) = earlier;
+        }
+    }
+
+    fn remember(&mut self) {
+        // The oldest always stays, so that undoing everything leads back to what is saved.
+        if self.earlier.len() == UNDO_DEPTH {
+            self.earlier.remove(1);
+        }
+        self.earlier.push((self.lines.clone(), self.list.cursor));
+    }
+
+    /// Adds tests, grains or globs below the cursor. A test takes the steps of a test; a suite takes nothing twice.
+    pub fn add(&mut self, names: &[impl AsRef<str>], workspace: &Workspace) {
+        let names = names.iter().map(AsRef::as_ref);
+        let new: Lines = match self.kind {
+            Kind::Suite => {
+                let mut listed: HashSet<_> = self.lines.iter().cloned().collect();
+                names
+                    .map(|name| SuiteLine::text_for(name).into())
+                    .filter(|line| listed.insert(Arc::clone(line)))
+                    .collect()
+            }
+            _ => names.flat_map(|name| workspace.step_lines(name)).map(|step| step.to_string().into()).collect(),
+        };
+        if !new.is_empty() {
+            self.remember();
+            let at = (self.list.cursor + 1).min(self.lines.len());
+            self.list.cursor = at + new.len() - 1;
+            self.lines.splice(at..at, new);
+        }
+    }
+
+    pub fn remove(&mut self) {
+        self.remember();
+        self.lines.remove(self.list.cursor);
+        self.list.select(self.list.cursor, self.lines.len());
+    }
+
+    /// Swaps the line under the cursor with the one `rows` below it.
+    pub fn shift(&mut self, rows: isize) {
+        if let Some(other) = self.list.cursor.checked_add_signed(rows).filter(|other| *other < self.lines.len()) {
+            self.remember();
+            self.lines.swap(self.list.cursor, other);
+            self.list.cursor = other;
+        }
+    }
+
+    pub fn step(&self) -> Option<StepLine> {
+        StepLine::parse(self.lines.get(self.list.cursor).filter(|_| self.kind == Kind::Test)?)
+    }
+
+    pub fn set_user(&mut self, user: Option<String>, password: Option<String>) {
+        if let Some(step) = self.step().filter(|step| step.user != user || password.is_some()) {
+            self.remember();
+            let line = &mut self.lines[self.list.cursor];
+            *line = StepLine { user, password, ..step }.replacing(line).into();
+        }
+    }
+
+    /// Saves over its own file if that is `name`, and otherwise makes a new one.
+    pub fn saving(&self, name: String) -> impl FnOnce(&Workspace) -> Result<Edit> + Send + use<> {
+        let (kind, lines) = (self.kind, self.lines.clone());
+        let seen = self.origin.clone().filter(|origin| origin.name == name).map(|origin| origin.text);
+        move |workspace| {
+            let lines: Vec<_> = lines.iter().map(|line| line.to_string()).collect();
+            match seen.zip(workspace.source(kind, &name)) {
+                Some((seen, (file, _))) => Edit::replace(workspace, file, Some(&seen), &lines),
+                None => Edit::create(workspace, kind, &name, &(lines.join("\n") + "\n")),
+            }
+        }
+    }
+}
+
+/// What a draft amounts to.
+#[derive(Default)]
+pub(super) struct Review {
+    pub forecast: Forecast,
+    pub problems: Vec<Problem>,
+    /// How many tests each line of a suite stands for.
+    pub matches: HashMap<Arc<str>, usize>,
+}
+
+impl Review {
+    pub fn new(workspace: &Workspace, kind: Kind, lines: &[Arc<str>]) -> Self {
+        let (mut matches, mut tests, mut seen) = (HashMap::new(), Vec::new(), HashSet::new());
+        if kind == Kind::Test {
+            tests.push(lines.iter().filter_map(|line| StepLine::parse(line)).collect());
+        } else {
+            for (line, entry) in lines.iter().filter_map(|line| Some((line, SuiteLine::parse(line)?))) {
+                let members = workspace.entry_members(&entry).unwrap_or_default();
+                matches.insert(Arc::clone(line), members.len());
+                tests.extend(
+                    members.into_iter().filter(|name| seen.insert(*name)).map(|name| workspace.step_lines(name)),
+                );
+            }
+        }
+        let problems = workspace.problems_in(kind, Path::new(""), &lines.join("\n"));
+        Self { forecast: Forecaster::new(workspace).of(&tests), problems, matches }
+    }
+
+    /// Whether the line at `row` has a problem of its own.
+    pub fn is_broken(&self, row: usize) -> bool {
+        let mut locations = self.problems.iter().filter_map(|problem| problem.location.as_ref());
+        locations.any(|location| location.line == row + 1 && location.file.as_os_str().is_empty())
+    }
+}

@@ -1,0 +1,182 @@
+//! Edits, from planning to undoing, on real files.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{Composition, Edit, Grouping, Kind, Workspace, save};
+
+const CONFIG: &str = "[[version]]\r\nname = 'a'\r\npath = '.'\r\n[client]\r\ncommand = 'sh'\r\nprompt = '> '\r\n";
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        let grains = ["a/one", "a/two", "b/three"].map(|name| format!("universe/grains/{name}.gr"));
+        grains.iter().for_each(|file| folder.write(file, "send\n"));
+        [("gristmill.toml", CONFIG)].iter().chain(files).for_each(|(file, text)| folder.write(file, text));
+        folder
+    }
+
+    fn write(&self, file: &str, text: impl AsRef<[u8]>) {
+        save(&self.0.path().canonicalize().unwrap(), Path::new(file), text).unwrap();
+    }
+
+    fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.0.path().join(file)).unwrap()
+    }
+
+    fn load(&self) -> Workspace {
+        Workspace::load(self.0.path()).unwrap()
+    }
+
+    fn contents(&self) -> BTreeMap<PathBuf, (Vec<u8>, u32)> {
+        let entries = walkdir::WalkDir::new(self.0.path()).into_iter().map(Result::unwrap);
+        let state = |path: &Path| (fs::read(path).unwrap(), path.metadata().unwrap().permissions().mode());
+        entries.filter(|entry| entry.file_type().is_file()).map(|it| (it.path().to_owned(), state(it.path()))).collect()
+    }
+
+    /// Applies an edit, and checks on the way that undoing it restores every byte.
+    fn edit(&self, plan: impl FnOnce(&Workspace) -> crate::model::Result<Edit>) -> Edit {
+        let (workspace, before) = (self.load(), self.contents());
+        let edit = plan(&workspace).unwrap();
+        assert_eq!(self.contents(), before, "planning wrote");
+        edit.apply(&workspace).and_then(|()| edit.undo(&workspace)).unwrap();
+        assert_eq!(self.contents(), before, "undoing left a trace");
+        edit.apply(&workspace).unwrap();
+        edit
+    }
+
+    fn rename(&self, kind: Kind, moves: &[(&str, &str)]) -> Edit {
+        let moves: Vec<_> = moves.iter().map(|(old, new)| (kind, old.to_string(), new.to_string())).collect();
+        let edit = self.edit(|workspace| Edit::rename(workspace, &moves));
+        assert_eq!(self.load().problems(), []);
+        edit
+    }
+}
+
+#[test]
+fn a_rename_changes_only_the_name_in_each_reference() {
+    let test = "\u{feff}# a/one.gr first\r\n  a/one.gr\tbob pw # why\r\na/two.gr\r\n\r\ngrains/a/one";
+    let folder = Folder::with(&[("universe/t.ts", test), ("suites/s", "a/one # quick\nt.ts\n")]);
+    let edit = folder.rename(Kind::Grain, &[("a/one.gr", "c/new name")]);
+    assert_eq!(edit.summary, "Renamed a/one.gr to c/new name.gr, and updated 2 files");
+    let renamed = "\u{feff}# a/one.gr first\r\n  \"c/new name.gr\"\tbob pw # why\r\na/two.gr\r\n\r\n\"c/new name.gr\"";
+    assert_eq!(folder.read("universe/t.ts"), renamed);
+    assert_eq!(folder.read("suites/s"), "\"c/new name.gr\" # quick\nt.ts\n");
+}
+
+#[test]
+fn a_suite_keeps_what_leaves_its_glob() {
+    let folder = Folder::with(&[("suites/s.suite", "a/*\nb # last\n"), ("suites/wide.suite", "*.gr\n")]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "c/one"), ("b/three.gr", "c/3")]);
+    assert_eq!(folder.read("suites/s.suite"), "a/*\nc/one.gr\nc/3.gr # last\n");
+    assert_eq!(folder.read("suites/wide.suite"), "*.gr\n");
+}
+
+#[test]
+fn a_glob_follows_its_folder() {
+    let folder = Folder::with(&[("suites/s.suite", "a/*\na\n")]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "x/y/one"), ("a/two.gr", "x/y/two")]);
+    assert_eq!(folder.read("suites/s.suite"), "x/y/*\nx/y\n");
+    assert!(!folder.0.path().join("universe/grains/a").exists());
+}
+
+#[test]
+fn prepare_test_follows_a_rename() {
+    let config = |name| format!("{CONFIG}[prepare]\r\ntest  = {name}   # the world\r\n");
+    let folder = Folder::with(&[("universe/t.ts", "a/one.gr\n"), ("gristmill.toml", &config("'t'"))]);
+    assert_eq!(folder.load().broken_by_deleting(&[(Kind::Test, "t.ts".into())]), ["gristmill.toml"]);
+    folder.rename(Kind::Test, &[("t.ts", "setup/world")]);
+    assert_eq!(folder.read("gristmill.toml"), config("\"setup/world.ts\""));
+}
+
+#[test]
+fn a_composed_suite_can_still_be_replaced_after_a_rename() {
+    let folder = Folder::with(&[]);
+    let compose = |size| {
+        let size = NonZeroUsize::new(size).unwrap();
+        folder.edit(|it| Composition::new(it, "coarse", "all", size, Grouping::InOrder)?.edit(it));
+    };
+    compose(1);
+    folder.rename(Kind::Grain, &[("a/one.gr", "one")]);
+    compose(3);
+    assert_eq!(folder.load().universe.tests.keys().collect::<Vec<_>>(), ["coarse/001.ts"]);
+}
+
+#[test]
+fn a_split_lists_grains_and_keeps_users() {
+    let folder = Folder::with(&[("universe/t.ts", "a/one.gr\na/two.gr bob pw\na/one.gr\n")]);
+    folder.edit(|workspace| Composition::split(workspace, "fine", "t.ts")?.edit(workspace));
+    assert_eq!(folder.load().test_names("fine").unwrap(), ["a/one.gr", "fine/002.ts"]);
+    assert!(folder.read("universe/fine/002.ts").ends_with("\na/two.gr bob pw\n"));
+}
+
+#[test]
+fn tags_change_and_the_rest_of_a_grain_does_not() {
+    let folder = Folder::with(&[("universe/grains/t.gr", "x\r\n#@ tags: old, kept\r\n#@ tags: old\r\n\r\n")]);
+    folder.write("universe/grains/u.gr", "\u{feff}y\r\n");
+    folder.edit(|workspace| Edit::tag(workspace, &["t.gr", "u.gr"], &["new".into()], &["old".into()]));
+    assert_eq!(folder.read("universe/grains/t.gr"), "x\r\n#@ tags: kept new\r\n\r\n");
+    assert_eq!(folder.read("universe/grains/u.gr"), "\u{feff}#@ tags: new\r\ny\r\n");
+}
+
+#[test]
+fn deleting_tidies_suites_and_can_bring_back_any_bytes() {
+    let folder = Folder::with(&[("suites/s.suite", "# mine\na/*\nb/*\n")]);
+    folder.write("universe/grains/b/three.gr", b"\xff\xfe");
+    fs::set_permissions(folder.0.path().join("universe/grains/b/three.gr"), fs::Permissions::from_mode(0o600)).unwrap();
+    let doomed = ["a/one.gr", "b/three.gr"].map(|name| (Kind::Grain, name.to_owned()));
+    folder.edit(|workspace| Edit::delete(workspace, &doomed));
+    assert_eq!(folder.read("suites/s.suite"), "# mine\na/*\n");
+    assert_eq!(folder.load().universe.grains.keys().collect::<Vec<_>>(), ["a/two.gr"]);
+}
+
+#[test]
+fn a_change_from_outside_is_never_overwritten() {
+    let folder = Folder::with(&[("universe/t.ts", "a/one.gr\n")]);
+    let (workspace, moves) = (folder.load(), [(Kind::Grain, "a/one.gr".to_owned(), "uno".to_owned())]);
+    let planned = Edit::rename(&workspace, &moves).unwrap();
+    folder.write("universe/t.ts", "a/one.gr # mine\n");
+    let before = folder.contents();
+    for refused in [planned.apply(&workspace), Edit::rename(&workspace, &moves).map(drop)] {
+        assert!(refused.unwrap_err().to_string().starts_with("universe/t.ts was changed outside"));
+    }
+    assert_eq!(folder.contents(), before);
+
+    let applied = folder.edit(|workspace| Edit::rename(workspace, &moves));
+    folder.write("universe/grains/uno.gr", "better\n");
+    let before = folder.contents();
+    assert!(applied.undo(&workspace).unwrap_err().to_string().contains("uno.gr was changed outside"));
+    assert_eq!(folder.contents(), before);
+}
+
+#[test]
+fn an_edit_that_fails_half_way_is_taken_back() {
+    let folder = Folder::with(&[]);
+    let (workspace, before) = (folder.load(), folder.contents());
+    // The second needs the first to be a folder.
+    let moves = [("a/one.gr", "x.gr"), ("a/two.gr", "x.gr/y")].map(|(old, new)| (Kind::Grain, old.into(), new.into()));
+    Edit::rename(&workspace, &moves).unwrap().apply(&workspace).unwrap_err();
+    assert_eq!(folder.contents(), before);
+}
+
+#[test]
+fn a_bad_or_taken_name_is_refused() {
+    let workspace = Folder::with(&[]).load();
+    for name in ["", "a/one", "../x", "/x", "a//b", ".hidden", "a\nb", "x/"] {
+        assert!(Edit::create(&workspace, Kind::Grain, name, "x\n").is_err(), "{name:?}");
+    }
+    assert!(Edit::create(&workspace, Kind::Suite, "all", "").is_err());
+}
+
+#[test]
+fn deleting_a_link_never_deletes_its_target() {
+    let folder = Folder::with(&[]);
+    std::os::unix::fs::symlink("a/one.gr", folder.0.path().join("universe/grains/link.gr")).unwrap();
+    let refused = Edit::delete(&folder.load(), &[(Kind::Grain, "link.gr".into())]).unwrap_err();
+    assert!(refused.to_string().contains("is a link"));
+}

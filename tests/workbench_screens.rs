@@ -1,0 +1,117 @@
+//! What the authoring screens and the overlays look like, and that no key breaks them.
+
+#[path = "support/headless.rs"]
+mod headless;
+#[path = "support/orchard.rs"]
+mod orchard;
+
+use headless::Headless;
+use insta::assert_snapshot;
+use orchard::Orchard;
+
+fn after(keys: &str) -> String {
+    let orchard = Orchard::planted();
+    Headless::open(&orchard.root()).press(keys).pictures()
+}
+
+#[test]
+fn universe() {
+    assert_snapshot!("universe_folder", after(""));
+    assert_snapshot!("universe_grain_with_marks", after("j space j space"));
+    assert_snapshot!("universe_filter", after("/ q u i n"));
+    assert_snapshot!("universe_suite", after("G"));
+}
+
+#[test]
+fn empty_panes_say_what_to_do() {
+    let orchard = Orchard::bare();
+    let mut workbench = Headless::open(&orchard.root());
+    assert_snapshot!("empty_universe", workbench.pictures());
+    assert_snapshot!("empty_test", workbench.press("2").pictures());
+    assert_snapshot!("empty_suite", workbench.press("]").pictures());
+    assert_snapshot!("empty_regroup", workbench.press("]").pictures());
+}
+
+#[test]
+fn malformed_files_are_marked_and_stay_text() {
+    let orchard = Orchard::planted();
+    orchard.write("universe/grains/bad\x1b[2J.gr", "#@ tag: x\nup\x1b[A\n");
+    orchard.write("universe/winter.ts", "trees/prun.gr\n");
+    let mut workbench = Headless::open(&orchard.root());
+    assert_snapshot!("universe_malformed", workbench.press("j").pictures());
+    assert_snapshot!("problems", workbench.press("! j").pictures());
+}
+
+#[test]
+fn overlays() {
+    assert_snapshot!("help", after("j ?"));
+    assert_snapshot!("palette", after("j : d e"));
+    assert_snapshot!("themes", after("T"));
+    assert_snapshot!("confirm", after("j d"));
+    assert_snapshot!("prompt_with_objection", after("n l o o k enter"));
+    assert_snapshot!("notice", after("j m 2 enter"));
+}
+
+#[test]
+fn editor() {
+    let orchard = Orchard::planted();
+    let mut workbench = Headless::open(&orchard.root());
+    assert_snapshot!("editor", workbench.press("j e").write(" north").pictures());
+    orchard.write("universe/grains/look.gr", "look south\n");
+    assert_snapshot!("editor_conflict", workbench.press("ctrl-l").pictures());
+    assert!(workbench.press("ctrl-s").screen(160, 48).contains("the file changed outside"));
+    assert_eq!(orchard.read("universe/grains/look.gr"), "look south\n");
+    workbench.press("ctrl-o");
+    assert_eq!(orchard.read("universe/grains/look.gr"), "look north\n");
+    workbench.press("u");
+    assert_eq!(orchard.read("universe/grains/look.gr"), "look south\n");
+}
+
+#[test]
+fn compose() {
+    assert_snapshot!("compose_test", after("2 o enter enter j"));
+    assert_snapshot!("compose_suite", after("2 ] enter G * enter"));
+    assert_snapshot!("compose_regroup", after("2 [ enter left"));
+}
+
+#[test]
+fn a_composed_test_keeps_its_comments() {
+    let orchard = Orchard::planted();
+    Headless::open(&orchard.root()).press("2 o enter j j @ k e e p enter K s enter");
+    let text = "# From seed to sale.\ntrees/pick.gr keeper # ripe\ntrees/plant.gr\nmarket/sell.gr\n";
+    assert_eq!(orchard.read("universe/harvest.ts"), text);
+}
+
+#[test]
+fn a_draft_never_overwrites_a_change_from_outside() {
+    let orchard = Orchard::planted();
+    let mut workbench = Headless::open(&orchard.root());
+    workbench.press("2 o enter d");
+    orchard.write("universe/harvest.ts", "look.gr\n");
+    assert!(workbench.press("ctrl-l s enter").screen(160, 48).contains("harvest.ts was changed outside"));
+    assert_eq!(orchard.read("universe/harvest.ts"), "look.gr\n");
+}
+
+#[test]
+fn a_broken_configuration_leaves_the_last_good_one() {
+    let orchard = Orchard::planted();
+    let mut workbench = Headless::open(&orchard.root());
+    orchard.write("gristmill.toml", "[paths]\ngrains = 'elsewhere'\n[client\n");
+    let screen = workbench.press("ctrl-l").screen(160, 48);
+    assert!(["1 problem", "plant.gr", "old → new"].iter().all(|text| screen.contains(text)), "{screen}");
+}
+
+#[test]
+fn any_keys_at_any_size_are_survived() {
+    let keys = "j j j k l h g G pagedown tab esc esc enter enter enter space space / e n m d D # c C a - u ctrl-r \
+                1 2 2 [ ] s @ J K x * o + y ! ? : T ctrl-s ctrl-u backspace 日";
+    let keys: Vec<_> = keys.split_whitespace().collect();
+    for seed in 0..4 {
+        let (orchard, mut random) = (Orchard::planted(), fastrand::Rng::with_seed(seed));
+        let mut workbench = Headless::open(&orchard.root());
+        for _ in 0..400 {
+            let screen = workbench.press(random.choice(&keys).unwrap()).screen(random.u16(30..130), random.u16(8..30));
+            assert!(screen.starts_with(" orch"), "seed {seed}:\n{screen}");
+        }
+    }
+}
