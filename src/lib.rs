@@ -6,4 +6,20 @@ pub mod model;
 
 pub mod workspace;
 
+pub mod compare;
+
+pub mod store;
+
+pub mod session;
+
+pub mod subject;
+
+pub mod run;
+
+pub mod triage;
+
+pub mod report;
+
 pub mod tui;
+
+pub mod cli;

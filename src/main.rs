@@ -1,4 +1,3 @@
-#[tokio::main]
-async fn main() -> gristmill::model::Result<()> {
-    gristmill::tui::open(".".into()).await
+fn main() -> std::process::ExitCode {
+    gristmill::cli::main()
 }

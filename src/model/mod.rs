@@ -11,7 +11,9 @@ pub mod text;
 mod tree;
 
 pub use grain::{Grain, Input, Key, Step, Test, User};
-pub use observation::{Echo, Ending, Exchange, GrainRecord, Observation, Period, Places, Role, Sent, Stage, ViewText};
+pub use observation::{
+    Echo, Ending, Exchange, GrainRecord, Observation, Period, Places, Role, Sent, Stage, ViewOf, ViewText,
+};
 pub use outcome::{Outcome, Tally};
 pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
 pub use rules::{Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};

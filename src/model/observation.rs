@@ -7,7 +7,7 @@ use std::time::Duration;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Changes, Hash, Key};
+use super::{Changes, Entry, Hash, Key};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
@@ -21,17 +21,29 @@ pub struct Observation {
     /// The [`super::StartState`] that the session began with.
     pub start: Hash,
     pub changes: Changes,
-    /// The workspace's views of the data, by name. They are made only where bytes differ.
-    pub views: BTreeMap<BString, ViewText>,
+    /// The workspace's views of the data. They are made only where bytes differ.
+    pub views: BTreeMap<ViewOf, ViewText>,
     pub server_log: BString,
-    /// The programs that were still alive at the end, and had to be killed.
-    pub leaked: Vec<String>,
+    /// What the tester should know but is not compared, such as a process that had to be killed.
+    pub notes: Vec<String>,
     pub places: Places,
     pub period: Period,
     pub elapsed: Duration,
 }
 
 impl Observation {
+    /// The whole dialogue, in order.
+    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        let grains = self.grains.iter().flat_map(|grain| grain.handover.iter().chain(&grain.exchanges));
+        self.banner.iter().chain(grains).chain(&self.farewell)
+    }
+
+    /// Every blob that the observation refers to, apart from those of its start state.
+    pub fn blobs(&self) -> impl Iterator<Item = Hash> {
+        let files = self.changes.values().flatten().filter_map(Entry::content);
+        files.chain(self.views.values().filter_map(|view| view.text))
+    }
+
     /// Whether every grain got its whole answer.
     pub fn is_complete(&self) -> bool {
         match self.ending {
@@ -142,6 +154,7 @@ pub enum Ending {
     },
     FailedToStart {
         reason: String,
+        timed_out: bool,
     },
 }
 
@@ -152,6 +165,15 @@ impl Ending {
             Self::TimedOut { stage, .. } | Self::PastLimit { stage, .. } => Some(*stage),
             _ => None,
         }
+    }
+
+    pub fn is_timeout(&self) -> bool {
+        matches!(self, Self::TimedOut { .. } | Self::FailedToStart { timed_out: true, .. })
+    }
+
+    /// Whether it is a timeout that a loaded machine could explain.
+    pub fn may_be_load(&self) -> bool {
+        matches!(self, Self::TimedOut { busy: true, .. } | Self::FailedToStart { timed_out: true, .. })
     }
 
     pub fn stage(&self) -> Option<Stage> {
@@ -177,7 +199,9 @@ impl Ending {
     /// The ending with all that is known about its cause.
     pub fn explained(&self) -> String {
         match self {
-            Self::TimedOut { advice: cause, .. } | Self::FailedToStart { reason: cause } => format!("{self}: {cause}"),
+            Self::TimedOut { advice: cause, .. } | Self::FailedToStart { reason: cause, .. } => {
+                format!("{self}: {cause}")
+            }
             _ => self.to_string(),
         }
     }
@@ -195,12 +219,21 @@ impl Display for Ending {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ViewOf {
+    File(BString),
+    /// The whole data directory, by the view of this name.
+    Directory(String),
+}
+
 /// What a view printed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ViewText {
-    pub text: Hash,
-    /// The files that it is compared in place of, in order. None, if the view failed.
+    /// `None` if the view failed, in which case it stands for nothing.
+    pub text: Option<Hash>,
+    /// The files that it is compared in place of, in order.
     pub files: Vec<BString>,
+    pub made: Period,
 }
 
 /// What is particular to one session, and so is always masked.

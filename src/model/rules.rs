@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bstr::{BStr, ByteSlice};
+use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::bytes::Regex;
 use serde::{Serialize, Serializer};
@@ -34,6 +34,16 @@ pub struct Mask {
     /// Its line in `gristmill.toml`.
     #[serde(skip)]
     pub line: usize,
+}
+
+impl Mask {
+    /// What it hides, as the tester wrote it.
+    pub fn source(&self) -> String {
+        match &self.target {
+            MaskTarget::Text { pattern, .. } => pattern.as_str().to_owned(),
+            MaskTarget::Bytes(range) => format!("[{}, {}]", range.start, range.end),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -120,7 +130,7 @@ impl Globs {
         self.sources.is_empty()
     }
 
-    pub fn matches(&self, path: impl AsRef<BStr>) -> bool {
+    pub fn matches(&self, path: impl AsRef<[u8]>) -> bool {
         !self.is_empty() && self.set.is_match(path.as_ref().to_path_lossy())
     }
 }

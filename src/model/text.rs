@@ -26,6 +26,11 @@ pub fn visible_lines(bytes: impl AsRef<[u8]>) -> String {
     bytes.as_ref().split_str("\n").map(visible).collect::<Vec<_>>().join("\n")
 }
 
+/// A message of several lines as one line of harmless text.
+pub fn one_line(message: &str) -> String {
+    visible(message.replace('\n', " · "))
+}
+
 fn push_visible(shown: &mut String, character: char) {
     match character {
         '\0'..='\x1f' => shown.extend(char::from_u32(0x2400 + character as u32)),

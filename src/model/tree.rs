@@ -85,10 +85,10 @@ pub struct StartState {
     pub tree: Tree,
     /// When it was prepared, if any command or test had a part in it.
     pub prepared: Option<Period>,
-    /// Where it was prepared.
-    pub places: Places,
-    /// The entries that mention `places.sandbox`. Each session gets them with its own sandbox's path.
-    pub relocated: Vec<BString>,
+    /// Everywhere that it was prepared.
+    pub places: Vec<Places>,
+    /// The entries that hold the path of a sandbox, with that path. Each session gets them with its own.
+    pub relocated: BTreeMap<BString, String>,
 }
 
 impl StartState {

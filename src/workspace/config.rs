@@ -232,6 +232,12 @@ impl Prompt {
 }
 
 impl Config {
+    /// The versions to run when none are named: all those of a list of versions, or else the last two.
+    pub fn default_versions(&self) -> Vec<String> {
+        let skipped = if self.paths.versions.is_some() { 0 } else { self.versions.len().saturating_sub(2) };
+        self.versions.iter().skip(skipped).map(|version| version.name.clone()).collect()
+    }
+
     /// A version with no overrides, such as a revision that is not listed.
     pub fn plain_version(&self, name: &str, origin: Origin) -> Version {
         let (recipe, build_command) = (self.recipe.clone(), self.build.command.clone());

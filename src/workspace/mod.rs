@@ -74,6 +74,12 @@ impl Workspace {
         self.root.file_name().map_or_else(|| "/".to_owned(), |name| name.to_string_lossy().into_owned())
     }
 
+    /// Makes the folder at `relative`, provided that no link takes it out of the workspace.
+    pub fn writable_folder(&self, relative: &Path) -> Result<PathBuf> {
+        let folder = files::inside(&self.root, relative)?;
+        std::fs::create_dir_all(&folder).cannot("make", relative).map(|()| folder)
+    }
+
     pub fn state_folder(&self) -> PathBuf {
         self.root.join(STATE_FOLDER)
     }

@@ -1,0 +1,117 @@
+//! What every command needs: its workspace, its store, its way to print, and a way to be interrupted.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anstream::AutoStream;
+use serde_json::Value;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::Format;
+use crate::model::{Context, Problem, Result, Trouble};
+use crate::report::{Status, json, render_trouble};
+use crate::store::Store;
+use crate::workspace::{CONFIG_FILE, Workspace};
+
+pub(super) type Out = BufWriter<AutoStream<io::StdoutLock<'static>>>;
+
+pub(super) struct Invocation {
+    pub folder: Option<PathBuf>,
+    pub format: Format,
+}
+
+impl Invocation {
+    pub fn new(folder: Option<PathBuf>, format: Format) -> Self {
+        Self { folder, format }
+    }
+
+    pub fn root(&self) -> Result<PathBuf> {
+        let found = match &self.folder {
+            Some(folder) => folder.join(CONFIG_FILE).exists().then(|| folder.clone()),
+            None => Workspace::find(Path::new(".")),
+        };
+        found.ok_or_else(|| {
+            let place = self
+                .folder
+                .as_ref()
+                .map_or("here or in any folder above".to_owned(), |it| format!("in {}", it.display()));
+            let hint = "`gristmill init` sets up a workspace, and `gristmill demo` unpacks an example";
+            Problem::new(format!("there is no {CONFIG_FILE} {place}")).hint(hint).into()
+        })
+    }
+
+    /// The workspace, whatever is wrong with its files.
+    pub fn workspace(&self) -> Result<Arc<Workspace>> {
+        Workspace::load(&self.root()?).map(Arc::new)
+    }
+
+    /// The store, with the workspace's configuration but not its universe. Fails if the rules cannot be trusted.
+    pub fn stored(&self) -> Result<(Workspace, Store)> {
+        let workspace = Workspace::load_config(&self.root()?)?;
+        Trouble::unless_empty(workspace.config_problems.clone())?;
+        let store = Store::open(&workspace.state_folder())?;
+        Ok((workspace, store))
+    }
+
+    /// Prints the command's result in the format that was asked for.
+    pub fn print(&self, document: impl FnOnce() -> Value, text: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
+        let mut out = BufWriter::new(anstream::stdout().lock());
+        let printed = match self.format {
+            Format::Text => text(&mut out),
+            Format::Json => writeln!(out, "{}", without_raw_controls(&format!("{:#}", document()))),
+        };
+        match printed.and_then(|()| out.flush()) {
+            // Whoever was reading has seen enough.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            printed => printed.context("cannot print"),
+        }
+    }
+
+    pub fn complain(&self, trouble: &Trouble) -> Status {
+        tell(&render_trouble(trouble));
+        let _ = self.print(|| json::trouble(trouble), |_| Ok(()));
+        Status::Trouble
+    }
+}
+
+/// JSON lets these control characters stand as they are, and a terminal would obey them.
+fn without_raw_controls(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => escaped.push_str(&format!("\\u{:04x}", character as u32)),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// Prints a line on standard error, if anyone is there to read it.
+pub(super) fn tell(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// Ctrl-C, and the signals that ask a program to end.
+pub(super) struct Interrupts([Signal; 3]);
+
+impl Interrupts {
+    pub fn new() -> Result<Self> {
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        let [interrupt, terminate, hangup] = kinds.map(|kind| signal(kind).context("cannot listen for signals"));
+        Ok(Self([interrupt?, terminate?, hangup?]))
+    }
+
+    pub async fn next(&mut self) {
+        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    }
+}
+
+/// Runs a command that leaves nothing worth keeping if it is cut short.
+pub(super) async fn until_interrupted(command: impl Future<Output = Result<Status>>) -> Result<Status> {
+    let mut interrupts = Interrupts::new()?;
+    tokio::select! {
+        status = command => status,
+        () = interrupts.next() => Ok(Status::Interrupted),
+    }
+}

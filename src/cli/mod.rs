@@ -1,0 +1,82 @@
+//! The command line: a file for each command, over the same code that the workbench uses.
+
+mod check;
+mod compose;
+mod context;
+mod demo;
+mod diff;
+mod gc;
+mod noise;
+mod progress;
+mod run;
+mod runs;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use self::context::Invocation;
+use crate::model::{Context, Result};
+use crate::report::Status;
+
+/// Shows what one version of an interactive program does differently from another.
+///
+/// With no command, opens the workbench. Exit codes: 0 nothing to look at, 1 differences, 2 trouble, 130 interrupted.
+#[derive(Parser)]
+#[command(name = "gristmill", version)]
+pub struct Arguments {
+    /// The workspace [default: the nearest one upward]
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    workspace: Option<PathBuf>,
+    /// `json` prints one document on standard output
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Check(check::Check),
+    Run(run::Run),
+    Runs(runs::Runs),
+    Diff(diff::Diff),
+    Noise(noise::Noise),
+    Compose(compose::Compose),
+    Gc(gc::Gc),
+}
+
+pub fn main() -> ExitCode {
+    let mut words = std::env::args_os().skip(1);
+    if words.next().is_some_and(|first| first == crate::session::keeper::ARGUMENT) {
+        let served = crate::session::keeper::serve(words.next().map(PathBuf::from).as_deref());
+        return if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    let Arguments { workspace, format, command } = Arguments::parse();
+    let invocation = Invocation::new(workspace, format);
+    let runtime = tokio::runtime::Runtime::new().context("cannot start");
+    let status = runtime.and_then(|runtime| runtime.block_on(execute(command, &invocation)));
+    ExitCode::from(status.unwrap_or_else(|trouble| invocation.complain(&trouble)) as u8)
+}
+
+async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<Status> {
+    match command {
+        None => demo::open_workbench(invocation.root()?).await,
+        Some(Command::Demo(command)) => command.execute(invocation).await,
+        Some(Command::Check(command)) => context::until_interrupted(command.execute(invocation)).await,
+        Some(Command::Run(command)) => command.execute(invocation).await,
+        Some(Command::Runs(command)) => command.execute(invocation),
+        Some(Command::Diff(command)) => command.execute(invocation),
+        Some(Command::Noise(command)) => command.execute(invocation),
+        Some(Command::Compose(command)) => command.execute(invocation),
+        Some(Command::Gc(command)) => command.execute(invocation),
+    }
+}

@@ -1,0 +1,61 @@
+//! A run's progress, on standard error: a bar on a terminal, and a few lines anywhere else.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::context::tell;
+use crate::model::{Tally, text};
+use crate::report::render_trouble;
+use crate::run::Event;
+use crate::store::Plan;
+
+pub(super) struct Progress {
+    bar: ProgressBar,
+    versions: Vec<String>,
+    tally: Tally,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { bar: ProgressBar::new_spinner(), versions: Vec::new(), tally: Tally::default() }
+    }
+
+    pub fn follow(&mut self, event: &Event) {
+        match event {
+            Event::Planned { run, done, .. } => {
+                self.tally = done.iter().filter(|result| !result.is_finding()).map(|result| result.outcome).collect();
+                self.begin(&run.plan);
+            }
+            Event::Building { version, output } if output.is_empty() => {
+                self.bar.suspend(|| tell(&format!("building {}", self.versions[*version])));
+            }
+            Event::Unusable { trouble, .. } => self.bar.suspend(|| tell(&render_trouble(trouble))),
+            Event::Ready => {
+                let template = "{bar:30.green/dim} {pos}/{len}  {msg}  {eta} left";
+                self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
+                self.bar.set_message("");
+                self.bar.reset_eta();
+            }
+            Event::Finished(result) if !result.is_finding() => {
+                self.tally.add(result.outcome, 1);
+                if !self.bar.is_hidden() {
+                    self.bar.set_position(self.tally.total() as u64);
+                    self.bar.set_message(self.tally.to_string());
+                }
+            }
+            Event::Ended(_) => self.bar.finish_and_clear(),
+            Event::Building { .. } | Event::Started { .. } | Event::Finished(_) => {}
+        }
+    }
+
+    fn begin(&mut self, plan: &Plan) {
+        self.versions = plan.versions.iter().map(|version| text::visible(&version.name)).collect();
+        self.bar.set_length(plan.result_count() as u64);
+        self.bar.set_position(self.tally.total() as u64);
+        self.bar.set_message("getting the versions ready");
+        if !self.bar.is_hidden() {
+            self.bar.enable_steady_tick(Duration::from_millis(100));
+        }
+    }
+}

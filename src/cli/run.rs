@@ -1,0 +1,113 @@
+//! `gristmill run`
+
+use std::sync::Arc;
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+
+use super::context::{Interrupts, Invocation, tell};
+use super::progress::Progress;
+use crate::model::{Outcome, Problem, Result, limits};
+use crate::report::{self, Report, Status, json};
+use crate::run::{self, End, Event, Options, Request};
+use crate::store::{RunId, Store};
+use crate::workspace::Workspace;
+
+/// Runs a suite on one version, a pair, or a sequence, and compares each version with the one before
+#[derive(Args)]
+pub(super) struct Run {
+    /// A suite, a test, a grain or a glob; `all` is every grain, alone
+    #[arg(required_unless_present = "resume")]
+    suite: Option<String>,
+    /// Oldest first: listed versions, or revisions of `build.repo` [default: the last two listed, or all that
+    /// `paths.versions` lists]
+    #[arg(long, value_name = "A,B[,C…]", value_delimiter = ',')]
+    versions: Vec<String>,
+    /// How many sessions run at once [default: 4 for each processor]
+    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
+    jobs: Option<usize>,
+    /// Take nothing from the cache
+    #[arg(long)]
+    fresh: bool,
+    /// Complete a run that was stopped or killed [default: the latest]
+    #[arg(long, value_name = "ID", num_args = 0..=1)]
+    resume: Option<Option<RunId>>,
+}
+
+impl Run {
+    pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
+        let mut interrupts = Interrupts::new()?;
+        let workspace = invocation.workspace()?;
+        let (request, store) = self.request(&workspace)?;
+        let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false };
+        let (report, end) =
+            follow(run::Run::start(workspace, Arc::new(store), request, options), &mut interrupts).await?;
+        invocation.print(
+            || json::run(&report, |result| Some(json::result(result))),
+            |out| report::text::summary(out, &report),
+        )?;
+        advise(&report, end);
+        Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
+    }
+
+    fn request(&self, workspace: &Workspace) -> Result<(Request, Store)> {
+        let open_store = || Store::open(&workspace.state_folder());
+        let versions: Vec<_> = self.versions.iter().map(|name| name.trim().to_owned()).collect();
+        let Some(suite) = &self.suite else {
+            let store = open_store()?;
+            return Ok((Request::resume(workspace, &store, self.resume.flatten())?, store));
+        };
+        let versions = if versions.is_empty() { workspace.config.default_versions() } else { versions };
+        let (request, store) = (Request::new(workspace, suite, &versions)?, open_store()?);
+        // With the suite named too, `--resume` means that run, or a new one if it was never stored.
+        let is_meant = |run: &crate::store::RunRecord| {
+            let is_same =
+                run.plan.suite == *suite && run.plan.versions.iter().map(|version| &version.name).eq(&versions);
+            self.resume.is_some_and(|id| id.map_or(is_same, |id| id == run.id))
+        };
+        match store.runs()?.into_iter().find(is_meant).map(|run| run.id).or(self.resume.flatten()) {
+            Some(id) => Ok((Request::resume(workspace, &store, Some(id))?, store)),
+            None => Ok((request, store)),
+        }
+    }
+}
+
+/// Shows a run's progress until it ends, and stops it at an interrupt.
+pub(super) async fn follow(mut run: run::Run, interrupts: &mut Interrupts) -> Result<(Report, End)> {
+    let (mut progress, mut planned, mut results) = (Progress::new(), None, Vec::new());
+    let lost = || Problem::new("the run ended unexpectedly");
+    loop {
+        let event = tokio::select! {
+            biased;
+            () = interrupts.next() => {
+                run.control.stop();
+                continue;
+            }
+            event = run.events.recv() => event.ok_or_else(lost)?,
+        };
+        progress.follow(&event);
+        match event {
+            Event::Planned { run, done, .. } => (planned, results) = (Some(run), done),
+            Event::Finished(result) => results.push(result),
+            Event::Ended(end) => {
+                let (end, mut record) = (end?, planned.ok_or_else(lost)?);
+                record.finished = record.finished.or((end == End::Finished).then(jiff::Timestamp::now));
+                return Ok((Report::new(record, results), end));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn advise(report: &Report, end: End) {
+    let has = |outcome| report.results.iter().any(|result| result.outcome == outcome);
+    if end == End::Stopped {
+        tell(&format!("Stopped. What finished is kept, and `gristmill run --resume {}` does the rest.", report.run.id));
+    }
+    if has(Outcome::Differs) || has(Outcome::Error) {
+        tell("`gristmill diff` shows the details, and `gristmill` opens them in the workbench.");
+    }
+    if has(Outcome::Noisy) {
+        tell("`gristmill noise` proposes masks for the noise.");
+    }
+}

@@ -1,0 +1,159 @@
+//! Binary files: masking the times and paths in them, and showing them as hex.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::mask::{Masker, Site};
+use super::tokens::shared_ends;
+use crate::model::{Hash, MaskTarget, Rules};
+
+const ROW: usize = 8;
+const CONTEXT_ROWS: usize = 2;
+const MOST_ROWS: usize = 4096;
+
+pub(super) fn is_binary(bytes: &[u8]) -> bool {
+    let head = &bytes[..bytes.len().min(8192)];
+    let invalid: usize = ByteSlice::utf8_chunks(head).map(|chunk| chunk.invalid().len()).sum();
+    let control =
+        head.iter().filter(|byte| byte.is_ascii_control() && !b"\t\n\r\x1b\x0c\x08\x07".contains(byte)).count();
+    bytes.contains(&0) || (invalid + control) * 5 > head.len()
+}
+
+/// One sample of a binary file, with the stretches that masks cover.
+pub(super) struct Binary<'a> {
+    pub bytes: Vec<u8>,
+    masked: Vec<Range<usize>>,
+    masker: &'a Masker<'a>,
+}
+
+impl<'a> Binary<'a> {
+    pub fn new(bytes: Vec<u8>, masker: &'a Masker<'a>, rules: &Rules, site: Site) -> Self {
+        // Only this path differs in length between versions.
+        let version = &masker.observation.places.version;
+        let bytes =
+            if version.len() > 12 && bytes.contains_str(version) { bytes.replace(version, "{version}") } else { bytes };
+        let offsets = rules.masks.iter().filter(|mask| site.is_in(&mask.scope)).filter_map(|mask| match &mask.target {
+            MaskTarget::Bytes(range) => Some(range.clone()),
+            MaskTarget::Text { .. } => None,
+        });
+        let masked = super::edits::merged(masker.ranges(&bytes, site).chain(offsets).collect());
+        Self { bytes, masked, masker }
+    }
+
+    /// Whether, on both sides, the byte at `offset` is under a mask, or is part of a time or a port in one encoding.
+    fn excuses(&self, other: &Self, offset: usize) -> bool {
+        let encodings = [2, 4, 8]
+            .into_iter()
+            .flat_map(|width| (offset.saturating_sub(width - 1)..=offset).map(move |at| at..at + width));
+        let is_own = |range: Range<usize>| {
+            [false, true]
+                .into_iter()
+                .any(|big| self.meaning(&range, big).is_some_and(|it| other.meaning(&range, big) == Some(it)))
+        };
+        (covers(&self.masked, offset) && covers(&other.masked, offset)) || { encodings }.any(is_own)
+    }
+
+    /// What the number in `range` is to this session, if anything.
+    fn meaning(&self, range: &Range<usize>, big_endian: bool) -> Option<&'static str> {
+        let bytes = self.bytes.get(range.clone())?;
+        let push = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
+        let number = if big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rev().fold(0, push) };
+        let clock = &self.masker.clock;
+        match bytes.len() {
+            2 => (self.masker.observation.places.port.map(u64::from) == Some(number)).then_some("port"),
+            4 => clock.epoch_unit(number),
+            _ => clock.epoch_unit(number).or_else(|| clock.epoch_unit(f64::from_bits(number) as u64).map(|_| "float")),
+        }
+    }
+
+    /// The bytes of `sample`, in which whatever is excused reads as it does here.
+    pub fn conformed(&self, sample: &Self) -> Vec<u8> {
+        let mut bytes = sample.bytes.clone();
+        for (offset, (byte, own)) in bytes.iter_mut().zip(&self.bytes).enumerate() {
+            if byte != own && self.excuses(sample, offset) {
+                *byte = *own;
+            }
+        }
+        bytes
+    }
+
+    /// Hex of the rows in which `conformed`, made from `sample`, differs from this. Masked bytes show as `··`, and
+    /// those in `noise` as `~~`. If `conformed` differs outside `noise`, so do the two texts.
+    pub fn excerpts(&self, sample: &Self, conformed: &[u8], noise: &[Range<usize>]) -> (Vec<u8>, Vec<u8>) {
+        let (old, new) = (self.bytes.as_slice(), conformed);
+        let rows: Vec<BTreeSet<usize>> = if old.len() == new.len() {
+            let changed = (0..old.len()).filter(|at| old[*at] != new[*at] && !covers(noise, *at));
+            vec![rows_around(changed); 2]
+        } else {
+            let (start, end) = shared_ends(old, new);
+            [old, new].iter().map(|side| rows_around((start..=side.len() - end).step_by(ROW))).collect()
+        };
+        let hidden = |offset| match covers(noise, offset) {
+            true => Some("~~"),
+            false => (old.get(offset) == new.get(offset) && self.excuses(sample, offset)).then_some("··"),
+        };
+        let excerpt = |bytes: &[u8], rows: &BTreeSet<usize>| {
+            let mut text = if old.len() == new.len() { String::new() } else { format!("{} bytes\n", bytes.len()) };
+            write_rows(&mut text, bytes, rows.iter().copied(), hidden);
+            if rows.len() >= MOST_ROWS {
+                let _ = writeln!(text, "‹more changes follow; the whole file's hash is {}›", Hash::of(bytes).short());
+            }
+            text.into_bytes()
+        };
+        (excerpt(old, &rows[0]), excerpt(new, &rows[1]))
+    }
+}
+
+/// Whether any of the sorted, separate `ranges` holds `offset`.
+fn covers(ranges: &[Range<usize>], offset: usize) -> bool {
+    ranges.get(ranges.partition_point(|range| range.end <= offset)).is_some_and(|range| range.contains(&offset))
+}
+
+fn rows_around(offsets: impl Iterator<Item = usize>) -> BTreeSet<usize> {
+    let mut rows = BTreeSet::new();
+    for row in offsets.map(|offset| offset / ROW) {
+        rows.extend(row.saturating_sub(CONTEXT_ROWS)..=row + CONTEXT_ROWS);
+        if rows.len() >= MOST_ROWS {
+            break;
+        }
+    }
+    rows
+}
+
+fn write_rows(
+    text: &mut String,
+    bytes: &[u8],
+    rows: impl Iterator<Item = usize>,
+    hidden: impl Fn(usize) -> Option<&'static str>,
+) {
+    for start in rows.map(|row| row * ROW).take_while(|start| *start < bytes.len()) {
+        let (mut hex, mut letters) = (String::new(), String::new());
+        for (offset, byte) in bytes.iter().enumerate().skip(start).take(ROW) {
+            let _ = match hidden(offset) {
+                Some(mark) => write!(hex, " {mark}"),
+                None => write!(hex, " {byte:02x}"),
+            };
+            letters.push(if byte.is_ascii_graphic() && hidden(offset).is_none() { char::from(*byte) } else { '.' });
+        }
+        let _ = writeln!(text, "{start:08x} {hex:width$}  {letters}", width = ROW * 3);
+    }
+}
+
+/// A file as hex, up to a length that is still worth reading.
+pub(super) fn dump(bytes: &[u8]) -> Vec<u8> {
+    const MOST_BYTES: usize = 4 << 20;
+    let mut text = String::new();
+    write_rows(&mut text, bytes, 0..MOST_BYTES / ROW, |_| None);
+    if bytes.len() > MOST_BYTES {
+        let _ = writeln!(
+            text,
+            "‹{} more bytes; the whole file's hash is {}›",
+            bytes.len() - MOST_BYTES,
+            Hash::of(bytes).short()
+        );
+    }
+    text.into_bytes()
+}

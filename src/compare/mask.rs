@@ -1,0 +1,232 @@
+//! Applying masks to one observation's text, and excusing what the rules allow between two texts.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use bstr::{BStr, ByteSlice};
+use regex::bytes::Regex;
+
+use super::align::{changed_blocks, slices};
+use super::clock::Clock;
+use super::render::INPUT_MARK;
+use super::tokens::{lines, number, tokens};
+use crate::model::{MaskTarget, Observation, Places, Rules, Scope, StartState, Tolerance};
+
+/// Where a text comes from, which decides the rules that apply to it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Site<'a> {
+    Grain(&'a str),
+    File(&'a BStr),
+    Elsewhere,
+}
+
+impl Site<'_> {
+    pub fn is_in(self, scope: &Scope) -> bool {
+        match self {
+            _ if scope.is_everywhere() => true,
+            Self::Grain(name) => scope.grains.matches(name),
+            Self::File(path) => scope.files.matches(path),
+            Self::Elsewhere => false,
+        }
+    }
+}
+
+/// A text after masks. Both forms have the same lines.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Masked {
+    pub text: Vec<u8>,
+    /// With only the tester's masks. What merely looks like one side's port, path or time is equal here.
+    pub literal: Vec<u8>,
+}
+
+impl Masked {
+    pub fn unchanged(text: Vec<u8>) -> Self {
+        Self { literal: text.clone(), text }
+    }
+}
+
+struct Span {
+    range: Range<usize>,
+    label: String,
+    is_testers: bool,
+    numbered: bool,
+}
+
+/// Masks the texts of one observation. Numbered masks count on from one text to the next.
+pub(super) struct Masker<'a> {
+    rules: &'a Rules,
+    pub observation: &'a Observation,
+    pub start: Arc<StartState>,
+    pub clock: Clock,
+    numbers: HashMap<String, HashMap<Vec<u8>, usize>>,
+}
+
+impl<'a> Masker<'a> {
+    pub fn new(rules: &'a Rules, observation: &'a Observation, start: Arc<StartState>) -> Self {
+        let views = observation.views.values().map(|view| view.made);
+        let clock = Clock::new([observation.period].into_iter().chain(start.prepared).chain(views).collect());
+        Self { rules, observation, start, clock, numbers: HashMap::new() }
+    }
+
+    pub fn mask(&mut self, text: Vec<u8>, site: Site) -> Masked {
+        let text = self.sorted(text, site);
+        let mut spans = self.testers_spans(&text, site);
+        for span in spans.iter_mut().filter(|span| span.numbered) {
+            let seen = self.numbers.entry(span.label.clone()).or_default();
+            let next = seen.len() + 1;
+            span.label = format!("{} #{}", span.label, seen.entry(text[span.range.clone()].to_vec()).or_insert(next));
+        }
+        let literal = (!spans.is_empty()).then(|| labelled(&text, &mut spans));
+        spans.extend(self.own_spans(&text));
+        Masked { text: labelled(&text, &mut spans), literal: literal.unwrap_or(text) }
+    }
+
+    /// The text under all masks, without numbering anything.
+    pub fn key(&self, text: &[u8], site: Site) -> Vec<u8> {
+        labelled(text, &mut self.testers_spans(text, site).into_iter().chain(self.own_spans(text)).collect::<Vec<_>>())
+    }
+
+    /// Every stretch that any mask covers.
+    pub fn ranges(&self, text: &[u8], site: Site) -> impl Iterator<Item = Range<usize>> {
+        self.testers_spans(text, site).into_iter().chain(self.own_spans(text)).map(|span| span.range)
+    }
+
+    fn testers_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
+        let mut spans = Vec::new();
+        for mask in self.rules.masks.iter().filter(|mask| site.is_in(&mask.scope)) {
+            if let MaskTarget::Text { pattern, numbered } = &mask.target {
+                let span = |range| Span { range, label: mask.label.clone(), is_testers: true, numbered: *numbered };
+                spans.extend(matches(pattern, text).map(span));
+            }
+        }
+        // Numbers follow the text, not the order of the rules.
+        spans.sort_by_key(|span| (span.range.start, span.range.end));
+        spans
+    }
+
+    /// The session's own paths, port and times.
+    fn own_spans(&self, text: &[u8]) -> Vec<Span> {
+        let mut found = self.clock.spans(text);
+        let places = [&self.observation.places].into_iter().chain(&self.start.places);
+        found.extend(places.flat_map(|places| place_spans(text, places)));
+        found.into_iter().map(|(range, label)| Span { range, label, is_testers: false, numbered: false }).collect()
+    }
+
+    /// `text` with each run of unordered lines sorted. Inputs and the prompt stay where they are.
+    fn sorted(&self, text: Vec<u8>, site: Site) -> Vec<u8> {
+        let rules: Vec<_> = self.rules.unordered.iter().filter(|rule| site.is_in(&rule.scope)).collect();
+        if rules.is_empty() {
+            return text;
+        }
+        let is_unordered = |line: &[u8]| {
+            let content = line.strip_suffix(b"\n").filter(|content| !content.starts_with_str(INPUT_MARK));
+            content.is_some_and(|content| rules.iter().any(|rule| rule.pattern.is_match(content)))
+        };
+        let mut lines = lines(&text);
+        for run in lines.chunk_by_mut(|before, after| is_unordered(before) && is_unordered(after)) {
+            run.sort_by_cached_key(|line| self.key(line, site));
+        }
+        lines.concat()
+    }
+}
+
+/// What a mask's pattern hides in `text`: its group named `mask`, or else all that it matches.
+pub(super) fn matches(pattern: &Regex, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let group = pattern.capture_names().position(|name| name == Some("mask")).unwrap_or(0);
+    pattern
+        .captures_iter(text)
+        .filter_map(move |found| Some(found.get(group)?.range()))
+        .filter(|range| !range.is_empty())
+}
+
+fn place_spans(text: &[u8], places: &Places) -> Vec<(Range<usize>, String)> {
+    let byte_at = |at: Option<usize>| at.and_then(|at| text.get(at)).copied().unwrap_or(b' ');
+    let is_name_byte = |at: Option<usize>| byte_at(at).is_ascii_alphanumeric() || b"_-".contains(&byte_at(at));
+    let mut spans = Vec::new();
+    let named = [(&places.sandbox, "sandbox"), (&places.version, "version"), (&places.workspace, "workspace")];
+    for (path, label) in named.into_iter().chain(places.terminals.iter().map(|path| (path, "terminal"))) {
+        // A short path such as /usr is also the end of others. A long one is itself even after `-I`.
+        let starts_alone = |at: usize| path.len() > 12 || !is_name_byte(at.checked_sub(1));
+        let ends_alone = |end: usize| !is_name_byte(Some(end + usize::from(byte_at(Some(end)) == b'.')));
+        let found = text
+            .find_iter(path)
+            .take_while(|_| path.len() > 1)
+            .filter(|at| starts_alone(*at) && ends_alone(at + path.len()));
+        spans.extend(found.map(|at| (at..at + path.len(), label.to_owned())));
+    }
+    if let Some(port) = places.port.map(|port| port.to_string()) {
+        let is_alone =
+            |at: &usize| ![at.checked_sub(1), Some(at + port.len())].into_iter().any(|at| byte_at(at).is_ascii_digit());
+        spans.extend(text.find_iter(&port).filter(is_alone).map(|at| (at..at + port.len(), "port".to_owned())));
+    }
+    spans
+}
+
+/// `text` with labels in place of the spans. Overlapping spans become one, under the labels of the tester's masks
+/// among them, or else of the first and longest.
+fn labelled(text: &[u8], spans: &mut [Span]) -> Vec<u8> {
+    spans.sort_by_key(|span| (span.range.start, std::cmp::Reverse(span.range.end)));
+    let mut masked = Vec::with_capacity(text.len());
+    let mut copied = 0;
+    let mut spans = spans.iter().peekable();
+    while let Some(first) = spans.next() {
+        masked.extend_from_slice(&text[copied..first.range.start]);
+        copied = first.range.end;
+        let mut labels: BTreeSet<&str> = first.is_testers.then_some(first.label.as_str()).into_iter().collect();
+        while let Some(span) = spans.next_if(|span| span.range.start < copied) {
+            copied = copied.max(span.range.end);
+            labels.extend(span.is_testers.then_some(span.label.as_str()));
+        }
+        let label = if labels.is_empty() { first.label.clone() } else { Vec::from_iter(labels).join(" + ") };
+        masked.extend(["‹", &label, "›"].concat().bytes());
+    }
+    masked.extend_from_slice(&text[copied..]);
+    masked
+}
+
+/// The masked text of `sample`, in which whatever the rules excuse reads as it does in `reference`.
+pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Tolerance]) -> Vec<u8> {
+    if reference.text == sample.text {
+        return sample.text;
+    }
+    if reference.literal == sample.literal {
+        return reference.text.clone();
+    }
+    let (old, old_literal, new_literal) = (lines(&reference.text), lines(&reference.literal), lines(&sample.literal));
+    let mut new: Vec<std::borrow::Cow<[u8]>> = sample.text.lines_with_terminator().map(Into::into).collect();
+    let has_own_masks = reference.text != reference.literal || sample.text != sample.literal;
+    if !has_own_masks && tolerances.is_empty() {
+        return sample.text;
+    }
+    let blocks = match old.len() == new.len() {
+        true => vec![(0..old.len(), 0..new.len())],
+        false => changed_blocks(&old, &lines(&sample.text)).0,
+    };
+    for (at, with) in blocks.into_iter().flat_map(|(removed, added)| removed.zip(added)) {
+        if old_literal.get(at).is_some_and(|literal| new_literal.get(with) == Some(literal)) {
+            new[with] = old[at].into();
+        } else if !tolerances.is_empty() && old[at] != &*new[with] {
+            new[with] = within_tolerance(old[at], &new[with], tolerances).into();
+        }
+    }
+    new.concat()
+}
+
+/// `new` with each number that is close enough to its counterpart in `old` replaced by that.
+fn within_tolerance(old: &[u8], new: &[u8], tolerances: &[&Tolerance]) -> Vec<u8> {
+    let cut = |line| slices(line, &tokens(line).collect::<Vec<_>>());
+    let (old_tokens, new_tokens) = (cut(old), cut(new));
+    if old_tokens.len() != new_tokens.len() {
+        return new.to_vec();
+    }
+    let is_close = |old, new| {
+        number(old).zip(number(new)).is_some_and(|(old, new)| tolerances.iter().any(|rule| rule.allows(old, new)))
+    };
+    old_tokens
+        .into_iter()
+        .zip(new_tokens)
+        .flat_map(|(old, new)| if is_close(old, new) { old } else { new })
+        .copied()
+        .collect()
+}

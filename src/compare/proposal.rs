@@ -1,0 +1,92 @@
+//! Rules that would hide some noise, as TOML for `gristmill.toml`. Nothing here adopts one.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use toml_edit::Value;
+
+use super::Part;
+use super::edits::Form;
+use super::evidence::Shape;
+use super::mask::Site;
+use super::noise::Judgement;
+use super::render::INPUT_MARK;
+use crate::model::Observation;
+
+/// More masks than this for one part would hide too much to be a help.
+const MOST_PROPOSALS: usize = 8;
+
+pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, site: Site) -> Vec<String> {
+    if judgement.is_reordering {
+        return scope(site).map(|scope| format!("[[unordered]]\n{scope}")).into_iter().collect();
+    }
+    let mut after = 0;
+    let mut proposals = Vec::new();
+    for (index, place) in judgement.places.iter().enumerate() {
+        let before = judgement.places.get(index + 1).map_or(reference.len(), |next| next.range.start);
+        let Range { start, end } = place.range;
+        let proposal = match form {
+            Form::Binary => {
+                scope(site).filter(|_| start < end).map(|scope| format!("[[mask]]\nbytes = [{start}, {end}]\n{scope}"))
+            }
+            Form::Text => text_mask(reference, after..before, start..end, place.shape, site),
+        };
+        proposals.extend(proposal.filter(|proposal| !proposals.contains(proposal)));
+        if proposals.len() > MOST_PROPOSALS {
+            return Vec::new();
+        }
+        after = end;
+    }
+    proposals
+}
+
+/// A mask that hides the bytes `old_range` of a section's old text and also `new_value`, and others of their shape
+/// in the same surroundings.
+pub fn mask_for(
+    observation: &Observation,
+    part: &Part,
+    old: &[u8],
+    old_range: Range<usize>,
+    new_value: &[u8],
+) -> Option<String> {
+    let shape = Shape::of_all(&[&old[old_range.clone()], new_value]);
+    text_mask(old, 0..old.len(), old_range, shape, super::judge::site(observation, part))
+}
+
+/// A mask for `place`, which takes its surroundings from the steady bytes `within`.
+fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, shape: Shape, site: Site) -> Option<String> {
+    const BEFORE: usize = 24;
+    const AFTER: usize = 12;
+    // Surroundings end at the line's end, and at labels, which the subject never printed.
+    let is_edge = |character: char| ['\n', '‹', '›', char::REPLACEMENT_CHARACTER].contains(&character);
+    let is_cut = |character: &char| is_edge(*character) || character.is_control();
+    let mut before: Vec<char> =
+        text[within.start..place.start].chars().rev().take_while(|it| !is_cut(it)).take(BEFORE).collect();
+    before.reverse();
+    let before = String::from_iter(before);
+    let after: String = text[place.end..within.end].chars().take_while(|it| !is_cut(it)).take(AFTER).collect();
+    let head = &text[..place.start - before.len()];
+    if head.ends_with_str(INPUT_MARK.trim_end()) && head.lines().next_back() == Some(INPUT_MARK.trim_end().as_bytes()) {
+        return None;
+    }
+    let start = if head.is_empty() || head.ends_with(b"\n") { "^" } else { "" };
+    let end = if text.get(place.end + after.len()) == Some(&b'\n') { "$" } else { "" };
+    let pattern =
+        format!("{start}{}(?<mask>{}){}{end}", regex::escape(&before), shape.pattern()?, regex::escape(&after));
+
+    // With words around it, a mask is particular enough to serve every grain.
+    let has_words = before.chars().chain(after.chars()).filter(|it| it.is_alphabetic()).count() >= 4;
+    let scope = if has_words && !matches!(site, Site::File(_)) { String::new() } else { scope(site)? };
+    let pattern = if pattern.contains('\'') { Value::from(pattern).to_string() } else { format!("'{pattern}'") };
+    Some(format!("[[mask]]\npattern = {pattern}\n{scope}"))
+}
+
+fn scope(site: Site) -> Option<String> {
+    let (key, name) = match site {
+        Site::Grain(name) => ("grains", name),
+        Site::File(path) => ("files", path.to_str().ok().filter(|path| !path.contains('‹'))?),
+        Site::Elsewhere => return None,
+    };
+    let anchor = if name.contains('/') { "" } else { "/" };
+    Some(format!("{key} = [{}]\n", Value::from(format!("{anchor}{}", globset::escape(name)))))
+}

@@ -1,0 +1,163 @@
+//! Results as text for a terminal, with colours that the stream may strip.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Report, Sign, hunks};
+use crate::compare::{Comparison, Section};
+use crate::model::Outcome;
+use crate::model::text::{counted, visible};
+use crate::store::{Plan, RunRecord, TestResult};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+/// How many tests of one outcome a summary names. `diff` and `--format json` have them all.
+const MOST_LISTED: usize = 200;
+
+pub fn colour(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Same => AnsiColor::Green.on_default(),
+        Outcome::Noisy => AnsiColor::Yellow.on_default(),
+        Outcome::Differs => AnsiColor::Red.on_default(),
+        Outcome::Error => AnsiColor::Magenta.on_default(),
+        Outcome::Skipped => DIM,
+    }
+}
+
+/// The pair with this index, or the single version.
+pub fn pair_title(plan: &Plan, pair: usize) -> String {
+    visible(plan.pairs().nth(pair).map_or_else(|| plan.arrow(), |(old, new)| format!("{old} → {new}")))
+}
+
+/// The counts of a pair, in words that fit a single version too.
+pub fn counts(report: &Report, pair: usize) -> String {
+    let tally = report.tally(pair).to_string();
+    let findings = report.of_pair(pair).filter(|it| it.is_finding() && it.outcome == Outcome::Differs).count();
+    match (report.run.plan.is_single(), findings) {
+        (true, _) => tally.replace("same", "ran"),
+        (false, 0) => tally,
+        (false, _) => format!("{tally}; {}", counted(findings, "finding")),
+    }
+}
+
+/// Everything in a run that is worth a look, and its counts.
+pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let plan = &report.run.plan;
+    for pair in 0..plan.pairs().count().max(1) {
+        if plan.versions.len() > 2 {
+            writeln!(out, "{BOLD}{}{BOLD:#}", pair_title(plan, pair))?;
+        }
+        for outcome in [Outcome::Same, Outcome::Noisy, Outcome::Differs, Outcome::Error] {
+            let results = report.of_pair(pair).filter(|it| it.outcome == outcome && !it.summary.is_empty());
+            list(out, &results.collect::<Vec<_>>())?;
+        }
+    }
+    totals(out, report)
+}
+
+/// A line of counts for each pair.
+pub fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let RunRecord { id, plan, finished, .. } = &report.run;
+    let state = if finished.is_some() { "" } else { " (unfinished)" };
+    (0..plan.pairs().count().max(1)).try_for_each(|pair| {
+        writeln!(out, "{BOLD}run {id}{BOLD:#}  {}: {}{state}", pair_title(plan, pair), counts(report, pair))
+    })
+}
+
+/// Errors and notes tend to be the same for many tests, and are told once.
+fn list(out: &mut impl Write, results: &[&TestResult]) -> io::Result<()> {
+    let is_repeat =
+        |one: &&TestResult, other: &&TestResult| one.outcome != Outcome::Differs && one.summary == other.summary;
+    let runs: Vec<_> = results.chunk_by(is_repeat).collect();
+    for run in runs.iter().take(MOST_LISTED) {
+        let (first, style) = (run[0], colour(run[0].outcome));
+        let (glyph, word) =
+            if first.outcome == Outcome::Same { ("·", "note") } else { (first.outcome.glyph(), first.outcome.name()) };
+        let others = if run.len() > 1 { format!(" and {} more", run.len() - 1) } else { String::new() };
+        writeln!(
+            out,
+            "{style}{glyph} {word:7}{style:#} {}{others}  {DIM}{}{DIM:#}",
+            visible(&first.name),
+            without_name(first)
+        )?;
+    }
+    let left_out: usize = runs.iter().skip(MOST_LISTED).map(|run| run.len()).sum();
+    if left_out > 0 { writeln!(out, "  … and {left_out} more") } else { Ok(()) }
+}
+
+/// The summary of a grain that ran alone need not name it again.
+fn without_name(result: &TestResult) -> String {
+    let own_title = format!("grain 1 of 1: {}: ", visible(&result.name));
+    visible(result.summary.strip_prefix(&own_title).unwrap_or(&result.summary))
+}
+
+/// One line of the list of runs.
+pub fn run_line(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let RunRecord { id, plan, started, finished } = &report.run;
+    let started = jiff::tz::TimeZone::system().to_datetime(*started).strftime("%Y-%m-%d %H:%M").to_string();
+    let counts: Vec<_> = (0..plan.pairs().count().max(1)).map(|pair| counts(report, pair)).collect();
+    let state = if finished.is_some() { "" } else { " (unfinished)" };
+    writeln!(
+        out,
+        "{BOLD}{id:>4}{BOLD:#}  {started}  {}  {}  {}{state}",
+        visible(&plan.suite),
+        visible(plan.arrow()),
+        counts.join(" | ")
+    )
+}
+
+/// The heading of one result.
+pub fn heading(out: &mut impl Write, plan: &Plan, result: &TestResult) -> io::Result<()> {
+    let (outcome, style) = (result.outcome, colour(result.outcome));
+    writeln!(
+        out,
+        "{style}{} {outcome}{style:#} {BOLD}{}{BOLD:#}  {}",
+        outcome.glyph(),
+        visible(&result.name),
+        pair_title(plan, result.pair)
+    )
+}
+
+/// All that a comparison found: its differences, and its noise with the evidence and the rules proposed.
+pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<()> {
+    comparison.note.iter().try_for_each(|note| writeln!(out, "{}", crate::model::text::visible_lines(note)))?;
+    comparison.differences.iter().try_for_each(|difference| section(out, difference, ""))?;
+    for noise in &comparison.noise {
+        section(out, &noise.evidence, "noise in ")?;
+        for proposal in &noise.proposals {
+            writeln!(out, "{DIM}proposed: {}{DIM:#}", crate::model::text::one_line(proposal.trim()))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn section(out: &mut impl Write, section: &Section, prefix: &str) -> io::Result<()> {
+    let title = AnsiColor::Cyan.on_default();
+    writeln!(out, "{title}── {prefix}{}{title:#}", section.title)?;
+    section.remark.iter().try_for_each(|remark| writeln!(out, "{DIM}{remark}{DIM:#}"))?;
+    let (hunks, is_coarse) = hunks(section);
+    if is_coarse {
+        writeln!(out, "{DIM}this diff is coarse: time ran out, so some lines that it marks may be equal{DIM:#}")?;
+    }
+    for (index, hunk) in hunks.iter().enumerate() {
+        if index > 0 {
+            writeln!(out, "{DIM}    ⋯{DIM:#}")?;
+        }
+        for line in hunk {
+            let style = match line.sign {
+                Sign::Equal => Style::new(),
+                Sign::Removed => AnsiColor::Red.on_default(),
+                Sign::Added => AnsiColor::Green.on_default(),
+            };
+            write!(out, "{DIM}{:>5}{DIM:#} {style}{}{style:#}", line.number, line.sign.character())?;
+            for (piece, is_change) in &line.pieces {
+                let style = if *is_change { style.invert() } else { style };
+                write!(out, "{style}{piece}{style:#}")?;
+            }
+            writeln!(out)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,281 @@
+//! Comparing one test on a pair, and running it again until a difference is confirmed or shown to be noise.
+//!
+//! The order of sessions matters. The first is on the old version, and each later round runs the new version and then
+//! the old. So every new session lies between two old ones, and a value that changes slowly, such as the minute,
+//! cannot differ in a new session without differing among the old.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use bstr::BString;
+use futures_util::future::try_join_all;
+use parking_lot::Mutex;
+
+use super::{Engine, Reuse, Sample};
+use crate::compare::{Comparison, Contents, Doubt, Focus, Part, Samples};
+use crate::model::{Ending, Hash, Observation, Outcome, Result, Step, Test, User};
+use crate::store::SampleIds;
+use crate::subject::Subject;
+
+/// Once the sessions of one test have taken this long together, only a few more are taken.
+const BUDGET: Duration = Duration::from_secs(60);
+const PAIRS_PAST_BUDGET: usize = 16;
+
+/// A test on a pair: its sessions, which are in the store, and what they show.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub samples: Samples,
+    pub ids: SampleIds,
+    pub comparison: Comparison,
+}
+
+/// How often each kind of change has proved steady, so that hundreds of tests with one cause need few reruns each.
+#[derive(Default)]
+pub(super) struct SteadyChanges(Mutex<HashMap<Option<Hash>, usize>>);
+
+impl SteadyChanges {
+    /// Large changes all count as one kind: chance seldom makes them.
+    fn kind(is_small: bool, signature: Hash) -> Option<Hash> {
+        is_small.then_some(signature)
+    }
+
+    /// How many sessions of each version must agree. A fair coin passes for steady once in 4^(n-1) tries.
+    fn pairs_wanted(&self, kind: Option<Hash>) -> usize {
+        match (kind, self.0.lock().get(&kind).copied().unwrap_or(0)) {
+            (Some(_), 0..2) => 8,
+            (Some(_), _) => 2,
+            (None, 0..16) => 5,
+            (None, _) => 3,
+        }
+    }
+}
+
+/// What is being compared, and the samples so far.
+struct Inquiry<'a> {
+    engine: &'a Engine,
+    subjects: [&'a Subject; 2],
+    focus: Focus,
+    steps: (&'a User, &'a [Step]),
+    old: Vec<Sample>,
+    new: Vec<Sample>,
+}
+
+impl Engine {
+    /// Runs `test` on a pair of ready subjects, through the cache for both, and confirms any difference.
+    pub async fn try_pair(&self, old: &Subject, new: &Subject, test: &Test) -> Result<Trial> {
+        let first = self.observe(old, test, Reuse::Cached, None).await?;
+        let second = self.observe(new, test, Reuse::Cached, None).await?;
+        self.confirm([old, new], test, [first, second]).await
+    }
+
+    /// Compares the first samples of `test` on a pair, with no reruns. What differs here may yet be noise.
+    pub async fn glance(&self, subjects: [&Subject; 2], test: &Test, [old, new]: [Sample; 2]) -> Result<Trial> {
+        let steps = (test.steps.first().map_or(subjects[0].default_user(), |step| &step.user), test.steps.as_slice());
+        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, old: vec![old], new: vec![new] };
+        let comparison = inquiry.compare().await?;
+        Ok(inquiry.into_trial(comparison))
+    }
+
+    /// Compares the first samples of `test` on a pair. Only a difference costs any more sessions.
+    pub async fn confirm(&self, subjects: [&Subject; 2], test: &Test, [old, new]: [Sample; 2]) -> Result<Trial> {
+        let steps = (test.steps.first().map_or(subjects[0].default_user(), |step| &step.user), test.steps.as_slice());
+        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, old: vec![old], new: vec![new] };
+        let mut comparison = inquiry.compare().await;
+        let mut stale = None;
+        // The cache may be out of date in a way that its key cannot know, such as today's date, or it may be damaged.
+        if !comparison.as_ref().is_ok_and(|it| it.outcome != Outcome::Differs)
+            && (inquiry.old[0].is_cached || inquiry.new[0].is_cached)
+        {
+            stale = Some(inquiry.old[0].clone()).filter(|old| old.is_cached && comparison.is_ok());
+            for (subject, sample) in subjects.into_iter().zip([&mut inquiry.old[0], &mut inquiry.new[0]]) {
+                if sample.is_cached {
+                    *sample = self.observe(subject, test, Reuse::Fresh, None).await?;
+                }
+            }
+            comparison = inquiry.compare().await;
+        }
+        let mut comparison = inquiry.settle(comparison?).await?;
+        if let Some(stale) = stale.filter(|_| comparison.outcome == Outcome::Differs) {
+            comparison = inquiry.excused_by(stale)?.unwrap_or(comparison);
+        }
+        Ok(inquiry.into_trial(comparison))
+    }
+
+    /// Compares the banners or the start states of two samples, and confirms any difference with sessions of `user`.
+    pub(super) async fn confirm_finding(
+        &self,
+        subjects: [&Subject; 2],
+        focus: Focus,
+        user: &User,
+        firsts: [&Sample; 2],
+    ) -> Result<Trial> {
+        let mut inquiry =
+            Inquiry { engine: self, subjects, focus, steps: (user, &[]), old: Vec::new(), new: Vec::new() };
+        inquiry.old.push(inquiry.keep(Observation::clone(&firsts[0].observation))?);
+        inquiry.new.push(inquiry.keep(Observation::clone(&firsts[1].observation))?);
+        let mut comparison = inquiry.compare().await?;
+        if comparison.outcome == Outcome::Differs && firsts.iter().any(|first| first.is_cached) {
+            inquiry.old = Vec::from_iter(inquiry.sample(0, 0).await?);
+            inquiry.new = Vec::from_iter(inquiry.sample(1, 0).await?);
+            if inquiry.old.is_empty() || inquiry.new.is_empty() {
+                (inquiry.old, inquiry.new) = (vec![firsts[0].clone()], vec![firsts[1].clone()]);
+            }
+            comparison = inquiry.compare().await?;
+        }
+        let comparison = inquiry.settle(comparison).await?;
+        Ok(inquiry.into_trial(comparison))
+    }
+}
+
+impl Inquiry<'_> {
+    fn samples(&self) -> Samples {
+        let observations = |samples: &[Sample]| samples.iter().map(|sample| sample.observation.clone()).collect();
+        Samples { focus: self.focus, old: observations(&self.old), new: observations(&self.new) }
+    }
+
+    fn into_trial(self, comparison: Comparison) -> Trial {
+        let ids = |samples: &[Sample]| samples.iter().map(|sample| sample.id).collect();
+        let ids = SampleIds { focus: self.focus, old: ids(&self.old), new: ids(&self.new) };
+        Trial { samples: self.samples(), ids, comparison }
+    }
+
+    fn judge(&self, samples: &Samples) -> Result<Comparison> {
+        self.engine.store.comparer(&self.engine.workspace.config.rules).compare(samples)
+    }
+
+    /// Compares the samples so far. The workspace's views are run only if the bytes are not simply the same.
+    async fn compare(&mut self) -> Result<Comparison> {
+        let comparison = self.judge(&self.samples())?;
+        let has_views = self.subjects.iter().any(|subject| !subject.setup.recipe.views.is_empty());
+        let is_about_data = comparison
+            .differences
+            .iter()
+            .chain(comparison.noise.iter().map(|it| &it.evidence))
+            .any(|it| !it.part.is_output());
+        if !has_views || !is_about_data {
+            return Ok(comparison);
+        }
+        let (engine, paths) = (self.engine, self.unequal_files()?);
+        let sides = self.subjects.into_iter().zip([&mut self.old, &mut self.new]);
+        let viewing = sides.flat_map(|(subject, samples)| samples.iter_mut().map(move |sample| (subject, sample)));
+        let paths = &paths;
+        let viewed = try_join_all(viewing.map(|(subject, sample)| async move {
+            let Some(viewed) = subject.with_views(&sample.observation, paths, &engine.pool, &engine.store).await?
+            else {
+                return Ok(false);
+            };
+            *sample = Sample { is_cached: sample.is_cached, ..engine.keep(viewed)? };
+            Result::<bool>::Ok(true)
+        }));
+        if viewed.await?.contains(&true) { self.judge(&self.samples()) } else { Ok(comparison) }
+    }
+
+    /// The files that are compared, and whose bytes are not the same in all samples.
+    fn unequal_files(&self) -> Result<BTreeSet<BString>> {
+        let all = self.old.iter().chain(&self.new).map(|sample| &sample.observation);
+        let all =
+            all.map(|it| Ok((self.engine.store.start_state(&it.start)?, &it.changes))).collect::<Result<Vec<_>>>()?;
+        let mut paths: BTreeSet<&BString> = all.iter().flat_map(|(_, changes)| changes.keys()).collect();
+        paths.extend(all.iter().filter(|_| self.focus == Focus::StartState).flat_map(|(start, _)| start.tree.keys()));
+        let is_unequal = |path: &&BString| {
+            let contents =
+                all.iter().map(|(start, changes)| start.entry_after(changes, path).and_then(|entry| entry.content()));
+            contents.collect::<BTreeSet<_>>().len() > 1 && !self.engine.workspace.config.rules.ignore.matches(path)
+        };
+        Ok(paths.into_iter().filter(is_unequal).cloned().collect())
+    }
+
+    /// Takes more samples for as long as they could change the outcome.
+    async fn settle(&mut self, mut comparison: Comparison) -> Result<Comparison> {
+        let has_hung = self.old.iter().chain(&self.new).any(|sample| sample.observation.ending.is_timeout());
+        let ends_differently = comparison.differences.iter().any(|section| section.part == Part::Ending);
+        // A timeout has already been seen twice, and each further one would cost its whole length.
+        if comparison.outcome != Outcome::Differs || (has_hung && ends_differently) {
+            return Ok(comparison);
+        }
+        let mut round = 1;
+        loop {
+            let (pairs, olds) = self.wanted(comparison.doubt);
+            let rounds = pairs.saturating_sub(self.new.len()).max(olds.saturating_sub(self.old.len()));
+            let rounds = rounds.min(self.engine.pool.jobs().max(Doubt::NOISY_PAIRS));
+            let with_new = round + pairs.saturating_sub(self.new.len());
+            let this = &*self;
+            let taken = try_join_all((round..round + rounds).map(|round| async move {
+                let new = if round < with_new { this.sample(1, round).await? } else { None };
+                Result::<_>::Ok((this.sample(0, round).await?, new))
+            }));
+            let (old, new): (Vec<_>, Vec<_>) = taken.await?.into_iter().unzip();
+            let is_stuck = old.iter().all(Option::is_none) || (round < with_new && new.iter().all(Option::is_none));
+            if rounds > 0 {
+                self.old.extend(old.into_iter().flatten());
+                self.new.extend(new.into_iter().flatten());
+                comparison = self.compare().await?;
+            }
+            if is_stuck {
+                break;
+            }
+            round += rounds;
+        }
+        if let Doubt::Steady { is_small, signature } = comparison.doubt {
+            *self.engine.steady_changes.0.lock().entry(SteadyChanges::kind(is_small, signature)).or_default() += 1;
+        }
+        Ok(comparison)
+    }
+
+    /// How many samples of both versions are wanted, and how many of the old one.
+    fn wanted(&self, doubt: Doubt) -> (usize, usize) {
+        let spent: Duration = self.old.iter().chain(&self.new).map(|sample| sample.observation.elapsed).sum();
+        match doubt {
+            Doubt::Settled => (0, 0),
+            Doubt::Steady { is_small, signature } => {
+                let pairs = self.engine.steady_changes.pairs_wanted(SteadyChanges::kind(is_small, signature));
+                let pairs = if spent > BUDGET { pairs.min(3) } else { pairs };
+                (pairs, pairs)
+            }
+            Doubt::Open { pairs, olds } if spent > BUDGET => {
+                (pairs.min(PAIRS_PAST_BUDGET), olds.min(PAIRS_PAST_BUDGET))
+            }
+            Doubt::Open { pairs, olds } => (pairs, olds),
+        }
+    }
+
+    /// A fresh session of the old version (side 0) or the new (side 1), unless it failed to start.
+    async fn sample(&self, side: usize, round: usize) -> Result<Option<Sample>> {
+        let observation = self.engine.session(self.subjects[side], self.steps, round, None).await?;
+        let has_started = !matches!(observation.ending, Ending::FailedToStart { .. });
+        has_started.then(|| self.keep(observation)).transpose()
+    }
+
+    /// Stores as much of `observation` as the inquiry is about.
+    fn keep(&self, mut observation: Observation) -> Result<Sample> {
+        if self.focus != Focus::Test {
+            observation = Observation {
+                grains: Vec::new(),
+                farewell: Vec::new(),
+                ending: Ending::Finished,
+                changes: Default::default(),
+                views: Default::default(),
+                notes: Vec::new(),
+                ..observation
+            };
+        }
+        self.engine.keep(observation)
+    }
+
+    /// The old side came from the cache, so no fresh old session came before the first new one. If only that one is
+    /// odd, the cached session may show that the old version has changed over time in the same way.
+    fn excused_by(&mut self, stale: Sample) -> Result<Option<Comparison>> {
+        let mut without_first = self.samples();
+        without_first.new.remove(0);
+        if without_first.new.is_empty() || self.judge(&without_first)?.outcome == Outcome::Differs {
+            return Ok(None);
+        }
+        self.old.push(stale);
+        let comparison = self.judge(&self.samples())?;
+        if comparison.outcome == Outcome::Differs {
+            self.old.pop();
+            return Ok(None);
+        }
+        Ok(Some(comparison))
+    }
+}

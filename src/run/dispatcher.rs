@@ -1,0 +1,259 @@
+//! The dispatcher owns a run: it hands out tests from one queue, stores results, and orders the events.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+
+use super::findings::Findings;
+use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
+use crate::compare::Focus;
+use crate::model::{Context, Ending, Hash, Outcome, Problem, Result, Test, Trouble, text};
+use crate::session::Live;
+use crate::store::{Plan, RunId, SampleIds, Store, TestResult};
+use crate::subject::Subject;
+use crate::workspace::Workspace;
+
+/// After this many failed starts of one user on a version that never started, its other tests are not tried.
+const HOPELESS_STARTS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Order {
+    Go,
+    Pause,
+    Stop,
+}
+
+/// Steers a run from anywhere. The run stops when the last clone is dropped.
+#[derive(Clone, Debug)]
+pub struct Control(watch::Sender<Order>);
+
+impl Control {
+    /// Starts no more tests. Those under way finish.
+    pub fn pause(&self) {
+        self.give(Order::Pause);
+    }
+
+    pub fn resume(&self) {
+        self.give(Order::Go);
+    }
+
+    /// Kills what is under way, and keeps what has finished.
+    pub fn stop(&self) {
+        self.give(Order::Stop);
+    }
+
+    fn give(&self, order: Order) {
+        self.0.send_modify(|given| *given = if *given == Order::Stop { Order::Stop } else { order });
+    }
+}
+
+pub struct Run {
+    pub events: mpsc::UnboundedReceiver<Event>,
+    pub control: Control,
+}
+
+impl Run {
+    /// Starts the run on the current runtime.
+    pub fn start(workspace: Arc<Workspace>, store: Arc<Store>, request: Request, options: Options) -> Self {
+        let (sender, events) = mpsc::unbounded_channel();
+        let (control, orders) = watch::channel(Order::Go);
+        tokio::spawn(async move {
+            let end = async {
+                dispatch(Engine::new(workspace, Arc::clone(&store), options)?, request, &sender, orders).await
+            }
+            .await;
+            let flushed = tokio::task::spawn_blocking(move || store.flush()).await.context("cannot save the results");
+            let _ = sender.send(Event::Ended(end.and_then(|end| flushed?.map(|()| end))));
+        });
+        Self { events, control: Control(control) }
+    }
+}
+
+async fn dispatch(
+    engine: Engine,
+    request: Request,
+    events: &mpsc::UnboundedSender<Event>,
+    mut orders: watch::Receiver<Order>,
+) -> Result<End> {
+    // A listener that has gone does not end the run.
+    let tell = |event| drop(events.send(event));
+    let store = Arc::clone(&engine.store);
+    let (run, finished) = plan(&engine, &request, tell)?;
+    let Request { tests, subjects, .. } = request;
+
+    let building = |version, output: &[u8]| tell(Event::Building { version, output: output.to_vec() });
+    let readiness = tokio::select! {
+        readiness = engine.make_ready(&subjects, building) => readiness,
+        _ = orders.wait_for(|order| *order == Order::Stop) => return Ok(End::Stopped),
+    };
+    for (version, ready) in readiness.iter().enumerate() {
+        ready.clone().unwrap_or_else(|trouble| tell(Event::Unusable { version, trouble }));
+    }
+    tell(Event::Ready);
+
+    let rules = engine.workspace.config.rules.fingerprint();
+    let shared = Arc::new(Shared {
+        engine,
+        subjects,
+        readiness,
+        rules,
+        findings: Findings::default(),
+        starts: Mutex::default(),
+    });
+    let mut queue = tests.into_iter().enumerate().filter(|(position, _)| !finished.contains(position)).peekable();
+    let mut running = JoinSet::new();
+    let end = loop {
+        let order = *orders.borrow_and_update();
+        while order == Order::Go && running.len() < shared.engine.pool.jobs() {
+            let Some((position, test)) = queue.next() else { break };
+            let watched = shared.subjects.iter().filter(|_| shared.engine.options.watched);
+            let lives: Vec<_> = watched.map(|_| Live::default()).collect();
+            tell(Event::Started { position, lives: lives.clone() });
+            running.spawn(Arc::clone(&shared).run_test(position, test, lives));
+        }
+        if running.is_empty() && queue.peek().is_none() {
+            break store.finish_run(run).map(|()| End::Finished);
+        }
+        tokio::select! {
+            biased;
+            _ = std::future::ready(()), if order == Order::Stop => break Ok(End::Stopped),
+            changed = orders.changed() => if changed.is_err() { break Ok(End::Stopped) },
+            Some(results) = running.join_next() => {
+                let keep = |result: TestResult| store.put_result(run, result.clone()).map(|()| tell(Event::Finished(result)));
+                if let Err(trouble) = results.context("a test was lost").and_then(|results| results.into_iter().try_for_each(keep)) {
+                    break Err(trouble);
+                }
+            }
+        }
+    };
+    running.shutdown().await;
+    end
+}
+
+/// Stores the plan, and gives the run's id and the positions of the tests that need not run again.
+fn plan(engine: &Engine, request: &Request, tell: impl Fn(Event)) -> Result<(RunId, HashSet<usize>)> {
+    let (store, tests) = (&engine.store, &request.tests);
+    let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
+    let run = match &request.resumes {
+        Some(run) => run.clone(),
+        None => {
+            let versions = request.subjects.iter().map(|subject| subject.record()).collect();
+            let plan = Plan { suite: request.suite.clone(), versions, test_count: tests.len() };
+            store.run(Some(store.begin_run(&plan, &names)?))?
+        }
+    };
+    let mut done = store.results(run.id, &engine.workspace.config.rules)?;
+    // A test's last pair is stored last, after its other pairs and any finding that it looked into.
+    let last_pair = request.subjects.len().saturating_sub(2);
+    let is_last = |result: &&TestResult| result.pair == last_pair && !result.is_finding();
+    let finished: HashSet<_> = done.iter().filter(is_last).map(|result| result.position).collect();
+    done.retain(|result| result.is_finding() || finished.contains(&result.position));
+    let id = run.id;
+    tell(Event::Planned { run, tests: names.into_iter().map(str::to_owned).collect(), done });
+    Ok((id, finished))
+}
+
+/// The starts that have timed out so far, or `None` once one has succeeded.
+type FailedStarts = Option<Vec<Trouble>>;
+
+/// What the tests of one run have in common.
+struct Shared {
+    engine: Engine,
+    subjects: Vec<Arc<Subject>>,
+    readiness: Vec<Result<()>>,
+    rules: Hash,
+    findings: Findings,
+    /// By version and user.
+    starts: Mutex<HashMap<(usize, String), FailedStarts>>,
+}
+
+impl Shared {
+    /// Runs a test on each version once, and compares each pair.
+    async fn run_test(self: Arc<Self>, position: usize, test: Test, lives: Vec<Live>) -> Vec<TestResult> {
+        let mut samples = Vec::new();
+        for version in 0..self.subjects.len() {
+            samples.push(self.first_sample(version, &test, lives.get(version)).await);
+        }
+        let blank = |pair| TestResult {
+            pair,
+            position,
+            name: test.name.clone(),
+            outcome: Outcome::Error,
+            summary: String::new(),
+            rules: self.rules,
+            samples: SampleIds { focus: Focus::Test, old: Vec::new(), new: Vec::new() },
+            elapsed: samples.iter().rev().flatten().next().map_or(Duration::ZERO, |sample| sample.observation.elapsed),
+        };
+        let failed = |pair, trouble: &Trouble| {
+            let cause = trouble.0.first().and_then(|problem| problem.cause.lines().next()).unwrap_or_default();
+            TestResult { summary: text::visible(cause), ..blank(pair) }
+        };
+        if let [only] = samples.as_slice() {
+            return vec![only.as_ref().map_or_else(|trouble| failed(0, trouble), |sample| alone(blank(0), sample))];
+        }
+        let mut results = Vec::new();
+        for (pair, firsts) in samples.windows(2).enumerate() {
+            match self.compare_pair(pair, &test, firsts).await {
+                Ok(trials) => {
+                    results.extend(trials.into_iter().map(|(name, Trial { ids, comparison, .. })| TestResult {
+                        name,
+                        outcome: comparison.outcome,
+                        summary: comparison.summary(),
+                        samples: ids,
+                        ..blank(pair)
+                    }))
+                }
+                Err(trouble) => results.push(failed(pair, &trouble)),
+            }
+        }
+        results
+    }
+
+    async fn first_sample(&self, version: usize, test: &Test, live: Option<&Live>) -> Result<Sample> {
+        self.readiness[version].clone()?;
+        let key = (version, test.steps.first().map(|step| step.user.name.clone()).unwrap_or_default());
+        if let Some(Some(failures)) = self.starts.lock().get(&key)
+            && failures.len() >= HOPELESS_STARTS
+        {
+            return Err(failures[0].clone());
+        }
+        // The last version is the one under test, and always runs.
+        let reuse = if version + 1 == self.subjects.len() { Reuse::Fresh } else { Reuse::Cached };
+        let sample = self.engine.observe(&self.subjects[version], test, reuse, live).await?;
+        let mut starts = self.starts.lock();
+        match (&sample.observation.ending, starts.entry(key).or_insert(Some(Vec::new()))) {
+            // Only a start that times out is worth not waiting for again.
+            (ending @ Ending::FailedToStart { timed_out: true, .. }, Some(failures)) => {
+                failures.push(Problem::new(ending.explained()).into());
+            }
+            (Ending::FailedToStart { .. }, _) => {}
+            (_, failures) => *failures = None,
+        }
+        Ok(sample)
+    }
+
+    /// Any findings, and then the test itself, by name.
+    async fn compare_pair(&self, pair: usize, test: &Test, firsts: &[Result<Sample>]) -> Result<Vec<(String, Trial)>> {
+        let (old, new) = (firsts[0].clone()?, firsts[1].clone()?);
+        let subjects = [&*self.subjects[pair], &self.subjects[pair + 1]];
+        let user = test.steps.first().map_or(subjects[0].default_user(), |step| &step.user);
+        let mut trials = self.findings.look_into(&self.engine, (pair, subjects), user, [&old, &new]).await?;
+        trials.push((test.name.clone(), self.engine.confirm(subjects, test, [old, new]).await?));
+        Ok(trials)
+    }
+}
+
+/// The result of a test on a single version: there is nothing to compare, but it may not have been completed.
+fn alone(blank: TestResult, sample: &Sample) -> TestResult {
+    let observation = &sample.observation;
+    let (outcome, summary) = match observation.is_complete() {
+        true => (Outcome::Same, observation.notes.first().cloned().unwrap_or_default()),
+        false => (Outcome::Error, observation.ending.explained()),
+    };
+    let samples = SampleIds { old: vec![sample.id], ..blank.samples.clone() };
+    TestResult { outcome, summary: text::one_line(&summary), samples, ..blank }
+}

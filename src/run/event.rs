@@ -1,0 +1,29 @@
+//! The one stream of events that feeds the screen, the progress bar and the reports.
+
+use crate::model::{Result, Trouble};
+use crate::session::Live;
+use crate::store::{RunRecord, TestResult};
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The first event, unless the run cannot be stored. `done` holds what a resumed run had already finished.
+    Planned { run: RunRecord, tests: Vec<String>, done: Vec<TestResult> },
+    /// Raw output of the build of the version with this index. It is empty when the build starts.
+    Building { version: usize, output: Vec<u8> },
+    /// The version could not be built or prepared, so its tests end as `error`.
+    Unusable { version: usize, trouble: Trouble },
+    /// Builds and start states are done, and tests begin.
+    Ready,
+    /// `lives` has a window for each version, if the run is watched. The versions run one after another, oldest first.
+    Started { position: usize, lives: Vec<Live> },
+    /// A test has its outcome on one pair, or there is a finding. It can be opened at once.
+    Finished(TestResult),
+    /// The last event. By now nothing that the run started is alive, and what finished is on disk.
+    Ended(Result<End>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Finished,
+    Stopped,
+}

@@ -1,0 +1,75 @@
+//! What to run, checked before anything is built or started.
+
+use std::sync::Arc;
+
+use crate::model::{Problem, Result, Test, Trouble};
+use crate::store::{RunId, RunRecord, Store};
+use crate::subject::{Located, Subject, locate_all};
+use crate::workspace::Workspace;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// How many sessions run at once. By default, a few for each processor.
+    pub jobs: Option<usize>,
+    /// Take nothing from the cache.
+    pub fresh: bool,
+    /// Give each session a [`crate::session::Live`] window.
+    pub watched: bool,
+}
+
+pub struct Request {
+    /// What the tester asked for, as the run's title.
+    pub suite: String,
+    pub tests: Vec<Test>,
+    /// One, a pair, or a sequence.
+    pub subjects: Vec<Arc<Subject>>,
+    /// The stored run that this one completes.
+    pub resumes: Option<RunRecord>,
+}
+
+impl Request {
+    /// A suite, test or glob on the named versions. Reports all that is wrong with either, or with the workspace.
+    /// It asks git and reads the versions' folders, and runs no command of the workspace.
+    pub fn new(workspace: &Workspace, suite: &str, versions: &[String]) -> Result<Self> {
+        Self::of_tests(workspace, suite, workspace.tests(suite), versions)
+    }
+
+    /// As [`Self::new`], for tests that the caller has resolved.
+    pub fn of_tests(workspace: &Workspace, title: &str, tests: Result<Vec<Test>>, versions: &[String]) -> Result<Self> {
+        let mut problems = workspace.config_problems.clone();
+        // With no version readable, every name would be reported as unknown.
+        let can_locate = problems.is_empty() || !workspace.config.versions.is_empty();
+        let located = if can_locate { locate_all(workspace, versions) } else { Ok(Vec::new()) };
+        if versions.is_empty() {
+            problems.push(Problem::new("no version was named").hint("for example `--versions OLD,NEW`"));
+        }
+        problems
+            .extend([tests.as_ref().err(), located.as_ref().err()].into_iter().flatten().flat_map(|it| it.0.clone()));
+        Trouble::unless_empty(problems)?;
+        Ok(Self { suite: title.to_owned(), tests: tests?, subjects: subjects(workspace, located?)?, resumes: None })
+    }
+
+    /// The rest of a stored run: the one with this id, or the latest.
+    pub fn resume(workspace: &Workspace, store: &Store, id: Option<RunId>) -> Result<Self> {
+        let run = store.run(id)?;
+        let versions: Vec<_> = run.plan.versions.iter().map(|version| version.name.clone()).collect();
+        let tests = workspace.tests_named(&store.planned_tests(run.id)?);
+        let request = Self::of_tests(workspace, &run.plan.suite, tests, &versions)?;
+        let changed = request.subjects.iter().zip(&run.plan.versions).filter(|(now, then)| now.record() != **then);
+        let problem = |(subject, _): (&Arc<Subject>, _)| {
+            Problem::new(format!("version `{}`, or how it is run, has changed since run {}", subject.name(), run.id))
+                .hint("start a new run")
+        };
+        Trouble::unless_empty(changed.map(problem).collect())?;
+        Ok(Self { resumes: Some(run), ..request })
+    }
+}
+
+/// Fingerprinting reads whole folders, so the versions take a thread each.
+fn subjects(workspace: &Workspace, located: Vec<Located>) -> Result<Vec<Arc<Subject>>> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> =
+            located.into_iter().map(|it| scope.spawn(|| Subject::new(workspace, it).map(Arc::new))).collect();
+        threads.into_iter().map(|thread| thread.join().expect("fingerprinting does not panic")).collect()
+    })
+}

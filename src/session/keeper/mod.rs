@@ -1,0 +1,160 @@
+//! The keeper: a small process of Gristmill's own, one for each sandbox, that starts everything that runs there.
+//!
+//! It is a subreaper, so whatever those programs fork stays its descendant, daemons included. It kills them all when
+//! a session ends, and when Gristmill itself dies, even by SIGKILL. Being small, it also starts programs quickly.
+
+mod listener;
+mod protocol;
+mod serve;
+
+use std::collections::HashMap;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream as BlockingStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+pub use protocol::{Exit, Listener, Pid, Spawn, Streams};
+pub use serve::serve;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::UnixStream;
+
+use self::protocol::{Report, Request};
+use crate::model::{Context, Problem, Result};
+
+/// The first argument that makes the binary a keeper.
+pub const ARGUMENT: &str = "--keeper";
+
+pub struct Keeper {
+    process: Child,
+    channel: Lines<BufReader<UnixStream>>,
+    exits: HashMap<Pid, Exit>,
+    listener: Option<Listener>,
+    /// Whether any process may be alive.
+    has_children: bool,
+    /// Where the subject's processes hang from. Under bubblewrap it is not `process` itself.
+    pid: Option<Pid>,
+}
+
+impl Keeper {
+    /// Starts a keeper through the words of `wrapper`, if any. It removes `sandbox` when it ends.
+    pub fn start(wrapper: &[String], sandbox: Option<&Path>) -> Result<Self> {
+        let (ours, theirs) = BlockingStream::pair().context("cannot make a socket")?;
+        let mut command = match wrapper.split_first() {
+            // This name keeps working when the binary is replaced while it runs.
+            None => Command::new("/proc/self/exe"),
+            Some((program, words)) => {
+                let mut command = Command::new(program);
+                command.args(words).arg(std::env::current_exe().context("cannot find Gristmill's own program")?);
+                command
+            }
+        };
+        command.arg(ARGUMENT).args(sandbox).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        // A group of its own keeps the tester's Ctrl-C away from it.
+        let process = command.arg0("gm-keeper").process_group(0).spawn().context("cannot start a keeper process")?;
+        let channel =
+            ours.set_nonblocking(true).and_then(|()| UnixStream::from_std(ours)).context("cannot use a socket")?;
+        let pid = wrapper.is_empty().then(|| process.id() as Pid);
+        let channel = BufReader::new(channel).lines();
+        Ok(Self { process, channel, exits: HashMap::new(), listener: None, has_children: false, pid })
+    }
+
+    /// The processes that were started here or orphaned, and have not been reaped.
+    pub fn children(&mut self) -> Vec<Pid> {
+        let outer = self.process.id() as Pid;
+        self.pid = self.pid.or_else(|| super::processes::children(outer).first().copied());
+        self.pid.map(super::processes::children).unwrap_or_default()
+    }
+
+    /// Starts a program, or says why it could not be started.
+    pub async fn spawn(&mut self, spawn: Spawn) -> Result<Result<Pid, String>> {
+        self.send(&Request::Spawn(spawn)).await?;
+        loop {
+            if let Some(Report::Spawned(pid)) = self.receive().await? {
+                self.has_children |= pid.is_ok();
+                return Ok(pid);
+            }
+        }
+    }
+
+    /// How the process ended, if that has been reported.
+    pub fn exit_of(&self, pid: Pid) -> Option<Exit> {
+        self.exits.get(&pid).copied()
+    }
+
+    /// Waits for the next report. It is safe to give up waiting.
+    pub async fn hear(&mut self) -> Result<()> {
+        self.receive().await.map(drop)
+    }
+
+    pub async fn wait_for(&mut self, pid: Pid) -> Result<Exit> {
+        loop {
+            match self.exit_of(pid) {
+                Some(exit) => return Ok(exit),
+                None => self.hear().await?,
+            }
+        }
+    }
+
+    /// Asks who listens on `port`. The answer comes through [`Self::listener`].
+    pub async fn ask_listener(&mut self, port: u16, wait: bool) -> Result<()> {
+        self.listener = None;
+        self.has_children = true;
+        self.send(&Request::Listener { port, wait }).await
+    }
+
+    pub fn listener(&self) -> Option<Listener> {
+        self.listener
+    }
+
+    /// Kills whatever is still alive, and gives the names of those programs. Nothing runs here afterwards.
+    pub async fn sweep(&mut self) -> Result<Vec<String>> {
+        let mut killed = Vec::new();
+        if self.has_children {
+            self.send(&Request::Sweep).await?;
+            killed = loop {
+                if let Some(Report::Swept(killed)) = self.receive().await? {
+                    break killed;
+                }
+            };
+        }
+        self.has_children = false;
+        self.exits.clear();
+        Ok(killed)
+    }
+
+    async fn send(&mut self, request: &Request) -> Result<()> {
+        let mut line = serde_json::to_vec(request).context("cannot pass a command on")?;
+        line.push(b'\n');
+        let sent = self.channel.get_mut().write_all(&line).await;
+        sent.map_err(|_| self.lost().into())
+    }
+
+    /// Notes the next report, and gives it if it answers a request.
+    async fn receive(&mut self) -> Result<Option<Report>> {
+        let line = self.channel.next_line().await.ok().flatten().ok_or_else(|| self.lost())?;
+        match serde_json::from_str(&line).context("cannot understand a keeper process")? {
+            Report::Exited { pid, exit, was_last } => {
+                self.exits.insert(pid, exit);
+                self.has_children = !was_last;
+            }
+            Report::Listener(listener) => self.listener = Some(listener),
+            answer => return Ok(Some(answer)),
+        }
+        Ok(None)
+    }
+
+    fn lost(&mut self) -> Problem {
+        let said =
+            self.process.stderr.take().and_then(|errors| std::io::read_to_string(errors).ok()).unwrap_or_default();
+        Problem::new(format!("a sandbox's keeper process ended. {}", said.trim()).trim_end())
+    }
+}
+
+/// Returns once nothing that the keeper started is alive, and its sandbox is gone.
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        let _ = rustix::net::shutdown(self.channel.get_ref().get_ref(), rustix::net::Shutdown::Both);
+        let _ = self.process.wait();
+    }
+}

@@ -1,0 +1,114 @@
+//! A window on a session while it runs. It holds only the latest output; the observation holds all of it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::setup::Secrets;
+use crate::compare::{Lens, exchanges_text};
+use crate::model::{Ending, Exchange, Observation};
+
+const KEPT_BYTES: usize = 256 << 10;
+const KEPT_EXCHANGES: usize = 2000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum LiveStatus {
+    /// Its turn has not come.
+    #[default]
+    Queued,
+    Running,
+    /// The subject waits for input at this last line, which no pattern matches.
+    Stuck(String),
+    /// Not run: the observation came from the cache.
+    Cached,
+    Ended(Ending),
+}
+
+#[derive(Debug, Default)]
+struct State {
+    exchanges: VecDeque<Exchange>,
+    bytes: usize,
+    status: LiveStatus,
+    secrets: Secrets,
+    revision: u64,
+}
+
+/// Clones share one window. Reading it takes a short lock and does no I/O.
+#[derive(Clone, Debug, Default)]
+pub struct Live(Arc<Mutex<State>>);
+
+impl Live {
+    /// The latest output and inputs, rendered as for comparing but without masks.
+    pub fn text(&self) -> Vec<u8> {
+        let (exchanges, secrets) = {
+            let state = self.0.lock();
+            (Vec::from(state.exchanges.clone()), state.secrets.clone())
+        };
+        let mut text = exchanges_text(&exchanges, Lens::Unmasked);
+        secrets.scrub(&mut text);
+        text
+    }
+
+    pub fn status(&self) -> LiveStatus {
+        self.0.lock().status.clone()
+    }
+
+    /// Grows whenever the text or the status changes.
+    pub fn revision(&self) -> u64 {
+        self.0.lock().revision
+    }
+
+    pub fn show_cached(&self, observation: &Observation) {
+        observation.exchanges().for_each(|exchange| self.push(exchange));
+        self.set_status(LiveStatus::Cached);
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.0.lock();
+        change(&mut state);
+        state.revision += 1;
+    }
+
+    pub(super) fn restart(&self, secrets: Secrets) {
+        self.change(|state| {
+            *state = State { status: LiveStatus::Running, secrets, revision: state.revision, ..State::default() }
+        });
+    }
+
+    pub(super) fn set_status(&self, status: LiveStatus) {
+        self.change(|state| state.status = status);
+    }
+
+    pub(super) fn push(&self, exchange: &Exchange) {
+        let empty =
+            Exchange { ends_in_editor: exchange.ends_in_editor, ..Exchange::new(exchange.sent.clone(), exchange.echo) };
+        self.change(|state| state.exchanges.push_back(empty));
+        self.append(&exchange.output);
+    }
+
+    pub(super) fn mark_editor(&self) {
+        self.change(|state| state.exchanges.back_mut().into_iter().for_each(|last| last.ends_in_editor = true));
+    }
+
+    /// Adds output to the last exchange.
+    pub(super) fn append(&self, output: &[u8]) {
+        let output = &output[output.len().saturating_sub(KEPT_BYTES)..];
+        self.change(|state| {
+            let Some(last) = state.exchanges.back_mut() else { return };
+            last.output.extend_from_slice(output);
+            state.bytes += output.len();
+            if last.output.len() > 2 * KEPT_BYTES {
+                let excess = last.output.len() - KEPT_BYTES;
+                last.output.drain(..excess);
+                state.bytes -= excess;
+            }
+            while state.exchanges.len() > KEPT_EXCHANGES || (state.bytes > KEPT_BYTES && state.exchanges.len() > 1) {
+                state.bytes -= state.exchanges.pop_front().map_or(0, |first| first.output.len());
+            }
+            if matches!(state.status, LiveStatus::Stuck(_)) {
+                state.status = LiveStatus::Running;
+            }
+        });
+    }
+}

@@ -1,0 +1,28 @@
+//! One test on one version: a sandbox, a server, a dialogue on a terminal, and the observation that they leave.
+
+mod client;
+mod data_dir;
+mod flow;
+pub mod keeper;
+mod live;
+mod namespace;
+mod pool;
+mod ports;
+mod processes;
+mod sandbox;
+mod scan;
+mod server;
+mod setup;
+mod shell;
+mod terminal;
+mod wire;
+
+pub use client::{Waiting, propose_prompt};
+pub use data_dir::remove;
+pub use flow::{Halt, Session, observe};
+pub use live::{Live, LiveStatus};
+pub use pool::{Lease, Pace, Pool};
+pub use sandbox::{Sandbox, Start, check_startable, state_after};
+pub use scan::read_fixture;
+pub use setup::{Setup, find_program};
+pub use shell::{Printed, last_lines};

@@ -1,0 +1,33 @@
+//! Choosing a free TCP port for a session.
+
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
+
+use crate::model::{Problem, Result};
+
+/// Five digits each, so that columns line up alike in all sessions, and below those that the kernel hands out.
+const PORTS: Range<u16> = 10_000..32_768;
+
+/// Ports are taken in turn, so that no two sessions of this process share one, and none is soon used again.
+static TURN: LazyLock<AtomicUsize> = LazyLock::new(|| AtomicUsize::new(fastrand::usize(..PORTS.len())));
+
+pub(super) fn free_port() -> Result<u16> {
+    /// After this many ports that still cool down from an earlier connection, such a one will do.
+    const CHOOSY_TRIES: usize = 16;
+    let mut candidates = (0..PORTS.len())
+        .map(|tries| (tries, PORTS.start + (TURN.fetch_add(1, Ordering::Relaxed) % PORTS.len()) as u16));
+    let free = candidates.find(|(tries, port)| can_bind(*port, *tries >= CHOOSY_TRIES).is_ok());
+    free.map(|(_, port)| port).ok_or_else(|| Problem::new("no TCP port is free").into())
+}
+
+fn can_bind(port: u16, may_be_cooling: bool) -> rustix::io::Result<()> {
+    let socket = net::socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
+    if may_be_cooling {
+        net::sockopt::set_socket_reuseaddr(&socket, true)?;
+    }
+    net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port))
+}

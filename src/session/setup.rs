@@ -1,0 +1,161 @@
+//! A version that is ready to run, and the environment that its programs get.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rustix::fs::Access;
+
+use super::keeper::{Spawn, Streams};
+use crate::model::{Globs, Period, Placeholder, Places, Problem, Result, Step, User, Values};
+use crate::workspace::Workspace;
+use crate::workspace::config::{self, Environment, Recipe};
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// All that a session needs to know about its version.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Setup {
+    pub recipe: Recipe,
+    /// The value of `{version}`.
+    pub folder: String,
+    pub workspace: String,
+    pub sandbox: config::Sandbox,
+    pub ignore: Globs,
+    /// The library that freezes the clock, if the recipe asks for that.
+    faketime: Option<String>,
+    /// Where programs are looked for, unless the recipe sets `PATH`: wherever the tester's own shell would.
+    #[serde(skip)]
+    testers_path: String,
+    #[serde(skip)]
+    zone: TimeZone,
+}
+
+impl Setup {
+    pub fn new(workspace: &Workspace, recipe: Recipe, folder: &Path) -> Result<Self> {
+        let zone = recipe.env.get("TZ").map(|zone| zone.fill(&Values::default()));
+        let zone = zone.and_then(|zone| TimeZone::get(&zone).or_else(|_| TimeZone::posix(&zone)).ok());
+        Ok(Self {
+            faketime: recipe.frozen_clock.as_ref().map(|_| find_faketime()).transpose()?,
+            recipe,
+            folder: folder.to_string_lossy().into_owned(),
+            workspace: workspace.root.to_string_lossy().into_owned(),
+            sandbox: workspace.config.sandbox.clone(),
+            ignore: workspace.config.rules.ignore.clone(),
+            testers_path: format!("{}:{SYSTEM_PATH}", std::env::var("PATH").unwrap_or_default()),
+            zone: zone.unwrap_or(TimeZone::UTC),
+        })
+    }
+
+    pub fn values(&self, places: &Places, user: &User) -> Values {
+        let port = self.sandbox.port.or(places.port).map(|port| port.to_string());
+        let data = self.sandbox.data_at.as_ref().map(|path| path.to_string_lossy().into_owned());
+        Values::default()
+            .with(Placeholder::Version, &self.folder)
+            .with(Placeholder::Workspace, &self.workspace)
+            .with(Placeholder::Data, data.unwrap_or_else(|| format!("{}/data", places.sandbox)))
+            .with(Placeholder::Port, port.unwrap_or_default())
+            .with(Placeholder::User, &user.name)
+            .with(Placeholder::Password, &user.password)
+    }
+
+    /// Where the program of a command is looked for.
+    pub fn search_path(&self, values: &Values, extra: &Environment) -> String {
+        let own = extra.get("PATH").or(self.recipe.env.get("PATH"));
+        own.map_or_else(|| self.testers_path.clone(), |path| path.fill(values))
+    }
+
+    /// How to start `words` in the sandbox, with the fixed environment, the recipe's, and `extra`.
+    pub(super) fn spawn(
+        &self,
+        words: Vec<String>,
+        places: &Places,
+        values: &Values,
+        extra: &Environment,
+        streams: Streams,
+    ) -> Spawn {
+        let inside = |name: &str| format!("{}/{name}", places.sandbox);
+        let fixed = [("PATH", SYSTEM_PATH), ("TERM", "dumb"), ("LANG", "C.UTF-8"), ("TZ", "UTC"), ("USER", "tester")];
+        let pagers = ["PAGER", "GIT_PAGER", "MANPAGER"].map(|name| (name, "cat"));
+        let mut env: BTreeMap<&str, String> =
+            fixed.into_iter().chain(pagers).map(|(name, value)| (name, value.to_owned())).collect();
+        env.extend([("HOME", inside("home")), ("TMPDIR", inside("tmp")), ("INPUTRC", inside("inputrc"))]);
+        if let (Some(library), Some(time)) = (&self.faketime, &self.recipe.frozen_clock) {
+            // Timers that measure intervals keep running, or no server would ever wake.
+            env.extend([
+                ("LD_PRELOAD", library.clone()),
+                ("FAKETIME", time.clone()),
+                ("DONT_FAKE_MONOTONIC", "1".to_owned()),
+            ]);
+        }
+        env.extend(self.recipe.env.iter().chain(extra).map(|(name, value)| (name.as_str(), value.fill(values))));
+        let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let folder = values.get(Placeholder::Data).into();
+        Spawn { words, search_path: self.search_path(values, extra), env, folder, streams }
+    }
+
+    /// The time from `start` until now.
+    pub fn period_since(&self, start: Timestamp) -> Period {
+        let utc_offset = self.zone.to_offset(start).seconds();
+        Period { start: start.as_millisecond(), end: Timestamp::now().as_millisecond(), utc_offset }
+    }
+}
+
+/// The program that `name` stands for. A name with a `/` is a path already.
+pub fn find_program(name: &str, search_path: &str) -> Option<PathBuf> {
+    if name.contains('/') {
+        return Some(name.into());
+    }
+    let mut candidates =
+        std::env::split_paths(search_path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name));
+    candidates.find(|path| rustix::fs::access(path, Access::EXEC_OK).is_ok() && path.is_file())
+}
+
+fn find_faketime() -> Result<String> {
+    let folders =
+        [&format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH), "/usr/lib64", "/usr/lib", "/usr/local/lib"];
+    let named = std::env::var("GRISTMILL_FAKETIME").ok();
+    let usual = folders.map(|folder| format!("{folder}/faketime/libfaketimeMT.so.1"));
+    let candidates = named.map_or(usual.to_vec(), |named| vec![named]);
+    candidates.into_iter().find(|library| Path::new(library).is_file()).ok_or_else(|| {
+        let hint = "install the package `faketime`, or set GRISTMILL_FAKETIME to the path of libfaketime.so.1";
+        Problem::new("`sandbox.clock` needs libfaketime, which was not found").hint(hint).into()
+    })
+}
+
+/// The passwords that are hidden wherever a subject prints them. A short one, such as `1`, is hidden only where it
+/// is sent: elsewhere the same text is most likely something else, and is compared.
+#[derive(Clone, Default)]
+pub(super) struct Secrets(Vec<String>);
+
+impl Secrets {
+    const SHORTEST: usize = 8;
+
+    pub fn of(user: &User, steps: &[Step]) -> Self {
+        let users = [user].into_iter().chain(steps.iter().map(|step| &*step.user));
+        let mut passwords: Vec<_> = users.map(|user| &user.password).filter(|it| it.len() >= Self::SHORTEST).collect();
+        passwords.sort_by_key(|password| (std::cmp::Reverse(password.len()), *password));
+        passwords.dedup();
+        Self(passwords.into_iter().cloned().collect())
+    }
+
+    pub fn scrub(&self, text: &mut Vec<u8>) {
+        for password in &self.0 {
+            if text.contains_str(password) {
+                *text = text.replace(password, "{password}");
+            }
+        }
+    }
+
+    pub fn scrub_string(&self, text: &mut String) {
+        self.0.iter().for_each(|password| *text = text.replace(password, "{password}"));
+    }
+}
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secrets")
+    }
+}

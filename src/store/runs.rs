@@ -1,0 +1,267 @@
+//! Runs and their results.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use super::writer::Write;
+use crate::compare::{Comparison, Focus, Samples};
+use crate::model::{Context, Hash, Outcome, Problem, Result, Rules};
+
+pub type RunId = i64;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunVersion {
+    pub name: String,
+    /// The commit of a git version.
+    pub commit: Option<String>,
+    /// Changes when the version's files or commands do. `None` for a folder that is too large to tell.
+    pub fingerprint: Option<String>,
+}
+
+/// What a run set out to do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The suite, test or glob, as the tester named it.
+    pub suite: String,
+    pub versions: Vec<RunVersion>,
+    pub test_count: usize,
+}
+
+impl Plan {
+    /// The names of each pair. A single version has none, and its results stand under pair 0.
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.versions.windows(2).map(|pair| (pair[0].name.as_str(), pair[1].name.as_str()))
+    }
+
+    pub fn is_single(&self) -> bool {
+        self.versions.len() == 1
+    }
+
+    /// How many results a finished run has, not counting findings.
+    pub fn result_count(&self) -> usize {
+        self.test_count * self.pairs().count().max(1)
+    }
+
+    /// `v1 → v2 → v3`.
+    pub fn arrow(&self) -> String {
+        self.versions.iter().map(|version| version.name.as_str()).collect::<Vec<_>>().join(" → ")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RunRecord {
+    pub id: RunId,
+    pub plan: Plan,
+    pub started: Timestamp,
+    /// `None` while it runs, and if it was stopped or killed.
+    pub finished: Option<Timestamp>,
+}
+
+/// The observations behind a result. There is no new one in a run on a single version, and none at all if a
+/// version could not be built.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SampleIds {
+    pub focus: Focus,
+    pub old: Vec<Hash>,
+    pub new: Vec<Hash>,
+}
+
+/// One test on one pair, or a finding about the pair.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestResult {
+    pub pair: usize,
+    /// The test's place in the suite.
+    pub position: usize,
+    pub name: String,
+    /// On a single version, `same` means that the session was complete.
+    pub outcome: Outcome,
+    /// One line of harmless text: the first difference, the cause of an error, or a note.
+    pub summary: String,
+    /// The fingerprint of the rules that gave the outcome.
+    pub rules: Hash,
+    pub samples: SampleIds,
+    /// How long one session took.
+    pub elapsed: Duration,
+}
+
+impl TestResult {
+    /// Whether it is about the banner or the start state, and not a test.
+    pub fn is_finding(&self) -> bool {
+        self.samples.focus != Focus::Test
+    }
+
+    pub(super) fn insert(&self, database: &Connection, run: RunId) -> rusqlite::Result<()> {
+        let samples =
+            postcard::to_stdvec(&self.samples).map_err(|it| rusqlite::Error::ToSqlConversionFailure(it.into()))?;
+        let Self { pair, position, name, outcome, summary, rules, elapsed, .. } = self;
+        let (pair, position, micros) = (*pair as i64, *position as i64, elapsed.as_micros() as i64);
+        let row =
+            params![run, pair, name, position, outcome.name(), summary, rules.0, samples, micros, self.is_finding()];
+        let statement = "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
+        database.prepare_cached(statement)?.execute(row).map(drop)
+    }
+
+    pub(super) fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        let outcome = row.get_ref("outcome")?.as_str()?;
+        let outcome = Outcome::ALL.into_iter().find(|known| known.name() == outcome);
+        Ok(Self {
+            pair: row.get::<_, u32>("pair")? as usize,
+            position: row.get::<_, u32>("position")? as usize,
+            name: row.get("name")?,
+            outcome: outcome.ok_or_else(|| unreadable("unknown outcome"))?,
+            summary: row.get("summary")?,
+            rules: Hash(row.get("rules")?),
+            samples: postcard::from_bytes(row.get_ref("samples")?.as_blob()?).map_err(unreadable)?,
+            elapsed: Duration::from_micros(row.get::<_, i64>("micros")?.unsigned_abs()),
+        })
+    }
+}
+
+fn unreadable(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(0, Type::Blob, error.into())
+}
+
+/// A past result of one test.
+#[derive(Clone, Debug)]
+pub struct Recent {
+    pub run: RunRecord,
+    pub result: TestResult,
+}
+
+impl Store {
+    pub fn begin_run(&self, plan: &Plan, tests: &[&str]) -> Result<RunId> {
+        let (plan, tests) = (serde_json::to_string(plan), serde_json::to_string(tests));
+        let row = (
+            Timestamp::now().as_millisecond(),
+            plan.context("cannot encode a plan")?,
+            tests.context("cannot encode a plan")?,
+        );
+        let statement = "INSERT INTO runs (started, plan, tests) VALUES (?1, ?2, ?3) RETURNING id";
+        self.query(|database| database.query_one(statement, row, |row| row.get(0)))
+    }
+
+    pub fn put_result(&self, run: RunId, result: TestResult) -> Result<()> {
+        self.writer.push(Write::Result { run, result: Box::new(result) })
+    }
+
+    pub fn finish_run(&self, run: RunId) -> Result<()> {
+        self.flush()?;
+        let now = Timestamp::now().as_millisecond();
+        self.query(|database| database.execute("UPDATE runs SET finished = ?2 WHERE id = ?1", (run, now)).map(drop))
+    }
+
+    /// The latest first.
+    pub fn runs(&self) -> Result<Vec<RunRecord>> {
+        let record = |row: &Row| {
+            let time = |millisecond| Timestamp::from_millisecond(millisecond).map_err(unreadable);
+            Ok(RunRecord {
+                id: row.get(0)?,
+                plan: serde_json::from_str(row.get_ref(1)?.as_str()?).map_err(unreadable)?,
+                started: time(row.get(2)?)?,
+                finished: row.get::<_, Option<i64>>(3)?.map(time).transpose()?,
+            })
+        };
+        let query = "SELECT id, plan, started, finished FROM runs ORDER BY id DESC";
+        self.query(|database| database.prepare_cached(query)?.query_map([], record)?.collect())
+    }
+
+    /// The run with this id, or the latest.
+    pub fn run(&self, id: Option<RunId>) -> Result<RunRecord> {
+        let run = self.runs()?.into_iter().find(|run| id.is_none_or(|id| id == run.id));
+        run.ok_or_else(|| match id {
+            Some(id) => Problem::new(format!("there is no run {id}")).hint("`gristmill runs` lists them").into(),
+            None => {
+                Problem::new("there is no run yet").hint("start one with `gristmill run all --versions OLD,NEW`").into()
+            }
+        })
+    }
+
+    /// The names of the tests that a run set out to do, in order.
+    pub fn planned_tests(&self, run: RunId) -> Result<Vec<String>> {
+        let names = |row: &Row| serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(unreadable);
+        self.query(|database| database.query_one("SELECT tests FROM runs WHERE id = ?1", [run], names))
+    }
+
+    /// A run's results as they were stored, by pair: findings first, then tests in the suite's order.
+    pub fn stored_results(&self, run: RunId) -> Result<Vec<TestResult>> {
+        let query = "SELECT * FROM results WHERE run = ?1 ORDER BY pair, is_finding DESC, position, name";
+        self.query(|database| database.prepare_cached(query)?.query_map([run], TestResult::from_row)?.collect())
+    }
+
+    /// A run's results under `rules`. Those that other rules gave are compared again, with no rerun, and kept.
+    pub fn results(&self, run: RunId, rules: &Rules) -> Result<Vec<TestResult>> {
+        let fingerprint = rules.fingerprint();
+        let mut results = self.stored_results(run)?;
+        for result in results.iter_mut().filter(|result| result.rules != fingerprint) {
+            if self.reconsider(result, rules) {
+                result.rules = fingerprint;
+                // This only saves doing it again, so a store that cannot be written to can still be read.
+                let _ = self.put_result(run, result.clone());
+            }
+        }
+        Ok(results)
+    }
+
+    /// Gives `result` the outcome that it has under `rules`, without storing that. False if it cannot be read.
+    pub fn reconsider(&self, result: &mut TestResult, rules: &Rules) -> bool {
+        match self.comparison(result, rules) {
+            Ok(None) => true,
+            Ok(Some((_, comparison))) => {
+                (result.outcome, result.summary) = (comparison.outcome, comparison.summary());
+                true
+            }
+            Err(trouble) => {
+                (result.outcome, result.summary) = (Outcome::Error, trouble.to_string());
+                false
+            }
+        }
+    }
+
+    /// The observations behind a result, if it has both sides.
+    pub fn samples(&self, ids: &SampleIds) -> Result<Option<Samples>> {
+        let load = |ids: &[Hash]| ids.iter().map(|id| self.observation(id).map(Arc::new)).collect::<Result<Vec<_>>>();
+        let has_both = !ids.old.is_empty() && !ids.new.is_empty();
+        has_both.then(|| Ok(Samples { focus: ids.focus, old: load(&ids.old)?, new: load(&ids.new)? })).transpose()
+    }
+
+    /// Everything that a result shows under `rules`, if it has both sides.
+    pub fn comparison(&self, result: &TestResult, rules: &Rules) -> Result<Option<(Samples, Comparison)>> {
+        let Some(samples) = self.samples(&result.samples)? else { return Ok(None) };
+        let comparison = self.comparer(rules).compare(&samples)?;
+        Ok(Some((samples, comparison)))
+    }
+
+    /// The last `count` results of the test `name`, the latest first.
+    pub fn recent(&self, name: &str, count: usize) -> Result<Vec<Recent>> {
+        let mut recent = Vec::new();
+        for run in self.runs()? {
+            for pair in (0..run.plan.pairs().count().max(1) as i64).rev() {
+                let query = "SELECT * FROM results WHERE run = ?1 AND pair = ?2 AND name = ?3";
+                let found: Vec<_> = self.query(|database| {
+                    database.prepare_cached(query)?.query_map((run.id, pair, name), TestResult::from_row)?.collect()
+                })?;
+                recent.extend(found.into_iter().map(|result| Recent { run: run.clone(), result }));
+            }
+            if recent.len() >= count {
+                break;
+            }
+        }
+        recent.truncate(count);
+        Ok(recent)
+    }
+
+    /// How long a session of each test or grain took, the last time that it ran among the last 20 runs.
+    pub fn grain_times(&self) -> Result<HashMap<String, Duration>> {
+        let query = "SELECT name, micros FROM results
+                     WHERE run > (SELECT max(id) - 20 FROM runs) AND micros > 0 AND NOT is_finding ORDER BY run";
+        let time = |row: &Row| Ok((row.get(0)?, Duration::from_micros(row.get::<_, i64>(1)?.unsigned_abs())));
+        self.query(|database| database.prepare(query)?.query_map([], time)?.collect())
+    }
+}

@@ -1,0 +1,78 @@
+//! Versions: finding them, building them once, telling when they have changed, and making their start states.
+
+mod build;
+pub mod demo;
+mod fingerprint;
+pub mod git;
+mod resolve;
+mod start;
+mod views;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use build::{BuildOutput, free_builds};
+use parking_lot::Mutex;
+pub use resolve::{Located, locate, locate_all, version_choices};
+use tokio::sync::OnceCell;
+
+use crate::model::{Hash, Result, Test, User, ViewText};
+use crate::session::{Setup, Start};
+use crate::store::RunVersion;
+use crate::workspace::Workspace;
+
+/// A version, with all that is needed to run sessions on it once it is built.
+pub struct Subject {
+    pub located: Located,
+    pub setup: Setup,
+    /// Covers everything but the test that can change an observation. `None` if that cannot be told quickly.
+    pub key: Option<Hash>,
+    default_user: User,
+    prepare_test: Option<Test>,
+    /// By round of confirmation. The first is the one that every test starts from.
+    starts: Mutex<Vec<Arc<OnceCell<Result<Start>>>>>,
+    /// What the views printed, by view and by what they were given.
+    views: Mutex<HashMap<Hash, (ViewText, Option<String>)>>,
+}
+
+impl Subject {
+    /// Runs no command of the workspace.
+    pub fn new(workspace: &Workspace, located: Located) -> Result<Self> {
+        let setup = Setup::new(workspace, located.version.recipe.clone(), &located.folder)?;
+        let prepare_test = setup.recipe.prepare.test.as_deref().map(|name| workspace.test(name)).transpose()?;
+        let default_user = workspace.user(None).unwrap_or_default();
+        let key = fingerprint::of_files(&located, &setup).map(|files| {
+            let prepare = (prepare_test.as_ref().map(test_key), &default_user.name, &default_user.password);
+            Hash::of_value(&(env!("CARGO_PKG_VERSION"), files, &setup, prepare))
+        });
+        Ok(Self { located, setup, key, default_user, prepare_test, starts: Mutex::default(), views: Mutex::default() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.located.version.name
+    }
+
+    /// Who logs in for a session with no steps.
+    pub fn default_user(&self) -> &User {
+        &self.default_user
+    }
+
+    /// What a run records about this version.
+    pub fn record(&self) -> RunVersion {
+        let (name, commit) = (self.name().to_owned(), self.located.commit.clone());
+        RunVersion { name, commit, fingerprint: self.key.map(|key| key.short()) }
+    }
+
+    /// Where the cache keeps the observation of `test` on this version.
+    pub fn cache_key(&self, test: &Test) -> Option<Hash> {
+        self.key.map(|key| Hash::of_value(&(key, test_key(test))))
+    }
+}
+
+fn test_key(test: &Test) -> Hash {
+    let steps = test
+        .steps
+        .iter()
+        .map(|step| (&step.grain.name, &step.grain.inputs, step.grain.timeout, &step.user.name, &step.user.password));
+    Hash::of_value(&steps.collect::<Vec<_>>())
+}

@@ -1,0 +1,70 @@
+//! From the names of versions to their folders and commits.
+
+use std::path::PathBuf;
+
+use super::{build, git};
+use crate::model::{Problem, Result, Trouble};
+use crate::workspace::Workspace;
+use crate::workspace::config::{Origin, Version};
+
+/// A version that is known to exist. A git version may not be built yet.
+#[derive(Clone, Debug)]
+pub struct Located {
+    pub version: Version,
+    /// The full hash of a git version.
+    pub commit: Option<String>,
+    /// The value of `{version}`.
+    pub folder: PathBuf,
+}
+
+/// The listed versions, and then the tags and branches of `build.repo`.
+pub fn version_choices(workspace: &Workspace) -> Vec<String> {
+    let mut names: Vec<_> = workspace.config.versions.iter().map(|version| version.name.clone()).collect();
+    let references = workspace.config.build.repo.iter().flat_map(|repo| git::references(repo).unwrap_or_default());
+    names.extend(references.filter(|name| !names.contains(name)).collect::<Vec<_>>());
+    names
+}
+
+/// The versions of these names, or everything that is wrong with any of them.
+pub fn locate_all(workspace: &Workspace, names: &[String]) -> Result<Vec<Located>> {
+    let (mut located, mut problems) = (Vec::new(), Vec::new());
+    for name in names {
+        match locate(workspace, name) {
+            Ok(version) => located.push(version),
+            Err(problem) if !problems.contains(&problem) => problems.push(problem),
+            Err(_) => {}
+        }
+    }
+    Trouble::unless_empty(problems).map(|()| located)
+}
+
+/// A listed version, or any revision of `build.repo`.
+pub fn locate(workspace: &Workspace, name: &str) -> Result<Located, Problem> {
+    let config = &workspace.config;
+    let listed = config.versions.iter().find(|version| version.name == name).cloned();
+    let version = listed.unwrap_or_else(|| config.plain_version(name, Origin::Git(name.to_owned())));
+    let placed = |problem: Problem| match &version.location {
+        Some(location) => problem.at(location.clone()),
+        None => problem,
+    };
+    let unknown =
+        |kind, name| placed(Problem::unknown(kind, name, version_choices(workspace).iter().map(String::as_str)));
+    let (commit, folder) = match (&version.origin, &config.build.repo) {
+        (Origin::Folder(folder), _) => {
+            let missing = || placed(Problem::new(format!("version `{name}` has no folder at {}", folder.display())));
+            (None, folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?)
+        }
+        (Origin::Git(_), None) => return Err(unknown("version", name)),
+        (Origin::Git(revision), Some(repo)) => {
+            let commit = git::commit_of(repo, revision).ok_or_else(|| match git::common_folder(repo) {
+                Err(trouble) => {
+                    placed(Problem::new(format!("`build.repo`, {}, cannot be used: {trouble}", repo.display())))
+                }
+                Ok(_) => unknown(if version.location.is_some() { "revision" } else { "version" }, revision),
+            })?;
+            let folder = build::folder_of(workspace, &commit, version.build_command.as_ref());
+            (Some(commit), folder)
+        }
+    };
+    Ok(Located { version, commit, folder })
+}

@@ -1,0 +1,112 @@
+//! Start states: the fixture, after the prepare commands and the prepare test.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Subject;
+use crate::compare::Contents;
+use crate::model::{Ending, Entry, Globs, Hash, Problem, Result, StartState};
+use crate::session::{Pace, Pool, Sandbox, Start, check_startable, observe, read_fixture, state_after};
+use crate::store::Store;
+
+impl Subject {
+    fn has_prepare(&self) -> bool {
+        !self.setup.recipe.prepare.commands.is_empty() || self.prepare_test.is_some()
+    }
+
+    /// Makes the start state that every test starts from, or takes it from the cache if that has one that was
+    /// prepared no earlier than `not_before`, in milliseconds since 1970.
+    pub async fn first_start(&self, pool: &Pool, store: &Store, not_before: Option<i64>) -> Result<Start> {
+        let make = async || {
+            let key = self.key.map(|key| Hash::of_value(&(key, "start state")));
+            let cached = key.zip(not_before).and_then(|(key, not_before)| cached_start(store, &key, not_before));
+            if let Some(cached) = cached {
+                return Ok(cached);
+            }
+            let start = self.prepare(pool, store).await?;
+            key.map_or(Ok(()), |key| store.remember(key, start.id)).map(|()| start)
+        };
+        self.start_cell(0).get_or_init(make).await.clone()
+    }
+
+    /// The start state for a round of confirming, which all tests share. What prepare writes can be noisy, so each
+    /// round has one made afresh, until enough have come out alike.
+    pub async fn start(&self, round: usize, pool: &Pool, store: &Store) -> Result<Start> {
+        if round == 0 || !self.has_prepare() || self.prepares_steadily() {
+            return self.first_start(pool, store, Some(0)).await;
+        }
+        self.start_cell(round).get_or_init(|| self.prepare(pool, store)).await.clone()
+    }
+
+    fn start_cell(&self, round: usize) -> Arc<tokio::sync::OnceCell<Result<Start>>> {
+        let mut starts = self.starts.lock();
+        let length = starts.len().max(round + 1);
+        starts.resize_with(length, Arc::default);
+        Arc::clone(&starts[round])
+    }
+
+    fn prepares_steadily(&self) -> bool {
+        const QUICK_MS: i64 = 1000;
+        let starts = self.starts.lock();
+        let made: Vec<_> =
+            starts.iter().filter_map(|cell| cell.get()?.as_ref().ok()).map(|start| &start.state).collect();
+        let is_slow =
+            made.iter().all(|state| state.prepared.is_some_and(|period| period.end - period.start > QUICK_MS));
+        made.len() >= if is_slow { 3 } else { 8 } && made.iter().all(|state| state.tree == made[0].tree)
+    }
+
+    async fn prepare(&self, pool: &Pool, store: &Store) -> Result<Start> {
+        let tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), store)?;
+        let mut start = Start::keep(StartState { tree, ..StartState::default() }, store)?;
+        if self.has_prepare() {
+            let mut sandbox = pool.lease(None, Pace::Crowded).await?;
+            start = self.after_commands(start, &mut sandbox, store).await?;
+            start = self.after_test(start, &mut sandbox, store).await?;
+            sandbox.give_back();
+        }
+        check_startable(&start.state).map(|()| start)
+    }
+
+    async fn after_commands(&self, start: Start, sandbox: &mut Sandbox, store: &Store) -> Result<Start> {
+        let (prepare, begun) = (&self.setup.recipe.prepare, Timestamp::now());
+        if prepare.commands.is_empty() {
+            return Ok(start);
+        }
+        let places = sandbox.reset(&self.setup, &start, store)?;
+        for line in &prepare.commands {
+            let printed =
+                sandbox.run_line(&self.setup, line, (&places, &self.default_user, ""), prepare.timeout).await?;
+            printed.map_err(|failure| self.failed_prepare(&failure))?;
+        }
+        sandbox.sweep().await?;
+        // What is ignored is not compared, but the subject may still need it.
+        let changes = sandbox.changes(&Globs::default(), store)?;
+        let changes = changes.map_err(|limit| self.failed_prepare(&format!("it passed the limit of {limit}")))?;
+        Start::keep(state_after(&start.state, &changes, &places, self.setup.period_since(begun), store)?, store)
+    }
+
+    async fn after_test(&self, start: Start, sandbox: &mut Sandbox, store: &Store) -> Result<Start> {
+        let Some(test) = &self.prepare_test else { return Ok(start) };
+        let mut setup = self.setup.clone();
+        setup.ignore = Globs::default();
+        let left = observe(sandbox, (&setup, &start, store), (&test.steps[0].user, &test.steps), None).await?;
+        if left.ending != Ending::Finished {
+            return Err(self.failed_prepare(&format!("{} {}", test.name, left.ending.explained())).into());
+        }
+        Start::keep(state_after(&start.state, &left.changes, &left.places, left.period, store)?, store)
+    }
+
+    fn failed_prepare(&self, why: &str) -> Problem {
+        Problem::new(format!("preparing the start state of `{}` failed: {why}", self.name()))
+    }
+}
+
+/// A damaged one is as good as none.
+fn cached_start(store: &Store, key: &Hash, not_before: i64) -> Option<Start> {
+    let id = store.cached(key).ok()??;
+    let state =
+        store.start_state(&id).ok().filter(|state| state.prepared.is_none_or(|period| period.start >= not_before))?;
+    let is_whole = state.tree.values().filter_map(Entry::content).all(|content| store.read_blob(&content).is_ok());
+    is_whole.then_some(Start { id, state })
+}

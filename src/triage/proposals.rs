@@ -1,0 +1,72 @@
+//! Rules that would hide a run's noise, and what any rule would do to a run.
+
+use crate::compare::{Section, count_changes};
+use crate::model::{Outcome, Result};
+use crate::store::{Store, TestResult};
+use crate::workspace::Workspace;
+
+/// Working out an effect compares all the results again, so only this many proposals get one.
+const MOST_PROPOSALS: usize = 50;
+
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    /// TOML for `gristmill.toml`.
+    pub rule: String,
+    /// The test in which the noise was seen.
+    pub test: String,
+    pub evidence: Section,
+    pub effect: Effect,
+}
+
+/// What a rule would do to some results.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Effect {
+    /// The tests in which it would hide any noise or difference.
+    pub affected: Vec<String>,
+    /// Those among them in which it would hide a confirmed difference.
+    pub hidden: Vec<String>,
+}
+
+/// The proposals for the noise in `results`, those that affect the most tests first.
+pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -> Result<Vec<Proposal>> {
+    let mut proposals: Vec<Proposal> = Vec::new();
+    for result in results.iter().filter(|result| matches!(result.outcome, Outcome::Noisy | Outcome::Differs)) {
+        let Some((_, comparison)) = store.comparison(result, &workspace.config.rules)? else { continue };
+        for noise in comparison.noise {
+            for rule in noise.proposals {
+                if proposals.len() < MOST_PROPOSALS && proposals.iter().all(|known| known.rule != rule) {
+                    let (test, evidence) = (result.name.clone(), noise.evidence.clone());
+                    proposals.push(Proposal {
+                        effect: effect_of(&rule, workspace, store, results)?,
+                        rule,
+                        test,
+                        evidence,
+                    });
+                }
+            }
+        }
+    }
+    proposals.retain(|proposal| !proposal.effect.affected.is_empty());
+    proposals.sort_by_key(|proposal| std::cmp::Reverse(proposal.effect.affected.len()));
+    Ok(proposals)
+}
+
+/// What adding `rule`, the TOML of a mask or another rule, would do to `results`. Nothing is saved.
+pub fn effect_of(rule: &str, workspace: &Workspace, store: &Store, results: &[TestResult]) -> Result<Effect> {
+    let (before, after) = (&workspace.config.rules, workspace.rules_with(rule)?);
+    let changes_in = |sections: &[Section]| -> usize {
+        let changes = |section: &Section| count_changes(&section.old, &section.new);
+        sections.iter().map(changes).sum()
+    };
+    let mut effect = Effect::default();
+    for result in results.iter().filter(|result| matches!(result.outcome, Outcome::Noisy | Outcome::Differs)) {
+        let Some((samples, was)) = store.comparison(result, before)? else { continue };
+        let is = store.comparer(&after).compare(&samples)?;
+        let hides_difference = changes_in(&is.differences) < changes_in(&was.differences);
+        if hides_difference || is.noise != was.noise {
+            effect.affected.push(result.name.clone());
+        }
+        effect.hidden.extend(hides_difference.then(|| result.name.clone()));
+    }
+    Ok(effect)
+}
