@@ -93,7 +93,7 @@ fn ctrl_z_goes_to_the_shell_and_back() {
     shell.current_dir(orchard.root()).env("XDG_CONFIG_HOME", orchard.config_home());
     let mut terminal = Terminal::start(shell, 120, 30);
     assert!(terminal.wait_for("Suites").press("ctrl-z").wait_for("suspended").is_restored());
-    terminal.press("enter").wait_for("Suites").press("j").wait_for("In 1 test");
+    terminal.press("enter").wait_for("Suites").press("j").wait_for("1  look");
     assert!(terminal.press("q").wait_for_exit().success());
 }
 

@@ -115,3 +115,22 @@ fn any_keys_at_any_size_are_survived() {
         }
     }
 }
+
+#[test]
+fn a_stored_run_gives_outcomes_a_transcript_and_a_time() {
+    let orchard = Orchard::planted();
+    let version = |name| format!("[[version]]\nname = '{name}'\npath = 'suites'\nenv = {{ CROP = '{name}' }}\n");
+    let client = "[client]\ncommand = 'sh'\nprompt = '> $'\nenv = { PS1 = '> ' }\n";
+    orchard.write("gristmill.toml", &[&version("old"), &version("new"), client].concat());
+    orchard.write("universe/grains/look.gr", "echo the $CROP crop\n");
+    let mut workbench = Headless::open(&orchard.root());
+    workbench.press("j");
+    assert!(!orchard.root().join(".gristmill").exists(), "looking made a store");
+
+    let mut run = std::process::Command::new(env!("CARGO_BIN_EXE_gristmill"));
+    let output = run.current_dir(orchard.root()).args(["run", "look.gr", "--versions", "old,new"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{output:?}");
+    assert_snapshot!("universe_with_results", workbench.press("1").pictures());
+    let screen = workbench.press("2 [").screen(160, 48);
+    assert!(screen.contains("expected time") && screen.contains("2 tests · 7 grains · about "), "{screen}");
+}

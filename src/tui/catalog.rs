@@ -10,7 +10,7 @@ use regex::RegexBuilder;
 use tokio_util::sync::CancellationToken;
 
 use super::theme::Theme;
-use super::widget::Fuzzy;
+use super::widget::{Fuzzy, clipped};
 use crate::model::Problem;
 use crate::workspace::{Kind, StepLine, Workspace};
 
@@ -171,6 +171,18 @@ impl Catalog {
         grain.map_or(&[], |grain| &grain.value.tags)
     }
 
+    /// One harmless line about a file: what a grain sends, or the first comment of a test or a suite.
+    pub fn gist(&self, node: &Node) -> String {
+        const MOST_LINES: usize = 8;
+        let lines = self.workspace.source(node.kind, &node.name).map_or("", |(_, text)| text).lines().take(MOST_LINES);
+        match node.kind {
+            Kind::Grain => {
+                lines.filter(|line| !line.starts_with("#@ tags")).map(clipped).collect::<Vec<_>>().join(" ↵ ")
+            }
+            _ => lines.filter_map(|line| line.strip_prefix('#')).take(1).map(|line| clipped(line.trim())).collect(),
+        }
+    }
+
     /// The files of these kinds that match every word of `query`, the best first. A word matches a name loosely, or
     /// the text exactly; `#word` matches the start of a tag.
     pub fn search(&self, kinds: &[Kind], query: &str, stale: &CancellationToken) -> Vec<usize> {
@@ -183,8 +195,8 @@ impl Catalog {
         let mut score = |node: &Node| -> Option<u32> {
             let has_tag = |wanted: &&str| self.tags(node).iter().any(|tag| tag.starts_with(&wanted[1..]));
             tags.iter().all(has_tag).then_some(())?;
+            let text = if words.is_empty() { "" } else { self.workspace.source(node.kind, &node.name)?.1 };
             let scores = words.iter_mut().map(|(fuzzy, exact)| {
-                let text = self.workspace.source(node.kind, &node.name)?.1;
                 let found = exact.as_ref().ok().and_then(|exact| exact.find(text));
                 fuzzy.score(&node.name).max(found.map(|found| IN_TEXT * found.len() as u32))
             });
@@ -195,7 +207,8 @@ impl Catalog {
         let scored = candidates.take_while(|index| index % 1024 != 0 || !stale.is_cancelled());
         let mut ranked: Vec<_> =
             scored.filter_map(|index| Some((Reverse(score(&self.nodes[index])?), index))).collect();
-        ranked.sort_by_key(|(score, _)| *score);
+        // Of two equal matches the shorter name is the closer. With nothing to match, the order stays.
+        ranked.sort_by_key(|(score, index)| (*score, if score.0 > 0 { self.nodes[*index].name.len() } else { 0 }));
         ranked.into_iter().map(|(_, index)| index).collect()
     }
 }

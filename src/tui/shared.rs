@@ -1,12 +1,16 @@
 //! The state that every screen may read.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::catalog::Catalog;
 use super::keys::Keymap;
 use super::theme::Theme;
-use crate::model::Problem;
+use crate::model::{Problem, Result};
+use crate::store::Store;
 use crate::workspace::Workspace;
 
 pub struct Shared {
@@ -16,9 +20,10 @@ pub struct Shared {
     /// The old version and the new, as the header shows them.
     pub pair: Option<(String, String)>,
     pub marks: Marks,
+    pub results: Arc<Results>,
     pub theme: Theme,
     pub keymap: Keymap,
-    /// What is wrong with the settings, the themes, and the watching of files.
+    /// What is wrong with the settings and the themes.
     pub(super) own_problems: Vec<Problem>,
     pub(super) notice: Option<Notice>,
     pub(super) has_overlay: bool,
@@ -34,6 +39,29 @@ impl Shared {
 
     pub(super) fn problems(&self) -> impl Iterator<Item = &Problem> {
         self.own_problems.iter().chain(&self.catalog.problems)
+    }
+}
+
+/// The store, opened when it is first needed. That is I/O, so only jobs ask for it.
+pub struct Results {
+    folder: PathBuf,
+    store: Mutex<Option<Arc<Store>>>,
+}
+
+impl Results {
+    pub(super) fn new(workspace: &Workspace) -> Self {
+        Self { folder: workspace.state_folder(), store: Mutex::default() }
+    }
+
+    /// None if nothing was ever run: looking makes no store.
+    pub fn existing(&self) -> Result<Option<Arc<Store>>> {
+        let mut store = self.store.lock();
+        match Store::exists(&self.folder) {
+            true if store.is_none() => *store = Some(Arc::new(Store::open(&self.folder)?)),
+            true => {}
+            false => *store = None,
+        }
+        Ok(store.clone())
     }
 }
 

@@ -22,7 +22,7 @@ use super::keys::Key;
 use super::overlay::Help;
 use super::screen::AnyScreen;
 use super::settings::Settings;
-use super::shared::{Marks, Notice};
+use super::shared::{Marks, Notice, Results};
 use super::{Canvas, Cx, Event, Keyboard, Screen, Shared, screens};
 use crate::model::Result;
 use crate::workspace::Workspace;
@@ -57,6 +57,7 @@ impl Workbench {
         let settings = Settings::load(settings_folder.as_deref());
         let tabs = screens::tabs();
         let shared = Shared {
+            results: Arc::new(Results::new(&catalog.workspace)),
             catalog,
             is_loaded: false,
             pair: None,

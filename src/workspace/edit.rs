@@ -34,8 +34,14 @@ impl Edit {
         Self { summary: summary.into(), changes: BTreeMap::new() }
     }
 
+    /// Those that it makes, changes or removes.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let changed = self.changes.iter().filter(|(_, [before, after])| bytes_of(before) != bytes_of(after));
+        changed.map(|(file, _)| file.as_path())
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.changes.values().all(|[before, after]| bytes_of(before) == bytes_of(after))
+        self.files().next().is_none()
     }
 
     /// Plans to put `text` in `file`, which held `seen` when it was read, or did not exist. A byte-order mark stays.

@@ -126,6 +126,17 @@ impl Edit {
         edit.make(workspace, &workspace.file_for(kind, &copy), content).map(|()| edit)
     }
 
+    /// The moves that take `files` to the folder `to`. Those below the folder `from` keep their paths below it.
+    pub fn moves_between(files: Vec<(Kind, String)>, from: Option<&str>, to: &str) -> Vec<(Kind, String, String)> {
+        let moved = |(kind, name): (Kind, String)| {
+            let below = from.and_then(|from| name.strip_prefix(from.trim_end_matches('/'))?.strip_prefix('/'));
+            let rest = below.or(name.rsplit('/').next()).unwrap_or(&name);
+            let new = format!("{}/{rest}", to.trim_end_matches('/'));
+            (kind, name, new.strip_prefix('/').filter(|_| to.trim_matches('/').is_empty()).unwrap_or(&new).to_owned())
+        };
+        files.into_iter().map(moved).collect()
+    }
+
     /// Gives each `(kind, old name, new name)` its new name. Every test keeps its steps, every suite keeps its
     /// tests, and `prepare.test` follows.
     pub fn rename(workspace: &Workspace, moves: &[(Kind, String, String)]) -> Result<Self> {

@@ -4,8 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::forecast::{Forecast, Forecaster};
 use crate::model::{Problem, Result};
+use crate::tui::shared::Results;
 use crate::tui::widget::List;
 use crate::workspace::{Edit, Kind, StepLine, SuiteLine, Workspace};
 
@@ -169,10 +172,15 @@ pub(super) struct Review {
     pub problems: Vec<Problem>,
     /// How many tests each line of a suite stands for.
     pub matches: HashMap<Arc<str>, usize>,
+    /// That of the longest name, so that columns line up.
+    pub name_width: usize,
 }
 
 impl Review {
-    pub fn new(workspace: &Workspace, kind: Kind, lines: &[Arc<str>]) -> Self {
+    pub fn new(workspace: &Workspace, results: &Results, kind: Kind, lines: &[Arc<str>]) -> Self {
+        if lines.is_empty() {
+            return Self::default();
+        }
         let (mut matches, mut tests, mut seen) = (HashMap::new(), Vec::new(), HashSet::new());
         if kind == Kind::Test {
             tests.push(lines.iter().filter_map(|line| StepLine::parse(line)).collect());
@@ -186,7 +194,11 @@ impl Review {
             }
         }
         let problems = workspace.problems_in(kind, Path::new(""), &lines.join("\n"));
-        Self { forecast: Forecaster::new(workspace).of(&tests), problems, matches }
+        let name = |line: &Arc<str>| {
+            if kind == Kind::Test { Some(StepLine::parse(line)?.grain) } else { SuiteLine::parse(line) }
+        };
+        let name_width = lines.iter().filter_map(name).map(|name| name.width()).max().unwrap_or(0);
+        Self { forecast: Forecaster::new(results).of(&tests), problems, matches, name_width }
     }
 
     /// Whether the line at `row` has a problem of its own.

@@ -143,13 +143,13 @@ impl ComposeTab {
 
     /// Works out, off the drawing thread, what saving would give.
     fn forecast(&mut self, cx: &mut Cx<Self>) {
-        let workspace = Arc::clone(cx.workspace());
+        let (workspace, results) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results));
         match self.draft() {
             Some(draft) => {
                 let (kind, lines) = (draft.kind, draft.lines.clone());
                 cx.latest(
                     "forecast",
-                    move |_| draft::Review::new(&workspace, kind, &lines),
+                    move |_| draft::Review::new(&workspace, &results, kind, &lines),
                     move |tab, review, _| {
                         tab.draft_of(kind).review = review;
                     },
@@ -157,7 +157,7 @@ impl ComposeTab {
             }
             None => {
                 let (from, choices) = (self.source_name(), self.regroup.choices);
-                let plan = move |_: &_| from.map(|from| regroup::Plan::new(&workspace, &from, choices));
+                let plan = move |_: &_| from.map(|from| regroup::Plan::new(&workspace, &results, &from, choices));
                 cx.latest("forecast", plan, |tab, plan, _| tab.regroup.plan = plan);
             }
         }

@@ -6,10 +6,11 @@ use std::num::NonZeroUsize;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::forecast::{Forecast, Forecaster};
+use super::forecast::{Forecast, Forecaster, roughly};
 use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result, limits};
 use crate::tui::canvas::{padded, split_top};
+use crate::tui::shared::Results;
 use crate::tui::widget::{List, Scroll, problem_lines};
 use crate::tui::{Canvas, Event, Motion};
 use crate::workspace::{Composition, Grouping, Workspace};
@@ -102,7 +103,7 @@ pub(super) struct Regroup {
 
 impl Default for Regroup {
     fn default() -> Self {
-        let choices = Choices { granularity: NonZeroUsize::MIN.saturating_add(3), method: Method::Random, seed: 1 };
+        let choices = Choices { granularity: NonZeroUsize::MIN.saturating_add(3), method: Method::Random, seed: 0 };
         Self { choices, plan: None, form: List::default(), scroll: Scroll::default() }
     }
 }
@@ -115,9 +116,9 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(workspace: &Workspace, from: &str, choices: Choices) -> Result<Self> {
+    pub fn new(workspace: &Workspace, results: &Results, from: &str, choices: Choices) -> Result<Self> {
         let composition = Composition::new(workspace, "plan", from, choices.granularity, choices.grouping())?;
-        let (forecaster, steps) = (Forecaster::new(workspace), composition.tests.concat());
+        let (forecaster, steps) = (Forecaster::new(results), composition.tests.concat());
         // Shuffling again would change no count.
         let grouping = if choices.method == Method::Random { Grouping::InOrder } else { choices.grouping() };
         let granularities = COMPARED.into_iter().filter_map(NonZeroUsize::new).chain([choices.granularity]);
@@ -136,11 +137,13 @@ impl Plan {
 
     fn lines(&self, canvas: &Canvas) -> Vec<Line<'static>> {
         let theme = canvas.theme;
-        let mut lines = vec![Line::styled("  granularity        tests", theme.muted)];
+        let time_heading = if self.forecast().time.is_some() { "expected time" } else { "" };
+        let mut lines = vec![Line::styled(format!("  granularity        tests  {time_heading:>16}"), theme.muted)];
         for (granularity, forecast) in &self.compared {
             let (glyph, style) =
                 if *granularity == self.granularity { ("▸", theme.accent) } else { (" ", theme.base) };
-            lines.push(Line::styled(format!("{glyph} {granularity:>11}  {:>11}", forecast.tests), style));
+            let time = forecast.time.map(roughly).unwrap_or_default();
+            lines.push(Line::styled(format!("{glyph} {granularity:>11}  {:>11}  {time:>16}", forecast.tests), style));
         }
         lines.push(Line::default());
         for (test, number) in self.first_tests.iter().zip(1..) {

@@ -2,6 +2,7 @@
 
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::draft::Draft;
 use super::forecast::Forecast;
@@ -73,6 +74,7 @@ impl ComposeTab {
             let node = &sources.catalog.nodes[sources.nodes[row]];
             let detail = match node.depth {
                 0 => Line::styled(counted(node.size, "grain"), theme.muted),
+                _ if node.kind == Kind::Grain => Line::styled(sources.catalog.gist(node), theme.muted),
                 _ => detail(&sources.catalog, node, theme),
             };
             (labelled(node, selector(node), &mut fuzzy, theme).into(), detail)
@@ -93,27 +95,39 @@ fn view_draft(draft: &mut Draft, canvas: &mut Canvas, area: Rect, is_focused: bo
         return view_no_lines(canvas, inner, draft.kind);
     }
     let [rows, summary] = split_top(inner, inner.height.saturating_sub(1));
-    let width = draft.lines.len().to_string().len();
-    let default_user = workspace.user(None).map(|user| visible(user.name)).unwrap_or_default();
+    let (width, catalog) = (draft.lines.len().to_string().len(), &canvas.shared.catalog);
+    let default_user = workspace.user(None).map(|user| user.name).unwrap_or_default();
+    let name_width = draft.review.name_width.min(usize::from(rows.width / 2));
+    let users = workspace.config.users.iter().map(|user| user.name.width() + 2);
+    let user_width = users.max().unwrap_or(0);
+    let gist = |name: &str| catalog.find_runnable(name).map(|index| catalog.gist(&catalog.nodes[index]));
     draft.list.view(canvas, rows, draft.lines.len(), is_focused, |row| {
         let line = &draft.lines[row];
         let entry = match draft.kind {
             Kind::Suite => SuiteLine::parse(line).map(|entry| {
-                let count = draft.review.matches.get(line).filter(|count| **count > 1);
-                (entry, Line::styled(count.map(|count| counted(*count, "test")).unwrap_or_default(), theme.muted))
+                let count = draft.review.matches.get(line).map(|count| counted(*count, "test"));
+                (gist(&entry).or(count), Span::default(), entry)
             }),
-            _ => StepLine::parse(line).map(|step| match step.user {
-                Some(user) => (step.grain, Line::styled(clipped(user), theme.user)),
-                None => (step.grain, Line::styled(default_user.clone(), theme.muted)),
+            _ => StepLine::parse(line).map(|step| {
+                let (user, style) = step.user.map_or((default_user.clone(), theme.muted), |user| (user, theme.user));
+                let user = if user.is_empty() { user } else { clipped(user) + "  " };
+                (gist(&step.grain), Span::styled(format!("{user:user_width$}"), style), step.grain)
             }),
         };
-        let (text, detail) = match entry {
-            Some((name, detail)) => (clipped(name).into(), detail),
-            None => (Span::styled(clipped(&**line), theme.muted), Line::default()),
-        };
-        let mut spans = vec![Span::styled(format!("{:>width$}  ", row + 1), theme.line_number), text];
-        spans.extend(draft.review.is_broken(row).then(|| Span::styled(" ✗", theme.failure)));
-        (spans.into(), detail)
+        let mut spans = vec![Span::styled(format!("{:>width$} ", row + 1), theme.line_number)];
+        spans.push(Span::styled(if draft.review.is_broken(row) { "✗" } else { " " }, theme.failure));
+        match entry {
+            Some((gist, user, name)) => {
+                let padding = " ".repeat(name_width.saturating_sub(name.width()) + 2);
+                spans.extend([
+                    (clipped(name) + &padding).into(),
+                    user,
+                    Span::styled(gist.unwrap_or_default(), theme.muted),
+                ]);
+            }
+            None => spans.push(Span::styled(clipped(&**line), theme.muted)),
+        }
+        (spans.into(), Line::default())
     });
     match draft.review.problems.first() {
         Some(problem) => {

@@ -182,11 +182,8 @@ impl Tab {
             let folder = folder.trim_end_matches('/');
             let folder = if folder.is_empty() { String::new() } else { format!("{folder}/") };
             Self::edit_and_reveal(kind, folder, cx, move |workspace, folder| {
-                let moved = |file: &Node| {
-                    let rest = if has_marks { file.label() } else { &file.name[node.name.len()..] };
-                    (file.kind, file.name.to_string(), format!("{folder}{rest}"))
-                };
-                Edit::rename(workspace, &files.iter().map(moved).collect::<Vec<_>>())
+                let files = files.iter().map(|file| (file.kind, file.name.to_string())).collect();
+                Edit::rename(workspace, &Edit::moves_between(files, (!has_marks).then_some(&node.name), folder))
             });
         });
     }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod preview;
+mod sheet;
 mod view;
 
 use std::collections::HashSet;

@@ -1,24 +1,22 @@
-//! The preview: a file's problems, its text, and what uses it.
+//! The preview: a file's problems, its text, what uses it, and how it has fared.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::UniverseTab;
-use crate::model::Problem;
-use crate::model::text::{counted, visible};
+use super::sheet::Sheet;
 use crate::tui::canvas::padded;
-use crate::tui::catalog::{Catalog, Node};
+use crate::tui::catalog::Catalog;
 use crate::tui::theme::Theme;
-use crate::tui::widget::{Scroll, clipped, problem_lines, wrapped};
+use crate::tui::widget::{Scroll, problem_lines, wrapped};
 use crate::tui::{Canvas, Cx};
 use crate::workspace::Kind;
 
-/// How much of a long list is shown.
-const MOST_LISTED: usize = 40;
-const MOST_PROBLEMS: usize = 5;
+/// The width of the labels before facts.
+const LABEL: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Preview {
@@ -27,21 +25,12 @@ pub(super) struct Preview {
     pub scroll: Scroll,
 }
 
-/// All that is shown of one node, gathered off the drawing thread.
-struct Sheet {
-    node: Node,
-    title: String,
-    problems: Vec<Problem>,
-    text: Vec<String>,
-    /// Each with its heading.
-    lists: Vec<(String, Vec<String>)>,
-}
-
 impl Preview {
     pub fn show(&mut self, current: Option<(Arc<Catalog>, usize)>, cx: &mut Cx<UniverseTab>) {
-        let gather = move |_: &_| current.map(|(catalog, index)| Sheet::new(&catalog, index));
+        let results = Arc::clone(&cx.results);
+        let gather = move |_: &_| current.map(|(catalog, index)| Sheet::new(&catalog, index, &results));
         cx.latest("preview", gather, |tab, sheet, _| {
-            let name = |sheet: &Option<Sheet>| sheet.as_ref().map(|sheet| Arc::clone(&sheet.node.name));
+            let name = |sheet: &Option<Sheet>| sheet.as_ref().map(|it| (it.node.kind, Arc::clone(&it.node.name)));
             if name(&sheet) != name(&tab.preview.sheet) {
                 tab.preview.scroll.top = 0;
             }
@@ -57,26 +46,21 @@ impl Preview {
             return view_nothing_yet(canvas, inner, sheet.node.kind);
         }
         let columns = padded(inner).width;
-        let mut above = Vec::new();
-        for problem in &sheet.problems {
-            above.extend(problem_lines(problem, columns, theme));
-            above.push(Line::default());
-        }
-        let mut below = Vec::new();
-        for (heading, items) in &sheet.lists {
-            below.extend([Line::default(), Line::styled(heading.as_str(), theme.heading)]);
-            below.extend(wrapped(&items.join("   "), columns).into_iter().map(Line::from));
-        }
-        if sheet.text.is_empty() && !below.is_empty() {
-            below.remove(0);
-        }
-        let len = above.len() + sheet.text.len() + below.len();
-        self.scroll.view(canvas, inner, len, |row| match row.checked_sub(above.len()) {
-            None => above[row].clone(),
-            Some(row) if row < sheet.text.len() => sheet.numbered(row, theme),
-            Some(row) => below[row - sheet.text.len()].clone(),
+        let problems = sheet.problems.iter().flat_map(|it| problem_lines(it, columns, theme).into_iter().chain(gap()));
+        let above: Vec<_> = problems.collect();
+        let below = sheet.lines_below_text(columns, theme);
+        let (after_text, after_below) = (above.len() + sheet.text.len(), above.len() + sheet.text.len() + below.len());
+        self.scroll.view(canvas, inner, after_below + sheet.transcript.len(), |row| match row {
+            _ if row < above.len() => above[row].clone(),
+            _ if row < after_text => sheet.numbered(row - above.len(), theme),
+            _ if row < after_below => below[row - after_text].clone(),
+            _ => sheet.transcript[row - after_below].as_str().into(),
         });
     }
+}
+
+fn gap<'a>() -> Option<Line<'a>> {
+    Some(Line::default())
 }
 
 fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
@@ -90,54 +74,6 @@ fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
 }
 
 impl Sheet {
-    fn new(catalog: &Catalog, index: usize) -> Self {
-        let (node, workspace) = (&catalog.nodes[index], &catalog.workspace);
-        let title = visible(if node.depth == 0 { node.label() } else { &node.name });
-        let mut sheet = Self { node: node.clone(), title, problems: Vec::new(), text: Vec::new(), lists: Vec::new() };
-        let Some((_, text)) = workspace.source(node.kind, &node.name) else {
-            sheet.describe_folder(catalog, index);
-            return sheet;
-        };
-        sheet.text = text.lines().map(clipped).collect();
-        if node.is_broken {
-            let suite = workspace.universe.suites.get(&*node.name).filter(|_| node.kind == Kind::Suite);
-            sheet.problems = match suite {
-                Some(suite) => workspace.suite_members(suite).1,
-                None => workspace.tests_named(&[&node.name]).err().map(|trouble| trouble.0).unwrap_or_default(),
-            };
-            sheet.problems.truncate(MOST_PROBLEMS);
-        }
-        for kind in [Kind::Test, Kind::Suite] {
-            let users = catalog.users(index).iter().map(|user| &catalog.nodes[*user]).filter(|user| user.kind == kind);
-            sheet.list(|count| format!("In {}", counted(count, kind.noun())), users.map(|user| &*user.name));
-        }
-        if let Some(suite) = workspace.universe.suites.get(&*node.name).filter(|_| node.kind == Kind::Suite) {
-            sheet.list(|count| counted(count, "test"), workspace.suite_members(suite).0.into_iter());
-        }
-        sheet
-    }
-
-    fn describe_folder(&mut self, catalog: &Catalog, index: usize) {
-        let folder = &catalog.nodes[index];
-        let below = |node: &'_ Node| node.name[folder.name.len()..].to_owned();
-        self.list(|count| format!("✗ {count} broken"), catalog.files(index).filter(|node| node.is_broken).map(below));
-        let mut tags = BTreeMap::<_, usize>::new();
-        catalog.files(index).flat_map(|node| catalog.tags(node)).for_each(|tag| *tags.entry(tag).or_default() += 1);
-        self.list(|count| counted(count, "tag"), tags.iter().map(|(tag, count)| format!("#{tag}×{count}")));
-        self.list(|count| counted(count, folder.kind.noun()), catalog.files(index).map(below));
-    }
-
-    fn list(&mut self, heading: impl Fn(usize) -> String, mut items: impl Iterator<Item = impl AsRef<str>>) {
-        let mut shown: Vec<_> = items.by_ref().take(MOST_LISTED).map(|item| visible(item.as_ref())).collect();
-        let count = shown.len() + items.count();
-        if count > shown.len() {
-            shown.push("…".to_owned());
-        }
-        if count > 0 {
-            self.lists.push((heading(count), shown));
-        }
-    }
-
     fn numbered(&self, row: usize, theme: &Theme) -> Line<'_> {
         let (line, width) = (self.text[row].as_str(), self.text.len().to_string().len());
         let style = match self.node.kind {
@@ -147,5 +83,37 @@ impl Sheet {
             _ => Default::default(),
         };
         Line::from(vec![Span::styled(format!("{:>width$}  ", row + 1), theme.line_number), Span::styled(line, style)])
+    }
+
+    fn lines_below_text(&self, columns: u16, theme: &Theme) -> Vec<Line<'_>> {
+        let label =
+            |text: &str, row: usize| Span::styled(format!("{:LABEL$}", if row == 0 { text } else { "" }), theme.muted);
+        let mut facts = Vec::new();
+        for (name, items) in &self.facts {
+            let rows = wrapped(items, columns.saturating_sub(LABEL as u16)).into_iter().enumerate();
+            facts.extend(rows.map(|(row, text)| Line::from(vec![label(name, row), text.into()])));
+        }
+        facts.extend(self.recent.iter().enumerate().map(|(row, past)| {
+            let outcome =
+                Span::styled(format!("{} {:8}", past.outcome.glyph(), past.outcome), theme.outcome(past.outcome));
+            Line::from(vec![
+                label("Recent", row),
+                outcome,
+                past.place.as_str().into(),
+                Span::styled(format!("  {}", past.summary), theme.muted),
+            ])
+        }));
+        let width = self.members.iter().map(|(name, _)| name.width()).max().unwrap_or(0).min(usize::from(columns / 2));
+        let members = self.members.iter().map(|(name, detail)| {
+            let padding = " ".repeat(width.saturating_sub(name.width()) + 2);
+            Line::from(vec![name.as_str().into(), padding.into(), Span::styled(detail.as_str(), theme.muted)])
+        });
+        let heading = self.transcript_heading.iter().map(|heading| Line::styled(heading.as_str(), theme.heading));
+        let mut lines = Vec::new();
+        for part in [facts, members.collect(), heading.collect()].into_iter().filter(|part| !part.is_empty()) {
+            lines.extend(gap().filter(|_| !lines.is_empty() || !self.text.is_empty()));
+            lines.extend(part);
+        }
+        lines
     }
 }
