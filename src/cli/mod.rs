@@ -5,6 +5,7 @@ mod compose;
 mod context;
 mod demo;
 mod diff;
+mod edit;
 mod gc;
 mod noise;
 mod progress;
@@ -51,6 +52,8 @@ enum Command {
     Diff(diff::Diff),
     Noise(noise::Noise),
     Compose(compose::Compose),
+    #[command(flatten)]
+    Edit(edit::EditCommand),
     Gc(gc::Gc),
 }
 
@@ -77,6 +80,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Diff(command)) => command.execute(invocation),
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Compose(command)) => command.execute(invocation),
+        Some(Command::Edit(command)) => command.execute(invocation),
         Some(Command::Gc(command)) => command.execute(invocation),
     }
 }
