@@ -158,3 +158,14 @@ pub fn named(pair: &Value, outcome: &str) -> Vec<String> {
 pub fn assert_contains(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
 }
+
+impl Project {
+    /// Whether any live process was started from a file of this workspace.
+    pub fn has_survivors(&self) -> bool {
+        let root = self.root().canonicalize().unwrap();
+        let command_lines =
+            fs::read_dir("/proc").unwrap().flatten().filter_map(|it| fs::read(it.path().join("cmdline")).ok());
+        let inside = format!("{}/", root.display());
+        command_lines.into_iter().any(|line| String::from_utf8_lossy(&line).contains(&inside))
+    }
+}

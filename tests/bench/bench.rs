@@ -1,0 +1,56 @@
+//! The benchmarks and the long experiments behind `docs/figures.md`.
+//!
+//! `cargo bench --bench bench` runs the speed rows, and `cargo bench --bench bench -- ROW…` runs the named ones.
+//! Rows on real subjects need the versions that each workspace's README describes.
+
+mod beside_expect;
+mod faults;
+mod measure;
+mod mutants;
+#[path = "../support/project.rs"]
+#[allow(dead_code)]
+mod project;
+#[path = "../support/real.rs"]
+mod real;
+mod steadiness;
+
+use std::process::ExitCode;
+
+use real::Real;
+
+enum Kind {
+    /// Runs by default.
+    Speed,
+    /// Takes minutes, and runs only by name.
+    Experiment,
+}
+
+const ROWS: &[(&str, Kind, fn())] = &[
+    ("demo", Kind::Speed, beside_expect::demo),
+    ("sqlite", Kind::Speed, beside_expect::sqlite),
+    ("redis", Kind::Speed, beside_expect::redis),
+    ("steady-demo", Kind::Experiment, steadiness::demo),
+    ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
+    ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
+    ("steady-empire", Kind::Experiment, || steadiness::real(Real::Empire)),
+    ("mutants", Kind::Experiment, mutants::no_false_same),
+    ("kills", Kind::Experiment, faults::kills),
+];
+
+fn main() -> ExitCode {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let Some(unknown) = wanted.iter().find(|name| ROWS.iter().all(|row| row.0 != *name)) {
+        eprintln!(
+            "There is no row `{unknown}`. The rows: {}",
+            ROWS.iter().map(|row| row.0).collect::<Vec<_>>().join(" ")
+        );
+        return ExitCode::FAILURE;
+    }
+    for (name, kind, row) in ROWS {
+        if wanted.iter().any(|wanted| wanted == name) || (wanted.is_empty() && matches!(kind, Kind::Speed)) {
+            println!("── {name}");
+            row();
+        }
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,52 @@
+//! Copies of the shipped workspaces, to run in without touching the originals.
+
+use std::fs;
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use crate::project::Project;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Real {
+    Sqlite,
+    Redis,
+    Empire,
+}
+
+impl Real {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sqlite => "sqlite",
+            Self::Redis => "redis",
+            Self::Empire => "empire",
+        }
+    }
+
+    pub fn pair(self) -> [&'static str; 2] {
+        match self {
+            Self::Sqlite => ["3.40.0", "3.46.0"],
+            Self::Redis => ["7.2", "8.8"],
+            Self::Empire => ["4.4.0", "4.4.1"],
+        }
+    }
+
+    /// A copy of the workspace, with the versions of `GRISTMILL_VERSIONS/NAME` or else its own.
+    pub fn project(self) -> Project {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("workspaces").join(self.name());
+        let elsewhere = std::env::var_os("GRISTMILL_VERSIONS").map(|folder| Path::new(&folder).join(self.name()));
+        let versions = elsewhere.unwrap_or_else(|| source.join("versions"));
+        for version in self.pair() {
+            assert!(versions.join(version).exists(), "workspaces/{}/README.md says how to get {version}", self.name());
+        }
+        let project = Project::empty();
+        let entries = WalkDir::new(&source)
+            .into_iter()
+            .filter_entry(|it| it.file_name() != "versions" && it.file_name() != ".gristmill");
+        for file in entries.flatten().filter(|entry| entry.file_type().is_file()) {
+            project.write(file.path().strip_prefix(&source).unwrap().to_str().unwrap(), fs::read(file.path()).unwrap());
+        }
+        std::os::unix::fs::symlink(versions, project.path("versions")).unwrap();
+        project
+    }
+}
