@@ -115,7 +115,13 @@ impl Sheet {
                 self.transcript_heading = Some(visible(format!("Last transcript, on {version}")));
             }
             let place = visible(format!("{}, run {}", versions.join(" → "), run.id));
-            self.recent.push(Past { outcome: result.outcome, place, summary: clipped(&result.summary) });
+            // A grain's own preview need not say which grain differed.
+            let summary = result.summary.split_once(&format!("{}: ", self.node.name)).map(|(_, rest)| rest);
+            self.recent.push(Past {
+                outcome: result.outcome,
+                place,
+                summary: clipped(summary.unwrap_or(&result.summary)),
+            });
         }
         Ok(())
     }
