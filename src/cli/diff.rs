@@ -11,6 +11,7 @@ use super::context::{Invocation, Out};
 use crate::compare::{Comparer, Comparison, Lens};
 use crate::model::text::visible_lines;
 use crate::model::{Globs, Observation, Outcome, Problem, Result, Rules, Trouble};
+use crate::report::text::{BOLD, has_many_differences, pair_title, repeats_note};
 use crate::report::{self, Report, Status, json};
 use crate::store::{RunId, Store, TestResult};
 
@@ -56,7 +57,7 @@ impl Diff {
         if let Some(selector) = &self.test {
             results = select(results, selector)?;
         }
-        let report = Report::new(run, results);
+        let report = Report::new(run, results).judged(workspace.verdicts()?);
         let is_wanted =
             |result: &&TestResult| self.test.is_some() || result.outcome != Outcome::Same || !result.summary.is_empty();
         // One damaged test must not hide the others.
@@ -69,11 +70,19 @@ impl Diff {
         let document =
             || json::run(&report, |result| Some(describe(result, Some(result).filter(is_wanted).and_then(show))));
         invocation.print(document, |out| {
-            for result in report.results.iter().filter(is_wanted) {
-                report::text::heading(out, &report.run.plan, result)?;
+            for pair in report.pairs().filter(|pair| self.test.is_none() && has_many_differences(&report, *pair)) {
+                writeln!(out, "{BOLD}{}{BOLD:#}", pair_title(&report.run.plan, pair))?;
+                report.groups_of(pair).try_for_each(|group| report::groups::line(out, &report, group))?;
+                writeln!(out)?;
+            }
+            let mut wanted: Vec<_> = report.results.iter().filter(is_wanted).collect();
+            wanted.dedup_by(|next, kept| repeats_note(kept, next));
+            for result in wanted {
+                report::text::heading(out, &report, result)?;
                 show(result).map_or(Ok(()), |shown| write_shown(out, result, &shown))?;
                 writeln!(out)?;
             }
+            report.pairs().try_for_each(|pair| report::groups::fixed(out, &report, pair))?;
             report::text::totals(out, &report)
         })?;
         let problems = problems.into_inner();

@@ -7,10 +7,12 @@ mod demo;
 mod diff;
 mod edit;
 mod gc;
+mod groups;
 mod noise;
 mod progress;
 mod run;
 mod runs;
+mod verdict;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -50,6 +52,8 @@ enum Command {
     Run(run::Run),
     Runs(runs::Runs),
     Diff(diff::Diff),
+    Groups(groups::Groups),
+    Verdict(verdict::Verdict),
     Noise(noise::Noise),
     Compose(compose::Compose),
     #[command(flatten)]
@@ -78,6 +82,8 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Run(command)) => command.execute(invocation).await,
         Some(Command::Runs(command)) => command.execute(invocation),
         Some(Command::Diff(command)) => command.execute(invocation),
+        Some(Command::Groups(command)) => command.execute(invocation),
+        Some(Command::Verdict(command)) => command.execute(invocation),
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Compose(command)) => command.execute(invocation),
         Some(Command::Edit(command)) => command.execute(invocation),

@@ -38,10 +38,12 @@ impl Run {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
         let mut interrupts = Interrupts::new()?;
         let workspace = invocation.workspace()?;
+        let verdicts = workspace.verdicts()?;
         let (request, store) = self.request(&workspace)?;
         let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false };
         let (report, end) =
             follow(run::Run::start(workspace, Arc::new(store), request, options), &mut interrupts).await?;
+        let report = report.judged(verdicts);
         invocation.print(
             || json::run(&report, |result| Some(json::result(result))),
             |out| report::text::summary(out, &report),
@@ -104,8 +106,8 @@ fn advise(report: &Report, end: End) {
     if end == End::Stopped {
         tell(&format!("Stopped. What finished is kept, and `gristmill run --resume {}` does the rest.", report.run.id));
     }
-    if has(Outcome::Differs) || has(Outcome::Error) {
-        tell("`gristmill diff` shows the details, and `gristmill` opens them in the workbench.");
+    if report.status() != Status::Clean {
+        tell("`gristmill diff` shows the details, `gristmill groups` the causes, and `gristmill` opens the workbench.");
     }
     if has(Outcome::Noisy) {
         tell("`gristmill noise` proposes masks for the noise.");

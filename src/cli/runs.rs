@@ -16,11 +16,12 @@ pub(super) struct Runs {}
 impl Runs {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
         let (workspace, store) = invocation.stored()?;
+        let verdicts = workspace.verdicts()?;
         let (mut documents, mut lines) = (Vec::new(), Vec::new());
         // One run at a time, since each may have a great many results.
         for run in store.runs()? {
             let results = store.results(run.id, &workspace.config.rules)?;
-            let report = Report::new(run, results);
+            let report = Report::new(run, results).judged(verdicts.clone());
             documents.push(report::json::listed_run(&report));
             report::text::run_line(&mut lines, &report).expect("writing to memory does not fail");
         }

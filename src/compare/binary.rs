@@ -22,6 +22,12 @@ pub(super) fn is_binary(bytes: &[u8]) -> bool {
     bytes.contains(&0) || (invalid + control) * 5 > head.len()
 }
 
+/// Whether `text` is a binary file as it is shown, judging by the offset that starts its first or second line.
+pub(super) fn is_hex(text: &[u8]) -> bool {
+    let is_row = |line: &[u8]| line.get(8..10) == Some(b"  ") && line[..8].iter().all(u8::is_ascii_hexdigit);
+    text.lines().take(2).any(is_row)
+}
+
 /// One sample of a binary file, with the stretches that masks cover.
 pub(super) struct Binary<'a> {
     pub bytes: Vec<u8>,

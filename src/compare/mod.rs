@@ -5,6 +5,7 @@
 
 mod align;
 mod binary;
+mod changes;
 mod clock;
 mod data;
 mod echo;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 
 pub use align::{Aligned, Line, Row, align, count_changes, emphasis};
 use bstr::BString;
+pub use changes::Change;
 pub use echo::{new_terminal, without_echo};
 pub use evidence::Doubt;
 pub use proposal::mask_for;

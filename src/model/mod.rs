@@ -9,6 +9,7 @@ mod rules;
 mod template;
 pub mod text;
 mod tree;
+mod verdict;
 
 pub use grain::{Grain, Input, Key, Step, Test, User};
 pub use observation::{
@@ -19,3 +20,4 @@ pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
 pub use rules::{Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
 pub use template::{Placeholder, ShellLine, Template, Values, Words};
 pub use tree::{Changes, Entry, Hash, StartState, Tree};
+pub use verdict::{Decision, Fingerprint, Severity, Signature, Verdict};

@@ -4,18 +4,37 @@ use serde_json::{Value, json};
 
 use super::{Hunk, Report, hunks};
 use crate::compare::{Comparison, Section};
-use crate::model::{Outcome, Problem, Trouble};
+use crate::model::{Decision, Outcome, Problem, Trouble};
 use crate::store::TestResult;
+use crate::triage::{Fixed, Group};
+use crate::workspace::Verdicts;
 
 /// A run. `describe` gives the object for each test and finding, or `None` to leave it out.
 pub fn run(report: &Report, mut describe: impl FnMut(&TestResult) -> Option<Value>) -> Value {
     let plan = &report.run.plan;
+    let mut numbers = vec![Vec::new(); report.results.len()];
+    for group in &report.groups {
+        group.members.iter().for_each(|member| numbers[member.result].push(group.number));
+    }
     let mut results = |pair, findings: bool| -> Vec<Value> {
-        report.of_pair(pair).filter(|result| result.is_finding() == findings).filter_map(&mut describe).collect()
+        let wanted = |(_, result): &(usize, &TestResult)| result.pair == pair && result.is_finding() == findings;
+        let described = report.results.iter().enumerate().filter(wanted).filter_map(|(index, result)| {
+            let mut document = describe(result)?;
+            if result.outcome == Outcome::Differs {
+                (document["verdict"], document["groups"]) = (json!(report.verdict(result)), json!(numbers[index]));
+            }
+            Some(document)
+        });
+        described.collect()
     };
     let mut document = heading(report);
-    let pair = |(pair, (old, new))| json!({"old": old, "new": new, "counts": counts(report, pair), "findings": results(pair, true), "tests": results(pair, false)});
-    document["pairs"] = plan.pairs().enumerate().map(pair).collect();
+    let pair = |pair| {
+        let mut document = listed_pair(report, pair);
+        document["groups"] = report.groups_of(pair).map(|it| group(report, it)).collect();
+        (document["findings"], document["tests"]) = (results(pair, true).into(), results(pair, false).into());
+        document
+    };
+    document["pairs"] = (0..plan.pairs().count()).map(pair).collect();
     if plan.is_single() {
         document["tests"] = results(0, false).into();
     }
@@ -25,9 +44,37 @@ pub fn run(report: &Report, mut describe: impl FnMut(&TestResult) -> Option<Valu
 /// A run without its tests, for the list of runs.
 pub fn listed_run(report: &Report) -> Value {
     let mut document = heading(report);
-    let pair = |(pair, (old, new))| json!({"old": old, "new": new, "counts": counts(report, pair)});
-    document["pairs"] = report.run.plan.pairs().enumerate().map(pair).collect();
+    document["pairs"] = (0..report.run.plan.pairs().count()).map(|pair| listed_pair(report, pair)).collect();
     document
+}
+
+fn listed_pair(report: &Report, pair: usize) -> Value {
+    let (old, new) = report.run.plan.pairs().nth(pair).unzip();
+    let fixed = report.fixed.iter().filter(|fixed| fixed.pair == pair).map(|Fixed { decision, tests, .. }| {
+        json!({"change": decision.title, "note": decision.note, "link": decision.link, "tests": tests})
+    });
+    json!({
+        "old": old, "new": new, "counts": counts(report, pair), "verdicts": report.standing(pair),
+        "fixed": fixed.collect::<Vec<_>>(),
+    })
+}
+
+pub fn group(report: &Report, group: &Group) -> Value {
+    let (standing, (old, new)) = (report.standing_of(group), report.run.plan.pairs().nth(group.pair).unzip());
+    json!({
+        "group": group.number, "old": old, "new": new, "title": group.title, "severity": group.severity,
+        "verdict": standing.verdict(), "verdicts": standing, "notes": super::groups::remarks(report, group),
+        "example": report.example(group).name,
+        "tests": group.members.iter().map(|member| &report.results[member.result].name).collect::<Vec<_>>(),
+    })
+}
+
+pub fn verdicts(verdicts: &Verdicts) -> Value {
+    let described = |(id, Decision { verdict, title, note, link, tests, .. }): (&str, &Decision)| {
+        let tests: Vec<_> = tests.keys().collect();
+        json!({"id": id, "verdict": verdict, "change": title, "note": note, "link": link, "tests": tests})
+    };
+    verdicts.all().map(described).collect()
 }
 
 fn heading(report: &Report) -> Value {

@@ -1,5 +1,6 @@
 //! Results for people and for programs. Everything from a subject or a file is made harmless on its way out.
 
+pub mod groups;
 pub mod json;
 mod problems;
 pub mod text;
@@ -8,8 +9,11 @@ mod unified;
 pub use problems::render_trouble;
 pub use unified::{Hunk, HunkLine, Sign, hunks};
 
-use crate::model::{Outcome, Tally};
-use crate::store::{RunRecord, TestResult};
+use crate::compare::Section;
+use crate::model::{Outcome, Problem, Result, Rules, Tally, Verdict};
+use crate::store::{RunId, RunRecord, Store, TestResult};
+use crate::triage::{self, Fixed, Group, Member, Standing};
+use crate::workspace::{Verdicts, Workspace};
 
 /// How a command ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,20 +26,89 @@ pub enum Status {
     Interrupted = 130,
 }
 
-/// A run with its results, by pair, in the order that they are shown.
+/// A run with its results, by pair, in the order that they are shown; their groups; and the verdicts on them.
+#[derive(Clone, Debug)]
 pub struct Report {
     pub run: RunRecord,
     pub results: Vec<TestResult>,
+    /// Their members are indices into `results`.
+    pub groups: Vec<Group>,
+    pub verdicts: Verdicts,
+    pub fixed: Vec<Fixed>,
 }
 
 impl Report {
+    /// The stored run with this id, or the latest, under the workspace's rules and verdicts as they are now.
+    pub fn load(workspace: &Workspace, store: &Store, id: Option<RunId>) -> Result<Self> {
+        let (verdicts, run) = (workspace.verdicts()?, store.run(id)?);
+        let results = store.results(run.id, &workspace.config.rules)?;
+        Ok(Self::new(run, results).judged(verdicts))
+    }
+
+    /// With no verdicts yet.
     pub fn new(run: RunRecord, mut results: Vec<TestResult>) -> Self {
         // A resumed run looks into its findings again, and the later result stands.
         results.reverse();
         let order = |it: &TestResult| (it.pair, !it.is_finding(), if it.is_finding() { 0 } else { it.position });
         results.sort_by(|one, other| (order(one), &one.name).cmp(&(order(other), &other.name)));
         results.dedup_by(|next, kept| (next.pair, &next.name) == (kept.pair, &kept.name));
-        Self { run, results }
+        Self { groups: triage::groups(&results), run, results, verdicts: Verdicts::default(), fixed: Vec::new() }
+    }
+
+    /// The same run under other verdicts. The groups stay as they are.
+    pub fn judged(self, verdicts: Verdicts) -> Self {
+        Self { fixed: triage::fixed(&self.run.plan, &self.results, &verdicts), verdicts, ..self }
+    }
+
+    /// The index of each pair. A single version counts as one.
+    pub fn pairs(&self) -> std::ops::Range<usize> {
+        0..self.run.plan.pairs().count().max(1)
+    }
+
+    pub fn groups_of(&self, pair: usize) -> impl Iterator<Item = &Group> {
+        self.groups.iter().filter(move |group| group.pair == pair)
+    }
+
+    pub fn group(&self, number: usize) -> Result<&Group> {
+        let missing = || Problem::new(format!("run {} has no group {number}", self.run.id));
+        let group = self.groups.get(number.wrapping_sub(1));
+        group.ok_or_else(|| missing().hint("`gristmill groups` lists them").into())
+    }
+
+    /// The simplest test of a group.
+    pub fn example(&self, group: &Group) -> &TestResult {
+        &self.results[group.members[0].result]
+    }
+
+    /// The differences of a test that hold its share in a group.
+    pub fn sections(&self, member: &Member, store: &Store, rules: &Rules) -> Result<Vec<Section>> {
+        let Some((samples, comparison)) = store.comparison(&self.results[member.result], rules)? else {
+            return Ok(Vec::new());
+        };
+        let (patterns, changes) = (member.patterns(&self.results), comparison.changes(&samples));
+        let wanted: std::collections::BTreeSet<_> =
+            changes.iter().filter(|change| change.has_any(&patterns)).map(|change| change.section).collect();
+        Ok(wanted.into_iter().map(|index| comparison.differences[index].clone()).collect())
+    }
+
+    /// `None` while any of the test's changes is new, and for a test that does not differ.
+    pub fn verdict(&self, result: &TestResult) -> Option<Verdict> {
+        triage::verdict_of(result, &self.verdicts)
+    }
+
+    /// The verdicts on a pair's differing tests, findings apart.
+    pub fn standing(&self, pair: usize) -> Standing {
+        let differing = self.of_pair(pair).filter(|it| it.outcome == Outcome::Differs && !it.is_finding());
+        differing.map(|result| self.verdict(result)).collect()
+    }
+
+    pub fn standing_of(&self, group: &Group) -> Standing {
+        group.standing(&self.results, &self.verdicts)
+    }
+
+    /// Whether a result differs in a way that no verdict excuses.
+    pub fn fails(&self, result: &TestResult) -> bool {
+        result.outcome == Outcome::Differs && !self.verdict(result).is_some_and(Verdict::excuses)
     }
 
     pub fn of_pair(&self, pair: usize) -> impl Iterator<Item = &TestResult> {
@@ -49,9 +122,9 @@ impl Report {
 
     pub fn status(&self) -> Status {
         let status = |result: &TestResult| match result.outcome {
-            Outcome::Same | Outcome::Noisy | Outcome::Skipped => Status::Clean,
-            Outcome::Differs => Status::Differences,
             Outcome::Error => Status::Trouble,
+            _ if self.fails(result) => Status::Differences,
+            _ => Status::Clean,
         };
         self.results.iter().map(status).max().unwrap_or(Status::Clean)
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, Sign, hunks};
+use super::{Report, Sign, groups, hunks};
 use crate::compare::{Comparison, Section};
 use crate::model::Outcome;
 use crate::model::text::{counted, visible};
@@ -15,6 +15,8 @@ pub const DIM: Style = Style::new().dimmed();
 
 /// How many tests of one outcome a summary names. `diff` and `--format json` have them all.
 const MOST_LISTED: usize = 200;
+/// With more differing tests than this, a pair is told group by group.
+const FEW: usize = 5;
 
 pub fn colour(outcome: Outcome) -> Style {
     match outcome {
@@ -33,7 +35,10 @@ pub fn pair_title(plan: &Plan, pair: usize) -> String {
 
 /// The counts of a pair, in words that fit a single version too.
 pub fn counts(report: &Report, pair: usize) -> String {
-    let tally = report.tally(pair).to_string();
+    let (mut tally, standing) = (report.tally(pair).to_string(), report.standing(pair));
+    if standing.is_judged() {
+        tally = tally.replace("differs", &format!("differs ({standing})"));
+    }
     let findings = report.of_pair(pair).filter(|it| it.is_finding() && it.outcome == Outcome::Differs).count();
     match (report.run.plan.is_single(), findings) {
         (true, _) => tally.replace("same", "ran"),
@@ -49,12 +54,39 @@ pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
         if plan.versions.len() > 2 {
             writeln!(out, "{BOLD}{}{BOLD:#}", pair_title(plan, pair))?;
         }
-        for outcome in [Outcome::Same, Outcome::Noisy, Outcome::Differs, Outcome::Error] {
-            let results = report.of_pair(pair).filter(|it| it.outcome == outcome && !it.summary.is_empty());
-            list(out, &results.collect::<Vec<_>>())?;
+        let is_grouped = has_many_differences(report, pair);
+        for group in report.groups_of(pair).filter(|_| is_grouped).take(MOST_LISTED) {
+            groups::line(out, report, group)?;
+            if group.members.len() > 1 && report.standing_of(group).failing() > 0 {
+                groups::names(out, report, group, MOST_LISTED)?;
+            }
         }
+        if let Some(more) = report.groups_of(pair).count().checked_sub(MOST_LISTED).filter(|more| *more > 0) {
+            writeln!(out, "  … and {}", counted(more, "more group"))?;
+        }
+        let outcomes = [Outcome::Differs, Outcome::Error, Outcome::Noisy, Outcome::Same];
+        for outcome in outcomes.into_iter().skip(usize::from(is_grouped)) {
+            let results = report.of_pair(pair).filter(|it| it.outcome == outcome && !it.summary.is_empty());
+            list(out, report, &results.collect::<Vec<_>>())?;
+        }
+        groups::fixed(out, report, pair)?;
     }
     totals(out, report)
+}
+
+pub fn has_many_differences(report: &Report, pair: usize) -> bool {
+    report.of_pair(pair).filter(|result| result.outcome == Outcome::Differs).count() > FEW
+}
+
+/// Whether `next` only repeats the note on a banner that `one` has, for another user.
+pub fn repeats_note(one: &TestResult, next: &TestResult) -> bool {
+    let is_note = |result: &TestResult| result.is_finding() && result.outcome == Outcome::Same;
+    is_note(one) && is_note(next) && (one.pair, &one.summary) == (next.pair, &next.summary)
+}
+
+/// ` [intended]`, or nothing.
+fn verdict_tag(report: &Report, result: &TestResult) -> String {
+    report.verdict(result).map(|verdict| format!(" [{verdict}]")).unwrap_or_default()
 }
 
 /// A line of counts for each pair.
@@ -67,7 +99,7 @@ pub fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {
 }
 
 /// Errors and notes tend to be the same for many tests, and are told once.
-fn list(out: &mut impl Write, results: &[&TestResult]) -> io::Result<()> {
+fn list(out: &mut impl Write, report: &Report, results: &[&TestResult]) -> io::Result<()> {
     let is_repeat =
         |one: &&TestResult, other: &&TestResult| one.outcome != Outcome::Differs && one.summary == other.summary;
     let runs: Vec<_> = results.chunk_by(is_repeat).collect();
@@ -76,12 +108,12 @@ fn list(out: &mut impl Write, results: &[&TestResult]) -> io::Result<()> {
         let (glyph, word) =
             if first.outcome == Outcome::Same { ("·", "note") } else { (first.outcome.glyph(), first.outcome.name()) };
         let others = if run.len() > 1 { format!(" and {} more", run.len() - 1) } else { String::new() };
-        writeln!(
-            out,
-            "{style}{glyph} {word:7}{style:#} {}{others}  {DIM}{}{DIM:#}",
-            visible(&first.name),
-            without_name(first)
-        )?;
+        // A note on the banner says what it is about.
+        let name = match repeats_note(first, first) {
+            true => String::new(),
+            false => format!("{}{others}{}  ", visible(&first.name), verdict_tag(report, first)),
+        };
+        writeln!(out, "{style}{glyph} {word:7}{style:#} {name}{DIM}{}{DIM:#}", without_name(first))?;
     }
     let left_out: usize = runs.iter().skip(MOST_LISTED).map(|run| run.len()).sum();
     if left_out > 0 { writeln!(out, "  … and {left_out} more") } else { Ok(()) }
@@ -109,14 +141,15 @@ pub fn run_line(out: &mut impl Write, report: &Report) -> io::Result<()> {
 }
 
 /// The heading of one result.
-pub fn heading(out: &mut impl Write, plan: &Plan, result: &TestResult) -> io::Result<()> {
+pub fn heading(out: &mut impl Write, report: &Report, result: &TestResult) -> io::Result<()> {
     let (outcome, style) = (result.outcome, colour(result.outcome));
     writeln!(
         out,
-        "{style}{} {outcome}{style:#} {BOLD}{}{BOLD:#}  {}",
+        "{style}{} {outcome}{style:#} {BOLD}{}{BOLD:#}{}  {}",
         outcome.glyph(),
         visible(&result.name),
-        pair_title(plan, result.pair)
+        verdict_tag(report, result),
+        pair_title(&report.run.plan, result.pair)
     )
 }
 

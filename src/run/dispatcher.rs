@@ -184,6 +184,7 @@ impl Shared {
             name: test.name.clone(),
             outcome: Outcome::Error,
             summary: String::new(),
+            signatures: Vec::new(),
             rules: self.rules,
             samples: SampleIds { focus: Focus::Test, old: Vec::new(), new: Vec::new() },
             elapsed: samples.iter().rev().flatten().next().map_or(Duration::ZERO, |sample| sample.observation.elapsed),
@@ -199,10 +200,11 @@ impl Shared {
         for (pair, firsts) in samples.windows(2).enumerate() {
             match self.compare_pair(pair, &test, firsts).await {
                 Ok(trials) => {
-                    results.extend(trials.into_iter().map(|(name, Trial { ids, comparison, .. })| TestResult {
+                    results.extend(trials.into_iter().map(|(name, Trial { ids, comparison, samples })| TestResult {
                         name,
                         outcome: comparison.outcome,
                         summary: comparison.summary(),
+                        signatures: comparison.signatures(&samples),
                         samples: ids,
                         ..blank(pair)
                     }))

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use super::writer::Write;
 use crate::compare::{Comparison, Focus, Samples};
-use crate::model::{Context, Hash, Outcome, Problem, Result, Rules};
+use crate::model::{Context, Hash, Outcome, Problem, Result, Rules, Signature};
 
 pub type RunId = i64;
 
@@ -84,6 +84,8 @@ pub struct TestResult {
     pub outcome: Outcome,
     /// One line of harmless text: the first difference, the cause of an error, or a note.
     pub summary: String,
+    /// The ways in which it changed, if it differs.
+    pub signatures: Vec<Signature>,
     /// The fingerprint of the rules that gave the outcome.
     pub rules: Hash,
     pub samples: SampleIds,
@@ -98,13 +100,15 @@ impl TestResult {
     }
 
     pub(super) fn insert(&self, database: &Connection, run: RunId) -> rusqlite::Result<()> {
-        let samples =
-            postcard::to_stdvec(&self.samples).map_err(|it| rusqlite::Error::ToSqlConversionFailure(it.into()))?;
+        let unwritable = |error: postcard::Error| rusqlite::Error::ToSqlConversionFailure(error.into());
+        let samples = postcard::to_stdvec(&self.samples).map_err(unwritable)?;
+        let signatures = postcard::to_stdvec(&self.signatures).map_err(unwritable)?;
         let Self { pair, position, name, outcome, summary, rules, elapsed, .. } = self;
         let (pair, position, micros) = (*pair as i64, *position as i64, elapsed.as_micros() as i64);
+        let (outcome, is_finding) = (outcome.name(), self.is_finding());
         let row =
-            params![run, pair, name, position, outcome.name(), summary, rules.0, samples, micros, self.is_finding()];
-        let statement = "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
+            params![run, pair, name, position, outcome, summary, rules.0, samples, micros, is_finding, signatures];
+        let statement = "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)";
         database.prepare_cached(statement)?.execute(row).map(drop)
     }
 
@@ -117,6 +121,7 @@ impl TestResult {
             name: row.get("name")?,
             outcome: outcome.ok_or_else(|| unreadable("unknown outcome"))?,
             summary: row.get("summary")?,
+            signatures: postcard::from_bytes(row.get_ref("signatures")?.as_blob()?).map_err(unreadable)?,
             rules: Hash(row.get("rules")?),
             samples: postcard::from_bytes(row.get_ref("samples")?.as_blob()?).map_err(unreadable)?,
             elapsed: Duration::from_micros(row.get::<_, i64>("micros")?.unsigned_abs()),
@@ -213,7 +218,8 @@ impl Store {
     pub fn reconsider(&self, result: &mut TestResult, rules: &Rules) -> bool {
         match self.comparison(result, rules) {
             Ok(None) => true,
-            Ok(Some((_, comparison))) => {
+            Ok(Some((samples, comparison))) => {
+                result.signatures = comparison.signatures(&samples);
                 (result.outcome, result.summary) = (comparison.outcome, comparison.summary());
                 true
             }

@@ -22,7 +22,7 @@ const TABLES: &str = "
     CREATE TABLE results (
         run INTEGER NOT NULL, pair INTEGER NOT NULL, name TEXT NOT NULL, position INTEGER NOT NULL,
         outcome TEXT NOT NULL, summary TEXT NOT NULL, rules BLOB NOT NULL, samples BLOB NOT NULL,
-        micros INTEGER NOT NULL, is_finding INTEGER NOT NULL,
+        micros INTEGER NOT NULL, is_finding INTEGER NOT NULL, signatures BLOB NOT NULL,
         UNIQUE (run, pair, name)
     );";
 

@@ -14,6 +14,7 @@ mod read_rules;
 mod resolve;
 mod toml_reader;
 mod universe;
+mod verdicts;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ pub use files::{read_text, save};
 pub use formats::{StepLine, SuiteLine, grain_text};
 pub use toml_reader::{Section, TomlReader};
 pub use universe::{Kind, Source, Universe};
+pub use verdicts::{Covered, VERDICTS_FILE, Verdicts};
 pub use watch::{Watched, Watcher};
 
 use crate::model::{Context, Problem, Result};

@@ -165,6 +165,13 @@ impl<'a> Section<'a> {
             .collect()
     }
 
+    /// Reads each table within the table at `key`, whose keys are the user's own.
+    pub fn named_tables<T>(&mut self, key: &'static str, read: impl Fn(&mut Section) -> Option<T>) -> Vec<(String, T)> {
+        let entries = self.value(key).and_then(|value| self.as_table(key, value)).into_iter().flatten();
+        let table = |item| self.reader.section(Some(self.as_table(key, item)?), key, item.span(), &read);
+        entries.filter_map(|(name, item)| Some((name.get_ref().to_string(), table(item)?))).collect()
+    }
+
     fn items(&mut self, key: &'static str) -> &'a [Spanned<DeValue<'a>>] {
         let Some(value) = self.value(key) else { return &[] };
         value.get_ref().as_array().map_or(std::slice::from_ref(value), |array| array)

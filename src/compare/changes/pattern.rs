@@ -1,0 +1,192 @@
+//! What makes two changes alike: the changed words, less the numbers and the names that vary from test to test.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::excerpt;
+use crate::compare::Part;
+use crate::compare::tokens::{is_word, number, tokens};
+use crate::model::{Fingerprint, Observation, Sent, Severity, text};
+
+/// How many words on each side of a changed value, or of a changed text's own, tell what it is.
+const AROUND: usize = 4;
+const MOST_WORDS: usize = 12;
+/// Stands for any number or name.
+const ANY: &[u8] = b"";
+
+#[derive(Clone)]
+pub(super) struct Likeness {
+    pub severity: Severity,
+    pub title: String,
+    /// Never empty. The first is the strictest.
+    pub patterns: Vec<Fingerprint>,
+    pub numbers: Option<(f64, f64)>,
+}
+
+impl Likeness {
+    pub fn new(severity: Severity, title: impl Into<String>, pattern: &impl serde::Serialize) -> Self {
+        Self { severity, title: title.into(), patterns: vec![Fingerprint::of(pattern)], numbers: None }
+    }
+
+    pub fn spacing() -> Self {
+        Self::new(Severity::Spacing, "spacing changed", &"spacing")
+    }
+}
+
+/// What a part was asked. Output that repeats an argument holds a name, not wording.
+#[derive(Default)]
+pub(super) struct Input<'a> {
+    /// The first word sent, or the file's path.
+    subject: &'a [u8],
+    arguments: HashSet<&'a [u8]>,
+    is_data: bool,
+}
+
+impl<'a> Input<'a> {
+    pub fn of(part: &'a Part, observation: &'a Observation) -> Self {
+        let data = |subject| Self { subject, is_data: true, ..Self::default() };
+        match part {
+            Part::Grain(index) => {
+                let exchanges = observation.grains.get(*index).into_iter().flat_map(|grain| &grain.exchanges);
+                let lines = exchanges.filter_map(|it| if let Sent::Line(line) = &it.sent { Some(line) } else { None });
+                let mut words = lines.flat_map(|line| words(line.as_bytes()));
+                Self { subject: words.next().unwrap_or_default(), arguments: words.collect(), is_data: false }
+            }
+            Part::Entry(path) | Part::File(path) => data(path),
+            Part::View(name) => data(name.as_bytes()),
+            Part::Banner | Part::Quit | Part::Ending => Self::default(),
+        }
+    }
+
+    fn blanked<'t>(&self, token: &'t [u8]) -> &'t [u8] {
+        if is_value(token) || self.arguments.contains(token) { ANY } else { token }
+    }
+
+    /// The tokens of `text` without spaces, numbers or names.
+    fn template<'t>(&self, text: &'t [u8]) -> Vec<&'t [u8]> {
+        let mut template: Vec<_> = solid(text).map(|token| self.blanked(token)).collect();
+        template.dedup();
+        template
+    }
+
+    /// The change of `old[at]`, in the line `old`, to `with`.
+    pub fn edit(&self, old: &[u8], at: Range<usize>, with: &[u8]) -> Likeness {
+        let (was, is) = (trimmed(&old[at.clone()]), trimmed(with));
+        if solid(was).eq(solid(is)) {
+            return Likeness::spacing();
+        }
+        if is_one_value(was) && is_one_value(is) {
+            let start = at.start + old[at].find(was).unwrap_or(0);
+            return self.value(&old[..start], (was, is), &old[start + was.len()..]);
+        }
+        let title = match (was, is) {
+            ([], _) => format!("added: {}", excerpt(is)),
+            (_, []) => format!("removed: {}", excerpt(was)),
+            _ => format!("{} → {}", excerpt(was), excerpt(is)),
+        };
+        match was.to_lowercase() == is.to_lowercase() {
+            true => Likeness::new(Severity::Text, title, &("case", was.iter().lt(is))),
+            false => self.wording("words", title, was, is),
+        }
+    }
+
+    /// A line that only one side has.
+    pub fn line(&self, old: &[u8], new: &[u8]) -> Likeness {
+        let (verb, line) = if old.is_empty() { ("added", new) } else { ("removed", old) };
+        match trimmed(line).is_empty() {
+            true => Likeness::new(Severity::Spacing, format!("blank line {verb}"), &("blank", verb)),
+            false => self.wording("line", format!("line {verb}: {}", excerpt(line)), old, new),
+        }
+    }
+
+    fn wording(&self, kind: &str, title: String, old: &[u8], new: &[u8]) -> Likeness {
+        let sides = [self.template(old), self.template(new)];
+        if sides[0] == sides[1] && !sides[0].iter().any(|token| is_word(token)) {
+            // Only names or numbers changed, which says nothing but where.
+            return Likeness::new(Severity::Text, title, &(kind, self.subject, &sides));
+        }
+        let mut likeness = Likeness::new(Severity::Text, title, &(kind, &sides));
+        // In a longer text, any one word may be a name.
+        for (side, template) in sides.iter().enumerate() {
+            let places: Vec<_> =
+                (0..template.len()).filter(|at| is_word(template[*at]) || template[*at] == ANY).collect();
+            let steady = places.iter().filter(|at| template[**at] != ANY).count();
+            for place in places.iter().filter(|_| (3..=MOST_WORDS).contains(&places.len())) {
+                if steady - usize::from(template[*place] != ANY) >= 2 && *place > 0 {
+                    let (before, after) = (&template[..*place], &template[place + 1..]);
+                    likeness.patterns.push(Fingerprint::of(&(kind, side, before, after, &sides[1 - side])));
+                }
+            }
+        }
+        likeness
+    }
+
+    /// Values are alike if they have the same label, and one more word around them in common.
+    fn value(&self, before: &[u8], (was, is): (&[u8], &[u8]), after: &[u8]) -> Likeness {
+        const REACH: usize = 200;
+        let (head, after) = (before, &after[..after.len().min(REACH)]);
+        let before = &before[before.len().saturating_sub(REACH)..];
+        let (title, numbers) = (value_title(before, was, is), number(was).zip(number(is)));
+        if numbers.is_some_and(|(old, new)| was.contains(&b'.') && (old - new).abs() <= 1e-12 * old.abs()) {
+            let title = format!("last digits: {} → {}", excerpt(was), excerpt(is));
+            return Likeness { numbers, ..Likeness::new(Severity::Value, title, &"precision") };
+        }
+        let wording = |text| words(text).map(|word| self.blanked(word)).filter(|word| *word != ANY).collect::<Vec<_>>();
+        let (earlier, later) = (wording(before), wording(after));
+        let mut around: Vec<_> = earlier.iter().rev().take(AROUND).zip(1isize..).map(|(it, at)| (-at, *it)).collect();
+        around.extend((1..).zip(later.into_iter().take(AROUND)));
+        let label = if around.is_empty() { (0, self.subject) } else { around.remove(0) };
+        let mut patterns = vec![Fingerprint::of(&("value", label, &around))];
+        patterns.extend(around.iter().map(|word| Fingerprint::of(&("beside", label, word))));
+        if around.len() <= 1 {
+            patterns.push(Fingerprint::of(&("alone", label)));
+        }
+        if was.len() >= 3 {
+            patterns.push(Fingerprint::of(&("exactly", was, is)));
+        }
+        if self.is_data && head.len() <= REACH {
+            // The same field of the same kind of record.
+            let record = solid(head).next().map(|token| self.blanked(token));
+            let field = solid(head).filter(|token| !is_word(token)).count();
+            patterns.push(Fingerprint::of(&("field", self.subject, record, field, words(head).count().min(1))));
+        }
+        Likeness { severity: Severity::Value, title, patterns, numbers }
+    }
+}
+
+/// `built for $600 → $660`
+fn value_title(before: &[u8], was: &[u8], is: &[u8]) -> String {
+    let mut fields = before.rsplit_str(" ");
+    let joined = fields.next().unwrap_or_default();
+    let wanted = if words(joined).next().is_some() { 0 } else { 2 };
+    let mut lead: Vec<_> = fields.filter(|field| !field.is_empty()).take(wanted).map(excerpt).collect();
+    lead.reverse();
+    let joined = text::visible(&joined[joined.len().saturating_sub(24)..]);
+    lead.push(format!("{joined}{} → {joined}{}", excerpt(was), excerpt(is)));
+    lead.join(" ")
+}
+
+fn trimmed(text: &[u8]) -> &[u8] {
+    text.trim_with(|character| matches!(character, ' ' | '\t' | '\n'))
+}
+
+/// A number, or an id with digits in it.
+pub(super) fn is_value(token: &[u8]) -> bool {
+    token.iter().any(u8::is_ascii_digit)
+}
+
+pub(super) fn is_one_value(text: &[u8]) -> bool {
+    let text = trimmed(text);
+    is_value(text) && tokens(text).nth(1).is_none()
+}
+
+/// The tokens that are not white space.
+pub(super) fn solid(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    tokens(text).map(|token| &text[token]).filter(|token| !trimmed(token).is_empty())
+}
+
+pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    tokens(text).map(|token| &text[token]).filter(|token| is_word(token))
+}

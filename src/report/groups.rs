@@ -1,0 +1,64 @@
+//! Groups and verdicts as text for a terminal.
+
+use std::io::{self, Write};
+
+use super::Report;
+use super::text::{BOLD, DIM, colour};
+use crate::model::Outcome;
+use crate::model::text::{counted, one_line, shortened, visible};
+use crate::triage::Group;
+
+/// What the verdicts say of a group: nothing, `intended`, or `1 new, 77 intended`.
+pub fn verdict_words(report: &Report, group: &Group) -> Option<String> {
+    let standing = report.standing_of(group);
+    standing.is_judged().then(|| standing.verdict().map_or_else(|| standing.to_string(), |it| it.to_string()))
+}
+
+/// The notes and links of a group's verdicts, as lines of harmless text.
+pub fn remarks(report: &Report, group: &Group) -> Vec<String> {
+    let decisions = group.decisions(&report.results, &report.verdicts);
+    decisions.iter().flat_map(|decision| [&decision.note, &decision.link]).flatten().map(|it| one_line(it)).collect()
+}
+
+/// One line for a group: its number, its size, its title, its verdict and its simplest example.
+pub fn line(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<()> {
+    let fails = report.standing_of(group).failing() > 0;
+    let outcome = if fails { Outcome::Differs } else { Outcome::Same };
+    let (style, size) = (colour(outcome), counted(group.members.len(), "test"));
+    let verdict = verdict_words(report, group).map(|words| format!("  [{words}]")).unwrap_or_default();
+    write!(out, "{style}{}{style:#} {:>2}. {size:>9}  ", outcome.glyph(), group.number)?;
+    let example = shortened(&visible(&report.example(group).name), 60);
+    writeln!(out, "{BOLD}{}{BOLD:#}{verdict}  {DIM}{example}{DIM:#}", group.title)
+}
+
+/// The names of a group's tests, several to a line.
+pub fn names(out: &mut impl Write, report: &Report, group: &Group, most: usize) -> io::Result<()> {
+    const INDENT: &str = "        ";
+    const WIDTH: usize = 100;
+    let is_mixed = report.standing_of(group).verdict().is_none() && report.standing_of(group).is_judged();
+    let mut names: Vec<_> = (group.members.iter().take(most))
+        .map(|member| {
+            let is_new = is_mixed && member.verdict(&report.results, &report.verdicts).is_none();
+            format!("{}{}", visible(&report.results[member.result].name), if is_new { " (new)" } else { "" })
+        })
+        .collect();
+    names.extend(group.members.len().checked_sub(most + 1).map(|more| format!("… and {} more", more + 1)));
+    let mut line = String::new();
+    for name in names {
+        if !line.is_empty() && line.len() + name.len() > WIDTH - INDENT.len() {
+            writeln!(out, "{INDENT}{}", std::mem::take(&mut line).trim_end())?;
+        }
+        line.extend([&name, "  "]);
+    }
+    writeln!(out, "{INDENT}{}", line.trim_end())
+}
+
+/// The known bugs that are gone in a pair.
+pub fn fixed(out: &mut impl Write, report: &Report, pair: usize) -> io::Result<()> {
+    let style = colour(Outcome::Same);
+    report.fixed.iter().filter(|fixed| fixed.pair == pair).try_for_each(|fixed| {
+        let others = if fixed.tests.len() > 1 { format!(" and {} more", fixed.tests.len() - 1) } else { String::new() };
+        let (test, title) = (visible(&fixed.tests[0]), one_line(&fixed.decision.title));
+        writeln!(out, "{style}✓ fixed  {style:#} {test}{others}  {DIM}the known bug is gone: {title}{DIM:#}")
+    })
+}

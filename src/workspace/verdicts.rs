@@ -1,0 +1,168 @@
+//! `verdicts.toml`: one block for each decision. Blocks are named and sorted by a hash, and give each test a line, so
+//! that two branches seldom write in the same place.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use toml_edit::{Array, DocumentMut, Item, Table, value};
+
+use super::{Edit, Section, TomlReader, Workspace, read_text, set_keeping_comments};
+use crate::model::{Context, Decision, Fingerprint, Problem, Result, Trouble};
+
+pub const VERDICTS_FILE: &str = "verdicts.toml";
+const BLOCKS: &str = "verdict";
+const TESTS: &str = "tests";
+
+/// Changes, by test.
+pub type Covered = BTreeMap<String, BTreeSet<Fingerprint>>;
+
+/// The tester's decisions, as they were on disk when they were read.
+#[derive(Clone, Debug, Default)]
+pub struct Verdicts {
+    /// Each under the name of its block.
+    decisions: Vec<(String, Decision)>,
+    /// Indices into `decisions` by test, the gravest verdict first.
+    by_test: HashMap<String, Vec<usize>>,
+    text: Option<String>,
+}
+
+impl Workspace {
+    /// Reads `verdicts.toml`, which need not exist.
+    pub fn verdicts(&self) -> Result<Verdicts> {
+        let exists = self.root.join(VERDICTS_FILE).symlink_metadata().is_ok();
+        if exists { Verdicts::parse(read_text(&self.root, Path::new(VERDICTS_FILE))?) } else { Ok(Verdicts::default()) }
+    }
+}
+
+impl Verdicts {
+    pub fn parse(text: String) -> Result<Self> {
+        let (mut decisions, problems) =
+            TomlReader::read(Path::new(VERDICTS_FILE), &text, |top| top.named_tables(BLOCKS, read_decision));
+        Trouble::unless_empty(problems.into_iter().map(with_merge_hint).collect())?;
+        decisions.sort_by_key(|(_, decision)| decision.verdict);
+        let mut by_test: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, (_, decision)) in decisions.iter().enumerate() {
+            decision.tests.keys().for_each(|test| by_test.entry(test.clone()).or_default().push(index));
+        }
+        Ok(Self { decisions, by_test, text: Some(text) })
+    }
+
+    /// Each decision, with the name of its block.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &Decision)> {
+        self.decisions.iter().map(|(name, decision)| (name.as_str(), decision))
+    }
+
+    /// The decisions that name `test`, the gravest first.
+    pub fn about(&self, test: &str) -> impl Iterator<Item = &Decision> {
+        self.by_test.get(test).into_iter().flatten().map(|index| &self.decisions[*index].1)
+    }
+
+    /// The decision that covers one change of `test`.
+    pub fn covering(&self, test: &str, change: &Fingerprint) -> Option<&Decision> {
+        self.about(test).find(|decision| decision.tests[test].contains(change))
+    }
+
+    /// Plans to add `decisions`, in place of whatever covered the same changes.
+    pub fn decide(&self, workspace: &Workspace, summary: String, decisions: &[Decision]) -> Result<Edit> {
+        self.edit(workspace, summary, |blocks| {
+            decisions.iter().for_each(|decision| self.uncover(blocks, &decision.tests));
+            for decision in decisions {
+                let mut names =
+                    (0..).map(|attempt| Fingerprint::of(&(&decision.tests, attempt)).to_string()[..8].to_owned());
+                let name = names.find(|name| blocks.get(name).is_none_or(is_emptied)).unwrap_or_default();
+                write_decision(decision, blocks.entry(&name).or_insert(Item::Table(Table::new())));
+            }
+        })
+    }
+
+    /// Plans to take back the verdicts on these changes.
+    pub fn withdraw(&self, workspace: &Workspace, summary: String, changes: &Covered) -> Result<Edit> {
+        self.edit(workspace, summary, |blocks| self.uncover(blocks, changes))
+    }
+
+    fn uncover(&self, blocks: &mut Table, changes: &Covered) {
+        for (test, fingerprints) in changes {
+            for index in self.by_test.get(test).into_iter().flatten() {
+                let Some(tests) = blocks[&self.decisions[*index].0][TESTS].as_table_like_mut() else { continue };
+                let Some(list) = tests.get_mut(test).and_then(Item::as_array_mut) else { continue };
+                list.retain(|it| {
+                    it.as_str().and_then(|it| it.parse().ok()).is_none_or(|it| !fingerprints.contains(&it))
+                });
+                list.fmt();
+                if list.is_empty() {
+                    tests.remove(test);
+                }
+            }
+        }
+    }
+
+    fn edit(&self, workspace: &Workspace, summary: String, change: impl FnOnce(&mut Table)) -> Result<Edit> {
+        let (preamble, body) = split_preamble(self.text.as_deref().unwrap_or_default());
+        let mut document: DocumentMut = body.parse().context(VERDICTS_FILE)?;
+        let mut blocks = document.remove(BLOCKS).and_then(|item| item.into_table().ok()).unwrap_or_default();
+        change(&mut blocks);
+        blocks.retain(|_, block| !is_emptied(block));
+        blocks.sort_values();
+        // Each block is printed alone, with its own comments, so that its old position no longer counts.
+        let printed = |(name, block): (&str, &Item)| {
+            let mut alone = Table::from_iter([(name, block.clone())]);
+            alone.set_implicit(true);
+            format!("{}\n", DocumentMut::from(Table::from_iter([(BLOCKS, Item::Table(alone))])).to_string().trim())
+        };
+        let trailing = document.trailing().as_str().unwrap_or_default();
+        let comments = |text: &str| Some(format!("{}\n", text.trim())).filter(|_| !text.trim().is_empty());
+        let pieces: Vec<_> =
+            comments(preamble).into_iter().chain(blocks.iter().map(printed)).chain(comments(trailing)).collect();
+        let mut edit = Edit::new(summary);
+        edit.write(workspace, Path::new(VERDICTS_FILE), self.text.as_deref(), &pieces.join("\n")).map(|()| edit)
+    }
+}
+
+fn is_emptied(block: &Item) -> bool {
+    block.get(TESTS).and_then(Item::as_table_like).is_none_or(|tests| tests.is_empty())
+}
+
+/// The comments at the top of the file stay there, whichever block comes first.
+fn split_preamble(text: &str) -> (&str, &str) {
+    let comments = text.split_inclusive('\n').take_while(|line| line.trim().is_empty() || line.starts_with('#'));
+    let head = &text[..comments.map(str::len).sum()];
+    text.split_at(["\n\n", "\n\r\n"].iter().filter_map(|blank| head.rfind(blank)).max().unwrap_or(head.len()))
+}
+
+fn read_decision(block: &mut Section) -> Option<Decision> {
+    let verdict = block.require("is").parsed("is", |name: String| name.parse());
+    let fingerprints = |test: &str, list: Vec<String>| {
+        Ok((test.to_owned(), list.iter().map(|it| it.parse()).collect::<Result<_, Problem>>()?))
+    };
+    let tests = block.require(TESTS).entries(TESTS, fingerprints).into_iter().collect();
+    let (title, note, link) = (block.get("change").unwrap_or_default(), block.get("note"), block.get("link"));
+    let absent_in = block.get("absent_in");
+    Some(Decision { verdict: verdict?, title, note, link, absent_in, tests })
+}
+
+/// A block that is decided again keeps its comments.
+fn write_decision(decision: &Decision, block: &mut Item) {
+    let Decision { verdict, title, note, link, absent_in, tests } = decision;
+    let Some(block) = block.as_table_like_mut() else { return };
+    block.remove(TESTS);
+    let (verdict, title) = (Some(verdict.name().to_owned()), Some(title.clone()));
+    for (key, text) in [("is", &verdict), ("change", &title), ("note", note), ("link", link), ("absent_in", absent_in)]
+    {
+        match text {
+            Some(text) => set_keeping_comments(block.entry(key).or_insert(value("")), text.into()),
+            None => drop(block.remove(key)),
+        }
+    }
+    let list = |fingerprints: &BTreeSet<_>| value(fingerprints.iter().map(Fingerprint::to_string).collect::<Array>());
+    let mut lines: Table = tests.iter().map(|(test, fingerprints)| (test, list(fingerprints))).collect();
+    lines.set_dotted(true);
+    block.insert(TESTS, Item::Table(lines));
+}
+
+fn with_merge_hint(problem: Problem) -> Problem {
+    let excerpt = problem.location.as_ref().map_or("", |location| &location.excerpt);
+    match ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| excerpt.starts_with(marker)) {
+        true => problem.hint("a merge left this marker; remove it, and keep the blocks of both sides"),
+        false => problem,
+    }
+}
