@@ -45,6 +45,22 @@ pub(super) fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges
 }
 
+/// `edits` cut at the edges of the sorted `places`, where they replace byte for byte.
+pub(super) fn cut_at_edges(edits: Vec<Edit>, places: &[Range<usize>]) -> Vec<Edit> {
+    let edges: Vec<_> = places.iter().flat_map(|place| [place.start, place.end]).collect();
+    let mut cut = Vec::new();
+    for mut edit in edits {
+        let within = edges[edges.partition_point(|edge| *edge <= edit.at.start)..].iter();
+        let end = if edit.at == edit.with { edit.at.end } else { 0 };
+        for &edge in within.take_while(|edge| **edge < end) {
+            cut.push(Edit { at: edit.at.start..edge, with: edit.at.start..edge });
+            (edit.at.start, edit.with.start) = (edge, edge);
+        }
+        cut.push(edit);
+    }
+    cut
+}
+
 struct Finder<'a> {
     reference: &'a [u8],
     sample: &'a [u8],

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::align::slices;
-use super::edits::{Edit, Form, edits, merged};
+use super::edits::{Edit, Form, cut_at_edges, edits, merged};
 use super::evidence::{Doubt, Habit, Shape, chance_of_one_side};
 use super::tokens::{lines, tokens};
 use crate::model::Hash;
@@ -81,7 +81,11 @@ pub(super) fn judge(form: Form, old: &[Vec<u8>], new: &[Vec<u8>]) -> Judgement {
     let old_edits: Vec<_> = old.iter().map(|text| edits(form, reference, text)).collect();
     let ranges = merged(old_edits.iter().flatten().map(|edit| edit.at.clone()).collect());
     let old_readings: Vec<_> = old_edits.iter().map(|edits| read(&ranges, edits)).collect();
-    let new_readings: Vec<_> = new.iter().map(|text| read(&ranges, &edits(form, reference, text))).collect();
+    let new_edits = |text| match form {
+        Form::Text => edits(form, reference, text),
+        Form::Binary => cut_at_edges(edits(form, reference, text), &ranges),
+    };
+    let new_readings: Vec<_> = new.iter().map(|text| read(&ranges, &new_edits(text))).collect();
 
     let invariant = Invariant::of(form, old);
     let mut is_odd: Vec<_> =

@@ -141,11 +141,20 @@ impl Client {
         wish: &Wish<'_>,
         (keeper, server): (&mut Keeper, Option<&mut Server<'_>>),
     ) -> Result<Pause> {
+        // The echo of a line that is handed over in pieces would be cut up by the answer to its first pieces.
+        let is_muted = exchange.echo == Echo::Terminal && bytes.get(LONGEST_PIECE) == Some(&END_OF_INPUT);
+        if is_muted {
+            self.terminal().set_echo(false).context("cannot set the terminal's modes")?;
+            exchange.echo = Echo::None;
+        }
         self.wire().last_heard = Instant::now();
         let pause = match self.type_in(bytes, wish, keeper).await {
             Ok(()) => self.listen(&mut exchange.output, wish, keeper, server).await,
             Err(stop) => Err(stop),
         };
+        if is_muted {
+            self.terminal().set_echo(true).context("cannot set the terminal's modes")?;
+        }
         let pause = match pause {
             Ok(pause @ Pause::At(_)) => {
                 self.has_prompted = true;

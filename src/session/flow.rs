@@ -29,11 +29,11 @@ pub async fn observe(
     (user, steps): (&User, &[Step]),
     live: Option<&Live>,
 ) -> Result<Observation> {
-    const PORT_TRIES: usize = 5;
+    const PORT_TRIES: usize = 3;
     for tries_left in (0..PORT_TRIES).rev() {
         let mut session = Session::new(sandbox, (setup, start, store), user, steps, live)?;
         let course = session.run(steps).await;
-        if matches!(course, Err(Halt::PortTaken)) && tries_left > 0 {
+        if matches!(course, Err(Halt::MaybePort(_))) && tries_left > 0 {
             session.sandbox.sweep().await?;
             continue;
         }
@@ -45,7 +45,8 @@ pub async fn observe(
 /// Why a session cannot go on.
 pub enum Halt {
     Ended(Ending),
-    PortTaken,
+    /// A failed start, for this reason, that is worth trying again on another port.
+    MaybePort(String),
     /// Gristmill's own machinery failed, which says nothing about the subject.
     Failed(Trouble),
 }
@@ -135,7 +136,7 @@ impl<'a> Session<'a> {
             let server = Server::spawn(config, self.setup, keeper, places, self.user).await?;
             let server = self.server.insert(server.map_err(|reason| failed_start(reason, false))?);
             server.wait_until_ready(self.setup, keeper, places, self.user).await?.map_err(|why| match why {
-                NotReady::PortTaken => Halt::PortTaken,
+                NotReady::MaybePort(reason) => Halt::MaybePort(reason),
                 NotReady::TimedOut(reason) => failed_start(reason, true),
                 NotReady::Failed(reason) => failed_start(reason, false),
             })?;
@@ -378,9 +379,7 @@ impl<'a> Session<'a> {
         let mut ending = match course {
             Ok(()) => Ending::Finished,
             Err(Halt::Ended(ending)) => ending,
-            Err(Halt::PortTaken) => {
-                Ending::FailedToStart { reason: "another process keeps taking the port".to_owned(), timed_out: false }
-            }
+            Err(Halt::MaybePort(reason)) => Ending::FailedToStart { reason, timed_out: false },
             Err(Halt::Failed(trouble)) => return Err(trouble),
         };
         let is_orderly = matches!(ending, Ending::Finished | Ending::Exited { role: Role::Client, .. });

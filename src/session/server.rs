@@ -20,8 +20,8 @@ use crate::model::{Context, Placeholder, Places, Result, User, limits};
 use crate::workspace::config::{self, Ready};
 
 pub(super) enum NotReady {
-    /// Another process has the port. It is worth trying another.
-    PortTaken,
+    /// Another process has the port, or the server gave up as it would if one had just had it.
+    MaybePort(String),
     TimedOut(String),
     Failed(String),
 }
@@ -96,7 +96,9 @@ impl<'a> Server<'a> {
             };
             match self.exit(keeper, None) {
                 Some(exit) => {
-                    break Some(NotReady::Failed(self.with_log(&format!("the server {exit} before it was ready"))));
+                    let reason = self.with_log(&format!("the server {exit} before it was ready"));
+                    let may_be_port = places.port.is_some() && matches!(exit, Exit::Code(_));
+                    break Some(if may_be_port { NotReady::MaybePort(reason) } else { NotReady::Failed(reason) });
                 }
                 None if is_ready => break None,
                 None => {}
@@ -111,17 +113,16 @@ impl<'a> Server<'a> {
                 }
             }
         };
-        if let Some(port) = port.filter(|_| failure.is_some() || !matches!(self.config.ready, Ready::Port)) {
-            if failure.is_some() {
-                keeper.sweep().await?;
-            }
+        if let Some(port) = port.filter(|_| failure.is_none() && !matches!(self.config.ready, Ready::Port)) {
             keeper.ask_listener(port, false).await?;
             while keeper.listener().is_none() {
                 keeper.hear().await?;
             }
         }
-        let is_taken = port.is_some() && keeper.listener() == Some(Listener::Stranger);
-        Ok(if is_taken { Err(NotReady::PortTaken) } else { failure.map_or(Ok(()), Err) })
+        let is_taken = port.is_some() && failure.is_none() && keeper.listener() == Some(Listener::Stranger);
+        let taken =
+            is_taken.then(|| NotReady::MaybePort("a process that the session did not start has the port".into()));
+        Ok(failure.or(taken).map_or(Ok(()), Err))
     }
 
     /// How the server ended, as far as the keeper has reported. `client` is never taken for one of its daemons.

@@ -54,6 +54,16 @@ impl Terminal {
         Ok((echo, collects_lines))
     }
 
+    /// Turns the terminal's own echo on or off, unless a line editor has taken over.
+    pub fn set_echo(&self, is_on: bool) -> io::Result<()> {
+        let mut modes = termios::tcgetattr(&self.theirs)?;
+        if modes.local_modes.contains(LocalModes::ICANON) {
+            modes.local_modes.set(LocalModes::ECHO, is_on);
+            termios::tcsetattr(&self.theirs, OptionalActions::Now, &modes)?;
+        }
+        Ok(())
+    }
+
     /// Whether the subject has yet to read something that was typed. Asking also delivers what is under way.
     pub fn has_unread_input(&self) -> bool {
         let mut ready = [PollFd::new(&self.theirs, PollFlags::IN)];

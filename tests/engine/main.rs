@@ -1,0 +1,20 @@
+//! The engine through the command line, on small subjects that each do one awkward thing.
+
+mod cache;
+mod commands;
+mod comparing;
+mod dialogue;
+mod directories;
+mod faults;
+mod files;
+mod noise;
+mod processes;
+#[path = "../support/project.rs"]
+#[allow(dead_code)]
+mod project;
+#[path = "../support/real.rs"]
+mod real;
+mod releases;
+mod safety;
+mod servers;
+mod toy;

@@ -1,0 +1,44 @@
+//! The shipped workspaces, on real releases.
+
+use crate::project::{assert_contains, named};
+use crate::real::Real;
+
+#[test]
+#[ignore = "needs SQLite 3.40.0 and 3.46.0; see workspaces/sqlite/README.md"]
+fn sqlite_rounds_differently() {
+    let project = Real::Sqlite.project();
+    let (report, code) = project.json(&["run", "all", "--versions", "3.40.0,3.46.0"]);
+    assert_eq!((code, named(&report["pairs"][0], "differs").len()), (1, 26));
+    assert_contains(&project.gristmill(&["diff", "math/round-half"]).stdout, "-2.68\n    2 +2.67");
+    assert_eq!(project.gristmill(&["run", "*", "--versions", "3.46.0,3.46.0"]).code, 0);
+}
+
+#[test]
+#[ignore = "needs Redis 7.2 and 8.8; see workspaces/redis/README.md"]
+fn redis_gains_commands_and_is_steady_against_itself() {
+    let project = Real::Redis.project();
+    assert_eq!(project.gristmill(&["run", "all", "--versions", "7.2,8.8"]).code, 1);
+    assert_contains(
+        &project.gristmill(&["diff", "hash/get-and-delete"]).stdout,
+        "-(error) ERR unknown command 'HGETDEL'",
+    );
+    assert_eq!(project.gristmill(&["run", "*", "--versions", "8.8,8.8"]).code, 0);
+}
+
+#[test]
+#[ignore = "needs Redis 7.2 and 8.8; see workspaces/redis/README.md"]
+fn the_redraws_of_redis_cli_on_a_full_terminal_do_not_count() {
+    let project = Real::Redis.project();
+    project.configure("[[version]]\nname = 'xterm'\npath = 'versions/8.8'\nenv = { TERM = 'xterm' }");
+    assert_eq!(project.gristmill(&["run", "string/*", "--versions", "8.8,xterm"]).code, 0);
+}
+
+#[test]
+fn the_shipped_workspaces_are_valid() {
+    for subject in [Real::Sqlite, Real::Redis, Real::Empire] {
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("workspaces").join(subject.name());
+        let workspace = gristmill::workspace::Workspace::load(&root).unwrap();
+        assert_eq!(workspace.problems(), []);
+        assert!(workspace.universe.grains.len() >= 150);
+    }
+}
