@@ -6,6 +6,8 @@ pub mod model;
 
 pub mod workspace;
 
+pub mod spec;
+
 pub mod compare;
 
 pub mod store;

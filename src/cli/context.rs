@@ -57,15 +57,11 @@ impl Invocation {
     /// Prints the command's result in the format that was asked for.
     pub fn print(&self, document: impl FnOnce() -> Value, text: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
         let mut out = BufWriter::new(anstream::stdout().lock());
-        let printed = match self.format {
+        let written = match self.format {
             Format::Text => text(&mut out),
             Format::Json => writeln!(out, "{}", without_raw_controls(&format!("{:#}", document()))),
         };
-        match printed.and_then(|()| out.flush()) {
-            // Whoever was reading has seen enough.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            printed => printed.context("cannot print"),
-        }
+        printed(written.and_then(|()| out.flush()))
     }
 
     pub fn complain(&self, trouble: &Trouble) -> Status {
@@ -75,8 +71,16 @@ impl Invocation {
     }
 }
 
+pub(super) fn printed(written: io::Result<()>) -> Result<()> {
+    match written {
+        // Whoever was reading has seen enough.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot print"),
+    }
+}
+
 /// JSON lets these control characters stand as they are, and a terminal would obey them.
-fn without_raw_controls(json: &str) -> String {
+pub(super) fn without_raw_controls(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {
         match character {

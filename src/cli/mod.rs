@@ -6,6 +6,7 @@ mod context;
 mod demo;
 mod diff;
 mod edit;
+mod frames;
 mod gc;
 mod groups;
 mod noise;
@@ -56,6 +57,7 @@ enum Command {
     Verdict(verdict::Verdict),
     Noise(noise::Noise),
     Compose(compose::Compose),
+    Frames(frames::Frames),
     #[command(flatten)]
     Edit(edit::EditCommand),
     Gc(gc::Gc),
@@ -86,6 +88,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Verdict(command)) => command.execute(invocation),
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Compose(command)) => command.execute(invocation),
+        Some(Command::Frames(command)) => command.execute(invocation),
         Some(Command::Edit(command)) => command.execute(invocation),
         Some(Command::Gc(command)) => command.execute(invocation),
     }

@@ -17,6 +17,10 @@ pub const DATA_DEPTH: usize = 128;
 pub const GRAINS_IN_TEST: usize = 100_000;
 /// A grain, a test, a suite or a TOML file.
 pub const WORKSPACE_FILE: usize = 16 * MIB;
+/// Parentheses and negations within each other, in a condition of a spec.
+pub const SPEC_NESTING: usize = 200;
+/// The frames of one spec that become grains.
+pub const GENERATED_FRAMES: usize = 20_000;
 pub const JOBS: usize = 512;
 
 pub const WINDOW_COLUMNS: u16 = 120;

@@ -29,6 +29,7 @@ pub struct Paths {
     pub universe: PathBuf,
     pub grains: PathBuf,
     pub suites: PathBuf,
+    pub specs: PathBuf,
     pub versions: Option<PathBuf>,
 }
 

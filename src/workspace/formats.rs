@@ -17,7 +17,7 @@ fn each_line(file: &Path, text: &str, mut parse: impl FnMut(usize, &str) -> Resu
     problems.take(100).collect()
 }
 
-fn without_control_characters(line: &str) -> Result<(), Problem> {
+pub fn without_control_characters(line: &str) -> Result<(), Problem> {
     let Some(control) = line.chars().find(|character| character.is_ascii_control() && *character != '\t') else {
         return Ok(());
     };

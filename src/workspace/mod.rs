@@ -24,7 +24,7 @@ pub use config::Config;
 pub use edit::Edit;
 pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{read_text, save};
-pub use formats::{StepLine, SuiteLine, grain_text};
+pub use formats::{StepLine, SuiteLine, grain_text, without_control_characters};
 pub use toml_reader::{Section, TomlReader};
 pub use universe::{Kind, Source, Universe};
 pub use verdicts::{Covered, VERDICTS_FILE, Verdicts};

@@ -101,7 +101,8 @@ fn read_paths(paths: &mut Section) -> Paths {
     let universe = path("universe").unwrap_or_else(|| "universe".into());
     let grains = path("grains").unwrap_or_else(|| universe.join("grains"));
     let suites = path("suites").unwrap_or_else(|| "suites".into());
-    Paths { universe, grains, suites, versions: path("versions") }
+    let specs = path("specs").unwrap_or_else(|| "specs".into());
+    Paths { universe, grains, suites, specs, versions: path("versions") }
 }
 
 fn read_client(client: &mut Section) -> Client {

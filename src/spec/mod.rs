@@ -1,0 +1,3 @@
+//! Specifications from which tests and configurations are derived.
+
+pub mod tsl;
