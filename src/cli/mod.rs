@@ -1,5 +1,6 @@
 //! The command line: a file for each command, over the same code that the workbench uses.
 
+mod bisect;
 mod check;
 mod compose;
 mod context;
@@ -9,10 +10,13 @@ mod edit;
 mod frames;
 mod gc;
 mod groups;
+mod mask;
 mod noise;
 mod progress;
 mod run;
 mod runs;
+mod search;
+mod shrink;
 mod verdict;
 
 use std::path::PathBuf;
@@ -55,6 +59,9 @@ enum Command {
     Diff(diff::Diff),
     Groups(groups::Groups),
     Verdict(verdict::Verdict),
+    Mask(mask::Mask),
+    Shrink(shrink::Shrink),
+    Bisect(bisect::Bisect),
     Noise(noise::Noise),
     Compose(compose::Compose),
     Frames(frames::Frames),
@@ -86,6 +93,9 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Diff(command)) => command.execute(invocation),
         Some(Command::Groups(command)) => command.execute(invocation),
         Some(Command::Verdict(command)) => command.execute(invocation),
+        Some(Command::Mask(command)) => command.execute(invocation),
+        Some(Command::Shrink(command)) => command.execute(invocation).await,
+        Some(Command::Bisect(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Compose(command)) => command.execute(invocation),
         Some(Command::Frames(command)) => command.execute(invocation),

@@ -17,6 +17,15 @@ pub struct Located {
     pub folder: PathBuf,
 }
 
+impl Located {
+    /// Another commit, given by its full hash, with this version's overrides.
+    pub fn at_commit(&self, workspace: &Workspace, commit: &str, name: &str) -> Self {
+        let version = Version { name: name.to_owned(), origin: Origin::Git(commit.to_owned()), ..self.version.clone() };
+        let folder = build::folder_of(workspace, commit, version.build_command.as_ref());
+        Self { version, commit: Some(commit.to_owned()), folder }
+    }
+}
+
 /// The listed versions, and then the tags and branches of `build.repo`.
 pub fn version_choices(workspace: &Workspace) -> Vec<String> {
     let mut names: Vec<_> = workspace.config.versions.iter().map(|version| version.name.clone()).collect();

@@ -8,6 +8,8 @@ use crate::store::TestResult;
 
 /// So many kinds of change in one part, always in the same tests, are one rewrite.
 const REWRITE: usize = 3;
+/// In a pair with more groups than this, changes of text that always come together are one group.
+const SCREENFUL: usize = 20;
 
 /// The tests of one pair that changed in one way.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +67,12 @@ pub fn groups(results: &[TestResult]) -> Vec<Group> {
     }
     for (tests, firsts) in &companions {
         join_companions(&mut sets, &nodes, firsts, tests.len());
+    }
+    let mut sizes: HashMap<usize, usize> = HashMap::new();
+    sets.all().iter().for_each(|set| *sizes.entry(results[nodes[set[0]].result].pair).or_default() += 1);
+    for (_, firsts) in companions.iter().filter(|(tests, _)| sizes[&results[tests[0]].pair] > SCREENFUL) {
+        let texts: Vec<_> = firsts.iter().filter(|at| nodes[**at].signature.severity == Severity::Text).collect();
+        texts.windows(2).for_each(|pair| sets.join(*pair[0], *pair[1]));
     }
     let mut groups: Vec<_> = sets.all().iter().map(|set| group(set, &nodes, results)).collect();
     groups.sort_by_key(|group| (group.pair, group.severity, Reverse(group.members.len())));

@@ -1,11 +1,25 @@
-//! From results to decisions: groups, verdicts, what a rule would hide, and what is wrong with a workspace.
+//! From results to decisions: groups, verdicts, the smallest test and the first commit of a difference, what
+//! a rule would hide, and what is wrong with a workspace.
 
+mod bisect;
 mod checkup;
 mod groups;
+mod history;
+mod leads;
+mod masking;
 mod proposals;
+mod reduce;
+mod shrink;
 mod standing;
+mod target;
 
+pub use bisect::{Bisected, Culprit, bisect};
 pub use checkup::{Checkup, check};
 pub use groups::{Group, Member, groups};
+pub use history::Commit;
+pub use leads::{Example, ExampleStep, Lead};
+pub use masking::{MaskPreview, mask_of};
 pub use proposals::{Effect, Proposal, effect_of, proposals};
+pub use shrink::{Excerpt, Shrunk, past_crash, shrink};
 pub use standing::{Fixed, Standing, fixed, verdict_of};
+pub use target::{OnProgress, Progress, Target};

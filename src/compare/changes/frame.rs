@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use super::Piece;
 use super::lines::Block;
-use super::pattern::{Input, Likeness, solid, words};
+use super::pattern::{Input, Likeness, is_value, solid, words};
 use crate::compare::Section;
 use crate::compare::align::{changed_blocks, slices};
 use crate::compare::tokens::{is_word, tokens};
 use crate::model::{Severity, text};
+
+const TALLEST_HEADING: usize = 3;
 
 /// Whether the line is drawn with marks alone, one of them repeated.
 pub(super) fn is_rule(line: &[u8]) -> bool {
@@ -30,11 +32,13 @@ pub(super) fn pieces(section: &Section, block: &Block, input: &Input) -> Option<
     if rows.is_empty() || block.lines[plain].is_empty() {
         return None;
     }
-    // A row above an inner rule is a heading, unless the plain side has as many rows with it.
-    let has_heading = rules.binary_search(&(rows[0] + 1)).is_ok() && rows.len() > block.lines[plain].len();
+    // The rows above an inner rule are a heading, unless the plain side starts with the same words.
+    let is_new = words(line(rows[0])).ne(words(&texts[plain][block.lines[plain][0].clone()]));
+    let above_rule = rows.windows(2).position(|pair| pair[0] + 1 < pair[1]).map_or(0, |last| last + 1);
+    let heading = if is_new && above_rule <= TALLEST_HEADING { above_rule } else { 0 };
     let border = solid(line(rows[0])).next().filter(|mark| !is_word(mark));
     let columns = solid(line(rows[0])).filter(|token| Some(*token) == border).count().saturating_sub(1);
-    rows.drain(..usize::from(has_heading));
+    rows.drain(..heading);
 
     let mut content = [Vec::new(), Vec::new()];
     content[framed] = cells(texts[framed], rows.iter().map(|row| &lines[*row]), border);
@@ -50,19 +54,24 @@ pub(super) fn pieces(section: &Section, block: &Block, input: &Input) -> Option<
     let title = format!("{verb} drawn in a frame: {}", text::visible(sample));
     let layout = Likeness::new(Severity::Layout, title, &("frame", framed, corner));
     let mut pieces = vec![Piece::whole(around[0].clone(), around[1].clone(), layout, around[0].start)];
-    for (removed, added) in changed_blocks(&slices(texts[0], &content[0]), &slices(texts[1], &content[1])).0 {
-        // Neighbouring cells that each changed are so many changes.
-        let is_one_for_one = removed.len() == added.len() || removed.is_empty() || added.is_empty();
-        let steps = if is_one_for_one { removed.len().max(added.len()) } else { 1 };
-        for step in 0..steps {
-            let span = |side: usize, block: &Range<usize>| match &content[side][block.clone()] {
-                [] => {
-                    content[side].get(block.start).map_or(around[side].end..around[side].end, |it| it.start..it.start)
-                }
-                tokens if is_one_for_one => tokens[step].clone(),
-                tokens => tokens[0].start..tokens[tokens.len() - 1].end,
+    let tokens = [0, 1].map(|side| slices(texts[side], &content[side]));
+    let span = |side: usize, block: Range<usize>| match &content[side][block.clone()] {
+        [] => content[side].get(block.start).map_or(around[side].end..around[side].end, |it| it.start..it.start),
+        tokens => tokens[0].start..tokens[tokens.len() - 1].end,
+    };
+    for (mut removed, mut added) in changed_blocks(&tokens[0], &tokens[1]).0 {
+        while !removed.is_empty() || !added.is_empty() {
+            // Neighbouring cells that each changed are so many changes.
+            let is_single = removed.is_empty()
+                || added.is_empty()
+                || removed.len() == added.len()
+                || (is_value(tokens[0][removed.start]) && is_value(tokens[1][added.start]));
+            let take = |block: &mut Range<usize>| {
+                let start = block.start;
+                block.start = if is_single { block.end.min(start + 1) } else { block.end };
+                start..block.start
             };
-            let (old, new) = (span(0, &removed), span(1, &added));
+            let (old, new) = (span(0, take(&mut removed)), span(1, take(&mut added)));
             // The words around a cell are other cells, which say nothing of what it is.
             let likeness = input.edit(&texts[0][old.clone()], 0..old.len(), &texts[1][new.clone()]);
             pieces.push(Piece { old, new, around: around.clone(), likeness, spot: around[0].start + 1 });

@@ -93,7 +93,7 @@ impl Piece {
             fingerprint: print(&section.old, &self.around[0], &self.old, new),
             reversal: print(&section.new, &self.around[1], &self.new, old),
             gist: Fingerprint::of(&(old, new)),
-            patterns: patterns.iter().map(|pattern| Fingerprint::of(&(pattern, section.part.is_output()))).collect(),
+            patterns,
             old: self.old,
             new: self.new,
             spot: self.spot,

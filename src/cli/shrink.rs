@@ -1,0 +1,113 @@
+//! `gristmill shrink`
+
+use std::io::Write;
+use std::sync::Arc;
+
+use clap::Args;
+use serde_json::json;
+
+use super::context::{Interrupts, Invocation, tell, until_interrupted};
+use super::diff::select;
+use super::search::{Search, Spinner, mention_others};
+use crate::model::text::{counted, visible};
+use crate::model::{Problem, Result};
+use crate::report::text::BOLD;
+use crate::report::{self, Report, Status, json};
+use crate::run::{End, Request, Run};
+use crate::store::Store;
+use crate::triage::{past_crash, shrink};
+
+/// Finds the fewest grains of a test that show the same difference, and saves them as a test
+#[derive(Args)]
+pub(super) struct Shrink {
+    /// A test that differs; with several changes, the most severe that no verdict excuses is kept
+    #[arg(required_unless_present = "group")]
+    test: Option<String>,
+    #[command(flatten)]
+    search: Search,
+    /// What to call the new test [default: shrunk/TEST]
+    #[arg(long)]
+    name: Option<String>,
+    /// Only print the grains
+    #[arg(long, conflicts_with_all = ["name", "past_crash"])]
+    no_save: bool,
+    /// Instead, save the test without the grain that ended it in a stored run, and run that
+    #[arg(long, requires = "test", conflicts_with_all = ["group", "versions"])]
+    past_crash: bool,
+}
+
+impl Shrink {
+    pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
+        match self.test.as_deref().filter(|_| self.past_crash) {
+            Some(test) => self.run_past_crash(invocation, test).await,
+            None => until_interrupted(self.shrink(invocation)).await,
+        }
+    }
+
+    async fn shrink(&self, invocation: &Invocation) -> Result<Status> {
+        let (engine, pair, targets) = self.search.prepare(invocation, self.test.as_slice())?;
+        let [target] = targets.as_slice() else { return Err(Problem::new("shrink takes one group at a time").into()) };
+        // A bad name should not cost the search.
+        self.name.iter().try_for_each(|name| crate::workspace::Kind::Test.checked_name(name).map(drop))?;
+        let spinner = Spinner::new();
+        let shrunk = shrink(&engine, &pair, target, &|progress| spinner.show(progress)).await?;
+        drop(spinner);
+        // A grain is a test already.
+        let is_saved = !self.no_save && (shrunk.from > 1 || self.name.is_some());
+        let planned = is_saved.then(|| shrunk.test.edit(&engine.workspace, self.name.as_deref())).transpose()?;
+        let saved = planned.map(|(name, edit)| edit.apply(&engine.workspace).map(|()| name)).transpose()?;
+        let steps = &shrunk.test.steps;
+        let grain = |step| engine.workspace.grain_of(step).map_or(&step.grain, |grain| &grain.value.name);
+        let document = || {
+            json!({
+                "grains": steps.iter().map(grain).collect::<Vec<_>>(),
+                "users": steps.iter().map(|step| &step.user).collect::<Vec<_>>(),
+                "test": target.test.name, "change": shrunk.change, "from": shrunk.from,
+                "candidates": shrunk.candidates, "saved": saved,
+            })
+        };
+        invocation.print(document, |out| {
+            writeln!(
+                out,
+                "{BOLD}{}{BOLD:#} needs {} of {}:",
+                shrunk.change,
+                steps.len(),
+                counted(shrunk.from, "grain")
+            )?;
+            for step in steps {
+                writeln!(
+                    out,
+                    "  {}",
+                    visible(format!("{} {}", grain(step), step.user.as_deref().unwrap_or_default()).trim_end())
+                )?;
+            }
+            saved.iter().try_for_each(|name| writeln!(out, "Saved as {}.", visible(name)))
+        })?;
+        mention_others(&target.test.name, if target.patterns.is_empty() { &shrunk.others } else { &[] });
+        Ok(Status::Clean)
+    }
+
+    async fn run_past_crash(&self, invocation: &Invocation, test: &str) -> Result<Status> {
+        let (mut interrupts, workspace) = (Interrupts::new()?, invocation.workspace()?);
+        let store = Store::open(&workspace.state_folder())?;
+        let Report { run, results, verdicts, .. } = Report::load(&workspace, &store, self.search.run)?;
+        let rest = |result| past_crash(&workspace, &store, &result).map(|rest| rest.zip(Some(result.pair))).transpose();
+        let (rest, pair) = select(results, test)?
+            .into_iter()
+            .find_map(rest)
+            .transpose()?
+            .ok_or_else(|| Problem::new(format!("every grain of `{test}` ran in run {}", run.id)))?;
+        let (name, edit) = rest.edit(&workspace, self.name.as_deref())?;
+        edit.apply(&workspace)?;
+        tell(&format!("Saved as {}.", visible(&name)));
+        let versions: Vec<_> = run.plan.versions.into_iter().skip(pair).take(2).map(|it| it.name).collect();
+        let workspace = invocation.workspace()?;
+        let request = Request::new(&workspace, &name, &versions)?;
+        let run = Run::start(workspace, Arc::new(store), request, self.search.options());
+        let (report, end) = super::run::follow(run, &mut interrupts).await?;
+        let report = report.judged(verdicts);
+        invocation
+            .print(|| json::run(&report, |it| Some(json::result(it))), |out| report::text::summary(out, &report))?;
+        Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
+    }
+}

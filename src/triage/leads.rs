@@ -1,0 +1,122 @@
+//! What shrinking and bisecting found, kept for each pair of versions so that reports can tell it.
+
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use super::{Culprit, Group};
+use crate::compare::{Change, Part, Samples, Section};
+use crate::model::{Context, Fingerprint, Hash, Result, Sent, Test};
+use crate::store::{Plan, RunVersion, TestResult};
+use crate::subject::Subject;
+use crate::workspace::{STATE_FOLDER, Workspace, read_text, save};
+
+/// A larger section is not kept with a lead.
+const LARGEST_SECTION: usize = 64 << 10;
+
+/// A test with what it sends and what it shows, which can be read without the workspace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub steps: Vec<ExampleStep>,
+    /// Each with its title, its old text and its new.
+    sections: Vec<(String, BString, BString)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExampleStep {
+    pub grain: String,
+    pub user: String,
+    /// Never a password.
+    pub sent: Vec<String>,
+}
+
+impl Example {
+    pub fn new<'a>(samples: &Samples, sections: impl IntoIterator<Item = &'a Section>) -> Self {
+        let step = |(old, new)| {
+            let furthest = std::cmp::max_by_key(old, new, |grain: &&crate::model::GrainRecord| grain.exchanges.len());
+            let sent = furthest.exchanges.iter().filter_map(|exchange| match &exchange.sent {
+                Sent::Line(line) => Some(line.clone()),
+                Sent::Key(key) => Some(format!("‹{key}›")),
+                Sent::Secret => Some("‹password›".to_owned()),
+                Sent::Nothing | Sent::EndOfInput | Sent::Note(_) => None,
+            });
+            ExampleStep { grain: furthest.name.clone(), user: furthest.user.clone(), sent: sent.collect() }
+        };
+        let small = sections.into_iter().filter(|section| section.old.len() + section.new.len() <= LARGEST_SECTION);
+        Self {
+            steps: samples.old[0].grains.iter().zip(&samples.new[0].grains).map(step).collect(),
+            sections: small.map(|section| (section.title.clone(), section.old.clone(), section.new.clone())).collect(),
+        }
+    }
+
+    /// Its differences, to be shown.
+    pub fn sections(&self) -> Vec<Section> {
+        let section = |(title, old, new): &(String, BString, BString)| Section {
+            part: Part::View(title.clone()),
+            title: crate::model::text::visible(title),
+            old: old.clone(),
+            new: new.clone(),
+            remark: None,
+        };
+        self.sections.iter().map(section).collect()
+    }
+}
+
+/// What is known about one change of one test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lead {
+    pub test: String,
+    pattern: Fingerprint,
+    pub smallest: Option<Example>,
+    pub culprit: Option<Culprit>,
+}
+
+impl Lead {
+    /// The leads for a pair of a run. They only save doing it again, so a damaged file is as good as none.
+    pub fn of_pair(workspace: &Workspace, plan: &Plan, pair: usize) -> Vec<Self> {
+        plan.versions.get(pair..pair + 2).map(|versions| read(workspace, versions)).unwrap_or_default()
+    }
+
+    pub fn is_about(&self, group: &Group, results: &[TestResult]) -> bool {
+        let mut members = group.members.iter().filter(|member| results[member.result].name == self.test);
+        members.any(|member| member.patterns(results).contains(&self.pattern))
+    }
+
+    pub(super) fn note(
+        workspace: &Workspace,
+        subjects: [&Subject; 2],
+        test: &Test,
+        change: &Change,
+        fill: impl FnOnce(&mut Self),
+    ) -> Result<()> {
+        let versions = subjects.map(Subject::record);
+        let blank = Self { test: test.name.clone(), pattern: change.patterns[0], smallest: None, culprit: None };
+        let mut lead = read(workspace, &versions).into_iter().find(|lead| lead.replaces(&blank)).unwrap_or(blank);
+        fill(&mut lead);
+        Self::keep(workspace, &versions, vec![lead])
+    }
+
+    pub(super) fn keep(workspace: &Workspace, versions: &[RunVersion], mut leads: Vec<Self>) -> Result<()> {
+        let mut earlier = read(workspace, versions);
+        earlier.retain(|earlier| !leads.iter().any(|lead| lead.replaces(earlier)));
+        leads.append(&mut earlier);
+        save(&workspace.root, &file(versions), serde_json::to_vec(&leads).context("cannot encode an answer")?)
+    }
+
+    fn replaces(&self, other: &Self) -> bool {
+        (&self.test, self.pattern) == (&other.test, other.pattern)
+    }
+}
+
+/// A version is the same under any name, for as long as its files and commands are.
+fn file(versions: &[RunVersion]) -> PathBuf {
+    let identities: Vec<_> =
+        versions.iter().map(|it| (&it.commit, it.fingerprint.as_ref().unwrap_or(&it.name))).collect();
+    Path::new(STATE_FOLDER).join("leads").join(format!("{}.json", Hash::of_value(&identities).short()))
+}
+
+fn read(workspace: &Workspace, versions: &[RunVersion]) -> Vec<Lead> {
+    let text = read_text(&workspace.root, &file(versions)).ok();
+    text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}

@@ -1,0 +1,64 @@
+//! A mask made from a change, and all that it would hide.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use bstr::BString;
+
+use super::{Effect, effect_of};
+use crate::compare::{Change, Comparison, MaskUse, Samples, mask_for};
+use crate::model::{Problem, Result, Rules};
+use crate::store::{Store, TestResult};
+use crate::workspace::{CONFIG_FILE, Edit, Workspace, read_text};
+
+/// What a mask would do to a run. Nothing is saved until its edit is applied.
+#[derive(Clone, Debug)]
+pub struct MaskPreview {
+    /// TOML for `gristmill.toml`.
+    pub rule: String,
+    /// The tests in which it would hide a difference or noise.
+    pub effect: Effect,
+    /// Every test in which it matches, whether that differs or not, with the texts that it would hide there.
+    pub matches: Vec<(String, BTreeSet<BString>)>,
+}
+
+/// The TOML of a mask that hides `change`, and values of its shape in the same surroundings.
+pub fn mask_of(samples: &Samples, comparison: &Comparison, change: &Change) -> Result<String> {
+    let section = &comparison.differences[change.section];
+    if change.severity.is_about_ending() {
+        return Err(Problem::new("no mask hides how a session ended").hint("give it the verdict `known`").into());
+    }
+    let (old, new) = (&section.old[change.old.clone()], &section.new[change.new.clone()]);
+    let is_within_line = [old, new].iter().all(|text| !text.is_empty() && !text.contains(&b'\n'));
+    let mask = is_within_line.then(|| mask_for(&samples.old[0], &section.part, &section.old, change.old.clone(), new));
+    mask.flatten().ok_or_else(|| {
+        Problem::new(format!("no mask can be made from “{}”", change.title))
+            .hint("a mask stands for a value that both versions print; give this a verdict, or write a pattern")
+            .into()
+    })
+}
+
+impl MaskPreview {
+    /// It compares the results again, so it takes a while in a large run.
+    pub fn new(rule: String, workspace: &Workspace, store: &Store, results: &[TestResult]) -> Result<Self> {
+        let added = workspace.rules_with(&rule)?.masks.split_off(workspace.config.rules.masks.len());
+        let alone = Rules { masks: added, ..Rules::default() };
+        let mut matches = Vec::new();
+        for result in results {
+            let mut uses = vec![MaskUse::default(); alone.masks.len()];
+            for id in result.samples.old.first().into_iter().chain(result.samples.new.first()) {
+                store.comparer(&alone).count_mask_use(&store.observation(id)?, &mut uses)?;
+            }
+            let texts: BTreeSet<_> = uses.into_iter().flat_map(|usage| usage.examples).collect();
+            matches.extend((!texts.is_empty()).then(|| (result.name.clone(), texts)));
+        }
+        Ok(Self { effect: effect_of(&rule, workspace, store, results)?, rule, matches })
+    }
+
+    /// Plans to add the mask to `gristmill.toml`.
+    pub fn edit(&self, workspace: &Workspace) -> Result<Edit> {
+        let (mut edit, file) = (Edit::new(format!("Added a mask to {CONFIG_FILE}")), Path::new(CONFIG_FILE));
+        let seen = read_text(&workspace.root, file)?;
+        edit.write(workspace, file, Some(&seen), &workspace.config_text_with(&self.rule)?).map(|()| edit)
+    }
+}
