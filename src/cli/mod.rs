@@ -15,6 +15,7 @@ mod noise;
 mod progress;
 mod run;
 mod runs;
+mod sample;
 mod search;
 mod shrink;
 mod verdict;
@@ -67,6 +68,7 @@ enum Command {
     Frames(frames::Frames),
     #[command(flatten)]
     Edit(edit::EditCommand),
+    Sample(sample::Sample),
     Gc(gc::Gc),
 }
 
@@ -100,6 +102,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Compose(command)) => command.execute(invocation),
         Some(Command::Frames(command)) => command.execute(invocation),
         Some(Command::Edit(command)) => command.execute(invocation),
+        Some(Command::Sample(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Gc(command)) => command.execute(invocation),
     }
 }

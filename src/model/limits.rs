@@ -22,6 +22,11 @@ pub const SPEC_NESTING: usize = 200;
 /// The frames of one spec that become grains.
 pub const GENERATED_FRAMES: usize = 20_000;
 pub const JOBS: usize = 512;
+pub const MODEL_OPTIONS: usize = 5_000;
+pub const OPTION_VALUES: usize = 1_000;
+pub const STRENGTH: usize = 6;
+/// The combinations of values that a covering array must hold, before constraints.
+pub const COMBINATIONS: usize = 20_000_000;
 
 pub const WINDOW_COLUMNS: u16 = 120;
 pub const WINDOW_ROWS: u16 = 40;

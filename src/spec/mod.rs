@@ -1,3 +1,6 @@
 //! Specifications from which tests and configurations are derived.
 
+pub mod covering;
+pub mod model;
+mod pict;
 pub mod tsl;

@@ -12,6 +12,7 @@ mod mutants;
 mod project;
 #[path = "../support/real.rs"]
 mod real;
+mod sampling;
 mod steadiness;
 
 use std::process::ExitCode;
@@ -29,6 +30,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("demo", Kind::Speed, beside_expect::demo),
     ("sqlite", Kind::Speed, beside_expect::sqlite),
     ("redis", Kind::Speed, beside_expect::redis),
+    ("sampling", Kind::Speed, sampling::sizes),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
