@@ -62,7 +62,7 @@ pub(super) struct Wish<'a> {
 pub(super) struct Backoff(u32);
 
 impl Backoff {
-    const TURNS_GIVEN: u32 = 2;
+    const TURNS_GIVEN: u32 = 1;
 
     pub async fn wait(&mut self) {
         self.0 += 1;
@@ -207,13 +207,12 @@ impl Client {
                 self.let_client_finish(output, keeper).await?;
                 return Ok(Pause::ServerExited(exit));
             }
-            if let Some(prompt) = candidate {
-                let is_waiting = self.is_waiting(wish);
-                if self.take_more(output)? {
-                    (candidate, backoff) = (prompt_at_end(wish.prompts, output), Backoff::default());
-                } else if is_waiting {
+            // Output is looked for after the subject was seen to wait, since all that it printed is there by then.
+            if let Some(prompt) = candidate.filter(|_| self.is_waiting(wish)) {
+                if !self.take_more(output)? {
                     return Ok(Pause::At(prompt));
                 }
+                (candidate, backoff) = (prompt_at_end(wish.prompts, output), Backoff::default());
             }
             if Instant::now() >= wish.deadline {
                 return Ok(Pause::TimedOut);

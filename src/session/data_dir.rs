@@ -188,12 +188,16 @@ fn move_to_end(path: &Path) -> io::Result<()> {
 
 /// Gives an entry its permissions and times.
 fn seal(path: &Path, entry: &Entry) -> io::Result<Stamp> {
-    if let Entry::File { mode, .. } | Entry::Folder { mode } | Entry::Fifo { mode } = entry {
-        fs::set_permissions(path, Permissions::from_mode(*mode))?;
-    }
     let times = Timestamps { last_access: LONG_AGO, last_modification: LONG_AGO };
     rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?;
-    Ok(Stamp::of(&rustix::fs::lstat(path)?))
+    let mut stat = rustix::fs::lstat(path)?;
+    if let Entry::File { mode, .. } | Entry::Folder { mode } | Entry::Fifo { mode } = entry
+        && stat.st_mode & 0o7777 != *mode
+    {
+        fs::set_permissions(path, Permissions::from_mode(*mode))?;
+        stat = rustix::fs::lstat(path)?;
+    }
+    Ok(Stamp::of(&stat))
 }
 
 /// Removes whatever is at `path`, never following a link, even if a subject took away its permissions.

@@ -84,12 +84,19 @@ pub(super) fn name_if_alive(pid: Pid) -> Option<String> {
     Some(name.trim_end().to_owned())
 }
 
-/// Whether the process holds the socket with this inode, or hides what it holds.
-pub(super) fn may_hold_socket(pid: Pid, inode: u64) -> bool {
+/// Whether the process holds the socket with this inode, or hides what it holds. `descriptor` is tried first, and
+/// becomes the one that was found.
+pub(super) fn may_hold_socket(pid: Pid, inode: u64, descriptor: &mut u32) -> bool {
     let target = format!("socket:[{inode}]");
+    let is_socket =
+        |number: &u32| fs::read_link(format!("/proc/{pid}/fd/{number}")).is_ok_and(|it| it.as_os_str() == &*target);
+    if is_socket(descriptor) {
+        return true;
+    }
     match fs::read_dir(format!("/proc/{pid}/fd")) {
         Ok(entries) => {
-            entries.flatten().any(|entry| fs::read_link(entry.path()).is_ok_and(|it| it.as_os_str() == &*target))
+            let mut numbers = entries.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+            numbers.find(is_socket).map(|found| *descriptor = found).is_some()
         }
         Err(error) => error.kind() == ErrorKind::PermissionDenied && activity(pid) != Activity::Ending,
     }

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use bstr::{BString, ByteSlice};
 use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, Stat};
@@ -15,6 +16,8 @@ use crate::store::Store;
 
 /// The name of the directory itself.
 pub(super) const ROOT: &str = ".";
+
+static OWN_USER: LazyLock<u32> = LazyLock::new(|| rustix::process::geteuid().as_raw());
 
 /// What must stay as it is for an entry to count as untouched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,11 +126,8 @@ impl Scan<'_> {
                 fs::chmodat(folder, name, Mode::from_raw_mode(mode | needed), AtFlags::empty())?;
             }
             // In a sandbox, only the subject's reading may show in a file's stamp.
-            let unnoticed = if self.placed.is_some() && stat.st_uid == rustix::process::geteuid().as_raw() {
-                OFlags::NOATIME
-            } else {
-                OFlags::empty()
-            };
+            let unnoticed =
+                if self.placed.is_some() && stat.st_uid == *OWN_USER { OFlags::NOATIME } else { OFlags::empty() };
             Ok(fs::openat(
                 folder,
                 name,

@@ -62,8 +62,10 @@ impl<'a> Server<'a> {
             Streams::Log(terminal.path.clone()),
         );
         let log = Arc::new(Log { terminal, text: Mutex::default(), grew: Notify::new() });
-        let _reader = AbortOnDropHandle::new(tokio::spawn(read_log(Arc::clone(&log))));
-        let pid = keeper.spawn(spawn).await?;
+        let _reader =
+            AbortOnDropHandle::new(tokio::spawn(read_log(Arc::clone(&log), matches!(config.ready, Ready::Output(_)))));
+        let port = setup.sandbox.port.or(places.port).filter(|_| matches!(config.ready, Ready::Port));
+        let pid = keeper.spawn_listener(spawn, port).await?;
         Ok(pid.map(|pid| Self { config, pids: vec![pid], exit: None, is_restless: false, log, _reader }))
     }
 
@@ -83,9 +85,6 @@ impl<'a> Server<'a> {
             let path = Path::new(&data).join(path.fill(&values));
             path.strip_prefix(values.get(Placeholder::Data)).map_or(path.clone(), |below| Path::new(&data).join(below))
         };
-        if let (Ready::Port, Some(port)) = (&self.config.ready, port) {
-            keeper.ask_listener(port, true).await?;
-        }
         let mut backoff = Backoff::default();
         let failure = loop {
             let (is_ready, has_event) = match &self.config.ready {
@@ -114,7 +113,7 @@ impl<'a> Server<'a> {
             }
         };
         if let Some(port) = port.filter(|_| failure.is_none() && !matches!(self.config.ready, Ready::Port)) {
-            keeper.ask_listener(port, false).await?;
+            keeper.ask_listener(port).await?;
             while keeper.listener().is_none() {
                 keeper.hear().await?;
             }
@@ -213,7 +212,12 @@ impl<'a> Server<'a> {
     }
 }
 
-async fn read_log(log: Arc<Log>) {
+/// Keeps the server's terminal from filling up. Being woken for each line costs more than the line, and most sessions
+/// are over in milliseconds, so this begins late unless a line `is_awaited`.
+async fn read_log(log: Arc<Log>, is_awaited: bool) {
+    if !is_awaited {
+        tokio::time::sleep(Duration::from_millis(40)).await;
+    }
     while std::future::poll_fn(|context| log.terminal.poll_read(context, &mut log.text.lock())).await.is_ok() {
         let mut text = log.text.lock();
         if text.len() > 2 * limits::SERVER_LOG {

@@ -5,6 +5,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -16,7 +17,9 @@ use tokio::io::unix::AsyncFd;
 use crate::model::{Echo, limits};
 
 pub(super) struct Terminal {
-    ours: AsyncFd<OwnedFd>,
+    ours: Arc<OwnedFd>,
+    /// Set up at the first wait, since from then on every write of the subject wakes Gristmill.
+    readability: OnceLock<AsyncFd<Arc<OwnedFd>>>,
     theirs: OwnedFd,
     pub path: String,
     pub device: u64,
@@ -38,8 +41,7 @@ impl Terminal {
         modes.local_modes.insert(LocalModes::NOFLSH);
         termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
         let device = rustix::fs::fstat(&theirs)?.st_rdev;
-        // Room to write is announced whenever the subject reads, and is hardly ever waited for.
-        Ok(Self { ours: registered(ours, Interest::READABLE)?, theirs, path, device })
+        Ok(Self { ours: Arc::new(ours), readability: OnceLock::new(), theirs, path, device })
     }
 
     /// Who would show a line that was typed now, and whether the terminal would collect all of it first.
@@ -83,8 +85,15 @@ impl Terminal {
 
     /// Waits for output, and appends some to `buffer`.
     pub fn poll_read(&self, context: &mut Context, buffer: &mut Vec<u8>) -> Poll<io::Result<()>> {
+        let readability = match self.readability.get() {
+            Some(readability) => readability,
+            // Not room to write, which is announced whenever the subject reads, and is hardly ever waited for.
+            None => {
+                registered(Arc::clone(&self.ours), Interest::READABLE).map(|it| self.readability.get_or_init(|| it))?
+            }
+        };
         loop {
-            let mut readiness = ready!(self.ours.poll_read_ready(context))?;
+            let mut readiness = ready!(readability.poll_read_ready(context))?;
             if self.read_now(buffer)? > 0 {
                 return Poll::Ready(Ok(()));
             }
@@ -101,12 +110,12 @@ impl Terminal {
     }
 
     /// A second handle, which announces room to write.
-    pub fn writability(&self) -> io::Result<AsyncFd<OwnedFd>> {
-        registered(self.ours.get_ref().try_clone()?, Interest::WRITABLE)
+    pub fn writability(&self) -> io::Result<AsyncFd<Arc<OwnedFd>>> {
+        registered(Arc::new(self.ours.try_clone()?), Interest::WRITABLE)
     }
 }
 
-fn registered(descriptor: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
-    // SAFETY: the `AsyncFd` owns the descriptor, which so stays open and the same for as long as it lives.
+fn registered(descriptor: Arc<OwnedFd>, interest: Interest) -> io::Result<AsyncFd<Arc<OwnedFd>>> {
+    // SAFETY: the `AsyncFd` shares ownership of the descriptor, which so stays open and the same for as long as it lives.
     Ok(unsafe { AsyncFd::register_with_interest(descriptor, interest) }?)
 }

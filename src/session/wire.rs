@@ -7,6 +7,7 @@
 use std::io;
 use std::os::fd::OwnedFd;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bstr::ByteSlice;
@@ -33,7 +34,7 @@ pub(super) struct Wire {
     pub allowance: usize,
     pub last_heard: Instant,
     pub live: Option<Live>,
-    writability: Option<AsyncFd<OwnedFd>>,
+    writability: Option<AsyncFd<Arc<OwnedFd>>>,
 }
 
 impl Wire {

@@ -223,3 +223,16 @@ fn a_change_of_user_logs_in_again_and_that_counts_less_the_banner() {
     project.write("new/lib.sh", login(2, "$([ $name = b ] && echo bye || echo hello)"));
     assert_contains(&project.expect("t", "differs"), "+bye b");
 }
+
+#[test]
+fn where_reads_fall_does_not_matter() {
+    const PIECES: [&str; 9] = ["\n", "> ", "? ", "text", "日本", "\x1b[31m", "\x1b[?2004h", "\r", "\n> "];
+    let project = Project::doing("cat $1", "dd if=$1 bs=$2 status=none");
+    let mut random = fastrand::Rng::with_seed(1);
+    for number in 0..20 {
+        let text: String = (0..200).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+        project.write(&format!("fixture/{number}"), text);
+        project.grain(&format!("cut/{number}"), format!("go {number} {}\necho after\n", random.usize(1..9)));
+    }
+    assert_eq!(project.configure("[data]\nfixture = 'fixture'").run("cut/*")["counts"]["same"], 20);
+}

@@ -2,34 +2,77 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
 
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
 
-use super::protocol::Listener;
+use super::protocol::{Listener, Pid};
 use crate::session::processes;
 
+const SHORTEST_LOOK: Duration = Duration::from_micros(500);
+const LONGEST_LOOK: Duration = Duration::from_millis(10);
+
+/// No event says that a port has opened, so this looks: first when the last server was ready, then at growing intervals.
 pub(super) struct ListenerProbe {
     /// The kernel's socket diagnostics, if they work here. `None` until the first question.
     diagnostics: Option<Option<OwnedFd>>,
+    awaited: Option<Awaited>,
+    usual_wait: Duration,
+    /// The descriptor by which the last server listened.
+    usual_descriptor: u32,
+}
+
+struct Awaited {
+    port: u16,
+    server: Pid,
+    since: Instant,
+    looks: u32,
 }
 
 impl ListenerProbe {
     pub fn new() -> Self {
-        Self { diagnostics: None }
+        Self { diagnostics: None, awaited: None, usual_wait: SHORTEST_LOOK, usual_descriptor: 0 }
     }
 
-    pub fn listener(&mut self, port: u16) -> Listener {
+    pub fn wait_for(&mut self, port: u16, server: Pid) {
+        self.awaited = Some(Awaited { port, server, since: Instant::now(), looks: 0 });
+    }
+
+    pub fn give_up(&mut self) {
+        self.awaited = None;
+    }
+
+    /// How long until [`Self::look`] is due, if a port is awaited.
+    pub fn next_look(&self) -> Option<Duration> {
+        let Awaited { since, looks, .. } = self.awaited.as_ref()?;
+        Some(if *looks == 0 { self.usual_wait } else { since.elapsed() / 4 }.clamp(SHORTEST_LOOK, LONGEST_LOOK))
+    }
+
+    /// Who listens on the awaited port, once anyone does.
+    pub fn look(&mut self) -> Option<Listener> {
+        let mut awaited = self.awaited.take()?;
+        let listener = self.listener(awaited.port, Some(awaited.server));
+        if listener == Listener::Nobody {
+            awaited.looks += 1;
+            self.awaited = Some(awaited);
+            return None;
+        }
+        // A first look that succeeds may have come late, so the next comes a little sooner.
+        self.usual_wait =
+            if awaited.looks == 0 { self.usual_wait * 7 / 8 } else { (self.usual_wait + awaited.since.elapsed()) / 2 };
+        Some(listener)
+    }
+
+    /// Who listens on `port` now. It is most likely `server`.
+    pub fn listener(&mut self, port: u16, server: Option<Pid>) -> Listener {
         let inode = match self.diagnostics.get_or_insert_with(working_diagnostics) {
             Some(socket) => inode_by_diagnostics(socket, port),
             None => inode_by_table(port),
         };
         let Some(inode) = inode else { return Listener::Nobody };
-        let ours = processes::descendants(rustix::process::getpid().as_raw_pid());
-        if ours.into_iter().any(|pid| processes::may_hold_socket(pid, inode)) {
-            Listener::Ours
-        } else {
-            Listener::Stranger
-        }
+        let mut ours = server.into_iter().chain(processes::descendants(rustix::process::getpid().as_raw_pid()));
+        let is_ours = ours.any(|pid| processes::may_hold_socket(pid, inode, &mut self.usual_descriptor));
+        if is_ours { Listener::Ours } else { Listener::Stranger }
     }
 }
 
@@ -86,7 +129,7 @@ mod tests {
     fn a_listener_that_the_keeper_did_not_start_is_a_stranger() {
         let open = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let port = open.local_addr().unwrap().port();
-        assert_eq!(ListenerProbe::new().listener(port), Listener::Stranger);
+        assert_eq!(ListenerProbe::new().listener(port, None), Listener::Stranger);
         assert_eq!(inode_by_table(port), Some(rustix::fs::fstat(&open).unwrap().st_ino));
     }
 }

@@ -61,6 +61,9 @@ impl Keeper {
 
     /// The processes that were started here or orphaned, and have not been reaped.
     pub fn children(&mut self) -> Vec<Pid> {
+        if !self.has_children {
+            return Vec::new();
+        }
         let outer = self.process.id() as Pid;
         self.pid = self.pid.or_else(|| super::processes::children(outer).first().copied());
         self.pid.map(super::processes::children).unwrap_or_default()
@@ -68,7 +71,13 @@ impl Keeper {
 
     /// Starts a program, or says why it could not be started.
     pub async fn spawn(&mut self, spawn: Spawn) -> Result<Result<Pid, String>> {
-        self.send(&Request::Spawn(spawn)).await?;
+        self.spawn_listener(spawn, None).await
+    }
+
+    /// As [`Self::spawn`]. Once anyone listens on `port`, [`Self::listener`] tells who.
+    pub async fn spawn_listener(&mut self, spawn: Spawn, port: Option<u16>) -> Result<Result<Pid, String>> {
+        self.listener = self.listener.filter(|_| port.is_none());
+        self.send(&Request::Spawn(spawn, port)).await?;
         loop {
             if let Some(Report::Spawned(pid)) = self.receive().await? {
                 self.has_children |= pid.is_ok();
@@ -97,10 +106,9 @@ impl Keeper {
     }
 
     /// Asks who listens on `port`. The answer comes through [`Self::listener`].
-    pub async fn ask_listener(&mut self, port: u16, wait: bool) -> Result<()> {
+    pub async fn ask_listener(&mut self, port: u16) -> Result<()> {
         self.listener = None;
-        self.has_children = true;
-        self.send(&Request::Listener { port, wait }).await
+        self.send(&Request::Listener(port)).await
     }
 
     pub fn listener(&self) -> Option<Listener> {

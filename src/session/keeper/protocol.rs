@@ -31,12 +31,10 @@ pub enum Streams {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
-    Spawn(Spawn),
-    /// Who listens on this port? With `wait`, the answer comes once anyone does.
-    Listener {
-        port: u16,
-        wait: bool,
-    },
+    /// Start a program. With a port, also tell who listens there, once anyone does.
+    Spawn(Spawn, Option<u16>),
+    /// Who listens on this port now?
+    Listener(u16),
     /// Kill every process.
     Sweep,
 }

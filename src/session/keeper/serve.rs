@@ -16,13 +16,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, Resource, Rlimit, WaitOptions};
 
 use super::listener::ListenerProbe;
-use super::protocol::{Exit, Listener, Pid, Report, Request, Spawn, Streams};
+use super::protocol::{Exit, Pid, Report, Request, Spawn, Streams};
 use crate::session::setup::find_program;
 use crate::session::{data_dir, processes};
-
-/// No event says that a port has opened, so the keeper looks, at growing intervals.
-const FIRST_LOOK: Duration = Duration::from_micros(400);
-const LONGEST_LOOK: Duration = Duration::from_millis(10);
 
 /// Serves the socket on standard input until it closes, then kills everything and removes `sandbox`.
 pub fn serve(sandbox: Option<&Path>) -> io::Result<()> {
@@ -51,22 +47,20 @@ fn answer_requests(exits: &SignalFd) -> io::Result<()> {
     let mut requests = BufReader::with_capacity(16 << 10, &socket);
     let report = |report: Report| (&socket).write_all(&[serde_json::to_vec(&report)?, vec![b'\n']].concat());
     let mut probe = ListenerProbe::new();
-    let mut awaited: Option<(u16, Duration)> = None;
     loop {
-        let timeout =
-            if requests.buffer().is_empty() { awaited.map(|(_, interval)| interval) } else { Some(Duration::ZERO) };
+        let timeout = if requests.buffer().is_empty() { probe.next_look() } else { Some(Duration::ZERO) };
         let mut ready = [PollFd::new(&socket, PollFlags::IN), PollFd::new(exits, PollFlags::IN)];
         rustix::io::retry_on_intr(|| poll(&mut ready, timeout.and_then(|it| Timespec::try_from(it).ok()).as_ref()))?;
         if !ready[1].revents().is_empty() {
             exits.read_signal()?;
-            reap().into_iter().try_for_each(report)?;
-        }
-        if let Some((port, interval)) = awaited {
-            match probe.listener(port) {
-                Listener::Nobody => awaited = Some((port, (interval * 5 / 4).min(LONGEST_LOOK))),
-                listener => report(Report::Listener(listener)).map(|()| awaited = None)?,
+            for exit in reap() {
+                if matches!(exit, Report::Exited { was_last: true, .. }) {
+                    probe.give_up();
+                }
+                report(exit)?;
             }
         }
+        probe.look().map(Report::Listener).into_iter().try_for_each(report)?;
         if ready[0].revents().is_empty() && requests.buffer().is_empty() {
             continue;
         }
@@ -75,11 +69,16 @@ fn answer_requests(exits: &SignalFd) -> io::Result<()> {
             return Ok(());
         }
         match serde_json::from_str(&line)? {
-            Request::Spawn(spawn) => report(Report::Spawned(start(&spawn)))?,
-            Request::Listener { port, wait: true } => awaited = Some((port, FIRST_LOOK)),
-            Request::Listener { port, wait: false } => report(Report::Listener(probe.listener(port)))?,
+            Request::Spawn(spawn, port) => {
+                let started = start(&spawn);
+                if let (Ok(pid), Some(port)) = (&started, port) {
+                    probe.wait_for(port, *pid);
+                }
+                report(Report::Spawned(started))?;
+            }
+            Request::Listener(port) => report(Report::Listener(probe.listener(port, None)))?,
             Request::Sweep => {
-                awaited = None;
+                probe.give_up();
                 let alive = processes::descendants(process::getpid().as_raw_pid());
                 let names = alive.into_iter().filter_map(processes::name_if_alive).collect();
                 kill_all();
