@@ -19,6 +19,7 @@ mod sample;
 mod search;
 mod shrink;
 mod verdict;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

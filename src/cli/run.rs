@@ -9,7 +9,7 @@ use super::context::{Interrupts, Invocation, tell};
 use super::progress::Progress;
 use crate::model::{Outcome, Problem, Result, limits};
 use crate::report::{self, Report, Status, json};
-use crate::run::{self, End, Event, Options, Request};
+use crate::run::{self, End, Event, Options, Request, Selection};
 use crate::store::{RunId, Store};
 use crate::workspace::Workspace;
 
@@ -32,6 +32,9 @@ pub(super) struct Run {
     /// Complete a run that was stopped or killed [default: the latest]
     #[arg(long, value_name = "ID", num_args = 0..=1)]
     resume: Option<Option<RunId>>,
+    /// Keep going, and rerun whatever an edit or a rebuild affects
+    #[arg(long, conflicts_with = "resume")]
+    watch: bool,
 }
 
 impl Run {
@@ -39,27 +42,31 @@ impl Run {
         let mut interrupts = Interrupts::new()?;
         let workspace = invocation.workspace()?;
         let verdicts = workspace.verdicts()?;
-        let (request, store) = self.request(&workspace)?;
         let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false };
+        if let Some(suite) = self.suite.clone().filter(|_| self.watch) {
+            let selection = Selection { suite, tests: None, versions: self.versions(&workspace) };
+            return super::watch::watch(invocation, &workspace, selection, options, &mut interrupts).await;
+        }
+        let (request, store) = self.request(&workspace)?;
         let (report, end) =
             follow(run::Run::start(workspace, Arc::new(store), request, options), &mut interrupts).await?;
         let report = report.judged(verdicts);
-        invocation.print(
-            || json::run(&report, |result| Some(json::result(result))),
-            |out| report::text::summary(out, &report),
-        )?;
-        advise(&report, end);
+        print(invocation, &report, end)?;
         Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
+    }
+
+    fn versions(&self, workspace: &Workspace) -> Vec<String> {
+        let named: Vec<_> = self.versions.iter().map(|name| name.trim().to_owned()).collect();
+        if named.is_empty() { workspace.config.default_versions() } else { named }
     }
 
     fn request(&self, workspace: &Workspace) -> Result<(Request, Store)> {
         let open_store = || Store::open(&workspace.state_folder());
-        let versions: Vec<_> = self.versions.iter().map(|name| name.trim().to_owned()).collect();
         let Some(suite) = &self.suite else {
             let store = open_store()?;
             return Ok((Request::resume(workspace, &store, self.resume.flatten())?, store));
         };
-        let versions = if versions.is_empty() { workspace.config.default_versions() } else { versions };
+        let versions = self.versions(workspace);
         let (request, store) = (Request::new(workspace, suite, &versions)?, open_store()?);
         // With the suite named too, `--resume` means that run, or a new one if it was never stored.
         let is_meant = |run: &crate::store::RunRecord| {
@@ -99,6 +106,12 @@ pub(super) async fn follow(mut run: run::Run, interrupts: &mut Interrupts) -> Re
             _ => {}
         }
     }
+}
+
+/// Prints how a run came out, and what to do next.
+pub(super) fn print(invocation: &Invocation, report: &Report, end: End) -> Result<()> {
+    let document = || json::run(report, |result| Some(json::result(result)));
+    invocation.print(document, |out| report::text::summary(out, report)).map(|()| advise(report, end))
 }
 
 fn advise(report: &Report, end: End) {

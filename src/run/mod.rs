@@ -6,9 +6,11 @@ mod engine;
 mod event;
 mod findings;
 mod request;
+mod watch;
 
 pub use confirm::Trial;
 pub use dispatcher::{Control, Run};
 pub use engine::{Engine, Reuse, Sample};
 pub use event::{End, Event};
 pub use request::{Options, Request};
+pub use watch::{Basis, Round, Selection, Watch};

@@ -143,6 +143,7 @@ impl<'a> Session<'a> {
         }
         let logged_in = self.log_in().await;
         self.observation.banner = std::mem::take(&mut self.dialogue);
+        self.live.inspect(|live| live.set_opening(&self.observation, self.setup.period_since(self.begun.0)));
         self.stage = logged_in.is_ok().then_some(Stage::Grain(0));
         logged_in
     }

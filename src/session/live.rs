@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::setup::Secrets;
 use crate::compare::{Lens, exchanges_text};
-use crate::model::{Ending, Exchange, Observation};
+use crate::model::{Ending, Exchange, Observation, Period};
 
 const KEPT_BYTES: usize = 256 << 10;
 const KEPT_EXCHANGES: usize = 2000;
@@ -32,6 +32,7 @@ struct State {
     status: LiveStatus,
     secrets: Secrets,
     revision: u64,
+    opening: Option<Arc<Observation>>,
 }
 
 /// Clones share one window. Reading it takes a short lock and does no I/O.
@@ -59,7 +60,34 @@ impl Live {
         self.0.lock().revision
     }
 
+    /// The session as it stood at its first prompt. None before then, and once the window has lost its start.
+    pub fn opening(&self) -> Option<Arc<Observation>> {
+        self.0.lock().opening.clone()
+    }
+
+    pub(super) fn set_opening(&self, observation: &Observation, period: Period) {
+        let Observation { banner, places, start, .. } = observation;
+        let (grains, farewell, changes, views, server_log, notes, elapsed) = Default::default();
+        let (banner, places, start, ending) = (banner.clone(), places.clone(), *start, Ending::Finished);
+        let opening = Observation {
+            banner,
+            grains,
+            farewell,
+            ending,
+            start,
+            changes,
+            views,
+            server_log,
+            notes,
+            places,
+            period,
+            elapsed,
+        };
+        self.change(|state| state.opening = Some(Arc::new(opening)));
+    }
+
     pub fn show_cached(&self, observation: &Observation) {
+        self.set_opening(observation, observation.period);
         observation.exchanges().for_each(|exchange| self.push(exchange));
         self.set_status(LiveStatus::Cached);
     }
@@ -102,9 +130,11 @@ impl Live {
                 let excess = last.output.len() - KEPT_BYTES;
                 last.output.drain(..excess);
                 state.bytes -= excess;
+                state.opening = None;
             }
             while state.exchanges.len() > KEPT_EXCHANGES || (state.bytes > KEPT_BYTES && state.exchanges.len() > 1) {
                 state.bytes -= state.exchanges.pop_front().map_or(0, |first| first.output.len());
+                state.opening = None;
             }
             if matches!(state.status, LiveStatus::Stuck(_)) {
                 state.status = LiveStatus::Running;

@@ -23,12 +23,17 @@ const INPUTS: [&str; 20] = [
     "json", "yaml", "yml", "rc",
 ];
 
-/// Covers the version's folder, the fixture, and the programs, scripts and libraries that the commands name.
-pub(super) fn of_files(located: &Located, setup: &Setup) -> Option<Hash> {
+/// The version's folder, the fixture, and the programs, scripts and libraries that the commands name.
+pub(super) fn roots(located: &Located, setup: &Setup) -> Vec<PathBuf> {
     // A build is Gristmill's own, and its folder is named for all that went into it.
     let folder = located.commit.is_none().then(|| located.folder.clone());
     let outside = named_files(setup).into_iter().filter(|path| !path.starts_with(&located.folder));
-    let roots: Vec<_> = folder.into_iter().chain(setup.recipe.prepare.fixture.clone()).chain(outside).collect();
+    folder.into_iter().chain(setup.recipe.prepare.fixture.clone()).chain(outside).collect()
+}
+
+/// Covers all that is below the [`roots`].
+pub(super) fn of_files(located: &Located, setup: &Setup) -> Option<Hash> {
+    let roots = roots(located, setup);
     let (hash, newest) = of_trees(&roots)?;
     let Some(rest_of_tick) = SystemTime::now().duration_since(newest).ok().and_then(|age| TICK.checked_sub(age)) else {
         return Some(hash);

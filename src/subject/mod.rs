@@ -57,6 +57,11 @@ impl Subject {
         &self.default_user
     }
 
+    /// The files and folders that [`Self::key`] covers.
+    pub fn inputs(&self) -> Vec<std::path::PathBuf> {
+        fingerprint::roots(&self.located, &self.setup)
+    }
+
     /// What a run records about this version.
     pub fn record(&self) -> RunVersion {
         let (name, commit) = (self.name().to_owned(), self.located.commit.clone());
@@ -69,7 +74,8 @@ impl Subject {
     }
 }
 
-fn test_key(test: &Test) -> Hash {
+/// Covers all of a test that can change an observation.
+pub fn test_key(test: &Test) -> Hash {
     let steps = test
         .steps
         .iter()

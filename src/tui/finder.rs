@@ -73,11 +73,16 @@ impl Finder {
 
     /// Draws the filter at the top of `area` if there is one, and gives the rest.
     pub fn view(&self, canvas: &mut Canvas, area: Rect) -> Rect {
+        self.view_asking(canvas, area, "a name, some text or a #tag")
+    }
+
+    /// As [`Self::view`], with another hint at what to type.
+    pub fn view_asking(&self, canvas: &mut Canvas, area: Rect, hint: &str) -> Rect {
         if !self.is_active() {
             return area;
         }
         let [line, rest] = split_top(area, 1);
-        self.input.view(canvas, padded(line), "/ ", "a name, some text or a #tag", self.is_typing);
+        self.input.view(canvas, padded(line), "/ ", hint, self.is_typing);
         rest
     }
 }

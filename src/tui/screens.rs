@@ -4,16 +4,19 @@ use std::fmt::Write;
 
 use super::action::Group;
 use super::compose::ComposeTab;
+use super::diff::Diff;
 use super::editor::Editor;
 use super::global::Global;
 use super::keys::default_keys;
 use super::overlay::{Confirm, Help, Picker, Problems, Prompt};
+use super::run::{Launcher, RunTab};
 use super::screen::AnyScreen;
+use super::triage::MaskEditor;
 use super::universe::UniverseTab;
 
 /// In the order of the header.
 pub(super) fn tabs() -> Vec<Box<dyn AnyScreen>> {
-    vec![Box::new(UniverseTab::default()), Box::new(ComposeTab::default())]
+    vec![Box::new(UniverseTab::default()), Box::new(ComposeTab::default()), Box::new(RunTab::default())]
 }
 
 /// Every screen that has actions, in the order of the key reference. One that is not here has no keys.
@@ -22,6 +25,10 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<Global>(),
         Group::of::<UniverseTab>(),
         Group::of::<ComposeTab>(),
+        Group::of::<RunTab>(),
+        Group::of::<Launcher>(),
+        Group::of::<Diff>(),
+        Group::of::<MaskEditor>(),
         Group::of::<Editor>(),
         Group::of::<Picker>(),
         Group::of::<Prompt>(),

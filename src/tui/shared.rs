@@ -53,6 +53,14 @@ impl Results {
         Self { folder: workspace.state_folder(), store: Mutex::default() }
     }
 
+    /// Makes the store if there is none.
+    pub fn open(&self) -> Result<Arc<Store>> {
+        match self.existing()? {
+            Some(store) => Ok(store),
+            None => Ok(Arc::clone(self.store.lock().insert(Arc::new(Store::open(&self.folder)?)))),
+        }
+    }
+
     /// None if nothing was ever run: looking makes no store.
     pub fn existing(&self) -> Result<Option<Arc<Store>>> {
         let mut store = self.store.lock();

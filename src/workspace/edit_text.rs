@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::{Item, Value};
 
 use super::formats::DIRECTIVE;
-use super::{Edit, Kind, Workspace};
+use super::{CONFIG_FILE, Edit, Kind, Workspace, read_text};
 use crate::model::text::counted;
 use crate::model::{Problem, Result};
 
@@ -27,6 +27,13 @@ impl Edit {
             false => lines.iter().flat_map(|line| [line, line_end(old)]).collect(),
         };
         edit.write(workspace, file, seen, &text).map(|()| edit)
+    }
+
+    /// Adds rules, written as TOML, to `gristmill.toml`.
+    pub fn adopt_rules(workspace: &Workspace, rules: &str) -> Result<Self> {
+        let (mut edit, file) = (Self::new(format!("Added a rule to {CONFIG_FILE}")), Path::new(CONFIG_FILE));
+        let seen = read_text(&workspace.root, file)?;
+        edit.write(workspace, file, Some(&seen), &workspace.config_text_with(rules)?).map(|()| edit)
     }
 
     /// Adds tags to grains, and takes others away.

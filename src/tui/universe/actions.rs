@@ -11,6 +11,7 @@ use crate::tui::editor::Editor;
 use crate::tui::effect::Request;
 use crate::tui::finder::Finder;
 use crate::tui::overlay::{Confirm, Prompt};
+use crate::tui::run::RunTab;
 use crate::tui::{Action, Availability, Cx, Event, Motion, Screen, Shared};
 use crate::workspace::{Edit, Kind, Workspace, checked_tags};
 
@@ -21,6 +22,9 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Action::new("open", "enter", "Open or close the folder", Tab::toggle)
         .footer("open")
         .when(|tab, _| Availability::only_if(!tab.finder.is_typing && tab.node().is_some_and(Node::is_folder))),
+    Action::<Tab>::new("try", "t", "Try on the pair", |tab, cx| tab.try_out(true, cx)).footer("try").when(has_tests),
+    Action::<Tab>::new("try-one", "v", "Try on the new version alone", |tab, cx| tab.try_out(false, cx))
+        .when(has_tests),
     Action::new("edit", "e enter", "Edit in place", Tab::edit).footer("edit").when(on_file),
     Action::new("new", "n", "Make a new file here", Tab::create).footer("new").when(is_loaded),
     Action::<Tab>::new("filter", "/", "Filter by name, text or #tag", |tab, cx| {
@@ -64,6 +68,11 @@ fn on_file(tab: &Tab, _: &Shared) -> Availability {
     Availability::needs(tab.node().is_some_and(|node| !node.is_folder()), "go to a file first")
 }
 
+fn has_tests(tab: &Tab, shared: &Shared) -> Availability {
+    let has_any = tab.node().is_some_and(|node| node.size > 0) || shared.marks.count() > 0;
+    Availability::needs(has_any, "there is nothing here to run")
+}
+
 fn below_root(tab: &Tab, shared: &Shared) -> Availability {
     let is_below = tab.node().is_some_and(|node| node.depth > 0);
     Availability::needs(is_below || shared.marks.count() > 0, "go to a file or a folder first")
@@ -81,6 +90,11 @@ impl Tab {
         let names = self.chosen_tests(cx);
         cx.marks = Default::default();
         cx.go_to(move |tab: &mut ComposeTab, cx: &mut Cx<_>| tab.receive(kind, &names, cx));
+    }
+
+    fn try_out(&mut self, is_on_pair: bool, cx: &mut Cx<Self>) {
+        let tests = self.chosen_tests(cx);
+        cx.go_to(move |tab: &mut RunTab, cx: &mut Cx<_>| tab.try_tests(tests, is_on_pair, cx));
     }
 
     fn regroup(&mut self, cx: &mut Cx<Self>) {

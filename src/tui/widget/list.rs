@@ -128,3 +128,31 @@ impl List {
         }
     }
 }
+
+/// Live output: it follows the end until it is scrolled up.
+#[derive(Clone, Debug, Default)]
+pub struct Tail {
+    pub scroll: Scroll,
+    is_held: bool,
+}
+
+impl Tail {
+    /// As [`Scroll::update`].
+    pub fn update(&mut self, event: &Event) -> bool {
+        let has_scrolled = self.scroll.update(event);
+        self.is_held = if has_scrolled { !self.scroll.is_at_end() } else { self.is_held };
+        has_scrolled
+    }
+
+    /// As [`Scroll::rows`].
+    pub fn rows(&mut self, canvas: &mut Canvas, area: Rect, len: usize) -> Vec<(usize, Rect)> {
+        self.scroll.top = if self.is_held { self.scroll.top } else { usize::MAX };
+        self.scroll.rows(canvas, area, len)
+    }
+
+    pub fn view<'t>(&mut self, canvas: &mut Canvas, area: Rect, len: usize, mut line: impl FnMut(usize) -> Line<'t>) {
+        for (index, row) in self.rows(canvas, area, len) {
+            canvas.line(padded(row), line(index));
+        }
+    }
+}

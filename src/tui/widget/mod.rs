@@ -9,7 +9,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use fuzzy::Fuzzy;
 pub use input::LineInput;
-pub use list::{List, Scroll};
+pub use list::{List, Scroll, Tail};
 
 use super::theme::Theme;
 use crate::model::Problem;

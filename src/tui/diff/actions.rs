@@ -1,0 +1,215 @@
+//! The viewer's actions, for each host to list among its own.
+
+use std::sync::Arc;
+
+use regex::bytes::RegexBuilder;
+
+use super::pager::{Goal, Search};
+use super::sheet::{Place, Sheet};
+use super::{Host, Pane, Viewer};
+use crate::compare::{FileForm, Lens};
+use crate::model::text::{shortened, visible};
+use crate::model::{Context, Outcome};
+use crate::report::hunks;
+use crate::tui::overlay::Prompt;
+use crate::tui::{Action, Availability, Cx, Shared};
+
+pub(in crate::tui) trait ViewerActions: Host {
+    const NEXT: Action<Self> =
+        Action::new("next", "n", "Go to the next change or match, across tests", |host, cx| step(host, true, cx))
+            .footer("next")
+            .when(has_sheet);
+    const PREVIOUS: Action<Self> =
+        Action::new("previous", "N", "Go to the previous change or match", |host, cx| step(host, false, cx))
+            .when(has_sheet);
+    const NEXT_PANE: Action<Self> =
+        Action::<Self>::new("next-view", "]", "Show the next of output, data, log and noise", |host, cx| {
+            host.viewer_mut().turn(true, cx);
+        })
+        .when(has_sheet);
+    const PREVIOUS_PANE: Action<Self> =
+        Action::<Self>::new("previous-view", "[", "Show the previous of them", |host, cx| {
+            host.viewer_mut().turn(false, cx);
+        })
+        .when(has_sheet);
+    const DATA: Action<Self> =
+        Action::<Self>::new("data", "d", "Show the data directory, or the output again", |host, cx| {
+            host.viewer_mut().switch_to(Pane::Data, cx);
+        })
+        .footer("data")
+        .when(|host, _| has_pane(host, Pane::Data, "this has no data directory"));
+    const LOG: Action<Self> =
+        Action::<Self>::new("log", "L", "Show the server's log, or the output again", |host, cx| {
+            host.viewer_mut().switch_to(Pane::Log, cx);
+        })
+        .footer("log")
+        .when(|host, _| has_pane(host, Pane::Log, "no server printed anything"));
+    const LENS: Action<Self> =
+        Action::<Self>::new("lens", "v", "Switch between masked, unmasked and raw", |host, cx| {
+            let manner = &mut host.viewer_mut().manner;
+            manner.lens = after(manner.lens, &[Lens::Masked, Lens::Unmasked, Lens::Raw]);
+            host.viewer_mut().read_again(cx);
+        })
+        .footer("masks")
+        .when(|host, _| is_in(host, Pane::Output));
+    const FORM: Action<Self> =
+        Action::<Self>::new("form", "v", "Switch between compared, view, text and hex", |host, cx| {
+            let manner = &mut host.viewer_mut().manner;
+            manner.form = after(manner.form, &[None, Some(FileForm::View), Some(FileForm::Text), Some(FileForm::Hex)]);
+            host.viewer_mut().read_again(cx);
+        })
+        .footer("form")
+        .when(|host, _| is_in(host, Pane::Data));
+    const AGAINST: Action<Self> =
+        Action::<Self>::new("against", "a", "Compare with the start state, or the other version", |host, cx| {
+            let manner = &mut host.viewer_mut().manner;
+            manner.from_start = after(manner.from_start, &[None, Some(1), Some(0)]);
+            host.viewer_mut().read_again(cx);
+        })
+        .footer("start state")
+        .when(|host, _| is_in(host, Pane::Data));
+    const NEXT_FILE: Action<Self> =
+        Action::<Self>::new("next-file", "J", "Go to the next file", |host, cx| host.viewer_mut().step_file(1, cx))
+            .footer("next file")
+            .when(|host, _| is_in(host, Pane::Data));
+    const PREVIOUS_FILE: Action<Self> =
+        Action::<Self>::new("previous-file", "K", "Go to the previous file", |host, cx| {
+            host.viewer_mut().step_file(-1, cx)
+        })
+        .when(|host, _| is_in(host, Pane::Data));
+    const SEARCH: Action<Self> = Action::<Self>::new("search", "/", "Search the text", |_, cx| {
+        let prompt = Prompt::new("Search", "", "The text is taken as it is, and case never counts.");
+        cx.prompt(prompt, |host, text, cx| host.viewer_mut().search(text, cx));
+    })
+    .footer("search")
+    .when(has_sheet);
+    const FOLD: Action<Self> = Action::<Self>::new("fold", "z", "Unfold the equal lines, or fold them", |host, _| {
+        host.viewer_mut().pager.switch_folds();
+    })
+    .footer("unfold")
+    .when(has_sheet);
+    const WRAP: Action<Self> =
+        Action::<Self>::new("wrap", "w", "Scroll long lines sideways, or wrap them", |host, _| {
+            let pager = &mut host.viewer_mut().pager;
+            (pager.is_unwrapped, pager.goal) = (!pager.is_unwrapped, Some(Goal::Change));
+        })
+        .footer("wrap")
+        .when(has_sheet);
+    const COLUMNS: Action<Self> =
+        Action::<Self>::new("columns", "|", "Switch between side by side and unified", |host, _| {
+            let pager = &mut host.viewer_mut().pager;
+            (pager.wants_one_column, pager.goal) = (Some(!pager.is_one_column()), Some(Goal::Change));
+        })
+        .when(has_sheet);
+    const COPY: Action<Self> =
+        Action::<Self>::new("copy", "y", "Copy the changes as a unified diff", |host, cx| host.viewer().copy(cx)).when(
+            |host, _| Availability::needs(!host.viewer().pager.document.changes.is_empty(), "nothing differs here"),
+        );
+}
+
+impl<S: Host> ViewerActions for S {}
+
+fn has_sheet<S: Host>(host: &S, _: &Shared) -> Availability {
+    Availability::needs(host.viewer().sheet.is_some(), "no result is shown")
+}
+
+fn has_pane<S: Host>(host: &S, pane: Pane, why_not: &'static str) -> Availability {
+    let mut panes = host.viewer().sheet.iter().flat_map(|sheet| &sheet.panes);
+    Availability::needs(panes.any(|(known, _)| *known == pane), why_not)
+}
+
+fn is_in<S: Host>(host: &S, pane: Pane) -> Availability {
+    Availability::only_if(host.viewer().sheet.as_ref().is_some_and(|sheet| sheet.pane == pane))
+}
+
+/// What follows `current` in `all`, going round.
+fn after<T: Copy + PartialEq>(current: T, all: &[T]) -> T {
+    all[all.iter().position(|it| *it == current).map_or(0, |at| (at + 1) % all.len())]
+}
+
+/// To the next change on screen, or else in this result, or else in the host's next result.
+fn step<S: Host>(host: &mut S, is_forward: bool, cx: &mut Cx<S>) {
+    let viewer = host.viewer_mut();
+    if viewer.is_reading || viewer.pager.step(is_forward) {
+        return;
+    }
+    if let Some(place) = viewer.sheet.as_ref().and_then(|sheet| neighbouring_stop(sheet, is_forward)) {
+        viewer.manner.from_start = None;
+        return viewer.read_to(place, !is_forward, cx);
+    }
+    let Some(case) = host.neighbour(is_forward) else {
+        return cx.notify(if is_forward { "That was the last change" } else { "That was the first change" });
+    };
+    let viewer = host.viewer_mut();
+    (viewer.wanted, viewer.manner.from_start) = (Some((case, cx.workspace().config.rules.fingerprint())), None);
+    viewer.read_to(if is_forward { Place::FirstDifference } else { Place::LastDifference }, !is_forward, cx);
+}
+
+fn neighbouring_stop(sheet: &Sheet, is_forward: bool) -> Option<Place> {
+    let place = sheet.place();
+    match sheet.stops.iter().position(|stop| *stop == place) {
+        Some(at) => sheet.stops.get(at.checked_add_signed(if is_forward { 1 } else { -1 })?).cloned(),
+        None => sheet.stops.first().filter(|_| sheet.case.result.outcome != Outcome::Same).cloned(),
+    }
+}
+
+impl Viewer {
+    fn read_again<S: Host>(&mut self, cx: &mut Cx<S>) {
+        self.read(self.sheet.as_ref().map_or(Place::FirstDifference, Sheet::place), cx);
+    }
+
+    fn switch_to<S: Host>(&mut self, pane: Pane, cx: &mut Cx<S>) {
+        let is_there = self.sheet.as_ref().is_some_and(|sheet| sheet.pane == pane);
+        self.open(if is_there { Pane::Output } else { pane }, cx);
+    }
+
+    fn turn<S: Host>(&mut self, is_forward: bool, cx: &mut Cx<S>) {
+        let Some(sheet) = self.sheet.as_ref().filter(|sheet| !sheet.panes.is_empty()) else { return };
+        let mut panes: Vec<_> = sheet.panes.iter().map(|(pane, _)| *pane).collect();
+        if !is_forward {
+            panes.reverse();
+        }
+        self.open(after(sheet.pane, &panes), cx);
+    }
+
+    fn step_file<S: Host>(&mut self, rows: isize, cx: &mut Cx<S>) {
+        let len = self.sheet.as_ref().map_or(0, |sheet| sheet.files.len());
+        self.files.select(self.files.cursor.saturating_add_signed(rows), len);
+        self.open_file(cx);
+    }
+
+    fn search<S: Host>(&mut self, text: String, cx: &mut Cx<S>) {
+        if text.is_empty() {
+            return self.pager.set_search(None);
+        }
+        let document = Arc::clone(&self.pager.document);
+        let from = document.stretches.get(self.pager.top.stretch).map_or(0, |stretch| stretch.rows.start);
+        let search = move |_: &_| {
+            let pattern = RegexBuilder::new(&regex::escape(&text)).case_insensitive(true).build();
+            pattern.context("cannot search for that").map(|pattern| {
+                let rows = document.rows_matching(&pattern);
+                let current = rows.iter().position(|row| *row >= from).unwrap_or(0);
+                Search { text: shortened(&visible(text), 20), pattern, rows, current }
+            })
+        };
+        cx.latest("viewer-search", search, |host, search, cx| match search {
+            Ok(search) => host.viewer_mut().pager.set_search(Some(search)),
+            Err(trouble) => cx.fail(trouble),
+        });
+    }
+
+    fn copy<S: Host>(&self, cx: &mut Cx<S>) {
+        let document = Arc::clone(&self.pager.document);
+        let unified = move || {
+            let mut text = String::new();
+            for section in document.sections.iter().filter(|section| section.differs()) {
+                for hunk in hunks(section).0 {
+                    text.push_str(&format!("@@ {} @@\n", section.title));
+                    text.extend(hunk.iter().map(|line| format!("{}{}\n", line.sign.character(), line.text())));
+                }
+            }
+            text
+        };
+        cx.spawn(unified, |_, text, cx| cx.copy("the changes", text));
+    }
+}

@@ -1,0 +1,101 @@
+//! The viewer on a screen of its own, with the results that it can step through.
+
+use ratatui::layout::Rect;
+
+use super::{Case, Host, Viewer, ViewerActions};
+use crate::store::RunId;
+use crate::tui::triage::MaskEditor;
+use crate::tui::{Action, Canvas, Cx, Event, Screen};
+
+pub(in crate::tui) struct Diff {
+    run: RunId,
+    cases: Vec<Case>,
+    current: usize,
+    viewer: Viewer,
+}
+
+impl Diff {
+    /// Opens on the case with the index `current`.
+    pub fn new(run: RunId, cases: Vec<Case>, current: usize) -> Self {
+        Self { run, cases, current, viewer: Viewer::default() }
+    }
+
+    /// Takes in a result that came while it was open.
+    pub fn append(&mut self, run: RunId, case: Case) {
+        self.cases.extend((run == self.run).then_some(case));
+    }
+
+    fn skip(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
+        match self.neighbour(is_forward) {
+            Some(case) => self.viewer.show(Some(case), cx),
+            None => cx.notify(if is_forward { "That was the last test" } else { "That was the first test" }),
+        }
+    }
+}
+
+impl Host for Diff {
+    fn viewer(&self) -> &Viewer {
+        &self.viewer
+    }
+
+    fn viewer_mut(&mut self) -> &mut Viewer {
+        &mut self.viewer
+    }
+
+    fn neighbour(&mut self, is_forward: bool) -> Option<Case> {
+        let next = self.current.checked_add_signed(if is_forward { 1 } else { -1 })?;
+        self.cases.get(next).cloned().inspect(|_| self.current = next)
+    }
+}
+
+impl Screen for Diff {
+    const CONTEXT: &'static str = "diff";
+    const TITLE: &'static str = "A diff";
+    const ACTIONS: &'static [Action<Self>] = &[
+        Self::NEXT,
+        Self::PREVIOUS,
+        Action::<Self>::new("next-test", "}", "Go to the next test", |diff, cx| diff.skip(true, cx))
+            .footer("next test"),
+        Action::<Self>::new("previous-test", "{", "Go to the previous test", |diff, cx| diff.skip(false, cx)),
+        Self::DATA,
+        Self::LENS,
+        Self::FORM,
+        Self::AGAINST,
+        Self::NEXT_FILE,
+        Self::PREVIOUS_FILE,
+        Self::LOG,
+        Self::NEXT_PANE,
+        Self::PREVIOUS_PANE,
+        Self::SEARCH,
+        Action::<Self>::new("mask", "m", "Make a mask from the highlighted change", |diff, cx| {
+            MaskEditor::open(diff.viewer.mask(), diff.run, cx);
+        })
+        .footer("mask"),
+        Self::FOLD,
+        Self::WRAP,
+        Self::COLUMNS,
+        Self::COPY,
+    ];
+
+    fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
+        match event {
+            Event::Shown | Event::Reloaded => self.viewer.show(self.cases.get(self.current).cloned(), cx),
+            Event::Back if !self.viewer.back_out() => cx.close(),
+            Event::NextPane => drop(self.viewer.next_pane()),
+            _ => drop(self.viewer.update(&event, cx)),
+        }
+    }
+
+    fn view(&mut self, canvas: &mut Canvas, area: Rect) {
+        self.viewer.view(canvas, area, true);
+        let place = format!(" test {} of {} ", self.current + 1, self.cases.len());
+        let corner = Rect { x: area.x + 2, y: area.bottom() - 1, width: place.len() as u16, height: 1 };
+        if area.width >= 70 {
+            canvas.line(corner, ratatui::text::Line::styled(place, canvas.theme.muted));
+        }
+    }
+
+    fn is_behind(&self) -> bool {
+        self.viewer.is_reading() && self.viewer.case().is_none()
+    }
+}

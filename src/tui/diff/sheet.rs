@@ -1,0 +1,239 @@
+//! All that the viewer shows of one result, read from the store off the drawing thread.
+
+use std::sync::Arc;
+
+use bstr::BString;
+
+use super::document::Document;
+use super::files::{self, Node};
+use crate::compare::{Comparer, Comparison, FileForm, Focus, Lens, Part, Samples, Section};
+use crate::model::text::{visible, visible_lines};
+use crate::model::{Observation, Outcome, Result, Rules};
+use crate::store::{Plan, Store, TestResult};
+
+/// A result, with the names of the one or two versions that it is about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    pub result: Arc<TestResult>,
+    pub versions: Vec<String>,
+}
+
+impl Case {
+    pub fn new(plan: &Plan, result: &Arc<TestResult>) -> Self {
+        let versions = plan.versions.iter().skip(result.pair).take(2).map(|version| visible(&version.name));
+        Self { result: Arc::clone(result), versions: versions.collect() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Output,
+    Data,
+    Log,
+    Noise,
+}
+
+/// Where in a result to look.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    FirstDifference,
+    LastDifference,
+    /// A pane, and in the data the name of a node.
+    At(Pane, Option<BString>),
+}
+
+/// How to look.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Manner {
+    pub lens: Lens,
+    /// `None` is as it was compared.
+    pub form: Option<FileForm>,
+    /// The side whose data is shown beside its start state, and not beside the other side's.
+    pub from_start: Option<usize>,
+}
+
+impl Default for Manner {
+    fn default() -> Self {
+        Self { lens: Lens::Masked, form: None, from_start: None }
+    }
+}
+
+pub(super) struct Sheet {
+    pub case: Case,
+    pub pane: Pane,
+    /// The panes that there is anything in, each with how many differences it holds.
+    pub panes: Vec<(Pane, usize)>,
+    /// The places that hold differences, in order.
+    pub stops: Vec<Place>,
+    pub files: Vec<Node>,
+    pub file: usize,
+    /// Whether the files stand beside those of the other version.
+    pub is_judged: bool,
+    pub document: Arc<Document>,
+    /// The old version's first session, if the document is what was compared, so that masks can be made from it.
+    pub masked: Option<Arc<Observation>>,
+}
+
+struct Reader<'a> {
+    comparer: Comparer<'a>,
+    case: &'a Case,
+    manner: Manner,
+    compared: Option<(Samples, Comparison)>,
+    /// One for each version.
+    sessions: Vec<Arc<Observation>>,
+}
+
+impl Sheet {
+    pub fn read(store: &Store, rules: &Rules, case: Case, place: Place, manner: Manner) -> Result<Self> {
+        let compared = store.comparison(&case.result, rules)?;
+        let sessions = match (&compared, case.result.samples.old.first()) {
+            (Some((samples, it)), _) => vec![Arc::clone(&samples.old[0]), Arc::clone(&samples.new[it.shown])],
+            (None, Some(only)) => vec![Arc::new(store.observation(only)?)],
+            (None, None) => return Ok(Self::saying(&case.result.summary.clone(), case)),
+        };
+        let reader = Reader { comparer: store.comparer(rules), case: &case, manner, compared, sessions };
+        let (panes, stops) = (reader.panes(), reader.stops()?);
+        let wanted = match place {
+            Place::At(pane, _) if panes.iter().any(|(known, _)| *known == pane) => Some(&place),
+            Place::LastDifference => stops.last(),
+            _ => stops.first(),
+        };
+        let (pane, name) =
+            if let Some(Place::At(pane, name)) = wanted { (*pane, name.clone()) } else { (panes[0].0, None) };
+        let files = if pane == Pane::Data { reader.files()? } else { Vec::new() };
+        let find = |is_it: &dyn Fn(&Node) -> bool| files.iter().position(is_it);
+        let file = find(&|it| Some(&it.name) == name.as_ref()).or(find(&|it| it.counts)).or(find(&Node::is_changed));
+        let (file, is_judged) = (file.unwrap_or(0), reader.start_side().is_none());
+        let (document, is_masked) = match pane {
+            Pane::Output => (reader.output()?, manner.lens == Lens::Masked),
+            Pane::Data => reader.file(files.get(file))?,
+            Pane::Log => (reader.log(), false),
+            Pane::Noise => (reader.noise(), true),
+        };
+        let masked = reader.sessions.first().filter(|_| is_masked).cloned();
+        Ok(Self { pane, panes, stops, files, file, is_judged, document: Arc::new(document), masked, case })
+    }
+
+    /// For a result of which there is nothing to show but `text`.
+    pub fn saying(text: &str, case: Case) -> Self {
+        let document = Arc::new(Document::new(Vec::new(), remark_lines(text), Vec::new()));
+        let (panes, stops, files) = (Vec::new(), Vec::new(), Vec::new());
+        Self { case, pane: Pane::Output, panes, stops, files, file: 0, is_judged: false, document, masked: None }
+    }
+
+    pub fn place(&self) -> Place {
+        Place::At(self.pane, self.files.get(self.file).map(|node| node.name.clone()))
+    }
+}
+
+fn remark_lines(text: &str) -> Vec<String> {
+    visible_lines(text).lines().map(str::to_owned).collect()
+}
+
+impl Reader<'_> {
+    fn differences(&self) -> &[Section] {
+        self.compared.as_ref().map_or(&[], |(_, comparison)| &comparison.differences)
+    }
+
+    fn panes(&self) -> Vec<(Pane, usize)> {
+        let in_output = self.differences().iter().filter(|section| section.part.is_output()).count();
+        let in_data = files::tree(Vec::new(), self.differences()).len();
+        let noise = self.compared.as_ref().map_or(0, |(_, comparison)| comparison.noise.len());
+        let focus = self.case.result.samples.focus;
+        let has_log = self.sessions.iter().any(|session| !session.server_log.is_empty());
+        let panes = [
+            (focus != Focus::StartState).then_some((Pane::Output, in_output)),
+            (focus != Focus::Banner).then_some((Pane::Data, in_data)),
+            has_log.then_some((Pane::Log, 0)),
+            (noise > 0).then_some((Pane::Noise, noise)),
+        ];
+        panes.into_iter().flatten().collect()
+    }
+
+    fn stops(&self) -> Result<Vec<Place>> {
+        let Some((_, comparison)) = &self.compared else { return Ok(Vec::new()) };
+        let is_in_output = comparison.differences.iter().any(|section| section.part.is_output());
+        let mut stops = Vec::from_iter(is_in_output.then_some(Place::At(Pane::Output, None)));
+        if comparison.differences.iter().any(|section| !section.part.is_output()) {
+            let files = files::tree(self.comparer.data(&self.sessions[0], &self.sessions[1])?, &comparison.differences);
+            stops.extend(files.into_iter().filter(|it| it.counts).map(|it| Place::At(Pane::Data, Some(it.name))));
+        }
+        stops.extend((comparison.outcome == Outcome::Noisy).then_some(Place::At(Pane::Noise, None)));
+        Ok(stops)
+    }
+
+    fn document(&self, remarks: Vec<String>, sections: Vec<Section>) -> Document {
+        Document::new(self.case.versions.clone(), remarks, sections)
+    }
+
+    /// One text of each session, with no title.
+    fn whole(&self, text: impl Fn(&Observation) -> BString) -> Vec<Section> {
+        let (old, new) = (text(&self.sessions[0]), text(&self.sessions[self.sessions.len() - 1]));
+        vec![Section { part: Part::Banner, title: String::new(), old, new, remark: None }]
+    }
+
+    fn output(&self) -> Result<Document> {
+        let Some((samples, comparison)) = &self.compared else {
+            let raw = |it: &Observation| it.exchanges().flat_map(|exchange| exchange.output.to_vec()).collect();
+            let text = if self.manner.lens == Lens::Raw { self.whole(raw) } else { self.whole(Comparer::transcript) };
+            return Ok(self.document(self.sessions[0].notes.iter().flat_map(|it| remark_lines(it)).collect(), text));
+        };
+        let mut sections = self.comparer.output(samples, comparison.shown, self.manner.lens)?;
+        // That a session ended well is not worth a heading.
+        sections
+            .retain(|it| it.differs() || !(it.old.is_empty() || (it.part == Part::Ending && it.old == "finished\n")));
+        let advice = self.case.versions.iter().zip(&self.sessions).filter(|(_, session)| !session.is_complete());
+        let endings: Vec<_> = advice.map(|(name, session)| format!("{name}: {}", session.ending.explained())).collect();
+        let note = comparison.note.iter().filter(|note| !endings.iter().any(|ending| ending.ends_with(*note)));
+        Ok(self.document(endings.iter().chain(note).flat_map(|text| remark_lines(text)).collect(), sections))
+    }
+
+    fn log(&self) -> Document {
+        let remarks = vec!["The server's log is never compared.".to_owned()];
+        self.document(remarks, self.whole(|session| session.server_log.clone()))
+    }
+
+    fn noise(&self) -> Document {
+        let noise = self.compared.iter().flat_map(|(_, comparison)| &comparison.noise);
+        let sides = vec![self.case.versions[0].clone(), format!("{}, run again", self.case.versions[0])];
+        Document::new(sides, Vec::new(), noise.map(|noise| noise.evidence.clone()).collect())
+    }
+
+    /// A single version has only its start state to stand beside.
+    fn start_side(&self) -> Option<usize> {
+        if self.sessions.len() == 1 { Some(0) } else { self.manner.from_start }
+    }
+
+    /// The two sessions whose data is shown, and their names.
+    fn data_sides(&self) -> ([Arc<Observation>; 2], Vec<String>) {
+        let Some(side) = self.start_side() else {
+            return ([0, 1].map(|side| Arc::clone(&self.sessions[side])), self.case.versions.clone());
+        };
+        let (session, name) = (&self.sessions[side], &self.case.versions[side]);
+        let names = vec![format!("{name}, at the start"), format!("{name}, at the end")];
+        ([Arc::new(Comparer::at_start(session)), Arc::clone(session)], names)
+    }
+
+    fn files(&self) -> Result<Vec<Node>> {
+        let ([old, new], _) = self.data_sides();
+        let differences = if self.start_side().is_none() { self.differences() } else { &[] };
+        Ok(files::tree(self.comparer.data(&old, &new)?, differences))
+    }
+
+    /// The document of a node, and whether it is what was compared.
+    fn file(&self, node: Option<&Node>) -> Result<(Document, bool)> {
+        let ([old, new], sides) = self.data_sides();
+        let Some(node) = node else {
+            return Ok((Document::new(sides, vec!["The data directory is empty.".to_owned()], Vec::new()), false));
+        };
+        if node.counts && (self.manner.form.is_none() || node.change.is_none()) {
+            let own = self.differences().iter().filter(|section| files::name_of(section).as_ref() == Some(&node.name));
+            return Ok((Document::new(sides, Vec::new(), own.cloned().collect()), true));
+        }
+        let section = self.comparer.file(&old, &new, &node.name, self.manner.form.unwrap_or(FileForm::View))?;
+        let is_excused = self.start_side().is_none() && node.is_changed() && !node.counts;
+        let why =
+            "This change is not one of the test's differences: a mask, a view, noise or the start state covers it.";
+        Ok((Document::new(sides, Vec::from_iter(is_excused.then(|| why.to_owned())), vec![section]), false))
+    }
+}

@@ -1,0 +1,217 @@
+//! What can be done to a run.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Launch, Launcher, RunTab as Tab};
+use crate::model::{Outcome, Result, Tally};
+use crate::run::Selection;
+use crate::store::{RunId, Store};
+use crate::tui::diff::{Diff, Host, ViewerActions};
+use crate::tui::finder::Finder;
+use crate::tui::overlay::{Choice, Picker};
+use crate::tui::{Action, Availability, Cx, Shared};
+
+/// Counting a run's outcomes reads all of its results, so older runs are listed without.
+const COUNTED_RUNS: usize = 30;
+
+pub(super) const ACTIONS: &[Action<Tab>] = &[
+    Action::<Tab>::new("keep-filter", "enter", "Keep the filter", |tab, _| tab.finder.is_typing = false)
+        .footer("keep the filter")
+        .when(|tab, _| Availability::only_if(tab.finder.is_typing)),
+    Action::<Tab>::new("start", "enter", "Run every grain on the pair", |tab, cx| tab.launch(Launch::proposed(cx), cx))
+        .footer("run all")
+        .when(|tab, _| Availability::only_if(tab.board.is_none() && tab.active.is_none())),
+    Action::new("open", "enter", "Open the diff", Tab::open).footer("open").when(|tab, _| {
+        let has_any = tab.case().is_some() || tab.board.as_ref().is_some_and(|board| board.has_trouble());
+        Availability::only_if(tab.board.is_some()).and(Availability::needs(has_any, "this test has not finished"))
+    }),
+    Action::<Tab>::new("next", "n", "Go to the next test that needs a look", |tab, cx| tab.step(true, cx))
+        .footer("next")
+        .when(has_trouble),
+    Action::<Tab>::new("previous", "N", "Go to the previous one", |tab, cx| tab.step(false, cx)).when(has_trouble),
+    Action::<Tab>::new("follow", "f", "Follow whatever runs", |tab, cx| {
+        (tab.is_following, tab.tail) = (true, Default::default());
+        tab.follow(cx);
+    })
+    .footer("follow")
+    .when(|tab, _| Availability::only_if(tab.active.is_some() && !tab.is_following)),
+    Action::<Tab>::new("pin", "f", "Stay with this test", |tab, _| tab.is_following = false)
+        .footer("pin")
+        .when(|tab, _| Availability::only_if(tab.active.is_some() && tab.is_following)),
+    Action::<Tab>::new("pause", "p", "Start no more tests", |tab, _| tab.set_paused(true)).footer("pause").when(
+        |tab, _| Availability::only_if(tab.active.as_ref().is_some_and(|it| it.control.is_some() && !it.is_paused)),
+    ),
+    Action::<Tab>::new("resume", "p", "Go on with a paused or unfinished run", |tab, cx| match tab.active {
+        Some(_) => tab.set_paused(false),
+        None => tab.resume_stored(cx),
+    })
+    .footer("resume")
+    .when(|tab, _| {
+        let is_unfinished = tab.board.as_ref().is_some_and(|board| !board.is_complete());
+        Availability::only_if(tab.active.as_ref().map_or(is_unfinished, |active| active.is_paused))
+    }),
+    Action::new("stop", "x", "Stop the run, and keep what has finished", Tab::stop)
+        .footer("stop")
+        .when(|tab, _| Availability::needs(tab.active.is_some(), "nothing is running")),
+    Action::new("launch", "r", "Choose a suite and versions to run", Tab::ask).footer("new run"),
+    Action::new("rerun", "R", "Rerun what differed or ended in an error", Tab::rerun)
+        .footer("rerun")
+        .when(|tab, shared| is_idle(tab, shared).and(has_trouble(tab, shared))),
+    Action::new("watch", "w", "Rerun whatever an edit or a rebuild affects", Tab::start_watching)
+        .footer("watch")
+        .when(|tab, _| Availability::only_if(!tab.is_watching()).and(has_board(tab))),
+    Action::new("unwatch", "w", "Stop watching", Tab::stop_watching)
+        .footer("stop watching")
+        .when(|tab, _| Availability::only_if(tab.is_watching())),
+    Action::new("past", "o", "Open a past run", Tab::pick_run).footer("past runs").when(is_idle),
+    Action::<Tab>::new("hide", "s", "Hide the tests that are the same, or show them", |tab, cx| {
+        tab.hides_same ^= true;
+        tab.list_rows(tab.key());
+        tab.follow(cx);
+    })
+    .footer("hide same")
+    .when(|tab, _| has_board(tab)),
+    Action::<Tab>::new("filter", "/", "Filter by name", |tab, _| {
+        (tab.finder, tab.is_in_detail) = (Finder::typing(), false);
+        tab.list_rows(tab.key());
+    })
+    .footer("filter")
+    .when(|tab, _| has_board(tab)),
+    Action::<Tab>::new("builds", "b", "Show the output of the builds, or the test again", |tab, _| {
+        tab.builds.is_shown ^= true;
+    })
+    .footer("builds")
+    .when(|tab, _| Availability::needs(!tab.builds.is_empty(), "this run built nothing")),
+    Tab::NEXT_PANE,
+    Tab::PREVIOUS_PANE,
+    Tab::DATA,
+    Tab::LOG,
+];
+
+fn has_board(tab: &Tab) -> Availability {
+    Availability::needs(tab.board.is_some(), "there is no run yet")
+}
+
+fn is_idle(tab: &Tab, _: &Shared) -> Availability {
+    Availability::needs(tab.active.is_none(), "a run is under way")
+}
+
+fn has_trouble(tab: &Tab, _: &Shared) -> Availability {
+    Availability::needs(tab.board.as_ref().is_some_and(|board| board.has_trouble()), "nothing differs")
+}
+
+impl Tab {
+    fn ask(&mut self, cx: &mut Cx<Self>) {
+        let mut launch = self.launch.clone().unwrap_or_else(|| Launch::proposed(cx));
+        if launch.selection.tests.is_some() {
+            launch.selection = Launch::proposed(cx).selection;
+        }
+        cx.open(Launcher::new(launch));
+    }
+
+    /// Opens the test under the cursor, or the first that needs a look if the tester has not chosen one that can be.
+    fn open(&mut self, cx: &mut Cx<Self>) {
+        if self.case().is_none() {
+            self.go_to_first_trouble();
+        }
+        let Some((board, key)) = self.board.as_ref().zip(self.key()).filter(|_| self.case().is_some()) else { return };
+        let mut places: Vec<_> = board.troubled().collect();
+        let current = places.binary_search(&(key, self.pair)).unwrap_or_else(|at| {
+            places.insert(at, (key, self.pair));
+            at
+        });
+        let cases = places.into_iter().filter_map(|(key, pair)| board.case(key, pair)).collect();
+        cx.open(Diff::new(board.run.id, cases, current));
+        self.follow(cx);
+    }
+
+    fn step(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
+        if self.neighbour(is_forward).is_none() {
+            (self.is_following, self.builds.is_shown) = (false, false);
+            self.go_to_first_trouble();
+        }
+        self.follow(cx);
+    }
+
+    fn set_paused(&mut self, is_paused: bool) {
+        let Some(active) = &mut self.active else { return };
+        active.control.iter().for_each(|control| if is_paused { control.pause() } else { control.resume() });
+        active.is_paused = is_paused;
+        // The rate is that since the last pause.
+        active.pace = active.pace.zip(self.board.as_ref()).map(|(_, board)| (Instant::now(), board.tally.total()));
+    }
+
+    fn stop(&mut self, cx: &mut Cx<Self>) {
+        self.stop_watching(cx);
+        match self.active.as_mut().and_then(|active| Some((active.control.as_ref()?, &mut active.is_stopping))) {
+            Some((control, is_stopping)) => {
+                *is_stopping = true;
+                control.stop();
+            }
+            None => self.abandon(cx),
+        }
+    }
+
+    fn rerun(&mut self, cx: &mut Cx<Self>) {
+        let Some((board, selection)) = self.board.as_ref().zip(self.selection_shown()) else { return };
+        let troubled = board.tests.iter().filter(|row| row.troubled().next().is_some());
+        let mut tests: Vec<_> = troubled.map(|row| row.name.clone()).collect();
+        if tests.is_empty() {
+            // Only a finding differed, and any test looks into those.
+            tests.extend(board.tests.first().map(|row| row.name.clone()));
+        }
+        let suite = format!("what differed in run {}", board.run.id);
+        let options = self.launch.as_ref().map(|launch| launch.options).unwrap_or_default();
+        self.launch(
+            Launch { selection: Selection { suite, tests: Some(tests), ..selection }, options, is_watching: false },
+            cx,
+        );
+    }
+
+    fn start_watching(&mut self, cx: &mut Cx<Self>) {
+        let is_own = self.active.is_some() || self.board.as_ref().map(|board| board.run.id) == self.own_run;
+        match (&mut self.launch, is_own) {
+            (Some(launch), true) => launch.is_watching = true,
+            _ => {
+                let Some(mut selection) = self.selection_shown() else { return };
+                // A suite may gain tests.
+                selection.tests.take_if(|_| cx.workspace().test_names(&selection.suite).is_ok());
+                (self.launch, self.own_run) =
+                    (Some(Launch { selection, is_watching: true, ..Launch::default() }), None);
+            }
+        }
+        self.watch(cx);
+    }
+
+    fn pick_run(&mut self, cx: &mut Cx<Self>) {
+        let results = Arc::clone(&cx.results);
+        let list = move || results.existing()?.map_or(Ok(Vec::new()), |store| past_runs(&store));
+        cx.spawn(list, |_, runs: Result<_>, cx| match runs {
+            Ok(runs) if runs.is_empty() => cx.notify("There is no run yet"),
+            Ok(runs) => {
+                let (ids, choices): (Vec<_>, _) = runs.into_iter().unzip();
+                cx.pick(Picker::new("Past runs", choices), move |tab, index, cx| {
+                    tab.stop_watching(cx);
+                    tab.show_run(Some(ids[index]), cx);
+                });
+            }
+            Err(trouble) => cx.fail(trouble),
+        });
+    }
+}
+
+fn past_runs(store: &Store) -> Result<Vec<(RunId, Choice)>> {
+    let mut choices = Vec::new();
+    for (index, run) in store.runs()?.into_iter().enumerate() {
+        let results = if index < COUNTED_RUNS { store.stored_results(run.id)? } else { Vec::new() };
+        let tally: Tally = results.iter().filter(|result| !result.is_finding()).map(|result| result.outcome).collect();
+        let counts = Outcome::ALL.into_iter().filter(|outcome| tally.of(*outcome) > 0);
+        let counts: String = counts.map(|outcome| format!("{}{} ", outcome.glyph(), tally.of(outcome))).collect();
+        let started = jiff::tz::TimeZone::system().to_datetime(run.started).strftime("%m-%d %H:%M");
+        let state = if run.finished.is_some() { "" } else { "unfinished " };
+        let label = format!("{}  {}  {}", run.id, run.plan.suite, run.plan.arrow());
+        choices.push((run.id, Choice::new(&label).detail(&format!("{state}{counts} {started}"))));
+    }
+    Ok(choices)
+}

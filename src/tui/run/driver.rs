@@ -1,0 +1,263 @@
+//! Starting a run, hearing its events, and watching for what calls for the next.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::board::{Board, needs_a_look};
+use super::builds::Builds;
+use super::{Launch, RunTab};
+use crate::model::text::{counted, one_line};
+use crate::model::{Context, Problem, Result};
+use crate::run::{Basis, Control, End, Event, Options, Request, Round, Run, Selection, Watch};
+use crate::store::{RunId, Store};
+use crate::tui::diff::{Case, Diff};
+use crate::tui::overlay::Confirm;
+use crate::tui::{Cx, Mailbox};
+use crate::workspace::Workspace;
+
+/// Events are gathered for this long, so that a quick run costs few frames.
+const GATHER: Duration = Duration::from_millis(40);
+/// While tests are under way, their windows are looked at this often.
+const TICK: Duration = Duration::from_millis(80);
+
+/// A run that has been asked for and has not ended.
+pub(super) struct Active {
+    /// `None` while the versions are being looked up.
+    pub control: Option<Control>,
+    /// The run that it is, once it is planned.
+    pub id: Option<RunId>,
+    pub is_paused: bool,
+    pub is_stopping: bool,
+    /// When tests last began to start, and how many results there were then.
+    pub pace: Option<(Instant, usize)>,
+    basis: Option<Basis>,
+}
+
+impl Active {
+    fn new() -> Self {
+        Self { control: None, id: None, is_paused: false, is_stopping: false, pace: None, basis: None }
+    }
+}
+
+type Prepared = (Arc<Workspace>, Arc<Store>, Request);
+
+impl RunTab {
+    /// Starts a run. If one is under way, the tester is asked first.
+    pub fn launch(&mut self, launch: Launch, cx: &mut Cx<Self>) {
+        let selection = launch.selection.clone();
+        self.begin(launch, cx, move |workspace, _| selection.request(workspace));
+    }
+
+    /// Runs these tests and grains at once, on the header's pair or on just its new version.
+    pub fn try_tests(&mut self, mut tests: Vec<String>, is_on_pair: bool, cx: &mut Cx<Self>) {
+        // Suites may share tests.
+        let mut seen = HashSet::new();
+        tests.retain(|name| seen.insert(name.clone()));
+        let mut launch = Launch::proposed(cx);
+        let versions = &mut launch.selection.versions;
+        versions.drain(..if is_on_pair { 0 } else { versions.len().saturating_sub(1) });
+        launch.selection.suite = if let [only] = &tests[..] { only.clone() } else { counted(tests.len(), "test") };
+        launch.selection.tests = Some(tests);
+        self.launch(launch, cx);
+    }
+
+    pub(super) fn resume_stored(&mut self, cx: &mut Cx<Self>) {
+        let Some((board, selection)) = self.board.as_ref().zip(self.selection_shown()) else { return };
+        let id = board.run.id;
+        self.begin(Launch { selection, ..Launch::default() }, cx, move |workspace, store| {
+            Request::resume(workspace, store, Some(id))
+        });
+    }
+
+    /// The tests and the versions of the run that is shown.
+    pub(super) fn selection_shown(&self) -> Option<Selection> {
+        let (board, last) = (self.board.as_ref()?, self.launch.as_ref());
+        let (plan, names) = (&board.run.plan, board.tests.iter().map(|row| row.name.clone()));
+        let versions = plan.versions.iter().map(|version| version.name.clone()).collect();
+        let own = last.filter(|_| self.own_run == Some(board.run.id)).map(|launch| launch.selection.clone());
+        Some(own.unwrap_or_else(|| Selection { suite: plan.suite.clone(), tests: Some(names.collect()), versions }))
+    }
+
+    /// `request` runs off the drawing thread.
+    pub fn begin(
+        &mut self,
+        launch: Launch,
+        cx: &mut Cx<Self>,
+        request: impl FnOnce(&Workspace, &Store) -> Result<Request> + Send + 'static,
+    ) {
+        if self.active.is_some() {
+            let details = vec![format!("Then {} starts. What has finished is kept.", launch.title())];
+            return cx.confirm(Confirm::new("Stop the run that is under way?", details), |tab, (), cx| {
+                tab.abandon(cx);
+                tab.begin(launch, cx, request);
+            });
+        }
+        self.stop_watching(cx);
+        (self.active, self.launch) = (Some(Active::new()), Some(launch));
+        let (workspace, results, is_loaded) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results), cx.is_loaded);
+        let prepare = move |_: &_| {
+            let workspace = if is_loaded { workspace } else { Arc::new(Workspace::load(&workspace.root)?) };
+            let store = results.open()?;
+            let request = request(&workspace, &store)?;
+            Ok((Basis::of(&workspace, &request), (workspace, store, request)))
+        };
+        cx.latest("run", prepare, |tab, prepared: Result<_>, cx| match prepared {
+            Ok((basis, prepared)) => tab.start(Some(basis), prepared, cx),
+            Err(trouble) => {
+                (tab.active, tab.own_run) = (None, None);
+                tab.launch.iter_mut().for_each(|launch| launch.is_watching = false);
+                cx.fail(trouble);
+            }
+        });
+    }
+
+    /// Stops the run, and hears no more of it.
+    pub(super) fn abandon(&mut self, cx: &mut Cx<Self>) {
+        cx.cancel("run");
+        self.active = None;
+        self.board.iter_mut().for_each(|board| board.running.clear());
+    }
+
+    fn start(&mut self, basis: Option<Basis>, (workspace, store, request): Prepared, cx: &mut Cx<Self>) {
+        let options = Options { watched: true, ..self.launch.as_ref().map(|it| it.options).unwrap_or_default() };
+        let run = Run::start(workspace, store, request, options);
+        self.active = Some(Active { control: Some(run.control.clone()), basis, ..Active::new() });
+        cx.task(Some("run"), |mailbox| relay(run, mailbox));
+    }
+
+    fn hear(&mut self, events: Vec<Event>, cx: &mut Cx<Self>) {
+        let cursor = self.key();
+        let mut has_ended = None;
+        for event in events {
+            let Some(active) = &mut self.active else { return };
+            match (event, &mut self.board) {
+                (Event::Planned { run, tests, done }, _) => {
+                    (active.id, self.own_run) = (Some(run.id), Some(run.id));
+                    cx.cancel("board");
+                    let builds = Builds::of(&run.plan);
+                    self.adopt(Board::new(run, tests, done), cx);
+                    (self.builds, self.is_following) = (builds, true);
+                }
+                (Event::Building { version, output }, _) => self.builds.append(version, &output),
+                (Event::Unusable { version, trouble }, _) => self.builds.fail(version, trouble),
+                (Event::Ready, Some(board)) => {
+                    active.pace = Some((Instant::now(), board.tally.total()));
+                    self.builds.finish();
+                }
+                (Event::Started { position, lives }, Some(board)) => drop(board.running.insert(position, lives)),
+                (Event::Finished(result), Some(board)) => {
+                    let result = Arc::new(result);
+                    if cx.has_overlay && needs_a_look(&result) {
+                        let (run, case) = (board.run.id, Case::new(&board.run.plan, &result));
+                        cx.tell(move |diff: &mut Diff, _: &mut Cx<_>| diff.append(run, case));
+                    }
+                    board.put(result);
+                }
+                (Event::Ended(end), _) => has_ended = Some(end),
+                (_, None) => {}
+            }
+        }
+        self.list_rows(cursor);
+        if let Some(end) = has_ended {
+            self.end(end, cx);
+        }
+        self.tick(cx);
+    }
+
+    fn tick(&mut self, cx: &mut Cx<Self>) {
+        self.follow(cx);
+        if self.board.as_ref().is_some_and(|board| !board.running.is_empty()) {
+            cx.task(Some("tick"), |mailbox| async move {
+                if mailbox.stale().run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
+                    mailbox.send(Self::tick).await;
+                }
+            });
+        }
+    }
+
+    fn end(&mut self, end: Result<End>, cx: &mut Cx<Self>) {
+        let Some(Active { id, basis, pace, .. }) = self.active.take() else { return };
+        self.took = pace.filter(|_| end == Ok(End::Finished)).map(|(since, _)| since.elapsed());
+        self.board.iter_mut().for_each(|board| board.running.clear());
+        self.builds.finish();
+        self.basis = id.zip(basis).or(self.basis.take());
+        if self.is_following {
+            self.go_to_first_trouble();
+        }
+        // The rules may have changed while it ran.
+        self.judge_again(cx);
+        if let Err(trouble) = end {
+            cx.fail(trouble);
+        }
+        self.watch(cx);
+    }
+
+    pub(super) fn is_watching(&self) -> bool {
+        self.launch.as_ref().is_some_and(|launch| launch.is_watching)
+    }
+
+    pub(super) fn stop_watching(&mut self, cx: &mut Cx<Self>) {
+        self.launch.iter_mut().for_each(|launch| launch.is_watching = false);
+        cx.cancel("watch");
+        cx.discard(self.watch.take());
+    }
+
+    /// In watch mode, waits for a change that calls for a run, and starts it.
+    pub(super) fn watch(&mut self, cx: &mut Cx<Self>) {
+        let Some(launch) = self.launch.as_ref().filter(|launch| launch.is_watching && self.active.is_none()) else {
+            return;
+        };
+        let (root, selection, results) =
+            (cx.workspace().root.clone(), launch.selection.clone(), Arc::clone(&cx.results));
+        let (watch, last) = (self.watch.take(), self.basis.take().filter(|(run, _)| Some(*run) == self.own_run));
+        let prepare = move |_: &_| Ok((watch.map_or_else(|| Watch::new(root, selection, last), Ok)?, results.open()?));
+        cx.latest("watch", prepare, |tab, prepared: Result<_>, cx| match prepared {
+            Ok((watch, store)) => cx.task(Some("watch"), |mailbox| await_round(watch, store, mailbox)),
+            Err(trouble) => {
+                tab.stop_watching(cx);
+                cx.fail(trouble);
+            }
+        });
+    }
+}
+
+/// Passes a run's events on. If the tab loses interest, stops the run, and waits until nothing of it is alive.
+async fn relay(mut run: Run, mailbox: Mailbox<RunTab>) {
+    let mut events = Vec::new();
+    while let Some(1..) = mailbox.stale().run_until_cancelled(run.events.recv_many(&mut events, usize::MAX)).await {
+        let events = std::mem::take(&mut events);
+        mailbox.send(|tab: &mut RunTab, cx: &mut Cx<_>| tab.hear(events, cx)).await;
+        tokio::time::sleep(GATHER).await;
+    }
+    run.control.stop();
+    while run.events.recv().await.is_some() {}
+}
+
+async fn await_round(mut watch: Watch, store: Arc<Store>, mailbox: Mailbox<RunTab>) {
+    loop {
+        let round = tokio::task::block_in_place(|| watch.round(&store));
+        let round = round.and_then(|round| match watch.unseen.take() {
+            Some(trouble) if matches!(round, Round::Nothing) => Err(trouble).context("watch mode is incomplete"),
+            _ => Ok(round),
+        });
+        let news = round.as_ref().map(Round::news).map_err(Clone::clone);
+        mailbox
+            .send(|_: &mut RunTab, cx: &mut Cx<_>| match news {
+                Ok(news) => news.into_iter().for_each(|news| cx.notify(news)),
+                // A file that is half edited must not put a list in front of its editor.
+                Err(trouble) => cx.fail(Problem::new(format!("Cannot run: {}", one_line(&trouble.to_string())))),
+            })
+            .await;
+        if let Ok(Round::Run { workspace, request, .. }) = round {
+            let start = move |tab: &mut RunTab, cx: &mut Cx<_>| {
+                tab.watch = Some(watch);
+                tab.start(None, (workspace, store, *request), cx);
+            };
+            return mailbox.send(start).await;
+        }
+        if mailbox.stale().run_until_cancelled(watch.changed()).await.is_none() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Deciding about differences.
+
+mod mask;
+
+pub(super) use self::mask::MaskEditor;
