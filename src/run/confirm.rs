@@ -11,6 +11,7 @@ use bstr::BString;
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 
+use super::conflicts::Claims;
 use super::{Engine, Reuse, Sample};
 use crate::compare::{Comparison, Contents, Doubt, Focus, Part, Samples};
 use crate::model::{Ending, Hash, Observation, Outcome, Result, Step, Test, User};
@@ -56,6 +57,7 @@ struct Inquiry<'a> {
     subjects: [&'a Subject; 2],
     focus: Focus,
     steps: (&'a User, &'a [Step]),
+    claims: Claims,
     old: Vec<Sample>,
     new: Vec<Sample>,
 }
@@ -71,7 +73,8 @@ impl Engine {
     /// Compares the first samples of `test` on a pair, with no reruns. What differs here may yet be noise.
     pub async fn glance(&self, subjects: [&Subject; 2], test: &Test, [old, new]: [Sample; 2]) -> Result<Trial> {
         let steps = (test.steps.first().map_or(subjects[0].default_user(), |step| &step.user), test.steps.as_slice());
-        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, old: vec![old], new: vec![new] };
+        let (claims, old, new) = (self.conflicts.claims(test), vec![old], vec![new]);
+        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, claims, old, new };
         let comparison = inquiry.compare().await?;
         Ok(inquiry.into_trial(comparison))
     }
@@ -79,7 +82,8 @@ impl Engine {
     /// Compares the first samples of `test` on a pair. Only a difference costs any more sessions.
     pub async fn confirm(&self, subjects: [&Subject; 2], test: &Test, [old, new]: [Sample; 2]) -> Result<Trial> {
         let steps = (test.steps.first().map_or(subjects[0].default_user(), |step| &step.user), test.steps.as_slice());
-        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, old: vec![old], new: vec![new] };
+        let (claims, old, new) = (self.conflicts.claims(test), vec![old], vec![new]);
+        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, claims, old, new };
         let mut comparison = inquiry.compare().await;
         let mut stale = None;
         // The cache may be out of date in a way that its key cannot know, such as today's date, or it may be damaged.
@@ -109,8 +113,8 @@ impl Engine {
         user: &User,
         firsts: [&Sample; 2],
     ) -> Result<Trial> {
-        let mut inquiry =
-            Inquiry { engine: self, subjects, focus, steps: (user, &[]), old: Vec::new(), new: Vec::new() };
+        let (claims, old, new) = Default::default();
+        let mut inquiry = Inquiry { engine: self, subjects, focus, steps: (user, &[]), claims, old, new };
         inquiry.old.push(inquiry.keep(Observation::clone(&firsts[0].observation))?);
         inquiry.new.push(inquiry.keep(Observation::clone(&firsts[1].observation))?);
         let mut comparison = inquiry.compare().await?;
@@ -241,7 +245,7 @@ impl Inquiry<'_> {
 
     /// A fresh session of the old version (side 0) or the new (side 1), unless it failed to start.
     async fn sample(&self, side: usize, round: usize) -> Result<Option<Sample>> {
-        let observation = self.engine.session(self.subjects[side], self.steps, round, None).await?;
+        let observation = self.engine.session(self.subjects[side], self.steps, &self.claims, round, None).await?;
         let has_started = !matches!(observation.ending, Ending::FailedToStart { .. });
         has_started.then(|| self.keep(observation)).transpose()
     }

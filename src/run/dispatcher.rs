@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+use super::conflicts::Turns;
 use super::findings::Findings;
 use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
 use crate::compare::Focus;
@@ -104,18 +105,19 @@ async fn dispatch(
         findings: Findings::default(),
         starts: Mutex::default(),
     });
-    let mut queue = tests.into_iter().enumerate().filter(|(position, _)| !finished.contains(position)).peekable();
+    let left = (0..tests.len()).filter(|position| !finished.contains(position));
+    let mut queue = Turns::new(left.map(|position| (position, shared.engine.conflicts.claims(&tests[position]))));
     let mut running = JoinSet::new();
     let end = loop {
         let order = *orders.borrow_and_update();
         while order == Order::Go && running.len() < shared.engine.pool.jobs() {
-            let Some((position, test)) = queue.next() else { break };
+            let Some(position) = queue.start() else { break };
             let watched = shared.subjects.iter().filter(|_| shared.engine.options.watched);
             let lives: Vec<_> = watched.map(|_| Live::default()).collect();
             tell(Event::Started { position, lives: lives.clone() });
-            running.spawn(Arc::clone(&shared).run_test(position, test, lives));
+            running.spawn(Arc::clone(&shared).run_test(position, tests[position].clone(), lives));
         }
-        if running.is_empty() && queue.peek().is_none() {
+        if running.is_empty() && queue.is_empty() {
             break store.finish_run(run).map(|()| End::Finished);
         }
         tokio::select! {
@@ -123,6 +125,7 @@ async fn dispatch(
             _ = std::future::ready(()), if order == Order::Stop => break Ok(End::Stopped),
             changed = orders.changed() => if changed.is_err() { break Ok(End::Stopped) },
             Some(results) = running.join_next() => {
+                results.iter().flatten().for_each(|result| queue.finish(result.position));
                 let keep = |result: TestResult| store.put_result(run, result.clone()).map(|()| tell(Event::Finished(result)));
                 if let Err(trouble) = results.context("a test was lost").and_then(|results| results.into_iter().try_for_each(keep)) {
                     break Err(trouble);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Options;
 use super::confirm::SteadyChanges;
+use super::conflicts::{Claims, Conflicts};
 use crate::model::{Ending, Hash, Observation, Result, Step, Test, Trouble, User};
 use crate::session::{Live, Pace, Pool, Start, observe};
 use crate::store::{InUse, Store};
@@ -17,6 +18,7 @@ pub struct Engine {
     pub pool: Pool,
     pub options: Options,
     pub(super) steady_changes: SteadyChanges,
+    pub(super) conflicts: Conflicts,
     _in_use: InUse,
 }
 
@@ -39,6 +41,8 @@ impl Engine {
     /// Fails if the workspace's configuration has problems.
     pub fn new(workspace: Arc<Workspace>, store: Arc<Store>, options: Options) -> Result<Self> {
         Trouble::unless_empty(workspace.config_problems.clone())?;
+        let (resources, problems) = workspace.resources();
+        Trouble::unless_empty(problems)?;
         let pool = Pool::new(workspace.config.sandbox.clone(), options.jobs.unwrap_or_else(Pool::default_jobs));
         Ok(Self {
             _in_use: store.begin_use()?,
@@ -47,6 +51,7 @@ impl Engine {
             pool,
             options,
             steady_changes: SteadyChanges::default(),
+            conflicts: Conflicts::new(resources),
         })
     }
 
@@ -83,7 +88,8 @@ impl Engine {
             return Ok(sample);
         }
         let user = test.steps.first().map_or(subject.default_user(), |step| &step.user);
-        let sample = self.keep(self.session(subject, (user, &test.steps), 0, live).await?)?;
+        let claims = self.conflicts.claims(test);
+        let sample = self.keep(self.session(subject, (user, &test.steps), &claims, 0, live).await?)?;
         // How a session that was cut short ended may have been the machine's doing.
         let is_repeatable =
             !matches!(sample.observation.ending, Ending::TimedOut { .. } | Ending::FailedToStart { .. });
@@ -111,10 +117,12 @@ impl Engine {
         &self,
         subject: &Subject,
         steps: (&User, &[Step]),
+        claims: &Claims,
         round: usize,
         live: Option<&Live>,
     ) -> Result<Observation> {
         let start = subject.start(round, &self.pool, &self.store).await?;
+        let _held = self.conflicts.hold(claims).await;
         let attempt = |pace| self.attempt(subject, &start, steps, pace, live);
         let pace = match attempt(Pace::Crowded).await {
             Ok(first) if !first.ending.is_timeout() => return Ok(first),

@@ -1,6 +1,7 @@
 //! Running tests: the one primitive, confirming what differs, and the dispatcher that owns a run.
 
 mod confirm;
+mod conflicts;
 mod dispatcher;
 mod engine;
 mod event;

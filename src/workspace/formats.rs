@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 use std::time::Duration;
 
+use super::resources::Declaration;
 use crate::model::{Grain, Input, Key, Location, Problem, limits, text};
 
 pub(super) const DIRECTIVE: &str = "#@ ";
@@ -50,9 +51,12 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
     };
     match name.trim() {
         "tags" => grain.tags.extend(value.split([',', ' ', '\t']).filter(|tag| !tag.is_empty()).map(str::to_owned)),
+        "resource" | "contaminates" => drop(Declaration::parse(directive)?),
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(Key::named(value.trim())?)),
-        other => return Err(Problem::unknown("directive", other, ["tags", "timeout", "key"])),
+        other => {
+            return Err(Problem::unknown("directive", other, ["tags", "timeout", "key", "resource", "contaminates"]));
+        }
     }
     Ok(())
 }
@@ -148,6 +152,7 @@ pub(super) fn with_name(line: &str, old: &str, new: &str) -> String {
 pub(super) fn parse_test(file: &Path, text: &str) -> (Vec<StepLine>, Vec<Problem>) {
     let mut steps = Vec::new();
     let mut problems = each_line(file, text, |number, line| {
+        line.strip_prefix(DIRECTIVE).map(Declaration::parse).transpose()?;
         let words = words(line)?;
         if words.is_empty() {
             return Ok(());

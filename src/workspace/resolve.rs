@@ -97,6 +97,7 @@ impl Workspace {
         for name in self.universe.grains.keys().chain(self.universe.tests.keys()) {
             resolver.test(name);
         }
+        resolver.report(self.resources().1);
         for suite in self.universe.suites.values() {
             resolver.report(self.suite_members(suite).1);
         }

@@ -1,0 +1,55 @@
+//! Conflicting tests, and runs on workers.
+
+#[path = "support/project.rs"]
+#[allow(dead_code)]
+mod project;
+
+use project::{Project, assert_contains, named};
+
+/// Grains that use one folder outside the sandboxes, and log it if they ever meet there. Each differs, so it is rerun.
+fn contending(outside: &std::path::Path) -> Project {
+    let library = |word: &str| {
+        let outside = outside.display();
+        format!(
+            "use() {{ mkdir {outside}/$1 || echo $1 >> {outside}/met; sleep 0.02; rmdir {outside}/$1; echo {word}; }}"
+        )
+    };
+    let project = Project::shell(&library("one"), &library("two"));
+    project.grain("a", "#@ resource: db\nuse db\n").grain("b", "#@ resource: db, other\nuse db\n");
+    project.grain("parts/plain", "use db\n").write("universe/t.ts", "#@ resource: db\nparts/plain.gr\n");
+    project.write("suites/s.suite", "a.gr\nb.gr\nt.ts\n");
+    project
+}
+
+#[test]
+fn sessions_with_one_resource_never_overlap_even_in_reruns() {
+    let outside = tempfile::tempdir().unwrap();
+    assert_eq!(named(&contending(outside.path()).run("s"), "differs"), ["a.gr", "b.gr", "t.ts"]);
+    assert!(!outside.path().join("met").exists());
+}
+
+#[test]
+fn victims_run_beside_each_other_and_never_beside_their_contaminator() {
+    let outside = tempfile::tempdir().unwrap();
+    let project = Project::shell(&format!("cd {}", outside.path().display()), "");
+    project.grain("a", "#@ contaminates: victims/*\ntouch dirty; sleep 0.2; rm dirty\n");
+    // Each waits for the other, so they time out unless they run at once.
+    for (own, other) in [("x", "y"), ("y", "x")] {
+        let wait = format!("touch {own}; until [ -e {other} ]; do sleep 0.01; done");
+        project.grain(&format!("victims/{own}"), format!("{wait}; sleep 0.1; [ -e dirty ] && touch met\n"));
+    }
+    let output = project.gristmill(&["run", "all", "--versions", "old", "--jobs", "4"]);
+    assert_eq!(output.code, 0, "{}", output.stdout);
+    assert!(!outside.path().join("met").exists());
+}
+
+#[test]
+fn a_bad_declaration_is_reported_with_its_place() {
+    let project = Project::doing("true", "true");
+    project.grain("a", "true\n#@ contaminates: gg.gr\n");
+    let output = project.gristmill(&["run", "g"]);
+    assert_eq!(output.code, 2);
+    ["a.gr:2", "did you mean `g.gr`?"].iter().for_each(|wanted| assert_contains(&output.stderr, wanted));
+    project.grain("a", "true\n").write("universe/t.ts", "#@ resorce: db\ng.gr\n");
+    assert_contains(&project.gristmill(&["run", "t.ts"]).stderr, "did you mean `resource`?");
+}
