@@ -9,6 +9,7 @@ mod diff;
 mod edit;
 mod frames;
 mod gc;
+mod generate;
 mod groups;
 mod mask;
 mod noise;
@@ -67,6 +68,7 @@ enum Command {
     Noise(noise::Noise),
     Compose(compose::Compose),
     Frames(frames::Frames),
+    Generate(generate::Generate),
     #[command(flatten)]
     Edit(edit::EditCommand),
     Sample(sample::Sample),
@@ -102,6 +104,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Compose(command)) => command.execute(invocation),
         Some(Command::Frames(command)) => command.execute(invocation),
+        Some(Command::Generate(command)) => command.execute(invocation),
         Some(Command::Edit(command)) => command.execute(invocation),
         Some(Command::Sample(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Gc(command)) => command.execute(invocation),

@@ -1,6 +1,7 @@
 //! Specifications from which tests and configurations are derived.
 
 pub mod covering;
+pub mod generate;
 pub mod model;
 mod pict;
 pub mod tsl;

@@ -2,14 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Edit, Kind, StepLine, SuiteLine, Workspace, read_text};
+use super::{Edit, Kind, Stamp, StepLine, SuiteLine, Workspace, read_text};
 use crate::model::text::counted;
 use crate::model::{Hash, Problem, Result, Trouble, limits};
-
-/// Starts each composed file, followed by a hash of the rest, which tells whether anyone has edited it since.
-const MARK: &str = "# Composed by gristmill; an edit keeps this file from being replaced. ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
@@ -94,7 +91,9 @@ impl Composition {
         let mut files = BTreeMap::new();
         let folder = format!("{}/", self.name);
         for (name, test) in &workspace.universe.tests {
-            if name.strip_prefix(&folder).is_some_and(|rest| !rest.contains('/')) && is_untouched(&test.text) {
+            if name.strip_prefix(&folder).is_some_and(|rest| !rest.contains('/'))
+                && Stamp::Composed.is_intact(&test.text)
+            {
                 files.insert(test.file.clone(), None);
             }
         }
@@ -107,12 +106,12 @@ impl Composition {
             let name = format!("{folder}{number:0width$}.ts");
             suite.push_str(&format!("{}\n", SuiteLine::text_for(&name)));
             let text: String = steps.iter().map(|step| format!("{step}\n")).collect();
-            files.insert(paths.universe.join(name), Some(marked(&text)));
+            files.insert(paths.universe.join(name), Some(Stamp::Composed.on(&text)));
         }
         let existing = workspace.universe.suites.get(&self.name).map(|suite| suite.file.clone());
         let suite_file = existing.unwrap_or_else(|| paths.suites.join(format!("{}.suite", self.name)));
-        files.insert(suite_file, Some(marked(&suite)));
-        let edited = files.keys().filter(|file| would_lose_work(&workspace.root, file));
+        files.insert(suite_file, Some(Stamp::Composed.on(&suite)));
+        let edited = files.keys().filter(|file| Stamp::Composed.would_lose_work(&workspace.root, file));
         let problem = |file: &PathBuf| {
             Problem::new(format!("{} was written or edited by hand", file.display()))
                 .hint("choose another name, or delete it")
@@ -128,7 +127,7 @@ impl Composition {
             let seen = read_text(&workspace.root, &file).ok();
             match text {
                 Some(text) => edit.write(workspace, &file, seen.as_deref(), &text)?,
-                None if seen.is_some_and(|text| is_untouched(&text)) => drop(edit.remove(workspace, &file)?),
+                None if seen.is_some_and(|text| Stamp::Composed.is_intact(&text)) => edit.discard(workspace, &file)?,
                 None => {}
             }
         }
@@ -138,28 +137,6 @@ impl Composition {
     pub fn save(&self, workspace: &Workspace) -> Result<()> {
         self.edit(workspace)?.apply(workspace)
     }
-}
-
-fn would_lose_work(root: &Path, file: &Path) -> bool {
-    root.join(file).exists() && !read_text(root, file).is_ok_and(|text| is_untouched(&text))
-}
-
-fn marked(body: &str) -> String {
-    format!("{MARK}{}\n{body}", &Hash::of(body.as_bytes()).short()[..8])
-}
-
-/// `after`, which replaces `before` through no choice of the tester's, still marked as composed if `before` was.
-pub(super) fn keeping_mark(before: &str, after: String) -> String {
-    match after.split_once('\n').filter(|_| is_untouched(before)) {
-        Some((first, body)) if first.ends_with('\r') => marked(&body.replace("\r\n", "\n")).replace('\n', "\r\n"),
-        Some((_, body)) => marked(body),
-        None => after,
-    }
-}
-
-fn is_untouched(text: &str) -> bool {
-    let text = text.replace("\r\n", "\n");
-    text.split_once('\n').is_some_and(|(_, body)| marked(body) == text)
 }
 
 #[cfg(test)]

@@ -63,6 +63,10 @@ impl Edit {
         Ok(())
     }
 
+    pub fn discard(&mut self, workspace: &Workspace, file: &Path) -> Result<()> {
+        self.remove(workspace, file).map(drop)
+    }
+
     /// Plans to remove `file`, and gives what it would otherwise hold after this edit.
     pub(super) fn remove(&mut self, workspace: &Workspace, file: &Path) -> Result<Content> {
         if workspace.root.join(file).is_symlink() {

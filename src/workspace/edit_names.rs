@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::compose::keeping_mark;
 use super::edit_text::with_lines;
 use super::formats::with_name;
+use super::stamp::keeping_stamp;
 use super::{CONFIG_FILE, Edit, Kind, Source, SuiteLine, Workspace, read_text};
 use crate::model::text::counted;
 use crate::model::{Context, Problem, Result};
@@ -198,7 +198,7 @@ impl Edit {
         if text == source.text {
             return Ok(0);
         }
-        self.write(workspace, &source.file, Some(&source.text), &keeping_mark(&source.text, text)).map(|()| 1)
+        self.write(workspace, &source.file, Some(&source.text), &keeping_stamp(&source.text, text)).map(|()| 1)
     }
 
     fn follow_in_tests(&mut self, workspace: &Workspace, names: &NewNames) -> Result<usize> {

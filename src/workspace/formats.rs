@@ -52,6 +52,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
     match name.trim() {
         "tags" => grain.tags.extend(value.split([',', ' ', '\t']).filter(|tag| !tag.is_empty()).map(str::to_owned)),
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
+        "generated" => {}
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(Key::named(value.trim())?)),
         other => {

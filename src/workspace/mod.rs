@@ -13,6 +13,7 @@ mod read_config;
 mod read_rules;
 mod resolve;
 mod resources;
+mod stamp;
 mod toml_reader;
 mod universe;
 mod verdicts;
@@ -27,8 +28,9 @@ pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{read_text, save};
 pub use formats::{StepLine, SuiteLine, grain_text, without_control_characters};
 pub use resources::Resource;
+pub use stamp::Stamp;
 pub use toml_reader::{Section, TomlReader};
-pub use universe::{Kind, Source, Universe};
+pub use universe::{Kind, Source, Universe, list_files};
 pub use verdicts::{Covered, VERDICTS_FILE, Verdicts};
 pub use watch::{Watched, Watcher};
 

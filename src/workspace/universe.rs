@@ -41,9 +41,9 @@ pub struct Universe {
 impl Universe {
     pub(super) fn load(root: &Path, paths: &Paths) -> Self {
         let mut problems = Vec::new();
-        let grains = list(root, &paths.grains, &mut problems, |name| name.ends_with(".gr").then_some(name));
-        let tests = list(root, &paths.universe, &mut problems, |name| name.ends_with(".ts").then_some(name));
-        let mut suites = list(root, &paths.suites, &mut problems, suite_name);
+        let grains = list_files(root, &paths.grains, &mut problems, |name| name.ends_with(".gr").then_some(name));
+        let tests = list_files(root, &paths.universe, &mut problems, |name| name.ends_with(".ts").then_some(name));
+        let mut suites = list_files(root, &paths.suites, &mut problems, suite_name);
         suites.retain(|(_, file)| Some(file) != paths.versions.as_ref());
         problems.dedup();
         let grains = read_all(root, &grains, |name, file, text| {
@@ -63,7 +63,7 @@ fn suite_name(file_name: &str) -> Option<&str> {
 }
 
 /// The files below `folder` that `name_of` gives a name to, with their paths from `root`.
-fn list(
+pub fn list_files(
     root: &Path,
     folder: &Path,
     problems: &mut Vec<Problem>,

@@ -1,5 +1,6 @@
 //! TSL, the language of the category-partition method: categories of choices, and constraints on combining them.
 
+mod complete;
 mod count;
 mod expression;
 mod frames;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::fmt::{self, Display};
 
+pub use complete::CompleteFrame;
 pub use expression::Expression;
 pub use frames::{Branch, Combinations, Frame, LoneChoice};
 pub use parse::parse;
