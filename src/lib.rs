@@ -20,6 +20,8 @@ pub mod run;
 
 pub mod triage;
 
+pub mod hunt;
+
 pub mod report;
 
 pub mod tui;

@@ -11,6 +11,7 @@ mod frames;
 mod gc;
 mod generate;
 mod groups;
+mod hunt;
 mod mask;
 mod noise;
 mod progress;
@@ -69,6 +70,7 @@ enum Command {
     Compose(compose::Compose),
     Frames(frames::Frames),
     Generate(generate::Generate),
+    Hunt(hunt::Hunt),
     #[command(flatten)]
     Edit(edit::EditCommand),
     Sample(sample::Sample),
@@ -105,6 +107,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Compose(command)) => command.execute(invocation),
         Some(Command::Frames(command)) => command.execute(invocation),
         Some(Command::Generate(command)) => command.execute(invocation),
+        Some(Command::Hunt(command)) => command.execute(invocation).await,
         Some(Command::Edit(command)) => command.execute(invocation),
         Some(Command::Sample(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Gc(command)) => command.execute(invocation),

@@ -21,6 +21,7 @@ pub use client::{Waiting, propose_prompt};
 pub use data_dir::remove;
 pub use flow::{Halt, Session, observe};
 pub use live::{Live, LiveStatus};
+pub use namespace::bubblewrap;
 pub use pool::{Lease, Pace, Pool};
 pub use sandbox::{Sandbox, Start, check_startable, state_after};
 pub use scan::read_fixture;

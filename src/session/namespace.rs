@@ -1,26 +1,37 @@
-//! The bubblewrap command that gives a sandbox its own network, and its data directory at a fixed path.
+//! The bubblewrap command that gives a sandbox its own network, its data directory at a fixed path, and
+//! nothing else to write to.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::find_program;
 use crate::model::{Context, Problem, Result};
 use crate::workspace::config::Sandbox;
 
-/// The words to put before the keeper's command. None, unless the workspace asks for namespaces.
+pub fn bubblewrap() -> Option<PathBuf> {
+    find_program("bwrap", &std::env::var("PATH").unwrap_or_default())
+}
+
+/// The words to put before the keeper's command. None, unless the settings ask for namespaces or confinement.
 pub(super) fn wrapper(settings: &Sandbox, data: &Path) -> Result<Vec<String>> {
-    if !settings.namespaces {
+    if !settings.namespaces && !settings.is_confined {
         return Ok(Vec::new());
     }
-    let bubblewrap = find_program("bwrap", &std::env::var("PATH").unwrap_or_default()).ok_or_else(|| {
+    let bubblewrap = bubblewrap().ok_or_else(|| {
         Problem::new("`sandbox.namespaces` needs bubblewrap, which is not on the PATH")
             .hint("install the package `bubblewrap`")
     })?;
     let mut words = Words(Vec::new());
     words.add(&bubblewrap.to_string_lossy(), &[]).add("--unshare-net", &[]);
-    match &settings.data_at {
-        None => drop(words.add("--dev-bind", &[Path::new("/"); 2])),
-        Some(path) => drop(words.root_with_room_for(path)?.add("--bind", &[data, path])),
+    let bind = if settings.is_confined { "--ro-bind" } else { "--dev-bind" };
+    words.root_with_room_for(settings.data_at.as_deref().unwrap_or(Path::new("/")), bind)?;
+    if settings.is_confined {
+        // Gristmill opens the subject's terminal outside. Root could mount the tree again if it kept its capabilities.
+        words.add("--dev", &[Path::new("/dev")]).add("--dev-bind", &[Path::new("/dev/pts"); 2]);
+        words.add("--bind", &[data.parent().unwrap_or(data); 2]).add("--cap-drop", &[]).add("ALL", &[]);
+    }
+    if let Some(path) = &settings.data_at {
+        words.add("--bind", &[data, path]);
     }
     Ok(words.0)
 }
@@ -36,20 +47,20 @@ impl Words {
 
     /// The machine's own tree. If `path` is not in it, the nearest folder that is gets rebuilt in memory, entry by
     /// entry, so that making the mount point changes nothing outside.
-    fn root_with_room_for(&mut self, path: &Path) -> Result<&mut Self> {
+    fn root_with_room_for(&mut self, path: &Path, bind: &str) -> Result<&mut Self> {
         let root = Path::new("/");
         let existing = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(root);
         if existing == path {
-            return Ok(self.add("--dev-bind", &[root, root]));
+            return Ok(self.add(bind, &[root, root]));
         }
         let existing = existing.canonicalize().cannot("follow", existing)?;
         if existing != root {
-            self.add("--dev-bind", &[root, root]).add("--tmpfs", &[&existing]);
+            self.add(bind, &[root, root]).add("--tmpfs", &[&existing]);
         }
         for entry in fs::read_dir(&existing).cannot("list", &existing)?.flatten().map(|entry| entry.path()) {
             match fs::read_link(&entry) {
                 Ok(target) => self.add("--symlink", &[&target, &entry]),
-                Err(_) => self.add("--dev-bind-try", &[&entry, &entry]),
+                Err(_) => self.add(&format!("{bind}-try"), &[&entry, &entry]),
             };
         }
         Ok(self)

@@ -20,6 +20,7 @@ pub use history::Commit;
 pub use leads::{Example, ExampleStep, Lead};
 pub use masking::{MaskPreview, mask_of};
 pub use proposals::{Effect, Proposal, effect_of, proposals};
+pub use reduce::reduce;
 pub use shrink::{Excerpt, Shrunk, past_crash, shrink};
 pub use standing::{Fixed, Standing, fixed, verdict_of};
 pub use target::{OnProgress, Progress, Target};

@@ -10,7 +10,7 @@ const FEW: usize = 10;
 /// A part of `items` that passes, and from which no one item can go. All of `items` must pass.
 ///
 /// Each round tries leaving out each chunk, side by side, and then all that could go at once.
-pub(super) async fn reduce<Check: Future<Output = Result<bool>>>(
+pub async fn reduce<Check: Future<Output = Result<bool>>>(
     mut items: Vec<usize>,
     passes: impl Fn(Vec<usize>) -> Check,
 ) -> Result<Vec<usize>> {

@@ -60,9 +60,7 @@ impl Editor {
     }
 
     fn lines(&self) -> Vec<String> {
-        // The empty line after the last line end is only a place for the cursor.
-        let lines = self.text.lines();
-        lines.strip_suffix(&[String::new()]).unwrap_or(lines).to_vec()
+        lines_of(&self.text)
     }
 
     fn changed(&mut self, cx: &mut Cx<Self>) {
@@ -131,16 +129,29 @@ impl Editor {
     }
 }
 
-fn is_editable(line: &str) -> bool {
+pub(super) fn is_editable(line: &str) -> bool {
     line.split('\t').all(|part| visible(part) == part)
 }
 
-fn text_area(text: Option<&str>) -> TextArea<'static> {
+pub(super) fn text_area(text: Option<&str>) -> TextArea<'static> {
     let mut area: TextArea = text.unwrap_or_default().lines().chain([""]).collect();
     area.set_hard_tab_indent(true);
     area.set_cursor_line_style(Style::new());
     area.move_cursor(CursorMove::End);
     area
+}
+
+pub(super) fn lines_of(text: &TextArea) -> Vec<String> {
+    // The empty line after the last line end is only a place for the cursor.
+    let lines = text.lines();
+    lines.strip_suffix(&[String::new()]).unwrap_or(lines).to_vec()
+}
+
+/// Pasted text with plain line ends and no control characters.
+pub(super) fn pasted(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    let lines = text.split(['\r', '\n']).map(|line| line.split('\t').map(visible).collect::<Vec<_>>().join("\t"));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn in_conflict(editor: &Editor, _: &Shared) -> Availability {
@@ -176,12 +187,7 @@ impl Screen for Editor {
         let is_changed = match event {
             Event::Shown => true,
             Event::Key(key) => self.text.input(key),
-            Event::Paste(text) => {
-                let text = text.replace("\r\n", "\n");
-                let lines =
-                    text.split(['\r', '\n']).map(|line| line.split('\t').map(visible).collect::<Vec<_>>().join("\t"));
-                self.text.insert_str(lines.collect::<Vec<_>>().join("\n"))
-            }
+            Event::Paste(text) => self.text.insert_str(pasted(&text)),
             Event::Reloaded => {
                 self.on_disk = cx.workspace().source(self.kind, &self.name).map(|(_, text)| text.to_owned());
                 if self.has_conflict() && !self.is_changed && self.on_disk.is_some() {

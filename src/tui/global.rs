@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use super::action::{About, Offer};
 use super::effect::{Effect, Request};
 use super::files::Files;
+use super::hunt::HuntScreen;
 use super::keys::Key;
 use super::overlay::{Choice, Confirm, Picker, Problems};
 use super::settings::{self, Settings};
@@ -44,6 +45,10 @@ impl Screen for Global {
         Action::<Self>::new("redo", "ctrl-r", "Redo what was undone", |_, cx| cx.tell(Files::redo))
             .when(|_, shared| on_tab(shared).and(Availability::needs(shared.can_redo, "nothing has been undone"))),
         Self::PROBLEMS,
+        Action::<Self>::new("specs", "S", "Edit a spec, and generate tests from it", |_, cx| super::spec::choose(cx))
+            .when(|_, shared| on_tab(shared)),
+        Action::<Self>::new("hunt", "H", "Hunt for differences", |_, cx| cx.open(HuntScreen::new(cx)))
+            .when(|_, shared| on_tab(shared)),
         Action::<Self>::new("configure", "", "Edit gristmill.toml in $EDITOR", |_, cx| {
             cx.request(Request::Edit(cx.workspace().root.join(CONFIG_FILE)));
         }),

@@ -7,10 +7,12 @@ use super::compose::ComposeTab;
 use super::diff::Diff;
 use super::editor::Editor;
 use super::global::Global;
+use super::hunt::HuntScreen;
 use super::keys::default_keys;
 use super::overlay::{Confirm, Help, Picker, Problems, Prompt};
 use super::run::{Launcher, RunTab};
 use super::screen::AnyScreen;
+use super::spec::SpecEditor;
 use super::triage::MaskEditor;
 use super::universe::UniverseTab;
 
@@ -30,6 +32,8 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<Diff>(),
         Group::of::<MaskEditor>(),
         Group::of::<Editor>(),
+        Group::of::<SpecEditor>(),
+        Group::of::<HuntScreen>(),
         Group::of::<Picker>(),
         Group::of::<Prompt>(),
         Group::of::<Confirm>(),

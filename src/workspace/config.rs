@@ -186,6 +186,8 @@ pub struct Sandbox {
     pub namespaces: bool,
     pub port: Option<u16>,
     pub data_at: Option<PathBuf>,
+    /// Whether the subject may write only in its sandbox, and has no network beyond it. A hunt sets this.
+    pub is_confined: bool,
 }
 
 /// A regex over bytes, in which `^` and `$` match at the ends of lines.

@@ -30,7 +30,7 @@ pub fn without_control_characters(line: &str) -> Result<(), Problem> {
     Err(Problem::new(format!("this line holds the control character {}", text::visible([control as u8]))).hint(hint))
 }
 
-pub(super) fn parse_grain(name: &str, file: &Path, text: &str) -> (Grain, Vec<Problem>) {
+pub fn parse_grain(name: &str, file: &Path, text: &str) -> (Grain, Vec<Problem>) {
     let mut grain = Grain { name: name.to_owned(), ..Grain::default() };
     let mut problems = each_line(file, text, |_, line| match line.strip_prefix(DIRECTIVE) {
         Some(directive) => apply_directive(&mut grain, directive),
@@ -62,7 +62,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
     Ok(())
 }
 
-pub(super) fn parse_duration(text: &str) -> Result<Duration, Problem> {
+pub fn parse_duration(text: &str) -> Result<Duration, Problem> {
     const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
     match humantime::parse_duration(text.trim()) {
         Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),

@@ -26,7 +26,7 @@ pub use config::Config;
 pub use edit::Edit;
 pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{read_text, save};
-pub use formats::{StepLine, SuiteLine, grain_text, without_control_characters};
+pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters};
 pub use resources::Resource;
 pub use stamp::Stamp;
 pub use toml_reader::{Section, TomlReader};

@@ -175,7 +175,7 @@ fn read_sandbox(sandbox: &mut Section) -> Sandbox {
         Ok(below) if is_plain_relative(below) && path.parent().is_some() => Ok(path),
         _ => Err(Problem::new("`data_at` must be an absolute path below /")),
     });
-    Sandbox { namespaces, port: sandbox.get("port"), data_at }
+    Sandbox { namespaces, port: sandbox.get("port"), data_at, is_confined: false }
 }
 
 fn read_user(user: &mut Section) -> Option<DeclaredUser> {

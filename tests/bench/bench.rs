@@ -5,6 +5,7 @@
 
 mod beside_expect;
 mod faults;
+mod hunting;
 mod measure;
 mod mutants;
 #[path = "../support/project.rs"]
@@ -31,11 +32,16 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("sqlite", Kind::Speed, beside_expect::sqlite),
     ("redis", Kind::Speed, beside_expect::redis),
     ("sampling", Kind::Speed, sampling::sizes),
+    ("frames", Kind::Speed, hunting::frames),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
     ("steady-empire", Kind::Experiment, || steadiness::real(Real::Empire)),
     ("mutants", Kind::Experiment, mutants::no_false_same),
+    ("hunt-demo", Kind::Experiment, hunting::demo),
+    ("hunt-mutants", Kind::Experiment, hunting::mutants),
+    ("hunt-sqlite", Kind::Experiment, || hunting::real(Real::Sqlite)),
+    ("hunt-redis", Kind::Experiment, || hunting::real(Real::Redis)),
     ("kills", Kind::Experiment, faults::kills),
 ];
 

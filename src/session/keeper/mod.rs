@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream as BlockingStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 pub use protocol::{Exit, Listener, Pid, Spawn, Streams};
@@ -34,6 +34,7 @@ pub struct Keeper {
     has_children: bool,
     /// Where the subject's processes hang from. Under bubblewrap it is not `process` itself.
     pid: Option<Pid>,
+    sandbox: Option<PathBuf>,
 }
 
 impl Keeper {
@@ -55,8 +56,8 @@ impl Keeper {
         let channel =
             ours.set_nonblocking(true).and_then(|()| UnixStream::from_std(ours)).context("cannot use a socket")?;
         let pid = wrapper.is_empty().then(|| process.id() as Pid);
-        let channel = BufReader::new(channel).lines();
-        Ok(Self { process, channel, exits: HashMap::new(), listener: None, has_children: false, pid })
+        let (channel, sandbox) = (BufReader::new(channel).lines(), sandbox.map(Path::to_owned));
+        Ok(Self { process, channel, exits: HashMap::new(), listener: None, has_children: false, pid, sandbox })
     }
 
     /// The processes that were started here or orphaned, and have not been reaped.
@@ -164,5 +165,7 @@ impl Drop for Keeper {
     fn drop(&mut self) {
         let _ = rustix::net::shutdown(self.channel.get_ref().get_ref(), rustix::net::Shutdown::Both);
         let _ = self.process.wait();
+        // A confined keeper can only empty its sandbox.
+        let _ = self.sandbox.as_ref().map(std::fs::remove_dir);
     }
 }

@@ -1,0 +1,189 @@
+//! `gristmill hunt`
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use indicatif::ProgressBar;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::context::{Interrupts, Invocation, tell};
+use crate::hunt::{self, Finding, FindingKind, Haul, Offers, Progress, Settings};
+use crate::model::text::{counted, shortened, visible};
+use crate::model::{Result, limits};
+use crate::report::{self, Report, Status};
+use crate::store::RunId;
+
+/// Generates tests that tell two versions apart, or that crash or hang one
+#[derive(Args)]
+pub(super) struct Hunt {
+    /// The old and the new, or just one [default: the last two listed]
+    #[arg(long, value_name = "A[,B]", value_delimiter = ',')]
+    versions: Vec<String>,
+    /// How long to search, once the versions are built [default: 30, unless there is a count]
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    seconds: Option<Duration>,
+    /// How many sequences to try; with the same seed they are the same ones
+    #[arg(long, value_name = "N")]
+    count: Option<NonZeroUsize>,
+    /// Where the random choices start
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// Stop at this many findings
+    #[arg(long, value_name = "N")]
+    findings: Option<NonZeroUsize>,
+    /// Keep out the grains with these tags, as well as those tagged `no-hunt`
+    #[arg(long, value_name = "TAG", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Save the findings as tests, in the suite `hunted`
+    #[arg(long)]
+    save: bool,
+    /// Save the steady sequences that reached something new, in the suite `steady`
+    #[arg(long)]
+    save_steady: bool,
+    /// Do not hunt, but save the findings, or with --save-steady the steady sequences, of this earlier hunt
+    #[arg(long, value_name = "ID", conflicts_with_all = ["versions", "seconds", "count"])]
+    run: Option<RunId>,
+    /// Try plain random sequences of the grains, with no feedback and no varied arguments
+    #[arg(long)]
+    blind: bool,
+    /// Do not confine the subject with bubblewrap
+    #[arg(long)]
+    unconfined: bool,
+    /// How many sessions run at once [default: 4 for each processor]
+    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
+    jobs: Option<usize>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or_else(|| "expected a number above 0".to_owned())
+}
+
+impl Hunt {
+    pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
+        let (workspace, store) = invocation.stored()?;
+        if let Some(run) = self.run {
+            let saved =
+                save(invocation, &Offers::of_run(&workspace, run)?, self.save || !self.save_steady, self.save_steady)?;
+            invocation.print(|| json!({"run": run.to_string(), "saved": saved}), |out| writeln!(out, "{saved}."))?;
+            return Ok(Status::Clean);
+        }
+        workspace.verdicts()?;
+        let mut versions: Vec<_> = self.versions.iter().map(|name| name.trim().to_owned()).collect();
+        if versions.is_empty() {
+            versions = workspace.config.default_versions();
+            versions.drain(..versions.len().saturating_sub(2));
+        }
+        let (settings, stop) = (self.settings(versions), CancellationToken::new());
+        let Some(haul) = follow(&workspace.root, &settings, &stop).await? else { return Ok(Status::Interrupted) };
+        let report = Report::load(&workspace, &store, Some(haul.run))?;
+        let document = || {
+            let mut document = report::json::run(&report, |result| Some(report::json::result(result)));
+            document["hunt"] = describe(&settings, &haul);
+            document
+        };
+        invocation.print(document, |out| {
+            list(out, &settings, &haul.progress)?;
+            let is_worth_telling = report.status() != Status::Clean || !haul.progress.findings.is_empty();
+            if is_worth_telling { report::text::summary(out, &report) } else { Ok(()) }
+        })?;
+        if self.save || self.save_steady {
+            tell(&format!("{}.", save(invocation, &haul.offers, self.save, self.save_steady)?));
+        } else if !haul.progress.findings.is_empty() {
+            let run = haul.run;
+            tell(&format!(
+                "`gristmill diff` shows the findings, and `gristmill hunt --run {run}` saves them as tests."
+            ));
+        }
+        Ok(if stop.is_cancelled() { Status::Interrupted } else { report.status() })
+    }
+
+    fn settings(&self, versions: Vec<String>) -> Settings {
+        Settings {
+            versions,
+            seed: self.seed,
+            time: self.seconds.or(self.count.is_none().then_some(hunt::DEFAULT_TIME)),
+            sequences: self.count.map(usize::from),
+            findings: self.findings.map(usize::from),
+            without: self.without.clone(),
+            is_blind: self.blind,
+            is_unconfined: self.unconfined,
+            jobs: self.jobs,
+        }
+    }
+}
+
+fn save(invocation: &Invocation, offers: &Offers, with_findings: bool, with_steady: bool) -> Result<String> {
+    let workspace = invocation.workspace()?;
+    let edit = offers.edit(&workspace, with_findings, with_steady)?;
+    edit.apply(&workspace).map(|()| edit.summary)
+}
+
+/// Shows the hunt's progress. One interrupt ends the search and keeps its findings, and a second ends everything.
+async fn follow(root: &std::path::Path, settings: &Settings, stop: &CancellationToken) -> Result<Option<Haul>> {
+    let (mut interrupts, bar) =
+        (Interrupts::new()?, ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear));
+    if !settings.is_unconfined && crate::session::bubblewrap().is_none() {
+        tell("bubblewrap is not installed, so nothing confines what the generated commands write or reach.");
+    }
+    bar.enable_steady_tick(Duration::from_millis(100));
+    let show = |progress: &Progress| {
+        let (seconds, findings) = (progress.elapsed.as_secs(), counted(progress.findings.len(), "finding"));
+        bar.set_message(format!("{seconds} s, {findings}, {}: {}", progress.phase.name(), progress.counts()));
+    };
+    let mut hunting = Box::pin(hunt::hunt(root, settings, stop, &show));
+    loop {
+        tokio::select! {
+            haul = &mut hunting => return haul.map(Some),
+            () = interrupts.next() => {
+                if stop.is_cancelled() {
+                    return Ok(None);
+                }
+                stop.cancel();
+                bar.suspend(|| tell("Stopping, and storing what was found. Interrupt again to drop it."));
+            }
+        }
+    }
+}
+
+fn list(out: &mut impl Write, settings: &Settings, progress: &Progress) -> io::Result<()> {
+    let (behaviour, existence): (Vec<_>, Vec<_>) = progress.findings.iter().partition(|it| it.kind < FindingKind::Gone);
+    for (heading, findings) in [("Behaviour", behaviour), ("Commands that only one version has", existence)] {
+        if !findings.is_empty() {
+            writeln!(out, "{heading}")?;
+        }
+        for Finding { kind, title, commands, offer, is_in_universe, .. } in findings {
+            let origin = if *is_in_universe { "  (the universe shows it too)" } else { "" };
+            writeln!(
+                out,
+                "  {:<8} {}{origin}\n           {}",
+                kind.name(),
+                visible(&offer.name),
+                shortened(title, 100)
+            )?;
+            commands.iter().try_for_each(|command| writeln!(out, "           > {}", shortened(command, 100)))?;
+        }
+    }
+    let (findings, seconds) = (counted(progress.findings.len(), "finding"), progress.elapsed.as_secs_f64());
+    writeln!(out, "{findings} in {seconds:.1} s with seed {}: {}", settings.seed, progress.counts())
+}
+
+fn describe(settings: &Settings, Haul { progress, offers, .. }: &Haul) -> Value {
+    let finding = |it: &Finding| {
+        json!({
+            "kind": it.kind.name(), "test": it.offer.name, "title": it.title, "commands": it.commands,
+            "in_universe": it.is_in_universe, "seconds": it.elapsed.as_secs_f64(), "sessions": it.sessions,
+        })
+    };
+    json!({
+        "seed": settings.seed, "seconds": progress.elapsed.as_secs_f64(), "sequences": progress.sequences,
+        "sessions": progress.sessions, "behaviours": progress.behaviours, "unsteady": progress.unsteady,
+        "confined": progress.is_confined,
+        "findings": progress.findings.iter().map(finding).collect::<Vec<_>>(),
+        "steady": offers.steady.iter().map(|offer| &offer.name).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,165 @@
+//! Hunting: feedback-directed random testing, after Randoop, for interactive programs.
+//!
+//! Sequences are bred in rounds of a fixed size. A round runs side by side and is learnt from in order, so the same seed
+//! and count give the same sequences whatever the number of jobs.
+
+mod alphabet;
+mod answer;
+mod breed;
+mod finding;
+mod lab;
+mod offer;
+mod search;
+mod vary;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use finding::{Finding, FindingKind};
+pub use offer::{Offer, Offers};
+use tokio_util::sync::CancellationToken;
+
+use self::alphabet::Alphabet;
+use self::lab::Lab;
+use self::search::Search;
+use crate::model::text::counted;
+use crate::model::{Outcome, Problem, Result};
+use crate::run::{Engine, Event, Options, Request, Run};
+use crate::session::bubblewrap;
+use crate::store::{RunId, Store, TestResult};
+use crate::workspace::Workspace;
+
+/// A grain with this tag is never run by a hunt.
+pub const BARRED_TAG: &str = "no-hunt";
+pub const DEFAULT_TIME: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// One, or the old and the new.
+    pub versions: Vec<String>,
+    pub seed: u64,
+    /// The search ends at the first of these three bounds. Its time starts once the versions are built.
+    pub time: Option<Duration>,
+    pub sequences: Option<usize>,
+    pub findings: Option<usize>,
+    /// Tags that keep a grain out, besides [`BARRED_TAG`].
+    pub without: Vec<String>,
+    /// Plain random sequences of the grains as they are, with no feedback.
+    pub is_blind: bool,
+    pub is_unconfined: bool,
+    pub jobs: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Preparing,
+    Searching,
+    Shrinking,
+    Confirming,
+}
+
+/// How far a hunt has come.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub phase: Phase,
+    pub elapsed: Duration,
+    pub sequences: usize,
+    pub sessions: usize,
+    /// Kinds of output line and sets of changed files that have been reached.
+    pub behaviours: usize,
+    /// Sequences that later ones extend.
+    pub kept: usize,
+    /// Grains that are left out because a version does not repeat their answer.
+    pub unsteady: usize,
+    /// The lines of the latest sequence.
+    pub latest: Vec<String>,
+    pub findings: Vec<Finding>,
+    pub is_confined: bool,
+}
+
+/// What a hunt ends with.
+#[derive(Clone, Debug)]
+pub struct Haul {
+    /// The stored run of the findings.
+    pub run: RunId,
+    /// It holds only the findings that this run confirmed.
+    pub progress: Progress,
+    pub offers: Offers,
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Preparing => "getting ready",
+            Self::Searching => "searching",
+            Self::Shrinking => "shrinking",
+            Self::Confirming => "confirming",
+        }
+    }
+}
+
+impl Progress {
+    pub fn counts(&self) -> String {
+        let [sequences, sessions, behaviours] =
+            [(self.sequences, "sequence"), (self.sessions, "session"), (self.behaviours, "behaviour")]
+                .map(|(count, noun)| counted(count, noun));
+        format!("{sequences}, {sessions}, {behaviours}, {} kept, {} unsteady", self.kept, self.unsteady)
+    }
+}
+
+/// Hunts in the workspace at `root`. `stop` ends the search early, and what was found is still confirmed and stored.
+/// Dropping the future ends everything.
+pub async fn hunt(
+    root: &Path,
+    settings: &Settings,
+    stop: &CancellationToken,
+    tell: &(dyn Fn(&Progress) + Sync),
+) -> Result<Haul> {
+    if settings.versions.len() > 2 {
+        return Err(Problem::new("a hunt takes one version or two").hint("hunt each pair in turn").into());
+    }
+    let mut workspace = Workspace::load(root)?;
+    let is_confined = !settings.is_unconfined && bubblewrap().is_some();
+    workspace.config.sandbox.is_confined = is_confined;
+    let workspace = Arc::new(workspace);
+    let request = Request::of_tests(&workspace, "(hunt)", Ok(Vec::new()), &settings.versions)?;
+    let alphabet = Alphabet::new(&workspace, &settings.without)?;
+    let store = Arc::new(Store::open(&workspace.state_folder())?);
+    let options = Options { jobs: settings.jobs, ..Options::default() };
+    let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), options)?;
+
+    let progress = Progress { is_confined, ..Progress::default() };
+    tell(&progress);
+    let lab = Lab::open(engine, request.subjects.clone()).await?;
+    // With no finding there is still a run, which compares the banners and the start states.
+    let placeholder = Offer::of(&workspace, &alphabet.first_sequence(), String::new());
+    let (mut progress, steady) = Search::new(lab, alphabet, settings, progress, tell).run(stop).await?;
+
+    progress.phase = Phase::Confirming;
+    tell(&progress);
+    let mut tests: Vec<_> = progress.findings.iter().map(|finding| &finding.offer).collect();
+    tests.extend(tests.is_empty().then_some(&placeholder));
+    let tests = tests.into_iter().map(|offer| offer.test(&workspace)).collect::<Result<_>>()?;
+    let (run, results) =
+        finish(Run::start(Arc::clone(&workspace), store, Request { tests, ..request }, options)).await?;
+    let stands = |result: &&TestResult| matches!(result.outcome, Outcome::Differs | Outcome::Error);
+    progress.findings.retain(|finding| results.iter().filter(stands).any(|result| result.name == finding.offer.name));
+    let offers = Offers { findings: progress.findings.iter().map(|finding| finding.offer.clone()).collect(), steady };
+    offers.keep(&workspace, run)?;
+    Ok(Haul { run, progress, offers })
+}
+
+async fn finish(mut run: Run) -> Result<(RunId, Vec<TestResult>)> {
+    let (mut id, mut results) = (None, Vec::new());
+    while let Some(event) = run.events.recv().await {
+        match event {
+            Event::Planned { run, .. } => id = Some(run.id),
+            Event::Finished(result) => results.push(result),
+            Event::Ended(end) => drop(end?),
+            _ => {}
+        }
+    }
+    Ok((id.ok_or_else(|| Problem::new("the run of the findings ended unexpectedly"))?, results))
+}
