@@ -1,5 +1,9 @@
-//! `frames` and `generate`, through the binary.
+//! `frames` and `generate`, through the binary, and specs in the workbench.
 
+#[path = "support/headless.rs"]
+mod headless;
+#[path = "support/orchard.rs"]
+mod orchard;
 #[path = "support/project.rs"]
 #[allow(dead_code)]
 mod project;
@@ -7,6 +11,9 @@ mod project;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use headless::Headless;
+use insta::assert_snapshot;
+use orchard::Orchard;
 use project::{Project, assert_contains, named};
 
 const LAMP: &str = "\
@@ -118,4 +125,24 @@ fn the_shipped_specs_generate() {
     assert!(planned.json()["tests"].as_u64().is_some_and(|tests| tests > 1985), "{}", planned.stderr);
     let demo = Project::demo();
     assert!(demo.json(&["generate"]).0["written"].as_u64().is_some_and(|written| written > 50));
+}
+
+#[test]
+fn a_spec_is_edited_beside_its_count_and_its_grains() {
+    let orchard = Orchard::planted();
+    let spec = LAMP.replace("blow.gr", "look.gr");
+    orchard.write("specs/lamp.tsl", &spec);
+    let mut workbench = Headless::open(&orchard.root());
+    assert_snapshot!("spec", workbench.press("S enter").pictures());
+    // The smallest sizes have scrolled the text sideways.
+    workbench.press("esc S enter");
+    assert_snapshot!("spec_half_typed", workbench.press("down down down end enter").write("    green").pictures());
+    assert_contains(&workbench.write(".").screen(80, 24), "7 frames");
+
+    orchard.write("specs/lamp.tsl", "theirs:\n    a.\n");
+    assert_contains(&workbench.press("ctrl-g").screen(160, 48), "saves over it");
+    assert_eq!(orchard.read("specs/lamp.tsl"), "theirs:\n    a.\n");
+    assert_contains(&workbench.press("ctrl-o ctrl-g").screen(160, 48), "Generated 7 tests from 1 spec");
+    assert_contains(&orchard.read("universe/grains/generated/lamp/green_on.gr"), "lamp green on\n");
+    assert_snapshot!("hunt_unstarted", workbench.press("H").pictures());
 }
