@@ -12,9 +12,11 @@ mod gc;
 mod generate;
 mod groups;
 mod hunt;
+mod init;
 mod mask;
 mod noise;
 mod progress;
+mod record;
 mod run;
 mod runs;
 mod sample;
@@ -57,6 +59,8 @@ enum Format {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
+    Init(init::Init),
+    Record(record::Record),
     Check(check::Check),
     Run(run::Run),
     Runs(runs::Runs),
@@ -92,7 +96,9 @@ pub fn main() -> ExitCode {
 
 async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<Status> {
     match command {
-        None => demo::open_workbench(invocation.root()?).await,
+        None => init::open_or_offer(invocation).await,
+        Some(Command::Init(command)) => command.execute(invocation).await,
+        Some(Command::Record(command)) => command.execute(invocation).await,
         Some(Command::Demo(command)) => command.execute(invocation).await,
         Some(Command::Check(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Run(command)) => command.execute(invocation).await,

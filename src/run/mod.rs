@@ -6,6 +6,8 @@ mod dispatcher;
 mod engine;
 mod event;
 mod findings;
+mod probe;
+pub mod record;
 mod request;
 mod watch;
 
@@ -13,5 +15,6 @@ pub use confirm::Trial;
 pub use dispatcher::{Control, Run};
 pub use engine::{Engine, Reuse, Sample};
 pub use event::{End, Event};
+pub use probe::{Sighting, probe, set_up};
 pub use request::{Options, Request};
 pub use watch::{Basis, Round, Selection, Watch};

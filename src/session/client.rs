@@ -262,7 +262,7 @@ impl Client {
     /// Looks in on a subject that is taking its time. True if its silence is enough.
     fn has_fallen_silent(&mut self, output: &[u8], wish: &Wish, begun: Instant, shows_prompt: bool) -> bool {
         let is_silent = self.wire().last_heard.elapsed() >= SILENCE;
-        if wish.silence_is_enough {
+        if wish.silence_is_enough || self.wire().live.as_ref().is_some_and(Live::is_hurried) {
             let longest = LONGEST_BEFORE_KEY.min(wish.deadline.saturating_duration_since(begun) / 2);
             return begun.elapsed() >= longest || (is_silent && self.attention() != Attention::Running);
         }

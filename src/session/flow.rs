@@ -1,5 +1,7 @@
 //! The course of a session: start the server, log in, send each grain, quit, stop the server, and take stock.
 
+mod by_hand;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -215,15 +217,18 @@ impl<'a> Session<'a> {
 
     /// Sends one input, and waits for its whole answer.
     pub async fn say(&mut self, input: &Input, timeout: Duration, silence_is_enough: bool) -> Course<Waiting> {
+        self.say_until(input, &self.prompts(), timeout, silence_is_enough).await
+    }
+
+    async fn say_until(&mut self, input: &Input, prompts: &[&Prompt], limit: Duration, hurry: bool) -> Course<Waiting> {
         let sent = match input {
             Input::Line(line) => Sent::Line(line.clone()),
             Input::Key(key) => Sent::Key(key.clone()),
         };
-        let prompts = self.prompts();
-        self.waiting = match self.exchange(sent, "", &prompts, timeout, silence_is_enough).await? {
+        self.waiting = match self.exchange(sent, "", prompts, limit, hurry).await? {
             Pause::At(0) => Waiting::Command,
             Pause::At(_) | Pause::Silent => Waiting::More,
-            pause => return Err(self.halt_at(pause, &prompts).await),
+            pause => return Err(self.halt_at(pause, prompts).await),
         };
         Ok(self.waiting)
     }

@@ -33,6 +33,7 @@ struct State {
     secrets: Secrets,
     revision: u64,
     opening: Option<Arc<Observation>>,
+    is_hurried: bool,
 }
 
 /// Clones share one window. Reading it takes a short lock and does no I/O.
@@ -92,6 +93,20 @@ impl Live {
         self.set_status(LiveStatus::Cached);
     }
 
+    /// While this is set, silence ends an answer, as it does before a key. Gives what it was.
+    pub fn set_hurried(&self, is_hurried: bool) -> bool {
+        std::mem::replace(&mut self.0.lock().is_hurried, is_hurried)
+    }
+
+    pub(super) fn is_hurried(&self) -> bool {
+        self.0.lock().is_hurried
+    }
+
+    /// Keeps one more password out of the text.
+    pub fn hide(&self, password: &str) {
+        self.change(|state| state.secrets.add(password));
+    }
+
     fn change(&self, change: impl FnOnce(&mut State)) {
         let mut state = self.0.lock();
         change(&mut state);
@@ -105,7 +120,9 @@ impl Live {
     }
 
     pub(super) fn set_status(&self, status: LiveStatus) {
-        self.change(|state| state.status = status);
+        if self.status() != status {
+            self.change(|state| state.status = status);
+        }
     }
 
     pub(super) fn push(&self, exchange: &Exchange) {

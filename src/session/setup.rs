@@ -141,6 +141,10 @@ impl Secrets {
         Self(passwords.into_iter().cloned().collect())
     }
 
+    pub fn add(&mut self, password: &str) {
+        self.0.extend(self.0.iter().all(|known| known != password).then(|| password.to_owned()));
+    }
+
     pub fn scrub(&self, text: &mut Vec<u8>) {
         for password in &self.0 {
             if text.contains_str(password) {

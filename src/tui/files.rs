@@ -70,6 +70,11 @@ impl Screen for Files {
 }
 
 impl Files {
+    /// Never takes a turn.
+    pub fn resting() -> Self {
+        Self { is_busy: true, ..Self::default() }
+    }
+
     pub fn reload(&mut self, cx: &mut Cx<Self>) {
         // Every turn ends in a reload.
         if self.waiting.is_empty() {

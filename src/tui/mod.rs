@@ -16,8 +16,10 @@ mod files;
 mod finder;
 mod global;
 mod hunt;
+mod init;
 pub mod keys;
 pub mod overlay;
+mod record;
 mod run;
 pub mod screen;
 mod screens;
@@ -31,19 +33,42 @@ mod universe;
 pub mod widget;
 mod workbench;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use action::{Action, Availability};
 pub use canvas::Canvas;
 pub use effect::{Cx, Mailbox};
+pub use init::Arrival;
 pub use screen::{Event, Keyboard, Motion, Screen};
 pub use screens::key_reference;
 pub use shared::Shared;
 pub use workbench::Workbench;
 
 use crate::model::Result;
+use crate::workspace::init::Plan;
 
 /// Opens the workbench on the workspace at `root`, and returns when the tester quits.
 pub async fn open(root: PathBuf) -> Result<()> {
     terminal::drive(Workbench::new(&root, settings::folder())?).await
+}
+
+/// As [`open`], with the recorder in front, on the old version.
+pub async fn open_recorder(root: PathBuf) -> Result<()> {
+    let mut workbench = Workbench::new(&root, settings::folder())?;
+    workbench.open_over(|shared| {
+        let version = shared.workspace().config.default_versions().into_iter().next();
+        record::Recorder::new(version.unwrap_or_default(), None)
+    });
+    terminal::drive(workbench).await
+}
+
+/// Asks for what `plan` leaves out, to make `root` a workspace. With no plan, it first offers the demo.
+pub async fn set_up(root: &Path, plan: Option<Plan>) -> Result<Option<Arrival>> {
+    let destination = init::Destination::default();
+    let screen: Box<dyn screen::AnyScreen> = match plan {
+        Some(plan) => Box::new(init::Guide::new(&plan, destination.clone())),
+        None => Box::new(init::Welcome::new(destination.clone())),
+    };
+    terminal::drive(Workbench::outside_workspace(root, settings::folder(), screen)).await?;
+    Ok(destination.get().copied())
 }

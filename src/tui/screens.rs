@@ -8,8 +8,10 @@ use super::diff::Diff;
 use super::editor::Editor;
 use super::global::Global;
 use super::hunt::HuntScreen;
+use super::init::{Guide, Welcome};
 use super::keys::default_keys;
 use super::overlay::{Confirm, Help, Picker, Problems, Prompt};
+use super::record::{Recorder, Saved};
 use super::run::{Launcher, RunTab};
 use super::screen::AnyScreen;
 use super::spec::SpecEditor;
@@ -34,6 +36,10 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<Editor>(),
         Group::of::<SpecEditor>(),
         Group::of::<HuntScreen>(),
+        Group::of::<Recorder>(),
+        Group::of::<Saved>(),
+        Group::of::<Welcome>(),
+        Group::of::<Guide>(),
         Group::of::<Picker>(),
         Group::of::<Prompt>(),
         Group::of::<Confirm>(),

@@ -53,9 +53,23 @@ pub struct Workbench {
 impl Workbench {
     /// Reads only the configuration and the settings in `settings_folder`. The universe loads in the background.
     pub fn new(root: &Path, settings_folder: Option<PathBuf>) -> Result<Self> {
-        let catalog = Arc::new(Catalog::new(Workspace::load_config(root)?));
+        Ok(Self::of(Workspace::load_config(root)?, settings_folder, screens::tabs(), Files::default()))
+    }
+
+    /// One screen alone, in a folder that has no files to read or watch yet.
+    pub(super) fn outside_workspace(root: &Path, settings_folder: Option<PathBuf>, screen: Box<dyn AnyScreen>) -> Self {
+        let workspace = Workspace { config_problems: Vec::new(), ..Workspace::drafted(root, "") };
+        Self::of(workspace, settings_folder, vec![screen], Files::resting())
+    }
+
+    pub(super) fn open_over<S: Screen>(&mut self, overlay: impl FnOnce(&Shared) -> S) {
+        self.effects.push(Effect::Open(Box::new(overlay(&self.shared))));
+        self.carry_out_effects();
+    }
+
+    fn of(workspace: Workspace, settings_folder: Option<PathBuf>, tabs: Vec<Box<dyn AnyScreen>>, files: Files) -> Self {
+        let catalog = Arc::new(Catalog::new(workspace));
         let settings = Settings::load(settings_folder.as_deref());
-        let tabs = screens::tabs();
         let shared = Shared {
             results: Arc::new(Results::new(&catalog.workspace)),
             catalog,
@@ -72,7 +86,7 @@ impl Workbench {
             can_redo: false,
         };
         let unseen: [Box<dyn AnyScreen>; FIRST_TAB] =
-            [Box::new(Global::new(settings_folder, settings)), Box::new(Files::default())];
+            [Box::new(Global::new(settings_folder, settings)), Box::new(files)];
         let screens: Vec<_> = (0..).map(Id).zip(unseen.into_iter().chain(tabs)).collect();
         let (sender, inbox) = mpsc::channel(MAILBOX_SIZE);
         let mut workbench = Self {
@@ -92,7 +106,7 @@ impl Workbench {
         };
         (0..=FIRST_TAB).for_each(|index| workbench.handle(index, Event::Shown));
         workbench.carry_out_effects();
-        Ok(workbench)
+        workbench
     }
 
     pub fn input(&mut self, input: Input) {

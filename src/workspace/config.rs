@@ -223,6 +223,11 @@ impl Prompt {
         Pattern::new(&format!(r"(?:{source})(?-u:[^\n])*\z")).map(Self)
     }
 
+    /// Matches where either does.
+    pub fn or(&self, other: &Self) -> Result<Self, Problem> {
+        Pattern::new(&format!("{}|{}", self.0.0.as_str(), other.0.0.as_str())).map(Self)
+    }
+
     /// A prompt that stands in for one that could not be read.
     pub(super) fn never() -> Self {
         Self::new(r"[^\s\S]").expect("a valid regex")

@@ -4,11 +4,13 @@ mod compose;
 pub mod config;
 mod edit;
 mod edit_names;
+mod edit_prompts;
 #[cfg(test)]
 mod edit_tests;
 mod edit_text;
 mod files;
 mod formats;
+pub mod init;
 mod read_config;
 mod read_rules;
 mod resolve;

@@ -26,7 +26,7 @@ pub(super) fn read(root: &Path, text: &str) -> (Config, Vec<Problem>) {
     if let Some(file) = config.paths.versions.clone() {
         problems.extend(add_listed_versions(root, &file, &mut config));
     }
-    (config, problems)
+    (config, super::init::unfinished_starter(text).map_or(problems, |problem| vec![problem]))
 }
 
 fn read_top(root: &Path, top: &mut Section) -> Config {
@@ -265,7 +265,7 @@ fn add_listed_versions(root: &Path, file: &Path, config: &mut Config) -> Vec<Pro
 }
 
 /// A path as written: absolute, from the home folder, or from the workspace.
-fn located(root: &Path, path: PathBuf) -> Result<PathBuf, Problem> {
+pub(super) fn located(root: &Path, path: PathBuf) -> Result<PathBuf, Problem> {
     match path.strip_prefix("~") {
         Ok(below) => Ok(std::env::home_dir().ok_or_else(|| Problem::new("there is no home folder"))?.join(below)),
         Err(_) => Ok(root.join(path)),

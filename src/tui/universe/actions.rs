@@ -27,6 +27,9 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .when(has_tests),
     Action::new("edit", "e enter", "Edit in place", Tab::edit).footer("edit").when(on_file),
     Action::new("new", "n", "Make a new file here", Tab::create).footer("new").when(is_loaded),
+    Action::<Tab>::new("record", "R", "Record grains from a live session", |_, cx| crate::tui::record::start(cx))
+        .footer("record")
+        .when(is_loaded),
     Action::<Tab>::new("filter", "/", "Filter by name, text or #tag", |tab, cx| {
         (tab.finder, tab.is_in_preview) = (Finder::typing(), false);
         tab.refresh(true, cx);

@@ -69,8 +69,11 @@ fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
         Kind::Test => ("No tests yet. A test runs grains in order, from a fresh start.", "write a test"),
         Kind::Suite => ("No suites yet. A suite lists tests; `all` runs every grain alone.", "write a suite"),
     };
-    let next = [("universe.new", next), ("global.tab-2", "compose one from grains")];
-    canvas.empty(area, why, &next[..if kind == Kind::Grain { 1 } else { 2 }]);
+    let other = match kind {
+        Kind::Grain => ("universe.record", "record some by using the program"),
+        _ => ("global.tab-2", "compose one from grains"),
+    };
+    canvas.empty(area, why, &[("universe.new", next), other]);
 }
 
 impl Sheet {

@@ -1,0 +1,130 @@
+//! `gristmill init`, and what plain `gristmill` does outside a workspace.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::Format;
+use super::context::{Invocation, tell, until_interrupted};
+use super::demo::{has_terminal, open_workbench};
+use crate::model::text::{visible, visible_lines};
+use crate::model::{Context, Problem, Result};
+use crate::report::Status;
+use crate::run::{probe, set_up};
+use crate::subject::demo;
+use crate::tui::{self, Arrival};
+use crate::workspace::CONFIG_FILE;
+use crate::workspace::init::{self, Plan, Preset};
+
+/// Sets up a workspace for your program, and opens the recorder. On a terminal it asks for what the flags leave out
+#[derive(Args)]
+pub(super) struct Init {
+    /// The kind of program [default: repl, or server with --server]
+    #[arg(long, value_enum)]
+    preset: Option<Preset>,
+    /// Starts the program, or its client. For the preset `cli`, the tool's name
+    #[arg(long, value_name = "CMD")]
+    command: Option<String>,
+    /// Starts the server, on {port}
+    #[arg(long, value_name = "CMD")]
+    server: Option<String>,
+    /// The old version: a folder, a program, or a revision of --repo
+    #[arg(long, value_name = "VERSION")]
+    old: Option<String>,
+    /// The new version
+    #[arg(long, value_name = "VERSION")]
+    new: Option<String>,
+    /// The git repository of the versions
+    #[arg(long, value_name = "DIR")]
+    repo: Option<String>,
+    /// Builds a revision, in a clean checkout
+    #[arg(long, value_name = "CMD", requires = "repo")]
+    build: Option<String>,
+    /// Matches when the program waits for a command [default: found by watching it start]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// Matches when it waits for the rest of a command; may be repeated
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    followup: Vec<String>,
+    /// Ask nothing and open nothing, even on a terminal
+    #[arg(long)]
+    no_open: bool,
+}
+
+impl Init {
+    pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
+        let is_guided = has_terminal() && !self.no_open && invocation.format == Format::Text;
+        let plan = self.into_plan()?;
+        let root = folder(invocation)?;
+        init::check_vacant(&root)?;
+        if !is_guided {
+            return until_interrupted(write_and_report(plan, root, invocation)).await;
+        }
+        if [&plan.command, &plan.old, &plan.new].iter().any(|answer| answer.is_empty()) {
+            return arrive(tui::set_up(&root, Some(plan)).await?, root).await;
+        }
+        match until_interrupted(write_and_report(plan, root.clone(), invocation)).await? {
+            Status::Clean => arrive(Some(Arrival::Workspace), root).await,
+            status => Ok(status),
+        }
+    }
+
+    fn into_plan(self) -> Result<Plan> {
+        let preset = self.preset.unwrap_or(if self.server.is_some() { Preset::Server } else { Preset::Repl });
+        if self.server.is_some() && preset != Preset::Server {
+            return Err(Problem::new("only the preset `server` takes --server").into());
+        }
+        let answers = [self.command, self.server, self.old, self.new, self.repo, self.build, self.prompt];
+        let [command, server, old, new, repo, build, prompt] = answers.map(Option::unwrap_or_default);
+        Ok(Plan { preset, command, server, old, new, repo, build, prompt, followups: self.followup, mask: None })
+    }
+}
+
+/// Plain `gristmill`.
+pub(super) async fn open_or_offer(invocation: &Invocation) -> Result<Status> {
+    match invocation.root() {
+        Err(_) if has_terminal() && invocation.folder.as_ref().is_none_or(|folder| folder.is_dir()) => {
+            let root = folder(invocation)?;
+            arrive(tui::set_up(&root, None).await?, root).await
+        }
+        root => open_workbench(root?).await,
+    }
+}
+
+fn folder(invocation: &Invocation) -> Result<PathBuf> {
+    let folder = invocation.folder.clone().unwrap_or_else(|| ".".into());
+    std::fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).cannot("make", &folder)
+}
+
+async fn arrive(arrival: Option<Arrival>, root: PathBuf) -> Result<Status> {
+    match arrival {
+        None => Ok(Status::Clean),
+        Some(Arrival::Demo) => open_workbench(demo::unpack(&root.join(demo::DEFAULT_FOLDER))?).await,
+        Some(Arrival::Workspace) => tui::open_recorder(root).await.map(|()| Status::Clean),
+    }
+}
+
+async fn write_and_report(mut plan: Plan, root: PathBuf, invocation: &Invocation) -> Result<Status> {
+    let next = if plan == Plan::default() {
+        init::create(&root, init::STARTER)?;
+        "It is a starter. Fill it in; `gristmill check` says what is missing."
+    } else {
+        if plan.needs_watching() {
+            tell("watching the program start");
+            probe(&root, &mut plan, |output| tell(visible_lines(output).trim_end())).await?;
+        }
+        set_up(&root, &plan)?;
+        "Next: `gristmill record NAME` makes a test of what you type, and `gristmill run all` compares the versions."
+    };
+    let text = crate::workspace::read_text(&root, CONFIG_FILE.as_ref())?;
+    invocation.print(
+        || json!({"workspace": root.to_string_lossy(), "config": text}),
+        |out| {
+            let file = visible(root.join(CONFIG_FILE).as_os_str().as_encoded_bytes());
+            writeln!(out, "Wrote {file}:\n\n{}\n{next}", visible_lines(&text))
+        },
+    )?;
+    Ok(Status::Clean)
+}

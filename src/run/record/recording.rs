@@ -1,0 +1,170 @@
+//! What has been recorded: grains with their names, and the files that they make.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::model::text::counted;
+use crate::model::{Ending, Exchange, Input, Observation, Problem, Result};
+use crate::workspace::{Edit, Kind, StepLine, Workspace, grain_text};
+
+/// One input, and what came of it.
+pub struct Said {
+    pub(super) input: Input,
+    pub(super) user: String,
+    pub(super) starts_grain: bool,
+    pub(super) is_secret: bool,
+    pub(super) exchanges: Vec<Exchange>,
+    pub(super) elapsed: Duration,
+    pub(super) ending: Option<Ending>,
+    pub(super) circumstances: Observation,
+}
+
+/// A command with the answers to its questions: a grain that is not saved yet.
+#[derive(Clone, Default)]
+pub struct Take {
+    /// Without a folder or an extension.
+    pub name: String,
+    pub user: String,
+    /// Without any line that holds a password.
+    pub inputs: Vec<Input>,
+    is_dropped: bool,
+    is_secret: bool,
+    slowest: Duration,
+    pub(super) exchanges: Vec<Exchange>,
+    pub(super) ending: Option<Ending>,
+}
+
+#[derive(Clone, Default)]
+pub struct Recording {
+    pub takes: Vec<Take>,
+    /// The session's places and period, which comparing masks.
+    pub(super) circumstances: Option<Observation>,
+}
+
+impl Take {
+    /// Why it can never be saved.
+    pub fn objection(&self) -> Option<&'static str> {
+        match &self.ending {
+            _ if self.is_secret => Some("it holds a password"),
+            Some(Ending::TimedOut { .. }) => Some("it never returned"),
+            _ => None,
+        }
+    }
+
+    pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.inputs.iter().filter_map(|input| if let Input::Line(line) = input { Some(line.as_str()) } else { None })
+    }
+
+    pub fn is_kept(&self) -> bool {
+        !self.is_dropped && self.objection().is_none()
+    }
+
+    pub fn keep_or_drop(&mut self) {
+        self.is_dropped ^= true;
+    }
+
+    /// The text of its file. A slow command gets a timeout of its own, with room to spare.
+    fn text(&self, usual_timeout: Duration) -> String {
+        let wanted = self.slowest * 3;
+        let timeout = (wanted > usual_timeout).then(|| format!("#@ timeout: {}s\n", wanted.as_secs() + 1));
+        timeout.unwrap_or_default() + &grain_text(&self.inputs)
+    }
+}
+
+impl Recording {
+    pub fn add(&mut self, said: Said) {
+        if said.starts_grain || self.takes.is_empty() {
+            let stem = if said.is_secret { "secret".to_owned() } else { name_for(&said.input) };
+            let numbered = (2..).map(|number| format!("{stem}-{number}"));
+            let name = [stem.clone()].into_iter().chain(numbered).find(|name| self.position(name).is_none());
+            // A bare Enter is seldom meant as a command.
+            let is_dropped = said.input == Input::Line(String::new());
+            self.takes.push(Take { name: name.unwrap_or(stem), user: said.user, is_dropped, ..Take::default() });
+        }
+        let take = self.takes.last_mut().expect("there is one by now");
+        take.inputs.extend((!said.is_secret).then_some(said.input));
+        take.exchanges.extend(said.exchanges);
+        take.is_secret |= said.is_secret;
+        (take.slowest, take.ending) = (take.slowest.max(said.elapsed), said.ending);
+        self.circumstances = Some(said.circumstances);
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.takes.iter().position(|take| take.name == name)
+    }
+
+    /// The name that `typed` gives the take at `index`, if it can have it.
+    pub fn free_name(&self, index: usize, typed: &str) -> Result<String, Problem> {
+        let name = Kind::Grain.stem(&Kind::Grain.checked_name(typed)?).to_owned();
+        match self.position(&name) {
+            Some(other) if other != index => Err(Problem::new(format!("another grain here is called `{name}`"))),
+            _ => Ok(name),
+        }
+    }
+
+    pub fn kept(&self) -> impl Iterator<Item = &Take> {
+        self.takes.iter().filter(|take| take.is_kept())
+    }
+
+    /// The steps of the test `name`, with their takes. A command that was given twice is one grain.
+    pub fn steps(&self, name: &str) -> Vec<(StepLine, &Take)> {
+        let mut names = HashMap::new();
+        let step = |take: &Take| {
+            let own = names.entry(grain_text(&take.inputs)).or_insert_with(|| take.name.clone());
+            let user = (!take.user.is_empty()).then(|| take.user.clone());
+            StepLine { grain: format!("{}/{own}.gr", Kind::Test.stem(name)), user, ..StepLine::default() }
+        };
+        self.kept().map(step).zip(self.kept()).collect()
+    }
+
+    /// Plans the test `name`, and its grains in a folder of that name. It overwrites nothing.
+    pub fn edit(&self, workspace: &Workspace, name: &str) -> Result<Edit> {
+        let steps = self.steps(name);
+        if steps.is_empty() {
+            return Err(Problem::new("there is no grain to save").into());
+        }
+        let text: String = steps.iter().map(|(step, _)| format!("{step}\n")).collect();
+        let mut edit = Edit::create(workspace, Kind::Test, name, &text)?;
+        let grains: HashMap<_, _> = steps.iter().rev().map(|(step, take)| (&step.grain, take)).collect();
+        for (grain, take) in &grains {
+            let file = workspace.file_for(Kind::Grain, &workspace.free_name(Kind::Grain, grain)?);
+            edit.write(workspace, &file, None, &take.text(workspace.config.recipe.client.timeout))?;
+        }
+        edit.summary = format!("Saved {} and {}", Kind::Test.full_name(name), counted(grains.len(), "grain"));
+        Ok(edit)
+    }
+}
+
+/// The first words of a command. Where it has no letters, its operators are spelt out.
+fn name_for(input: &Input) -> String {
+    const MOST_WORDS: usize = 4;
+    const LONGEST: usize = 32;
+    const OPERATORS: [(&str, &str); 6] =
+        [("**", " power "), ("+", " plus "), ("-", " minus "), ("*", " times "), ("/", " over "), ("%", " mod ")];
+    let text = match input {
+        Input::Key(key) => key.to_string(),
+        Input::Line(line) if line.contains(char::is_alphabetic) => line.to_lowercase().replace('+', " plus "),
+        Input::Line(line) => OPERATORS.iter().fold(line.clone(), |line, (sign, word)| line.replace(sign, word)),
+    };
+    let words = text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+    let name: String = words.take(MOST_WORDS).collect::<Vec<_>>().join("-").chars().take(LONGEST).collect();
+    match name.trim_end_matches('-') {
+        "" if text.trim().is_empty() => "blank".to_owned(),
+        "" => "symbols".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_tells_what_the_command_does() {
+        let name = |line: &str| name_for(&Input::Line(line.to_owned()));
+        assert_eq!(name("SELECT count(*) FROM ships WHERE id = 1;"), "select-count-from-ships");
+        assert_eq!(name("cat ../../.profile"), "cat-profile");
+        assert_eq!([name("1/0"), name("[]"), name(" ")], ["1-over-0", "symbols", "blank"]);
+        assert_eq!(name(&"é".repeat(500)).chars().count(), 32);
+    }
+}

@@ -1,0 +1,267 @@
+//! The questions of `init`: what the program is, how it starts, its two versions, and then its prompts.
+
+use ratatui::layout::Rect;
+
+use super::{Arrival, Destination};
+use crate::model::{Problem, Result, Trouble};
+use crate::run::record::screen_lines;
+use crate::run::{Sighting, probe};
+use crate::tui::effect::Request;
+use crate::tui::widget::LineInput;
+use crate::tui::{Action, Canvas, Cx, Event, Keyboard, Motion, Screen};
+use crate::workspace::config::Prompt;
+use crate::workspace::init::{Plan, Preset};
+
+pub(super) const PRESETS: [Preset; 3] = [Preset::Repl, Preset::Server, Preset::Cli];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
+pub(super) enum Field {
+    Preset,
+    Server,
+    Command,
+    Old,
+    New,
+    Repo,
+    Build,
+    Prompt,
+    Followup,
+}
+
+pub(super) enum Stage {
+    Asking,
+    /// With the latest lines of any build.
+    Watching(Vec<String>),
+    Watched(Vec<Sighting>),
+    Writing(Vec<Sighting>),
+}
+
+pub(in crate::tui) struct Guide {
+    pub(super) preset: Preset,
+    pub(super) inputs: [LineInput; Field::Followup as usize + 1],
+    pub(super) field: Field,
+    pub(super) stage: Stage,
+    /// The file that the answers so far would make, or what stands in its way.
+    pub(super) preview: Result<String, Problem>,
+    /// The programs that the command could mean.
+    pub(super) installed: Vec<String>,
+    pub(super) trouble: Option<Trouble>,
+    /// Where each field was drawn.
+    pub(super) places: Vec<(Field, Rect)>,
+    /// What came with the flags. Its patterns are kept when the program is watched.
+    given: Plan,
+    mask: Option<String>,
+    is_previewing: bool,
+    destination: Destination,
+}
+
+impl Guide {
+    pub fn new(plan: &Plan, destination: Destination) -> Self {
+        let texts = ["", &plan.server, &plan.command, &plan.old, &plan.new, &plan.repo, &plan.build, "", ""];
+        Self {
+            preset: plan.preset,
+            inputs: texts.map(LineInput::new),
+            field: Field::Preset,
+            stage: Stage::Asking,
+            preview: Ok(String::new()),
+            installed: Vec::new(),
+            trouble: None,
+            places: Vec::new(),
+            given: plan.clone(),
+            mask: None,
+            is_previewing: false,
+            destination,
+        }
+    }
+
+    fn text(&self, field: Field) -> &str {
+        self.inputs[field as usize].text()
+    }
+
+    pub(super) fn sightings(&self) -> Option<&[Sighting]> {
+        if let Stage::Watched(sightings) | Stage::Writing(sightings) = &self.stage { Some(sightings) } else { None }
+    }
+
+    fn plan(&self) -> Plan {
+        let fields = [Field::Command, Field::Server, Field::Old, Field::New, Field::Repo, Field::Build];
+        let [command, server, old, new, repo, build] = fields.map(|field| self.text(field).trim().to_owned());
+        let mut plan = Plan { preset: self.preset, command, server, old, new, repo, build, ..self.given.clone() };
+        if self.sightings().is_some() {
+            let followup = Some(self.text(Field::Followup)).filter(|text| !text.is_empty());
+            plan.followups = Vec::from_iter(followup.map(str::to_owned));
+            (plan.prompt, plan.mask) = (self.text(Field::Prompt).to_owned(), self.mask.clone());
+        }
+        plan
+    }
+
+    /// The fields that matter, given the answers so far.
+    pub(super) fn fields(&self) -> Vec<Field> {
+        let is_watched = self.sightings().is_some();
+        let fields = [
+            (Field::Preset, true),
+            (Field::Server, self.preset == Preset::Server),
+            (Field::Command, true),
+            (Field::Old, true),
+            (Field::New, true),
+            (Field::Repo, true),
+            (Field::Build, !self.text(Field::Repo).is_empty()),
+            (Field::Prompt, is_watched),
+            (Field::Followup, is_watched),
+        ];
+        fields.into_iter().filter_map(|(field, is_shown)| is_shown.then_some(field)).collect()
+    }
+
+    fn step(&mut self, by: isize) {
+        let fields = self.fields();
+        let at = fields.iter().position(|field| *field == self.field).unwrap_or(0);
+        self.field = fields[at.saturating_add_signed(by).min(fields.len() - 1)];
+    }
+
+    fn changed(&mut self, cx: &mut Cx<Self>) {
+        if self.field < Field::Prompt {
+            self.stage = Stage::Asking;
+            cx.cancel("watch");
+        }
+        self.trouble = None;
+        self.is_previewing = true;
+        let (plan, root) = (self.plan(), cx.workspace().root.clone());
+        let look = move |_: &_| (plan.text(&root), plan.installed(&root));
+        cx.latest("preview", look, |guide, (preview, installed), _| {
+            (guide.preview, guide.installed, guide.is_previewing) = (preview, installed, false);
+        });
+    }
+
+    /// What Enter does here.
+    pub(super) fn is_last_question(&self) -> bool {
+        let has_repo = !self.text(Field::Repo).is_empty();
+        match self.field {
+            Field::New => !has_repo && self.preview.is_ok(),
+            Field::Repo => !has_repo,
+            field => field >= Field::Build,
+        }
+    }
+
+    fn go_on(&mut self, cx: &mut Cx<Self>) {
+        match &self.stage {
+            Stage::Watching(_) | Stage::Writing(_) => {}
+            _ if !self.is_last_question() => self.step(1),
+            Stage::Asking if self.preset != Preset::Cli => self.watch(cx),
+            Stage::Watched(_) if self.field < Field::Prompt => self.field = Field::Prompt,
+            _ => self.write(cx),
+        }
+    }
+
+    fn watch(&mut self, cx: &mut Cx<Self>) {
+        let (mut plan, root) = (self.plan(), cx.workspace().root.clone());
+        (self.stage, self.trouble) = (Stage::Watching(Vec::new()), None);
+        cx.task(Some("watch"), |mailbox| async move {
+            let (sender, mut output) = tokio::sync::mpsc::unbounded_channel();
+            let watching = probe(&root, &mut plan, move |text| drop(sender.send(screen_lines(text.trim_ascii_end()))));
+            let relay = async {
+                while let Some(lines) = output.recv().await {
+                    mailbox.send(|guide: &mut Self, _: &mut Cx<Self>| guide.show_build(lines)).await;
+                }
+            };
+            let both = futures_util::future::join(watching, relay);
+            if let Some((watched, ())) = mailbox.stale().run_until_cancelled(both).await {
+                mailbox.send(move |guide: &mut Self, cx: &mut Cx<Self>| guide.propose(watched, plan, cx)).await;
+            }
+        });
+    }
+
+    fn show_build(&mut self, lines: Vec<String>) {
+        const KEPT: usize = 100;
+        if let Stage::Watching(shown) = &mut self.stage {
+            shown.extend(lines);
+            shown.drain(..shown.len().saturating_sub(KEPT));
+        }
+    }
+
+    fn propose(&mut self, watched: Result<Vec<Sighting>>, plan: Plan, cx: &mut Cx<Self>) {
+        match watched {
+            Err(trouble) => (self.stage, self.trouble) = (Stage::Asking, Some(trouble)),
+            Ok(sightings) => {
+                self.inputs[Field::Prompt as usize] = LineInput::new(&plan.prompt);
+                self.inputs[Field::Followup as usize] = LineInput::new(&plan.followups.join("|"));
+                (self.stage, self.field, self.mask) = (Stage::Watched(sightings), Field::Prompt, plan.mask);
+                self.changed(cx);
+            }
+        }
+    }
+
+    fn write(&mut self, cx: &mut Cx<Self>) {
+        let (plan, root) = (self.plan(), cx.workspace().root.clone());
+        let sightings = self.sightings().unwrap_or_default().to_vec();
+        let fits = |sighting: &Sighting| {
+            let is_seen = Prompt::new(&plan.prompt)?.start_in(sighting.prompt.as_bytes()).is_some();
+            let miss = || Problem::new(format!("the prompt's pattern does not match `{}`", sighting.prompt));
+            (is_seen && !plan.prompt.is_empty()).then_some(()).ok_or_else(miss)
+        };
+        self.trouble = sightings.iter().try_for_each(fits).err().map(Trouble::from);
+        if self.trouble.is_some() {
+            return;
+        }
+        let before = match self.stage {
+            Stage::Watched(_) => std::mem::replace(&mut self.stage, Stage::Writing(sightings)),
+            _ => Stage::Asking,
+        };
+        cx.spawn(
+            move || crate::run::set_up(&root, &plan),
+            |guide, written, cx| match written {
+                Ok(()) => {
+                    guide.destination.get_or_init(|| Arrival::Workspace);
+                    cx.request(Request::Quit);
+                }
+                Err(trouble) => (guide.stage, guide.trouble) = (before, Some(trouble)),
+            },
+        );
+    }
+
+    fn back(&mut self, cx: &mut Cx<Self>) {
+        match self.stage {
+            Stage::Watching(_) => self.changed(cx),
+            _ if self.field != Field::Preset => self.step(-1),
+            _ if cx.has_overlay => cx.close(),
+            _ => cx.request(Request::Quit),
+        }
+    }
+
+    fn switch_preset(&mut self, by: usize, cx: &mut Cx<Self>) {
+        self.preset = PRESETS[(self.preset as usize + by) % PRESETS.len()];
+        self.changed(cx);
+    }
+}
+
+impl Screen for Guide {
+    const CONTEXT: &'static str = "init";
+    const TITLE: &'static str = "Set up";
+    const ACTIONS: &'static [Action<Self>] =
+        &[Action::new("go-on", "enter", "Accept the answer, and go on", Self::go_on).footer("go on")];
+
+    fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
+        match event {
+            Event::Shown => self.changed(cx),
+            Event::Back => self.back(cx),
+            Event::Move(Motion::Up) => self.step(-1),
+            Event::Move(Motion::Down) | Event::NextPane => self.step(1),
+            Event::Move(Motion::Left) => self.switch_preset(PRESETS.len() - 1, cx),
+            Event::Move(Motion::Right) => self.switch_preset(1, cx),
+            Event::Click(at) => {
+                self.field = self.places.iter().find(|(_, place)| place.contains(at)).map_or(self.field, |it| it.0);
+            }
+            _ if self.field != Field::Preset && self.inputs[self.field as usize].update(&event) => self.changed(cx),
+            _ => {}
+        }
+    }
+
+    fn view(&mut self, canvas: &mut Canvas, area: Rect) {
+        self.view_panes(canvas, area);
+    }
+
+    fn keyboard(&self) -> Keyboard {
+        if self.field == Field::Preset { Keyboard::Commands } else { Keyboard::Line }
+    }
+
+    fn is_behind(&self) -> bool {
+        self.is_previewing
+    }
+}

@@ -1,0 +1,59 @@
+//! The keys of the recorder.
+
+use super::Recorder;
+use crate::run::record::Take;
+use crate::session::Waiting;
+use crate::tui::{Action, Availability, Shared};
+
+pub(super) const ACTIONS: &[Action<Recorder>] = &[
+    Action::<Recorder>::new("followup", "ctrl-f", "Add the unmatched line as a follow-up", |recorder, cx| {
+        recorder.learn(Waiting::More, cx);
+    })
+    .footer("follow-up")
+    .when(is_unmatched),
+    Action::<Recorder>::new("prompt", "ctrl-p", "Add the unmatched line as a prompt", |recorder, cx| {
+        recorder.learn(Waiting::Command, cx);
+    })
+    .footer("prompt")
+    .when(is_unmatched),
+    Action::new("send", "enter", "Send the line", Recorder::enter).when(in_session),
+    Action::new("save", "ctrl-s", "Save the grains and a test, and replay it", Recorder::save)
+        .footer("save")
+        .when(|recorder, _| Availability::needs(recorder.recording.kept().next().is_some(), "no grain is kept")),
+    Action::new("keep", "space d", "Keep or drop the grain", Recorder::keep_or_drop).footer("keep/drop").when(on_grain),
+    Action::new("rename", "m enter", "Rename the grain", Recorder::rename).footer("rename").when(on_grain),
+    Action::<Recorder>::new("grains", "tab", "Go to the grains", |recorder, _| recorder.is_in_grains = true)
+        .footer("grains")
+        .when(in_session),
+    Action::<Recorder>::new("session", "tab", "Go to the session", |recorder, _| recorder.is_in_grains = false)
+        .footer("session")
+        .when(|recorder, _| {
+            let is_live = Availability::needs(recorder.state.is_ok(), "it has ended");
+            Availability::only_if(recorder.is_in_grains).and(is_live)
+        }),
+    Action::<Recorder>::new("interrupt", "ctrl-c", "Send ctrl-c", |recorder, _| recorder.press("ctrl-c"))
+        .footer("interrupt")
+        .when(in_session),
+    Action::<Recorder>::new("end-input", "ctrl-d", "Send ctrl-d", |recorder, _| recorder.press("ctrl-d"))
+        .when(in_session),
+    Action::new("user", "ctrl-o", "Go on as another user", Recorder::change_user).footer("user").when(
+        |recorder, shared| {
+            let has_users = shared.workspace().config.users.len() > 1;
+            in_session(recorder, shared).and(Availability::needs(has_users, "gristmill.toml lists no other"))
+        },
+    ),
+    Action::new("key", "ctrl-t", "Send any other key", Recorder::ask_for_key).footer("key").when(in_session),
+];
+
+fn in_session(recorder: &Recorder, _: &Shared) -> Availability {
+    Availability::only_if(!recorder.is_in_grains)
+}
+
+fn is_unmatched(recorder: &Recorder, _: &Shared) -> Availability {
+    Availability::only_if(recorder.question().is_some())
+}
+
+fn on_grain(recorder: &Recorder, _: &Shared) -> Availability {
+    let objection = recorder.take().map_or(Some("nothing has been recorded"), Take::objection);
+    Availability::only_if(recorder.is_in_grains).and(objection.map_or(Availability::Ready, Availability::Disabled))
+}

@@ -1,0 +1,175 @@
+//! Drawing the session and its grains.
+
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::Recorder;
+use crate::model::Input;
+use crate::model::text::{shortened, visible};
+use crate::run::record::{State, Take};
+use crate::tui::canvas::{padded, shared_between_two, split_top};
+use crate::tui::widget::{Scroll, clipped, problem_lines, wrapped};
+use crate::tui::{Canvas, Event};
+
+/// What the subject has printed. It follows the end until it is scrolled up.
+#[derive(Default)]
+pub(super) struct Transcript {
+    lines: Vec<String>,
+    /// All lines but the last, wrapped to this width.
+    rows: Option<(u16, Vec<String>)>,
+    scroll: Scroll,
+    is_held: bool,
+}
+
+impl Transcript {
+    pub fn replace(&mut self, lines: Vec<String>) {
+        (self.lines, self.rows) = (lines, None);
+    }
+
+    pub fn append(&mut self, lines: Vec<String>) {
+        const KEPT: usize = 500;
+        self.lines.pop();
+        self.lines.extend(lines.into_iter().chain([String::new()]));
+        self.lines.drain(..self.lines.len().saturating_sub(KEPT));
+        self.rows = None;
+    }
+
+    pub fn follow(&mut self) {
+        self.is_held = false;
+    }
+
+    pub fn update(&mut self, event: &Event) -> bool {
+        let is_scrolled = self.scroll.update(event);
+        self.is_held = !self.scroll.is_at_end();
+        is_scrolled
+    }
+
+    /// Draws all but the last line, which is the prompt. Gives that, and its row if that shows.
+    fn view(&mut self, canvas: &mut Canvas, area: Rect) -> Option<(&str, Rect)> {
+        let width = padded(area).width;
+        let (prompt, lines) = self.lines.split_last().map_or(("", &[][..]), |(last, lines)| (last, lines));
+        self.rows.take_if(|(wrapped_to, _)| *wrapped_to != width);
+        let (_, rows) =
+            self.rows.get_or_insert_with(|| (width, lines.iter().flat_map(|line| wrapped(line, width)).collect()));
+        if !self.is_held {
+            self.scroll.top = usize::MAX;
+        }
+        let mut last = None;
+        for (index, place) in self.scroll.rows(canvas, area, rows.len() + 1) {
+            match rows.get(index) {
+                Some(row) => canvas.line(padded(place), row.as_str()),
+                None => last = Some((prompt, padded(place))),
+            }
+        }
+        last
+    }
+}
+
+impl Recorder {
+    pub(super) fn view_panes(&mut self, canvas: &mut Canvas, area: Rect) {
+        let [session, grains] = shared_between_two(area, 62, 68);
+        self.view_session(canvas, session);
+        self.view_grains(canvas, grains);
+    }
+
+    fn view_session(&mut self, canvas: &mut Canvas, area: Rect) {
+        let theme = canvas.theme;
+        let mut title = Line::from(format!(
+            "{} Recording on {}",
+            if self.state.is_ok() { "●" } else { "■" },
+            visible(&self.version)
+        ));
+        if let Some(user) = self.user.as_ref().filter(|user| !user.is_empty()) {
+            title.extend([" as ".into(), Span::styled(visible(user), theme.user)]);
+        }
+        let inner = canvas.pane(area, title, !self.is_in_grains);
+        let notes = self.notes(canvas, padded(inner).width);
+        let [output, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height * 2 / 3));
+        padded(below).rows().zip(notes).for_each(|(row, line)| canvas.line(row, line));
+        let is_secret =
+            self.state == Ok(State::Asking { is_secret: true }) || self.question().is_some_and(is_about_password);
+        let Some((prompt, row)) = self.transcript.view(canvas, output) else { return };
+        let prompt = shortened(prompt, usize::from(row.width) * 3 / 4);
+        if is_secret {
+            canvas.line(row, Line::styled(&prompt, theme.key));
+            canvas.cursor = (!self.is_in_grains).then(|| Position::new(row.x + prompt.width() as u16, row.y));
+        } else {
+            self.input.view(canvas, row, &prompt, "", !self.is_in_grains);
+        }
+    }
+
+    /// What the session is doing, and what to do about it.
+    fn notes(&self, canvas: &Canvas, width: u16) -> Vec<Line<'static>> {
+        let (theme, key) = (canvas.theme, |action| canvas.shared.keymap.label(action));
+        let (text, style) = match &self.state {
+            Err(trouble) => {
+                let problems = trouble.0.iter().flat_map(|problem| problem_lines(problem, width, theme));
+                return [Line::styled("The session has ended.", theme.muted)].into_iter().chain(problems).collect();
+            }
+            Ok(State::Starting) => ("▶ Starting…".to_owned(), theme.running),
+            Ok(State::Busy) => {
+                (format!("▶ Running. Press {} to interrupt it.", key("recorder.interrupt")), theme.running)
+            }
+            Ok(State::Ready) => (String::new(), theme.muted),
+            Ok(State::Asking { is_secret: false }) => {
+                ("It asks for more. The answer joins the grain.".into(), theme.muted)
+            }
+            Ok(State::Asking { is_secret: true }) => {
+                ("! It asks for a password, so this grain will not be saved.".to_owned(), theme.warning)
+            }
+            Ok(State::Unmatched(line)) if line.is_empty() => {
+                let keys = format!("{} or {}", key("recorder.end-input"), key("recorder.interrupt"));
+                (format!("! It reads without a prompt, where only a key can be sent: {keys}."), theme.warning)
+            }
+            Ok(State::Unmatched(_)) => {
+                let (followup, prompt) = (key("recorder.followup"), key("recorder.prompt"));
+                (
+                    format!("! No pattern matches. Add it as a follow-up ({followup}) or a prompt ({prompt})."),
+                    theme.warning,
+                )
+            }
+        };
+        wrapped(&text, width).into_iter().map(|line| Line::styled(line, style)).collect()
+    }
+
+    fn view_grains(&mut self, canvas: &mut Canvas, area: Rect) {
+        let (theme, takes) = (canvas.theme, &self.recording.takes);
+        let inner = canvas.pane(area, "Grains", self.is_in_grains);
+        if takes.is_empty() {
+            return match self.state {
+                Ok(_) => canvas.empty(inner, "Use the program. Each command becomes a grain.", &[]),
+                Err(_) => canvas.empty(inner, "Nothing was recorded.", &[("global.back", "go back")]),
+            };
+        }
+        canvas.pane_note(area, &format!("{} of {} kept", self.recording.kept().count(), takes.len()));
+        self.grains.view(canvas, inner, takes.len(), self.is_in_grains, |row| {
+            let take = &takes[row];
+            let (glyph, styles) =
+                if take.is_kept() { ("✓ ", [theme.success, theme.grain]) } else { ("- ", [theme.muted; 2]) };
+            let mut left =
+                Line::from(vec![Span::styled(glyph, styles[0]), Span::styled(visible(&take.name), styles[1])]);
+            if !take.user.is_empty() {
+                left.push_span(Span::styled(format!("  {}", visible(&take.user)), theme.user));
+            }
+            let right = match take.objection() {
+                Some(why) => Line::styled(format!("not saved: {why}"), theme.warning),
+                None if take.is_kept() => Line::styled(summary(take), theme.muted),
+                None => Line::styled("dropped", theme.muted),
+            };
+            (left, right)
+        });
+    }
+}
+
+fn is_about_password(question: &str) -> bool {
+    crate::run::record::asks_for_password(question.as_bytes())
+}
+
+fn summary(take: &Take) -> String {
+    let shown = |input: &Input| match input {
+        Input::Line(line) => clipped(line),
+        Input::Key(key) => format!("‹{key}›"),
+    };
+    take.inputs.iter().take(8).map(shown).collect::<Vec<_>>().join(" ↵ ")
+}
