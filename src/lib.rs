@@ -8,6 +8,8 @@ pub mod workspace;
 
 pub mod spec;
 
+pub mod coverage;
+
 pub mod compare;
 
 pub mod store;
@@ -21,6 +23,8 @@ pub mod run;
 pub mod triage;
 
 pub mod hunt;
+
+pub mod study;
 
 pub mod report;
 

@@ -4,6 +4,7 @@ mod bisect;
 mod check;
 mod compose;
 mod context;
+mod coverage;
 mod demo;
 mod diff;
 mod edit;
@@ -14,6 +15,7 @@ mod groups;
 mod hunt;
 mod init;
 mod mask;
+mod minimize;
 mod noise;
 mod progress;
 mod record;
@@ -22,6 +24,7 @@ mod runs;
 mod sample;
 mod search;
 mod shrink;
+mod study;
 mod verdict;
 mod watch;
 
@@ -71,6 +74,9 @@ enum Command {
     Shrink(shrink::Shrink),
     Bisect(bisect::Bisect),
     Noise(noise::Noise),
+    Coverage(coverage::Coverage),
+    Minimize(minimize::Minimize),
+    Study(study::Study),
     Compose(compose::Compose),
     Frames(frames::Frames),
     Generate(generate::Generate),
@@ -110,6 +116,9 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Shrink(command)) => command.execute(invocation).await,
         Some(Command::Bisect(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Noise(command)) => command.execute(invocation),
+        Some(Command::Coverage(command)) => context::until_interrupted(command.execute(invocation)).await,
+        Some(Command::Minimize(command)) => context::until_interrupted(command.execute(invocation)).await,
+        Some(Command::Study(command)) => command.execute(invocation).await,
         Some(Command::Compose(command)) => command.execute(invocation),
         Some(Command::Frames(command)) => command.execute(invocation),
         Some(Command::Generate(command)) => command.execute(invocation),

@@ -31,6 +31,12 @@ impl Progress {
                 self.bar.suspend(|| tell(&format!("building {}", self.versions[*version])));
             }
             Event::Unusable { trouble, .. } => self.bar.suspend(|| tell(&render_trouble(trouble))),
+            Event::Covering { version, done, total } => {
+                if *done == 0 {
+                    self.bar.suspend(|| tell(&format!("collecting the coverage of {}", self.versions[*version])));
+                }
+                self.bar.set_message(format!("coverage of {done}/{total} tests"));
+            }
             Event::Ready => {
                 let template = "{bar:30.green/dim} {pos}/{len}  {msg}  {eta} left";
                 self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
@@ -45,7 +51,7 @@ impl Progress {
                 }
             }
             Event::Ended(_) => self.bar.finish_and_clear(),
-            Event::Building { .. } | Event::Started { .. } | Event::Finished(_) => {}
+            Event::Building { .. } | Event::Selected(_) | Event::Started { .. } | Event::Finished(_) => {}
         }
     }
 

@@ -6,10 +6,11 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
 use super::context::{Interrupts, Invocation, tell};
+use super::coverage::Choosing;
 use super::progress::Progress;
 use crate::model::{Outcome, Problem, Result, limits};
-use crate::report::{self, Report, Status, json};
-use crate::run::{self, End, Event, Options, Request, Selection};
+use crate::report::{self, Report, Status};
+use crate::run::{self, End, Event, Options, Request, Selection, Strategy};
 use crate::store::{RunId, Store};
 use crate::workspace::Workspace;
 
@@ -33,8 +34,10 @@ pub(super) struct Run {
     #[arg(long, value_name = "ID", num_args = 0..=1)]
     resume: Option<Option<RunId>>,
     /// Keep going, and rerun whatever an edit or a rebuild affects
-    #[arg(long, conflicts_with = "resume")]
+    #[arg(long, conflicts_with_all = ["resume", "why"])]
     watch: bool,
+    #[command(flatten)]
+    choosing: Choosing,
 }
 
 impl Run {
@@ -43,15 +46,19 @@ impl Run {
         let workspace = invocation.workspace()?;
         let verdicts = workspace.verdicts()?;
         let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false };
+        let strategy = self.choosing.strategy(&workspace)?;
         if let Some(suite) = self.suite.clone().filter(|_| self.watch) {
-            let selection = Selection { suite, tests: None, versions: self.versions(&workspace) };
+            let selection = Selection { suite, tests: None, versions: self.versions(&workspace), strategy };
             return super::watch::watch(invocation, &workspace, selection, options, &mut interrupts).await;
         }
-        let (request, store) = self.request(&workspace)?;
+        let (mut request, store) = self.request(&workspace)?;
+        // A run that selected goes on selecting when it is resumed.
+        request.strategy = Strategy { select: strategy.select || request.strategy.select, ..strategy };
+        let store = Arc::new(store);
         let (report, end) =
-            follow(run::Run::start(workspace, Arc::new(store), request, options), &mut interrupts).await?;
+            follow(run::Run::start(workspace, Arc::clone(&store), request, options), &mut interrupts).await?;
         let report = report.judged(verdicts);
-        print(invocation, &report, end)?;
+        print(invocation, &store, (&report, end), self.choosing.why)?;
         Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
     }
 
@@ -109,9 +116,18 @@ pub(super) async fn follow(mut run: run::Run, interrupts: &mut Interrupts) -> Re
 }
 
 /// Prints how a run came out, and what to do next.
-pub(super) fn print(invocation: &Invocation, report: &Report, end: End) -> Result<()> {
-    let document = || json::run(report, |result| Some(json::result(result)));
-    invocation.print(document, |out| report::text::summary(out, report)).map(|()| advise(report, end))
+pub(super) fn print(
+    invocation: &Invocation,
+    store: &Store,
+    (report, end): (&Report, End),
+    tells_why: bool,
+) -> Result<()> {
+    let decisions = store.decisions(report.run.id).unwrap_or_default();
+    let text = |out: &mut _| {
+        report::selection::summary(out, report, &decisions, tells_why)?;
+        report::text::summary(out, report)
+    };
+    invocation.print(|| report::selection::run(report, &decisions), text).map(|()| advise(report, end))
 }
 
 fn advise(report: &Report, end: End) {

@@ -34,7 +34,7 @@ pub(super) async fn watch(
                 let (report, end) =
                     follow(Run::start(Arc::clone(&workspace), Arc::clone(&store), *request, options), interrupts)
                         .await?;
-                print(invocation, &judged(report, &workspace), end)?;
+                print(invocation, &store, (&judged(report, &workspace), end), false)?;
                 if end == End::Stopped {
                     return Ok(Status::Interrupted);
                 }
@@ -43,7 +43,7 @@ pub(super) async fn watch(
             }
             Ok(Round::Judge(workspace, run)) => {
                 let report = Report::new(store.run(Some(run))?, store.results(run, &workspace.config.rules)?);
-                print(invocation, &judged(report, &workspace), End::Finished)?;
+                print(invocation, &store, (&judged(report, &workspace), End::Finished), false)?;
             }
             Ok(Round::Nothing | Round::Restless(_)) | Err(_) => {}
         }

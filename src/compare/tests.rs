@@ -40,6 +40,7 @@ impl World {
         let content = Hash::of(file);
         self.blobs.insert(content, file.to_vec());
         Arc::new(Observation {
+            coverage: None,
             banner: Vec::new(),
             grains: vec![GrainRecord { name: "g.gr".into(), exchanges: vec![exchange], ..GrainRecord::default() }],
             farewell: Vec::new(),

@@ -1,5 +1,6 @@
 //! The words of the product as types. Nothing here does I/O.
 
+mod coverage;
 mod grain;
 pub mod limits;
 mod observation;
@@ -11,6 +12,7 @@ pub mod text;
 mod tree;
 mod verdict;
 
+pub use coverage::Coverage;
 pub use grain::{Grain, Input, Key, Step, Test, User};
 pub use observation::{
     Echo, Ending, Exchange, GrainRecord, Observation, Period, Places, Role, Sent, Stage, ViewOf, ViewText,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Changes, Entry, Hash, Key};
+use super::{Changes, Coverage, Entry, Hash, Key};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
@@ -26,6 +26,8 @@ pub struct Observation {
     pub server_log: BString,
     /// What the tester should know but is not compared, such as a process that had to be killed.
     pub notes: Vec<String>,
+    /// Only an instrumented build has any.
+    pub coverage: Option<Coverage>,
     pub places: Places,
     pub period: Period,
     pub elapsed: Duration,

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Period, Places};
+use super::{Coverage, Period, Places};
 
 /// The name of some content: its BLAKE3 hash.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -89,6 +89,8 @@ pub struct StartState {
     pub places: Vec<Places>,
     /// The entries that hold the path of a sandbox, with that path. Each session gets them with its own.
     pub relocated: BTreeMap<BString, String>,
+    /// What preparing it executed, on an instrumented build.
+    pub coverage: Option<Coverage>,
 }
 
 impl StartState {

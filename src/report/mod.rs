@@ -3,6 +3,7 @@
 pub mod groups;
 pub mod json;
 mod problems;
+pub mod selection;
 pub mod text;
 mod unified;
 

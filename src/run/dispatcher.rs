@@ -10,8 +10,10 @@ use tokio::task::JoinSet;
 
 use super::conflicts::Turns;
 use super::findings::Findings;
+use super::select::Schedule;
 use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
 use crate::compare::Focus;
+use crate::coverage::Decisions;
 use crate::model::{Context, Ending, Hash, Outcome, Problem, Result, Test, Trouble, text};
 use crate::session::Live;
 use crate::store::{Plan, RunId, SampleIds, Store, TestResult};
@@ -83,8 +85,9 @@ async fn dispatch(
     // A listener that has gone does not end the run.
     let tell = |event| drop(events.send(event));
     let store = Arc::clone(&engine.store);
+    request.strategy.check(&engine.workspace, &request.subjects)?;
     let (run, finished) = plan(&engine, &request, tell)?;
-    let Request { tests, subjects, .. } = request;
+    let (engine, Request { tests, subjects, strategy, .. }) = (Arc::new(engine), request);
 
     let building = |version, output: &[u8]| tell(Event::Building { version, output: output.to_vec() });
     let readiness = tokio::select! {
@@ -94,6 +97,14 @@ async fn dispatch(
     for (version, ready) in readiness.iter().enumerate() {
         ready.clone().unwrap_or_else(|trouble| tell(Event::Unusable { version, trouble }));
     }
+    let Schedule { order: positions, selection } = tokio::select! {
+        schedule = engine.schedule((&strategy, &tests), (&subjects, &readiness), tell) => schedule?,
+        _ = orders.wait_for(|order| *order == Order::Stop) => return Ok(End::Stopped),
+    };
+    if let Some(selection) = &selection {
+        store.put_decisions(run, selection)?;
+        tell(Event::Selected(Arc::clone(selection)));
+    }
     tell(Event::Ready);
 
     let rules = engine.workspace.config.rules.fingerprint();
@@ -102,10 +113,11 @@ async fn dispatch(
         subjects,
         readiness,
         rules,
+        selection,
         findings: Findings::default(),
         starts: Mutex::default(),
     });
-    let left = (0..tests.len()).filter(|position| !finished.contains(position));
+    let left = positions.into_iter().filter(|position| !finished.contains(position));
     let mut queue = Turns::new(left.map(|position| (position, shared.engine.conflicts.claims(&tests[position]))));
     let mut running = JoinSet::new();
     let end = loop {
@@ -114,7 +126,9 @@ async fn dispatch(
             let Some(position) = queue.start() else { break };
             let watched = shared.subjects.iter().filter(|_| shared.engine.options.watched);
             let lives: Vec<_> = watched.map(|_| Live::default()).collect();
-            tell(Event::Started { position, lives: lives.clone() });
+            if (0..shared.subjects.len()).any(|version| shared.is_needed(version, position)) {
+                tell(Event::Started { position, lives: lives.clone() });
+            }
             running.spawn(Arc::clone(&shared).run_test(position, tests[position].clone(), lives));
         }
         if running.is_empty() && queue.is_empty() {
@@ -165,21 +179,37 @@ type FailedStarts = Option<Vec<Trouble>>;
 
 /// What the tests of one run have in common.
 struct Shared {
-    engine: Engine,
+    engine: Arc<Engine>,
     subjects: Vec<Arc<Subject>>,
     readiness: Vec<Result<()>>,
     rules: Hash,
+    selection: Option<Arc<Decisions>>,
     findings: Findings,
     /// By version and user.
     starts: Mutex<HashMap<(usize, String), FailedStarts>>,
 }
 
 impl Shared {
+    /// Why the test is skipped on this pair, if it is.
+    fn skipped(&self, pair: usize, position: usize) -> Option<String> {
+        let selection = self.selection.as_ref()?.get(pair)?;
+        (!selection.is_selected(position)).then(|| selection.why(position))
+    }
+
+    /// Whether the test is run on a pair that has this version.
+    fn is_needed(&self, version: usize, position: usize) -> bool {
+        let mut pairs = version.saturating_sub(1)..=version.min(self.subjects.len().saturating_sub(2));
+        pairs.any(|pair| self.skipped(pair, position).is_none())
+    }
+
     /// Runs a test on each version once, and compares each pair.
     async fn run_test(self: Arc<Self>, position: usize, test: Test, lives: Vec<Live>) -> Vec<TestResult> {
         let mut samples = Vec::new();
         for version in 0..self.subjects.len() {
-            samples.push(self.first_sample(version, &test, lives.get(version)).await);
+            samples.push(match self.is_needed(version, position) {
+                true => self.first_sample(version, &test, lives.get(version)).await,
+                false => Err(Problem::new("the test was skipped").into()),
+            });
         }
         let blank = |pair| TestResult {
             pair,
@@ -201,6 +231,10 @@ impl Shared {
         }
         let mut results = Vec::new();
         for (pair, firsts) in samples.windows(2).enumerate() {
+            if let Some(summary) = self.skipped(pair, position) {
+                results.push(TestResult { outcome: Outcome::Skipped, summary, ..blank(pair) });
+                continue;
+            }
             match self.compare_pair(pair, &test, firsts).await {
                 Ok(trials) => {
                     results.extend(trials.into_iter().map(|(name, Trial { ids, comparison, samples })| TestResult {

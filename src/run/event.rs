@@ -1,5 +1,8 @@
 //! The one stream of events that feeds the screen, the progress bar and the reports.
 
+use std::sync::Arc;
+
+use crate::coverage::Decisions;
 use crate::model::{Result, Trouble};
 use crate::session::Live;
 use crate::store::{RunRecord, TestResult};
@@ -12,6 +15,10 @@ pub enum Event {
     Building { version: usize, output: Vec<u8> },
     /// The version could not be built or prepared, so its tests end as `error`.
     Unusable { version: usize, trouble: Trouble },
+    /// Coverage is being collected on the version with this index. Its instrumented build comes first, at none done.
+    Covering { version: usize, done: usize, total: usize },
+    /// Why each test is run or skipped, if the run selects.
+    Selected(Arc<Decisions>),
     /// Builds and start states are done, and tests begin.
     Ready,
     /// `lives` has a window for each version, if the run is watched. The versions run one after another, oldest first.

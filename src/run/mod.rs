@@ -2,6 +2,7 @@
 
 mod confirm;
 mod conflicts;
+mod cover;
 mod dispatcher;
 mod engine;
 mod event;
@@ -9,12 +10,15 @@ mod findings;
 mod probe;
 pub mod record;
 mod request;
+mod select;
 mod watch;
 
 pub use confirm::Trial;
+pub use cover::{Covered, Covering, Latest};
 pub use dispatcher::{Control, Run};
 pub use engine::{Engine, Reuse, Sample};
 pub use event::{End, Event};
 pub use probe::{Sighting, probe, set_up};
 pub use request::{Options, Request};
+pub use select::Strategy;
 pub use watch::{Basis, Round, Selection, Watch};

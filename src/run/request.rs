@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Strategy;
 use crate::model::{Problem, Result, Test, Trouble};
 use crate::store::{RunId, RunRecord, Store};
 use crate::subject::{Located, Subject, locate_all};
@@ -25,6 +26,7 @@ pub struct Request {
     pub subjects: Vec<Arc<Subject>>,
     /// The stored run that this one completes.
     pub resumes: Option<RunRecord>,
+    pub strategy: Strategy,
 }
 
 impl Request {
@@ -46,7 +48,8 @@ impl Request {
         problems
             .extend([tests.as_ref().err(), located.as_ref().err()].into_iter().flatten().flat_map(|it| it.0.clone()));
         Trouble::unless_empty(problems)?;
-        Ok(Self { suite: title.to_owned(), tests: tests?, subjects: subjects(workspace, located?)?, resumes: None })
+        let (tests, subjects) = (tests?, subjects(workspace, located?)?);
+        Ok(Self { suite: title.to_owned(), tests, subjects, resumes: None, strategy: Strategy::default() })
     }
 
     /// The rest of a stored run: the one with this id, or the latest.
@@ -61,7 +64,8 @@ impl Request {
                 .hint("start a new run")
         };
         Trouble::unless_empty(changed.map(problem).collect())?;
-        Ok(Self { resumes: Some(run), ..request })
+        let strategy = Strategy { select: store.decisions(run.id).is_some(), ..Strategy::default() };
+        Ok(Self { resumes: Some(run), strategy, ..request })
     }
 }
 

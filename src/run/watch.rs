@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::Request;
+use super::{Request, Strategy};
 use crate::model::text::counted;
-use crate::model::{Hash, Result, Trouble};
+use crate::model::{Hash, Outcome, Result, Trouble};
 use crate::store::{Plan, RunId, Store, TestResult};
 use crate::subject::{Subject, git, test_key};
 use crate::workspace::config::Origin;
@@ -30,12 +30,15 @@ pub struct Selection {
     pub suite: String,
     pub tests: Option<Vec<String>>,
     pub versions: Vec<String>,
+    pub strategy: Strategy,
 }
 
 impl Selection {
     pub fn request(&self, workspace: &Workspace) -> Result<Request> {
         let tests = self.tests.as_ref().map_or_else(|| workspace.tests(&self.suite), |it| workspace.tests_named(it));
-        Request::of_tests(workspace, &self.suite, tests, &self.versions)
+        let request = Request::of_tests(workspace, &self.suite, tests, &self.versions)?;
+        self.strategy.check(workspace, &request.subjects)?;
+        Ok(Request { strategy: self.strategy.clone(), ..request })
     }
 }
 
@@ -190,6 +193,8 @@ fn still_valid(results: Vec<TestResult>, request: &Request, [last, now]: [&Basis
     let positions: HashMap<_, _> = request.tests.iter().map(|test| &test.name).zip(0..).collect();
     let kept = |result: TestResult| match positions.get(&result.name) {
         _ if result.is_finding() => Some(result),
+        // Deciding again costs nothing, and the test may have been tagged since.
+        _ if result.outcome == Outcome::Skipped => None,
         Some(position) if last.tests.get(&result.name) == now.tests.get(&result.name) => {
             Some(TestResult { position: *position, ..result })
         }

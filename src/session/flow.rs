@@ -406,6 +406,7 @@ impl<'a> Session<'a> {
         observation.ending = ending;
         (observation.period, observation.elapsed) = (setup.period_since(self.begun.0), self.begun.1.elapsed());
         scrub(&mut observation, &secrets);
+        sandbox.cover((setup, store), self.user, &mut observation).await?;
         self.live.inspect(|live| live.set_status(LiveStatus::Ended(observation.ending.clone())));
         Ok(observation)
     }
@@ -464,6 +465,7 @@ fn blank_observation(start: &Start, places: Places, steps: &[Step]) -> Observati
         views: BTreeMap::new(),
         server_log: Default::default(),
         notes: Vec::new(),
+        coverage: None,
         places,
         period: Default::default(),
         elapsed: Duration::ZERO,

@@ -71,6 +71,7 @@ impl Live {
         let (grains, farewell, changes, views, server_log, notes, elapsed) = Default::default();
         let (banner, places, start, ending) = (banner.clone(), places.clone(), *start, Ending::Finished);
         let opening = Observation {
+            coverage: None,
             banner,
             grains,
             farewell,

@@ -3,6 +3,7 @@
 mod client;
 mod data_dir;
 mod flow;
+mod instruments;
 pub mod keeper;
 mod live;
 mod namespace;
@@ -20,6 +21,7 @@ mod wire;
 pub use client::{Waiting, propose_prompt};
 pub use data_dir::remove;
 pub use flow::{Halt, Session, observe};
+pub use instruments::Instruments;
 pub use live::{Live, LiveStatus};
 pub use namespace::bubblewrap;
 pub use pool::{Lease, Pace, Pool};

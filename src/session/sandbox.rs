@@ -82,7 +82,8 @@ pub fn state_after(
     }
     let start = state.prepared.map_or(period.start, |earlier| earlier.start);
     let places = state.places.iter().chain([places]).cloned().collect();
-    Ok(StartState { tree: state.tree_after(changes), prepared: Some(Period { start, ..period }), places, relocated })
+    let (tree, prepared) = (state.tree_after(changes), Some(Period { start, ..period }));
+    Ok(StartState { tree, prepared, places, relocated, coverage: state.coverage.clone() })
 }
 
 /// Dropping it kills whatever runs in it, and removes it.

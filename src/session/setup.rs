@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rustix::fs::Access;
 
+use super::Instruments;
 use super::keeper::{Spawn, Streams};
 use crate::model::{Globs, Period, Placeholder, Places, Problem, Result, Step, User, Values};
 use crate::workspace::Workspace;
@@ -24,6 +26,8 @@ pub struct Setup {
     pub workspace: String,
     pub sandbox: config::Sandbox,
     pub ignore: Globs,
+    /// Set for a build that is instrumented for coverage.
+    pub instruments: Option<Arc<Instruments>>,
     /// The library that freezes the clock, if the recipe asks for that.
     faketime: Option<String>,
     /// Where programs are looked for, unless the recipe sets `PATH`: wherever the tester's own shell would.
@@ -44,6 +48,7 @@ impl Setup {
             workspace: workspace.root.to_string_lossy().into_owned(),
             sandbox: workspace.config.sandbox.clone(),
             ignore: workspace.config.rules.ignore.clone(),
+            instruments: None,
             testers_path: format!("{}:{SYSTEM_PATH}", std::env::var("PATH").unwrap_or_default()),
             zone: zone.unwrap_or(TimeZone::UTC),
         })
@@ -91,6 +96,7 @@ impl Setup {
             ]);
         }
         env.extend(self.recipe.env.iter().chain(extra).map(|(name, value)| (name.as_str(), value.fill(values))));
+        env.extend(self.instruments.iter().flat_map(|instruments| instruments.variables(places, &streams)));
         let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         let folder = values.get(Placeholder::Data).into();
         Spawn { words, search_path: self.search_path(values, extra), env, folder, streams }

@@ -53,6 +53,7 @@ impl Store {
     pub fn blobs_needed_by(&self, runs: &[RunRecord]) -> Result<HashSet<Hash>> {
         let mut needed = HashSet::new();
         for run in runs {
+            needed.extend(self.cached(&super::coverage::selection_key(run.id))?);
             for samples in self.stored_results(run.id)?.into_iter().map(|result| result.samples) {
                 for id in samples.old.into_iter().chain(samples.new) {
                     let Some(Ok(observation)) = needed.insert(id).then(|| self.observation(&id)) else { continue };

@@ -4,6 +4,7 @@
 //! refers to, and after any crash the store holds a whole prefix of what was written.
 
 mod blobs;
+mod coverage;
 mod gc;
 mod runs;
 mod schema;
@@ -15,6 +16,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use coverage::TestCoverage;
 pub use gc::Freed;
 use parking_lot::Mutex;
 pub use runs::{Plan, Recent, RunId, RunRecord, RunVersion, SampleIds, TestResult};

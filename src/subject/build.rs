@@ -23,9 +23,14 @@ const LOOK: Duration = Duration::from_millis(50);
 /// Told once, with nothing, when a build starts, and then of each piece of its raw output.
 pub type BuildOutput<'a> = &'a (dyn Fn(&[u8]) + Sync);
 
-pub(super) fn folder_of(workspace: &Workspace, commit: &str, command: Option<&ShellLine>) -> PathBuf {
+pub(super) fn folder_of(
+    workspace: &Workspace,
+    commit: &str,
+    command: Option<&ShellLine>,
+    patch: Option<&[u8]>,
+) -> PathBuf {
     // A build may hold its own path, so one that has moved with its workspace is made again.
-    let recipe = Hash::of_value(&(command, &workspace.root)).short();
+    let recipe = Hash::of_value(&(command, &workspace.root, patch)).short();
     workspace.state_folder().join(BUILDS).join(format!("{}-{}", &commit[..COMMIT_DIGITS], &recipe[..8]))
 }
 
@@ -55,6 +60,12 @@ impl Located {
         tokio::task::spawn_blocking(move || git::check_out(&repo, &commit, &folder))
             .await
             .context("cannot check out")??;
+        if let Some(patch) = &self.patch {
+            let file = self.folder.join(".git/applied.patch");
+            fs::write(&file, patch).cannot("write", &file)?;
+            git::output(git::command(&self.folder).args(["apply", "--index"]).arg(&file))
+                .context(&format!("`{}` does not apply", self.version.name))?;
+        }
         if let Some(command) = &self.version.build_command {
             let exit = self.run(workspace, command, &log, output).await?;
             if exit != Exit::Code(0) {

@@ -27,7 +27,8 @@ const INPUTS: [&str; 20] = [
 pub(super) fn roots(located: &Located, setup: &Setup) -> Vec<PathBuf> {
     // A build is Gristmill's own, and its folder is named for all that went into it.
     let folder = located.commit.is_none().then(|| located.folder.clone());
-    let outside = named_files(setup).into_iter().filter(|path| !path.starts_with(&located.folder));
+    let notes = setup.instruments.iter().flat_map(|instruments| instruments.folders.clone());
+    let outside = named_files(setup).into_iter().chain(notes).filter(|path| !path.starts_with(&located.folder));
     folder.into_iter().chain(setup.recipe.prepare.fixture.clone()).chain(outside).collect()
 }
 

@@ -5,6 +5,7 @@ pub mod demo;
 mod fingerprint;
 pub mod git;
 mod resolve;
+mod sources;
 mod start;
 mod views;
 
@@ -17,7 +18,7 @@ pub use resolve::{Located, locate, locate_all, version_choices};
 use tokio::sync::OnceCell;
 
 use crate::model::{Hash, Result, Test, User, ViewText};
-use crate::session::{Setup, Start};
+use crate::session::{Instruments, Setup, Start};
 use crate::store::RunVersion;
 use crate::workspace::Workspace;
 
@@ -38,7 +39,16 @@ pub struct Subject {
 impl Subject {
     /// Runs no command of the workspace.
     pub fn new(workspace: &Workspace, located: Located) -> Result<Self> {
-        let setup = Setup::new(workspace, located.version.recipe.clone(), &located.folder)?;
+        Self::with_instruments(workspace, located, None)
+    }
+
+    fn with_instruments(
+        workspace: &Workspace,
+        located: Located,
+        instruments: Option<Arc<Instruments>>,
+    ) -> Result<Self> {
+        let mut setup = Setup::new(workspace, located.version.recipe.clone(), &located.folder)?;
+        setup.instruments = instruments;
         let prepare_test = setup.recipe.prepare.test.as_deref().map(|name| workspace.test(name)).transpose()?;
         let default_user = workspace.user(None).unwrap_or_default();
         let key = fingerprint::of_files(&located, &setup).map(|files| {

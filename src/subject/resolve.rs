@@ -1,6 +1,7 @@
 //! From the names of versions to their folders and commits.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{build, git};
 use crate::model::{Problem, Result, Trouble};
@@ -15,14 +16,25 @@ pub struct Located {
     pub commit: Option<String>,
     /// The value of `{version}`.
     pub folder: PathBuf,
+    /// What is applied to the checkout of a git version before it is built.
+    pub patch: Option<Arc<[u8]>>,
 }
 
 impl Located {
+    /// This git version with `patch` applied, as a version of its own.
+    pub fn patched(&self, workspace: &Workspace, name: &str, patch: Arc<[u8]>) -> Result<Self> {
+        let not_git = || Problem::new(format!("patches need a git version, and `{}` is a folder", self.version.name));
+        let (commit, command) = (self.commit.as_ref().ok_or_else(not_git)?, self.version.build_command.as_ref());
+        let version = Version { name: name.to_owned(), ..self.version.clone() };
+        let folder = build::folder_of(workspace, commit, command, Some(&patch));
+        Ok(Self { version, commit: self.commit.clone(), folder, patch: Some(patch) })
+    }
+
     /// Another commit, given by its full hash, with this version's overrides.
     pub fn at_commit(&self, workspace: &Workspace, commit: &str, name: &str) -> Self {
         let version = Version { name: name.to_owned(), origin: Origin::Git(commit.to_owned()), ..self.version.clone() };
-        let folder = build::folder_of(workspace, commit, version.build_command.as_ref());
-        Self { version, commit: Some(commit.to_owned()), folder }
+        let folder = build::folder_of(workspace, commit, version.build_command.as_ref(), None);
+        Self { version, commit: Some(commit.to_owned()), folder, patch: None }
     }
 }
 
@@ -71,9 +83,9 @@ pub fn locate(workspace: &Workspace, name: &str) -> Result<Located, Problem> {
                 }
                 Ok(_) => unknown(if version.location.is_some() { "revision" } else { "version" }, revision),
             })?;
-            let folder = build::folder_of(workspace, &commit, version.build_command.as_ref());
+            let folder = build::folder_of(workspace, &commit, version.build_command.as_ref(), None);
             (Some(commit), folder)
         }
     };
-    Ok(Located { version, commit, folder })
+    Ok(Located { version, commit, folder, patch: None })
 }

@@ -83,7 +83,9 @@ impl Subject {
         // What is ignored is not compared, but the subject may still need it.
         let changes = sandbox.changes(&Globs::default(), store)?;
         let changes = changes.map_err(|limit| self.failed_prepare(&format!("it passed the limit of {limit}")))?;
-        Start::keep(state_after(&start.state, &changes, &places, self.setup.period_since(begun), store)?, store)
+        let state = state_after(&start.state, &changes, &places, self.setup.period_since(begun), store)?;
+        let coverage = sandbox.coverage((&self.setup, store), (&places, &self.default_user), &changes).await?;
+        Start::keep(StartState { coverage, ..state }, store)
     }
 
     async fn after_test(&self, start: Start, sandbox: &mut Sandbox, store: &Store) -> Result<Start> {
@@ -94,7 +96,9 @@ impl Subject {
         if left.ending != Ending::Finished {
             return Err(self.failed_prepare(&format!("{} {}", test.name, left.ending.explained())).into());
         }
-        Start::keep(state_after(&start.state, &left.changes, &left.places, left.period, store)?, store)
+        let mut state = state_after(&start.state, &left.changes, &left.places, left.period, store)?;
+        left.coverage.iter().for_each(|coverage| state.coverage.get_or_insert_default().add(coverage));
+        Start::keep(state, store)
     }
 
     fn failed_prepare(&self, why: &str) -> Problem {

@@ -26,6 +26,7 @@ mod screens;
 mod settings;
 pub mod shared;
 mod spec;
+mod study;
 mod terminal;
 pub mod theme;
 mod triage;

@@ -15,12 +15,18 @@ use super::record::{Recorder, Saved};
 use super::run::{Launcher, RunTab};
 use super::screen::AnyScreen;
 use super::spec::SpecEditor;
+use super::study::StudyTab;
 use super::triage::MaskEditor;
 use super::universe::UniverseTab;
 
 /// In the order of the header.
 pub(super) fn tabs() -> Vec<Box<dyn AnyScreen>> {
-    vec![Box::new(UniverseTab::default()), Box::new(ComposeTab::default()), Box::new(RunTab::default())]
+    vec![
+        Box::new(UniverseTab::default()),
+        Box::new(ComposeTab::default()),
+        Box::new(RunTab::default()),
+        Box::new(StudyTab::default()),
+    ]
 }
 
 /// Every screen that has actions, in the order of the key reference. One that is not here has no keys.
@@ -33,6 +39,7 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<Launcher>(),
         Group::of::<Diff>(),
         Group::of::<MaskEditor>(),
+        Group::of::<StudyTab>(),
         Group::of::<Editor>(),
         Group::of::<SpecEditor>(),
         Group::of::<HuntScreen>(),

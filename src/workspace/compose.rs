@@ -83,6 +83,16 @@ impl Composition {
         Ok(Self { lists_grains: true, ..split })
     }
 
+    /// Saves a suite that lists `tests`, unless that would replace one that a person wrote.
+    pub fn save_list(workspace: &Workspace, name: &str, tests: &[&str]) -> Result<()> {
+        let file = suite_file(workspace, &Kind::Suite.checked_name(name)?);
+        if Stamp::Composed.would_lose_work(&workspace.root, &file) {
+            return Err(written_by_hand(&file).into());
+        }
+        let lines: String = tests.iter().map(|test| format!("{}\n", SuiteLine::text_for(test))).collect();
+        super::save(&workspace.root, &file, Stamp::Composed.on(&lines))
+    }
+
     /// What saving would do to each file: its new text, or `None` to remove what an earlier composition left.
     /// Fails if that would replace anything that a person wrote.
     pub fn files(&self, workspace: &Workspace) -> Result<Vec<(PathBuf, Option<String>)>> {
@@ -108,15 +118,9 @@ impl Composition {
             let text: String = steps.iter().map(|step| format!("{step}\n")).collect();
             files.insert(paths.universe.join(name), Some(Stamp::Composed.on(&text)));
         }
-        let existing = workspace.universe.suites.get(&self.name).map(|suite| suite.file.clone());
-        let suite_file = existing.unwrap_or_else(|| paths.suites.join(format!("{}.suite", self.name)));
-        files.insert(suite_file, Some(Stamp::Composed.on(&suite)));
+        files.insert(suite_file(workspace, &self.name), Some(Stamp::Composed.on(&suite)));
         let edited = files.keys().filter(|file| Stamp::Composed.would_lose_work(&workspace.root, file));
-        let problem = |file: &PathBuf| {
-            Problem::new(format!("{} was written or edited by hand", file.display()))
-                .hint("choose another name, or delete it")
-        };
-        Trouble::unless_empty(edited.map(problem).collect())?;
+        Trouble::unless_empty(edited.map(|file| written_by_hand(file)).collect())?;
         Ok(files.into_iter().collect())
     }
 
@@ -137,6 +141,15 @@ impl Composition {
     pub fn save(&self, workspace: &Workspace) -> Result<()> {
         self.edit(workspace)?.apply(workspace)
     }
+}
+
+fn suite_file(workspace: &Workspace, name: &str) -> PathBuf {
+    let existing = workspace.universe.suites.get(name).map(|suite| suite.file.clone());
+    existing.unwrap_or_else(|| workspace.config.paths.suites.join(format!("{name}.suite")))
+}
+
+fn written_by_hand(file: &std::path::Path) -> Problem {
+    Problem::new(format!("{} was written or edited by hand", file.display())).hint("choose another name, or delete it")
 }
 
 #[cfg(test)]

@@ -9,13 +9,14 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Serialize, Serializer};
 
-use crate::model::{Globs, Key, Location, Placeholder, Problem, Rules, ShellLine, Template, Words};
+use crate::model::{Globs, Key, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, Words};
 
 #[derive(Clone, Debug)]
 pub struct Config {
     pub paths: Paths,
     pub versions: Vec<Version>,
     pub build: Build,
+    pub coverage: Coverage,
     /// What a version with no overrides runs.
     pub recipe: Recipe,
     pub users: Vec<DeclaredUser>,
@@ -40,6 +41,7 @@ pub struct Version {
     /// The workspace's, with this version's overrides.
     pub recipe: Recipe,
     pub build_command: Option<ShellLine>,
+    pub coverage: CoverageBuild,
     /// Where its origin is written, unless it comes from the command line.
     pub location: Option<Location>,
 }
@@ -57,6 +59,24 @@ pub struct Build {
     /// An absolute path.
     pub repo: Option<PathBuf>,
     pub command: Option<ShellLine>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    pub command: Option<ShellLine>,
+    /// Sources whose changes cannot bear on any test.
+    pub ignore: Globs,
+    /// The processes that are not built from the sources, and so leave no coverage.
+    pub uninstrumented: Vec<Role>,
+}
+
+/// Where one version's coverage comes from: a command for a git version, and absolute paths for a folder.
+#[derive(Clone, Debug, Default)]
+pub struct CoverageBuild {
+    pub command: Option<ShellLine>,
+    pub source: Option<PathBuf>,
+    pub instrumented: Option<PathBuf>,
+    pub objects: Option<PathBuf>,
 }
 
 pub type Environment = BTreeMap<String, Template>;
@@ -249,6 +269,7 @@ impl Config {
     /// A version with no overrides, such as a revision that is not listed.
     pub fn plain_version(&self, name: &str, origin: Origin) -> Version {
         let (recipe, build_command) = (self.recipe.clone(), self.build.command.clone());
-        Version { name: name.to_owned(), origin, recipe, build_command, location: None }
+        let coverage = CoverageBuild { command: self.coverage.command.clone(), ..CoverageBuild::default() };
+        Version { name: name.to_owned(), origin, recipe, build_command, coverage, location: None }
     }
 }

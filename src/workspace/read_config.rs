@@ -6,15 +6,15 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 
 use super::config::{
-    Build, Client, Config, DeclaredUser, Environment, LoginStep, Origin, Password, Paths, Pattern, Prepare, Prompt,
-    Ready, Recipe, Sandbox, Sentinel, Server, Version, View,
+    Build, Client, Config, Coverage, CoverageBuild, DeclaredUser, Environment, LoginStep, Origin, Password, Paths,
+    Pattern, Prepare, Prompt, Ready, Recipe, Sandbox, Sentinel, Server, Version, View,
 };
 use super::files::is_plain_relative;
 use super::formats::{parse_duration, parse_suite};
 use super::read_rules::{globs, read_rules};
 use super::{CONFIG_FILE, Section, TomlReader, read_text};
 use crate::model::Placeholder::{self, Data, File, Password as Secret, Port, User, Version as Folder, Workspace};
-use crate::model::{Key, Location, Problem, ShellLine, Template, Words};
+use crate::model::{Key, Location, Problem, Role, ShellLine, Template, Words};
 
 const IN_BUILD: &[Placeholder] = &[Folder, Workspace];
 const IN_SESSION: &[Placeholder] = &[Folder, Workspace, Data, Port, User, Secret];
@@ -35,7 +35,11 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
         repo: build.parsed("repo", |path| located(root, path)),
         command: build.parsed("command", shell_line(IN_BUILD)),
     });
-    top.table("coverage", |coverage| coverage.parsed("command", shell_line(IN_BUILD)));
+    let coverage = top.table("coverage", |coverage| Coverage {
+        command: coverage.parsed("command", shell_line(IN_BUILD)),
+        ignore: globs(coverage, "ignore"),
+        uninstrumented: coverage.each("uninstrumented", role),
+    });
     let (fixture, ignore) = top.table("data", |data| {
         (data.parsed("fixture", |path| existing_folder(located(root, path)?)), globs(data, "ignore"))
     });
@@ -65,12 +69,13 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
     if paths.versions.is_none() && build.repo.is_none() {
         top.require("version");
     }
-    let versions = read_distinct(top, "version", |it| read_version(root, it, &recipe, &build), |it| &it.name);
+    let versions =
+        read_distinct(top, "version", |it| read_version(root, it, &recipe, (&build, &coverage)), |it| &it.name);
     let users = read_distinct(top, "user", read_user, |user| &user.name);
     if users.iter().filter(|user| user.is_default).count() > 1 {
         top.report("user", Problem::new("more than one user is the default"));
     }
-    Config { paths, versions, build, recipe, users, sandbox, rules: read_rules(top, ignore) }
+    Config { paths, versions, build, coverage, recipe, users, sandbox, rules: read_rules(top, ignore) }
 }
 
 /// Reads the tables at `key`, whose names must differ.
@@ -191,7 +196,12 @@ fn read_user(user: &mut Section) -> Option<DeclaredUser> {
     Some(DeclaredUser { name: user.require("name").get("name")?, password, is_default })
 }
 
-fn read_version(root: &Path, version: &mut Section, recipe: &Recipe, build: &Build) -> Option<Version> {
+fn read_version(
+    root: &Path,
+    version: &mut Section,
+    recipe: &Recipe,
+    (build, coverage): (&Build, &Coverage),
+) -> Option<Version> {
     let name = version.require("name").parsed("name", |name: String| match name.is_empty() || name.contains(',') {
         true => Err(Problem::new("a version's name cannot be empty or hold a comma")),
         false => Ok(name),
@@ -215,7 +225,15 @@ fn read_version(root: &Path, version: &mut Section, recipe: &Recipe, build: &Bui
     if key == "git" && build.repo.is_none() {
         version.report(key, Problem::new("a git version needs a repository").hint("set `repo` under [build]"));
     }
-    Some(Version { name: name?, origin, recipe, build_command, location: Some(version.location(key)) })
+    let [source, instrumented, objects] =
+        ["source", "instrumented", "objects"].map(|key| version.parsed(key, |path| located(root, path)));
+    let command = version.parsed("coverage", shell_line(IN_BUILD)).or_else(|| coverage.command.clone());
+    let unfit: &[&str] = if key == "git" { &["source", "instrumented", "objects"] } else { &["coverage"] };
+    for unfit in unfit.iter().filter(|unfit| version.has(unfit)) {
+        version.report(unfit, Problem::new(format!("a version with `{key}` has no use for `{unfit}`")));
+    }
+    let coverage = CoverageBuild { command, source, instrumented, objects };
+    Some(Version { name: name?, origin, recipe, build_command, coverage, location: Some(version.location(key)) })
 }
 
 fn with_overrides(version: &mut Section, mut recipe: Recipe) -> Recipe {
@@ -286,6 +304,14 @@ fn timeout(section: &mut Section, default: Duration) -> Duration {
 fn signal(name: String) -> Result<Signal, Problem> {
     let full = format!("SIG{}", name.to_uppercase().trim_start_matches("SIG"));
     full.parse().map_err(|_| Problem::unknown("signal", &full, Signal::iterator().map(Signal::as_str)))
+}
+
+fn role(name: String) -> Result<Role, Problem> {
+    match name.as_str() {
+        "client" => Ok(Role::Client),
+        "server" => Ok(Role::Server),
+        _ => Err(Problem::unknown("process", &name, ["client", "server"])),
+    }
 }
 
 fn clock(time: String) -> Result<String, Problem> {

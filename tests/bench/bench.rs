@@ -14,6 +14,7 @@ mod project;
 #[path = "../support/real.rs"]
 mod real;
 mod sampling;
+mod selection;
 mod steadiness;
 
 use std::process::ExitCode;
@@ -33,6 +34,10 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("redis", Kind::Speed, beside_expect::redis),
     ("sampling", Kind::Speed, sampling::sizes),
     ("frames", Kind::Speed, hunting::frames),
+    ("select", Kind::Speed, selection::speed),
+    ("select-safety", Kind::Experiment, selection::safety),
+    ("select-precision", Kind::Experiment, selection::precision),
+    ("coverage-empire", Kind::Experiment, selection::collecting_on_empire),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),

@@ -17,7 +17,7 @@ const MUTANTS: usize = 200;
 pub const BASE: &str = "v5";
 
 /// What to look for in a line, and what to put in its place.
-const MUTATIONS: [(&str, &str); 14] = [
+const MUTATIONS: [(&str, &str); 21] = [
     (" < ", " <= "),
     (" <= ", " < "),
     (" > ", " >= "),
@@ -32,14 +32,45 @@ const MUTATIONS: [(&str, &str); 14] = [
     (r"\b([1-9]\d*)\b", "1${1}"),
     (r#"("[^"%]*[a-z]) ([a-z])"#, "${1}  ${2}"),
     (r#"\.\\n""#, r#"\n""#),
+    (r"^(#define \w+ )(\d+)$", "${1}(${2} - 1)"),
+    (r#"(["{] ?"?[a-z]+)([a-z]")"#, "${1}x${2}"),
+    (r"^(    (?:int|int32_t) )(\w+), (\w+)", "${1}${3}, ${2}"),
+    (r"^    (?:int|u?int32_t) ([\w, ]+;)", "    char ${1}"),
+    (r"^((?:static )?World \w+);", "${1} = {.calendar.turn = 2};"),
+    (r"^((?:static )?\w+ \w+\[\w+)\];", "${1} + 1];"),
+    (r"^(enum \{ )(\w+), (\w+),", "${1}${3}, ${2},"),
 ];
+
+/// What a mutated line is part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Site {
+    Function,
+    Macro,
+    /// A variable or an enumeration that stands on one line.
+    Global,
+    Field,
+    Table,
+}
+
+impl Site {
+    /// `heading` is the last line that was not indented.
+    fn of(line: &str, heading: &str) -> Self {
+        match heading {
+            _ if line.starts_with("#define") => Self::Macro,
+            _ if line == heading && line.ends_with(';') => Self::Global,
+            _ if heading.contains("struct") && heading.ends_with('{') && !heading.contains('=') => Self::Field,
+            _ if heading.ends_with("= {") => Self::Table,
+            _ => Self::Function,
+        }
+    }
+}
 
 /// A copy of the demo, in whose repository mutants of [`BASE`] are committed one after another.
 pub struct Mutator {
     pub project: Project,
     random: fastrand::Rng,
-    /// Each file, line number, and that line after one mutation.
-    choices: Vec<(String, usize, String)>,
+    /// Each site, file, line number, and that line after one mutation.
+    choices: Vec<(Site, String, usize, String)>,
 }
 
 impl Mutator {
@@ -49,11 +80,14 @@ impl Mutator {
         mutator.git(&["checkout", "--quiet", "--detach", BASE]);
         let mutations = MUTATIONS.map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), replacement));
         for file in mutator.git(&["ls-files", "*.c", "*.h"]).lines() {
-            for (number, line) in mutator.project.read(&format!("repo/{file}")).lines().enumerate() {
+            let (text, mut heading) = (mutator.project.read(&format!("repo/{file}")), "");
+            for (number, line) in text.lines().enumerate() {
+                heading = if line.starts_with(' ') || line.is_empty() { heading } else { line };
+                let site = Site::of(line, heading);
                 let is_code = !["/*", "*", "//", "#include"].iter().any(|start| line.trim_start().starts_with(start));
                 let mutated = mutations.iter().map(|(pattern, replacement)| pattern.replace(line, *replacement));
                 let changed = mutated.filter(|mutated| is_code && mutated != line);
-                mutator.choices.extend(changed.map(|mutated| (file.to_owned(), number, mutated.into_owned())));
+                mutator.choices.extend(changed.map(|mutated| (site, file.to_owned(), number, mutated.into_owned())));
             }
         }
         mutator
@@ -69,7 +103,18 @@ impl Mutator {
 
     /// Commits a mutant that has not been made before, which may not build. Gives its commit and what changed.
     pub fn next_mutant(&mut self) -> (String, String) {
-        let (file, number, mutated) = self.choices.swap_remove(self.random.usize(..self.choices.len()));
+        let choice = self.random.usize(..self.choices.len());
+        self.commit(choice)
+    }
+
+    /// As [`Self::next_mutant`], if `site` has any left.
+    pub fn next_mutant_at(&mut self, site: Site) -> Option<(String, String)> {
+        let choices: Vec<_> = (0..self.choices.len()).filter(|index| self.choices[*index].0 == site).collect();
+        self.random.choice(choices).map(|choice| self.commit(choice))
+    }
+
+    fn commit(&mut self, choice: usize) -> (String, String) {
+        let (_, file, number, mutated) = self.choices.swap_remove(choice);
         self.git(&["checkout", "--quiet", "--detach", BASE]);
         let path = self.project.path("repo").join(&file);
         let mut lines: Vec<_> = fs::read_to_string(&path).unwrap().lines().map(str::to_owned).collect();

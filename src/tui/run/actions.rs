@@ -87,6 +87,8 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Tab::PREVIOUS_PANE,
     Tab::DATA,
     Tab::LOG,
+    Action::new("why", "W", "Show why each test was run or skipped", Tab::explain)
+        .when(|tab, _| Availability::needs(tab.board.is_some(), "there is no run")),
 ];
 
 fn has_board(tab: &Tab) -> Availability {

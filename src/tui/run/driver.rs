@@ -27,6 +27,8 @@ pub(super) struct Active {
     pub control: Option<Control>,
     /// The run that it is, once it is planned.
     pub id: Option<RunId>,
+    /// How many tests have had their coverage collected, of how many.
+    pub covering: Option<(usize, usize)>,
     pub is_paused: bool,
     pub is_stopping: bool,
     /// When tests last began to start, and how many results there were then.
@@ -36,7 +38,7 @@ pub(super) struct Active {
 
 impl Active {
     fn new() -> Self {
-        Self { control: None, id: None, is_paused: false, is_stopping: false, pace: None, basis: None }
+        Self { control: None, id: None, covering: None, is_paused: false, is_stopping: false, pace: None, basis: None }
     }
 }
 
@@ -76,7 +78,12 @@ impl RunTab {
         let (plan, names) = (&board.run.plan, board.tests.iter().map(|row| row.name.clone()));
         let versions = plan.versions.iter().map(|version| version.name.clone()).collect();
         let own = last.filter(|_| self.own_run == Some(board.run.id)).map(|launch| launch.selection.clone());
-        Some(own.unwrap_or_else(|| Selection { suite: plan.suite.clone(), tests: Some(names.collect()), versions }))
+        Some(own.unwrap_or_else(|| Selection {
+            suite: plan.suite.clone(),
+            tests: Some(names.collect()),
+            versions,
+            ..Selection::default()
+        }))
     }
 
     /// `request` runs off the drawing thread.
@@ -141,6 +148,8 @@ impl RunTab {
                 }
                 (Event::Building { version, output }, _) => self.builds.append(version, &output),
                 (Event::Unusable { version, trouble }, _) => self.builds.fail(version, trouble),
+                (Event::Covering { done, total, .. }, _) => active.covering = Some((done, total)),
+                (Event::Selected(decisions), _) => super::why::announce(&decisions, cx),
                 (Event::Ready, Some(board)) => {
                     active.pace = Some((Instant::now(), board.tally.total()));
                     self.builds.finish();

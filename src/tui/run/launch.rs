@@ -34,6 +34,11 @@ struct Switch {
 
 const SWITCHES: &[Switch] = &[
     Switch { label: "Fresh", text: "take nothing from the cache", value: |launch| &mut launch.options.fresh },
+    Switch {
+        label: "Select",
+        text: "skip the tests that the change cannot reach",
+        value: |launch| &mut launch.selection.strategy.select,
+    },
     Switch { label: "Watch", text: "rerun what an edit or a rebuild affects", value: |launch| &mut launch.is_watching },
 ];
 
@@ -43,7 +48,7 @@ impl Launch {
         let pair = shared.pair.clone().map(|(old, new)| vec![old, new]);
         let versions = pair.unwrap_or_else(|| shared.workspace().config.default_versions());
         let suite = shared.workspace().suite_names()[0].to_owned();
-        Self { selection: Selection { suite, tests: None, versions }, ..Self::default() }
+        Self { selection: Selection { suite, tests: None, versions, ..Selection::default() }, ..Self::default() }
     }
 
     /// `smoke on v1 → v2`, in harmless text.

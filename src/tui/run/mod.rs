@@ -7,6 +7,7 @@ mod driver;
 mod launch;
 mod live;
 mod view;
+mod why;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -60,6 +60,7 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Action::new("duplicate", "D", "Duplicate", Tab::duplicate).footer("duplicate").when(on_file),
     Action::new("external", "E", "Edit in $EDITOR", Tab::edit_outside).footer("$EDITOR").when(on_file),
     Action::new("copy", "y", "Copy the text, or the marked names", Tab::copy).footer("copy").when(below_root),
+    Action::new("by-function", "F", "Find the grains that reach a function", Tab::find_by_function).when(is_loaded),
     Action::new("fold", "-", "Close every folder, or open them all", Tab::fold_all).when(is_loaded),
 ];
 

@@ -2,6 +2,7 @@
 
 mod actions;
 mod preview;
+mod reach;
 mod sheet;
 mod view;
 

@@ -98,6 +98,9 @@ impl Sheet {
     }
 
     fn recall(&mut self, store: &Store, catalog: &Catalog) -> Result<()> {
+        for (label, items) in super::reach::facts(catalog, store, &self.node.name).unwrap_or_default() {
+            self.add_fact(label, items.iter());
+        }
         let rules = &catalog.workspace.config.rules;
         for Recent { run, mut result } in store.recent(&self.node.name, MOST_RECENT)? {
             if result.rules != rules.fingerprint() {

@@ -1,0 +1,203 @@
+//! `gristmill coverage`, and the flags with which `run` selects and orders.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use clap::Args;
+use indicatif::ProgressBar;
+use serde_json::{Value, json};
+
+use super::context::{Invocation, tell};
+use crate::coverage::{Function, Level, Order, Ordering};
+use crate::model::text::{counted, visible};
+use crate::model::{Problem, Result, Test};
+use crate::report::Status;
+use crate::report::selection::{self, list};
+use crate::run::{Covered, Covering, Engine, Options, Request, Strategy};
+use crate::store::Store;
+use crate::study;
+use crate::workspace::Workspace;
+
+#[derive(Args)]
+pub(super) struct Choosing {
+    /// Skip the tests that the change cannot reach, by their coverage on the old version
+    #[arg(long)]
+    select: bool,
+    /// List every test with the reason why it was run or skipped
+    #[arg(long, requires = "select")]
+    pub why: bool,
+    /// Which tests start first
+    #[arg(long, value_enum, default_value_t)]
+    order: Order,
+    /// In ordering, divide what a test gains by the time that it takes
+    #[arg(long)]
+    by_cost: bool,
+    /// What `total` and `additional` count
+    #[arg(long, value_enum, default_value_t)]
+    level: Level,
+    /// The seed of `--order random`
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    order_seed: u64,
+    /// The study whose fault matrix `--order exposing` uses
+    #[arg(long, value_name = "STUDY", required_if_eq("order", "exposing"))]
+    faults: Option<String>,
+}
+
+impl Choosing {
+    pub fn strategy(&self, workspace: &Workspace) -> Result<Strategy> {
+        let matrix = self.faults.as_ref().map(|study| study::Results::saved(workspace, study)).transpose()?;
+        Ok(Strategy {
+            select: self.select,
+            ordering: Ordering { order: self.order, by_cost: self.by_cost, level: self.level, seed: self.order_seed },
+            faults: matrix.map(|results| results.exposed_by_test()).unwrap_or_default(),
+        })
+    }
+}
+
+/// Collects what each test executes on a version, and shows it; with two versions, shows what `--select` would run
+#[derive(Args)]
+pub(super) struct Coverage {
+    /// A suite, a test, a grain or a glob
+    #[arg(default_value = "all")]
+    suite: String,
+    /// The version, or an old one and a new one [default: the last but one that is listed]
+    #[arg(long, value_name = "A[,B]", value_delimiter = ',')]
+    versions: Vec<String>,
+    /// List the tests that reach this function, given as NAME or FILE:NAME
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Collect again what is on record
+    #[arg(long)]
+    fresh: bool,
+}
+
+/// The coverage of a suite on the first of its versions.
+pub(super) struct Collected {
+    pub engine: Arc<Engine>,
+    pub request: Request,
+    pub covered: Covered,
+}
+
+impl Collected {
+    pub async fn new(invocation: &Invocation, suite: &str, versions: &[String], fresh: bool) -> Result<Self> {
+        let workspace = invocation.workspace()?;
+        let listed = workspace.config.default_versions();
+        let default = Vec::from_iter(listed.get(listed.len().saturating_sub(2)).cloned());
+        let request = Request::new(&workspace, suite, if versions.is_empty() { &default } else { versions })?;
+        let store = Arc::new(Store::open(&workspace.state_folder())?);
+        let engine = Arc::new(Engine::new(workspace, store, Options { fresh, ..Options::default() })?);
+        let (version, bar) = (&request.subjects[0], ProgressBar::no_length());
+        let progress = |step: Covering| match step {
+            Covering::Building([]) => tell(&format!("building {} for coverage", visible(version.name()))),
+            Covering::Building(_) | Covering::Tests { done: 0, .. } => {}
+            Covering::Tests { done, total } => bar.update(|state| {
+                state.set_len(total as u64);
+                state.set_pos(done as u64);
+            }),
+        };
+        let covered = engine.cover(&version.located, &request.tests, progress).await;
+        bar.finish_and_clear();
+        Ok(Self { engine, request, covered: covered? })
+    }
+
+    fn tests(&self) -> impl Iterator<Item = (&Test, &crate::model::Coverage)> {
+        self.request.tests.iter().enumerate().filter_map(|(index, test)| Some((test, self.covered.of(index)?)))
+    }
+
+    fn show_totals(&self, invocation: &Invocation) -> Result<()> {
+        let (map, total, version) = (&self.covered.map, self.covered.total(), self.request.subjects[0].name());
+        let [functions, blocks] = [&total.functions, &total.blocks].map(|bits| bits.count_ones(..));
+        let test = |(test, coverage): (&Test, &crate::model::Coverage)| {
+            let (functions, blocks) = (Vec::from_iter(coverage.functions.ones()), coverage.blocks.count_ones(..));
+            json!({"name": test.name, "functions": functions, "blocks": blocks, "lacks": coverage.lack})
+        };
+        let named = |bit: usize| map.functions[bit].to_string();
+        invocation.print(
+            || {
+                json!({
+                    "version": version,
+                    "reached": {"functions": functions, "blocks": blocks},
+                    "functions": map.functions,
+                    "blocks": map.block_count,
+                    "start": Vec::from_iter(self.covered.start.functions.ones()),
+                    "tests": self.tests().map(test).collect::<Value>(),
+                })
+            },
+            |out| {
+                match self.request.tests.len() {
+                    1 => total.functions.ones().try_for_each(|bit| writeln!(out, "{}", visible(named(bit))))?,
+                    _ => list(out, "No test reaches", total.functions.zeroes().map(named))?,
+                }
+                let lacking =
+                    self.tests().filter_map(|(test, it)| Some(format!("{}: {}", test.name, it.lack.as_ref()?)));
+                let start =
+                    self.covered.start.lack.iter().map(|why| format!("the start state, and so all tests: {why}"));
+                list(out, "These lack coverage, and are always selected", start.chain(lacking))?;
+                let (tests, all) = (counted(self.request.tests.len(), "test"), map.functions.len());
+                writeln!(
+                    out,
+                    "{tests} on {}: {functions} of {all} functions, {blocks} of {} blocks",
+                    visible(version),
+                    map.block_count
+                )
+            },
+        )
+    }
+
+    fn show_function(&self, invocation: &Invocation, wanted: &str) -> Result<()> {
+        let functions = &self.covered.map.functions;
+        let is_wanted =
+            |it: &Function| it.name == wanted || format!("/{}:{}", it.file, it.name).ends_with(&format!("/{wanted}"));
+        let found: Vec<_> = (0..functions.len()).filter(|bit| is_wanted(&functions[*bit])).collect();
+        if found.is_empty() {
+            return Err(Problem::unknown("function", wanted, functions.iter().map(|it| it.name.as_str())).into());
+        }
+        let reaching = |bit| Vec::from_iter(self.covered.reaching(bit).map(|test| &self.request.tests[test].name));
+        invocation.print(
+            || json!({"functions": found.iter().map(|bit| json!({"function": functions[*bit], "tests": reaching(*bit)})).collect::<Value>()}),
+            |out| {
+                found.iter().try_for_each(|bit| {
+                    let tests = reaching(*bit);
+                    writeln!(out, "{}: {}", visible(functions[*bit].to_string()), counted(tests.len(), "test"))?;
+                    tests.iter().try_for_each(|test| writeln!(out, "  {}", visible(test)))
+                })
+            },
+        )
+    }
+
+    async fn show_selection(&self, invocation: &Invocation) -> Result<()> {
+        let [old, new] = [0, 1].map(|index| &self.request.subjects[index].located);
+        for version in [old, new] {
+            version.build(&self.engine.workspace, &|_| {}).await?;
+        }
+        let tests = &self.request.tests;
+        let pair = self.covered.select(self.engine.impact([old, new], &self.covered.map).await?, tests);
+        invocation.print(
+            || {
+                let test = |(index, test): (usize, &Test)| json!({"name": test.name, "selected": pair.is_selected(index), "reason": pair.why(index)});
+                let tests: Value = tests.iter().enumerate().map(test).collect();
+                json!({"old": old.version.name, "new": new.version.name, "selection": selection::changes(&pair), "tests": tests})
+            },
+            |out| {
+                tests.iter().enumerate().try_for_each(|(index, test)| selection::reason(out, &pair, index, &test.name))?;
+                selection::overview(out, &visible(format!("{} → {}", old.version.name, new.version.name)), &pair)?;
+                list(out, "Changed", pair.impact.functions.iter())
+            },
+        )
+    }
+}
+
+impl Coverage {
+    pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
+        if self.versions.len() > 2 {
+            return Err(Problem::new("`coverage` takes one version, or a pair").into());
+        }
+        let collected = Collected::new(invocation, &self.suite, &self.versions, self.fresh).await?;
+        match (&self.function, self.versions.len()) {
+            (Some(function), _) => collected.show_function(invocation, function)?,
+            (None, 2) => collected.show_selection(invocation).await?,
+            (None, _) => collected.show_totals(invocation)?,
+        }
+        Ok(Status::Clean)
+    }
+}

@@ -1,0 +1,171 @@
+//! What differs between the sources of two versions, as functions of the old one's instrumented build.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::{self, Display};
+
+use bstr::ByteSlice;
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use super::Map;
+use super::source::{Item, Language};
+use super::spread::{Program, SourceFile};
+use crate::model::Hash;
+
+/// Files that are for people, unless the code names them.
+const PAPERS: [&str; 11] = [
+    "README",
+    "CHANGELOG",
+    "CHANGES",
+    "CONTRIBUTING",
+    "LICENSE",
+    "LICENCE",
+    "COPYING",
+    "AUTHORS",
+    ".GITIGNORE",
+    ".CLANG-FORMAT",
+    ".EDITORCONFIG",
+];
+
+/// The files of one version, by relative path.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    code: BTreeMap<String, Vec<u8>>,
+    others: BTreeMap<String, Hash>,
+}
+
+impl Sources {
+    pub fn add(&mut self, path: String, bytes: Vec<u8>) {
+        match Language::of(&path, Language::C).filter(|_| !is_build_script(&path)) {
+            Some(_) => drop(self.code.insert(path, bytes)),
+            None => self.add_data(path, &bytes),
+        }
+    }
+
+    /// Adds a file that is never taken for code.
+    pub fn add_data(&mut self, path: String, bytes: &[u8]) {
+        self.others.insert(path, Hash::of(bytes));
+    }
+
+    pub fn has_same_code(&self, other: &Self) -> bool {
+        self.code == other.code
+    }
+
+    fn is_paper(&self, path: &str) -> bool {
+        let (name, stem) = (file_name(path), path.strip_suffix(".md").or(path.strip_suffix(".txt")).unwrap_or(path));
+        PAPERS.contains(&file_name(stem).to_uppercase().as_str())
+            && !self.code.values().any(|text| text.contains_str(format!("{name}\"")))
+    }
+}
+
+pub fn is_c_family(path: &str) -> bool {
+    Language::of(path, Language::C).is_some_and(|language| language != Language::Rust)
+}
+
+/// It is a part of the build, like a makefile.
+fn is_build_script(path: &str) -> bool {
+    file_name(path) == "build.rs"
+}
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    Edited,
+    Deleted,
+    /// Only the new version has it. The edited functions that call it stand for it.
+    Added,
+    /// Its own text is the same, but this changed.
+    Depends(String),
+}
+
+impl Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Edited => f.write_str("edited"),
+            Self::Deleted => f.write_str("deleted"),
+            Self::Added => f.write_str("added"),
+            Self::Depends(on) => write!(f, "depends on {on}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChangedFunction {
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+    pub cause: Cause,
+    /// What stands for it in coverage. A template has many bits, and a function that was not compiled has none.
+    pub bits: Vec<usize>,
+}
+
+impl Display for ChangedFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}:{}, {})", self.name, self.file, self.line, self.cause)
+    }
+}
+
+/// What a change can reach.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Impact {
+    /// Those whose own text changed come first.
+    pub functions: Vec<ChangedFunction>,
+    /// The changes that coverage cannot explain. Any one of them selects every test.
+    pub unexplained: Vec<String>,
+    /// The functions that start a process which may end without leaving its coverage.
+    pub forking: FixedBitSet,
+}
+
+impl Impact {
+    /// `map` is of the old version.
+    pub fn between(old: &Sources, new: &Sources, map: &Map) -> Self {
+        let is_cpp = |path: &String| Language::of(path, Language::C) == Some(Language::Cpp);
+        let headers = if old.code.keys().chain(new.code.keys()).any(is_cpp) { Language::Cpp } else { Language::C };
+        let parse = |path: &str, text: Option<&Vec<u8>>| -> Vec<Item> {
+            Language::of(path, headers).zip(text).map(|(language, text)| language.items(text)).unwrap_or_default()
+        };
+        let mut compiled: HashMap<Option<&str>, Vec<usize>> = HashMap::new();
+        for (bit, function) in map.functions.iter().enumerate() {
+            if !is_build_script(&function.file) {
+                compiled.entry(source_of(&function.file, old)).or_default().push(bit);
+            }
+        }
+        let paths: BTreeSet<_> = old.code.keys().chain(new.code.keys()).collect();
+        let files = paths.into_iter().map(|path| {
+            let (before, after) = (old.code.get(path), new.code.get(path));
+            SourceFile {
+                path,
+                old: parse(path, before),
+                new: (before != after).then(|| parse(path, after)),
+                comes_or_goes: before.is_none() || after.is_none(),
+                compiled: compiled.remove(&Some(path.as_str())).unwrap_or_default(),
+            }
+        });
+        let files: Vec<_> = files.collect();
+        let mut impact = Program::new(&files, map).impact(&compiled.remove(&None).unwrap_or_default());
+        let others: BTreeSet<_> = old.others.keys().chain(new.others.keys()).collect();
+        let changed = others.into_iter().filter(|path| old.others.get(*path) != new.others.get(*path));
+        let changed = changed.filter(|path| !(old.is_paper(path) && new.is_paper(path)));
+        impact.unexplained.splice(0..0, changed.map(|path| format!("{path} changed, and is not C, C++ or Rust code")));
+        impact
+    }
+
+    /// The Empire paper's view: only functions whose own text changed or that were deleted. It is not safe.
+    pub fn of_edits_only(&self) -> Self {
+        let is_edit = |function: &&ChangedFunction| matches!(function.cause, Cause::Edited | Cause::Deleted);
+        Self { functions: self.functions.iter().filter(is_edit).cloned().collect(), ..Self::default() }
+    }
+
+    pub fn bits(&self) -> FixedBitSet {
+        self.functions.iter().flat_map(|function| function.bits.iter().copied()).collect()
+    }
+}
+
+/// The source that the compiler knew as `file`: the one that is the longest end of that path.
+fn source_of<'a>(file: &str, sources: &'a Sources) -> Option<&'a str> {
+    let mut ends = [file].into_iter().chain(file.match_indices('/').map(|(slash, _)| &file[slash + 1..]));
+    ends.find_map(|end| sources.code.get_key_value(end)).map(|(path, _)| path.as_str())
+}

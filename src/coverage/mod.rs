@@ -1,0 +1,19 @@
+//! What tests execute, what a change can reach, and so which tests to run and in which order.
+//!
+//! Wherever there is doubt, more is selected: a skipped test that would have differed is a false `same`.
+
+mod changes;
+mod gcc;
+mod llvm;
+mod map;
+mod order;
+mod select;
+mod source;
+mod spread;
+#[cfg(test)]
+mod tests;
+
+pub use changes::{Cause, ChangedFunction, Impact, Sources, is_c_family};
+pub use map::{Function, Map, Probes};
+pub use order::{Candidate, Level, Order, Ordering, minimize};
+pub use select::{Choice, Decisions, PairSelection, Reason, Selector, is_always_run};

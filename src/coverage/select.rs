@@ -1,0 +1,146 @@
+//! Which tests a change can reach, and why each is run or skipped.
+
+use std::collections::BTreeSet;
+
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use super::{ChangedFunction, Impact};
+use crate::model::text::one_line;
+use crate::model::{Coverage, Test};
+
+/// A test that has a grain with this tag is never skipped.
+const ALWAYS: &str = "always";
+
+pub fn is_always_run(test: &Test) -> bool {
+    test.steps.iter().any(|step| step.grain.tags.iter().any(|tag| tag == ALWAYS))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reason {
+    /// The one reason to skip a test.
+    OutOfReach,
+    /// It executed `count` changed functions, of which this is the first.
+    Reaches {
+        first: usize,
+        count: usize,
+    },
+    Unexplained,
+    /// What is executed for every test reaches this changed function.
+    Start(usize),
+    Always,
+    NewOrEdited,
+    Lacks(String),
+}
+
+/// What is known of one test.
+pub struct Choice<'a> {
+    pub test: &'a Test,
+    pub coverage: &'a Coverage,
+    pub is_new: bool,
+}
+
+/// Chooses among the tests of one pair.
+pub struct Selector {
+    impact: Impact,
+    changed: FixedBitSet,
+    /// For each bit, the first changed function that it stands for.
+    owners: Vec<usize>,
+    reached: FixedBitSet,
+    /// The reason that holds for all tests, if one does.
+    for_all: Option<Reason>,
+}
+
+impl Selector {
+    /// `start` is what building the old version and preparing its start state executed.
+    pub fn new(impact: Impact, start: &Coverage) -> Self {
+        let changed = impact.bits();
+        let mut owners = vec![0; changed.len()];
+        for (index, function) in impact.functions.iter().enumerate().rev() {
+            function.bits.iter().for_each(|bit| owners[*bit] = index);
+        }
+        let mut selector = Self { impact, changed, owners, reached: FixedBitSet::new(), for_all: None };
+        selector.for_all = match selector.by_coverage(start) {
+            _ if !selector.impact.unexplained.is_empty() => Some(Reason::Unexplained),
+            Reason::Reaches { first, .. } => Some(Reason::Start(first)),
+            Reason::Lacks(why) => Some(Reason::Lacks(format!("in preparing the start state, {why}"))),
+            _ => None,
+        };
+        selector
+    }
+
+    fn by_coverage(&mut self, coverage: &Coverage) -> Reason {
+        if !coverage.functions.is_disjoint(&self.changed) {
+            let hit = &coverage.functions & &self.changed;
+            self.reached.union_with(&hit);
+            let owners: BTreeSet<_> = hit.ones().map(|bit| self.owners[bit]).collect();
+            return Reason::Reaches { first: owners.first().copied().unwrap_or(0), count: owners.len() };
+        }
+        match &coverage.lack {
+            Some(why) => Reason::Lacks(why.clone()),
+            None if coverage.functions.is_disjoint(&self.impact.forking) => Reason::OutOfReach,
+            None => Reason::Lacks("it forks a process that may leave none".to_owned()),
+        }
+    }
+
+    pub fn select<'a>(mut self, choices: impl IntoIterator<Item = Choice<'a>>) -> PairSelection {
+        let reason = |Choice { test, coverage, is_new }| match (self.by_coverage(coverage), &self.for_all) {
+            (_, Some(reason)) => reason.clone(),
+            (Reason::OutOfReach, _) if is_always_run(test) => Reason::Always,
+            (Reason::OutOfReach, _) if is_new => Reason::NewOrEdited,
+            (reason, _) => reason,
+        };
+        let reasons = choices.into_iter().map(reason).collect();
+        let is_unreached =
+            |index: &usize| !self.impact.functions[*index].bits.iter().any(|bit| self.reached.contains(*bit));
+        let unreached = (0..self.impact.functions.len()).filter(is_unreached).collect();
+        PairSelection { impact: self.impact, unreached, reasons }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PairSelection {
+    pub impact: Impact,
+    unreached: Vec<usize>,
+    /// In the order of the suite.
+    pub reasons: Vec<Reason>,
+}
+
+/// One for each pair of a run.
+pub type Decisions = Vec<PairSelection>;
+
+impl PairSelection {
+    /// All of `count` tests, because nothing is known of the change.
+    pub fn everything(count: usize, why: String) -> Self {
+        let impact = Impact { unexplained: vec![why], ..Impact::default() };
+        Self { impact, unreached: Vec::new(), reasons: vec![Reason::Unexplained; count] }
+    }
+
+    pub fn is_selected(&self, position: usize) -> bool {
+        self.reasons.get(position) != Some(&Reason::OutOfReach)
+    }
+
+    pub fn selected_count(&self) -> usize {
+        (0..self.reasons.len()).filter(|position| self.is_selected(*position)).count()
+    }
+
+    /// The changed functions that no test executed on the old version.
+    pub fn unreached(&self) -> impl Iterator<Item = &ChangedFunction> {
+        self.unreached.iter().map(|index| &self.impact.functions[*index])
+    }
+
+    /// Why the test was run or skipped, as one line of harmless text.
+    pub fn why(&self, position: usize) -> String {
+        let (functions, unexplained) = (&self.impact.functions, &self.impact.unexplained);
+        let more = |count: usize| if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+        one_line(&match self.reasons.get(position).unwrap_or(&Reason::NewOrEdited) {
+            Reason::OutOfReach => "it reaches no changed function".to_owned(),
+            Reason::Reaches { first, count } => format!("it reaches {}{}", functions[*first], more(*count)),
+            Reason::Unexplained => format!("every test runs: {}", unexplained.first().map_or("", String::as_str)),
+            Reason::Start(first) => format!("building or preparing the start state reaches {}", functions[*first]),
+            Reason::Always => format!("it is tagged `{ALWAYS}`"),
+            Reason::NewOrEdited => "it is new or edited".to_owned(),
+            Reason::Lacks(why) => format!("it lacks coverage: {why}"),
+        })
+    }
+}

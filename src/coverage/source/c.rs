@@ -1,0 +1,250 @@
+//! The items of a C or C++ file. Every token belongs to an item, or to the surroundings of some.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
+use super::c_tokens::lex;
+use super::{DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, Token, children, descend, text_of, within};
+use crate::model::Hash;
+
+/// Past this, blocks within blocks are not looked into.
+const DEEPEST: usize = 64;
+
+pub(super) fn items(text: &[u8], language: Language) -> Vec<Item> {
+    let (tokens, blanked) = lex(text);
+    let tree = language.parse(&blanked);
+    let mut file = File { text: &blanked, tokens: &tokens, language, items: Vec::new() };
+    file.block(tree.root_node(), &[], 0);
+    tie_to_earlier_directives(&mut file.items);
+    file.items
+}
+
+struct File<'a> {
+    text: &'a [u8],
+    tokens: &'a [Token<'a>],
+    language: Language,
+    items: Vec<Item>,
+}
+
+impl<'a> File<'a> {
+    fn tokens_in(&self, bytes: Range<usize>) -> &'a [Token<'a>] {
+        &self.tokens[within(self.tokens, bytes)]
+    }
+
+    /// The file, a conditional, a namespace or an `extern "C"`.
+    fn block(&mut self, node: Node, surroundings: &[Token<'a>], depth: usize) {
+        let (mut surroundings, mut read_to) = (surroundings.to_vec(), node.start_byte());
+        let heading = ["name", "condition", "value"].map(|field| node.child_by_field_name(field));
+        let is_item = |child: &Node| child.is_named() && child.kind() != "comment" && !heading.contains(&Some(*child));
+        for child in children(node).into_iter().filter(is_item) {
+            let between = self.tokens_in(read_to..child.start_byte());
+            surroundings.extend(between.iter().filter(|token| !token.is(";") && !token.is("\n")));
+            read_to = child.end_byte();
+            let kind = child.kind();
+            let is_block = ["preproc_if", "preproc_el"].iter().any(|start| kind.starts_with(start))
+                || matches!(kind, "namespace_definition" | "linkage_specification" | "declaration_list");
+            match is_block && depth < DEEPEST {
+                true => self.block(child, &surroundings, depth + 1),
+                false if kind.starts_with("preproc_") && !is_block => self.directive(child, &surroundings),
+                false => self.code(child, &surroundings),
+            }
+        }
+        let rest = self.tokens_in(read_to..node.end_byte());
+        let is_closing = |token: &Token| ["#", "endif", "else", "\n", "}", "{", ";"].iter().any(|it| token.is(it));
+        if read_to > node.start_byte() && !rest.iter().all(is_closing) {
+            self.items.push(Item::new(Kind::Opaque(DOES_NOT_PARSE), String::new(), rest, &surroundings));
+        }
+    }
+
+    fn directive(&mut self, node: Node, surroundings: &[Token]) {
+        let tokens = self.tokens_in(node.byte_range());
+        let name = tokens.get(2).and_then(Token::word).unwrap_or_default();
+        let is_one_line = tokens.iter().rev().skip(1).all(|token| !token.is("\n"));
+        let kind = match tokens.get(1).map_or(&b""[..], |token| token.text) {
+            _ if !is_one_line => Kind::Opaque(DOES_NOT_PARSE),
+            b"define" | b"undef" => Kind::Macro { pastes: pastes(tokens) },
+            b"include" | b"include_next" => Kind::Include(included(&tokens[2..])),
+            _ => Kind::Setting,
+        };
+        let mut item = Item::new(kind, name, tokens, surroundings);
+        item.defines.extend(matches!(item.kind, Kind::Macro { .. }).then(|| item.name.clone()));
+        self.items.push(Item { is_private: true, ..item });
+    }
+
+    fn code(&mut self, node: Node, surroundings: &[Token]) {
+        let tokens = self.tokens_in(node.byte_range());
+        if tokens.iter().all(|token| token.is(";")) {
+            return;
+        }
+        let mut inner = node;
+        while let Some(last) = children(inner).pop().filter(|_| inner.kind() == "template_declaration") {
+            let before_semicolon = last.prev_named_sibling().filter(|_| !last.is_named());
+            inner = before_semicolon.unwrap_or(last);
+        }
+        let mut item = match inner.kind() {
+            "function_definition" => self.function(inner, tokens, surroundings),
+            _ => self.declaration(inner, tokens, surroundings),
+        };
+        item.parses = !node.has_error();
+        let has_sure_bounds = item.parses || item.is_function() && closes_at_its_end(tokens);
+        if !has_sure_bounds {
+            item.kind = Kind::Opaque(DOES_NOT_PARSE);
+        }
+        self.push(item, tokens);
+    }
+
+    /// Adds an item, with what any directives inside it do.
+    fn push(&mut self, mut item: Item, tokens: &[Token]) {
+        for (index, pair) in tokens.windows(2).enumerate().filter(|(_, pair)| pair[0].is("#")) {
+            let rest = &tokens[index + 2..];
+            if pair[1].is("define") || pair[1].is("undef") {
+                item.defines.extend(rest.first().and_then(Token::word));
+            } else if pair[1].is("include") {
+                item.mentions.insert(format!("#{}", included(rest).unwrap_or_default()));
+            }
+        }
+        if item.mentions_any(&["__attribute__", "gnu"]) && item.mentions_any(&["constructor", "destructor", "section"])
+        {
+            item.kind = Kind::Opaque(RUNS_UNCALLED);
+        }
+        self.items.push(item);
+    }
+
+    fn function(&self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {
+        let name = node.child_by_field_name("declarator").map(innermost);
+        let full = name.map(|name| text_of(name, self.text)).unwrap_or_default();
+        let short = full.rsplit("::").next().unwrap_or_default().split('<').next().unwrap_or_default().to_owned();
+        // An operator is used without its name, but not without its operands.
+        let heading = tokens.iter().take_while(|token| !token.is("{"));
+        let is_operator = self.language == Language::Cpp && full.contains("operator");
+        let rivals = if is_operator { heading.filter_map(Token::word).collect() } else { vec![short.clone()] };
+        let mut item = Item::new(Kind::Function { rivals: rivals.clone() }, full, tokens, surroundings);
+        // What the compiler runs leaves no coverage.
+        if item.mentions_any(&["constexpr", "consteval"]) {
+            item.defines = rivals;
+        }
+        Item { is_private: is_static(node, self.text) && surroundings.iter().all(|token| !token.is("{")), ..item }
+    }
+
+    fn declaration(&mut self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {
+        let declarators: Vec<_> = node.children_by_field_name("declarator", &mut node.walk()).collect();
+        let mut defines: Vec<_> = declarators.iter().map(|it| text_of(innermost(*it), self.text)).collect();
+        let mut methods = Vec::new();
+        descend(node, |inner| {
+            let is_type = inner.kind().ends_with("_specifier") && (inner == node || has_field(inner, "body"));
+            if is_type || matches!(inner.kind(), "enumerator" | "alias_declaration" | "concept_definition") {
+                defines.extend(inner.child_by_field_name("name").map(|name| text_of(name, self.text)));
+            }
+            let is_method = inner.kind() == "function_definition" && has_field(inner, "body");
+            methods.extend(is_method.then_some(inner));
+            !is_method
+        });
+        let words = |name: &String| name.split([':', '<', '>', ' ']).map(str::to_owned).collect::<Vec<_>>();
+        let defines: Vec<_> = defines.iter().flat_map(words).filter(|word| !word.is_empty()).collect();
+        let name = defines.first().cloned().unwrap_or_default();
+
+        // A method's body is an item of its own, and its heading stays a part of the class.
+        let heading = tokens.iter().take_while(|token| !token.is("{"));
+        let around: Vec<_> = surroundings.iter().chain(heading).copied().collect();
+        let mut own = tokens.to_vec();
+        for method in methods {
+            let body = method.child_by_field_name("body").map_or(0..0, |body| body.byte_range());
+            own.retain(|token| !body.contains(&token.start));
+            let tokens = self.tokens_in(method.byte_range());
+            let item = self.function(method, tokens, &around);
+            let name = format!("{name}::{}", item.name);
+            self.push(Item { name, is_private: false, parses: !method.has_error(), ..item }, tokens);
+        }
+
+        let is_prototype = |it: &Node| innermost(*it).parent().is_some_and(|it| it.kind() == "function_declarator");
+        let is_variable = node.kind() == "declaration" && !declarators.iter().all(is_prototype);
+        let type_kind = node.child_by_field_name("type").map_or("", |it| it.kind());
+        let is_plain =
+            matches!(type_kind, "primitive_type" | "sized_type_specifier") && !own.iter().any(|it| it.is("("));
+        let is_inert = is_plain || own.iter().take(3).any(|token| token.is("extern") || token.is("constexpr"));
+        let kind = match is_variable {
+            _ if tokens[0].is("_Static_assert") || tokens[0].is("static_assert") => Kind::Declaration,
+            _ if node.kind() == "using_declaration" => Kind::Setting,
+            _ if defines.is_empty() || type_kind == "macro_type_specifier" => Kind::Opaque("may define anything"),
+            true if self.language == Language::Cpp && !is_inert => Kind::Opaque(RUNS_UNCALLED),
+            true => Kind::Variable,
+            false => Kind::Declaration,
+        };
+        let is_private = is_static(node, self.text) || (declarators.is_empty() && self.language == Language::C);
+        Item { defines, is_private, ..Item::new(kind, name, &own, surroundings) }
+    }
+}
+
+fn has_field(node: Node, field: &str) -> bool {
+    node.child_by_field_name(field).is_some()
+}
+
+fn is_static(node: Node, text: &[u8]) -> bool {
+    children(node).into_iter().any(|it| it.kind() == "storage_class_specifier" && text_of(it, text) == "static")
+}
+
+/// The name in a declarator.
+fn innermost(mut node: Node) -> Node {
+    while node.kind().ends_with("declarator") {
+        let unnamed = || {
+            children(node).into_iter().find(|it| it.kind().ends_with("declarator") || it.kind().ends_with("identifier"))
+        };
+        let Some(inner) = node.child_by_field_name("declarator").or_else(unnamed) else { break };
+        node = inner;
+    }
+    node
+}
+
+/// Whether the first brace that opens is closed by the last token, so that nothing else was swallowed.
+fn closes_at_its_end(tokens: &[Token]) -> bool {
+    let mut depth = 0;
+    let closing = tokens.iter().position(|token| {
+        depth += i32::from(token.is("{")) - i32::from(token.is("}"));
+        depth == 0 && (token.is("}") || token.is(";"))
+    });
+    closing.is_some_and(|index| index + 1 == tokens.len())
+}
+
+/// The file name, without its folders, in what follows `#include`.
+fn included(tokens: &[Token]) -> Option<String> {
+    let path: Vec<u8> = tokens.iter().take_while(|token| !token.is("\n")).flat_map(|it| it.text).copied().collect();
+    let [b'"' | b'<', path @ .., _] = &path[..] else { return None };
+    path.rsplit_str("/").next().map(|name| name.to_str_lossy().into_owned())
+}
+
+/// See [`Kind::Macro`]. Where two parameters meet, the fixed part is empty, and so is in every name.
+fn pastes(tokens: &[Token]) -> Option<Vec<String>> {
+    let has_parameters = tokens.get(3)?.is("(");
+    let parameters: Vec<_> = tokens[3..].iter().take_while(|token| has_parameters && !token.is(")")).collect();
+    let is_fixed = |token: &&Token| !token.is("__VA_ARGS__") && parameters.iter().all(|it| it.text != token.text);
+    let joints = tokens.windows(3).filter(|three| three[1].is("##") && !three[0].is(","));
+    let fixed = |three: &[Token]| {
+        [&three[0], &three[2]].into_iter().find(is_fixed).map(|it| it.text.to_str_lossy().into_owned())
+    };
+    let parts: Vec<_> = joints.map(|three| fixed(three).unwrap_or_default()).collect();
+    (!parts.is_empty()).then_some(parts)
+}
+
+/// Moving an item past a directive that bears on it changes it, though its tokens stay the same.
+fn tie_to_earlier_directives(items: &mut [Item]) {
+    let mut includes_left = items.iter().filter(|item| matches!(item.kind, Kind::Include(_))).count();
+    let (mut macros, mut settings) = (HashMap::<String, usize>::new(), 0);
+    for item in items {
+        let earlier: Vec<_> = item.mentions.iter().filter_map(|name| macros.get_key_value(name)).collect();
+        let is_directive = matches!(item.kind, Kind::Include(_) | Kind::Macro { .. });
+        item.hash = Hash::of_value(&(item.hash, earlier, settings, is_directive.then_some(includes_left)));
+        match item.kind {
+            Kind::Include(_) => includes_left -= 1,
+            Kind::Setting => settings += 1,
+            Kind::Macro { .. } => *macros.entry(item.name.clone()).or_default() += 1,
+            _ => {}
+        }
+        // Headers from outside the project may look at it, as they do at NDEBUG.
+        if includes_left > 0 && matches!(item.kind, Kind::Macro { .. }) || item.name == "NDEBUG" {
+            item.defines.push(super::WHOLE_FILE.to_owned());
+        }
+    }
+}

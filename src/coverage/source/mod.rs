@@ -1,0 +1,171 @@
+//! A source file as a list of items, each with what it defines, what it mentions, and a hash that ignores comments
+//! and layout.
+
+mod c;
+mod c_tokens;
+mod rust;
+
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+
+use bstr::ByteSlice;
+use tree_sitter::{Node, Parser, Tree};
+
+use crate::model::Hash;
+
+/// What an item mentions if its meaning depends on the line where it stands.
+pub const LINE: &str = "__LINE__";
+/// What an item defines if everything in its file depends on it.
+pub const WHOLE_FILE: &str = "*";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cpp,
+    Rust,
+}
+
+impl Language {
+    /// `headers` is the language of `.h` files.
+    pub fn of(path: &str, headers: Self) -> Option<Self> {
+        match path.rsplit_once('.')?.1 {
+            "c" => Some(Self::C),
+            "h" => Some(headers),
+            "cc" | "cpp" | "cxx" | "C" | "hh" | "hpp" | "hxx" | "ipp" | "tcc" => Some(Self::Cpp),
+            "rs" => Some(Self::Rust),
+            _ => None,
+        }
+    }
+
+    pub fn items(self, text: &[u8]) -> Vec<Item> {
+        if self == Self::Rust { rust::items(text) } else { c::items(text, self) }
+    }
+
+    fn parse(self, text: &[u8]) -> Tree {
+        let grammar = match self {
+            Self::C => tree_sitter_c::LANGUAGE,
+            Self::Cpp => tree_sitter_cpp::LANGUAGE,
+            Self::Rust => tree_sitter_rust::LANGUAGE,
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.into()).expect("the grammars suit the library");
+        parser.parse(text, None).expect("a parser with a language and no time limit gives a tree")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Coverage tells who runs it. `rivals` are the names whose meaning can change if it comes or goes.
+    Function {
+        rivals: Vec<String>,
+    },
+    Variable,
+    /// A type or a prototype.
+    Declaration,
+    /// `pastes` are the fixed parts of the names that it forms with `##`, if it forms any.
+    Macro {
+        pastes: Option<Vec<String>>,
+    },
+    /// An `#include` of the file with this name, or of one that a macro names.
+    Include(Option<String>),
+    /// A `use` of these names.
+    Import(Vec<String>),
+    /// It bears on all of its file.
+    Setting,
+    /// Nothing can be said of what it bears on, for this reason.
+    Opaque(&'static str),
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub kind: Kind,
+    /// What to call it.
+    pub name: String,
+    /// The names that mean something else once it does. A function that only runs has none.
+    pub defines: Vec<String>,
+    /// Whether other compiled files cannot see those names.
+    pub is_private: bool,
+    pub parses: bool,
+    pub mentions: BTreeSet<String>,
+    /// Of its tokens, and of what surrounds it and bears on it.
+    pub hash: Hash,
+    /// Of the lines where its tokens stand.
+    pub placement: Hash,
+    pub lines: RangeInclusive<u32>,
+}
+
+const DOES_NOT_PARSE: &str = "does not parse";
+const RUNS_UNCALLED: &str = "can run without being called";
+
+#[derive(Clone, Copy, Debug)]
+struct Token<'a> {
+    text: &'a [u8],
+    start: usize,
+    line: u32,
+}
+
+impl Token<'_> {
+    fn is(&self, text: &str) -> bool {
+        self.text == text.as_bytes()
+    }
+
+    fn word(&self) -> Option<String> {
+        let is_word = self.text.iter().all(|byte| is_in_word(*byte));
+        (is_word && !self.text.first()?.is_ascii_digit()).then(|| self.text.to_str_lossy().into_owned())
+    }
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+}
+
+impl Item {
+    /// `surroundings` are the tokens of the conditions, namespaces and `impl` headings that it stands under.
+    fn new(kind: Kind, name: String, tokens: &[Token], surroundings: &[Token]) -> Self {
+        let all = || surroundings.iter().chain(tokens);
+        let line = |token: Option<&Token>| token.map_or(0, |token| token.line);
+        Self {
+            kind,
+            name,
+            defines: Vec::new(),
+            is_private: false,
+            parses: true,
+            mentions: all().filter_map(Token::word).collect(),
+            hash: Hash::of_value(&all().map(|token| token.text).collect::<Vec<_>>()),
+            placement: Hash::of_value(&tokens.iter().map(|token| token.line).collect::<Vec<_>>()),
+            lines: line(tokens.first())..=line(tokens.last()),
+        }
+    }
+
+    pub fn is_function(&self) -> bool {
+        matches!(self.kind, Kind::Function { .. })
+    }
+
+    pub fn mentions_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.mentions.contains(*name))
+    }
+}
+
+/// The indexes of the tokens that start within `bytes`.
+fn within(tokens: &[Token], bytes: Range<usize>) -> Range<usize> {
+    let index = |offset| tokens.partition_point(|token| token.start < offset);
+    index(bytes.start)..index(bytes.end)
+}
+
+fn text_of(node: Node, text: &[u8]) -> String {
+    text[node.byte_range()].to_str_lossy().into_owned()
+}
+
+fn children(node: Node) -> Vec<Node> {
+    node.children(&mut node.walk()).collect()
+}
+
+/// Visits `node` and, wherever `visit` says so, what is below it, in the order of the text.
+fn descend<'t>(node: Node<'t>, mut visit: impl FnMut(Node<'t>) -> bool) {
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        if visit(node) {
+            pending.extend(children(node).into_iter().rev());
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The items of a Rust file. Names are not resolved: one name stands for everything that has it.
+
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
+use super::{
+    DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, is_in_word, text_of, within,
+};
+
+const DEEPEST: usize = 64;
+/// Any other derive may turn doc comments into code, as one for a command line's help does.
+const PLAIN_DERIVES: [&str; 12] = [
+    "derive",
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "PartialEq",
+    "Eq",
+    "PartialOrd",
+    "Ord",
+    "Hash",
+    "Serialize",
+    "Deserialize",
+];
+
+pub(super) fn items(text: &[u8]) -> Vec<Item> {
+    let tree = Language::Rust.parse(text);
+    let mut tokens = Vec::new();
+    descend(tree.root_node(), |node| {
+        let is_comment = node.kind().ends_with("_comment");
+        let is_whole = is_comment || node.child_count() == 0 || node.kind().ends_with("string_literal");
+        if is_whole && (!is_comment || node.child_by_field_name("outer").is_some()) {
+            let line = node.start_position().row as u32 + 1;
+            tokens.push(Token { text: &text[node.byte_range()], start: node.start_byte(), line });
+        }
+        !is_whole
+    });
+    let mut file = File { text, tokens: &tokens, items: Vec::new() };
+    file.block(tree.root_node(), &[], 0);
+    file.items
+}
+
+struct File<'a> {
+    text: &'a [u8],
+    /// With the doc comments.
+    tokens: &'a [Token<'a>],
+    items: Vec<Item>,
+}
+
+impl<'a> File<'a> {
+    fn block(&mut self, node: Node, surroundings: &[Token<'a>], depth: usize) {
+        let mut start = None;
+        for child in children(node).into_iter().filter(Node::is_named) {
+            // Attributes and doc comments belong to what follows them.
+            let first = *start.get_or_insert(child.start_byte());
+            if child.kind() == "attribute_item" || child.kind().ends_with("_comment") {
+                continue;
+            }
+            start = None;
+            let is_block = matches!(child.kind(), "mod_item" | "impl_item" | "trait_item") && depth < DEEPEST;
+            let body = child.child_by_field_name("body").filter(|_| is_block);
+            let tokens = self.tokens_in(first..body.map_or(child.end_byte(), |body| body.start_byte()));
+            let item = self.item(child, &tokens, surroundings);
+            self.items.push(item);
+            if let Some(body) = body {
+                self.block(body, &[surroundings, &tokens].concat(), depth + 1);
+            }
+        }
+    }
+
+    fn tokens_in(&self, bytes: std::ops::Range<usize>) -> Vec<Token<'a>> {
+        let tokens = &self.tokens[within(self.tokens, bytes)];
+        let derives = tokens.split(|token| token.is(")")).flat_map(|it| it.iter().skip_while(|it| !it.is("derive")));
+        let reads_docs = derives.filter_map(Token::word).any(|word| !PLAIN_DERIVES.contains(&word.as_str()));
+        let is_doc = |token: &Token| token.text.starts_with(b"///") || token.text.starts_with(b"/**");
+        tokens.iter().filter(|token| reads_docs || !is_doc(token)).copied().collect()
+    }
+
+    fn item(&self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {
+        let name = node.child_by_field_name("name").map(|name| text_of(name, self.text)).unwrap_or_default();
+        let has = |text: &str| tokens.iter().any(|token| token.is(text));
+        // A method can be called by code that is not in the project, but only for a type that the project names.
+        let implemented = surroundings.iter().skip_while(|token| !token.is("impl"));
+        let with_owner = |is_needed: bool| {
+            let owner = implemented.clone().filter(|_| is_needed);
+            owner.filter_map(type_name).chain([name.clone()]).collect::<Vec<_>>()
+        };
+        let (kind, defines) = match node.kind() {
+            "function_item" => {
+                let rivals = with_owner(implemented.clone().any(|token| token.is("for")));
+                let is_const = tokens.iter().take_while(|token| !token.is("fn")).any(|token| token.is("const"));
+                (Kind::Function { rivals }, Vec::from_iter(is_const.then(|| name.clone())))
+            }
+            "impl_item" => (Kind::Declaration, tokens.iter().filter(|_| has("for")).filter_map(type_name).collect()),
+            "use_declaration" if !has("*") => {
+                let ends = tokens.windows(2).filter(|two| !two[1].is("::") || two[0].is("self"));
+                let aliases = tokens.windows(2).filter(|two| two[0].is("as")).filter_map(|two| two[1].word());
+                let names =
+                    ends.filter_map(|two| two[0].word()).filter(|word| !["use", "pub", "as"].contains(&&**word));
+                (Kind::Import(names.collect()), aliases.collect())
+            }
+            "macro_definition" => (Kind::Macro { pastes: None }, vec![name.clone()]),
+            "static_item" => (Kind::Variable, vec![name.clone()]),
+            "enum_item" => (Kind::Declaration, [vec![name.clone()], self.variants(node)].concat()),
+            "mod_item" if !has(";") => (Kind::Declaration, Vec::new()),
+            "struct_item"
+            | "union_item"
+            | "const_item"
+            | "type_item"
+            | "trait_item"
+            | "associated_type"
+            | "function_signature_item" => (Kind::Declaration, with_owner(true)),
+            "empty_statement" => (Kind::Declaration, Vec::new()),
+            "mod_item" | "use_declaration" => (Kind::Opaque("changes which code is in reach"), Vec::new()),
+            _ => (Kind::Opaque("may define anything"), Vec::new()),
+        };
+        let mut item = Item { defines, parses: !node.has_error(), ..Item::new(kind, name, tokens, surroundings) };
+        if matches!(node.kind(), "mod_item" | "use_declaration") && matches!(item.kind, Kind::Opaque(_)) {
+            // It means the same whatever becomes of the names in it.
+            item.mentions.clear();
+        }
+        if !item.parses {
+            item.kind = Kind::Opaque(DOES_NOT_PARSE);
+        } else if item.mentions_any(&["link_section", "global_allocator", "ctor", "no_mangle", "export_name"]) {
+            item.kind = Kind::Opaque(RUNS_UNCALLED);
+        }
+        // A format string names what it prints.
+        let captures =
+            tokens.iter().filter(|token| token.text.contains(&b'"')).flat_map(|it| it.text.split_str("{").skip(1));
+        let captured = captures
+            .flat_map(|rest| rest.split_str("}").take(1))
+            .flat_map(|it| it.split(|byte| !is_in_word(*byte) || *byte == b'$'));
+        item.mentions.extend(captured.map(|word| word.to_str_lossy().into_owned()).filter(|word| !word.is_empty()));
+        let tells_place = |two: &[Token]| ["line", "column", "dbg"].iter().any(|it| two[0].is(it)) && two[1].is("!");
+        if tokens.windows(2).any(tells_place) {
+            item.mentions.insert(LINE.to_owned());
+        }
+        item
+    }
+
+    fn variants(&self, node: Node) -> Vec<String> {
+        let variants = node.child_by_field_name("body").map(children).unwrap_or_default();
+        variants.iter().filter_map(|it| it.child_by_field_name("name")).map(|it| text_of(it, self.text)).collect()
+    }
+}
+
+fn type_name(token: &Token) -> Option<String> {
+    token.word().filter(|word| !["impl", "for", "where", "dyn", "mut", "pub", "unsafe"].contains(&word.as_str()))
+}

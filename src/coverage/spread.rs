@@ -1,0 +1,327 @@
+//! From the items that differ to every function that depends on one, by way of names.
+//!
+//! A change to a function that only runs spreads no further, because coverage tells who ran it. Any other change
+//! spreads to all that mentions a name that it defines.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+
+use super::changes::file_name;
+use super::source::{Item, Kind, LINE, WHOLE_FILE};
+use super::{Cause, ChangedFunction, Impact, Map};
+
+/// These differ from one build to the next.
+const BUILD_TIMES: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
+/// Where the sources of compilers and of other people's libraries lie.
+const FOREIGN: [&str; 6] = ["/usr/", "/lib/gcc/", "/include/c++/", "/rustc/", "/.cargo/", "/.rustup/"];
+
+pub(super) struct SourceFile<'a> {
+    pub path: &'a str,
+    pub old: Vec<Item>,
+    /// `None` if the file is the same.
+    pub new: Option<Vec<Item>>,
+    pub comes_or_goes: bool,
+    /// The bits of the functions that were compiled from it.
+    pub compiled: Vec<usize>,
+}
+
+/// A file, and one of its old items.
+type Place = (usize, usize);
+
+enum Wave<'a> {
+    /// A name, and the one compiled file that can see it, if it is private.
+    Name(&'a str, Option<usize>),
+    File(usize),
+    /// The file is pasted into the middle of an item.
+    Fragment(usize),
+}
+
+pub(super) struct Program<'a> {
+    files: &'a [SourceFile<'a>],
+    map: &'a Map,
+    mentioners: HashMap<&'a str, Vec<Place>>,
+    /// By file name, the files that include it. An include that a macro names stands under `None`.
+    includers: HashMap<Option<&'a str>, Vec<usize>>,
+    pasters: Vec<(Place, &'a [String])>,
+    /// The macros that form names, and those that use them.
+    pasting: HashSet<&'a str>,
+    /// Each with the change that started it.
+    waves: VecDeque<(Wave<'a>, String)>,
+    touched: BTreeMap<Place, Cause>,
+    has_spread: bool,
+    impact: Impact,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(files: &'a [SourceFile<'a>], map: &'a Map) -> Self {
+        let (mut mentioners, mut includers, mut pasters) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (file, source) in files.iter().enumerate() {
+            for (index, item) in source.old.iter().enumerate() {
+                item.mentions.iter().for_each(|name| mentioners.entry(name.as_str()).or_default().push((file, index)));
+                match &item.kind {
+                    Kind::Include(name) => includers.entry(name.as_deref()).or_default().push(file),
+                    Kind::Macro { pastes: Some(parts) } => pasters.push(((file, index), parts.as_slice())),
+                    _ => {}
+                }
+            }
+        }
+        let (pasting, waves, touched, impact) = Default::default();
+        let mut program =
+            Self { files, map, mentioners, includers, pasters, pasting, waves, touched, has_spread: false, impact };
+        program.pasting = program.through_macros(program.pasters.iter().map(|(place, _)| &*program.item(*place).name));
+        program
+    }
+
+    /// `unplaced` are the bits of the functions that were compiled from no file of the sources.
+    pub fn impact(mut self, unplaced: &[usize]) -> Impact {
+        let placed = self.through_macros([LINE]);
+        (0..self.files.len()).for_each(|file| self.compare(file, &placed));
+        let times = BUILD_TIMES.into_iter().filter(|name| self.mentioners.contains_key(name));
+        self.waves.extend(times.map(|name| (Wave::Name(name, None), format!("`{name}`"))));
+        self.spread();
+
+        let mut functions: Vec<_> =
+            self.touched.iter().filter_map(|(place, cause)| self.changed(*place, cause)).collect();
+        // Nobody can tell what these depend on.
+        for bit in unplaced.iter().filter(|_| self.has_spread) {
+            let super::Function { name, file, line } = self.map.functions[*bit].clone();
+            if !FOREIGN.iter().any(|folder| file.contains(folder)) {
+                let cause = Cause::Depends("code that is not among the sources".to_owned());
+                functions.push(ChangedFunction { name, file, line, cause, bits: vec![*bit] });
+            }
+        }
+        self.impact.functions.splice(0..0, functions);
+        self.impact.functions.sort_by_key(|function| matches!(function.cause, Cause::Depends(_)));
+        if ["_exit", "_Exit", "quick_exit", "abort", "kill"].iter().any(|name| self.mentioners.contains_key(name)) {
+            let forks = self.through_macros(["fork", "vfork"]);
+            let places = forks.iter().filter_map(|name| self.mentioners.get(name)).flatten();
+            self.impact.forking = places.flat_map(|place| self.bits(*place)).collect();
+        }
+        let mut seen = HashSet::new();
+        self.impact.unexplained.retain(|reason| seen.insert(reason.clone()));
+        self.impact
+    }
+
+    fn item(&self, (file, index): Place) -> &'a Item {
+        &self.files[file].old[index]
+    }
+
+    /// `names`, and the macros that come down to any of them.
+    fn through_macros(&self, names: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
+        let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(names));
+        while let Some(name) = pending.pop() {
+            if found.insert(name) {
+                let users = self.mentioners.get(name).into_iter().flatten().map(|place| self.item(*place));
+                pending.extend(users.filter(|it| matches!(it.kind, Kind::Macro { .. })).map(|it| it.name.as_str()));
+            }
+        }
+        found
+    }
+
+    fn bits(&self, place: Place) -> Vec<usize> {
+        let (item, compiled) = (self.item(place), self.files[place.0].compiled.iter().copied());
+        let is_its = |function: &super::Function| item.lines.contains(&function.line) || function.name == item.name;
+        compiled.filter(|bit| is_its(&self.map.functions[*bit])).collect()
+    }
+
+    fn changed(&self, place: Place, cause: &Cause) -> Option<ChangedFunction> {
+        let (item, bits, file) = (self.item(place), self.bits(place), self.files[place.0].path.to_owned());
+        let name = match item.is_function() {
+            true => item.name.clone(),
+            false => self.map.functions[*bits.first()?].name.clone(),
+        };
+        Some(ChangedFunction { name, file, line: *item.lines.start(), cause: cause.clone(), bits })
+    }
+
+    /// Whether other files may see even its private names.
+    fn is_shared(&self, file: usize) -> bool {
+        let name = file_name(self.files[file].path);
+        !name.ends_with(".c") && !name.ends_with(".cc") && !name.ends_with(".cpp")
+            || self.includers.contains_key(&Some(name))
+            || self.includers.contains_key(&None)
+            || self.mentioners.contains_key(format!("#{name}").as_str())
+    }
+
+    /// Starts from the items of a file that differ. `placed` are the names whose meaning depends on their line.
+    fn compare(&mut self, file: usize, placed: &HashSet<&str>) {
+        let source = &self.files[file];
+        let Some(new) = &source.new else { return };
+        let (before, after) = (Index::of(&source.old), Index::of(new));
+        if source.comes_or_goes {
+            self.waves.push_back((Wave::File(file), source.path.to_owned()));
+        }
+        for (index, item) in source.old.iter().enumerate() {
+            let uses_its_line = || item.mentions.iter().any(|name| placed.contains(name.as_str()));
+            if !after.hashes.contains(&item.hash) {
+                let is_gone = after.count(item) < before.count(item);
+                self.edit(file, item, is_gone);
+                self.touch((file, index), if is_gone { Cause::Deleted } else { Cause::Edited });
+            } else if !after.placements.contains(&item.placement)
+                && !matches!(item.kind, Kind::Macro { .. })
+                && uses_its_line()
+            {
+                self.touch((file, index), Cause::Depends("its line numbers".to_owned()));
+            }
+        }
+        for item in new.iter().filter(|item| !before.hashes.contains(&item.hash)) {
+            let is_added = after.count(item) > before.count(item);
+            self.edit(file, item, is_added);
+            self.affect(file, item, &self.title(file, item));
+            if is_added && item.is_function() {
+                let (name, file, line) = (item.name.clone(), source.path.to_owned(), *item.lines.start());
+                let bits = self.new_callers(item);
+                self.impact.functions.push(ChangedFunction { name, file, line, cause: Cause::Added, bits });
+            }
+        }
+    }
+
+    /// The bits of the edited functions whose new text leads to `added`, if need be through other new functions.
+    fn new_callers(&self, added: &'a Item) -> Vec<usize> {
+        let (mut bits, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![added]);
+        while let Some(callee) = pending.pop() {
+            let name = callee.name.rsplit("::").next().unwrap_or_default();
+            if !seen.insert(name) {
+                continue;
+            }
+            for (file, source) in self.files.iter().enumerate() {
+                for caller in source.new.iter().flatten().filter(|it| it.is_function() && it.mentions.contains(name)) {
+                    match source.old.iter().position(|old| old.is_function() && old.name == caller.name) {
+                        Some(old) if source.old[old].hash != caller.hash => bits.extend(self.bits((file, old))),
+                        Some(_) => {}
+                        None => pending.push(caller),
+                    }
+                }
+            }
+        }
+        bits
+    }
+
+    fn title(&self, file: usize, item: &Item) -> String {
+        match (&item.kind, self.files[file].path) {
+            (Kind::Include(_), path) => format!("the includes of {path}"),
+            (_, path) if item.name.is_empty() => format!("{path}:{}", item.lines.start()),
+            (_, path) => format!("`{}` in {path}", item.name),
+        }
+    }
+
+    /// What follows only from a change to an item's own text.
+    fn edit(&mut self, file: usize, item: &'a Item, comes_or_goes: bool) {
+        let title = self.title(file, item);
+        let is_used = |name: &String| {
+            let mut all = self.files.iter().flat_map(|file| file.old.iter().chain(file.new.iter().flatten()));
+            all.any(|other| other.mentions.contains(name) && !other.defines.contains(name))
+        };
+        match &item.kind {
+            Kind::Opaque(_) => {}
+            _ if !item.parses => self.impact.unexplained.push(format!("{title} changed, and does not parse")),
+            Kind::Variable if !item.defines.iter().any(is_used) => {
+                self.impact.unexplained.push(format!("{title} changed, and only code from elsewhere can be using it"))
+            }
+            Kind::Function { rivals } if comes_or_goes => self.send(file, item, rivals, &title),
+            Kind::Import(names) => {
+                self.send(file, item, names, &title);
+                self.waves.push_back((Wave::File(file), title));
+            }
+            _ => {}
+        }
+    }
+
+    fn touch(&mut self, place: Place, cause: Cause) {
+        if self.touched.contains_key(&place) {
+            return;
+        }
+        let (file, item) = (place.0, self.item(place));
+        let origin = if let Cause::Depends(origin) = &cause { origin.clone() } else { self.title(file, item) };
+        self.touched.insert(place, cause);
+        self.affect(file, item, &origin);
+        // No coverage tells who runs it, so its callers stand in.
+        if let Kind::Function { rivals } = &item.kind
+            && self.bits(place).is_empty()
+        {
+            let source = &self.files[file];
+            let is_header = self.is_shared(file) && !source.path.ends_with(".rs");
+            if item.name == "main" || source.compiled.is_empty() && !is_header {
+                self.impact
+                    .unexplained
+                    .push(format!("{} is affected, and is not in the instrumented build", source.path));
+            }
+            self.send(file, item, rivals, &origin);
+        }
+    }
+
+    /// What follows when an item means something else, for whatever reason.
+    fn affect(&mut self, file: usize, item: &'a Item, origin: &str) {
+        let is_declaration = matches!(item.kind, Kind::Variable | Kind::Declaration);
+        let why_not = match item.kind {
+            Kind::Opaque(why) => Some(why),
+            _ if is_declaration && item.defines.iter().any(|name| self.pasting.contains(name.as_str())) => {
+                Some("has a name that a macro forms")
+            }
+            _ => None,
+        };
+        if let Some(why) = why_not {
+            let title = self.title(file, item);
+            let how = if title == origin { "changed".to_owned() } else { format!("depends on {origin}") };
+            self.impact.unexplained.push(format!("{title} {how}, and {why}"));
+        }
+        if matches!(item.kind, Kind::Include(_) | Kind::Setting) {
+            self.waves.push_back((Wave::File(file), origin.to_owned()));
+        }
+        self.waves.push_back((Wave::Fragment(file), origin.to_owned()));
+        self.send(file, item, &item.defines, origin);
+    }
+
+    fn send(&mut self, file: usize, item: &Item, names: &'a [String], origin: &str) {
+        let scope = (item.is_private && !self.is_shared(file)).then_some(file);
+        let wave = |name: &'a String| if name == WHOLE_FILE { Wave::File(file) } else { Wave::Name(name, scope) };
+        self.waves.extend(names.iter().map(|name| (wave(name), origin.to_owned())));
+    }
+
+    fn spread(&mut self) {
+        let (mut names, mut files, mut fragments) = (HashSet::new(), HashSet::new(), HashSet::new());
+        let is_shared: Vec<_> = (0..self.files.len()).map(|file| self.is_shared(file)).collect();
+        while let Some((wave, origin)) = self.waves.pop_front() {
+            self.has_spread |= !matches!(wave, Wave::Fragment(_));
+            let mentioners = |name: &str| self.mentioners.get(name).into_iter().flatten().copied();
+            let places: Vec<Place> = match wave {
+                Wave::Name(name, scope) if names.insert((name, scope)) => {
+                    let may_form = |(_, parts): &&(Place, &[String])| parts.iter().any(|part| name.contains(part));
+                    let users = mentioners(name).chain(self.pasters.iter().filter(may_form).map(|(place, _)| *place));
+                    users.filter(|(file, _)| scope.is_none_or(|own| own == *file || is_shared[*file])).collect()
+                }
+                Wave::File(file) if files.insert(file) => {
+                    let named = [Some(file_name(self.files[file].path)), None];
+                    let includers = named.iter().filter_map(|name| self.includers.get(name)).flatten();
+                    self.waves.extend(includers.map(|includer| (Wave::File(*includer), origin.clone())));
+                    (0..self.files[file].old.len()).map(|index| (file, index)).collect()
+                }
+                Wave::Fragment(file) if fragments.insert(file) => {
+                    mentioners(&format!("#{}", file_name(self.files[file].path))).chain(mentioners("#")).collect()
+                }
+                _ => Vec::new(),
+            };
+            places.into_iter().for_each(|place| self.touch(place, Cause::Depends(origin.clone())));
+        }
+    }
+}
+
+/// One version of a file, for looking up.
+struct Index<'a> {
+    hashes: HashSet<crate::model::Hash>,
+    placements: HashSet<crate::model::Hash>,
+    functions: HashMap<&'a str, usize>,
+}
+
+impl<'a> Index<'a> {
+    fn of(items: &'a [Item]) -> Self {
+        let mut functions = HashMap::new();
+        items.iter().filter(|item| item.is_function()).for_each(|it| *functions.entry(&*it.name).or_default() += 1);
+        let (hashes, placements) = items.iter().map(|item| (item.hash, item.placement)).unzip();
+        Self { hashes, placements, functions }
+    }
+
+    /// How many functions have the name of `item`.
+    fn count(&self, item: &Item) -> usize {
+        self.functions.get(item.name.as_str()).copied().unwrap_or(0)
+    }
+}

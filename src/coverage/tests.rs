@@ -1,0 +1,211 @@
+//! Changed functions, on small programs whose every function is taken to be compiled, and the orders.
+
+use fixedbitset::FixedBitSet;
+
+use super::source::Language;
+use super::*;
+use crate::model::Coverage;
+
+/// What replacing `from` with `to` in `files` changes: functions as `file:name`, or `everything`.
+#[track_caller]
+fn changed(files: &[(&str, &str)], from: &str, to: &str) -> Vec<String> {
+    assert!(files.iter().any(|(_, text)| text.contains(from)));
+    let (mut old, mut new, mut map) = (Sources::default(), Sources::default(), Map::default());
+    for (path, text) in files {
+        old.add((*path).to_owned(), text.as_bytes().to_vec());
+        new.add((*path).to_owned(), text.replace(from, to).into_bytes());
+        let items = Language::of(path, Language::C).map(|it| it.items(text.as_bytes())).unwrap_or_default();
+        let compiled = items.into_iter().filter(|item| item.is_function() && !item.name.starts_with("inlined"));
+        let function =
+            |it: source::Item| Function { name: it.name, file: format!("/b/{path}"), line: *it.lines.start() };
+        map.functions.extend(compiled.map(function));
+    }
+    let impact = Impact::between(&old, &new, &map);
+    if !impact.unexplained.is_empty() {
+        return vec!["everything".to_owned()];
+    }
+    let names = impact.bits().into_ones().map(|bit| &map.functions[bit]);
+    names.map(|function| format!("{}:{}", &function.file[3..], function.name)).collect()
+}
+
+const NOTHING: [&str; 0] = [];
+
+const C: &[(&str, &str)] = &[
+    (
+        "a.h",
+        "#ifndef A_H\n#define A_H\n#define BASE 1 /* one */\n#define TWICE(x) (x * BASE)\n#define COST(k) k##_COST\n\
+         #define SHIP_COST 7\ntypedef struct { int x; } Point;\nextern int limit;\nenum { RED, BLUE };\n\
+         static inline int inlined(void) { return 11; }\n#endif\n",
+    ),
+    (
+        "a.c",
+        "#include \"a.h\"\nint limit = 5;\nstatic int size = 2;\nstatic int helper(void) { return size; }\n\
+         int twice(void) { return TWICE(3); }\nint cost(void) { return COST(SHIP); }\n\
+         static const int table[] = { BLUE, 9 };\nint look(void) { return table[0] - -1; }\n\
+         int text(void) { return puts(\"a /* b */  c\"); }\n",
+    ),
+    (
+        "b.c",
+        "#include \"a.h\"\nstatic int size = 4;\nstatic int helper(void) { return size + 0; }\n\
+         int check(void) { return limit; }\nint get(Point *p) { return p->x; }\nint call(void) { return inlined(); }\n\
+         #if FAST\nint quick(void) { return 1; }\n#endif\n",
+    ),
+    ("c.c", "#include <stdio.h>\n// top\n#define HERE __LINE__\nint place(void) { return HERE; }\nint opterr = 0;\n"),
+    ("Makefile", "CFLAGS = -O1\n"),
+    ("README.md", "Words.\n"),
+];
+
+#[test]
+fn comments_and_layout_do_not_count() {
+    assert_eq!(changed(C, "/* one */", "/* uno,\n eins */"), NOTHING);
+    assert_eq!(changed(C, "(x * BASE)", "( x \\\n * /* by */ BASE )"), NOTHING);
+    assert_eq!(changed(C, "{ return size; }", "\n{\n\t// why\n\treturn size ;\n}"), NOTHING);
+    assert_eq!(changed(C, "Words.", "Other words."), NOTHING);
+}
+
+#[test]
+fn what_only_looks_like_layout_counts() {
+    assert_eq!(changed(C, "b */  c", "b */ c"), ["a.c:text"]);
+    assert_eq!(changed(C, "/* b */", "/* d */"), ["a.c:text"]);
+    assert_eq!(changed(C, "- -1", "+ +1"), ["a.c:look"]);
+    assert_eq!(changed(C, "TWICE(x)", "TWICE (x)"), ["a.c:twice"]);
+    assert_eq!(changed(C, "// top", "// top\n"), ["c.c:place"]);
+}
+
+#[test]
+fn static_names_are_kept_apart() {
+    assert_eq!(changed(C, "size + 0", "size + 1"), ["b.c:helper"]);
+    assert_eq!(changed(C, "size = 2", "size = 3"), ["a.c:helper"]);
+}
+
+#[test]
+fn a_change_outside_functions_counts_for_those_that_depend_on_it() {
+    assert_eq!(changed(C, "BASE 1", "BASE 2"), ["a.c:twice"]);
+    assert_eq!(changed(C, "SHIP_COST 7", "SHIP_COST 8"), ["a.c:cost"]);
+    assert_eq!(changed(C, "limit = 5", "limit = 6"), ["b.c:check"]);
+    assert_eq!(changed(C, "int x;", "long x;"), ["b.c:get"]);
+    assert_eq!(changed(C, "BLUE, 9", "BLUE, 8"), ["a.c:look"]);
+    assert_eq!(changed(C, "RED, BLUE", "RED, GREEN, BLUE"), ["a.c:look"]);
+    assert_eq!(changed(C, "return 11", "return 12"), ["b.c:call"]);
+    assert_eq!(changed(C, "#if FAST", "#if !FAST"), ["b.c:quick"]);
+    assert_eq!(changed(C, "<stdio.h>", "<stdlib.h>"), ["c.c:place"]);
+}
+
+#[test]
+fn a_new_function_counts_for_those_that_called_another_of_its_name() {
+    assert_eq!(changed(C, "int check(", "int puts(const char *s) { return 0; }\nint check("), ["a.c:text"]);
+}
+
+#[test]
+fn what_coverage_cannot_explain_selects_everything() {
+    let constructor = "__attribute__((constructor)) static void early(void) { }\nint check(";
+    for (from, to) in [
+        ("-O1", "-O2"),
+        ("return limit;", "return limit @;"),
+        ("opterr = 0", "opterr = 1"),
+        ("int check(", constructor),
+    ] {
+        assert_eq!(changed(C, from, to), ["everything"], "{to}");
+    }
+    assert_eq!(
+        changed(&[("a.c", "void *f(void) { return fopen(\"README\", \"r\"); }"), ("README", "old")], "old", "new"),
+        ["everything"]
+    );
+}
+
+#[test]
+fn a_header_that_is_pasted_into_a_table_counts_for_its_readers() {
+    let files = [
+        ("rows.h", "#define ROW 1\n"),
+        ("a.c", "int f(void) {\n#include \"rows.h\"\nreturn 0; }\nint g(void) { return 0; }\n"),
+    ];
+    assert_eq!(changed(&files, "ROW 1", "ROW 2"), ["a.c:f"]);
+}
+
+#[test]
+fn cpp_methods_are_functions_and_classes_are_types() {
+    let text = "namespace n {\nclass Box {\n int side = 1;\npublic:\n int area() { return side * side; }\n int edge();\n};\n\
+                int Box::edge() { return side; }\nconstexpr int three() { return 3; }\nint use() { return three(); }\n\
+                template <class T> T same(T t) { return t; }\nconst char *raw() { return R\"(a // \"b\")\"; }\n}\n";
+    let files = [("a.cpp", text)];
+    assert_eq!(changed(&files, "side * side", "side + side"), ["a.cpp:Box::area"]);
+    assert_eq!(changed(&files, "side = 1", "side = 2"), ["a.cpp:Box::area", "a.cpp:Box::edge"]);
+    assert_eq!(changed(&files, "return 3", "return 4"), ["a.cpp:three", "a.cpp:use"]);
+    assert_eq!(changed(&files, "return t;", "return -t;"), ["a.cpp:same"]);
+    assert_eq!(changed(&files, "\"b\"", "\"c\""), ["a.cpp:raw"]);
+    assert_eq!(changed(&files, "namespace n {", "Registrar r(1);\nnamespace n {"), ["everything"]);
+}
+
+#[test]
+fn rust_items_spread_by_name() {
+    let text = "use std::fmt::Write;\n/// The most.\nconst MOST: u32 = 3;\nstruct Pot(u32);\n\
+                impl Pot {\n fn fill(&self) -> u32 { self.0 }\n}\nfn show() { println!(\"{MOST}\"); }\n\
+                macro_rules! two { () => { 2 } }\nfn double() -> u32 { two!() }\n\
+                #[derive(Parser)]\n/// Helps.\nstruct Flags;\nfn flags() { Flags::parse(); }\n";
+    let files = [("src/main.rs", text), ("build.rs", "fn main() { 7; }")];
+    assert_eq!(changed(&files, "The most.", "The /* very */ most.\n// Truly."), NOTHING);
+    assert_eq!(changed(&files, "= 3", "= 4"), ["src/main.rs:show"]);
+    assert_eq!(changed(&files, "Pot(u32)", "Pot(u8)"), ["src/main.rs:fill"]);
+    assert_eq!(changed(&files, "{ 2 }", "{ 3 }"), ["src/main.rs:double"]);
+    assert_eq!(changed(&files, "Helps.", "Aids."), ["src/main.rs:flags"]);
+    assert_eq!(
+        changed(&files, "fn show", "impl Drop for Pot { fn drop(&mut self) {} }\nfn show"),
+        ["src/main.rs:fill"]
+    );
+    assert_eq!(changed(&files, "7;", "8;"), ["everything"]);
+}
+
+#[test]
+fn no_text_makes_the_analysis_panic() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let pieces: Vec<_> =
+        "#define #include #if #endif \n \n ( ) { } ; ## \" R\"( /* int x < template class fn impl é \\"
+            .split(' ')
+            .collect();
+    for language in [Language::C, Language::Cpp, Language::Rust].into_iter().cycle().take(600) {
+        let text: Vec<_> = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let items = language.items(text.join(" ").as_bytes());
+        assert!(items.iter().all(|item| item.lines.start() <= item.lines.end()), "{text:?}");
+    }
+}
+
+fn ordered(order: Order, by_cost: bool) -> Vec<usize> {
+    let sets = [vec![0], vec![0, 1, 2], vec![0, 1, 2, 3], vec![4, 5]].map(FixedBitSet::from_iter);
+    let coverage = sets.map(|set| Coverage { functions: set.clone(), blocks: set, lack: None });
+    let candidate = |index: usize| Candidate {
+        coverage: Some(&coverage[index]),
+        faults: FixedBitSet::from_iter([vec![], vec![0, 1], vec![0], vec![2]][index].clone()),
+        recency: [1.0, 0.0, 0.5, 0.0][index],
+        cost: Some(std::time::Duration::from_secs([1, 1, 10, 1][index])),
+    };
+    Ordering { order, by_cost, ..Ordering::default() }
+        .apply(&[0, 1, 2, 3].map(candidate), &FixedBitSet::from_iter([3, 4]))
+}
+
+#[test]
+fn each_order_puts_its_own_first() {
+    assert_eq!(ordered(Order::Written, false), [0, 1, 2, 3]);
+    assert_eq!(ordered(Order::Total, false), [2, 1, 3, 0]);
+    assert_eq!(ordered(Order::Total, true), [1, 3, 0, 2]);
+    assert_eq!(ordered(Order::Additional, false), [2, 3, 1, 0]);
+    assert_eq!(ordered(Order::Changed, false), [2, 3, 0, 1]);
+    assert_eq!(ordered(Order::Changed, true), [3, 2, 0, 1]);
+    assert_eq!(ordered(Order::Exposing, false), [1, 3, 2, 0]);
+    assert_eq!(ordered(Order::Recent, false), [0, 2, 1, 3]);
+    assert_eq!(ordered(Order::Auto, false), [2, 3, 0, 1]);
+}
+
+#[test]
+fn minimizing_finds_what_trying_every_subset_finds() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..200 {
+        let sets: Vec<FixedBitSet> = (0..9).map(|_| (0..14).filter(|_| random.u8(..4) == 0).collect()).collect();
+        let union =
+            |chosen: &[usize]| FixedBitSet::from_iter(chosen.iter().flat_map(|it| sets[*it].ones())).count_ones(..);
+        let all = union(&Vec::from_iter(0..9));
+        let subsets = (0..1 << 9).map(|mask: u32| Vec::from_iter((0..9).filter(|bit| mask >> bit & 1 == 1)));
+        let fewest = subsets.filter(|subset| union(subset) == all).map(|subset| subset.len()).min();
+        let (chosen, is_proved) = minimize(&Vec::from_iter(&sets));
+        assert_eq!((union(&chosen), Some(chosen.len()), is_proved), (all, fewest, true));
+    }
+}

@@ -1,0 +1,51 @@
+//! Coverage on record, the selections of runs, and other values that are kept under a key.
+//!
+//! `gc` frees all but the selections of the runs that it keeps. The rest is collected again when it is needed.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{RunId, Store};
+use crate::coverage::Decisions;
+use crate::model::{Coverage, Hash, Result};
+
+/// One test on one instrumented build.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestCoverage {
+    pub coverage: Coverage,
+    pub elapsed: Duration,
+}
+
+pub(super) fn selection_key(run: RunId) -> Hash {
+    Hash::of_value(&("selection", run))
+}
+
+impl Store {
+    pub fn put_keyed(&self, key: Hash, value: &impl Serialize) -> Result<()> {
+        self.remember(key, self.put_value(value)?)
+    }
+
+    /// What was put under `key` and has been flushed. A damaged value is as good as none.
+    pub fn keyed<T: DeserializeOwned>(&self, key: &Hash) -> Option<T> {
+        self.value(&self.cached(key).ok()??).ok()
+    }
+
+    pub fn put_decisions(&self, run: RunId, selection: &Decisions) -> Result<()> {
+        self.put_keyed(selection_key(run), selection)
+    }
+
+    /// Why each test of a run was run or skipped, if the run selected.
+    pub fn decisions(&self, run: RunId) -> Option<Decisions> {
+        self.keyed(&selection_key(run))
+    }
+
+    /// For each test that differed in one of the last 20 runs, a weight that halves with each run since.
+    pub fn recent_differences(&self) -> Result<HashMap<String, f64>> {
+        let query = "SELECT name, sum(1.0 / (1 << (latest - run))) FROM results, (SELECT max(id) AS latest FROM runs)
+                     WHERE run > latest - 20 AND outcome = 'differs' GROUP BY name";
+        self.query(|database| database.prepare(query)?.query_map([], |row| row.try_into())?.collect())
+    }
+}

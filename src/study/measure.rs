@@ -1,0 +1,164 @@
+//! One set of tests on one pair: which faults they show, which each technique keeps, and how long those take.
+//!
+//! A measurement is kept under all that went into it, which is what lets a study be stopped and resumed.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+use super::{Design, Subset};
+use crate::coverage::Impact;
+use crate::model::{Hash, Outcome, Problem, Result, Test};
+use crate::run::{Covered, Engine, Reuse, Trial};
+use crate::store::TestResult;
+use crate::subject::Subject;
+use crate::triage::groups;
+
+pub(super) struct Pair {
+    /// That of the rows that it counts in. All patches share one.
+    pub title: String,
+    pub subjects: [Arc<Subject>; 2],
+    /// A patch is one fault. Between real versions, each group of differences is.
+    pub is_patch: bool,
+    pub impact: OnceCell<Impact>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Measurement {
+    /// Each with the tests that expose it, of which a patch may have none.
+    pub faults: Vec<(String, FixedBitSet)>,
+    /// For each subset of the design: its tests, and how long they take on the new version.
+    pub subsets: Vec<(FixedBitSet, Duration)>,
+    pub changed: FixedBitSet,
+    pub edited_count: usize,
+    pub unexplained: Option<String>,
+    /// How many tests could not be compared.
+    pub errors: usize,
+}
+
+pub(super) struct Bench<'a> {
+    pub engine: &'a Arc<Engine>,
+    pub design: &'a Design,
+    pub pair: &'a Pair,
+    pub tests: &'a [Test],
+    pub covered: &'a Covered,
+}
+
+impl Bench<'_> {
+    pub async fn measurement(&self, is_fresh: bool) -> Result<Measurement> {
+        let (key, store) = (self.key()?, &self.engine.store);
+        if let Some(kept) = key.filter(|_| !is_fresh).and_then(|key| store.keyed(&key)) {
+            return Ok(kept);
+        }
+        let measurement = self.measure().await?;
+        key.map_or(Ok(()), |key| store.put_keyed(key, &measurement))?;
+        store.flush().map(|()| measurement)
+    }
+
+    fn key(&self) -> Result<Option<Hash>> {
+        let ([old, new], workspace, design) = (&self.pair.subjects, &self.engine.workspace, self.design);
+        let twin = old.located.instrumented(workspace)?;
+        let tests: Option<Vec<_>> = self.tests.iter().map(|test| twin.cache_key(test)).collect();
+        let tags: Vec<_> = self.tests.iter().map(crate::coverage::is_always_run).collect();
+        let rules = (workspace.config.rules.fingerprint(), &workspace.config.coverage.ignore);
+        let method = (design.subsets(), design.level as u8, design.repeats, self.engine.options.jobs);
+        Ok(tests.zip(old.key.zip(new.key)).map(|keys| Hash::of_value(&("study", keys, tags, rules, method))))
+    }
+
+    async fn measure(&self) -> Result<Measurement> {
+        let (engine, [old, new]) = (self.engine, &self.pair.subjects);
+        engine.make_ready(&self.pair.subjects, |_, _| {}).await.into_iter().collect::<Result<()>>()?;
+        let compare = || engine.impact([&old.located, &new.located], &self.covered.map);
+        let impact = self.pair.impact.get_or_try_init(compare).await?;
+        let results = self.results().await?;
+        let errors: Vec<_> = results.iter().filter(|result| result.outcome == Outcome::Error).collect();
+        if errors.len() == results.len() {
+            let cause = errors.first().map_or("", |result| &result.summary);
+            return Err(Problem::new(format!("no test of {} could be compared: {cause}", self.pair.title)).into());
+        }
+        let mut subsets: Vec<(FixedBitSet, Duration)> = Vec::new();
+        for subset in self.design.subsets() {
+            let chosen = self.choose(subset, impact);
+            // The same tests are timed once, so that no gain or loss is made of chance.
+            let time = match subsets.iter().find(|(earlier, _)| *earlier == chosen) {
+                Some((_, time)) => *time,
+                None => self.time(&chosen).await?,
+            };
+            subsets.push((chosen, time));
+        }
+        Ok(Measurement {
+            faults: self.faults(&results),
+            subsets,
+            changed: impact.bits(),
+            edited_count: impact.of_edits_only().functions.len(),
+            unexplained: impact.unexplained.first().cloned(),
+            errors: errors.len(),
+        })
+    }
+
+    async fn results(&self) -> Result<Vec<TestResult>> {
+        let rules = self.engine.workspace.config.rules.fingerprint();
+        let try_test = |engine: Arc<Engine>, (position, test): (usize, Test)| {
+            let [old, new] = self.pair.subjects.clone();
+            async move {
+                let Trial { samples, ids, comparison } = engine.try_pair(&old, &new, &test).await?;
+                Ok(TestResult {
+                    pair: 0,
+                    position,
+                    name: test.name,
+                    outcome: comparison.outcome,
+                    summary: comparison.summary(),
+                    signatures: comparison.signatures(&samples),
+                    rules,
+                    samples: ids,
+                    elapsed: Duration::ZERO,
+                })
+            }
+        };
+        self.engine.each(self.tests.iter().cloned().enumerate().collect(), try_test, drop).await
+    }
+
+    fn faults(&self, results: &[TestResult]) -> Vec<(String, FixedBitSet)> {
+        if self.pair.is_patch {
+            let differing = results.iter().filter(|result| result.outcome == Outcome::Differs);
+            return vec![(self.pair.subjects[1].name().to_owned(), differing.map(|it| it.position).collect())];
+        }
+        groups(results)
+            .into_iter()
+            .map(|group| (group.title, group.members.iter().map(|it| it.result).collect()))
+            .collect()
+    }
+
+    fn choose(&self, subset: Subset, impact: &Impact) -> FixedBitSet {
+        let selected = |impact| {
+            let selection = self.covered.select(impact, self.tests);
+            (0..self.tests.len()).filter(|position| selection.is_selected(*position)).collect()
+        };
+        let positions: Vec<usize> = match subset {
+            Subset::RetestAll => (0..self.tests.len()).collect(),
+            Subset::Safe => selected(impact.clone()),
+            Subset::Edited => selected(impact.of_edits_only()),
+            Subset::Minimized => self.covered.minimize(self.tests, self.design.level).0,
+        };
+        positions.into_iter().collect()
+    }
+
+    /// The median, over the repeats, of the time that `chosen` take on the new version.
+    async fn time(&self, chosen: &FixedBitSet) -> Result<Duration> {
+        let run = |engine: Arc<Engine>, test: Test| {
+            let new = Arc::clone(&self.pair.subjects[1]);
+            async move { engine.observe(&new, &test, Reuse::Fresh, None).await.map(drop) }
+        };
+        let mut times = Vec::new();
+        for _ in 0..self.design.repeats {
+            let (tests, begun) = (chosen.ones().map(|index| self.tests[index].clone()).collect(), Instant::now());
+            self.engine.each(tests, run, drop).await?;
+            times.push(begun.elapsed());
+        }
+        times.sort();
+        Ok(times[times.len() / 2])
+    }
+}

@@ -1,0 +1,141 @@
+//! A version's instrumented twin, and the files from which a change to it is judged.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use walkdir::WalkDir;
+
+use super::{Located, Subject, build, git};
+use crate::coverage::{Sources, is_c_family};
+use crate::model::{Context, Hash, Problem, Result};
+use crate::session::Instruments;
+use crate::workspace::{STATE_FOLDER, Workspace};
+
+/// What compilers leave beside the sources.
+const PRODUCTS: [&str; 9] = ["o", "lo", "a", "la", "d", "gcno", "gcda", "profraw", "rlib"];
+
+impl Located {
+    /// The same version, as built for coverage.
+    pub fn instrumented(&self, workspace: &Workspace) -> Result<Subject> {
+        let (mut twin, own) = (self.clone(), &self.version.coverage);
+        let mut folders = Vec::new();
+        if let Some(commit) = &self.commit {
+            let hint = "set `command` under [coverage], such as \"make CFLAGS='--coverage -O0'\"";
+            let command = own.command.clone().ok_or_else(|| self.lacks("a build for coverage").hint(hint))?;
+            twin.folder = build::folder_of(workspace, commit, Some(&command), self.patch.as_deref());
+            twin.version.build_command = Some(command);
+        } else {
+            twin.folder = self.named_folder("instrumented", own.instrumented.as_deref())?;
+            folders.extend(own.objects.as_deref().map(|it| self.named_folder("objects", Some(it))).transpose()?);
+        }
+        folders.push(twin.folder.clone());
+        let instruments = Instruments::new(folders, workspace.config.coverage.uninstrumented.clone());
+        Subject::with_instruments(workspace, twin, Some(Arc::new(instruments)))
+    }
+
+    /// Where its sources are, once it is built.
+    pub fn source_folder(&self) -> Result<std::path::PathBuf> {
+        match self.commit {
+            Some(_) => Ok(self.folder.clone()),
+            None => self.named_folder("source", self.version.coverage.source.as_deref()),
+        }
+    }
+
+    fn lacks(&self, what: &str) -> Problem {
+        let problem = Problem::new(format!("version `{}` does not name {what}", self.version.name));
+        Problem { location: self.version.location.clone().map(Box::new), ..problem }
+    }
+
+    fn named_folder(&self, key: &str, folder: Option<&Path>) -> Result<std::path::PathBuf> {
+        let hint = format!("set `{key}` in its [[version]]");
+        let folder = folder.ok_or_else(|| self.lacks(&format!("its `{key}` folder")).hint(hint))?;
+        folder.canonicalize().cannot(&format!("open the `{key}` folder"), folder)
+    }
+
+    /// Its files, once it is built. Those of a git version are what git tracks and the C that the build generated.
+    /// Those of another are its source folder and the data in its own folder, less what a compiler made.
+    pub fn sources(&self, workspace: &Workspace) -> Result<Sources> {
+        let (root, ignore) = (self.source_folder()?, &workspace.config.coverage.ignore);
+        let mut sources = Sources::default();
+        let mut tracked = self.commit.is_some().then(|| tracked_files(&root)).transpose()?;
+        for (path, name) in files(&root, "")? {
+            let is_wanted = match &mut tracked {
+                Some(tracked) => tracked.remove(&name).is_some() || is_c_family(&name),
+                None => !is_product(&path),
+            };
+            if is_wanted && !ignore.matches(name.as_bytes()) {
+                sources.add(name, self.contents(&path)?);
+            }
+        }
+        // What is tracked but is no file here, such as a submodule, is known by its entry.
+        for (name, entry) in tracked.into_iter().flatten().filter(|(name, _)| !ignore.matches(name.as_bytes())) {
+            sources.add_data(name, entry.as_bytes());
+        }
+        if !self.folder.starts_with(&root) {
+            let installed = files(&self.folder, "{version}/")?.into_iter();
+            let is_data = |(path, name): &(std::path::PathBuf, String)| {
+                !path.starts_with(&root) && !is_product(path) && !ignore.matches(name.as_bytes())
+            };
+            for (path, name) in installed.filter(is_data) {
+                sources.add_data(name, &self.contents(&path)?);
+            }
+        }
+        Ok(sources)
+    }
+
+    /// A hash of the programs in its folder.
+    pub fn programs(&self) -> Result<Hash> {
+        let programs = files(&self.folder, "")?.into_iter().filter(|(path, _)| is_program(path));
+        let hashes = programs.map(|(path, name)| Ok((name, Hash::of(&fs::read(&path).cannot("read", &path)?))));
+        Ok(Hash::of_value(&hashes.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// A file's bytes, less the path of this version, with a mark if it can be executed.
+    fn contents(&self, path: &Path) -> Result<Vec<u8>> {
+        let mut bytes = fs::read(path).cannot("read", path)?.replace(self.folder.as_os_str().as_encoded_bytes(), "");
+        bytes.extend(path.metadata().is_ok_and(|it| it.mode() & 0o100 != 0).then_some(b'\n'));
+        Ok(bytes)
+    }
+}
+
+/// By name, each with its entry in git's index.
+fn tracked_files(checkout: &Path) -> Result<HashMap<String, String>> {
+    let listing = git::output(git::command(checkout).args(["ls-files", "--stage", "-z"]))?;
+    let entries = listing.split('\0').filter_map(|line| line.split_once('\t'));
+    Ok(entries.map(|(entry, name)| (name.to_owned(), entry.to_owned())).collect())
+}
+
+/// The files below `root`, through links, each with its relative name after `prefix`.
+fn files(root: &Path, prefix: &str) -> Result<Vec<(std::path::PathBuf, String)>> {
+    let is_cache = |entry: &walkdir::DirEntry| entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || entry.file_name() != ".git" && entry.file_name() != STATE_FOLDER && !is_cache(entry)
+    };
+    let mut found = Vec::new();
+    for entry in WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => {
+                let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().into_owned();
+                found.push((entry.into_path(), format!("{prefix}{name}")));
+            }
+            // A link that leads nowhere, or in a circle, holds nothing.
+            Err(error) if !error.path().is_some_and(Path::is_symlink) => return Err(error).cannot("list", root),
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+fn is_product(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| PRODUCTS.iter().any(|known| extension == *known)) || is_program(path)
+}
+
+fn is_program(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    fs::File::open(path).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut magic)).is_ok()
+        && magic == *b"\x7fELF"
+}
