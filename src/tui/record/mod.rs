@@ -302,6 +302,10 @@ impl Screen for Recorder {
         if self.is_in_grains { Keyboard::Commands } else { Keyboard::Lines }
     }
 
+    fn is_behind(&self) -> bool {
+        self.orders.is_none()
+    }
+
     fn unfinished(&self) -> Option<String> {
         let count = self.recording.kept().count();
         (count > 0).then(|| format!("A recording of {} is not saved.", counted(count, "grain")))
