@@ -21,6 +21,7 @@ use crate::subject::Subject;
 /// Once the sessions of one test have taken this long together, only a few more are taken.
 const BUDGET: Duration = Duration::from_secs(60);
 const PAIRS_PAST_BUDGET: usize = 16;
+const PAIRS_AFTER_STALE: usize = 4;
 
 /// A test on a pair: its sessions, which are in the store, and what they show.
 #[derive(Clone, Debug)]
@@ -98,7 +99,9 @@ impl Engine {
             }
             comparison = inquiry.compare().await;
         }
-        let mut comparison = inquiry.settle(comparison?).await?;
+        // A fresh old session that agrees with the new one, where the cached one did not, may have done so by luck.
+        let least = if stale.is_some() { PAIRS_AFTER_STALE } else { 1 };
+        let mut comparison = inquiry.settle(comparison?, least).await?;
         if let Some(stale) = stale.filter(|_| comparison.outcome == Outcome::Differs) {
             comparison = inquiry.excused_by(stale)?.unwrap_or(comparison);
         }
@@ -126,7 +129,7 @@ impl Engine {
             }
             comparison = inquiry.compare().await?;
         }
-        let comparison = inquiry.settle(comparison).await?;
+        let comparison = inquiry.settle(comparison, 1).await?;
         Ok(inquiry.into_trial(comparison))
     }
 }
@@ -189,17 +192,19 @@ impl Inquiry<'_> {
         Ok(paths.into_iter().filter(is_unequal).cloned().collect())
     }
 
-    /// Takes more samples for as long as they could change the outcome.
-    async fn settle(&mut self, mut comparison: Comparison) -> Result<Comparison> {
+    /// Takes more samples for as long as they could change the outcome. Samples that agree must make `least` pairs.
+    async fn settle(&mut self, mut comparison: Comparison, least: usize) -> Result<Comparison> {
         let has_hung = self.old.iter().chain(&self.new).any(|sample| sample.observation.ending.is_timeout());
         let ends_differently = comparison.differences.iter().any(|section| section.part == Part::Ending);
         // A timeout has already been seen twice, and each further one would cost its whole length.
-        if comparison.outcome != Outcome::Differs || (has_hung && ends_differently) {
+        let least = if comparison.outcome == Outcome::Same { least } else { 1 };
+        if (comparison.outcome != Outcome::Differs && least == 1) || (has_hung && ends_differently) {
             return Ok(comparison);
         }
         let mut round = 1;
         loop {
             let (pairs, olds) = self.wanted(comparison.doubt);
+            let pairs = pairs.max(least);
             let rounds = pairs.saturating_sub(self.new.len()).max(olds.saturating_sub(self.old.len()));
             let rounds = rounds.min(self.engine.pool.jobs().max(Doubt::NOISY_PAIRS));
             let with_new = round + pairs.saturating_sub(self.new.len());

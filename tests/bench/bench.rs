@@ -48,6 +48,9 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("hunt-sqlite", Kind::Experiment, || hunting::real(Real::Sqlite)),
     ("hunt-redis", Kind::Experiment, || hunting::real(Real::Redis)),
     ("kills", Kind::Experiment, faults::kills),
+    ("full-disks", Kind::Experiment, faults::full_disks),
+    ("damaged-blobs", Kind::Experiment, faults::damaged_blobs),
+    ("two-at-once", Kind::Experiment, faults::two_at_once),
 ];
 
 fn main() -> ExitCode {
