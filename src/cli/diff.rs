@@ -124,9 +124,10 @@ impl Diff {
 /// The results that a name, with or without its extension, a folder or a glob picks out.
 pub(super) fn select(results: Vec<TestResult>, selector: &str) -> Result<Vec<TestResult>> {
     let is_named = |name: &str| name.strip_prefix(selector).is_some_and(|rest| ["", ".gr", ".ts"].contains(&rest));
-    let has_named = results.iter().any(|result| is_named(&result.name));
+    let is_named = |result: &TestResult| is_named(&result.name) || is_named(result.test_name());
+    let has_named = results.iter().any(is_named);
     let globs = Globs::new(vec![selector.to_owned()]).unwrap_or_default();
-    let is_picked = |result: &TestResult| if has_named { is_named(&result.name) } else { globs.matches(&result.name) };
+    let is_picked = |result: &TestResult| if has_named { is_named(result) } else { globs.matches(result.test_name()) };
     let (picked, others): (Vec<_>, Vec<_>) = results.into_iter().partition(is_picked);
     match picked.is_empty() {
         true => {

@@ -1,8 +1,10 @@
 //! The command line: a file for each command, over the same code that the workbench uses.
 
 mod bisect;
+mod blame;
 mod check;
 mod compose;
+mod configuring;
 mod context;
 mod coverage;
 mod demo;
@@ -25,6 +27,7 @@ mod sample;
 mod search;
 mod shrink;
 mod study;
+mod study_configurations;
 mod verdict;
 mod watch;
 
@@ -73,6 +76,7 @@ enum Command {
     Mask(mask::Mask),
     Shrink(shrink::Shrink),
     Bisect(bisect::Bisect),
+    Blame(blame::Blame),
     Noise(noise::Noise),
     Coverage(coverage::Coverage),
     Minimize(minimize::Minimize),
@@ -115,6 +119,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Mask(command)) => command.execute(invocation),
         Some(Command::Shrink(command)) => command.execute(invocation).await,
         Some(Command::Bisect(command)) => context::until_interrupted(command.execute(invocation)).await,
+        Some(Command::Blame(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Coverage(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Minimize(command)) => context::until_interrupted(command.execute(invocation)).await,

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
+use super::configuring::Configuring;
 use super::context::{Interrupts, Invocation, tell};
 use super::coverage::Choosing;
 use super::progress::Progress;
 use crate::model::{Outcome, Problem, Result, limits};
 use crate::report::{self, Report, Status};
-use crate::run::{self, End, Event, Options, Request, Selection, Strategy};
+use crate::run::{self, End, Engine, Event, Options, Request, Selection, Strategy};
 use crate::store::{RunId, Store};
 use crate::workspace::Workspace;
 
@@ -34,10 +35,12 @@ pub(super) struct Run {
     #[arg(long, value_name = "ID", num_args = 0..=1)]
     resume: Option<Option<RunId>>,
     /// Keep going, and rerun whatever an edit or a rebuild affects
-    #[arg(long, conflicts_with_all = ["resume", "why"])]
+    #[arg(long, conflicts_with_all = ["resume", "why", "sample", "set"])]
     watch: bool,
     #[command(flatten)]
     choosing: Choosing,
+    #[command(flatten)]
+    configuring: Configuring,
 }
 
 impl Run {
@@ -48,16 +51,33 @@ impl Run {
         let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false };
         let strategy = self.choosing.strategy(&workspace)?;
         if let Some(suite) = self.suite.clone().filter(|_| self.watch) {
-            let selection = Selection { suite, tests: None, versions: self.versions(&workspace), strategy };
+            let selection =
+                Selection { suite, tests: None, versions: self.versions(&workspace), strategy, ..Selection::default() };
             return super::watch::watch(invocation, &workspace, selection, options, &mut interrupts).await;
         }
         let (mut request, store) = self.request(&workspace)?;
         // A run that selected goes on selecting when it is resumed.
         request.strategy = Strategy { select: strategy.select || request.strategy.select, ..strategy };
         let store = Arc::new(store);
-        let (report, end) =
-            follow(run::Run::start(workspace, Arc::clone(&store), request, options), &mut interrupts).await?;
-        let report = report.judged(verdicts);
+        let engine = || Engine::new(Arc::clone(&workspace), Arc::clone(&store), options);
+        if self.configuring.is_asked_for() && request.resumes.is_none() {
+            let engine = Arc::new(engine()?);
+            tokio::select! {
+                configured = self.configuring.apply(&engine, request) => request = configured?,
+                () = interrupts.next() => return Ok(Status::Interrupted),
+            }
+        }
+        let (report, mut end) =
+            follow(run::Run::start(Arc::clone(&workspace), Arc::clone(&store), request, options), &mut interrupts)
+                .await?;
+        let mut report = report.judged(verdicts);
+        if end == End::Finished && report.run.plan.configurations.len() > 1 {
+            let engine = engine()?;
+            tokio::select! {
+                () = super::blame::after_run(&engine, &mut report) => {}
+                () = interrupts.next() => end = End::Stopped,
+            }
+        }
         print(invocation, &store, (&report, end), self.choosing.why)?;
         Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
     }
@@ -79,6 +99,7 @@ impl Run {
         let is_meant = |run: &crate::store::RunRecord| {
             let is_same =
                 run.plan.suite == *suite && run.plan.versions.iter().map(|version| &version.name).eq(&versions);
+            let is_same = is_same && run.plan.configurations.is_empty() != self.configuring.is_asked_for();
             self.resume.is_some_and(|id| id.map_or(is_same, |id| id == run.id))
         };
         match store.runs()?.into_iter().find(is_meant).map(|run| run.id).or(self.resume.flatten()) {

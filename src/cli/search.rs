@@ -9,9 +9,9 @@ use indicatif::ProgressBar;
 
 use super::context::{Invocation, tell};
 use super::verdict::chosen;
-use crate::model::{Problem, Result, limits};
+use crate::model::{Configuration, Problem, Result, limits};
 use crate::report::Report;
-use crate::run::{Engine, Options, Request};
+use crate::run::{Configurable, Engine, Options, Request};
 use crate::store::{RunId, Store};
 use crate::subject::Subject;
 use crate::triage::{Group, Progress, Target};
@@ -46,18 +46,25 @@ impl Search {
         let workspace = invocation.workspace()?;
         let store = Arc::new(Store::open(&workspace.state_folder())?);
         let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), self.options())?;
-        let (targets, mut versions) = match self.group.is_empty() {
+        let (targets, mut versions, configuration) = match self.group.is_empty() {
             true => {
                 let target = |name: &String| Ok(Target { test: workspace.test(name)?, patterns: Vec::new() });
                 let listed = workspace.config.default_versions();
-                (tests.iter().map(target).collect::<Result<_>>()?, listed[listed.len().saturating_sub(2)..].to_vec())
+                (
+                    tests.iter().map(target).collect::<Result<_>>()?,
+                    listed[listed.len().saturating_sub(2)..].to_vec(),
+                    None,
+                )
             }
             false => self.of_groups(&workspace, &Report::load(&workspace, &store, self.run)?, tests)?,
         };
         if !self.versions.is_empty() {
             versions = self.versions.iter().map(|name| name.trim().to_owned()).collect();
         }
-        let subjects = Request::of_tests(&workspace, "", Ok(Vec::new()), &versions)?.subjects;
+        let mut subjects = Request::of_tests(&workspace, "", Ok(Vec::new()), &versions)?.subjects;
+        if let Some(configuration) = configuration {
+            subjects = Configurable::load(&workspace)?.configure(&subjects, configuration).subjects;
+        }
         let not_two = |_| Problem::new("this takes two versions").hint("for example `--versions OLD,NEW`");
         Ok((engine, subjects.try_into().map_err(not_two)?, targets))
     }
@@ -67,14 +74,24 @@ impl Search {
         workspace: &Workspace,
         report: &Report,
         tests: &[String],
-    ) -> Result<(Vec<Target>, Vec<String>)> {
+    ) -> Result<(Vec<Target>, Vec<String>, Option<Configuration>)> {
         let groups = chosen(report, &self.group, tests)?;
         if groups.iter().any(|group| group.pair != groups[0].pair) {
             return Err(Problem::new("these groups belong to different pairs").hint("take one pair at a time").into());
         }
+        let configuration = |group| report.run.plan.configuration_of(report.example(group));
+        if groups.iter().any(|group| configuration(group) != configuration(&groups[0])) {
+            return Err(Problem::new("these groups show in different configurations")
+                .hint("take one at a time")
+                .into());
+        }
         let target = |group: &Group| Target::of(workspace, &group.members[0], &report.results);
         let versions = report.run.plan.versions.iter().skip(groups[0].pair).take(2);
-        Ok((groups.iter().map(target).collect::<Result<_>>()?, versions.map(|it| it.name.clone()).collect()))
+        Ok((
+            groups.iter().map(target).collect::<Result<_>>()?,
+            versions.map(|it| it.name.clone()).collect(),
+            configuration(&groups[0]).cloned(),
+        ))
     }
 }
 

@@ -8,7 +8,8 @@ use anstyle::AnsiColor;
 use clap::Args;
 use serde_json::json;
 
-use super::context::{Interrupts, Invocation, tell};
+use super::context::{Interrupts, Invocation, tell, until_interrupted};
+use super::study_configurations::OfConfigurations;
 use crate::model::text::{one_line, visible};
 use crate::model::{Context, Result};
 use crate::report::Status;
@@ -22,17 +23,23 @@ use crate::workspace::Workspace;
 #[derive(Args)]
 pub(super) struct Study {
     /// The study that studies/NAME.toml describes; with none, lists them
+    #[arg(group = "subject")]
     name: Option<String>,
     /// Also write the CSV, SVG and JSON files into this folder
-    #[arg(long, value_name = "DIR", requires = "name")]
+    #[arg(long, value_name = "DIR", requires = "subject")]
     out: Option<PathBuf>,
     /// Measure again what was measured before
     #[arg(long, requires = "name")]
     fresh: bool,
+    #[command(flatten)]
+    of: OfConfigurations,
 }
 
 impl Study {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
+        if let Some(suite) = &self.of.configurations {
+            return until_interrupted(self.of.execute(invocation, suite, self.out.as_deref())).await;
+        }
         let mut interrupts = Interrupts::new()?;
         let workspace = invocation.workspace()?;
         let Some(name) = &self.name else { return list(invocation, &workspace).map(|()| Status::Clean) };
@@ -58,24 +65,26 @@ impl Study {
                 .iter()
                 .try_for_each(|(name, text)| std::fs::write(folder.join(name), text).cannot("write in", folder))?;
         }
-        let columns = crossterm::terminal::size().map_or(80, |(columns, _)| columns.max(40).into());
-        invocation.print(
-            || json!(results),
-            |out| {
-                let colour = AnsiColor::Cyan.on_default();
-                let parts = [Part::Tables, Part::Charts].map(|part| sheet(&results, part, columns));
-                parts.join(&Row::Text(String::new())).iter().try_for_each(|row| match row {
-                    Row::Heading(text) => writeln!(out, "{BOLD}{text}{BOLD:#}"),
-                    Row::Quiet(text) => writeln!(out, "{DIM}{text}{DIM:#}"),
-                    Row::Text(text) => writeln!(out, "{text}"),
-                    Row::Bar { label, bar, value } => writeln!(out, "{label}{colour}{bar}{colour:#}{value}"),
-                })
-            },
-        )?;
+        let parts = || [Part::Tables, Part::Charts].map(|part| sheet(&results, part, columns()));
+        invocation.print(|| json!(results), |out| write_rows(out, &parts().join(&Row::Text(String::new()))))?;
         let folder = self.out.unwrap_or_else(|| workspace.root.join(Results::folder(&design.name)));
         tell(&format!("results.csv, matrix.csv and plot.svg are in {}", visible(folder.display().to_string())));
         Ok(Status::Clean)
     }
+}
+
+pub(super) fn columns() -> usize {
+    crossterm::terminal::size().map_or(80, |(columns, _)| columns.max(40).into())
+}
+
+pub(super) fn write_rows(out: &mut impl Write, rows: &[Row]) -> std::io::Result<()> {
+    let colour = AnsiColor::Cyan.on_default();
+    rows.iter().try_for_each(|row| match row {
+        Row::Heading(text) => writeln!(out, "{BOLD}{text}{BOLD:#}"),
+        Row::Quiet(text) => writeln!(out, "{DIM}{text}{DIM:#}"),
+        Row::Text(text) => writeln!(out, "{text}"),
+        Row::Bar { label, bar, value } => writeln!(out, "{label}{colour}{bar}{colour:#}{value}"),
+    })
 }
 
 fn list(invocation: &Invocation, workspace: &Workspace) -> Result<()> {

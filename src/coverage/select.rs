@@ -116,6 +116,19 @@ impl PairSelection {
         Self { impact, unreached: Vec::new(), reasons: vec![Reason::Unexplained; count] }
     }
 
+    /// Adds the selection of the same change in another configuration.
+    pub fn append(&mut self, other: &Self) {
+        // One for which there was no coverage knows of no functions.
+        if self.impact.functions.is_empty() {
+            (self.impact.functions, self.unreached) = (other.impact.functions.clone(), other.unreached.clone());
+        }
+        if self.impact.unexplained.is_empty() {
+            self.impact.unexplained.clone_from(&other.impact.unexplained);
+        }
+        self.unreached.retain(|function| other.unreached.contains(function));
+        self.reasons.extend_from_slice(&other.reasons);
+    }
+
     pub fn is_selected(&self, position: usize) -> bool {
         self.reasons.get(position) != Some(&Reason::OutOfReach)
     }

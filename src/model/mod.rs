@@ -1,5 +1,6 @@
 //! The words of the product as types. Nothing here does I/O.
 
+mod configuration;
 mod coverage;
 mod grain;
 pub mod limits;
@@ -12,6 +13,7 @@ pub mod text;
 mod tree;
 mod verdict;
 
+pub use configuration::{Blame, Cause, Configuration, Term, labelled, unlabelled};
 pub use coverage::Coverage;
 pub use grain::{Grain, Input, Key, Step, Test, User};
 pub use observation::{

@@ -89,6 +89,11 @@ impl Template {
         Ok(Self(pieces))
     }
 
+    /// Text in which nothing is a placeholder.
+    pub fn literal(text: &str) -> Self {
+        Self(vec![Piece::Text(text.to_owned())])
+    }
+
     pub fn uses(&self, placeholder: Placeholder) -> bool {
         self.0.contains(&Piece::Value(placeholder))
     }
@@ -129,6 +134,10 @@ impl Words {
             return Err(Problem::new("the command is empty"));
         }
         words.iter().map(|word| Template::parse(word, allowed)).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn append(&mut self, words: Vec<String>) {
+        self.0.extend(words.iter().map(|word| Template::literal(word)));
     }
 
     pub fn templates(&self) -> &[Template] {

@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::Report;
 use super::text::{BOLD, DIM, colour};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, shortened, visible};
-use crate::triage::Group;
+use crate::triage::{Group, Member};
 
 /// What the verdicts say of a group: nothing, `intended`, or `1 new, 77 intended`.
 pub fn verdict_words(report: &Report, group: &Group) -> Option<String> {
@@ -24,11 +26,12 @@ pub fn remarks(report: &Report, group: &Group) -> Vec<String> {
 pub fn line(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<()> {
     let fails = report.standing_of(group).failing() > 0;
     let outcome = if fails { Outcome::Differs } else { Outcome::Same };
-    let (style, size) = (colour(outcome), counted(group.members.len(), "test"));
+    let (style, size) = (colour(outcome), counted(report.tests_of(group).len(), "test"));
     let verdict = verdict_words(report, group).map(|words| format!("  [{words}]")).unwrap_or_default();
     write!(out, "{style}{}{style:#} {:>2}. {size:>9}  ", outcome.glyph(), group.number)?;
     let example = shortened(&visible(&report.example(group).name), 60);
-    writeln!(out, "{BOLD}{}{BOLD:#}{verdict}  {DIM}{example}{DIM:#}", group.title)
+    writeln!(out, "{BOLD}{}{BOLD:#}{verdict}  {DIM}{example}{DIM:#}", group.title)?;
+    report.dependence_words(group).iter().try_for_each(|words| writeln!(out, "        {words}"))
 }
 
 /// The names of a group's tests, several to a line.
@@ -36,13 +39,19 @@ pub fn names(out: &mut impl Write, report: &Report, group: &Group, most: usize) 
     const INDENT: &str = "        ";
     const WIDTH: usize = 100;
     let is_mixed = report.standing_of(group).verdict().is_none() && report.standing_of(group).is_judged();
-    let mut names: Vec<_> = (group.members.iter().take(most))
+    let is_new = |member: &Member| is_mixed && member.verdict(&report.results, &report.verdicts).is_none();
+    let mut names: Vec<_> = (group.members.iter())
         .map(|member| {
-            let is_new = is_mixed && member.verdict(&report.results, &report.verdicts).is_none();
-            format!("{}{}", visible(&report.results[member.result].name), if is_new { " (new)" } else { "" })
+            format!(
+                "{}{}",
+                visible(report.results[member.result].test_name()),
+                if is_new(member) { " (new)" } else { "" }
+            )
         })
+        .unique()
         .collect();
-    names.extend(group.members.len().checked_sub(most + 1).map(|more| format!("… and {} more", more + 1)));
+    let more = names.drain(most.min(names.len())..).count();
+    names.extend((more > 0).then(|| format!("… and {more} more")));
     let mut line = String::new();
     for name in names {
         if !line.is_empty() && line.len() + name.len() > WIDTH - INDENT.len() {

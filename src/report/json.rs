@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Hunk, Report, hunks};
 use crate::compare::{Comparison, Section};
-use crate::model::{Decision, Outcome, Problem, Trouble};
+use crate::model::{Configuration, Decision, Outcome, Problem, Trouble};
 use crate::store::TestResult;
 use crate::triage::{Fixed, Group};
 use crate::workspace::Verdicts;
@@ -61,12 +61,22 @@ fn listed_pair(report: &Report, pair: usize) -> Value {
 
 pub fn group(report: &Report, group: &Group) -> Value {
     let (standing, (old, new)) = (report.standing_of(group), report.run.plan.pairs().nth(group.pair).unzip());
-    json!({
+    let mut document = json!({
         "group": group.number, "old": old, "new": new, "title": group.title, "severity": group.severity,
         "verdict": standing.verdict(), "verdicts": standing, "notes": super::groups::remarks(report, group),
         "example": report.example(group).name,
-        "tests": group.members.iter().map(|member| &report.results[member.result].name).collect::<Vec<_>>(),
-    })
+        "tests": report.tests_of(group),
+    });
+    if let Some(dependence) = report.dependence(group) {
+        let word = |varies| if varies { "dependent" } else { "independent" };
+        let blame = report.blame(group);
+        document["configuration"] = json!({
+            "suite": word(dependence.varies_for_suite()), "test": word(dependence.varies_by_test),
+            "showing": dependence.showing, "of": dependence.judged,
+            "cause": blame.map(ToString::to_string), "causes": blame.map(|blame| &blame.causes),
+        });
+    }
+    document
 }
 
 pub fn verdicts(verdicts: &Verdicts) -> Value {
@@ -79,13 +89,18 @@ pub fn verdicts(verdicts: &Verdicts) -> Value {
 
 fn heading(report: &Report) -> Value {
     let run = &report.run;
-    json!({
+    let mut document = json!({
         "run": run.id.to_string(),
         "suite": run.plan.suite,
         "versions": run.plan.versions.iter().map(|version| &version.name).collect::<Vec<_>>(),
         "started": run.started.to_string(),
         "finished": run.finished.map(|time| time.to_string()),
-    })
+    });
+    if !run.plan.configurations.is_empty() {
+        let described = |it: &Configuration| json!({"id": it.id(), "options": it.0.iter().cloned().collect::<Value>()});
+        document["configurations"] = run.plan.configurations.iter().map(described).collect();
+    }
+    document
 }
 
 fn counts(report: &Report, pair: usize) -> Value {
@@ -94,7 +109,10 @@ fn counts(report: &Report, pair: usize) -> Value {
 }
 
 pub fn result(result: &TestResult) -> Value {
-    let mut document = json!({"name": result.name, "outcome": result.outcome});
+    let mut document = json!({"name": result.test_name(), "outcome": result.outcome});
+    if let Some(id) = result.configuration_id() {
+        document["configuration"] = id.into();
+    }
     if !result.summary.is_empty() {
         document["summary"] = result.summary.as_str().into();
     }

@@ -10,6 +10,8 @@ mod unified;
 pub use problems::render_trouble;
 pub use unified::{Hunk, HunkLine, Sign, hunks};
 
+use itertools::Itertools;
+
 use crate::compare::Section;
 use crate::model::{Outcome, Problem, Result, Rules, Tally, Verdict};
 use crate::store::{RunId, RunRecord, Store, TestResult};
@@ -74,6 +76,26 @@ impl Report {
         let missing = || Problem::new(format!("run {} has no group {number}", self.run.id));
         let group = self.groups.get(number.wrapping_sub(1));
         group.ok_or_else(|| missing().hint("`gristmill groups` lists them").into())
+    }
+
+    /// `None` in a run without configurations.
+    pub fn dependence(&self, group: &Group) -> Option<triage::Dependence> {
+        triage::dependence(group, &self.run.plan, &self.results)
+    }
+
+    pub fn blame(&self, group: &Group) -> Option<&crate::model::Blame> {
+        group.blame(&self.run.plan, &self.results)
+    }
+
+    /// How a group depends on configuration and on which options, as one line of harmless text.
+    pub fn dependence_words(&self, group: &Group) -> Option<String> {
+        let blame = self.blame(group).map(|blame| format!("; {blame}")).unwrap_or_default();
+        self.dependence(group).map(|dependence| format!("{dependence}{blame}"))
+    }
+
+    /// The names of a group's tests, each once however many configurations it differs in.
+    pub fn tests_of(&self, group: &Group) -> Vec<&str> {
+        group.members.iter().map(|member| self.results[member.result].test_name()).unique().collect()
     }
 
     /// The simplest test of a group.

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::{Report, Sign, groups, hunks};
 use crate::compare::{Comparison, Section};
 use crate::model::Outcome;
-use crate::model::text::{counted, visible};
+use crate::model::text::{counted, shortened, visible};
 use crate::store::{Plan, RunRecord, TestResult};
 
 pub const BOLD: Style = Style::new().bold();
@@ -75,7 +75,9 @@ pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
 }
 
 pub fn has_many_differences(report: &Report, pair: usize) -> bool {
-    report.of_pair(pair).filter(|result| result.outcome == Outcome::Differs).count() > FEW
+    // Only a group can say how it depends on configuration.
+    let few = if report.run.plan.configurations.len() > 1 { 0 } else { FEW };
+    report.of_pair(pair).filter(|result| result.outcome == Outcome::Differs).count() > few
 }
 
 /// Whether `next` only repeats the note on a banner that `one` has, for another user.
@@ -93,8 +95,13 @@ fn verdict_tag(report: &Report, result: &TestResult) -> String {
 pub fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let RunRecord { id, plan, finished, .. } = &report.run;
     let state = if finished.is_some() { "" } else { " (unfinished)" };
+    let within = match plan.configurations.as_slice() {
+        [] => String::new(),
+        [only] => format!(", with {}", shortened(&only.to_string(), 60)),
+        all => format!(", in {} configurations", all.len()),
+    };
     (0..plan.pairs().count().max(1)).try_for_each(|pair| {
-        writeln!(out, "{BOLD}run {id}{BOLD:#}  {}: {}{state}", pair_title(plan, pair), counts(report, pair))
+        writeln!(out, "{BOLD}run {id}{BOLD:#}  {}: {}{within}{state}", pair_title(plan, pair), counts(report, pair))
     })
 }
 
@@ -121,7 +128,7 @@ fn list(out: &mut impl Write, report: &Report, results: &[&TestResult]) -> io::R
 
 /// The summary of a grain that ran alone need not name it again.
 fn without_name(result: &TestResult) -> String {
-    let own_title = format!("grain 1 of 1: {}: ", visible(&result.name));
+    let own_title = format!("grain 1 of 1: {}: ", visible(result.test_name()));
     visible(result.summary.strip_prefix(&own_title).unwrap_or(&result.summary))
 }
 
@@ -150,7 +157,8 @@ pub fn heading(out: &mut impl Write, report: &Report, result: &TestResult) -> io
         visible(&result.name),
         verdict_tag(report, result),
         pair_title(&report.run.plan, result.pair)
-    )
+    )?;
+    report.run.plan.configuration_of(result).map_or(Ok(()), |it| writeln!(out, "{DIM}with {it}{DIM:#}"))
 }
 
 /// All that a comparison found: its differences, and its noise with the evidence and the rules proposed.

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+use super::configurations::name_in;
 use super::conflicts::Turns;
 use super::findings::Findings;
 use super::select::Schedule;
@@ -16,7 +17,7 @@ use crate::compare::Focus;
 use crate::coverage::Decisions;
 use crate::model::{Context, Ending, Hash, Outcome, Problem, Result, Test, Trouble, text};
 use crate::session::Live;
-use crate::store::{Plan, RunId, SampleIds, Store, TestResult};
+use crate::store::{RunId, SampleIds, Store, TestResult};
 use crate::subject::Subject;
 use crate::workspace::Workspace;
 
@@ -87,49 +88,28 @@ async fn dispatch(
     let store = Arc::clone(&engine.store);
     request.strategy.check(&engine.workspace, &request.subjects)?;
     let (run, finished) = plan(&engine, &request, tell)?;
-    let (engine, Request { tests, subjects, strategy, .. }) = (Arc::new(engine), request);
-
-    let building = |version, output: &[u8]| tell(Event::Building { version, output: output.to_vec() });
-    let readiness = tokio::select! {
-        readiness = engine.make_ready(&subjects, building) => readiness,
+    let (engine, tests) = (Arc::new(engine), &request.tests);
+    let (passes, positions) = tokio::select! {
+        ready = get_ready(&engine, (run, &request), tell) => ready?,
         _ = orders.wait_for(|order| *order == Order::Stop) => return Ok(End::Stopped),
     };
-    for (version, ready) in readiness.iter().enumerate() {
-        ready.clone().unwrap_or_else(|trouble| tell(Event::Unusable { version, trouble }));
-    }
-    let Schedule { order: positions, selection } = tokio::select! {
-        schedule = engine.schedule((&strategy, &tests), (&subjects, &readiness), tell) => schedule?,
-        _ = orders.wait_for(|order| *order == Order::Stop) => return Ok(End::Stopped),
-    };
-    if let Some(selection) = &selection {
-        store.put_decisions(run, selection)?;
-        tell(Event::Selected(Arc::clone(selection)));
-    }
     tell(Event::Ready);
 
-    let rules = engine.workspace.config.rules.fingerprint();
-    let shared = Arc::new(Shared {
-        engine,
-        subjects,
-        readiness,
-        rules,
-        selection,
-        findings: Findings::default(),
-        starts: Mutex::default(),
-    });
     let left = positions.into_iter().filter(|position| !finished.contains(position));
-    let mut queue = Turns::new(left.map(|position| (position, shared.engine.conflicts.claims(&tests[position]))));
+    let mut queue =
+        Turns::new(left.map(|position| (position, engine.conflicts.claims(&tests[position % tests.len()]))));
     let mut running = JoinSet::new();
     let end = loop {
         let order = *orders.borrow_and_update();
-        while order == Order::Go && running.len() < shared.engine.pool.jobs() {
+        while order == Order::Go && running.len() < engine.pool.jobs() {
             let Some(position) = queue.start() else { break };
+            let (shared, index) = (&passes[position / tests.len()], position % tests.len());
             let watched = shared.subjects.iter().filter(|_| shared.engine.options.watched);
             let lives: Vec<_> = watched.map(|_| Live::default()).collect();
-            if (0..shared.subjects.len()).any(|version| shared.is_needed(version, position)) {
+            if (0..shared.subjects.len()).any(|version| shared.is_needed(version, index)) {
                 tell(Event::Started { position, lives: lives.clone() });
             }
-            running.spawn(Arc::clone(&shared).run_test(position, tests[position].clone(), lives));
+            running.spawn(Arc::clone(shared).run_at((position, index), tests[index].clone(), lives));
         }
         if running.is_empty() && queue.is_empty() {
             break store.finish_run(run).map(|()| End::Finished);
@@ -151,17 +131,53 @@ async fn dispatch(
     end
 }
 
+/// Builds the versions, and plans a pass through the tests for each configuration, or the one pass with none. Gives
+/// the passes, and the positions in the order to run them.
+async fn get_ready(
+    engine: &Arc<Engine>,
+    (run, request): (RunId, &Request),
+    tell: impl Fn(Event) + Copy + Sync,
+) -> Result<(Vec<Arc<Shared>>, Vec<usize>)> {
+    let building = |version, output: &[u8]| tell(Event::Building { version, output: output.to_vec() });
+    let built = engine.make_ready(&request.subjects, building).await;
+    for (version, ready) in built.iter().enumerate() {
+        ready.clone().unwrap_or_else(|trouble| tell(Event::Unusable { version, trouble }));
+    }
+    let (mut passes, mut positions) = (Vec::new(), Vec::new());
+    for (configuration, subjects) in request.passes() {
+        let readiness = match configuration.is_some() && built.iter().all(Result::is_ok) {
+            true => engine.make_ready(subjects, building).await,
+            false => built.clone(),
+        };
+        let Schedule { order, selection } =
+            engine.schedule((&request.strategy, &request.tests), (subjects, &readiness), tell).await?;
+        positions.extend(order.into_iter().map(|index| passes.len() * request.tests.len() + index));
+        passes.push(Arc::new(Shared {
+            engine: Arc::clone(engine),
+            configuration,
+            subjects: subjects.to_vec(),
+            readiness,
+            rules: engine.workspace.config.rules.fingerprint(),
+            selection,
+            findings: Findings::default(),
+            starts: Mutex::default(),
+        }));
+    }
+    let mut selections = passes.iter().filter_map(|pass| pass.selection.as_deref());
+    if let Some(mut whole) = selections.next().cloned() {
+        selections.for_each(|more| whole.iter_mut().zip(more).for_each(|(pair, more)| pair.append(more)));
+        engine.store.put_decisions(run, &whole)?;
+        tell(Event::Selected(Arc::new(whole)));
+    }
+    Ok((passes, positions))
+}
+
 /// Stores the plan, and gives the run's id and the positions of the tests that need not run again.
 fn plan(engine: &Engine, request: &Request, tell: impl Fn(Event)) -> Result<(RunId, HashSet<usize>)> {
-    let (store, tests) = (&engine.store, &request.tests);
-    let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
+    let (store, names) = (&engine.store, request.names());
     let run = match &request.resumes {
         Some(run) => run.clone(),
-        None => {
-            let versions = request.subjects.iter().map(|subject| subject.record()).collect();
-            let plan = Plan { suite: request.suite.clone(), versions, test_count: tests.len() };
-            store.run(Some(store.begin_run(&plan, &names)?))?
-        }
+        None => store.run(Some(request.begin(store)?))?,
     };
     let mut done = store.results(run.id, &engine.workspace.config.rules)?;
     // A test's last pair is stored last, after its other pairs and any finding that it looked into.
@@ -170,16 +186,18 @@ fn plan(engine: &Engine, request: &Request, tell: impl Fn(Event)) -> Result<(Run
     let finished: HashSet<_> = done.iter().filter(is_last).map(|result| result.position).collect();
     done.retain(|result| result.is_finding() || finished.contains(&result.position));
     let id = run.id;
-    tell(Event::Planned { run, tests: names.into_iter().map(str::to_owned).collect(), done });
+    tell(Event::Planned { run, tests: names, done });
     Ok((id, finished))
 }
 
 /// The starts that have timed out so far, or `None` once one has succeeded.
 type FailedStarts = Option<Vec<Trouble>>;
 
-/// What the tests of one run have in common.
+/// What the tests of one run have in common, in one configuration.
 struct Shared {
     engine: Arc<Engine>,
+    /// Its id, if there is one.
+    configuration: Option<String>,
     subjects: Vec<Arc<Subject>>,
     readiness: Vec<Result<()>>,
     rules: Hash,
@@ -200,6 +218,19 @@ impl Shared {
     fn is_needed(&self, version: usize, position: usize) -> bool {
         let mut pairs = version.saturating_sub(1)..=version.min(self.subjects.len().saturating_sub(2));
         pairs.any(|pair| self.skipped(pair, position).is_none())
+    }
+
+    /// The results of the test at `index` in the suite, under their names and their position in the whole run.
+    async fn run_at(
+        self: Arc<Self>,
+        (position, index): (usize, usize),
+        test: Test,
+        lives: Vec<Live>,
+    ) -> Vec<TestResult> {
+        let results = Arc::clone(&self).run_test(index, test, lives).await.into_iter();
+        results
+            .map(|it| TestResult { position, name: name_in(&it.name, self.configuration.as_deref()), ..it })
+            .collect()
     }
 
     /// Runs a test on each version once, and compares each pair.

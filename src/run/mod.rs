@@ -1,5 +1,6 @@
 //! Running tests: the one primitive, confirming what differs, and the dispatcher that owns a run.
 
+mod configurations;
 mod confirm;
 mod conflicts;
 mod cover;
@@ -13,6 +14,7 @@ mod request;
 mod select;
 mod watch;
 
+pub use configurations::{Configurable, Configured};
 pub use confirm::Trial;
 pub use cover::{Covered, Covering, Latest};
 pub use dispatcher::{Control, Run};

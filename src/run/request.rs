@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Strategy;
-use crate::model::{Problem, Result, Test, Trouble};
-use crate::store::{RunId, RunRecord, Store};
+use super::{Configurable, Configured, Strategy};
+use crate::model::{Problem, Result, Test, Trouble, unlabelled};
+use crate::store::{RunId, RunRecord, RunVersion, Store};
 use crate::subject::{Located, Subject, locate_all};
 use crate::workspace::Workspace;
 
@@ -27,6 +27,8 @@ pub struct Request {
     /// The stored run that this one completes.
     pub resumes: Option<RunRecord>,
     pub strategy: Strategy,
+    /// If there are any, the tests run in each of these in place of `subjects`.
+    pub configured: Vec<Configured>,
 }
 
 impl Request {
@@ -49,18 +51,30 @@ impl Request {
             .extend([tests.as_ref().err(), located.as_ref().err()].into_iter().flatten().flat_map(|it| it.0.clone()));
         Trouble::unless_empty(problems)?;
         let (tests, subjects) = (tests?, subjects(workspace, located?)?);
-        Ok(Self { suite: title.to_owned(), tests, subjects, resumes: None, strategy: Strategy::default() })
+        Ok(Self {
+            suite: title.to_owned(),
+            tests,
+            subjects,
+            resumes: None,
+            strategy: Strategy::default(),
+            configured: Vec::new(),
+        })
     }
 
     /// The rest of a stored run: the one with this id, or the latest.
     pub fn resume(workspace: &Workspace, store: &Store, id: Option<RunId>) -> Result<Self> {
         let run = store.run(id)?;
         let versions: Vec<_> = run.plan.versions.iter().map(|version| version.name.clone()).collect();
-        let tests = workspace.tests_named(&store.planned_tests(run.id)?);
-        let request = Self::of_tests(workspace, &run.plan.suite, tests, &versions)?;
-        let changed = request.subjects.iter().zip(&run.plan.versions).filter(|(now, then)| now.record() != **then);
-        let problem = |(subject, _): (&Arc<Subject>, _)| {
-            Problem::new(format!("version `{}`, or how it is run, has changed since run {}", subject.name(), run.id))
+        let planned = store.planned_tests(run.id)?;
+        let once = &planned[..planned.len() / run.plan.configurations.len().max(1)];
+        let tests = workspace.tests_named(&once.iter().map(|name| unlabelled(name).0.to_owned()).collect::<Vec<_>>());
+        let mut request = Self::of_tests(workspace, &run.plan.suite, tests, &versions)?;
+        if !run.plan.configurations.is_empty() {
+            request = request.in_configurations(&Configurable::load(workspace)?, run.plan.configurations.clone())?;
+        }
+        let changed = request.records().into_iter().zip(&run.plan.versions).filter(|(now, then)| now != *then);
+        let problem = |(now, _): (RunVersion, _)| {
+            Problem::new(format!("version `{}`, or how it is run, has changed since run {}", now.name, run.id))
                 .hint("start a new run")
         };
         Trouble::unless_empty(changed.map(problem).collect())?;

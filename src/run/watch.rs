@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::{Request, Strategy};
+use super::{Configurable, Request, Strategy};
 use crate::model::text::counted;
-use crate::model::{Hash, Outcome, Result, Trouble};
-use crate::store::{Plan, RunId, Store, TestResult};
+use crate::model::{Configuration, Hash, Outcome, Problem, Result, Trouble};
+use crate::store::{RunId, Store, TestResult};
 use crate::subject::{Subject, git, test_key};
 use crate::workspace::config::Origin;
 use crate::workspace::{Watched, Watcher, Workspace};
@@ -30,13 +30,17 @@ pub struct Selection {
     pub suite: String,
     pub tests: Option<Vec<String>>,
     pub versions: Vec<String>,
+    pub configurations: Vec<Configuration>,
     pub strategy: Strategy,
 }
 
 impl Selection {
     pub fn request(&self, workspace: &Workspace) -> Result<Request> {
         let tests = self.tests.as_ref().map_or_else(|| workspace.tests(&self.suite), |it| workspace.tests_named(it));
-        let request = Request::of_tests(workspace, &self.suite, tests, &self.versions)?;
+        let mut request = Request::of_tests(workspace, &self.suite, tests, &self.versions)?;
+        if !self.configurations.is_empty() {
+            request = request.in_configurations(&Configurable::load(workspace)?, self.configurations.clone())?;
+        }
         self.strategy.check(workspace, &request.subjects)?;
         Ok(Request { strategy: self.strategy.clone(), ..request })
     }
@@ -94,6 +98,9 @@ pub struct Watch {
 impl Watch {
     /// `last` is a run of the same selection that the first round may build on.
     pub fn new(root: PathBuf, selection: Selection, last: Option<(RunId, Basis)>) -> Result<Self> {
+        if !selection.configurations.is_empty() {
+            return Err(Problem::new("a run in configurations cannot be watched").into());
+        }
         let (sender, changes) = mpsc::unbounded_channel();
         let watcher = Watcher::new(move |changed| drop(sender.send(changed)))?;
         let (changed, inputs) = Default::default();
@@ -144,9 +151,7 @@ impl Watch {
                 None => (still_valid(store.stored_results(*run)?, &request, [last, &basis]), edits(last, &basis)),
             },
         };
-        let names: Vec<_> = request.tests.iter().map(|test| test.name.as_str()).collect();
-        let versions = request.subjects.iter().map(|subject| subject.record()).collect();
-        let run = store.begin_run(&Plan { suite: request.suite.clone(), versions, test_count: names.len() }, &names)?;
+        let run = request.begin(store)?;
         kept.into_iter().try_for_each(|result| store.put_result(run, result))?;
         store.flush()?;
         self.changed.clear();

@@ -135,6 +135,9 @@ impl Sandbox {
     /// Makes the sandbox as new, with `start` in its data directory, and gives the places of the next session.
     pub fn reset(&mut self, setup: &Setup, start: &Start, store: &Store) -> Result<Places> {
         self.clear_surroundings().cannot("clear", Path::new(&self.path))?;
+        if let Some(file) = setup.recipe.file.as_ref().filter(|file| file.is_in_home) {
+            crate::workspace::save(&self.file("home"), Path::new(&file.path), &file.contents)?;
+        }
         self.holds = Some(start.id);
         match start.state.relocated.is_empty() {
             true => self.data.restore(&start.state.tree, store)?,

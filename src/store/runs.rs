@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use super::writer::Write;
 use crate::compare::{Comparison, Focus, Samples};
-use crate::model::{Context, Hash, Outcome, Problem, Result, Rules, Signature};
+use crate::model::{Blame, Configuration, Context, Hash, Outcome, Problem, Result, Rules, Signature, unlabelled};
 
 pub type RunId = i64;
 
@@ -26,18 +26,31 @@ pub struct RunVersion {
 }
 
 /// What a run set out to do.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     /// The suite, test or glob, as the tester named it.
     pub suite: String,
     pub versions: Vec<RunVersion>,
+    /// A test counts once for each configuration.
     pub test_count: usize,
+    /// In the order in which they run. Usually there are none.
+    #[serde(default)]
+    pub configurations: Vec<Configuration>,
+    /// What has since been found about the options behind its groups, the latest first.
+    #[serde(default)]
+    pub blames: Vec<Blame>,
 }
 
 impl Plan {
     /// The names of each pair. A single version has none, and its results stand under pair 0.
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.versions.windows(2).map(|pair| (pair[0].name.as_str(), pair[1].name.as_str()))
+    }
+
+    /// The configuration that a result ran in, if any.
+    pub fn configuration_of(&self, result: &TestResult) -> Option<&Configuration> {
+        let tests = self.test_count.checked_div(self.configurations.len())?;
+        self.configurations.get(result.position.checked_div(tests)?)
     }
 
     pub fn is_single(&self) -> bool {
@@ -77,8 +90,9 @@ pub struct SampleIds {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TestResult {
     pub pair: usize,
-    /// The test's place in the suite.
+    /// The test's place in the suite, counting on through each configuration.
     pub position: usize,
+    /// With the id of its configuration, if it has one.
     pub name: String,
     /// On a single version, `same` means that the session was complete.
     pub outcome: Outcome,
@@ -97,6 +111,14 @@ impl TestResult {
     /// Whether it is about the banner or the start state, and not a test.
     pub fn is_finding(&self) -> bool {
         self.samples.focus != Focus::Test
+    }
+
+    pub fn test_name(&self) -> &str {
+        unlabelled(&self.name).0
+    }
+
+    pub fn configuration_id(&self) -> Option<&str> {
+        unlabelled(&self.name).1
     }
 
     pub(super) fn insert(&self, database: &Connection, run: RunId) -> rusqlite::Result<()> {
@@ -150,6 +172,11 @@ impl Store {
         );
         let statement = "INSERT INTO runs (started, plan, tests) VALUES (?1, ?2, ?3) RETURNING id";
         self.query(|database| database.query_one(statement, row, |row| row.get(0)))
+    }
+
+    pub fn replace_plan(&self, run: &RunRecord) -> Result<()> {
+        let plan = serde_json::to_string(&run.plan).context("cannot encode a plan")?;
+        self.query(|database| database.execute("UPDATE runs SET plan = ?2 WHERE id = ?1", (run.id, plan)).map(drop))
     }
 
     pub fn put_result(&self, run: RunId, result: TestResult) -> Result<()> {

@@ -21,6 +21,7 @@ use crate::model::{Hash, Result, Test, User, ViewText};
 use crate::session::{Instruments, Setup, Start};
 use crate::store::RunVersion;
 use crate::workspace::Workspace;
+use crate::workspace::config::Recipe;
 
 /// A version, with all that is needed to run sessions on it once it is built.
 pub struct Subject {
@@ -56,6 +57,15 @@ impl Subject {
             Hash::of_value(&(env!("CARGO_PKG_VERSION"), files, &setup, prepare))
         });
         Ok(Self { located, setup, key, default_user, prepare_test, starts: Mutex::default(), views: Mutex::default() })
+    }
+
+    /// The same build, run in another way. Its files are not read again.
+    pub fn with_recipe(&self, recipe: Recipe) -> Self {
+        let (mut located, mut setup) = (self.located.clone(), self.setup.clone());
+        (located.version.recipe, setup.recipe) = (recipe.clone(), recipe);
+        let key = self.key.map(|key| Hash::of_value(&(key, &setup)));
+        let (default_user, prepare_test) = (self.default_user.clone(), self.prepare_test.clone());
+        Self { located, setup, key, default_user, prepare_test, starts: Mutex::default(), views: Mutex::default() }
     }
 
     pub fn name(&self) -> &str {

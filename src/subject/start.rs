@@ -57,7 +57,14 @@ impl Subject {
     }
 
     async fn prepare(&self, pool: &Pool, store: &Store) -> Result<Start> {
-        let tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), store)?;
+        let mut tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), store)?;
+        if let Some(file) = self.setup.recipe.file.as_ref().filter(|file| !file.is_in_home) {
+            let (content, size) = (Hash::of(file.contents.as_bytes()), file.contents.len() as u64);
+            store.put_blob(content, file.contents.clone().into_bytes(), None)?;
+            let folders = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
+            tree.extend(folders.map(|folder| (folder.into(), Entry::Folder { mode: 0o755 })));
+            tree.insert(file.path.as_str().into(), Entry::File { mode: 0o644, size, content });
+        }
         let mut start = Start::keep(StartState { tree, ..StartState::default() }, store)?;
         if self.has_prepare() {
             let mut sandbox = pool.lease(None, Pace::Crowded).await?;

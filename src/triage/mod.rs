@@ -2,7 +2,9 @@
 //! a rule would hide, and what is wrong with a workspace.
 
 mod bisect;
+mod blame;
 mod checkup;
+mod configurations;
 mod groups;
 mod history;
 mod leads;
@@ -14,7 +16,9 @@ mod standing;
 mod target;
 
 pub use bisect::{Bisected, Culprit, bisect};
+pub use blame::{Dependence, dependence, trace};
 pub use checkup::{Checkup, check};
+pub use configurations::{Priority, SampleChoice, SampleKind, Weighting};
 pub use groups::{Group, Member, groups};
 pub use history::Commit;
 pub use leads::{Example, ExampleStep, Lead};

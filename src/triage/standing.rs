@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::{self, Display};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Group, Member};
@@ -106,10 +107,25 @@ impl Group {
         Some(Self { members: vec![member.clone()], title: self.title.clone(), ..*self })
     }
 
-    /// Exactly the changes that the group shows, test by test.
+    /// Exactly the changes that the group shows, test by test. A change that a test shows in every configuration of
+    /// the run stands under the test alone, and any other under the test in its configuration.
     pub fn covered(&self, results: &[TestResult]) -> Covered {
-        let changes = |member: &Member| member.signatures(results).flat_map(|it| &it.fingerprints).copied().collect();
-        self.members.iter().map(|member| (results[member.result].name.clone(), changes(member))).collect()
+        let configurations = results.iter().filter_map(TestResult::configuration_id).unique().count();
+        let changes = self.members.iter().flat_map(|member| {
+            let own = member.signatures(results).flat_map(|it| &it.fingerprints).unique();
+            own.map(|change| (&results[member.result], *change))
+        });
+        let changes: Vec<_> = changes.collect();
+        let counts = changes.iter().counts_by(|(result, change)| (result.test_name(), *change));
+        let mut covered = Covered::new();
+        for (result, change) in changes {
+            let is_everywhere = configurations > 1 && counts[&(result.test_name(), change)] == configurations;
+            covered
+                .entry(if is_everywhere { result.test_name() } else { &result.name }.to_owned())
+                .or_default()
+                .insert(change);
+        }
+        covered
     }
 
     /// A verdict on the group, with no note or link yet, for [`Verdicts::decide`].

@@ -32,7 +32,7 @@ impl Target {
         if result.is_finding() {
             return Err(Problem::new(format!("{} is the same for every test, and has no grains", result.name)).into());
         }
-        Ok(Self { test: workspace.test(&result.name)?, patterns: member.patterns(results) })
+        Ok(Self { test: workspace.test(result.test_name())?, patterns: member.patterns(results) })
     }
 }
 

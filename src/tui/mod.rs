@@ -9,6 +9,7 @@ pub mod canvas;
 pub mod catalog;
 mod chrome;
 mod compose;
+mod configurations;
 mod diff;
 mod editor;
 pub mod effect;

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::action::Group;
 use super::compose::ComposeTab;
+use super::configurations::Grid;
 use super::diff::Diff;
 use super::editor::Editor;
 use super::global::Global;
@@ -37,6 +38,7 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<ComposeTab>(),
         Group::of::<RunTab>(),
         Group::of::<Launcher>(),
+        Group::of::<Grid>(),
         Group::of::<Diff>(),
         Group::of::<MaskEditor>(),
         Group::of::<StudyTab>(),

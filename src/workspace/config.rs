@@ -22,6 +22,7 @@ pub struct Config {
     pub users: Vec<DeclaredUser>,
     pub sandbox: Sandbox,
     pub rules: Rules,
+    pub configurations: Option<super::Delivery>,
 }
 
 /// Folders and files, relative to the workspace and inside it.
@@ -91,6 +92,16 @@ pub struct Recipe {
     pub env: Environment,
     /// A time at which the subject's clock stands still.
     pub frozen_clock: Option<String>,
+    pub file: Option<WrittenFile>,
+}
+
+/// The file through which a configuration reaches the subject.
+#[derive(Clone, Debug, Serialize)]
+pub struct WrittenFile {
+    /// Below the session's home folder, or else below the data directory.
+    pub path: String,
+    pub is_in_home: bool,
+    pub contents: String,
 }
 
 impl Recipe {

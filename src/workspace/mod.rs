@@ -2,6 +2,7 @@
 
 mod compose;
 pub mod config;
+mod delivery;
 mod edit;
 mod edit_names;
 mod edit_prompts;
@@ -25,6 +26,7 @@ use std::path::{Path, PathBuf};
 
 pub use compose::{Composition, Grouping};
 pub use config::Config;
+pub use delivery::Delivery;
 pub use edit::Edit;
 pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{read_text, save};

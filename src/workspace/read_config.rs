@@ -58,6 +58,7 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
         views: read_distinct(top, "view", read_view, |view| &view.name),
         env,
         frozen_clock,
+        file: None,
     };
     if recipe.server.as_ref().is_some_and(|server| matches!(server.ready, Ready::Port))
         && !recipe.uses(Port)
@@ -75,7 +76,9 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
     if users.iter().filter(|user| user.is_default).count() > 1 {
         top.report("user", Problem::new("more than one user is the default"));
     }
-    Config { paths, versions, build, coverage, recipe, users, sandbox, rules: read_rules(top, ignore) }
+    let read_delivery = |section: &mut Section| super::delivery::read(root, section, recipe.server.is_some());
+    let configurations = top.optional_table("configurations", read_delivery).flatten();
+    Config { configurations, paths, versions, build, coverage, recipe, users, sandbox, rules: read_rules(top, ignore) }
 }
 
 /// Reads the tables at `key`, whose names must differ.

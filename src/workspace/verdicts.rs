@@ -57,9 +57,10 @@ impl Verdicts {
         self.by_test.get(test).into_iter().flatten().map(|index| &self.decisions[*index].1)
     }
 
-    /// The decision that covers one change of `test`.
+    /// The decision that covers one change of `test`. One on the test alone holds in every configuration.
     pub fn covering(&self, test: &str, change: &Fingerprint) -> Option<&Decision> {
-        self.about(test).find(|decision| decision.tests[test].contains(change))
+        let on = |name| self.about(name).find(|decision| decision.tests[name].contains(change));
+        on(test).or_else(|| on(crate::model::unlabelled(test).0))
     }
 
     /// Plans to add `decisions`, in place of whatever covered the same changes.

@@ -156,7 +156,7 @@ impl Model {
     }
 
     /// A line for each of these constraints, each after a line end.
-    pub(super) fn listed(&self, constraints: &[usize]) -> String {
+    pub fn listed(&self, constraints: &[usize]) -> String {
         let locations = constraints.iter().filter_map(|index| self.constraints[*index].location.as_ref());
         locations.map(|location| format!("\nline {}: {}", location.line, location.excerpt.trim())).collect()
     }

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use itertools::Itertools;
+
 use super::{Launch, Launcher, RunTab as Tab};
-use crate::model::{Outcome, Result, Tally};
+use crate::model::{Outcome, Result, Tally, unlabelled};
 use crate::run::Selection;
 use crate::store::{RunId, Store};
+use crate::tui::configurations::Grid;
 use crate::tui::diff::{Diff, Host, ViewerActions};
 use crate::tui::finder::Finder;
 use crate::tui::overlay::{Choice, Picker};
@@ -30,6 +33,9 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .footer("next")
         .when(has_trouble),
     Action::<Tab>::new("previous", "N", "Go to the previous one", |tab, cx| tab.step(false, cx)).when(has_trouble),
+    Action::new("grid", "c", "Show the tests by configurations", Tab::open_grid).footer("grid").when(|tab, _| {
+        Availability::only_if(tab.board.as_ref().is_some_and(|board| !board.run.plan.configurations.is_empty()))
+    }),
     Action::<Tab>::new("follow", "f", "Follow whatever runs", |tab, cx| {
         (tab.is_following, tab.tail) = (true, Default::default());
         tab.follow(cx);
@@ -128,6 +134,13 @@ impl Tab {
         self.follow(cx);
     }
 
+    fn open_grid(&mut self, cx: &mut Cx<Self>) {
+        let Some(board) = &self.board else { return };
+        let names: Vec<_> = board.tests.iter().map(|row| row.name.as_str()).collect();
+        let cells = board.tests.iter().map(|row| row.results[self.pair].clone()).collect();
+        cx.open(Grid::new(board.run.clone(), self.pair, &names, cells));
+    }
+
     fn step(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
         if self.neighbour(is_forward).is_none() {
             (self.is_following, self.builds.is_shown) = (false, false);
@@ -158,10 +171,10 @@ impl Tab {
     fn rerun(&mut self, cx: &mut Cx<Self>) {
         let Some((board, selection)) = self.board.as_ref().zip(self.selection_shown()) else { return };
         let troubled = board.tests.iter().filter(|row| row.troubled().next().is_some());
-        let mut tests: Vec<_> = troubled.map(|row| row.name.clone()).collect();
+        let mut tests: Vec<_> = troubled.map(|row| unlabelled(&row.name).0.to_owned()).unique().collect();
         if tests.is_empty() {
             // Only a finding differed, and any test looks into those.
-            tests.extend(board.tests.first().map(|row| row.name.clone()));
+            tests.extend(board.tests.first().map(|row| unlabelled(&row.name).0.to_owned()));
         }
         let suite = format!("what differed in run {}", board.run.id);
         let options = self.launch.as_ref().map(|launch| launch.options).unwrap_or_default();

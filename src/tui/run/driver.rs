@@ -4,13 +4,16 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use super::board::{Board, needs_a_look};
 use super::builds::Builds;
 use super::{Launch, RunTab};
 use crate::model::text::{counted, one_line};
-use crate::model::{Context, Problem, Result};
+use crate::model::{Context, Problem, Result, unlabelled};
 use crate::run::{Basis, Control, End, Event, Options, Request, Round, Run, Selection, Watch};
 use crate::store::{RunId, Store};
+use crate::tui::configurations::Grid;
 use crate::tui::diff::{Case, Diff};
 use crate::tui::overlay::Confirm;
 use crate::tui::{Cx, Mailbox};
@@ -75,13 +78,15 @@ impl RunTab {
     /// The tests and the versions of the run that is shown.
     pub(super) fn selection_shown(&self) -> Option<Selection> {
         let (board, last) = (self.board.as_ref()?, self.launch.as_ref());
-        let (plan, names) = (&board.run.plan, board.tests.iter().map(|row| row.name.clone()));
+        let (plan, names) =
+            (&board.run.plan, board.tests.iter().map(|row| unlabelled(&row.name).0.to_owned()).unique());
         let versions = plan.versions.iter().map(|version| version.name.clone()).collect();
         let own = last.filter(|_| self.own_run == Some(board.run.id)).map(|launch| launch.selection.clone());
         Some(own.unwrap_or_else(|| Selection {
             suite: plan.suite.clone(),
             tests: Some(names.collect()),
             versions,
+            configurations: plan.configurations.clone(),
             ..Selection::default()
         }))
     }
@@ -160,6 +165,10 @@ impl RunTab {
                     if cx.has_overlay && needs_a_look(&result) {
                         let (run, case) = (board.run.id, Case::new(&board.run.plan, &result));
                         cx.tell(move |diff: &mut Diff, _: &mut Cx<_>| diff.append(run, case));
+                    }
+                    if cx.has_overlay && !board.run.plan.configurations.is_empty() {
+                        let (run, result) = (board.run.id, Arc::clone(&result));
+                        cx.tell(move |grid: &mut Grid, cx: &mut Cx<_>| grid.put(run, result, cx));
                     }
                     board.put(result);
                 }

@@ -10,6 +10,7 @@ use crate::model::text::{counted, visible};
 use crate::run::{Options, Selection};
 use crate::subject::version_choices;
 use crate::tui::canvas::{padded, split_top};
+use crate::tui::configurations::ask_for_sample;
 use crate::tui::overlay::{Choice, Picker, Prompt};
 use crate::tui::widget::List;
 use crate::tui::{Action, Availability, Canvas, Cx, Event, Motion, Screen, Shared};
@@ -62,6 +63,7 @@ enum Field {
     Suite,
     /// The one after the last is blank, and lengthens the sequence.
     Version(usize),
+    Configurations,
     Switch(&'static Switch),
 }
 
@@ -69,17 +71,23 @@ pub(in crate::tui) struct Launcher {
     launch: Launch,
     /// The listed versions, tags and branches.
     versions: Option<Vec<String>>,
+    has_model: bool,
     list: List,
 }
 
 impl Launcher {
     pub fn new(launch: Launch) -> Self {
-        Self { launch, versions: None, list: List::default() }
+        Self { launch, versions: None, has_model: false, list: List::default() }
     }
 
     fn fields(&self) -> Vec<Field> {
         let versions = (0..=self.launch.selection.versions.len()).map(Field::Version);
-        [Field::Suite].into_iter().chain(versions).chain(SWITCHES.iter().map(Field::Switch)).collect()
+        [Field::Suite]
+            .into_iter()
+            .chain(versions)
+            .chain(self.has_model.then_some(Field::Configurations))
+            .chain(SWITCHES.iter().map(Field::Switch))
+            .collect()
     }
 
     fn field(&self) -> Field {
@@ -113,13 +121,16 @@ impl Launcher {
         }
     }
 
-    fn turn(&mut self, is_forward: bool, shared: &Shared) {
+    fn turn(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
         let field = self.field();
+        if let Field::Configurations = field {
+            return ask_for_sample(cx, |launcher, chosen| launcher.launch.selection.configurations = chosen);
+        }
         if let Field::Switch(switch) = field {
             *(switch.value)(&mut self.launch) ^= true;
             return;
         }
-        let (mut choices, current) = self.choices(field, shared);
+        let (mut choices, current) = self.choices(field, cx);
         if !is_forward {
             choices.reverse();
         }
@@ -135,7 +146,7 @@ impl Launcher {
     fn choose(&mut self, cx: &mut Cx<Self>) {
         let field = self.field();
         let title = match field {
-            Field::Switch(_) => return self.turn(true, cx),
+            Field::Switch(_) | Field::Configurations => return self.turn(true, cx),
             Field::Suite => "Suite",
             Field::Version(_) => "Version",
         };
@@ -189,6 +200,10 @@ impl Launcher {
                 (None, 1) => ("New", value(NO_VERSION, theme.muted), "a second version makes a pair".to_owned()),
                 (None, _) => ("Then", value(NO_VERSION, theme.muted), "more versions make a sequence".to_owned()),
             },
+            Field::Configurations => match selection.configurations.len() {
+                0 => ("Options", value("defaults", theme.muted), "or a sample of configurations".to_owned()),
+                count => ("Options", value(&counted(count, "configuration"), theme.accent), String::new()),
+            },
             Field::Switch(switch) => {
                 let (text, style) =
                     if *(switch.value)(&mut self.launch) { ("on", theme.accent) } else { ("off", theme.muted) };
@@ -207,15 +222,16 @@ impl Screen for Launcher {
     const ACTIONS: &'static [Action<Self>] = &[
         Action::new("start", "enter", "Start the run", Self::start).footer("run"),
         Action::new("choose", "space /", "Choose from a list, or switch", Self::choose).footer("choose"),
-        Action::new("type", "e", "Type a glob or a revision", Self::type_in)
-            .footer("type")
-            .when(|launcher, _| Availability::only_if(!matches!(launcher.field(), Field::Switch(_)))),
+        Action::new("type", "e", "Type a glob or a revision", Self::type_in).footer("type").when(|launcher, _| {
+            Availability::only_if(!matches!(launcher.field(), Field::Switch(_) | Field::Configurations))
+        }),
     ];
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         let len = self.fields().len();
         match event {
             Event::Shown | Event::Reloaded => {
+                self.has_model = cx.workspace().config.configurations.is_some();
                 let workspace = Arc::clone(cx.workspace());
                 cx.latest("versions", move |_| version_choices(&workspace), |it, names, _| it.versions = Some(names));
             }

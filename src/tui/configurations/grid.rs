@@ -1,0 +1,194 @@
+//! A run as a grid: a row for each test, and a column for each configuration.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::layout::Rect;
+
+use crate::model::{Outcome, Result, unlabelled};
+use crate::report::Report;
+use crate::run::{Engine, Options};
+use crate::store::{RunId, RunRecord, TestResult};
+use crate::triage::{self, Group};
+use crate::tui::diff::{Case, Diff};
+use crate::tui::widget::List;
+use crate::tui::{Action, Availability, Canvas, Cx, Event, Motion, Screen};
+
+pub(in crate::tui) struct Grid {
+    pub(super) run: RunRecord,
+    pub(super) pair: usize,
+    pub(super) tests: Vec<String>,
+    /// By position.
+    cells: Vec<Option<Arc<TestResult>>>,
+    /// The tests that are listed.
+    pub(super) rows: Vec<usize>,
+    hides_same: bool,
+    pub(super) list: List,
+    pub(super) column: usize,
+    /// The first column that was drawn, and where.
+    pub(super) drawn: (usize, u16),
+    /// For the groups. It is read once every result is in.
+    pub(super) report: Option<Report>,
+    pub(super) is_tracing: bool,
+}
+
+impl Grid {
+    /// `names` are by position, and the run must have configurations.
+    pub fn new(run: RunRecord, pair: usize, names: &[&str], cells: Vec<Option<Arc<TestResult>>>) -> Self {
+        let once = &names[..names.len() / run.plan.configurations.len()];
+        let tests = once.iter().map(|name| unlabelled(name).0.to_owned()).collect();
+        let (rows, list, column, drawn, report) = Default::default();
+        let mut grid =
+            Self { run, pair, tests, cells, rows, hides_same: false, list, column, drawn, report, is_tracing: false };
+        grid.list_rows();
+        grid.go_to_next(0);
+        grid
+    }
+
+    /// Takes in a result that came while it was open.
+    pub fn put(&mut self, run: RunId, result: Arc<TestResult>, cx: &mut Cx<Self>) {
+        if (run, result.pair) == (self.run.id, self.pair) && !result.is_finding() {
+            let position = result.position;
+            self.cells[position] = Some(result);
+            self.list_rows();
+            self.read_report(cx);
+        }
+    }
+
+    /// Reads the groups, if the run is complete.
+    fn read_report(&mut self, cx: &mut Cx<Self>) {
+        if self.cells.iter().any(Option::is_none) {
+            return;
+        }
+        let (workspace, results, id) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results), self.run.id);
+        let read = move |_: &_| {
+            let store = results.open()?;
+            store.flush().and_then(|()| Report::load(&workspace, &store, Some(id)))
+        };
+        cx.latest("report", read, |grid, report: Result<Report>, cx| match report {
+            Ok(report) => grid.report = Some(report),
+            Err(trouble) => cx.fail(trouble),
+        });
+    }
+
+    pub(super) fn columns(&self) -> usize {
+        self.run.plan.configurations.len()
+    }
+
+    pub(super) fn cell(&self, test: usize, column: usize) -> Option<&Arc<TestResult>> {
+        self.cells[column * self.tests.len() + test].as_ref()
+    }
+
+    pub(super) fn current(&self) -> Option<&Arc<TestResult>> {
+        self.cell(*self.rows.get(self.list.cursor)?, self.column)
+    }
+
+    /// The groups that the result under the cursor is in.
+    pub(super) fn groups(&self) -> Vec<&Group> {
+        let Some((report, current)) = self.report.as_ref().zip(self.current()) else { return Vec::new() };
+        let has_it =
+            |group: &&Group| group.members.iter().any(|member| report.results[member.result].name == current.name);
+        report.groups_of(self.pair).filter(has_it).collect()
+    }
+
+    fn needs_a_look(&self, test: usize, column: usize) -> bool {
+        self.cell(test, column).is_some_and(|result| matches!(result.outcome, Outcome::Differs | Outcome::Error))
+    }
+
+    fn list_rows(&mut self) {
+        let cursor = self.rows.get(self.list.cursor).copied().unwrap_or(0);
+        let is_listed = |test: &usize| !self.hides_same || (0..self.columns()).any(|it| self.needs_a_look(*test, it));
+        self.rows = (0..self.tests.len()).filter(is_listed).collect();
+        self.list.select(self.rows.partition_point(|test| *test < cursor), self.rows.len());
+    }
+
+    /// To the next test that needs a look, in the first configuration where it does.
+    fn go_to_next(&mut self, skipped: usize) {
+        let from = self.list.cursor + skipped;
+        let mut places =
+            (from..self.rows.len()).chain(0..from.min(self.rows.len())).cartesian_product(0..self.columns());
+        if let Some(place) = places.find(|(row, column)| self.needs_a_look(self.rows[*row], *column)) {
+            (self.list.cursor, self.column) = place;
+        }
+    }
+
+    /// The diff, from which the next and the previous are the same test in other configurations.
+    fn open(&mut self, cx: &mut Cx<Self>) {
+        let Some(&test) = self.rows.get(self.list.cursor) else { return };
+        let case = |column| self.cell(test, column).map(|result| Case::new(&self.run.plan, result));
+        let current = (0..self.column).filter(|column| self.cell(test, *column).is_some()).count();
+        cx.open(Diff::new(self.run.id, (0..self.columns()).filter_map(case).collect(), current));
+    }
+
+    fn traceable(&self) -> Option<&Group> {
+        let report = self.report.as_ref()?;
+        let depends = |group: &&Group| report.dependence(group).is_some_and(|dependence| dependence.varies_by_test);
+        self.groups().into_iter().filter(depends).find(|group| report.blame(group).is_none())
+    }
+
+    fn trace(&mut self, cx: &mut Cx<Self>) {
+        let Some((group, mut report)) = self.traceable().cloned().zip(self.report.clone()) else { return };
+        let (workspace, results) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results));
+        self.is_tracing = true;
+        cx.task(Some("trace"), |mailbox| async move {
+            let work = async {
+                let engine = Engine::new(workspace, results.open()?, Options::default())?;
+                triage::trace(&engine, &mut report.run, &report.results, &group).await
+            };
+            let Some(traced) = mailbox.stale().run_until_cancelled(work).await else { return };
+            let show = move |grid: &mut Self, cx: &mut Cx<Self>| {
+                grid.is_tracing = false;
+                match traced {
+                    Ok(()) => grid.report = Some(report),
+                    Err(trouble) => cx.fail(trouble),
+                }
+            };
+            mailbox.send(show).await;
+        });
+    }
+}
+
+impl Screen for Grid {
+    const CONTEXT: &'static str = "grid";
+    const TITLE: &'static str = "Tests by configurations";
+    const ACTIONS: &'static [Action<Self>] = &[
+        Action::new("open", "enter", "Open the diff", Self::open)
+            .footer("open")
+            .when(|grid, _| Availability::needs(grid.current().is_some(), "this test has not finished")),
+        Action::<Self>::new("next", "n", "Go to the next test that needs a look", |grid, _| grid.go_to_next(1))
+            .footer("next"),
+        Action::new("trace", "b", "Find the options that bring this difference on", Self::trace)
+            .footer("trace the options")
+            .when(|grid, _| Availability::only_if(!grid.is_tracing && grid.traceable().is_some())),
+        Action::<Self>::new("hide", "s", "Hide the tests that need no look, or show them", |grid, _| {
+            grid.hides_same ^= true;
+            grid.list_rows();
+        })
+        .footer("hide same"),
+        Action::<Self>::new("copy", "y", "Copy the configuration, as `--set` takes it", |grid, cx| {
+            let settings = &grid.run.plan.configurations[grid.column].0;
+            cx.copy("the configuration", settings.iter().map(|(option, value)| format!("{option}={value}")).join(","));
+        })
+        .footer("copy"),
+    ];
+
+    fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
+        let last = self.columns() - 1;
+        match event {
+            Event::Shown => self.read_report(cx),
+            Event::Back => cx.close(),
+            Event::Move(Motion::Left) => self.column = self.column.saturating_sub(1),
+            Event::Move(Motion::Right) => self.column = last.min(self.column + 1),
+            Event::Click(place) if self.list.update(&event, self.rows.len()) => {
+                if let Some(across) = place.x.checked_sub(self.drawn.1) {
+                    self.column = last.min(self.drawn.0 + usize::from(across) / self.cell_width());
+                }
+            }
+            _ => drop(self.list.update(&event, self.rows.len())),
+        }
+    }
+
+    fn view(&mut self, canvas: &mut Canvas, area: Rect) {
+        self.view_panes(canvas, area);
+    }
+}
