@@ -185,7 +185,9 @@ fn the_cache_keeps_configurations_apart_and_serves_each_again() {
     let project = lamps();
     let count = "echo \"$L_power\" >> \"$(dirname \"$0\")/../sessions\"";
     project.write("old/lib.sh", count).write("new/lib.sh", "").grain("idle", "true\n");
-    ["power=on", "power=off", "power=on"].into_iter().for_each(|setting| assert_eq!(run(&project, &["idle", "--set", setting]).1, 0));
+    ["power=on", "power=off", "power=on"]
+        .into_iter()
+        .for_each(|setting| assert_eq!(run(&project, &["idle", "--set", setting]).1, 0));
     assert_eq!(project.read("sessions"), "on\noff\n");
 }
 
