@@ -31,7 +31,7 @@ pub async fn observe(
     (user, steps): (&User, &[Step]),
     live: Option<&Live>,
 ) -> Result<Observation> {
-    const PORT_TRIES: usize = 3;
+    const PORT_TRIES: usize = 4;
     for tries_left in (0..PORT_TRIES).rev() {
         let mut session = Session::new(sandbox, (setup, start, store), user, steps, live)?;
         let course = session.run(steps).await;
