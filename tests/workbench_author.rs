@@ -80,7 +80,7 @@ fn a_signal_restores_the_terminal_and_never_passes() {
         let orchard = Orchard::planted();
         let mut terminal = open(&orchard);
         assert!(!terminal.is_restored());
-        assert!(!terminal.signal(signal).wait_for_exit().success());
+        assert_eq!(terminal.signal(signal).wait_for_exit().code(), Some(130));
         assert!(terminal.is_restored(), "{signal:?}");
     }
 }

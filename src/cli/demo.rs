@@ -50,5 +50,5 @@ pub(super) async fn open_workbench(root: PathBuf) -> Result<Status> {
             .hint("`gristmill --help` lists the commands")
             .into());
     }
-    crate::tui::open(root).await.map(|()| Status::Clean)
+    crate::tui::open(root).await
 }

@@ -98,11 +98,11 @@ fn folder(invocation: &Invocation) -> Result<PathBuf> {
     std::fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).cannot("make", &folder)
 }
 
-async fn arrive(arrival: Option<Arrival>, root: PathBuf) -> Result<Status> {
+async fn arrive(arrival: Result<Arrival, Status>, root: PathBuf) -> Result<Status> {
     match arrival {
-        None => Ok(Status::Clean),
-        Some(Arrival::Demo) => open_workbench(demo::unpack(&root.join(demo::DEFAULT_FOLDER))?).await,
-        Some(Arrival::Workspace) => tui::open_recorder(root).await.map(|()| Status::Clean),
+        Err(status) => Ok(status),
+        Ok(Arrival::Demo) => open_workbench(demo::unpack(&root.join(demo::DEFAULT_FOLDER))?).await,
+        Ok(Arrival::Workspace) => tui::open_recorder(root).await,
     }
 }
 

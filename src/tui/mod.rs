@@ -47,15 +47,16 @@ pub use shared::Shared;
 pub use workbench::Workbench;
 
 use crate::model::Result;
+use crate::report::Status;
 use crate::workspace::init::Plan;
 
 /// Opens the workbench on the workspace at `root`, and returns when the tester quits.
-pub async fn open(root: PathBuf) -> Result<()> {
+pub async fn open(root: PathBuf) -> Result<Status> {
     terminal::drive(Workbench::new(&root, settings::folder())?).await
 }
 
 /// As [`open`], with the recorder in front, on the old version.
-pub async fn open_recorder(root: PathBuf) -> Result<()> {
+pub async fn open_recorder(root: PathBuf) -> Result<Status> {
     let mut workbench = Workbench::new(&root, settings::folder())?;
     workbench.open_over(|shared| {
         let version = shared.workspace().config.default_versions().into_iter().next();
@@ -65,12 +66,13 @@ pub async fn open_recorder(root: PathBuf) -> Result<()> {
 }
 
 /// Asks for what `plan` leaves out, to make `root` a workspace. With no plan, it first offers the demo.
-pub async fn set_up(root: &Path, plan: Option<Plan>) -> Result<Option<Arrival>> {
+/// Gives where to go on to, or else how to exit.
+pub async fn set_up(root: &Path, plan: Option<Plan>) -> Result<Result<Arrival, Status>> {
     let destination = init::Destination::default();
     let screen: Box<dyn screen::AnyScreen> = match plan {
         Some(plan) => Box::new(init::Guide::new(&plan, destination.clone())),
         None => Box::new(init::Welcome::new(destination.clone())),
     };
-    terminal::drive(Workbench::outside_workspace(root, settings::folder(), screen)).await?;
-    Ok(destination.get().copied())
+    let status = terminal::drive(Workbench::outside_workspace(root, settings::folder(), screen)).await?;
+    Ok(destination.get().copied().filter(|_| status == Status::Clean).ok_or(status))
 }

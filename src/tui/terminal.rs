@@ -19,6 +19,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Workbench;
 use super::effect::Request;
 use crate::model::{Context, Problem, Result};
+use crate::report::Status;
 
 /// Messages are drawn at most this often, so that a busy run is not slowed by its own picture.
 const MESSAGE_FRAME: Duration = Duration::from_millis(33);
@@ -109,18 +110,21 @@ impl Signals {
                 _ = quit.recv() => if !is_lent { break Signal::SIGQUIT },
             }
         };
-        io::Error::other(format!("it got {signal}"))
+        io::Error::new(io::ErrorKind::Interrupted, signal.as_str())
     }
 }
 
-pub(super) async fn drive(mut workbench: Workbench) -> Result<()> {
+pub(super) async fn drive(mut workbench: Workbench) -> Result<Status> {
     if !stdout().is_terminal() {
         let hint = "`gristmill --help` lists the commands that need none";
         return Err(Problem::new("the workbench needs a terminal").hint(hint).into());
     }
     let ended = run(&mut workbench).await;
     workbench.close().await;
-    ended.context("the workbench stopped")
+    match ended {
+        Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(Status::Interrupted),
+        ended => ended.map(|()| Status::Clean).context("the workbench stopped"),
+    }
 }
 
 async fn run(workbench: &mut Workbench) -> io::Result<()> {
