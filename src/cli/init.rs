@@ -66,7 +66,7 @@ impl Init {
             return arrive(tui::set_up(&root, Some(plan)).await?, root).await;
         }
         match until_interrupted(write_and_report(plan, root.clone(), invocation)).await? {
-            Status::Clean => arrive(Some(Arrival::Workspace), root).await,
+            Status::Clean => arrive(Ok(Arrival::Workspace), root).await,
             status => Ok(status),
         }
     }

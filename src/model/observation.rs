@@ -50,6 +50,8 @@ impl Observation {
     pub fn is_complete(&self) -> bool {
         match self.ending {
             Ending::Finished => true,
+            // A program that was interrupted earlier may say so by how it quits, as Python does. That is no crash.
+            Ending::Signalled { role: Role::Client, stage: Stage::Quit, ref signal } => signal == "SIGINT",
             Ending::Exited { role: Role::Client, stage: Stage::Grain(index), .. } => index + 1 == self.grains.len(),
             Ending::Exited { role: Role::Server, stage: Stage::Grain(index), code: 0 } => {
                 index + 1 == self.grains.len()

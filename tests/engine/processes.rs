@@ -32,6 +32,7 @@ fn a_crash_or_hang_of_one_version_differs_and_of_both_is_an_error() {
         ("kill -ABRT $$", ":", "differs", "-signalled: SIGABRT at grain 1"),
         ("kill -ABRT $$", "kill -ABRT $$", "error", "signalled: SIGABRT at grain 1"),
         ("echo a; kill -ABRT $$", "echo b; kill -ABRT $$", "differs", "+b"),
+        ("trap 'kill -INT $$' EXIT", "trap 'kill -INT $$' EXIT", "same", "1 same"),
         ("exit 1", "exit 2", "differs", "+exited with status 2"),
     ] {
         let project = Project::doing(old, new);
