@@ -10,17 +10,20 @@ mod coverage;
 mod demo;
 mod diff;
 mod edit;
+mod export;
 mod frames;
 mod gc;
 mod generate;
 mod groups;
 mod hunt;
+mod import;
 mod init;
 mod mask;
 mod minimize;
 mod noise;
 mod progress;
 mod record;
+mod report;
 mod run;
 mod runs;
 mod sample;
@@ -37,8 +40,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use self::context::Invocation;
-use crate::model::{Context, Result};
-use crate::report::Status;
+use crate::model::{Context, Problem, Result};
+use crate::report::{Document, Status};
 
 /// Shows what one version of an interactive program does differently from another.
 ///
@@ -49,14 +52,37 @@ pub struct Arguments {
     /// The workspace [default: the nearest one upward]
     #[arg(short = 'C', value_name = "DIR", global = true)]
     workspace: Option<PathBuf>,
-    /// `json` prints one document on standard output
-    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    /// `json` prints one document on standard output; `junit`, `markdown` and `html` are for `report`
+    #[arg(long, global = true, value_enum, default_value_t = Output::Text)]
+    format: Output,
     #[command(subcommand)]
     command: Option<Command>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Output {
+    Text,
+    Json,
+    Junit,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+}
+
+impl Output {
+    /// How commands print, and what `report` prints if that is more than they know.
+    fn split(self) -> (Format, Option<Document>) {
+        match self {
+            Self::Text => (Format::Text, None),
+            Self::Json => (Format::Json, None),
+            Self::Junit => (Format::Text, Some(Document::Junit)),
+            Self::Markdown => (Format::Text, Some(Document::Markdown)),
+            Self::Html => (Format::Text, Some(Document::Html)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Format {
     Text,
     Json,
@@ -77,6 +103,9 @@ enum Command {
     Shrink(shrink::Shrink),
     Bisect(bisect::Bisect),
     Blame(blame::Blame),
+    Report(report::Report),
+    Export(export::Export),
+    Import(import::Import),
     Noise(noise::Noise),
     Coverage(coverage::Coverage),
     Minimize(minimize::Minimize),
@@ -98,14 +127,19 @@ pub fn main() -> ExitCode {
         return if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     let Arguments { workspace, format, command } = Arguments::parse();
+    let (format, document) = format.split();
     let invocation = Invocation::new(workspace, format);
     let runtime = tokio::runtime::Runtime::new().context("cannot start");
-    let status = runtime.and_then(|runtime| runtime.block_on(execute(command, &invocation)));
+    let status = runtime.and_then(|runtime| runtime.block_on(execute(command, &invocation, document)));
     ExitCode::from(status.unwrap_or_else(|trouble| invocation.complain(&trouble)) as u8)
 }
 
-async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<Status> {
+async fn execute(command: Option<Command>, invocation: &Invocation, document: Option<Document>) -> Result<Status> {
     match command {
+        Some(Command::Report(command)) => command.execute(invocation, document),
+        _ if document.is_some() => {
+            Err(Problem::new("only `report` has that format").hint("other commands print `text` or `json`").into())
+        }
         None => init::open_or_offer(invocation).await,
         Some(Command::Init(command)) => command.execute(invocation).await,
         Some(Command::Record(command)) => command.execute(invocation).await,
@@ -120,6 +154,8 @@ async fn execute(command: Option<Command>, invocation: &Invocation) -> Result<St
         Some(Command::Shrink(command)) => command.execute(invocation).await,
         Some(Command::Bisect(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Blame(command)) => context::until_interrupted(command.execute(invocation)).await,
+        Some(Command::Export(command)) => command.execute(invocation),
+        Some(Command::Import(command)) => command.execute(invocation),
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Coverage(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Minimize(command)) => context::until_interrupted(command.execute(invocation)).await,

@@ -9,10 +9,11 @@ use super::configuring::Configuring;
 use super::context::{Interrupts, Invocation, tell};
 use super::coverage::Choosing;
 use super::progress::Progress;
-use crate::model::{Outcome, Problem, Result, limits};
+use crate::model::{Outcome, Problem, Result, Severity, limits, text};
 use crate::report::{self, Report, Status};
 use crate::run::{self, End, Engine, Event, Options, Request, Selection, Strategy};
 use crate::store::{RunId, Store};
+use crate::triage::past_crash;
 use crate::workspace::Workspace;
 
 /// Runs a suite on one version, a pair, or a sequence, and compares each version with the one before
@@ -79,6 +80,7 @@ impl Run {
             }
         }
         print(invocation, &store, (&report, end), self.choosing.why)?;
+        offer_rest(&report, &workspace, &store);
         Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
     }
 
@@ -149,6 +151,16 @@ pub(super) fn print(
         report::text::summary(out, report)
     };
     invocation.print(|| report::selection::run(report, &decisions), text).map(|()| advise(report, end))
+}
+
+/// After a crash in mid-test, so that one fault does not hide the next.
+fn offer_rest(report: &Report, workspace: &Workspace, store: &Store) {
+    let crashes = report.groups.iter().filter(|group| group.severity <= Severity::Hang);
+    let mut crashed = crashes.flat_map(|group| &group.members).map(|member| &report.results[member.result]);
+    if let Some(result) = crashed.find(|result| matches!(past_crash(workspace, store, result), Ok(Some(_)))) {
+        let name = text::visible(&result.name);
+        tell(&format!("Some grains never ran. `gristmill shrink {name} --past-crash` runs them."));
+    }
 }
 
 fn advise(report: &Report, end: End) {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Report;
 use super::text::{BOLD, DIM, colour};
 use crate::model::Outcome;
-use crate::model::text::{counted, one_line, shortened, visible};
+use crate::model::text::{counted, one_line, visible};
 use crate::triage::{Group, Member};
 
 /// What the verdicts say of a group: nothing, `intended`, or `1 new, 77 intended`.
@@ -22,6 +22,12 @@ pub fn remarks(report: &Report, group: &Group) -> Vec<String> {
     decisions.iter().flat_map(|decision| [&decision.note, &decision.link]).flatten().map(|it| one_line(it)).collect()
 }
 
+/// Whether a remark can be made a link. No other scheme is, since a workspace may come from anyone.
+pub(super) fn is_web_link(remark: &str) -> bool {
+    let is_plain = remark.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>`".contains(&byte));
+    is_plain && ["https://", "http://"].iter().any(|scheme| remark.starts_with(scheme))
+}
+
 /// One line for a group: its number, its size, its title, its verdict and its simplest example.
 pub fn line(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<()> {
     let fails = report.standing_of(group).failing() > 0;
@@ -29,7 +35,7 @@ pub fn line(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<
     let (style, size) = (colour(outcome), counted(report.tests_of(group).len(), "test"));
     let verdict = verdict_words(report, group).map(|words| format!("  [{words}]")).unwrap_or_default();
     write!(out, "{style}{}{style:#} {:>2}. {size:>9}  ", outcome.glyph(), group.number)?;
-    let example = shortened(&visible(&report.example(group).name), 60);
+    let example = visible(&report.example(group).name);
     writeln!(out, "{BOLD}{}{BOLD:#}{verdict}  {DIM}{example}{DIM:#}", group.title)?;
     report.dependence_words(group).iter().try_for_each(|words| writeln!(out, "        {words}"))
 }

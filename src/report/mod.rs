@@ -1,12 +1,17 @@
 //! Results for people and for programs. Everything from a subject or a file is made harmless on its way out.
 
+mod dossier;
 pub mod groups;
+mod html;
 pub mod json;
+mod junit;
+mod markdown;
 mod problems;
 pub mod selection;
 pub mod text;
 mod unified;
 
+pub use dossier::{Document, Dossier};
 pub use problems::render_trouble;
 pub use unified::{Hunk, HunkLine, Sign, hunks};
 

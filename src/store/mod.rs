@@ -3,6 +3,7 @@
 //! Writes are queued and committed in batches by one thread, in order. So a result is never stored before what it
 //! refers to, and after any crash the store holds a whole prefix of what was written.
 
+mod archive;
 mod blobs;
 mod coverage;
 mod gc;
@@ -16,6 +17,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use archive::{Archive, Attachments};
 pub use coverage::TestCoverage;
 pub use gc::Freed;
 use parking_lot::Mutex;

@@ -87,7 +87,7 @@ pub struct SampleIds {
 }
 
 /// One test on one pair, or a finding about the pair.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
     pub pair: usize,
     /// The test's place in the suite, counting on through each configuration.

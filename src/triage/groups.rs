@@ -93,15 +93,20 @@ fn join_companions(sets: &mut Sets, nodes: &[Node], firsts: &[usize], tests: usi
     let stands_alone =
         |at: &usize| signature(at).severity.is_about_ending() || signature(at).severity == Severity::Layout;
     let firsts: Vec<_> = firsts.iter().copied().filter(|at| !stands_alone(at)).collect();
-    let mut sections: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
-    firsts.iter().for_each(|at| sections.entry(signature(at).section).or_default().push(*at));
+    // A changed value is never put down to the wording around it.
+    let mut sections: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let (padding, solid): (Vec<usize>, Vec<_>) =
+        firsts.iter().partition(|at| signature(at).severity == Severity::Spacing);
+    for at in &solid {
+        sections.entry((signature(at).section, signature(at).severity)).or_default().push(*at);
+    }
     for section in sections.values() {
-        for pair in section.windows(2) {
-            let is_padding = pair.iter().any(|at| signature(at).severity == Severity::Spacing);
-            if section.len() >= REWRITE || is_padding || signature(&pair[0]).spot == signature(&pair[1]).spot {
-                sets.join(pair[0], pair[1]);
-            }
-        }
+        let is_one = |pair: &&[usize]| section.len() >= REWRITE || signature(&pair[0]).spot == signature(&pair[1]).spot;
+        section.windows(2).filter(is_one).for_each(|pair| sets.join(pair[0], pair[1]));
+    }
+    for at in &padding {
+        let beside = solid.iter().find(|other| signature(other).section == signature(at).section);
+        sets.join(*at, *beside.unwrap_or(at));
     }
     // A trace in the data goes with the output that it comes with. One test alone shows that only if both are
     // numbers, or neither is.

@@ -14,6 +14,7 @@ mod reduce;
 mod shrink;
 mod standing;
 mod target;
+mod transfer;
 
 pub use bisect::{Bisected, Culprit, bisect};
 pub use blame::{Dependence, dependence, trace};
@@ -28,3 +29,4 @@ pub use reduce::reduce;
 pub use shrink::{Excerpt, Shrunk, past_crash, shrink};
 pub use standing::{Fixed, Standing, fixed, verdict_of};
 pub use target::{OnProgress, Progress, Target};
+pub use transfer::{Imported, export, import};

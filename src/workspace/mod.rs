@@ -80,6 +80,11 @@ impl Workspace {
         Ok(Self { root, config, config_problems, universe: Universe::default() })
     }
 
+    /// Fails with all that would be wrong with `text` as the `gristmill.toml` in `root`.
+    pub fn check_config(root: &Path, text: &str) -> Result<()> {
+        crate::model::Trouble::unless_empty(read_config::read(root, text).1)
+    }
+
     pub fn name(&self) -> String {
         self.root.file_name().map_or_else(|| "/".to_owned(), |name| name.to_string_lossy().into_owned())
     }

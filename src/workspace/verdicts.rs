@@ -47,6 +47,11 @@ impl Verdicts {
         Ok(Self { decisions, by_test, text: Some(text) })
     }
 
+    /// The file as it was read, if there was one.
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+
     /// Each decision, with the name of its block.
     pub fn all(&self) -> impl Iterator<Item = (&str, &Decision)> {
         self.decisions.iter().map(|(name, decision)| (name.as_str(), decision))

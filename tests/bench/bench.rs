@@ -5,6 +5,7 @@
 
 mod beside_expect;
 mod faults;
+mod groups;
 mod hunting;
 mod measure;
 mod mutants;
@@ -38,6 +39,8 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("select-safety", Kind::Experiment, selection::safety),
     ("select-precision", Kind::Experiment, selection::precision),
     ("coverage-empire", Kind::Experiment, selection::collecting_on_empire),
+    ("groups", Kind::Speed, groups::groups),
+    ("shrink", Kind::Speed, groups::shrink),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::pattern::{is_value, words};
 use super::{Change, excerpt, lines, site};
 use crate::compare::{Comparison, Part, Samples, Section};
-use crate::model::{Ending, Fingerprint, Observation, Severity, Stage};
+use crate::model::{Ending, Fingerprint, Observation, Severity, Stage, text};
 
 /// Words in a last line that tell one crash from another.
 const DIAGNOSES: [&str; 4] = ["assert", "panic", "fatal", "exception"];
@@ -48,7 +48,7 @@ impl Break {
             old: 0..section.old.len(),
             new: 0..section.new.len(),
             severity,
-            title: diagnosis.iter().fold(title, |title, line| format!("{title}: {}", excerpt(line))),
+            title: diagnosis.iter().fold(text::visible(title), |title, line| format!("{title}: {}", excerpt(line))),
             patterns: vec![Fingerprint::of(&(&manners, stopped, diagnosis.map(wording)))],
             fingerprint: Fingerprint::of(&(&site, visit, &manners[0], &manners[1])),
             reversal: Fingerprint::of(&(&site, visit, &manners[1], &manners[0])),

@@ -1,4 +1,5 @@
 //! Text that gained or lost a frame. The frame is one change, and whatever else changed inside it is found apart.
+//! The frame's fingerprint covers all of the text in it.
 
 use std::ops::Range;
 
@@ -32,8 +33,9 @@ pub(super) fn pieces(section: &Section, block: &Block, input: &Input) -> Option<
     if rows.is_empty() || block.lines[plain].is_empty() {
         return None;
     }
-    // The rows above an inner rule are a heading, unless the plain side starts with the same words.
-    let is_new = words(line(rows[0])).ne(words(&texts[plain][block.lines[plain][0].clone()]));
+    // The rows above an inner rule are a heading, unless the plain side starts with the same words and is as long.
+    let is_new = rows.len() > block.lines[plain].len()
+        || words(line(rows[0])).ne(words(&texts[plain][block.lines[plain][0].clone()]));
     let above_rule = rows.windows(2).position(|pair| pair[0] + 1 < pair[1]).map_or(0, |last| last + 1);
     let heading = if is_new && above_rule <= TALLEST_HEADING { above_rule } else { 0 };
     let border = solid(line(rows[0])).next().filter(|mark| !is_word(mark));
@@ -74,7 +76,7 @@ pub(super) fn pieces(section: &Section, block: &Block, input: &Input) -> Option<
             let (old, new) = (span(0, take(&mut removed)), span(1, take(&mut added)));
             // The words around a cell are other cells, which say nothing of what it is.
             let likeness = input.edit(&texts[0][old.clone()], 0..old.len(), &texts[1][new.clone()]);
-            pieces.push(Piece { old, new, around: around.clone(), likeness, spot: around[0].start + 1 });
+            pieces.push(Piece::whole(old, new, likeness, around[0].start + 1));
         }
     }
     Some(pieces)

@@ -103,11 +103,15 @@ impl<'a> Input<'a> {
 
     fn wording(&self, kind: &str, title: String, old: &[u8], new: &[u8]) -> Likeness {
         let sides = [self.template(old), self.template(new)];
-        if sides[0] == sides[1] && !sides[0].iter().any(|token| is_word(token)) {
-            // Only names or numbers changed, which says nothing but where.
-            return Likeness::new(Severity::Text, title, &(kind, self.subject, &sides));
-        }
-        let mut likeness = Likeness::new(Severity::Text, title, &(kind, &sides));
+        let is_bare = |sides: &[Vec<&[u8]>; 2]| {
+            let mut tokens = sides.iter().flatten();
+            if sides[0] == sides[1] { !tokens.any(|token| is_word(token)) } else { tokens.all(|token| *token == ANY) }
+        };
+        // Names and numbers alone say nothing, so such changes are alike only under the same command.
+        let pattern = |sides| Fingerprint::of(&(kind, sides, is_bare(sides).then_some(self.subject)));
+        let with_names = [old, new].map(|text| Self::default().template(text));
+        let patterns = [&with_names].into_iter().chain((sides != with_names).then_some(&sides)).map(pattern).collect();
+        let mut likeness = Likeness { severity: Severity::Text, title, patterns, numbers: None };
         // In a longer text, any one word may be a name.
         for (side, template) in sides.iter().enumerate() {
             let places: Vec<_> =
@@ -128,7 +132,7 @@ impl<'a> Input<'a> {
         const REACH: usize = 200;
         let (head, after) = (before, &after[..after.len().min(REACH)]);
         let before = &before[before.len().saturating_sub(REACH)..];
-        let (title, numbers) = (value_title(before, was, is), number(was).zip(number(is)));
+        let (title, numbers) = (value_title(before, was, is, after), number(was).zip(number(is)));
         if numbers.is_some_and(|(old, new)| was.contains(&b'.') && (old - new).abs() <= 1e-12 * old.abs()) {
             let title = format!("last digits: {} → {}", excerpt(was), excerpt(is));
             return Likeness { numbers, ..Likeness::new(Severity::Value, title, &"precision") };
@@ -157,14 +161,18 @@ impl<'a> Input<'a> {
 }
 
 /// `built for $600 → $660`
-fn value_title(before: &[u8], was: &[u8], is: &[u8]) -> String {
+fn value_title(before: &[u8], was: &[u8], is: &[u8], after: &[u8]) -> String {
     let mut fields = before.rsplit_str(" ");
     let joined = fields.next().unwrap_or_default();
     let wanted = if words(joined).next().is_some() { 0 } else { 2 };
-    let mut lead: Vec<_> = fields.filter(|field| !field.is_empty()).take(wanted).map(excerpt).collect();
+    let fields = fields.filter(|field| !field.is_empty()).take(wanted).enumerate();
+    let mut lead: Vec<_> = fields.take_while(|(at, it)| *at == 0 || !is_value(it)).map(|(_, it)| excerpt(it)).collect();
+    let is_brief = lead.len() < wanted;
     lead.reverse();
     let joined = text::visible(&joined[joined.len().saturating_sub(24)..]);
     lead.push(format!("{joined}{} → {joined}{}", excerpt(was), excerpt(is)));
+    let next = after.strip_prefix(b" ").and_then(|rest| solid(rest).next()).filter(|it| is_word(it) && !is_value(it));
+    lead.extend(next.filter(|_| is_brief).map(excerpt));
     lead.join(" ")
 }
 

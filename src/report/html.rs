@@ -1,0 +1,177 @@
+//! A run as one HTML page, with no script and nothing to fetch. Maud escapes all that is put in it.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::dossier::{Case, Diff};
+use super::text::{counts, pair_title};
+use super::{Dossier, Hunk, HunkLine, Sign, groups};
+use crate::model::Outcome;
+use crate::model::text::{counted, one_line, visible, visible_lines};
+use crate::triage::{Culprit, Group};
+
+/// So many tests of a group come with their diff. All are named.
+const MOST_DIFFS: usize = 100;
+
+pub(super) fn render(dossier: &Dossier) -> String {
+    let run = &dossier.report.run;
+    let title = visible(format!("Run {} of {}", run.id, run.plan.suite));
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) ": " (visible(run.plan.arrow())) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                h1 { (title) }
+                p.dim { "Started " (run.started.strftime("%Y-%m-%d %H:%M UTC")) }
+                @if run.finished.is_none() { p.fails { "This run did not finish, so tests are missing." } }
+                @for index in dossier.pairs() { (overview(dossier, index)) }
+                @for index in dossier.pairs() { @for it in dossier.groups(index) { (group(dossier, it)) } }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn overview(dossier: &Dossier, pair: usize) -> Markup {
+    let report = dossier.report;
+    html! {
+        h2 { (pair_title(&report.run.plan, pair)) " " span.dim { (counts(report, pair)) } }
+        table.groups {
+            @for group in dossier.groups(pair) {
+                tr {
+                    td { (mark(dossier, group)) }
+                    td.count { (counted(group.members.len(), "test")) }
+                    td.dim { (group.severity.name()) }
+                    td { a href={ "#group-" (group.number) } { code { (group.title) } } " " (verdict(dossier, group)) }
+                }
+            }
+        }
+        @for fixed in report.fixed.iter().filter(|fixed| fixed.pair == pair && dossier.is_whole()) {
+            p {
+                span.passes { "✓ fixed" } " The known bug " code { (one_line(&fixed.decision.title)) }
+                " is gone from " (counted(fixed.tests.len(), "test")) "."
+            }
+        }
+        @for outcome in [Outcome::Error, Outcome::Noisy, Outcome::Skipped] {
+            @let results = dossier.others(pair, outcome);
+            @if !results.is_empty() {
+                details open[outcome == Outcome::Error] {
+                    summary { (outcome.glyph()) " " (results.len()) " " (outcome.name()) }
+                    ul { @for it in results { li { code { (visible(&it.name)) } " " span.dim { (it.summary) } } } }
+                }
+            }
+        }
+    }
+}
+
+fn mark(dossier: &Dossier, group: &Group) -> Markup {
+    html! { @if dossier.report.standing_of(group).failing() > 0 { span.fails { "✗" } } @else { span.passes { "✓" } } }
+}
+
+fn verdict(dossier: &Dossier, group: &Group) -> Markup {
+    html! { @if let Some(words) = groups::verdict_words(dossier.report, group) { span.verdict { (words) } } }
+}
+
+fn group(dossier: &Dossier, group: &Group) -> Markup {
+    let report = dossier.report;
+    let (old, new) = report.run.plan.pairs().nth(group.pair).unwrap_or_default();
+    let versions = [visible(old), visible(new)];
+    html! {
+        section id={ "group-" (group.number) } {
+            h3 { (mark(dossier, group)) " " (group.number) ". " code { (group.title) } " " (verdict(dossier, group)) }
+            @for remark in groups::remarks(report, group) {
+                blockquote { @if groups::is_web_link(&remark) { a href=(remark) rel="noreferrer" { (remark) } } @else { (remark) } }
+            }
+            (evidence(&dossier.case(group), &versions))
+            details {
+                summary { (counted(group.members.len(), "test")) }
+                @for (index, member) in group.members.iter().enumerate() {
+                    @let name = html! {
+                        code { (visible(&report.results[member.result].name)) } " "
+                        @if let Some(it) = member.verdict(&report.results, &report.verdicts) { span.verdict { (it.to_string()) } }
+                    };
+                    @if index < MOST_DIFFS {
+                        details { summary { (name) } (diff(&dossier.share(member), &versions)) }
+                    } @else {
+                        div.named { (name) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn evidence(case: &Case, versions: &[String; 2]) -> Markup {
+    html! {
+        p { @if case.is_shrunk { "Shrunk from " } @else { "Simplest example: " } code { (visible(case.test)) } }
+        @if let Some(script) = case.script().filter(|_| case.is_shrunk) { pre { (script) } }
+        (diff(&case.diff, versions))
+        @match case.culprit {
+            Some(Culprit::Commit { commit, patch }) => details {
+                summary { "It first shows in commit " code { (commit.line()) } }
+                pre { (visible_lines(format!("{}\n\n{patch}", commit.message).replace('\t', "    "))) }
+            },
+            Some(Culprit::Range(commits)) => {
+                p { "It first shows in one of these commits, of which only the last could be tried:" }
+                ul { @for commit in commits { li { code { (commit.line()) } } } }
+            },
+            None => {},
+        }
+    }
+}
+
+fn diff(diff: &Diff, versions: &[String; 2]) -> Markup {
+    html! {
+        @for (title, hunks) in &diff.sections {
+            table.diff {
+                caption { (title) }
+                colgroup { col.number; col; col.number; col; }
+                tr { @for version in versions { th colspan="2" { (version) } } }
+                @for (index, rows) in side_by_side(hunks).iter().enumerate() {
+                    @if index > 0 { tr { td.gap colspan="4" { "⋯" } } }
+                    @for row in rows { tr { (cells(row[0])) (cells(row[1])) } }
+                }
+            }
+        }
+        @if let Some(note) = &diff.note { p.dim { (note) } }
+    }
+}
+
+/// One side of a row: a line, with its number on that side.
+type Side<'a> = Option<(usize, &'a HunkLine)>;
+
+fn cells(side: Side) -> Markup {
+    let Some((number, line)) = side else { return html! { td.gap colspan="2" {} } };
+    html! {
+        td.number { (number) }
+        td.removed[line.sign == Sign::Removed].added[line.sign == Sign::Added] data-sign=(line.sign.character()) {
+            @for (piece, is_change) in &line.pieces { @if *is_change { mark { (piece) } } @else { (piece) } }
+        }
+    }
+}
+
+/// The rows of each hunk, with removed lines beside the lines that replace them.
+fn side_by_side(hunks: &[Hunk]) -> Vec<Vec<[Side<'_>; 2]>> {
+    let (mut all_removed, mut all_added) = (0, 0);
+    let mut tables = Vec::new();
+    for hunk in hunks {
+        let mut rows = Vec::new();
+        for run in hunk.chunk_by(|one, next| one.sign != Sign::Equal && next.sign != Sign::Equal) {
+            let (removed, added): (Vec<_>, Vec<_>) = run.iter().partition(|line| line.sign == Sign::Removed);
+            if let [line @ HunkLine { sign: Sign::Equal, number, .. }] = run {
+                rows.push([Some((number + all_removed - all_added, line)), Some((*number, line))]);
+                continue;
+            }
+            let row = |index: usize| [&removed, &added].map(|lines| lines.get(index).map(|line| (line.number, *line)));
+            rows.extend((0..removed.len().max(added.len())).map(row));
+            (all_removed, all_added) = (all_removed + removed.len(), all_added + added.len());
+        }
+        tables.push(rows);
+    }
+    tables
+}

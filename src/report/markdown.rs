@@ -1,0 +1,119 @@
+//! A run as Markdown for a bug report. Whatever came from a subject, a file or git stands in a code span or block.
+
+use super::dossier::Case;
+use super::text::{counts, pair_title};
+use super::{Dossier, groups};
+use crate::model::Outcome;
+use crate::model::text::{counted, one_line, visible, visible_lines};
+use crate::triage::{Culprit, Group};
+
+/// How many tests one list names.
+const MOST_NAMES: usize = 20;
+
+pub(super) fn render(dossier: &Dossier) -> String {
+    let (report, mut blocks) = (dossier.report, Vec::new());
+    for pair in dossier.pairs() {
+        let state = if report.run.finished.is_some() { "" } else { ", unfinished" };
+        blocks.push(format!("# {}", code(&pair_title(&report.run.plan, pair))));
+        blocks.push(format!(
+            "Run {} of {}{state}: {}.",
+            report.run.id,
+            code(&report.run.plan.suite),
+            counts(report, pair)
+        ));
+        dossier.groups(pair).for_each(|it| blocks.extend(group(dossier, it)));
+        let fixed = report.fixed.iter().filter(|fixed| fixed.pair == pair && dossier.is_whole());
+        let fixed = fixed.map(|it| format!("{}, in {}", code(&it.decision.title), counted(it.tests.len(), "test")));
+        blocks.extend(list("Known bugs that are fixed", fixed.collect()));
+        for (outcome, heading) in [(Outcome::Error, "Errors"), (Outcome::Noisy, "Noisy")] {
+            let results = dossier.others(pair, outcome);
+            blocks.extend(list(
+                heading,
+                results.iter().map(|it| format!("{}: {}", code(&it.name), code(&it.summary))).collect(),
+            ));
+        }
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+fn group(dossier: &Dossier, group: &Group) -> Vec<String> {
+    let (report, case) = (dossier.report, dossier.case(group));
+    let verdict = groups::verdict_words(report, group).unwrap_or_else(|| "none yet".to_owned());
+    let mut blocks = vec![
+        format!("## {}. {}", group.number, code(&group.title)),
+        format!("{}. Severity: {}. Verdict: {verdict}.", counted(group.members.len(), "test"), group.severity.name()),
+    ];
+    let remark = |it: &String| if groups::is_web_link(it) { format!("> <{it}>") } else { format!("> {}", code(it)) };
+    blocks.extend(groups::remarks(report, group).iter().map(remark));
+    blocks.extend(evidence(&case));
+    if group.members.len() > 1 {
+        let names = group.members.iter().map(|member| code(&report.results[member.result].name));
+        blocks.push(format!("Shown by {}.", some_of(names.collect()).join(", ")));
+    }
+    blocks
+}
+
+fn evidence(case: &Case) -> Vec<String> {
+    let mut blocks = Vec::new();
+    if let Some(script) = case.script() {
+        blocks.push(format!(
+            "The smallest test{} {}:",
+            if case.is_shrunk { ", shrunk from" } else { " is" },
+            code(case.test)
+        ));
+        blocks.push(fenced("text", &script));
+    }
+    blocks.push(fenced("diff", &case.diff.text()));
+    match case.culprit {
+        Some(Culprit::Commit { commit, patch }) => blocks.extend([
+            format!("It first shows in commit {}:", code(&commit.hash)),
+            fenced("text", &visible_lines(&commit.message)),
+            fenced("diff", &visible_lines(patch.replace('\t', "    "))),
+        ]),
+        Some(Culprit::Range(commits)) => blocks.extend([
+            "It first shows in one of these commits, of which only the last could be tried:".to_owned(),
+            fenced("text", &commits.iter().map(|commit| commit.line()).collect::<Vec<_>>().join("\n")),
+        ]),
+        None => {}
+    }
+    blocks
+}
+
+fn list(heading: &str, items: Vec<String>) -> Option<String> {
+    (!items.is_empty()).then(|| format!("## {heading}\n\n- {}", some_of(items).join("\n- ")))
+}
+
+fn some_of(mut items: Vec<String>) -> Vec<String> {
+    if items.len() > MOST_NAMES {
+        let more = items.split_off(MOST_NAMES).len();
+        items.push(format!("and {more} more"));
+    }
+    items
+}
+
+/// More backticks than `text` has in a row.
+fn fence(text: &str, least: usize) -> String {
+    "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+}
+
+fn code(text: &str) -> String {
+    let text = if text.is_empty() { visible(" ") } else { one_line(text) };
+    let (fence, pad) = (fence(&text, 1), if text.starts_with('`') || text.ends_with('`') { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let fence = fence(text, 3);
+    format!("{fence}{language}\n{text}\n{fence}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn backticks_cannot_end_a_span_or_a_block() {
+        assert_eq!(code("`a` <b>\n# c"), "`` `a` <b> · # c ``");
+        assert_eq!(fenced("diff", "````\nx"), "`````diff\n````\nx\n`````");
+    }
+}

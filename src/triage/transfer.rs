@@ -1,0 +1,91 @@
+//! Taking a run to another machine. Its rules, verdicts and leads go with it; commands and users never do.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use super::Lead;
+use crate::model::{Context, Problem, Result, Trouble};
+use crate::store::{Archive, Attachments, Plan, RunId, RunRecord, Store};
+use crate::workspace::{CONFIG_FILE, VERDICTS_FILE, Verdicts, Workspace, read_text, save};
+
+const RULES: &str = "rules";
+const LEADS: &str = "leads";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Imported {
+    pub run: RunId,
+    /// Whether a workspace was made for it.
+    pub is_new_workspace: bool,
+    /// Whether the workspace has other rules than the run was judged by, so that outcomes may be others here.
+    pub has_other_rules: bool,
+}
+
+/// Writes a stored run to `file`.
+pub fn export(workspace: &Workspace, store: &Store, run: &RunRecord, file: &Path) -> Result<()> {
+    let leads: Vec<_> = (0..run.plan.pairs().count()).map(|pair| Lead::of_pair(workspace, &run.plan, pair)).collect();
+    let mut attachments = Attachments::from([
+        (RULES.to_owned(), rules_in(&read_text(&workspace.root, Path::new(CONFIG_FILE))?)?.to_string()),
+        (LEADS.to_owned(), serde_json::to_string(&leads).context("cannot encode the run")?),
+    ]);
+    attachments.extend(workspace.verdicts()?.text().map(|text| (VERDICTS_FILE.to_owned(), text.to_owned())));
+    store.export(run, attachments, file)
+}
+
+/// Adds the run in `file` to the workspace at `root`. If there is none, it makes one that holds the run's rules and
+/// verdicts, and no subject. It checks the whole file before it writes anything, and runs nothing.
+pub fn import(root: &Path, file: &Path) -> Result<Imported> {
+    let archive = Archive::check(file)?;
+    let rules = rules_in(archive.attachment(RULES).unwrap_or_default())?;
+    let leads: Vec<Vec<Lead>> = serde_json::from_str(archive.attachment(LEADS).unwrap_or("[]")).cannot("read", file)?;
+    let is_new_workspace = root.join(CONFIG_FILE).symlink_metadata().is_err();
+    if is_new_workspace {
+        make_workspace(root, &archive, &rules)?;
+    }
+    let workspace = Workspace::load_config(root)?;
+    Trouble::unless_empty(workspace.config_problems.clone())?;
+    let store = Store::open(&workspace.state_folder())?;
+    let run = store.import(&archive)?;
+    for (versions, leads) in archive.plan().versions.windows(2).zip(leads).filter(|(_, leads)| !leads.is_empty()) {
+        Lead::keep(&workspace, versions, leads)?;
+    }
+    store.results(run, &workspace.config.rules)?;
+    store.flush()?;
+    let has_other_rules = rules_in(&read_text(&workspace.root, Path::new(CONFIG_FILE))?)? != rules;
+    Ok(Imported { run, is_new_workspace, has_other_rules })
+}
+
+/// The rules for comparing in the text of a `gristmill.toml`, and nothing else of it.
+fn rules_in(config: &str) -> Result<Table> {
+    let mut table: Table = config.parse().context("cannot read the rules")?;
+    let ignore = table.get("data").and_then(|data| data.get("ignore")).cloned();
+    table.retain(|key, _| ["mask", "unordered", "tolerance"].contains(&key));
+    table.extend(ignore.map(|ignore| ("data".to_owned(), Table::from_iter([("ignore".to_owned(), ignore)]).into())));
+    Ok(table)
+}
+
+fn make_workspace(root: &Path, archive: &Archive, rules: &Table) -> Result<()> {
+    let verdicts = archive.attachment(VERDICTS_FILE).map(|text| Verdicts::parse(text.to_owned())).transpose()?;
+    if verdicts.is_some() && root.join(VERDICTS_FILE).symlink_metadata().is_ok() {
+        let problem = Problem::new(format!("{} already has a {VERDICTS_FILE}", root.display()));
+        return Err(problem.hint("import into an empty folder").into());
+    }
+    let config = format!("{}\n{rules}", subjectless_config(archive.plan()));
+    Workspace::check_config(root, &config)?;
+    std::fs::create_dir_all(root).cannot("make", root)?;
+    let root = root.canonicalize().cannot("open", root)?;
+    verdicts.iter().filter_map(Verdicts::text).try_for_each(|text| save(&root, Path::new(VERDICTS_FILE), text))?;
+    save(&root, Path::new(CONFIG_FILE), config)
+}
+
+fn subjectless_config(plan: &Plan) -> String {
+    let mut seen = BTreeSet::new();
+    let names = plan.versions.iter().map(|version| version.name.as_str()).filter(|name| seen.insert(*name));
+    let versions: String =
+        names.map(|name| format!("[[version]]\nname = {}\npath = \"absent\"\n\n", Value::from(name))).collect();
+    format!(
+        "# This workspace holds imported runs, and the rules that they were judged by. The subject is not here.\n\n\
+         {versions}[client]\ncommand = \"false\"\nprompt = '> $'\n"
+    )
+}
