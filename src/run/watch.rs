@@ -122,15 +122,13 @@ impl Watch {
         while let Ok(paths) = self.changes.try_recv() {
             self.changed.extend(paths);
         }
-        let mut workspace = Workspace::load_config(&self.root)?;
         // Watching starts before reading, so that no change falls between the two.
-        self.watch(&workspace);
-        workspace.load_universe();
+        self.watch(&Workspace::load_config(&self.root)?);
+        let workspace = Workspace::load(&self.root)?;
         let request = self.selection.request(&workspace)?;
         let inputs: Vec<_> = request.subjects.iter().flat_map(|subject| inputs(&workspace, subject)).collect();
         if inputs != self.inputs {
             self.inputs = inputs;
-            self.watch(&workspace);
             return self.round(store);
         }
         let (basis, workspace) = (Basis::of(&workspace, &request), Arc::new(workspace));

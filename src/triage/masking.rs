@@ -1,7 +1,6 @@
 //! A mask made from a change, and all that it would hide.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use bstr::BString;
 
@@ -9,7 +8,7 @@ use super::{Effect, effect_of};
 use crate::compare::{Change, Comparison, MaskUse, Samples, mask_for};
 use crate::model::{Problem, Result, Rules};
 use crate::store::{Store, TestResult};
-use crate::workspace::{CONFIG_FILE, Edit, Workspace, read_text};
+use crate::workspace::{Edit, Workspace};
 
 /// What a mask would do to a run. Nothing is saved until its edit is applied.
 #[derive(Clone, Debug)]
@@ -57,8 +56,6 @@ impl MaskPreview {
 
     /// Plans to add the mask to `gristmill.toml`.
     pub fn edit(&self, workspace: &Workspace) -> Result<Edit> {
-        let (mut edit, file) = (Edit::new(format!("Added a mask to {CONFIG_FILE}")), Path::new(CONFIG_FILE));
-        let seen = read_text(&workspace.root, file)?;
-        edit.write(workspace, file, Some(&seen), &workspace.config_text_with(&self.rule)?).map(|()| edit)
+        Edit::adopt_rules(workspace, &self.rule)
     }
 }

@@ -153,12 +153,12 @@ impl Files {
         let (before, watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
         let change = move || {
             let value = work(&before);
-            let mut workspace = before.with_config_reloaded();
+            let sources = before.with_config_reloaded().sources();
             // Watching starts before reading, so that no change falls between the two.
             let on_change = move |_| mailbox.send_blocking(Self::reload);
             let mut watcher = watcher.map_or_else(|| Watcher::new(on_change), Ok);
-            let watched =
-                watcher.as_mut().map_err(|trouble| trouble.clone()).and_then(|it| it.watch(workspace.sources()));
+            let watched = watcher.as_mut().map_err(|trouble| trouble.clone()).and_then(|it| it.watch(sources));
+            let mut workspace = before.with_config_reloaded();
             workspace.load_universe();
             let mut catalog = Catalog::new(workspace);
             catalog.problems.extend(watched.err().into_iter().flat_map(|trouble| trouble.0));

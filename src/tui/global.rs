@@ -40,6 +40,7 @@ impl Screen for Global {
         Action::new("tab-2", "2", "Go to the Compose tab", show_tab::<1>).when(has_tab::<1>),
         Action::new("tab-3", "3", "Go to the Run tab", show_tab::<2>).when(has_tab::<2>),
         Action::new("tab-4", "4", "Go to the Triage tab", show_tab::<3>).when(has_tab::<3>),
+        Action::new("tab-5", "5", "Go to the Study tab", show_tab::<4>).when(has_tab::<4>),
         Action::<Self>::new("undo", "u", "Undo the last change to files", |_, cx| cx.tell(Files::undo))
             .when(|_, shared| on_tab(shared).and(Availability::needs(shared.can_undo, "nothing has been changed"))),
         Action::<Self>::new("redo", "ctrl-r", "Redo what was undone", |_, cx| cx.tell(Files::redo))

@@ -17,7 +17,7 @@ use super::run::{Launcher, RunTab};
 use super::screen::AnyScreen;
 use super::spec::SpecEditor;
 use super::study::StudyTab;
-use super::triage::MaskEditor;
+use super::triage::{Inquiry, MaskEditor, TriageTab};
 use super::universe::UniverseTab;
 
 /// In the order of the header.
@@ -26,6 +26,7 @@ pub(super) fn tabs() -> Vec<Box<dyn AnyScreen>> {
         Box::new(UniverseTab::default()),
         Box::new(ComposeTab::default()),
         Box::new(RunTab::default()),
+        Box::new(TriageTab::default()),
         Box::new(StudyTab::default()),
     ]
 }
@@ -39,6 +40,8 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<RunTab>(),
         Group::of::<Launcher>(),
         Group::of::<Grid>(),
+        Group::of::<TriageTab>(),
+        Group::of::<Inquiry>(),
         Group::of::<Diff>(),
         Group::of::<MaskEditor>(),
         Group::of::<StudyTab>(),

@@ -61,6 +61,11 @@ impl Results {
         }
     }
 
+    /// None unless it holds a run.
+    pub fn with_runs(&self) -> Result<Option<Arc<Store>>> {
+        Ok(self.existing()?.filter(|store| !store.runs().is_ok_and(|runs| runs.is_empty())))
+    }
+
     /// None if nothing was ever run: looking makes no store.
     pub fn existing(&self) -> Result<Option<Arc<Store>>> {
         let mut store = self.store.lock();

@@ -9,7 +9,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode};
 use notify_debouncer_full::{Config, DebounceEventResult, Debouncer, NoCache, new_debouncer_opt};
 use parking_lot::Mutex;
 
-use super::{CONFIG_FILE, STATE_FOLDER, Universe, Workspace};
+use super::{CONFIG_FILE, STATE_FOLDER, Universe, VERDICTS_FILE, Workspace};
 use crate::model::{Context, Problem, Result, Trouble};
 
 /// Long enough for an editor's several writes to count as one change.
@@ -110,7 +110,7 @@ impl Workspace {
     /// The files and folders that the workspace is read from.
     pub fn sources(&self) -> Vec<Watched> {
         let paths = &self.config.paths;
-        let sources = [Path::new(CONFIG_FILE), &paths.universe, &paths.grains, &paths.suites];
+        let sources = [Path::new(CONFIG_FILE), Path::new(VERDICTS_FILE), &paths.universe, &paths.grains, &paths.suites];
         sources
             .into_iter()
             .chain(paths.versions.as_deref())

@@ -17,6 +17,9 @@ mod real;
 mod sampling;
 mod selection;
 mod steadiness;
+#[path = "../support/terminal.rs"]
+mod terminal;
+mod workbench;
 
 use std::process::ExitCode;
 
@@ -41,6 +44,12 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("coverage-empire", Kind::Experiment, selection::collecting_on_empire),
     ("groups", Kind::Speed, groups::groups),
     ("shrink", Kind::Speed, groups::shrink),
+    ("first-frame", Kind::Speed, workbench::first_frame),
+    ("keys-universe", Kind::Speed, workbench::keys_in_a_large_universe),
+    ("keys-run", Kind::Speed, workbench::keys_during_a_run),
+    ("keys-diff", Kind::Speed, workbench::keys_in_a_long_diff),
+    ("idle", Kind::Speed, workbench::idle),
+    ("watched", Kind::Speed, workbench::watched),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),

@@ -113,6 +113,10 @@ impl Terminal {
         self
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn screen(&self) -> &vt100::Screen {
         self.parser.screen()
     }

@@ -117,7 +117,8 @@ impl Grid {
         let Some(&test) = self.rows.get(self.list.cursor) else { return };
         let case = |column| self.cell(test, column).map(|result| Case::new(&self.run.plan, result));
         let current = (0..self.column).filter(|column| self.cell(test, *column).is_some()).count();
-        cx.open(Diff::new(self.run.id, (0..self.columns()).filter_map(case).collect(), current));
+        let cases: Vec<_> = (0..self.columns()).filter_map(case).collect();
+        cx.open(Diff::new(self.run.id, cases.len(), move |index| cases[index].clone(), current));
     }
 
     fn traceable(&self) -> Option<&Group> {

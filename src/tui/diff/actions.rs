@@ -69,11 +69,11 @@ pub(in crate::tui) trait ViewerActions: Host {
         .footer("start state")
         .when(|host, _| is_in(host, Pane::Data));
     const NEXT_FILE: Action<Self> =
-        Action::<Self>::new("next-file", "J", "Go to the next file", |host, cx| host.viewer_mut().step_file(1, cx))
+        Action::<Self>::new("next-file", "f", "Go to the next file", |host, cx| host.viewer_mut().step_file(1, cx))
             .footer("next file")
             .when(|host, _| is_in(host, Pane::Data));
     const PREVIOUS_FILE: Action<Self> =
-        Action::<Self>::new("previous-file", "K", "Go to the previous file", |host, cx| {
+        Action::<Self>::new("previous-file", "F", "Go to the previous file", |host, cx| {
             host.viewer_mut().step_file(-1, cx)
         })
         .when(|host, _| is_in(host, Pane::Data));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex::bytes::Regex;
 
-use crate::compare::{self, Section, align};
+use crate::compare::{self, Part, Section, align};
 
 /// Equal lines that stay in sight on each side of a change.
 const CONTEXT: usize = 3;
@@ -96,6 +96,17 @@ impl Document {
     /// The index of the stretch that holds `row`.
     pub fn stretch_of(&self, row: usize) -> usize {
         self.stretches.partition_point(|stretch| stretch.rows.end <= row)
+    }
+
+    /// The first change of `part` that reaches past these offsets in its two texts.
+    pub fn change_at(&self, part: &Part, [old, new]: [usize; 2]) -> Option<usize> {
+        self.changes.iter().position(|stretch| {
+            self.rows[self.stretches[*stretch].rows.clone()].iter().any(|row| {
+                let Row::Lines(section, row) = row else { return false };
+                let is_past = |line: &Option<compare::Line>, at| line.as_ref().is_some_and(|line| line.bytes.end > at);
+                self.sections[*section].part == *part && (is_past(&row.old, old) || is_past(&row.new, new))
+            })
+        })
     }
 
     pub fn rows_matching(&self, pattern: &Regex) -> Vec<usize> {

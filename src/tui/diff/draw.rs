@@ -22,6 +22,9 @@ impl Pager {
         for (spot, place) in spots.iter().zip(rows.rows()) {
             self.view_row(canvas, place, *spot);
         }
+        for place in rows.rows().skip(spots.len()).filter(|_| !self.is_one_column()) {
+            self.view_divider(canvas, place);
+        }
         if spots.len() == usize::from(rows.height) && !rows.is_empty() {
             let row_of = |spot: &Spot| {
                 let rows = &self.document.stretches[spot.stretch].rows;
@@ -49,6 +52,11 @@ impl Pager {
         let width = self.column_width();
         let right = (width + 1).min(row.width);
         [Rect { width, ..row }, Rect { x: row.x + right, width: row.width - right, ..row }]
+    }
+
+    fn view_divider(&self, canvas: &mut Canvas, row: Rect) {
+        let place = Rect { x: row.x + self.column_width(), width: 1, ..row };
+        canvas.render(place, Span::styled("│", canvas.theme.border));
     }
 
     fn view_names(&self, canvas: &mut Canvas, area: Rect) {
@@ -90,7 +98,7 @@ impl Pager {
             (Row::Lines(..), None) => {
                 let columns = self.columns(area);
                 (0..2).for_each(|side| self.view_line(canvas, columns[side], spot, row, side));
-                canvas.render(Rect { x: columns[0].right(), width: 1, ..area }, Span::styled("│", theme.border));
+                self.view_divider(canvas, area);
             }
         }
     }

@@ -17,6 +17,9 @@ use crate::tui::theme::Theme;
 /// What Gristmill puts in place of something. A subject's own `‹` is doubled.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| Regex::new("‹‹|‹[^‹›]*›").expect("a valid regex"));
 
+/// A row ends at a space if that leaves no more than this many bytes for the next.
+const LONGEST_WORD: usize = 12;
+
 /// Later ones are drawn over earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mark {
@@ -110,10 +113,12 @@ impl Laid {
     fn with_breaks<T>(&self, width: usize, look: impl FnOnce(&[usize]) -> T) -> T {
         let mut breaks = self.breaks.borrow_mut();
         if breaks.0 != width || breaks.1.is_empty() {
-            // A grapheme that is wider than the row still gets one.
-            let least = |start: usize| self.text.ceil_char_boundary(start + 1);
-            let next =
-                |start: &usize| Some(self.after(*start, width).max(least(*start))).filter(|it| *it < self.text.len());
+            let next = |start: &usize| {
+                // A grapheme that is wider than the row still gets one.
+                let end = self.after(*start, width).max(self.text.ceil_char_boundary(start + 1));
+                let space = self.text[*start..end].rfind(' ').filter(|space| start + space + LONGEST_WORD >= end);
+                (end < self.text.len()).then(|| space.map_or(end, |space| start + space + 1))
+            };
             *breaks = (width, std::iter::successors(Some(0), next).collect());
         }
         look(&breaks.1)

@@ -18,8 +18,8 @@ pub(super) use self::actions::ViewerActions;
 use self::document::Row;
 pub(super) use self::overlay::Diff;
 use self::pager::Pager;
-pub(super) use self::sheet::{Case, Pane};
-use self::sheet::{Manner, Place, Sheet};
+pub(super) use self::sheet::Case;
+use self::sheet::{Manner, Pane, Place, Sheet};
 use super::widget::List;
 use super::{Cx, Event, Motion, Screen};
 use crate::compare::{emphasis, mask_for};
@@ -67,6 +67,11 @@ impl Viewer {
         self.is_reading
     }
 
+    /// Whether a session of what is on screen ended before its last grain.
+    pub fn has_unrun_grains(&self) -> bool {
+        self.sheet.as_ref().is_some_and(|sheet| sheet.has_unrun_grains)
+    }
+
     fn read<S: Host>(&mut self, place: Place, cx: &mut Cx<S>) {
         self.read_to(place, false, cx);
     }
@@ -76,7 +81,7 @@ impl Viewer {
         let Some((case, _)) = self.wanted.clone() else {
             self.is_reading = false;
             cx.cancel("viewer");
-            return cx.discard((self.sheet.take(), self.pager.show(Arc::default(), false)));
+            return cx.discard((self.sheet.take(), self.pager.show(Arc::default(), 0)));
         };
         self.is_reading = true;
         let (results, workspace, manner) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()), self.manner);
@@ -89,7 +94,8 @@ impl Viewer {
             let viewer = host.viewer_mut();
             (viewer.is_reading, viewer.files.cursor) = (false, sheet.file);
             viewer.is_in_files &= sheet.pane == Pane::Data;
-            let document = viewer.pager.show(Arc::clone(&sheet.document), is_at_last);
+            let document =
+                viewer.pager.show(Arc::clone(&sheet.document), if is_at_last { usize::MAX } else { sheet.change });
             cx.cancel("viewer-search");
             cx.discard((document, viewer.sheet.replace(sheet)));
         });
@@ -151,7 +157,9 @@ impl Viewer {
             let Row::Lines(section, row) = row else { return None };
             let (section, old, new) = (&document.sections[*section], row.old.as_ref()?, row.new.as_ref()?);
             let new = &section.new[new.bytes.clone()];
-            let (removed, added) = emphasis(&section.old[old.bytes.clone()], new).into_iter().next()?;
+            let (removed, added) = emphasis(&section.old[old.bytes.clone()], new)
+                .into_iter()
+                .find(|(old, new)| !old.is_empty() && !new.is_empty())?;
             let place = old.bytes.start + removed.start..old.bytes.start + removed.end;
             mask_for(observation, &section.part, &section.old, place, &new[added])
         };

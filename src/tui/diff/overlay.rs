@@ -1,6 +1,7 @@
 //! The viewer on a screen of its own, with the results that it can step through.
 
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 
 use super::{Case, Host, Viewer, ViewerActions};
 use crate::store::RunId;
@@ -9,20 +10,28 @@ use crate::tui::{Action, Canvas, Cx, Event, Screen};
 
 pub(in crate::tui) struct Diff {
     run: RunId,
-    cases: Vec<Case>,
+    /// How many cases it was opened with, and each by its index.
+    len: usize,
+    case: Box<dyn Fn(usize) -> Case>,
+    /// Those that came after.
+    later: Vec<Case>,
     current: usize,
     viewer: Viewer,
 }
 
 impl Diff {
     /// Opens on the case with the index `current`.
-    pub fn new(run: RunId, cases: Vec<Case>, current: usize) -> Self {
-        Self { run, cases, current, viewer: Viewer::default() }
+    pub fn new(run: RunId, len: usize, case: impl Fn(usize) -> Case + 'static, current: usize) -> Self {
+        Self { run, len, case: Box::new(case), later: Vec::new(), current, viewer: Viewer::default() }
     }
 
     /// Takes in a result that came while it was open.
     pub fn append(&mut self, run: RunId, case: Case) {
-        self.cases.extend((run == self.run).then_some(case));
+        self.later.extend((run == self.run).then_some(case));
+    }
+
+    fn case(&self, index: usize) -> Option<Case> {
+        index.checked_sub(self.len).map_or_else(|| Some((self.case)(index)), |later| self.later.get(later).cloned())
     }
 
     fn skip(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
@@ -44,7 +53,7 @@ impl Host for Diff {
 
     fn neighbour(&mut self, is_forward: bool) -> Option<Case> {
         let next = self.current.checked_add_signed(if is_forward { 1 } else { -1 })?;
-        self.cases.get(next).cloned().inspect(|_| self.current = next)
+        self.case(next).inspect(|_| self.current = next)
     }
 }
 
@@ -79,7 +88,7 @@ impl Screen for Diff {
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         match event {
-            Event::Shown | Event::Reloaded => self.viewer.show(self.cases.get(self.current).cloned(), cx),
+            Event::Shown | Event::Reloaded => self.viewer.show(self.case(self.current), cx),
             Event::Back if !self.viewer.back_out() => cx.close(),
             Event::NextPane => drop(self.viewer.next_pane()),
             _ => drop(self.viewer.update(&event, cx)),
@@ -88,10 +97,10 @@ impl Screen for Diff {
 
     fn view(&mut self, canvas: &mut Canvas, area: Rect) {
         self.viewer.view(canvas, area, true);
-        let place = format!(" test {} of {} ", self.current + 1, self.cases.len());
+        let place = format!(" test {} of {} ", self.current + 1, self.len + self.later.len());
         let corner = Rect { x: area.x + 2, y: area.bottom() - 1, width: place.len() as u16, height: 1 };
         if area.width >= 70 {
-            canvas.line(corner, ratatui::text::Line::styled(place, canvas.theme.muted));
+            canvas.line(corner, Line::styled(place, canvas.theme.muted));
         }
     }
 

@@ -14,7 +14,7 @@ use crate::tui::widget::wrapped;
 use crate::tui::{Event, Motion};
 
 /// Below this width the two sides take turns in one column.
-const NARROW: u16 = 90;
+const NARROW: u16 = 80;
 const SIDEWAYS_STEP: usize = 12;
 const MOST_LAID: usize = 512;
 
@@ -67,9 +67,9 @@ pub(super) struct Pager {
 }
 
 impl Pager {
-    /// Shows `document` at its first change or its last, and gives the one that it replaces.
-    pub fn show(&mut self, document: Arc<Document>, is_at_last: bool) -> Arc<Document> {
-        self.change = if is_at_last { document.changes.len().saturating_sub(1) } else { 0 };
+    /// Shows `document` at this change, or else its last, and gives the one that it replaces.
+    pub fn show(&mut self, document: Arc<Document>, change: usize) -> Arc<Document> {
+        self.change = change.min(document.changes.len().saturating_sub(1));
         (self.top, self.sideways, self.goal) = (Spot::default(), 0, Some(Goal::Change));
         self.opened.clear();
         self.set_search(None);

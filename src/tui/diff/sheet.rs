@@ -8,7 +8,7 @@ use super::document::Document;
 use super::files::{self, Node};
 use crate::compare::{Comparer, Comparison, FileForm, Focus, Lens, Part, Samples, Section};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{Observation, Outcome, Result, Rules};
+use crate::model::{Fingerprint, Observation, Outcome, Result, Rules, Stage};
 use crate::store::{Plan, Store, TestResult};
 
 /// A result, with the names of the one or two versions that it is about.
@@ -16,12 +16,16 @@ use crate::store::{Plan, Store, TestResult};
 pub struct Case {
     pub result: Arc<TestResult>,
     pub versions: Vec<String>,
+    /// It opens at the first change that has any of these, or else at its first difference.
+    pub patterns: Vec<Fingerprint>,
+    /// Whether it opens at its noise instead.
+    pub is_about_noise: bool,
 }
 
 impl Case {
     pub fn new(plan: &Plan, result: &Arc<TestResult>) -> Self {
         let versions = plan.versions.iter().skip(result.pair).take(2).map(|version| visible(&version.name));
-        Self { result: Arc::clone(result), versions: versions.collect() }
+        Self { result: Arc::clone(result), versions: versions.collect(), patterns: Vec::new(), is_about_noise: false }
     }
 }
 
@@ -70,6 +74,10 @@ pub(super) struct Sheet {
     /// Whether the files stand beside those of the other version.
     pub is_judged: bool,
     pub document: Arc<Document>,
+    /// The change of the document that the case is about.
+    pub change: usize,
+    /// Whether a session ended before its last grain.
+    pub has_unrun_grains: bool,
     /// The old version's first session, if the document is what was compared, so that masks can be made from it.
     pub masked: Option<Arc<Observation>>,
 }
@@ -93,6 +101,13 @@ impl Sheet {
         };
         let reader = Reader { comparer: store.comparer(rules), case: &case, manner, compared, sessions };
         let (panes, stops) = (reader.panes(), reader.stops()?);
+        let sought = reader.sought().filter(|_| place == Place::FirstDifference);
+        let place = match &sought {
+            Some((section, _)) if section.part.is_output() => Place::At(Pane::Output, None),
+            Some((section, _)) => Place::At(Pane::Data, files::name_of(section)),
+            None if case.is_about_noise && place == Place::FirstDifference => Place::At(Pane::Noise, None),
+            None => place,
+        };
         let wanted = match place {
             Place::At(pane, _) if panes.iter().any(|(known, _)| *known == pane) => Some(&place),
             Place::LastDifference => stops.last(),
@@ -111,14 +126,30 @@ impl Sheet {
             Pane::Noise => (reader.noise(), true),
         };
         let masked = reader.sessions.first().filter(|_| is_masked).cloned();
-        Ok(Self { pane, panes, stops, files, file, is_judged, document: Arc::new(document), masked, case })
+        let change = sought.and_then(|(section, at)| document.change_at(&section.part, at)).unwrap_or(0);
+        let ends_early =
+            |it: &Arc<Observation>| matches!(it.ending.stage(), Some(Stage::Grain(at)) if at + 1 < it.grains.len());
+        let (has_unrun_grains, document) = (reader.sessions.iter().any(ends_early), Arc::new(document));
+        Ok(Self { pane, panes, stops, files, file, is_judged, document, change, has_unrun_grains, masked, case })
     }
 
     /// For a result of which there is nothing to show but `text`.
     pub fn saying(text: &str, case: Case) -> Self {
         let document = Arc::new(Document::new(Vec::new(), remark_lines(text), Vec::new()));
-        let (panes, stops, files) = (Vec::new(), Vec::new(), Vec::new());
-        Self { case, pane: Pane::Output, panes, stops, files, file: 0, is_judged: false, document, masked: None }
+        let (panes, stops, files, file, is_judged, change, has_unrun_grains, masked) = Default::default();
+        Self {
+            case,
+            pane: Pane::Output,
+            panes,
+            stops,
+            files,
+            file,
+            is_judged,
+            document,
+            change,
+            has_unrun_grains,
+            masked,
+        }
     }
 
     pub fn place(&self) -> Place {
@@ -133,6 +164,13 @@ fn remark_lines(text: &str) -> Vec<String> {
 impl Reader<'_> {
     fn differences(&self) -> &[Section] {
         self.compared.as_ref().map_or(&[], |(_, comparison)| &comparison.differences)
+    }
+
+    /// The section of the change that the case is about, and where that starts in each text.
+    fn sought(&self) -> Option<(&Section, [usize; 2])> {
+        let (samples, comparison) = self.compared.as_ref().filter(|_| !self.case.patterns.is_empty())?;
+        let change = comparison.changes(samples).into_iter().find(|change| change.has_any(&self.case.patterns))?;
+        Some((&comparison.differences[change.section], [change.old.start, change.new.start]))
     }
 
     fn panes(&self) -> Vec<(Pane, usize)> {

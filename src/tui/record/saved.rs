@@ -54,7 +54,7 @@ impl Saved {
     fn try_on_pair(&mut self, cx: &mut Cx<Self>) {
         let tests = vec![self.test.clone()];
         cx.close();
-        cx.go_to(move |tab: &mut RunTab, cx: &mut Cx<_>| tab.try_tests(tests, true, cx));
+        cx.go_to(move |tab: &mut RunTab, cx: &mut Cx<_>| tab.try_tests((None, tests), true, cx));
     }
 
     fn lines(&self, width: u16, theme: &Theme) -> Vec<Line<'static>> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::{Launch, Launcher, RunTab as Tab};
-use crate::model::{Outcome, Result, Tally, unlabelled};
+use crate::model::{Outcome, Problem, Result, Tally, unlabelled};
 use crate::run::Selection;
 use crate::store::{RunId, Store};
 use crate::tui::configurations::Grid;
@@ -129,8 +129,8 @@ impl Tab {
             places.insert(at, (key, self.pair));
             at
         });
-        let cases = places.into_iter().filter_map(|(key, pair)| board.case(key, pair)).collect();
-        cx.open(Diff::new(board.run.id, cases, current));
+        let cases: Vec<_> = places.into_iter().filter_map(|(key, pair)| board.case(key, pair)).collect();
+        cx.open(Diff::new(board.run.id, cases.len(), move |index| cases[index].clone(), current));
         self.follow(cx);
     }
 
@@ -199,7 +199,10 @@ impl Tab {
         self.watch(cx);
     }
 
-    fn pick_run(&mut self, cx: &mut Cx<Self>) {
+    pub fn pick_run(&mut self, cx: &mut Cx<Self>) {
+        if self.active.is_some() {
+            return cx.fail(Problem::new("a run is under way"));
+        }
         let results = Arc::clone(&cx.results);
         let list = move || results.existing()?.map_or(Ok(Vec::new()), |store| past_runs(&store));
         cx.spawn(list, |_, runs: Result<_>, cx| match runs {

@@ -16,6 +16,7 @@ use crate::store::{RunId, Store};
 use crate::tui::configurations::Grid;
 use crate::tui::diff::{Case, Diff};
 use crate::tui::overlay::Confirm;
+use crate::tui::triage::TriageTab;
 use crate::tui::{Cx, Mailbox};
 use crate::workspace::Workspace;
 
@@ -54,16 +55,24 @@ impl RunTab {
         self.begin(launch, cx, move |workspace, _| selection.request(workspace));
     }
 
-    /// Runs these tests and grains at once, on the header's pair or on just its new version.
-    pub fn try_tests(&mut self, mut tests: Vec<String>, is_on_pair: bool, cx: &mut Cx<Self>) {
+    /// Runs these tests and grains at once, on the header's pair or on just its new version. They may be all of a suite.
+    pub fn try_tests(
+        &mut self,
+        (suite, mut tests): (Option<String>, Vec<String>),
+        is_on_pair: bool,
+        cx: &mut Cx<Self>,
+    ) {
         // Suites may share tests.
         let mut seen = HashSet::new();
         tests.retain(|name| seen.insert(name.clone()));
         let mut launch = Launch::proposed(cx);
         let versions = &mut launch.selection.versions;
         versions.drain(..if is_on_pair { 0 } else { versions.len().saturating_sub(1) });
-        launch.selection.suite = if let [only] = &tests[..] { only.clone() } else { counted(tests.len(), "test") };
-        launch.selection.tests = Some(tests);
+        (launch.selection.suite, launch.selection.tests) = match (suite, &tests[..]) {
+            (Some(suite), _) => (suite, None),
+            (None, [only]) => (only.clone(), Some(tests)),
+            (None, _) => (counted(tests.len(), "test"), Some(tests)),
+        };
         self.launch(launch, cx);
     }
 
@@ -205,6 +214,7 @@ impl RunTab {
         }
         // The rules may have changed while it ran.
         self.judge_again(cx);
+        cx.tell(TriageTab::refresh);
         if let Err(trouble) = end {
             cx.fail(trouble);
         }

@@ -15,6 +15,11 @@ use crate::tui::canvas::{padded, split_top};
 use crate::tui::theme::Theme;
 use crate::tui::widget::{Tail, clipped, wrapped};
 
+const GUTTER: u16 = 2;
+
+/// The index of a line, and a piece of that line on each side.
+type Row = (usize, [Option<String>; 2]);
+
 struct Side {
     version: String,
     status: LiveStatus,
@@ -26,7 +31,10 @@ struct Side {
 /// The windows of one test at one moment, made ready off the drawing thread.
 pub(super) struct Glimpse {
     pub name: Arc<str>,
+    /// One or two.
     sides: Vec<Side>,
+    /// A width, and the lines wrapped to it.
+    rows: (u16, Vec<Row>),
 }
 
 impl Glimpse {
@@ -43,10 +51,10 @@ impl Glimpse {
             lines: texts[side].split_str("\n").map(clipped).collect(),
             divergence: divergence.map(|lines| lines[side]),
         };
-        Self { name, sides: windows.iter().enumerate().map(side).collect() }
+        Self { name, sides: windows.iter().enumerate().map(side).collect(), rows: Default::default() }
     }
 
-    pub fn view(&self, canvas: &mut Canvas, area: Rect, tail: &mut Tail, is_focused: bool) {
+    pub fn view(&mut self, canvas: &mut Canvas, area: Rect, tail: &mut Tail, is_focused: bool) {
         let theme = canvas.theme;
         let advice: Vec<_> = self.sides.iter().flat_map(|side| side.advice(area.width.saturating_sub(2))).collect();
         let [panes, below] = split_top(area, area.height - (advice.len() as u16).min(area.height / 2));
@@ -59,28 +67,49 @@ impl Glimpse {
             .map(|(side, place)| canvas.pane(*place, side.title(theme), is_focused))
             .collect();
         let whole = inners.iter().copied().reduce(Rect::union).unwrap_or_default();
+        self.wrap_to(inners.iter().map(|inner| inner.width).min().unwrap_or(0).saturating_sub(GUTTER));
+        let rows = &self.rows.1;
         // The newest lines of a side that is still being written matter more than the end of one that is done.
         let running = self.sides.iter().find(|side| matches!(side.status, LiveStatus::Running | LiveStatus::Stuck(_)));
-        let longest = self.sides.iter().map(|side| side.lines.len()).max().unwrap_or(0);
-        let len = running.map_or(longest, |side| side.lines.len().max(longest.min(usize::from(whole.height))));
-        for (index, row) in tail.rows(canvas, whole, len) {
-            for (number, (side, inner)) in self.sides.iter().zip(&inners).enumerate() {
-                let Some(text) = side.lines.get(index) else { continue };
+        let written = running.map_or(rows.len(), |side| rows.partition_point(|(line, _)| *line < side.lines.len()));
+        for (index, row) in tail.rows(canvas, whole, written.max(rows.len().min(usize::from(whole.height)))) {
+            let (number, pieces) = &rows[index];
+            for (at, (side, inner)) in self.sides.iter().zip(&inners).enumerate() {
+                let Some(piece) = &pieces[at] else { continue };
                 let place = Rect { y: row.y, height: 1, ..*inner };
-                let mut line = Line::from(vec![" ".into(), text.as_str().into()]);
-                if side.divergence == Some(index) {
-                    canvas.buffer.set_style(place, [theme.removed, theme.added][number]);
-                    line.spans[0] = Span::styled("≠", theme.differs);
+                let mut line = Line::from(vec!["  ".into(), piece.as_str().into()]);
+                if side.divergence == Some(*number) {
+                    canvas.buffer.set_style(place, [theme.removed, theme.added][at]);
+                    line.spans[0] = Span::styled("≠ ", theme.differs);
                 }
-                if side.status == LiveStatus::Running && index + 1 == side.lines.len() {
+                if side.status == LiveStatus::Running && index + 1 == written {
                     line.push_span(Span::styled("▌", theme.running));
                 }
-                canvas.line(place, line);
+                canvas.render(place, line);
             }
+        }
+        if self.sides.iter().all(|side| matches!(side.status, LiveStatus::Cached | LiveStatus::Ended(_))) {
+            canvas.pane_note(places[0], "comparing, and confirming…");
         }
         if let Some((line, place)) = self.sides.last().and_then(|side| side.divergence).zip(places.last()) {
             canvas.pane_note(*place, &format!("≠ from line {}", line + 1));
         }
+    }
+
+    fn wrap_to(&mut self, columns: u16) {
+        if self.rows.0 == columns && !self.rows.1.is_empty() {
+            return;
+        }
+        let pieces =
+            |line: &String| if line.len() > columns.into() { wrapped(line, columns) } else { vec![line.clone()] };
+        let mut rows = Vec::new();
+        for number in 0..self.sides.iter().map(|side| side.lines.len()).max().unwrap_or(0) {
+            let line = |side: usize| self.sides.get(side).and_then(|side| side.lines.get(number));
+            let mut sides = [0, 1].map(|side| line(side).map(pieces).unwrap_or_default().into_iter());
+            let height = sides[0].len().max(sides[1].len());
+            rows.extend((0..height).map(|_| (number, sides.each_mut().map(Iterator::next))));
+        }
+        self.rows = (columns, rows);
     }
 }
 

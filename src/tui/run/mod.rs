@@ -22,6 +22,7 @@ pub(super) use self::launch::Launcher;
 use self::live::Glimpse;
 use super::diff::{Case, Host, Viewer};
 use super::finder::Finder;
+use super::triage::TriageTab;
 use super::widget::{List, Tail};
 use super::{Action, Canvas, Cx, Event, Keyboard, Motion, Screen};
 use crate::model::{Hash, Outcome, Result};
@@ -76,10 +77,9 @@ impl RunTab {
     /// Shows the stored run with this id, or the latest.
     pub fn show_run(&mut self, id: Option<RunId>, cx: &mut Cx<Self>) {
         let (results, workspace) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()));
-        self.is_reading = true;
+        (self.is_reading, self.is_following) = (true, self.is_following && self.active.is_some());
         let read = move |_: &_| {
-            let (store, rules) = (results.existing()?, &workspace.config.rules);
-            let store = store.filter(|store| !store.runs().is_ok_and(|runs| runs.is_empty()));
+            let (store, rules) = (results.with_runs()?, &workspace.config.rules);
             store.map(|store| Ok((Board::read(&store, id, rules)?, rules.fingerprint()))).transpose()
         };
         cx.latest("board", read, |tab, read: Result<_>, cx| {
@@ -108,6 +108,7 @@ impl RunTab {
         cx.discard(self.board.replace(board));
         if !is_same {
             (self.pair, self.list.cursor, self.took) = (0, 0, None);
+            cx.tell(move |tab: &mut TriageTab, cx: &mut Cx<_>| tab.show_run(id, cx));
         }
         self.list_rows(cursor.filter(|_| is_same));
     }
@@ -155,7 +156,7 @@ impl RunTab {
         if let Some(row) = board.running.keys().find_map(row_of).filter(|_| self.is_following) {
             self.list.cursor = row;
         }
-        if let Some((old, new)) = board.run.plan.pairs().nth(self.pair).filter(|_| self.own_run == Some(board.run.id)) {
+        if let Some((old, new)) = board.run.plan.pairs().nth(self.pair) {
             cx.pair = Some((old.to_owned(), new.to_owned()));
         }
         let lives = match self.key() {

@@ -25,9 +25,10 @@ impl RunTab {
         self.view_progress(board, canvas, padded(progress));
         let [tests, detail] = shared_between_two(rest, if board.pairs() > 1 { 36 } else { 28 }, 38);
         self.view_tests(canvas, tests);
-        match &self.glimpse {
+        let shows_glimpse = self.shows_glimpse();
+        match &mut self.glimpse {
             _ if self.builds.is_shown => self.builds.view(canvas, detail, self.is_in_detail),
-            Some(glimpse) if self.shows_glimpse() => glimpse.view(canvas, detail, &mut self.tail, self.is_in_detail),
+            Some(glimpse) if shows_glimpse => glimpse.view(canvas, detail, &mut self.tail, self.is_in_detail),
             _ if self.viewer.case().is_some() => self.viewer.view(canvas, detail, self.is_in_detail),
             _ => {
                 let inner = canvas.pane(detail, "", self.is_in_detail);

@@ -1,34 +1,29 @@
 //! A rule being written, with a preview of all that it would hide.
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui_textarea::{CursorMove, TextArea};
+use tokio_util::sync::CancellationToken;
 
-use crate::compare::MaskUse;
 use crate::model::text::{counted, visible};
-use crate::model::{Problem, Result, Rules};
-use crate::store::{RunId, Store};
-use crate::triage::{Effect, effect_of};
+use crate::model::{Problem, Result};
+use crate::store::RunId;
+use crate::triage::MaskPreview;
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::widget::{Scroll, clipped, problem_lines};
 use crate::tui::{Action, Availability, Canvas, Cx, Event, Keyboard, Motion, Screen};
-use crate::workspace::{Edit, Workspace};
+use crate::workspace::Edit;
 
 const COLUMNS: u16 = 96;
-
-struct Preview {
-    effect: Effect,
-    /// Some of the texts that it would hide.
-    examples: Vec<String>,
-}
 
 pub(in crate::tui) struct MaskEditor {
     run: RunId,
     text: TextArea<'static>,
-    preview: Option<Result<Preview>>,
+    preview: Option<Result<MaskPreview>>,
     is_previewing: bool,
     scroll: Scroll,
 }
@@ -53,7 +48,13 @@ impl MaskEditor {
         let (rule, run, results, workspace) =
             (self.rule(), self.run, Arc::clone(&cx.results), Arc::clone(cx.workspace()));
         self.is_previewing = true;
-        let look = move |_: &_| preview(&rule, run, &workspace, &*results.open()?);
+        let look = move |stale: &CancellationToken| {
+            let store = results.open()?;
+            let results = store.flush().and_then(|()| store.results(run, &workspace.config.rules))?;
+            // The tester has typed on.
+            let results = if stale.is_cancelled() { Vec::new() } else { results };
+            MaskPreview::new(rule, &workspace, &store, &results)
+        };
         cx.latest("preview", look, |editor, preview, _| {
             (editor.preview, editor.is_previewing) = (Some(preview), false)
         });
@@ -66,56 +67,32 @@ impl MaskEditor {
 
     fn preview_lines(&self, canvas: &Canvas, columns: u16) -> Vec<Line<'static>> {
         let theme = canvas.theme;
-        let Preview { effect: Effect { affected, hidden }, examples } = match &self.preview {
+        let MaskPreview { effect, matches, .. } = match &self.preview {
             None => return vec![Line::styled("Working out what it would hide…", theme.muted)],
             Some(Err(trouble)) => return trouble.0.iter().flat_map(|it| problem_lines(it, columns, theme)).collect(),
-            Some(Ok(preview)) if preview.effect.affected.is_empty() => {
-                return vec![Line::styled("It would hide no difference and no noise in this run.", theme.warning)];
-            }
             Some(Ok(preview)) => preview,
         };
-        let mut lines = Vec::new();
-        if !examples.is_empty() {
-            let texts = examples.iter().flat_map(|text| ["  ".into(), Span::styled(text.clone(), theme.mask)]);
-            lines.extend([
-                [Span::styled("It hides", theme.heading)].into_iter().chain(texts).collect(),
-                Line::default(),
-            ]);
-        }
-        let noisy: Vec<_> = affected.iter().filter(|name| !hidden.contains(name)).cloned().collect();
-        for (names, what, glyph, style) in
-            [(hidden, "a difference", "✗", theme.differs), (&noisy, "noise", "~", theme.noisy)]
-        {
-            if !names.is_empty() {
-                lines.push(Line::styled(
-                    format!("It would hide {what} in {}", counted(names.len(), "test")),
-                    theme.heading,
-                ));
-                lines.extend(
-                    names
-                        .iter()
-                        .map(|name| vec![Span::styled(glyph, style), format!(" {}", visible(name)).into()].into()),
-                );
-            }
-        }
+        let (hidden, affected): (HashSet<_>, HashSet<_>) =
+            (effect.hidden.iter().collect(), effect.affected.iter().collect());
+        let (differences, noise) = (counted(hidden.len(), "test"), affected.len() - hidden.len());
+        let heading = format!("It would hide a difference in {differences} (✗), and noise in {noise} (~).");
+        let mut lines = vec![Line::styled(heading, if affected.is_empty() { theme.warning } else { theme.heading })];
+        // A rule that is no mask affects tests without matching any text.
+        let mut tests: BTreeMap<_, Vec<_>> = effect.affected.iter().map(|test| (test, Vec::new())).collect();
+        matches.iter().for_each(|(test, texts)| tests.entry(test).or_default().extend(texts));
+        let mut tests = Vec::from_iter(tests);
+        tests.sort_by_key(|(test, _)| (!hidden.contains(test), !affected.contains(test)));
+        lines.extend(tests.into_iter().map(|(test, texts)| {
+            let glyph = match (hidden.contains(test), affected.contains(test)) {
+                (true, _) => Span::styled("✗", theme.differs),
+                (_, true) => Span::styled("~", theme.noisy),
+                _ => " ".into(),
+            };
+            let texts = texts.into_iter().flat_map(|text| ["  ".into(), Span::styled(clipped(text), theme.mask)]);
+            [glyph, format!(" {}", visible(test)).into()].into_iter().chain(texts).collect()
+        }));
         lines
     }
-}
-
-fn preview(rule: &str, run: RunId, workspace: &Workspace, store: &Store) -> Result<Preview> {
-    let mut rules = workspace.rules_with(rule)?;
-    store.flush()?;
-    let results = store.results(run, &workspace.config.rules)?;
-    let effect = effect_of(rule, workspace, store, &results)?;
-    let own = Rules { masks: rules.masks.split_off(workspace.config.rules.masks.len()), ..Rules::default() };
-    let mut uses = vec![MaskUse::default(); own.masks.len()];
-    let affected: std::collections::HashSet<_> = effect.affected.iter().collect();
-    for result in results.iter().filter(|result| affected.contains(&result.name)) {
-        for id in result.samples.old.first().into_iter().chain(result.samples.new.first()) {
-            store.comparer(&own).count_mask_use(&store.observation(id)?, &mut uses)?;
-        }
-    }
-    Ok(Preview { examples: uses.iter().flat_map(|it| &it.examples).map(clipped).collect(), effect })
 }
 
 impl Screen for MaskEditor {

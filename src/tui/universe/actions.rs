@@ -97,7 +97,12 @@ impl Tab {
     }
 
     fn try_out(&mut self, is_on_pair: bool, cx: &mut Cx<Self>) {
-        let tests = self.chosen_tests(cx);
+        let suite = self.node().filter(|_| cx.marks.count() == 0).and_then(|node| match node.kind {
+            Kind::Grain if node.depth == 0 => Some(cx.workspace().suite_names()[0].to_owned()),
+            Kind::Suite if !node.is_folder() => Some(node.name.to_string()),
+            _ => None,
+        });
+        let tests = (suite, self.chosen_tests(cx));
         cx.go_to(move |tab: &mut RunTab, cx: &mut Cx<_>| tab.try_tests(tests, is_on_pair, cx));
     }
 

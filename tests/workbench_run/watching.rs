@@ -1,0 +1,84 @@
+//! Watch mode reruns what a change affects, and nothing else.
+
+use rustix::process::Signal;
+
+use crate::mill::{mill, open};
+use crate::project::Project;
+use crate::terminal::Terminal;
+
+/// Two grains, on versions that note each grain that the new one is sent.
+fn noting() -> Project {
+    let project = Project::shell("say() { echo $1; }", "");
+    project.write("new/lib.sh", format!("say() {{ echo $1; echo $1 >> '{}'; }}\n", project.path("said").display()));
+    project.grain("a", "say a\n").grain("b", "say b\n");
+    project
+}
+
+fn said(project: &Project) -> Vec<String> {
+    let mut said: Vec<_> = project.read("said").lines().map(str::to_owned).collect();
+    project.write("said", "");
+    said.sort();
+    said.dedup();
+    said
+}
+
+fn watch(project: &Project, arguments: &[&str]) -> Terminal {
+    Terminal::start(project.command(&[&["run", "--watch"], arguments].concat()), 120, 100)
+}
+
+#[test]
+fn an_edit_reruns_its_test_a_rebuild_all_and_a_mask_none() {
+    let project = noting();
+    let mut terminal = watch(&project, &["all"]);
+    terminal.wait_for("run 1  old → new: 2 same");
+    assert_eq!(said(&project), ["a", "b"]);
+
+    project.grain("b", "say c\n");
+    terminal.wait_for("b.gr changed").wait_for("run 2  old → new: 2 same");
+    assert_eq!(said(&project), ["c"]);
+
+    project.write("new/lib.sh", project.read("new/lib.sh").replace("echo $1;", "echo $1$1;"));
+    terminal.wait_for("version new changed").wait_for("run 3  old → new: 2 differs");
+    assert_eq!(said(&project), ["a", "c"]);
+
+    project.configure("\n[[mask]]\npattern = '^a+$'");
+    terminal.wait_for("judged again").wait_for("run 3  old → new: 1 same, 1 differs");
+    assert_eq!(said(&project), [""; 0]);
+
+    project.grain("a", "#@ timeout: soon\n");
+    terminal.wait_for("soon");
+    project.grain("a", "say d\n");
+    terminal.wait_for("run 4  old → new: 2 differs");
+    assert_eq!(said(&project), ["d"]);
+    assert_eq!(terminal.signal(Signal::INT).wait_for_exit().code(), Some(130));
+}
+
+#[test]
+fn a_branch_that_moves_is_run_again() {
+    let project = mill();
+    let git = |words: &[&str]| {
+        gristmill::subject::git::output(gristmill::subject::git::command(&project.path("repo")).args(words)).unwrap()
+    };
+    git(&["branch", "next", "v1"]);
+    let mut terminal = watch(&project, &["refuse", "--versions", "v1,next"]);
+    terminal.wait_for("run 1  v1 → next: 1 same");
+    git(&["branch", "--force", "next", "v2"]);
+    terminal.wait_for("run 2  v1 → next: 1 differs");
+}
+
+#[test]
+fn a_version_that_writes_in_its_own_folder_does_not_run_for_ever() {
+    let project = Project::doing(":", r#"echo x >> "$(dirname "$0")/log""#);
+    watch(&project, &["all"]).wait_for("changes whenever it runs").wait_for("Watching for changes");
+}
+
+#[test]
+fn the_run_tab_goes_on_from_the_run_that_it_shows() {
+    let project = noting();
+    let mut terminal = open(&project);
+    terminal.press("t").wait_for("done in").press("w").wait_for("◉ watching");
+    assert_eq!(said(&project), ["a", "b"]);
+    project.grain("c", "say c\n");
+    terminal.wait_for("Run 2").wait_for("3/3  ✓ 3 same").wait_for("◉ watching");
+    assert_eq!(said(&project), ["c"]);
+}
