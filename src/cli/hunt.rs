@@ -56,6 +56,8 @@ pub(super) struct Hunt {
     /// How many sessions run at once [default: 4 for each processor]
     #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
     jobs: Option<usize>,
+    #[command(flatten)]
+    spread: super::worker::Spread,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -113,6 +115,7 @@ impl Hunt {
             is_blind: self.blind,
             is_unconfined: self.unconfined,
             jobs: self.jobs,
+            nats: self.spread.nats.clone(),
         }
     }
 }

@@ -33,6 +33,7 @@ mod study;
 mod study_configurations;
 mod verdict;
 mod watch;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -117,6 +118,7 @@ enum Command {
     #[command(flatten)]
     Edit(edit::EditCommand),
     Sample(sample::Sample),
+    Worker(worker::Worker),
     Gc(gc::Gc),
 }
 
@@ -166,6 +168,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         Some(Command::Hunt(command)) => command.execute(invocation).await,
         Some(Command::Edit(command)) => command.execute(invocation),
         Some(Command::Sample(command)) => context::until_interrupted(command.execute(invocation)).await,
+        Some(Command::Worker(command)) => command.execute().await,
         Some(Command::Gc(command)) => command.execute(invocation),
     }
 }

@@ -1,5 +1,6 @@
 //! A run's progress, on standard error: a bar on a terminal, and a few lines anywhere else.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -7,18 +8,20 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::context::tell;
 use crate::model::{Tally, text};
 use crate::report::render_trouble;
-use crate::run::Event;
+use crate::run::{Event, WorkerState};
 use crate::store::Plan;
 
 pub(super) struct Progress {
     bar: ProgressBar,
     versions: Vec<String>,
     tally: Tally,
+    /// What has been said about workers.
+    told: HashSet<String>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { bar: ProgressBar::new_spinner(), versions: Vec::new(), tally: Tally::default() }
+        Self { bar: ProgressBar::new_spinner(), versions: Vec::new(), tally: Tally::default(), told: HashSet::new() }
     }
 
     pub fn follow(&mut self, event: &Event) {
@@ -49,6 +52,10 @@ impl Progress {
                     self.bar.set_position(self.tally.total() as u64);
                     self.bar.set_message(self.tally.to_string());
                 }
+            }
+            Event::Workers(workers) => {
+                let news = workers.iter().filter_map(WorkerState::concern).filter(|it| self.told.insert(it.clone()));
+                news.for_each(|line| self.bar.suspend(|| tell(&line)));
             }
             Event::Ended(_) => self.bar.finish_and_clear(),
             Event::Building { .. } | Event::Selected(_) | Event::Started { .. } | Event::Finished(_) => {}

@@ -42,6 +42,8 @@ pub(super) struct Run {
     choosing: Choosing,
     #[command(flatten)]
     configuring: Configuring,
+    #[command(flatten)]
+    spread: super::worker::Spread,
 }
 
 impl Run {
@@ -49,8 +51,8 @@ impl Run {
         let mut interrupts = Interrupts::new()?;
         let workspace = invocation.workspace()?;
         let verdicts = workspace.verdicts()?;
-        let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false };
         let strategy = self.choosing.strategy(&workspace)?;
+        let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false, nats: self.spread.nats.clone() };
         if let Some(suite) = self.suite.clone().filter(|_| self.watch) {
             let selection =
                 Selection { suite, tests: None, versions: self.versions(&workspace), strategy, ..Selection::default() };
@@ -60,7 +62,7 @@ impl Run {
         // A run that selected goes on selecting when it is resumed.
         request.strategy = Strategy { select: strategy.select || request.strategy.select, ..strategy };
         let store = Arc::new(store);
-        let engine = || Engine::new(Arc::clone(&workspace), Arc::clone(&store), options);
+        let engine = || Engine::new(Arc::clone(&workspace), Arc::clone(&store), options.clone());
         if self.configuring.is_asked_for() && request.resumes.is_none() {
             let engine = Arc::new(engine()?);
             tokio::select! {
@@ -68,9 +70,11 @@ impl Run {
                 () = interrupts.next() => return Ok(Status::Interrupted),
             }
         }
-        let (report, mut end) =
-            follow(run::Run::start(Arc::clone(&workspace), Arc::clone(&store), request, options), &mut interrupts)
-                .await?;
+        let (report, mut end) = follow(
+            run::Run::start(Arc::clone(&workspace), Arc::clone(&store), request, options.clone()),
+            &mut interrupts,
+        )
+        .await?;
         let mut report = report.judged(verdicts);
         if end == End::Finished && report.run.plan.configurations.len() > 1 {
             let engine = engine()?;

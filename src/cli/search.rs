@@ -31,11 +31,13 @@ pub(super) struct Search {
     /// How many sessions run at once [default: 4 for each processor]
     #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
     jobs: Option<usize>,
+    #[command(flatten)]
+    spread: super::worker::Spread,
 }
 
 impl Search {
     pub fn options(&self) -> Options {
-        Options { jobs: self.jobs, ..Options::default() }
+        Options { jobs: self.jobs, nats: self.spread.nats.clone(), ..Options::default() }
     }
 
     pub fn prepare(

@@ -31,9 +31,11 @@ pub(super) async fn watch(
         has_news |= news.is_some();
         match round {
             Ok(Round::Run { workspace, request, .. }) => {
-                let (report, end) =
-                    follow(Run::start(Arc::clone(&workspace), Arc::clone(&store), *request, options), interrupts)
-                        .await?;
+                let (report, end) = follow(
+                    Run::start(Arc::clone(&workspace), Arc::clone(&store), *request, options.clone()),
+                    interrupts,
+                )
+                .await?;
                 print(invocation, &store, (&judged(report, &workspace), end), false)?;
                 if end == End::Stopped {
                     return Ok(Status::Interrupted);

@@ -49,6 +49,7 @@ pub struct Settings {
     pub is_blind: bool,
     pub is_unconfined: bool,
     pub jobs: Option<usize>,
+    pub nats: Option<crate::run::Server>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,8 +128,8 @@ pub async fn hunt(
     let request = Request::of_tests(&workspace, "(hunt)", Ok(Vec::new()), &settings.versions)?;
     let alphabet = Alphabet::new(&workspace, &settings.without)?;
     let store = Arc::new(Store::open(&workspace.state_folder())?);
-    let options = Options { jobs: settings.jobs, ..Options::default() };
-    let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), options)?;
+    let options = Options { jobs: settings.jobs, nats: settings.nats.clone(), ..Options::default() };
+    let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), options.clone())?;
 
     let progress = Progress { is_confined, ..Progress::default() };
     tell(&progress);

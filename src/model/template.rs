@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Problem;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Placeholder {
     Version,
     Workspace,
@@ -54,13 +54,13 @@ impl Values {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Piece {
     Text(String),
     Value(Placeholder),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Template(Vec<Piece>);
 
 impl Template {
@@ -124,7 +124,7 @@ fn checked_placeholder(name: &str, allowed: &[Placeholder]) -> Result<Option<Pla
 }
 
 /// A command that is split into words first and filled in second, with no shell.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Words(Vec<Template>);
 
 impl Words {
@@ -150,7 +150,7 @@ impl Words {
 }
 
 /// A line for `sh`. Placeholders become variables, so no value is ever read as shell syntax.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShellLine {
     pub source: String,
     pub template: Template,

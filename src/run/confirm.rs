@@ -206,7 +206,7 @@ impl Inquiry<'_> {
             let (pairs, olds) = self.wanted(comparison.doubt);
             let pairs = pairs.max(least);
             let rounds = pairs.saturating_sub(self.new.len()).max(olds.saturating_sub(self.old.len()));
-            let rounds = rounds.min(self.engine.pool.jobs().max(Doubt::NOISY_PAIRS));
+            let rounds = rounds.min(self.engine.jobs().max(Doubt::NOISY_PAIRS));
             let with_new = round + pairs.saturating_sub(self.new.len());
             let this = &*self;
             let taken = try_join_all((round..round + rounds).map(|round| async move {

@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 use super::configurations::name_in;
 use super::conflicts::Turns;
 use super::findings::Findings;
+use super::remote::Remote;
 use super::select::Schedule;
 use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
 use crate::compare::Focus;
@@ -87,6 +88,7 @@ async fn dispatch(
     let tell = |event| drop(events.send(event));
     let store = Arc::clone(&engine.store);
     request.strategy.check(&engine.workspace, &request.subjects)?;
+    engine.connected().await?;
     let (run, finished) = plan(&engine, &request, tell)?;
     let (engine, tests) = (Arc::new(engine), &request.tests);
     let (passes, positions) = tokio::select! {
@@ -99,9 +101,10 @@ async fn dispatch(
     let mut queue =
         Turns::new(left.map(|position| (position, engine.conflicts.claims(&tests[position % tests.len()]))));
     let mut running = JoinSet::new();
+    let mut news = engine.remote.as_ref().map(Remote::news);
     let end = loop {
         let order = *orders.borrow_and_update();
-        while order == Order::Go && running.len() < engine.pool.jobs() {
+        while order == Order::Go && running.len() < engine.jobs() {
             let Some(position) = queue.start() else { break };
             let (shared, index) = (&passes[position / tests.len()], position % tests.len());
             let watched = shared.subjects.iter().filter(|_| shared.engine.options.watched);
@@ -118,6 +121,11 @@ async fn dispatch(
             biased;
             _ = std::future::ready(()), if order == Order::Stop => break Ok(End::Stopped),
             changed = orders.changed() => if changed.is_err() { break Ok(End::Stopped) },
+            // Before any result, so that tests which were cut off are left for a resumed run.
+            Some(news) = async { Some(news.as_mut()?.next().await) } => match news {
+                Ok(workers) => tell(Event::Workers(workers)),
+                Err(trouble) => break Err(trouble),
+            },
             Some(results) = running.join_next() => {
                 results.iter().flatten().for_each(|result| queue.finish(result.position));
                 let keep = |result: TestResult| store.put_result(run, result.clone()).map(|()| tell(Event::Finished(result)));
@@ -128,6 +136,7 @@ async fn dispatch(
         }
     };
     running.shutdown().await;
+    news.iter().for_each(|news| tell(Event::Workers(news.last())));
     end
 }
 

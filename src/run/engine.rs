@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::Options;
 use super::confirm::SteadyChanges;
 use super::conflicts::{Claims, Conflicts};
+use super::remote::{Attempt, Remote};
 use crate::model::{Ending, Hash, Observation, Result, Step, Test, Trouble, User};
-use crate::session::{Live, Pace, Pool, Start, observe};
+use crate::session::{Live, Pace, Pool, observe};
 use crate::store::{InUse, Store};
 use crate::subject::{BuildOutput, Subject};
 use crate::workspace::Workspace;
@@ -19,6 +20,8 @@ pub struct Engine {
     pub options: Options,
     pub(super) steady_changes: SteadyChanges,
     pub(super) conflicts: Conflicts,
+    /// With none, sessions run in `pool`. Builds, prepare and views always run here.
+    pub(super) remote: Option<Remote>,
     _in_use: InUse,
 }
 
@@ -44,8 +47,10 @@ impl Engine {
         let (resources, problems) = workspace.resources();
         Trouble::unless_empty(problems)?;
         let pool = Pool::new(workspace.config.sandbox.clone(), options.jobs.unwrap_or_else(Pool::default_jobs));
+        let remote = |server| Remote::start(server, Arc::clone(&workspace), Arc::clone(&store));
         Ok(Self {
             _in_use: store.begin_use()?,
+            remote: options.nats.clone().map(remote).transpose()?,
             workspace,
             store,
             pool,
@@ -55,9 +60,28 @@ impl Engine {
         })
     }
 
+    /// How many tests are worth having under way. With workers, half of them wait in the queue, so that none idles.
+    pub fn jobs(&self) -> usize {
+        match &self.remote {
+            Some(remote) => self.options.jobs.unwrap_or_else(|| (2 * remote.seats()).max(1)),
+            None => self.pool.jobs(),
+        }
+    }
+
+    /// Fails within seconds if the sessions are for workers, and there are none to be reached.
+    pub async fn connected(&self) -> Result<()> {
+        match &self.remote {
+            Some(remote) => remote.connected().await,
+            None => Ok(()),
+        }
+    }
+
     /// Builds the subjects side by side, then makes their start states, and tells of each whether it can be run.
     /// `output` is given the index of the subject that is being built.
     pub async fn make_ready(&self, subjects: &[Arc<Subject>], output: impl Fn(usize, &[u8]) + Sync) -> Vec<Result<()>> {
+        if let Err(trouble) = self.connected().await {
+            return vec![Err(trouble); subjects.len()];
+        }
         let output = &output;
         let builds = subjects.iter().enumerate().map(|(index, subject)| async move {
             let output: BuildOutput = &move |text| output(index, text);
@@ -80,7 +104,8 @@ impl Engine {
 
     /// What `test` leaves on `subject`, which must be ready.
     pub async fn observe(&self, subject: &Subject, test: &Test, reuse: Reuse, live: Option<&Live>) -> Result<Sample> {
-        let key = subject.cache_key(test);
+        // A worker has only the files that commands name, so what it saw must not stand in for a session here.
+        let key = subject.cache_key(test).map(|key| Hash::of_value(&(key, self.remote.is_some())));
         if let Some(sample) =
             key.filter(|_| reuse == Reuse::Cached && !self.options.fresh).and_then(|key| self.cached(&key))
         {
@@ -123,7 +148,7 @@ impl Engine {
     ) -> Result<Observation> {
         let start = subject.start(round, &self.pool, &self.store).await?;
         let _held = self.conflicts.hold(claims).await;
-        let attempt = |pace| self.attempt(subject, &start, steps, pace, live);
+        let attempt = |pace| self.attempt(Attempt { setup: &subject.setup, start: &start, steps, pace, live });
         let pace = match attempt(Pace::Crowded).await {
             Ok(first) if !first.ending.is_timeout() => return Ok(first),
             Ok(first) if first.ending.may_be_load() => Pace::Quiet,
@@ -131,23 +156,24 @@ impl Engine {
             _ => Pace::Crowded,
         };
         let second = attempt(pace).await?;
-        if pace == Pace::Quiet && !second.ending.is_timeout() {
+        if pace == Pace::Quiet && !second.ending.is_timeout() && self.remote.is_none() {
             self.pool.back_off().await;
         }
         Ok(second)
     }
 
-    async fn attempt(
-        &self,
-        subject: &Subject,
-        start: &Start,
-        steps: (&User, &[Step]),
-        pace: Pace,
-        live: Option<&Live>,
-    ) -> Result<Observation> {
+    async fn attempt(&self, attempt: Attempt<'_>) -> Result<Observation> {
+        // Counters are read against the compiler's notes, at the paths where the build left them.
+        match self.remote.as_ref().filter(|_| attempt.setup.instruments.is_none()) {
+            Some(remote) => remote.attempt(attempt, || self.attempt_here(Attempt { live: None, ..attempt })).await,
+            None => self.attempt_here(attempt).await,
+        }
+    }
+
+    async fn attempt_here(&self, Attempt { setup, start, steps, pace, live }: Attempt<'_>) -> Result<Observation> {
         let mut sandbox = self.pool.lease(Some(start.id), pace).await?;
         // Boxed, so that the many sessions that wait for a turn stay small.
-        let observation = Box::pin(observe(&mut sandbox, (&subject.setup, start, &self.store), steps, live)).await?;
+        let observation = Box::pin(observe(&mut sandbox, (setup, start, &self.store), steps, live)).await?;
         sandbox.give_back();
         Ok(observation)
     }

@@ -25,6 +25,8 @@ pub enum Event {
     Started { position: usize, lives: Vec<Live> },
     /// A test has its outcome on one pair, or there is a finding. It can be opened at once.
     Finished(TestResult),
+    /// How the workers stand, whenever that changes. A local run has none.
+    Workers(Vec<super::WorkerState>),
     /// The last event. By now nothing that the run started is alive, and what finished is on disk.
     Ended(Result<End>),
 }

@@ -8,7 +8,7 @@ use crate::store::{RunId, RunRecord, RunVersion, Store};
 use crate::subject::{Located, Subject, locate_all};
 use crate::workspace::Workspace;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// How many sessions run at once. By default, a few for each processor.
     pub jobs: Option<usize>,
@@ -16,6 +16,8 @@ pub struct Options {
     pub fresh: bool,
     /// Give each session a [`crate::session::Live`] window.
     pub watched: bool,
+    /// Run the sessions on the workers of this server.
+    pub nats: Option<super::Server>,
 }
 
 pub struct Request {

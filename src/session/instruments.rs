@@ -23,7 +23,7 @@ static DEATH: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What makes a version's sessions collect coverage.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Instruments {
     /// Where the compiler's notes are.
     pub folders: Vec<PathBuf>,

@@ -12,7 +12,7 @@ use crate::model::{Ending, Exchange, Observation, Period};
 const KEPT_BYTES: usize = 256 << 10;
 const KEPT_EXCHANGES: usize = 2000;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum LiveStatus {
     /// Its turn has not come.
     #[default]
@@ -32,6 +32,9 @@ struct State {
     status: LiveStatus,
     secrets: Secrets,
     revision: u64,
+    /// The text of a session on another machine, as it was last fetched.
+    mirrored: Option<Vec<u8>>,
+    is_looked_at: bool,
     opening: Option<Arc<Observation>>,
     is_hurried: bool,
 }
@@ -45,6 +48,9 @@ impl Live {
     pub fn text(&self) -> Vec<u8> {
         let (exchanges, secrets) = {
             let state = self.0.lock();
+            if let Some(text) = &state.mirrored {
+                return text.clone();
+            }
             (Vec::from(state.exchanges.clone()), state.secrets.clone())
         };
         let mut text = exchanges_text(&exchanges, Lens::Unmasked);
@@ -58,7 +64,26 @@ impl Live {
 
     /// Grows whenever the text or the status changes.
     pub fn revision(&self) -> u64 {
-        self.0.lock().revision
+        let mut state = self.0.lock();
+        state.is_looked_at = true;
+        state.revision
+    }
+
+    /// Whether anyone has asked for the revision since the last call, so that a remote text is worth fetching.
+    pub fn take_interest(&self) -> bool {
+        std::mem::take(&mut self.0.lock().is_looked_at)
+    }
+
+    /// Shows how a session on another machine stands.
+    pub fn mirror(&self, text: Vec<u8>, status: LiveStatus) {
+        self.change(|state| (state.mirrored, state.status) = (Some(text), status));
+    }
+
+    /// Shows the whole of a session that ran on another machine.
+    pub fn show_ended(&self, observation: &Observation) {
+        self.restart(Secrets::default());
+        self.show_cached(observation);
+        self.set_status(LiveStatus::Ended(observation.ending.clone()));
     }
 
     /// The session as it stood at its first prompt. None before then, and once the window has lost its start.

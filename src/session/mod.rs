@@ -27,5 +27,5 @@ pub use namespace::bubblewrap;
 pub use pool::{Lease, Pace, Pool};
 pub use sandbox::{Sandbox, Start, check_startable, state_after};
 pub use scan::read_fixture;
-pub use setup::{Setup, find_program};
+pub use setup::{SYSTEM_PATH, Setup, find_program};
 pub use shell::{Printed, last_lines};

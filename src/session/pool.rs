@@ -11,7 +11,7 @@ use super::Sandbox;
 use crate::model::{Hash, Result};
 use crate::workspace::config;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Pace {
     /// Among as many other sessions as the pool allows.
     Crowded,

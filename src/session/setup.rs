@@ -15,10 +15,10 @@ use crate::model::{Globs, Period, Placeholder, Places, Problem, Result, Step, Us
 use crate::workspace::Workspace;
 use crate::workspace::config::{self, Environment, Recipe};
 
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// All that a session needs to know about its version.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Setup {
     pub recipe: Recipe,
     /// The value of `{version}`.
@@ -33,24 +33,37 @@ pub struct Setup {
     /// Where programs are looked for, unless the recipe sets `PATH`: wherever the tester's own shell would.
     #[serde(skip)]
     testers_path: String,
-    #[serde(skip)]
+    #[serde(skip, default = "utc")]
     zone: TimeZone,
 }
 
 impl Setup {
     pub fn new(workspace: &Workspace, recipe: Recipe, folder: &Path) -> Result<Self> {
-        let zone = recipe.env.get("TZ").map(|zone| zone.fill(&Values::default()));
-        let zone = zone.and_then(|zone| TimeZone::get(&zone).or_else(|_| TimeZone::posix(&zone)).ok());
-        Ok(Self {
-            faketime: recipe.frozen_clock.as_ref().map(|_| find_faketime()).transpose()?,
+        let setup = Self {
+            faketime: None,
             recipe,
-            folder: folder.to_string_lossy().into_owned(),
-            workspace: workspace.root.to_string_lossy().into_owned(),
+            folder: String::new(),
+            workspace: String::new(),
             sandbox: workspace.config.sandbox.clone(),
             ignore: workspace.config.rules.ignore.clone(),
             instruments: None,
+            testers_path: String::new(),
+            zone: utc(),
+        };
+        setup.moved(folder, &workspace.root)
+    }
+
+    /// The same setup on this machine, with these folders as `{version}` and `{workspace}`.
+    pub fn moved(&self, folder: &Path, workspace: &Path) -> Result<Self> {
+        let zone = self.recipe.env.get("TZ").map(|zone| zone.fill(&Values::default()));
+        let zone = zone.and_then(|zone| TimeZone::get(&zone).or_else(|_| TimeZone::posix(&zone)).ok());
+        Ok(Self {
+            folder: folder.to_string_lossy().into_owned(),
+            workspace: workspace.to_string_lossy().into_owned(),
+            faketime: self.recipe.frozen_clock.as_ref().map(|_| find_faketime()).transpose()?,
             testers_path: format!("{}:{SYSTEM_PATH}", std::env::var("PATH").unwrap_or_default()),
-            zone: zone.unwrap_or(TimeZone::UTC),
+            zone: zone.unwrap_or_else(utc),
+            ..self.clone()
         })
     }
 
@@ -107,6 +120,10 @@ impl Setup {
         let utc_offset = self.zone.to_offset(start).seconds();
         Period { start: start.as_millisecond(), end: Timestamp::now().as_millisecond(), utc_offset }
     }
+}
+
+fn utc() -> TimeZone {
+    TimeZone::UTC
 }
 
 /// The program that `name` stands for. A name with a `/` is a path already.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use walkdir::WalkDir;
 
 use super::Located;
-use crate::model::{Hash, Placeholder, Places, User};
+use crate::model::{Hash, Placeholder, Places, User, Values};
 use crate::session::{Setup, find_program};
 use crate::workspace::STATE_FOLDER;
 use crate::workspace::config::Environment;
@@ -70,32 +70,46 @@ fn of_trees(roots: &[PathBuf]) -> Option<(Hash, SystemTime)> {
     Some((Hash(*hasher.finalize().as_bytes()), newest))
 }
 
-fn named_files(setup: &Setup) -> Vec<PathBuf> {
-    let (recipe, values) =
-        (&setup.recipe, setup.values(&Places::default(), &User::default()).with(Placeholder::Data, "{data}"));
+/// The programs, scripts and libraries that the commands name.
+pub fn named_files(setup: &Setup) -> Vec<PathBuf> {
+    let (recipe, values) = (&setup.recipe, values_of(setup));
     let commands = [&recipe.client.command].into_iter().chain(recipe.server.as_ref().map(|server| &server.command));
     let search_path = setup.search_path(&values, &Environment::new());
     let programs = commands.filter_map(|command| find_program(command.fill(&values).first()?, &search_path));
 
+    let library_paths = recipe.env.iter().filter(|(name, _)| name.ends_with("PATH") || name.ends_with("LIB"));
+    let library_folders =
+        library_paths.flat_map(|(_, value)| std::env::split_paths(&value.fill(&values)).collect::<Vec<_>>());
+    let found = programs
+        .chain(named_paths(setup).into_iter().filter(|path| is_input(path)))
+        .chain(library_folders.filter(|it| !is_systems(it)));
+    let mut files: Vec<_> = found.filter(|path| path.is_absolute()).collect();
+    files.sort();
+    files.dedup();
+    files
+}
+
+fn values_of(setup: &Setup) -> Values {
+    setup.values(&Places::default(), &User::default()).with(Placeholder::Data, "{data}")
+}
+
+/// Every word of a command or a variable, as a path, whether or not it is one.
+pub fn named_paths(setup: &Setup) -> Vec<PathBuf> {
     // Spaces in these two must not cut a path in two.
-    let marked = values.clone().with(Placeholder::Workspace, "/\0workspace").with(Placeholder::Version, "/\0version");
-    let words = recipe.templates().flat_map(|template| {
+    let marked = values_of(setup).with(Placeholder::Workspace, "/\0workspace").with(Placeholder::Version, "/\0version");
+    let words = setup.recipe.templates().flat_map(|template| {
         let filled = template.fill(&marked);
         let pieces = filled.split(|it: char| it.is_whitespace() || "'\"=:;<>|&(),".contains(it));
         let unmarked =
             |piece: &str| piece.replace("/\0workspace", &setup.workspace).replace("/\0version", &setup.folder);
         pieces.chain([filled.as_str()]).map(|piece| PathBuf::from(unmarked(piece))).collect::<Vec<_>>()
     });
-    let library_paths = recipe.env.iter().filter(|(name, _)| name.ends_with("PATH") || name.ends_with("LIB"));
-    let library_folders =
-        library_paths.flat_map(|(_, value)| std::env::split_paths(&value.fill(&values)).collect::<Vec<_>>());
-    let is_systems =
-        |folder: &PathBuf| ["/usr", "/bin", "/sbin", "/lib"].iter().any(|system| folder.starts_with(system));
-    let found = programs.chain(words.filter(|path| is_input(path))).chain(library_folders.filter(|it| !is_systems(it)));
-    let mut files: Vec<_> = found.filter(|path| path.is_absolute()).collect();
-    files.sort();
-    files.dedup();
-    files
+    words.collect()
+}
+
+/// Whether `path` belongs to the system, as what a package installs does.
+pub fn is_systems(path: &Path) -> bool {
+    path == Path::new("/") || ["/usr", "/bin", "/sbin", "/lib"].iter().any(|system| path.starts_with(system))
 }
 
 fn is_input(path: &Path) -> bool {

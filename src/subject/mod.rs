@@ -4,6 +4,7 @@ mod build;
 pub mod demo;
 mod fingerprint;
 pub mod git;
+mod machine;
 mod resolve;
 mod sources;
 mod start;
@@ -13,6 +14,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use build::{BuildOutput, free_builds};
+pub use fingerprint::{is_systems, named_files, named_paths};
+pub use machine::Machine;
 use parking_lot::Mutex;
 pub use resolve::{Located, locate, locate_all, version_choices};
 use tokio::sync::OnceCell;
@@ -54,7 +57,7 @@ impl Subject {
         let default_user = workspace.user(None).unwrap_or_default();
         let key = fingerprint::of_files(&located, &setup).map(|files| {
             let prepare = (prepare_test.as_ref().map(test_key), &default_user.name, &default_user.password);
-            Hash::of_value(&(env!("CARGO_PKG_VERSION"), files, &setup, prepare))
+            Hash::of_value(&(env!("CARGO_PKG_VERSION"), Machine::here(), files, &setup, prepare))
         });
         Ok(Self { located, setup, key, default_user, prepare_test, starts: Mutex::default(), views: Mutex::default() })
     }

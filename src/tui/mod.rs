@@ -34,6 +34,7 @@ mod triage;
 mod universe;
 pub mod widget;
 mod workbench;
+mod workers;
 
 use std::path::{Path, PathBuf};
 

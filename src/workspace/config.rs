@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use regex::bytes::{Regex, RegexBuilder};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::{Globs, Key, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, Words};
 
@@ -83,7 +83,7 @@ pub struct CoverageBuild {
 pub type Environment = BTreeMap<String, Template>;
 
 /// How one version is prepared, started, spoken to and looked at.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recipe {
     pub client: Client,
     pub server: Option<Server>,
@@ -96,7 +96,7 @@ pub struct Recipe {
 }
 
 /// The file through which a configuration reaches the subject.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WrittenFile {
     /// Below the session's home folder, or else below the data directory.
     pub path: String,
@@ -126,7 +126,7 @@ impl Recipe {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Client {
     pub command: Words,
     pub prompt: Prompt,
@@ -139,19 +139,19 @@ pub struct Client {
     pub timeout: Duration,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoginStep {
     pub expect: Prompt,
     pub send: Template,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sentinel {
     pub send: String,
     pub expect: Pattern,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Server {
     pub command: Words,
     pub ready: Ready,
@@ -161,7 +161,7 @@ pub struct Server {
     pub env: Environment,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Ready {
     Port,
     Output(Pattern),
@@ -169,7 +169,7 @@ pub enum Ready {
     Socket(Template),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prepare {
     /// An absolute path.
     pub fixture: Option<PathBuf>,
@@ -178,7 +178,7 @@ pub struct Prepare {
     pub timeout: Duration,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct View {
     pub name: String,
     /// Empty for all files.
@@ -212,7 +212,7 @@ impl std::fmt::Debug for Password {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub namespaces: bool,
     pub port: Option<u16>,
@@ -243,8 +243,14 @@ impl Serialize for Pattern {
     }
 }
 
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
 /// A pattern that the end of the output matches when the subject waits.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prompt(Pattern);
 
 impl Prompt {

@@ -4,6 +4,10 @@
 //! Rows on real subjects need the versions that each workspace's README describes.
 
 mod beside_expect;
+#[path = "../support/cluster.rs"]
+#[allow(dead_code)]
+mod cluster;
+mod distribution;
 mod faults;
 mod groups;
 mod hunting;
@@ -50,6 +54,8 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("keys-diff", Kind::Speed, workbench::keys_in_a_long_diff),
     ("idle", Kind::Speed, workbench::idle),
     ("watched", Kind::Speed, workbench::watched),
+    ("workers", Kind::Speed, distribution::speed_up),
+    ("controller", Kind::Speed, distribution::controller),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),

@@ -199,7 +199,7 @@ impl Study<'_> {
         let versions = self.request.subjects[pair..][..2].iter().map(|subject| subject.name().to_owned()).collect_vec();
         let request = Request::of_tests(workspace, &self.request.suite, Ok(self.request.tests.clone()), &versions)?;
         let request = request.in_configurations(&self.configurable, configurations)?;
-        let mut run = Run::start(Arc::clone(workspace), Arc::clone(store), request, *options);
+        let mut run = Run::start(Arc::clone(workspace), Arc::clone(store), request, options.clone());
         let mut id = None;
         while let Some(event) = run.events.recv().await {
             match event {

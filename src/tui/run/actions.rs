@@ -177,7 +177,7 @@ impl Tab {
             tests.extend(board.tests.first().map(|row| unlabelled(&row.name).0.to_owned()));
         }
         let suite = format!("what differed in run {}", board.run.id);
-        let options = self.launch.as_ref().map(|launch| launch.options).unwrap_or_default();
+        let options = self.launch.as_ref().map(|launch| launch.options.clone()).unwrap_or_default();
         self.launch(
             Launch { selection: Selection { suite, tests: Some(tests), ..selection }, options, is_watching: false },
             cx,

@@ -79,7 +79,9 @@ impl RunTab {
     pub(super) fn resume_stored(&mut self, cx: &mut Cx<Self>) {
         let Some((board, selection)) = self.board.as_ref().zip(self.selection_shown()) else { return };
         let id = board.run.id;
-        self.begin(Launch { selection, ..Launch::default() }, cx, move |workspace, store| {
+        let options =
+            Options { nats: self.launch.as_ref().and_then(|it| it.options.nats.clone()), ..Options::default() };
+        self.begin(Launch { selection, options, ..Launch::default() }, cx, move |workspace, store| {
             Request::resume(workspace, store, Some(id))
         });
     }
@@ -141,7 +143,8 @@ impl RunTab {
     }
 
     fn start(&mut self, basis: Option<Basis>, (workspace, store, request): Prepared, cx: &mut Cx<Self>) {
-        let options = Options { watched: true, ..self.launch.as_ref().map(|it| it.options).unwrap_or_default() };
+        let options =
+            Options { watched: true, ..self.launch.as_ref().map(|it| it.options.clone()).unwrap_or_default() };
         let run = Run::start(workspace, store, request, options);
         self.active = Some(Active { control: Some(run.control.clone()), basis, ..Active::new() });
         cx.task(Some("run"), |mailbox| relay(run, mailbox));
@@ -156,6 +159,7 @@ impl RunTab {
                 (Event::Planned { run, tests, done }, _) => {
                     (active.id, self.own_run) = (Some(run.id), Some(run.id));
                     cx.cancel("board");
+                    self.workers.clear();
                     let builds = Builds::of(&run.plan);
                     self.adopt(Board::new(run, tests, done), cx);
                     (self.builds, self.is_following) = (builds, true);
@@ -181,6 +185,7 @@ impl RunTab {
                     }
                     board.put(result);
                 }
+                (Event::Workers(workers), _) => self.workers = workers,
                 (Event::Ended(end), _) => has_ended = Some(end),
                 (_, None) => {}
             }

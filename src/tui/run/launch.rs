@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::RunTab;
 use crate::model::text::{counted, visible};
-use crate::run::{Options, Selection};
+use crate::run::{Options, Selection, Server};
 use crate::subject::version_choices;
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::configurations::ask_for_sample;
@@ -18,6 +18,7 @@ use crate::workspace::Kind;
 
 const COLUMNS: u16 = 66;
 const NO_VERSION: &str = "none";
+const LOCAL_SERVER: &str = "nats://127.0.0.1:4222";
 
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
@@ -65,6 +66,8 @@ enum Field {
     Version(usize),
     Configurations,
     Switch(&'static Switch),
+    /// This machine, or the workers of a server.
+    Place,
 }
 
 pub(in crate::tui) struct Launcher {
@@ -87,6 +90,7 @@ impl Launcher {
             .chain(versions)
             .chain(self.has_model.then_some(Field::Configurations))
             .chain(SWITCHES.iter().map(Field::Switch))
+            .chain([Field::Place])
             .collect()
     }
 
@@ -126,6 +130,11 @@ impl Launcher {
         if let Field::Configurations = field {
             return ask_for_sample(cx, |launcher, chosen| launcher.launch.selection.configurations = chosen);
         }
+        if matches!(field, Field::Place) {
+            return if self.launch.options.nats.take().is_none() {
+                self.type_in(cx)
+            };
+        }
         if let Field::Switch(switch) = field {
             *(switch.value)(&mut self.launch) ^= true;
             return;
@@ -146,7 +155,7 @@ impl Launcher {
     fn choose(&mut self, cx: &mut Cx<Self>) {
         let field = self.field();
         let title = match field {
-            Field::Switch(_) | Field::Configurations => return self.turn(true, cx),
+            Field::Switch(_) | Field::Configurations | Field::Place => return self.turn(true, cx),
             Field::Suite => "Suite",
             Field::Version(_) => "Version",
         };
@@ -159,6 +168,7 @@ impl Launcher {
     fn type_in(&mut self, cx: &mut Cx<Self>) {
         let field = self.field();
         let prompt = match field {
+            Field::Place => return self.ask_for_server(cx),
             Field::Version(_) => Prompt::new("Version", "", "Any revision of build.repo, such as HEAD~3."),
             _ => Prompt::new("Tests", "", "A suite, a test, a grain, a folder or a glob."),
         };
@@ -167,6 +177,13 @@ impl Launcher {
                 launcher.set(field, Some(text));
             }
         });
+    }
+
+    fn ask_for_server(&mut self, cx: &mut Cx<Self>) {
+        let url = self.launch.options.nats.as_ref().map_or(LOCAL_SERVER.to_owned(), Server::to_string);
+        let prompt = Prompt::new("NATS server", &url, "The one that `gristmill worker --nats` was given.");
+        let prompt = prompt.checked(|url, _| url.parse::<Server>().map(drop));
+        cx.prompt(prompt, |launcher, url, _| launcher.launch.options.nats = url.parse().ok());
     }
 
     fn start(&mut self, cx: &mut Cx<Self>) {
@@ -203,6 +220,10 @@ impl Launcher {
             Field::Configurations => match selection.configurations.len() {
                 0 => ("Options", value("defaults", theme.muted), "or a sample of configurations".to_owned()),
                 count => ("Options", value(&counted(count, "configuration"), theme.accent), String::new()),
+            },
+            Field::Place => match &self.launch.options.nats {
+                Some(server) => ("Where", value("workers", theme.accent), server.to_string()),
+                None => ("Where", value("here", theme.muted), "or on the workers of a NATS server".to_owned()),
             },
             Field::Switch(switch) => {
                 let (text, style) =

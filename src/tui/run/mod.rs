@@ -46,6 +46,8 @@ pub(super) struct RunTab {
     /// It rests here while one of its rounds runs.
     watch: Option<Watch>,
     builds: Builds,
+    /// Those of `own_run`.
+    workers: Vec<crate::run::WorkerState>,
 
     /// The rows that pass the filter, in order.
     rows: Vec<Key>,

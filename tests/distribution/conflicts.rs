@@ -1,10 +1,7 @@
-//! Conflicting tests, and runs on workers.
+//! Tests that must not overlap.
 
-#[path = "support/project.rs"]
-#[allow(dead_code)]
-mod project;
-
-use project::{Project, assert_contains, named};
+use crate::cluster::Cluster;
+use crate::project::{Project, assert_contains, named};
 
 /// Grains that use one folder outside the sandboxes, and log it if they ever meet there. Each differs, so it is rerun.
 fn contending(outside: &std::path::Path) -> Project {
@@ -52,4 +49,14 @@ fn a_bad_declaration_is_reported_with_its_place() {
     ["a.gr:2", "did you mean `g.gr`?"].iter().for_each(|wanted| assert_contains(&output.stderr, wanted));
     project.grain("a", "true\n").write("universe/t.ts", "#@ resorce: db\ng.gr\n");
     assert_contains(&project.gristmill(&["run", "t.ts"]).stderr, "did you mean `resource`?");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn sessions_with_one_resource_never_overlap_on_workers() {
+    let (outside, cluster) = (tempfile::tempdir().unwrap(), Cluster::start());
+    let _workers = [cluster.worker("a", 4), cluster.worker("b", 4)];
+    let (report, _) = contending(outside.path()).json(&["run", "s", "--nats", &cluster.url]);
+    assert_eq!(named(&report["pairs"][0], "differs"), ["a.gr", "b.gr", "t.ts"]);
+    assert!(!outside.path().join("met").exists());
 }

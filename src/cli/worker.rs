@@ -1,0 +1,72 @@
+//! `gristmill worker`, and the flag that sends any command's sessions to workers.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use clap::builder::{RangedU64ValueParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Arg, Args, Command};
+
+use super::context::{Interrupts, tell};
+use crate::model::{Problem, Result, limits};
+use crate::report::Status;
+use crate::run::{self, Server, WorkerSettings};
+use crate::session::Pool;
+
+#[derive(Args)]
+pub(super) struct Spread {
+    /// Run the sessions on the workers of this NATS server
+    #[arg(long, value_name = "URL", value_parser = ServerParser)]
+    pub nats: Option<Server>,
+}
+
+/// Runs sessions for any command that is given the same `--nats`, until it is interrupted
+#[derive(Args)]
+pub(super) struct Worker {
+    /// The NATS server. One that is not on loopback needs tls:// and credentials
+    #[arg(long, value_name = "URL", value_parser = ServerParser)]
+    nats: Server,
+    /// How many sessions run at once [default: 4 for each processor]
+    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
+    jobs: Option<usize>,
+    /// What controllers call it [default: the host's name and the process id]
+    #[arg(long)]
+    name: Option<String>,
+    /// Where it keeps what it is sent [default: gristmill/worker in the XDG cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+}
+
+impl Worker {
+    pub async fn execute(self) -> Result<Status> {
+        let mut interrupts = Interrupts::new()?;
+        let homeless = || Problem::new("there is no home folder for the cache").hint("name a folder with --cache");
+        let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+        let settings = WorkerSettings {
+            server: self.nats,
+            name: self.name.unwrap_or_else(|| format!("{}/{}", host.trim(), std::process::id())),
+            jobs: self.jobs.unwrap_or_else(Pool::default_jobs),
+            cache: self.cache.or_else(default_cache).ok_or_else(homeless)?,
+        };
+        run::Worker::connect(settings, tell).await?.serve(interrupts.next()).await?;
+        Ok(Status::Interrupted)
+    }
+}
+
+fn default_cache() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("gristmill/worker"))
+}
+
+/// clap's own error would repeat the URL, with any password in it.
+#[derive(Clone)]
+struct ServerParser;
+
+impl TypedValueParser for ServerParser {
+    type Value = Server;
+
+    fn parse_ref(&self, command: &Command, _: Option<&Arg>, url: &OsStr) -> Result<Server, clap::Error> {
+        let refusal = |problem| command.clone().error(ErrorKind::ValueValidation, format!("--nats: {problem}"));
+        url.to_string_lossy().parse().map_err(refusal)
+    }
+}

@@ -1,0 +1,20 @@
+//! Sessions on other machines, through NATS JetStream. `docs/distribution.md` describes it for users.
+//!
+//! Each controller has a *space* on the server: a work-queue stream of jobs, and an object store for files. Both are
+//! only transport. The controller remembers every job until it has its result, and can fill a new space at any time.
+
+mod bundle;
+mod executor;
+mod hub;
+mod messages;
+mod objects;
+mod roster;
+mod server;
+mod space;
+mod tree;
+mod worker;
+
+pub(super) use executor::{Attempt, Remote};
+pub use roster::{Health, WorkerState};
+pub use server::Server;
+pub use worker::{Worker, WorkerSettings};

@@ -1,0 +1,146 @@
+//! The server's address, and connecting to it only where that is safe.
+
+use std::fmt::{self, Display};
+use std::net::IpAddr;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use async_nats::{Client, ConnectOptions, ServerAddr};
+
+use crate::model::{Context, Problem, Result, text};
+
+const CONNECTING: Duration = Duration::from_secs(3);
+const CREDENTIALS: &str =
+    "set GRISTMILL_NATS_TOKEN, GRISTMILL_NATS_USER and GRISTMILL_NATS_PASSWORD, or GRISTMILL_NATS_CREDS";
+
+/// The URL of a NATS server, with no credentials in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Server(ServerAddr);
+
+impl FromStr for Server {
+    type Err = Problem;
+
+    /// No problem repeats the URL, which may hold a password.
+    fn from_str(url: &str) -> Result<Self, Problem> {
+        if url.contains('@') {
+            return Err(Problem::new("the server's URL holds credentials, which others can see").hint(CREDENTIALS));
+        }
+        let address = url.parse().ok().filter(|it: &ServerAddr| !it.is_websocket() && !it.host().is_empty());
+        let hint = "for example nats://127.0.0.1:4222 or tls://HOST:4222";
+        address.map(Self).ok_or_else(|| Problem::new("this is not the URL of a NATS server").hint(hint))
+    }
+}
+
+impl Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::visible(self.0.as_url_str()))
+    }
+}
+
+impl Server {
+    /// By its spelling alone: what another name resolves to can change.
+    fn is_loopback(&self) -> bool {
+        self.0.host() == "localhost" || self.0.host().parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    }
+
+    /// A worker runs what it is sent, and a controller sends passwords and believes what comes back.
+    fn admit(&self, has_credentials: bool) -> Result<(), Problem> {
+        let refusal = |lack| Problem::new(format!("{self} is not on loopback, so it needs {lack}"));
+        match (self.is_loopback(), self.0.tls_required(), has_credentials) {
+            (true, ..) | (_, true, true) => Ok(()),
+            (_, false, true) => Err(refusal("TLS").hint("write the URL with tls://")),
+            (_, true, false) => Err(refusal("credentials").hint(CREDENTIALS)),
+            (_, false, false) => Err(refusal("TLS and credentials").hint(format!("use tls://, and {CREDENTIALS}"))),
+        }
+    }
+
+    /// Fails within seconds. Once connected, the client reconnects by itself for as long as it lives.
+    pub(super) async fn connect(&self) -> Result<Client> {
+        let (options, has_credentials) = options_from_environment().await?;
+        self.admit(has_credentials)?;
+        let connecting = options
+            .require_tls(self.0.tls_required())
+            // The addresses that a server advertises have not been admitted.
+            .ignore_discovered_servers()
+            .ping_interval(CONNECTING)
+            .reconnect_delay_callback(|attempts| Duration::from_millis(100) * attempts.min(10) as u32)
+            .connect(self.0.clone());
+        let failure = |why: String| {
+            let hint = "`nats-server -js` starts one; docs/distribution.md tells of credentials and TLS";
+            Problem::new(format!("cannot connect to the NATS server at {self}: {why}")).hint(hint)
+        };
+        let connected = tokio::time::timeout(CONNECTING, connecting).await;
+        let client =
+            connected.map_err(|_| failure("it does not answer".into()))?.map_err(|it| failure(it.to_string()))?;
+        let info = client.server_info();
+        if !info.auth_required && !self.is_loopback() {
+            let cause = format!("{self} lets anyone in, so anyone could send work");
+            return Err(Problem::new(cause).hint("give the server an `authorization` block").into());
+        }
+        if !info.jetstream {
+            return Err(Problem::new(format!("{self} has no JetStream"))
+                .hint("start it with `nats-server -js`")
+                .into());
+        }
+        Ok(client)
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(format!("GRISTMILL_NATS_{name}")).ok().filter(|value| !value.is_empty())
+}
+
+/// The variable, or the contents of the file that its `_FILE` twin names.
+fn secret(name: &str) -> Result<Option<String>> {
+    let read = |file: String| std::fs::read_to_string(&file).cannot("read", Path::new(&file));
+    let from_file = variable(&format!("{name}_FILE")).map(read).transpose()?;
+    Ok(from_file.map(|text| text.trim_end_matches(['\r', '\n']).to_owned()).or(variable(name)))
+}
+
+/// Also tells whether they hold any credentials.
+async fn options_from_environment() -> Result<(ConnectOptions, bool)> {
+    let mut options = ConnectOptions::new().name("gristmill");
+    if let Some(file) = variable("CA") {
+        options = options.add_root_certificates(file.into());
+    }
+    if let Some((certificate, key)) = variable("CERT").zip(variable("KEY")) {
+        options = options.add_client_certificate(certificate.into(), key.into());
+    }
+    Ok(match (variable("CREDS"), secret("TOKEN")?, variable("USER").zip(secret("PASSWORD")?)) {
+        (Some(file), ..) => (options.credentials_file(&file).await.cannot("read", Path::new(&file))?, true),
+        (_, Some(token), _) => (options.token(token), true),
+        (.., Some((user, password))) => (options.user_and_password(user, password), true),
+        (None, None, None) => (options, false),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(url: &str, has_credentials: bool) -> Option<String> {
+        url.parse::<Server>().unwrap().admit(has_credentials).err().map(|problem| problem.cause)
+    }
+
+    #[test]
+    fn only_loopback_goes_without_credentials_and_tls() {
+        for url in ["nats://127.0.0.1:4222", "localhost", "nats://[::1]:1", "tls://127.8.0.1"] {
+            assert_eq!(refusal(url, false), None, "{url}");
+        }
+        for host in ["192.0.2.1", "0.0.0.0", "localhost.example.invalid", "127.0.0.1.example.invalid", "[2001:db8::1]"]
+        {
+            assert!(refusal(host, false).unwrap().ends_with("needs TLS and credentials"));
+            assert!(refusal(host, true).unwrap().ends_with("needs TLS"));
+            assert!(refusal(&format!("tls://{host}"), false).unwrap().ends_with("needs credentials"));
+            assert_eq!(refusal(&format!("tls://{host}"), true), None);
+        }
+    }
+
+    #[test]
+    fn a_url_with_a_password_is_refused_and_not_repeated() {
+        let problem = "nats://alice:hunter2@localhost".parse::<Server>().unwrap_err();
+        assert!(problem.cause.contains("credentials") && !problem.to_string().contains("hunter2"));
+        assert!(["", "http://localhost", "ws://localhost"].iter().all(|url| url.parse::<Server>().is_err()));
+    }
+}

@@ -1,0 +1,205 @@
+//! A worker's work for one controller: pulling jobs as there is room, and fetching what they refer to.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::Worker;
+use super::cache::Scratch;
+use crate::model::{Context, Entry, Hash, Problem, Result, StartState, text};
+use crate::run::remote::bundle::Bundle;
+use crate::run::remote::messages::{Answer, Ask, BEAT, Glimpse, decode, encode};
+use crate::run::remote::space::{Space, Topic};
+use crate::run::remote::tree::check_confined;
+use crate::session::{Live, Pool, Setup, Start};
+use crate::store::Store;
+
+/// How long to wait before asking again, of a server or a controller that did not answer.
+pub const PAUSE: Duration = Duration::from_millis(250);
+/// An answer may have to wait for the upload of a large file.
+const TRANSFER: Duration = Duration::from_secs(300);
+const PARALLEL_FETCHES: usize = 16;
+const FETCH_TRIES: usize = 12;
+
+type Shelf<T> = Mutex<HashMap<Hash, Arc<OnceCell<T>>>>;
+
+pub struct Shift {
+    pub worker: Arc<Worker>,
+    pub space: Space,
+    pub end: CancellationToken,
+    /// The sandbox settings are the workspace's, so they are the same in all bundles.
+    pub pool: OnceLock<Pool>,
+    /// What sessions start from and leave. That may hold passwords, so it goes when the run does.
+    pub store: Store,
+    /// The blobs that the controller has taken.
+    pub delivered: Mutex<HashSet<Hash>>,
+    pub lives: Mutex<HashMap<u64, Live>>,
+    /// Whether the last session was so short that waiting for the next would show.
+    pub is_brisk: AtomicBool,
+    setups: Shelf<Result<Arc<Setup>>>,
+    starts: Shelf<Start>,
+    scratch: Scratch,
+}
+
+impl Shift {
+    pub async fn work(worker: Arc<Worker>, space: Space, end: CancellationToken) {
+        let opened = worker.cache.scratch().and_then(|scratch| Ok((Store::open(&scratch.path)?, scratch)));
+        let (store, scratch) = match opened {
+            Ok(opened) => opened,
+            Err(trouble) => return resign(&worker, &space, &end, &trouble.to_string()).await,
+        };
+        let (pool, delivered, lives, is_brisk, setups, starts) = Default::default();
+        let shift =
+            Arc::new(Self { worker, space, end, pool, store, delivered, lives, is_brisk, setups, starts, scratch });
+        (shift.worker.tell)(&format!("joined {}", shift.space.name()));
+        let pulling = async {
+            loop {
+                // The queue is missing while the server restarts, and until the controller has made it again.
+                let _ = shift.pull().await;
+                sleep(PAUSE).await;
+            }
+        };
+        shift.end.run_until_cancelled(async { tokio::join!(pulling, shift.show_glimpses()) }).await;
+        (shift.worker.tell)(&format!("left {}", shift.space.name()));
+    }
+
+    async fn pull(self: &Arc<Self>) -> Result<()> {
+        const DOING: &str = "cannot take jobs";
+        let (consumer, worker) = (self.space.consumer().await?, &self.worker);
+        let mut held = worker.held.subscribe();
+        // Short jobs come in batches, one more for each seat. Long ones stay in the queue, for whoever is free first.
+        let capacity = || worker.settings.jobs * (1 + usize::from(self.is_brisk.load(Ordering::Relaxed)));
+        loop {
+            let taken = *held.wait_for(|held| *held < capacity()).await.context(DOING)?;
+            let room = capacity().saturating_sub(taken).max(1);
+            let mut batch = consumer.batch().max_messages(room).expires(BEAT).messages().await.context(DOING)?;
+            while let Some(message) = timeout(2 * BEAT, batch.next()).await.context(DOING)? {
+                Arc::clone(self).take(message.context(DOING)?);
+            }
+        }
+    }
+
+    async fn show_glimpses(&self) {
+        /// What fits in a message, with room to spare.
+        const TAIL: usize = 512 << 10;
+        let Ok(mut looks) = self.space.client.subscribe(self.space.subject(Topic::Glimpses)).await else { return };
+        while let Some(look) = looks.next().await {
+            let live = decode(&look.payload).ok().and_then(|job: u64| self.lives.lock().get(&job).cloned());
+            if let Some((live, reply)) = live.zip(look.reply) {
+                let text = live.text();
+                let glimpse = Glimpse { text: text[text.len().saturating_sub(TAIL)..].into(), status: live.status() };
+                // The controller looks again if it still cares.
+                let _ = self.space.client.publish(reply, encode(&glimpse).into()).await;
+            }
+        }
+    }
+
+    /// Asks once. Silence counts as `Later`.
+    pub async fn ask(&self, ask: &Ask, is_transfer: bool) -> Answer {
+        request(&self.space, ask, if is_transfer { TRANSFER } else { 2 * BEAT }).await
+    }
+
+    /// From the cache, or else from the controller, into the cache.
+    pub async fn fetch(&self, hash: Hash) -> Result<Arc<Vec<u8>>> {
+        let blobs = &self.worker.cache.blobs;
+        if let Ok(bytes) = blobs.read_blob(&hash) {
+            return Ok(bytes);
+        }
+        let bytes = self.download(hash).await?;
+        blobs.put_blob(hash, bytes.clone(), None).map(|()| Arc::new(bytes))
+    }
+
+    /// A failure may be the server restarting, so only a lasting one counts.
+    pub async fn download(&self, hash: Hash) -> Result<Vec<u8>> {
+        let mut failures = 0;
+        loop {
+            let trouble = match self.ask(&Ask::Offer(hash), true).await {
+                Answer::Yes => match self.space.get_object(&hash).await {
+                    Ok(bytes) => return Ok(bytes),
+                    Err(trouble) => Some(trouble),
+                },
+                Answer::Failed(cause) => Some(Problem::new(cause).into()),
+                Answer::No | Answer::Later => None,
+            };
+            failures += usize::from(trouble.is_some());
+            trouble.filter(|_| failures >= FETCH_TRIES).map_or(Ok(()), Err)?;
+            sleep(2 * PAUSE).await;
+        }
+    }
+
+    async fn fetch_all(&self, hashes: HashSet<Hash>) -> Result<()> {
+        let fetches = stream::iter(hashes).map(|hash| async move { self.fetch(hash).await.map(drop) });
+        fetches.buffer_unordered(PARALLEL_FETCHES).try_collect().await
+    }
+
+    /// The outer failure is one of transport. The inner one means that this machine cannot run the version.
+    pub async fn setup(self: &Arc<Self>, hash: Hash) -> Result<Result<Arc<Setup>>> {
+        let cell = Arc::clone(self.setups.lock().entry(hash).or_default());
+        let install = || async {
+            // A recipe's environment may hold secrets, so the bundle itself is not cached.
+            let bundle: Bundle = decode(&self.download(hash).await?)?;
+            self.fetch_all(bundle.contents().collect()).await?;
+            let (shift, folder) = (Arc::clone(self), self.scratch.path.join(hash.short()));
+            let unpacked = tokio::task::spawn_blocking(move || {
+                std::fs::create_dir(&folder).cannot("make", &folder)?;
+                bundle.unpack(&folder, &shift.worker.cache.blobs).map(Arc::new)
+            });
+            unpacked.await.context("cannot unpack a version")
+        };
+        cell.get_or_try_init(install).await.cloned()
+    }
+
+    pub async fn start(&self, id: Hash) -> Result<Start> {
+        let cell = Arc::clone(self.starts.lock().entry(id).or_default());
+        let install = || async {
+            let state: StartState = decode(&self.fetch(id).await?)?;
+            check_confined(state.tree.keys(), |path| state.tree.get(path))?;
+            let contents: HashSet<_> = state.tree.values().filter_map(Entry::content).collect();
+            self.fetch_all(contents.clone()).await?;
+            for hash in contents {
+                self.store.put_blob(hash, Arc::unwrap_or_clone(self.fetch(hash).await?), None)?;
+            }
+            Result::<_>::Ok(Start { id, state: Arc::new(state) })
+        };
+        cell.get_or_try_init(install).await.cloned()
+    }
+}
+
+async fn request(space: &Space, ask: &Ask, patience: Duration) -> Answer {
+    let request = async_nats::Request::new().payload(encode(ask).into()).timeout(Some(patience));
+    let connections = || space.client.statistics().connects.load(Ordering::Relaxed);
+    // An answer that was on its way when the connection broke never comes.
+    let before = connections();
+    let reconnected = async {
+        while connections() == before {
+            sleep(BEAT).await;
+        }
+    };
+    tokio::select! {
+        reply = space.client.send_request(space.subject(Topic::Asks), request) => {
+            reply.ok().and_then(|reply| decode(&reply.payload).ok()).unwrap_or(Answer::Later)
+        }
+        () = reconnected => Answer::Later,
+    }
+}
+
+/// Tells the controller why this worker takes no more of its jobs, and ends the shift.
+pub async fn resign(worker: &Worker, space: &Space, end: &CancellationToken, reason: &str) {
+    let ask = Ask::Resign { worker: worker.id, reason: reason.to_owned() };
+    let telling = async {
+        while request(space, &ask, 2 * BEAT).await != Answer::Yes {
+            sleep(PAUSE).await;
+        }
+    };
+    if end.run_until_cancelled(telling).await.is_some() && !end.is_cancelled() {
+        end.cancel();
+        (worker.tell)(&format!("this worker takes no work from {}: {}", space.name(), text::one_line(reason)));
+    }
+}

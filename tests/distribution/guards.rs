@@ -1,0 +1,81 @@
+//! Servers and workers that cannot be used, and credentials.
+
+use std::process::Command;
+
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+
+use crate::cluster::{Cluster, Process};
+use crate::project::{GRISTMILL, Output, Project, assert_contains};
+
+#[track_caller]
+fn assert_refused(output: Output, wanted: &str) {
+    assert_eq!(output.code, 2, "{}", output.stderr);
+    assert_contains(&output.stderr, wanted);
+}
+
+#[test]
+fn a_server_that_does_not_answer_is_reported_and_no_run_is_stored() {
+    let (project, mute) = (Project::doing("true", "true"), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = mute.local_addr().unwrap();
+    assert_refused(project.gristmill(&["run", "all", "--nats", &address.to_string()]), "it does not answer");
+    assert!(!project.gristmill(&["runs"]).stdout.contains("old"));
+
+    let with_password = project.gristmill(&["worker", "--nats", &format!("nats://alice:hunter2@{address}")]);
+    assert!(!with_password.stderr.contains("hunter2"));
+    assert_refused(with_password, "GRISTMILL_NATS_TOKEN");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_server_with_no_workers_is_reported() {
+    let (project, cluster) = (Project::doing("true", "true"), Cluster::start());
+    assert_refused(project.gristmill(&["run", "all", "--nats", &cluster.url]), "gristmill worker --nats");
+    assert_eq!(cluster.streams(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn workers_of_another_release_or_another_kind_of_machine_are_named() {
+    let (project, cluster) = (Project::doing("true", "true"), Cluster::start());
+    let log = cluster.with_client(async |client| {
+        let mut calls = client.subscribe("gristmill.calls").await.unwrap();
+        client.flush().await.unwrap();
+        let mut run = Process::start(&mut project.command(&["run", "all", "--nats", &cluster.url]));
+        let call: Value = serde_json::from_slice(&calls.next().await.unwrap().payload).unwrap();
+        for (id, release, machine) in [(1, &json!("0.0.1"), &call["machine"]), (2, &call["release"], &json!("plan9"))] {
+            let presence = json!({
+                "id": id, "name": format!("w{id}\x1b"), "release": release, "machine": machine,
+                "seats": 1, "running": [], "is_leaving": false,
+            });
+            client.publish("gristmill.workers", presence.to_string().into()).await.unwrap();
+        }
+        client.flush().await.unwrap();
+        assert_eq!(run.finish().0, Some(2));
+        run.log()
+    });
+    ["it runs Gristmill 0.0.1", "its machine is plan9"].iter().for_each(|wanted| assert_contains(&log, wanted));
+    assert!(!log.contains('\x1b'));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_run_goes_through_tls_with_a_token_from_a_file() {
+    let project = Project::doing("true", "true");
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
+                   -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let made = Command::new("openssl").args(request.split_whitespace()).current_dir(project.root()).output();
+    assert!(made.unwrap().status.success());
+    let (certificate, key) = (project.path("cert.pem"), project.path("key.pem"));
+    let mut cluster = Cluster::configured(&format!(
+        "tls {{ cert_file: {certificate:?}, key_file: {key:?} }}\nauthorization {{ token: \"open-sesame\" }}"
+    ));
+    cluster.url = cluster.url.replace("nats://", "tls://");
+    project.write("token", "open-sesame\n");
+    let (trust, token) = (("GRISTMILL_NATS_CA", certificate), ("GRISTMILL_NATS_TOKEN_FILE", project.path("token")));
+    let _worker = cluster.worker_from(Command::new(GRISTMILL).envs([trust.clone(), token.clone()]), "a", 1);
+    let run = |variables: Vec<_>| Output::of(project.command(&["run", "all", "--nats", &cluster.url]).envs(variables));
+    assert_refused(run(vec![trust.clone()]), "authorization");
+    assert_refused(run(vec![token.clone()]), "cannot connect");
+    assert_eq!(run(vec![trust, token]).code, 0);
+}

@@ -1,0 +1,127 @@
+//! What reaches a worker, and what comes back.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::cluster::{Cluster, Process, wait_until};
+use crate::project::{GRISTMILL, Project, TWO_VERSIONS, assert_contains, named};
+
+/// Whether a value that varies by chance happened to vary in one run is itself chance.
+fn failures(report: &Value) -> [Vec<String>; 2] {
+    ["differs", "error"].map(|outcome| named(&report["pairs"][0], outcome))
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_demo_has_the_same_outcomes_on_workers_that_cannot_see_it() {
+    let (project, cluster) = (Project::demo(), Cluster::start());
+    let _workers = ["a", "b"].map(|name| cluster.blind_worker(name, 2, project.root()));
+    let run = ["run", "all", "--versions", "v2,v3", "--fresh"];
+    let (local, _) = project.json(&run);
+    let (remote, code) = project.json(&[&run[..], &["--nats", &cluster.url]].concat());
+    assert_eq!((failures(&remote), code), (failures(&local), 1));
+    assert_eq!(cluster.streams(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn named_files_links_and_large_results_travel() {
+    let project = Project::doing("work 1", "work 2");
+    let work =
+        "work() { cat $TABLES/t.csv $(dirname $0)/inner $(dirname $0)/outer seed; seq 50000 > big; echo $1 >> big; }";
+    for version in ["old", "new"] {
+        project.write(&format!("{version}/lib.sh"), format!("{work}\n{}", project.read(&format!("{version}/lib.sh"))));
+        project.write(&format!("{version}/deep/file"), "inside\n");
+        std::os::unix::fs::symlink("deep/file", project.path(&format!("{version}/inner"))).unwrap();
+        std::os::unix::fs::symlink("../shared", project.path(&format!("{version}/outer"))).unwrap();
+    }
+    project.write("tables/t.csv", "a,b\n").write("shared", "outside\n").write("fixture/seed", "planted\n");
+    project.configure("env = { TABLES = '{workspace}/tables' }\n[data]\nfixture = 'fixture'");
+    // Too long for a message.
+    project.grain("long", format!("#@ tags: {}\ntrue\n", "x".repeat(1 << 20)));
+    let cluster = Cluster::start();
+    let _worker = cluster.blind_worker("a", 4, project.root());
+    let (report, _) = project.json(&["run", "all", "--nats", &cluster.url]);
+    assert_eq!(failures(&report), [vec!["g.gr"], vec![]], "{report:#}");
+    assert_contains(&project.transcript("g.gr"), "a,b\ninside\noutside\nplanted\n");
+    assert_contains(&project.gristmill(&["diff", "g.gr"]).stdout, "50000");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn passwords_reach_the_subject_and_no_disk() {
+    let (project, cluster) = (Project::shell("", ""), Cluster::start());
+    let client =
+        "[client]\ncommand = '{version}/repl'\nprompt = '> $'\nenv = { WORD = '{password}', ALL = '{workspace}' }";
+    project
+        .write("gristmill.toml", format!("{TWO_VERSIONS}{client}\n[[user]]\nname = 'alice'\npassword = 'amber-fox-7'"));
+    project.write("universe/t.ts", "g.gr alice amber-fox-7\n");
+    project.grain("g", "echo $WORD > kept; echo ${#WORD} letters; find $ALL -name '*.toml' -o -name '*.ts' | wc -l\n");
+    let _worker = cluster.worker("a", 2);
+    assert_eq!(project.json(&["run", "t.ts", "--nats", &cluster.url]).1, 0);
+    assert_contains(&project.transcript("t.ts"), "11 letters\n0\n");
+    let holds_password = |entry: walkdir::DirEntry| {
+        fs::read(entry.path()).is_ok_and(|bytes| bstr::ByteSlice::contains_str(&bytes[..], "amber-fox-7"))
+    };
+    let is_scratch = |entry: fs::DirEntry| entry.path().is_dir();
+    wait_until("the worker has cleared up", || !fs::read_dir(cluster.cache("a")).unwrap().flatten().any(is_scratch));
+    assert!(!walkdir::WalkDir::new(cluster.folder()).into_iter().flatten().any(holds_password));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_with_another_system_program_gets_no_work() {
+    let (project, programs, cluster) = (Project::shell("", ""), Project::shell("", ""), Cluster::start());
+    let client = "[client]\ncommand = 'tool'\nprompt = '> $'";
+    project.write("gristmill.toml", format!("{TWO_VERSIONS}{client}")).grain("g", "echo hello\n");
+    programs.script("old/tool", &programs.read("old/repl")).script("new/tool", &(programs.read("old/repl") + "#\n"));
+    let path = |folder| format!("{}:/usr/bin:/bin", programs.path(folder).display());
+    let run = || Process::start(project.command(&["run", "all", "--nats", &cluster.url]).env("PATH", path("old")));
+    let odd = cluster.worker_from(Command::new(GRISTMILL).env("PATH", path("new")), "odd", 2);
+    let mut refused = run();
+    assert_eq!(refused.finish().0, Some(2));
+    for log in [refused.log(), odd.log()] {
+        assert_contains(&log, "its `tool` is not the same as the controller's");
+    }
+    let _fit = cluster.worker_from(Command::new(GRISTMILL).env("PATH", path("old")), "fit", 2);
+    assert_eq!(run().finish().0, Some(0));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_version_that_starts_everywhere_but_on_one_worker_does_not_differ() {
+    let (library, cluster) = (Project::empty(), Cluster::start());
+    library.write("needed", "");
+    let project = Project::shell("", &format!(". {}", library.path("needed").display()));
+    project.grain("g", "true\n");
+    let _lacking = cluster.blind_worker("lacking", 1, library.root());
+    let run = Process::start(&mut project.command(&["run", "all", "--nats", &cluster.url]));
+    let mut run = run.until_logged("the worker lacking gets no work");
+    let _fit = cluster.worker("fit", 1);
+    assert_eq!(run.finish().0, Some(0), "{}", run.log());
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_version_that_starts_nowhere_has_the_outcome_that_it_has_here() {
+    let (project, cluster) = (Project::shell("", "exit 3"), Cluster::start());
+    project.grain("g", "true\n");
+    let _worker = cluster.worker("a", 1);
+    let (report, _) = project.json(&["run", "all", "--nats", &cluster.url]);
+    assert_eq!(failures(&report), failures(&project.json(&["run", "all"]).0));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn two_runs_share_the_workers() {
+    let (meeting, cluster) = (Project::empty(), Cluster::start());
+    let _worker = cluster.worker("a", 4);
+    let projects = [("x", "y"), ("y", "x")].map(|(own, other)| {
+        let meet = format!("cd {}; touch {own}; until [ -e {other} ]; do sleep 0.01; done", meeting.root().display());
+        Project::doing(&meet, &meet)
+    });
+    let runs = projects.each_ref().map(|it| Process::start(&mut it.command(&["run", "all", "--nats", &cluster.url])));
+    assert_eq!(runs.map(|mut run| run.finish().0), [Some(0); 2]);
+}
