@@ -35,9 +35,9 @@ fn named_files_links_and_large_results_travel() {
         project.write(&format!("{version}/lib.sh"), format!("{work}\n{}", project.read(&format!("{version}/lib.sh"))));
         project.write(&format!("{version}/deep/file"), "inside\n");
         std::os::unix::fs::symlink("deep/file", project.path(&format!("{version}/inner"))).unwrap();
-        std::os::unix::fs::symlink("../shared", project.path(&format!("{version}/outer"))).unwrap();
+        std::os::unix::fs::symlink("../beside", project.path(&format!("{version}/outer"))).unwrap();
     }
-    project.write("tables/t.csv", "a,b\n").write("shared", "outside\n").write("fixture/seed", "planted\n");
+    project.write("tables/t.csv", "a,b\n").write("beside", "outside\n").write("fixture/seed", "planted\n");
     project.configure("env = { TABLES = '{workspace}/tables' }\n[data]\nfixture = 'fixture'");
     // Too long for a message.
     project.grain("long", format!("#@ tags: {}\ntrue\n", "x".repeat(1 << 20)));
