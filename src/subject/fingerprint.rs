@@ -34,13 +34,19 @@ pub(super) fn roots(located: &Located, setup: &Setup) -> Vec<PathBuf> {
 
 /// Covers all that is below the [`roots`].
 pub(super) fn of_files(located: &Located, setup: &Setup) -> Option<Hash> {
+    /// Files that are still being written after this many looks are not cached.
+    const LOOKS: usize = 5;
     let roots = roots(located, setup);
-    let (hash, newest) = of_trees(&roots)?;
-    let Some(rest_of_tick) = SystemTime::now().duration_since(newest).ok().and_then(|age| TICK.checked_sub(age)) else {
-        return Some(hash);
-    };
-    std::thread::sleep(rest_of_tick);
-    of_trees(&roots).map(|(again, _)| again).filter(|again| *again == hash)
+    for _ in 0..LOOKS {
+        let begun = SystemTime::now();
+        let (hash, newest) = of_trees(&roots)?;
+        // A time far ahead comes from another clock, not from a write that has just happened.
+        if newest + TICK < begun || newest > SystemTime::now() + TICK {
+            return Some(hash);
+        }
+        std::thread::sleep(TICK);
+    }
+    None
 }
 
 /// The hash of what is below `roots`, through links, and when the last of it changed.

@@ -159,6 +159,11 @@ fn plain_changes(root: &Path) -> Vec<(Outcome, BTreeSet<String>, String)> {
 
 pub fn no_false_same() {
     let mut mutator = Mutator::new(1);
+    // A view stands in place of a file's bytes, and so would rightly excuse a mutant that only changes their layout.
+    let settings = mutator.project.read("gristmill.toml");
+    let (before, view) = settings.split_once("[[view]]").unwrap();
+    let after = view.find("\n[").map_or("", |next| &view[next..]);
+    mutator.project.write("gristmill.toml", format!("{before}{after}"));
     // What differs between sessions of the base, a second apart, is not steady.
     mutator.project.configure(&format!(
         "\n[[version]]\nname = 'later'\ngit = '{BASE}'\nprepare = ['sleep 1', '{{version}}/bin/outpost-init {{data}}']"
