@@ -29,15 +29,18 @@ fn the_demo_has_the_same_outcomes_on_workers_that_cannot_see_it() {
 #[ignore = "needs nats-server"]
 fn named_files_links_and_large_results_travel() {
     let project = Project::doing("work 1", "work 2");
-    let work =
-        "work() { cat $TABLES/t.csv $(dirname $0)/inner $(dirname $0)/outer seed; seq 50000 > big; echo $1 >> big; }";
+    let work = "work() { cat $TABLES/t.csv $TABLES/../unnamed $(dirname $0)/inner $(dirname $0)/outer seed; seq 50000 > big; echo $1 >> big; }";
     for version in ["old", "new"] {
         project.write(&format!("{version}/lib.sh"), format!("{work}\n{}", project.read(&format!("{version}/lib.sh"))));
         project.write(&format!("{version}/deep/file"), "inside\n");
         std::os::unix::fs::symlink("deep/file", project.path(&format!("{version}/inner"))).unwrap();
         std::os::unix::fs::symlink("../beside", project.path(&format!("{version}/outer"))).unwrap();
     }
-    project.write("tables/t.csv", "a,b\n").write("beside", "outside\n").write("fixture/seed", "planted\n");
+    project
+        .write("unnamed", "too\n")
+        .write("tables/t.csv", "a,b\n")
+        .write("beside", "outside\n")
+        .write("fixture/seed", "planted\n");
     project.configure("env = { TABLES = '{workspace}/tables' }\n[data]\nfixture = 'fixture'");
     // Too long for a message.
     project.grain("long", format!("#@ tags: {}\ntrue\n", "x".repeat(1 << 20)));
@@ -45,7 +48,7 @@ fn named_files_links_and_large_results_travel() {
     let _worker = cluster.blind_worker("a", 4, project.root());
     let (report, _) = project.json(&["run", "all", "--nats", &cluster.url]);
     assert_eq!(failures(&report), [vec!["g.gr"], vec![]], "{report:#}");
-    assert_contains(&project.transcript("g.gr"), "a,b\ninside\noutside\nplanted\n");
+    assert_contains(&project.transcript("g.gr"), "a,b\ntoo\ninside\noutside\nplanted\n");
     assert_contains(&project.gristmill(&["diff", "g.gr"]).stdout, "50000");
 }
 

@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::tree::check_confined;
-use crate::model::{Context, Entry, Hash, Problem, Result, Tree, limits};
+use crate::model::{Context, Entry, Hash, Placeholder, Problem, Result, Tree, limits};
 use crate::session::{Setup, find_program};
 use crate::store::Store;
 use crate::subject::{is_systems, named_files, named_paths};
+use crate::workspace::config::Origin;
 use crate::workspace::{CONFIG_FILE, STATE_FOLDER, Workspace};
 
 const VERSION: &str = "version";
@@ -58,6 +59,10 @@ impl Bundle {
                 packer.tree.extend(parents.map(|parent| (key(parent), FOLDER)));
                 packer.add(&path, &name, &path)?;
             }
+        }
+        // A script may open any file beside it. If both versions missed one, a test could pass for `same`.
+        if setup.recipe.uses(Placeholder::Workspace) {
+            packer.add_rest_of(workspace)?;
         }
         let installed = installed(&setup, !is_systems(folder))?;
         Ok((Self { setup, tree: packer.tree, installed }, packer.sources))
@@ -112,6 +117,24 @@ struct Packer {
 }
 
 impl Packer {
+    /// Adds the workspace's other files, but for hidden ones, its universe, and its versions and their repository.
+    fn add_rest_of(&mut self, workspace: &Workspace) -> Result<()> {
+        let (root, config) = (&workspace.root, &workspace.config);
+        let own = [&config.paths.universe, &config.paths.grains, &config.paths.suites].map(|path| root.join(path));
+        let versions = config.versions.iter().filter_map(|version| match &version.origin {
+            Origin::Folder(folder) => Some(folder.clone()),
+            Origin::Git(_) => None,
+        });
+        self.private.extend(own.into_iter().chain(versions).chain(config.build.repo.clone()));
+        for entry in fs::read_dir(root).cannot("list", root)? {
+            let name = entry.cannot("list", root)?.file_name();
+            if !name.as_bytes().starts_with(b".") {
+                self.add(&root.join(&name), &Path::new(WORKSPACE).join(&name), root)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Adds what is at `path` as `name`. A link that leads out of `top` would break, so its target goes in its place.
     fn add(&mut self, path: &Path, name: &Path, top: &Path) -> Result<()> {
         if self.private.contains(path) {
