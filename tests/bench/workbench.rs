@@ -84,8 +84,8 @@ pub fn keys_in_a_long_diff() {
     println!("a million lines with 1,000 changes open in {:.0} ms", milliseconds(begun.elapsed()));
     terminal.press("enter").wait_for("test 1 of 1").wait_for("change 1 of 1000");
     time_keys("next change", &mut terminal, "n", |press| format!("change {} of 1000", press + 1));
-    terminal.press("z g").wait_for(" 43  42 ");
-    time_keys("down, unfolded", &mut terminal, "j", |press| format!(" {}  {} ", press + 43, press + 42));
+    terminal.press("z g").wait_for(" 42  41 ");
+    time_keys("down, unfolded", &mut terminal, "j", |press| format!(" {}  {} ", press + 42, press + 41));
 }
 
 /// The processor time of a process so far, and how often its threads have been woken.
