@@ -18,6 +18,7 @@ mod groups;
 mod hunt;
 mod import;
 mod init;
+mod manual;
 mod mask;
 mod minimize;
 mod noise;
@@ -38,7 +39,7 @@ mod worker;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use self::context::Invocation;
 use crate::model::{Context, Problem, Result};
@@ -120,6 +121,8 @@ enum Command {
     Sample(sample::Sample),
     Worker(worker::Worker),
     Gc(gc::Gc),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 pub fn main() -> ExitCode {
@@ -170,5 +173,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         Some(Command::Sample(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Worker(command)) => command.execute().await,
         Some(Command::Gc(command)) => command.execute(invocation),
+        Some(Command::Completions(command)) => command.execute(Arguments::command()),
+        Some(Command::Man(command)) => command.execute(Arguments::command()),
     }
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::{BString, ByteSlice};
 
-use super::Focus;
 use super::mask::{Masker, Site};
-use crate::model::{Entry, Rules, ViewOf};
+use super::{Contents, Focus, file_views};
+use crate::model::{Entry, Hash, Result, Rules, ViewOf, unlike};
 
 /// The path that one compared name has in each sample.
 pub(super) type Paths = Vec<Option<BString>>;
@@ -17,7 +17,7 @@ impl Masker<'_> {
     }
 
     /// The text of a view, if it was made and did not fail.
-    pub fn view(&self, of: &ViewOf) -> Option<crate::model::Hash> {
+    pub fn view(&self, of: &ViewOf) -> Option<Hash> {
         self.observation.views.get(of)?.text
     }
 }
@@ -26,11 +26,17 @@ impl Masker<'_> {
 ///
 /// A name that holds a time, or anything else that is masked, goes under its masked form. Names that each occur in
 /// only one sample go under numbers, once the old version has shown that it makes such names.
-pub(super) fn names(samples: &[Masker], olds: usize, focus: Focus, rules: &Rules) -> BTreeMap<BString, Paths> {
+pub(super) fn names(
+    samples: &[Masker],
+    olds: usize,
+    (focus, skips_equal): (Focus, bool),
+    rules: &Rules,
+) -> BTreeMap<BString, Paths> {
     let mut holders: BTreeMap<&BString, Vec<usize>> = BTreeMap::new();
     for sample in samples {
         let paths: Vec<_> = match focus {
             Focus::Test => sample.observation.changes.keys().collect(),
+            Focus::StartState if skips_equal => unlike(&samples[0].start.tree, &sample.start.tree).collect(),
             Focus::StartState => sample.start.tree.keys().collect(),
             Focus::Banner => Vec::new(),
         };
@@ -94,4 +100,22 @@ pub(super) fn is_stood_for(samples: &[Masker], views: &[&ViewOf], paths: &Paths)
     views.iter().any(|of| {
         samples.iter().zip(paths).all(|(sample, path)| path.as_ref().is_none_or(|path| stands_for(of, sample, path)))
     })
+}
+
+/// Whether a file's `views` take the place of its `contents`, which they do only if every sample of it has one.
+pub(super) fn stand_in(views: &[Option<Hash>], contents: &[Option<Hash>]) -> bool {
+    contents.iter().zip(views).all(|(content, view)| content.is_some() == view.is_some())
+}
+
+/// The blobs, with nothing for one that is absent. If the file `viewed` has a built-in view in all, that instead.
+pub(super) fn read_all(
+    contents: &dyn Contents,
+    hashes: &[Option<Hash>],
+    viewed: Option<&BString>,
+) -> Result<Vec<Vec<u8>>> {
+    let read = |hash: &Option<Hash>| hash.map_or(Ok(Vec::new()), |hash| contents.blob(&hash));
+    let blobs = hashes.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let view =
+        |(bytes, hash): (&Vec<u8>, &Option<Hash>)| hash.map_or(Some(Vec::new()), |_| file_views::view(viewed?, bytes));
+    Ok(blobs.iter().zip(hashes).map(view).collect::<Option<_>>().unwrap_or(blobs))
 }

@@ -6,14 +6,14 @@ use std::ops::Range;
 use bstr::{BString, ByteSlice};
 
 use super::binary::{Binary, is_binary};
-use super::data::{Paths, VARYING_NAME, directory_views, is_stood_for, names};
+use super::data::{Paths, VARYING_NAME, directory_views, is_stood_for, names, read_all, stand_in};
 use super::edits::Form;
 use super::mask::{Masked, Masker, Site, conformed};
 use super::noise::{Dissent, Judgement, judge};
 use super::proposal::proposals;
 use super::render::{Lens, end_line, exchanges_of, exchanges_text, own_text, quoted};
 use super::tokens::without_numbers;
-use super::{Comparer, Comparison, Doubt, Focus, Noise, Part, Samples, Section, align, file_views};
+use super::{Comparer, Comparison, Doubt, Focus, Noise, Part, Samples, Section, align};
 use crate::model::{Ending, Entry, Hash, MaskTarget, Observation, Outcome, Result, Stage, ViewOf};
 
 impl Comparer<'_> {
@@ -132,7 +132,7 @@ impl<'a> Walk<'a> {
 
     pub fn data(&mut self) -> Result<()> {
         let views = directory_views(&self.samples);
-        for (name, paths) in names(&self.samples, self.olds, self.focus, self.comparer.rules) {
+        for (name, paths) in names(&self.samples, self.olds, (self.focus, self.skips_equal), self.comparer.rules) {
             let descriptions: Vec<_> =
                 self.samples.iter().zip(&paths).map(|(sample, path)| description(sample, &name, path)).collect();
             if descriptions.iter().any(|description| *description != descriptions[0]) {
@@ -156,7 +156,7 @@ impl<'a> Walk<'a> {
             samples().map(|it| it.and_then(|(sample, path)| sample.entry(path)?.content())).collect();
         let views: Vec<_> =
             samples().map(|it| it.and_then(|(sample, path)| sample.view(&ViewOf::File(path.clone())))).collect();
-        let has_views = contents.iter().zip(&views).all(|(content, view)| content.is_some() == view.is_some());
+        let has_views = stand_in(&views, &contents);
         self.blobs(Part::File(name), if has_views { &views } else { &contents }, !has_views)
     }
 
@@ -165,14 +165,8 @@ impl<'a> Walk<'a> {
         if hashes.iter().all(|hash| *hash == hashes[0]) && (self.skips_equal || hashes[0].is_none()) {
             return Ok(());
         }
-        let read = |hash: &Option<Hash>| hash.map_or(Ok(Vec::new()), |hash| self.comparer.contents.blob(&hash));
-        let mut contents = hashes.iter().map(read).collect::<Result<Vec<_>>>()?;
-        if let (Part::File(path), true) = (&part, may_view) {
-            let view = |(bytes, hash): (&Vec<u8>, &Option<Hash>)| {
-                hash.map_or(Some(Vec::new()), |_| file_views::view(path, bytes))
-            };
-            contents = contents.iter().zip(hashes).map(view).collect::<Option<_>>().unwrap_or(contents);
-        }
+        let viewed = if let (Part::File(path), true) = (&part, may_view) { Some(path) } else { None };
+        let contents = read_all(self.comparer.contents, hashes, viewed)?;
         if contents.iter().any(|bytes| is_binary(bytes)) {
             self.binary(part, contents);
         } else {

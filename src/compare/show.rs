@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use bstr::{BString, ByteSlice};
 
 use super::binary::{dump, is_binary};
+use super::data::{read_all, stand_in};
 use super::judge::{Walk, output_parts, site};
 use super::mask::matches;
 use super::render::{Lens, end_line, exchanges_of, exchanges_text, own_text};
 use super::{Comparer, Focus, Part, Samples, Section, file_views};
-use crate::model::{Entry, Hash, MaskTarget, Observation, Result, ViewOf};
+use crate::model::{Entry, MaskTarget, Observation, Result, ViewOf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileChange {
@@ -105,13 +106,10 @@ impl Comparer<'_> {
         let entries = entries.into_iter().collect::<Result<Vec<_>>>()?;
         let contents: Vec<_> = entries.iter().map(|entry| entry.as_ref().and_then(Entry::content)).collect();
         let views = [old, new].map(|it| it.views.get(&ViewOf::File(path.clone())).and_then(|view| view.text));
-        let has_views = form == FileForm::View
-            && contents.iter().zip(views).all(|(content, view)| content.is_some() == view.is_some());
-        let read = |hash: &Option<Hash>| hash.map_or(Ok(Vec::new()), |hash| self.contents.blob(&hash));
-        let mut texts = if has_views { &views[..] } else { &contents }.iter().map(read).collect::<Result<Vec<_>>>()?;
-        if form == FileForm::View && !has_views {
-            texts = texts.into_iter().map(|bytes| file_views::view(path, &bytes).unwrap_or(bytes)).collect();
-        }
+        let mut texts = match form {
+            FileForm::View if stand_in(&views, &contents) => read_all(self.contents, &views, None)?,
+            _ => read_all(self.contents, &contents, (form == FileForm::View).then_some(path))?,
+        };
         if form == FileForm::Hex || (form == FileForm::View && texts.iter().any(|text| is_binary(text))) {
             texts = texts.iter().map(|bytes| dump(bytes)).collect();
         }

@@ -23,5 +23,5 @@ pub use outcome::{Outcome, Tally};
 pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
 pub use rules::{Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
 pub use template::{Placeholder, ShellLine, Template, Values, Words};
-pub use tree::{Changes, Entry, Hash, StartState, Tree};
+pub use tree::{Changes, Entry, Hash, StartState, Tree, unlike};
 pub use verdict::{Decision, Fingerprint, Severity, Signature, Verdict};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use bstr::BString;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Coverage, Period, Places};
@@ -75,6 +76,12 @@ impl Entry {
 
 /// A data directory, by `/`-separated relative path. The directory itself is the entry `.`.
 pub type Tree = BTreeMap<BString, Entry>;
+
+/// The paths at which two trees differ, in order.
+pub fn unlike<'a>(one: &'a Tree, other: &'a Tree) -> impl Iterator<Item = &'a BString> {
+    let paired = one.iter().merge_join_by(other, |(one, _), (other, _)| one.cmp(other));
+    paired.filter(|pair| pair.as_ref().left() != pair.as_ref().right()).map(|pair| pair.into_left().0)
+}
 
 /// How a data directory departs from its start state. `None` is a removal.
 pub type Changes = BTreeMap<BString, Option<Entry>>;

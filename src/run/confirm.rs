@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::conflicts::Claims;
 use super::{Engine, Reuse, Sample};
 use crate::compare::{Comparison, Contents, Doubt, Focus, Part, Samples};
-use crate::model::{Ending, Hash, Observation, Outcome, Result, Step, Test, User};
+use crate::model::{Ending, Hash, Observation, Outcome, Result, Step, Test, User, unlike};
 use crate::store::SampleIds;
 use crate::subject::Subject;
 
@@ -72,19 +72,15 @@ impl Engine {
     }
 
     /// Compares the first samples of `test` on a pair, with no reruns. What differs here may yet be noise.
-    pub async fn glance(&self, subjects: [&Subject; 2], test: &Test, [old, new]: [Sample; 2]) -> Result<Trial> {
-        let steps = (test.steps.first().map_or(subjects[0].default_user(), |step| &step.user), test.steps.as_slice());
-        let (claims, old, new) = (self.conflicts.claims(test), vec![old], vec![new]);
-        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, claims, old, new };
+    pub async fn glance(&self, subjects: [&Subject; 2], test: &Test, firsts: [Sample; 2]) -> Result<Trial> {
+        let mut inquiry = self.inquiry(subjects, test, firsts);
         let comparison = inquiry.compare().await?;
         Ok(inquiry.into_trial(comparison))
     }
 
     /// Compares the first samples of `test` on a pair. Only a difference costs any more sessions.
-    pub async fn confirm(&self, subjects: [&Subject; 2], test: &Test, [old, new]: [Sample; 2]) -> Result<Trial> {
-        let steps = (test.steps.first().map_or(subjects[0].default_user(), |step| &step.user), test.steps.as_slice());
-        let (claims, old, new) = (self.conflicts.claims(test), vec![old], vec![new]);
-        let mut inquiry = Inquiry { engine: self, subjects, focus: Focus::Test, steps, claims, old, new };
+    pub async fn confirm(&self, subjects: [&Subject; 2], test: &Test, firsts: [Sample; 2]) -> Result<Trial> {
+        let mut inquiry = self.inquiry(subjects, test, firsts);
         let mut comparison = inquiry.compare().await;
         let mut stale = None;
         // The cache may be out of date in a way that its key cannot know, such as today's date, or it may be damaged.
@@ -106,6 +102,11 @@ impl Engine {
             comparison = inquiry.excused_by(stale)?.unwrap_or(comparison);
         }
         Ok(inquiry.into_trial(comparison))
+    }
+
+    fn inquiry<'a>(&'a self, subjects: [&'a Subject; 2], test: &'a Test, [old, new]: [Sample; 2]) -> Inquiry<'a> {
+        let (steps, claims) = ((subjects[0].first_user(test), test.steps.as_slice()), self.conflicts.claims(test));
+        Inquiry { engine: self, subjects, focus: Focus::Test, steps, claims, old: vec![old], new: vec![new] }
     }
 
     /// Compares the banners or the start states of two samples, and confirms any difference with sessions of `user`.
@@ -183,7 +184,11 @@ impl Inquiry<'_> {
         let all =
             all.map(|it| Ok((self.engine.store.start_state(&it.start)?, &it.changes))).collect::<Result<Vec<_>>>()?;
         let mut paths: BTreeSet<&BString> = all.iter().flat_map(|(_, changes)| changes.keys()).collect();
-        paths.extend(all.iter().filter(|_| self.focus == Focus::StartState).flat_map(|(start, _)| start.tree.keys()));
+        paths.extend(
+            all.iter()
+                .filter(|_| self.focus == Focus::StartState)
+                .flat_map(|(start, _)| unlike(&all[0].0.tree, &start.tree)),
+        );
         let is_unequal = |path: &&BString| {
             let contents =
                 all.iter().map(|(start, changes)| start.entry_after(changes, path).and_then(|entry| entry.content()));

@@ -294,7 +294,7 @@ impl Shared {
 
     async fn first_sample(&self, version: usize, test: &Test, live: Option<&Live>) -> Result<Sample> {
         self.readiness[version].clone()?;
-        let key = (version, test.steps.first().map(|step| step.user.name.clone()).unwrap_or_default());
+        let key = (version, self.subjects[version].first_user(test).name.clone());
         if let Some(Some(failures)) = self.starts.lock().get(&key)
             && failures.len() >= HOPELESS_STARTS
         {
@@ -319,7 +319,7 @@ impl Shared {
     async fn compare_pair(&self, pair: usize, test: &Test, firsts: &[Result<Sample>]) -> Result<Vec<(String, Trial)>> {
         let (old, new) = (firsts[0].clone()?, firsts[1].clone()?);
         let subjects = [&*self.subjects[pair], &self.subjects[pair + 1]];
-        let user = test.steps.first().map_or(subjects[0].default_user(), |step| &step.user);
+        let user = subjects[0].first_user(test);
         let mut trials = self.findings.look_into(&self.engine, (pair, subjects), user, [&old, &new]).await?;
         trials.push((test.name.clone(), self.engine.confirm(subjects, test, [old, new]).await?));
         Ok(trials)

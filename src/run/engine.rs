@@ -112,7 +112,7 @@ impl Engine {
             live.inspect(|live| live.show_cached(&sample.observation));
             return Ok(sample);
         }
-        let user = test.steps.first().map_or(subject.default_user(), |step| &step.user);
+        let user = subject.first_user(test);
         let claims = self.conflicts.claims(test);
         let sample = self.keep(self.session(subject, (user, &test.steps), &claims, 0, live).await?)?;
         // How a session that was cut short ended may have been the machine's doing.

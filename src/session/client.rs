@@ -11,8 +11,8 @@ use expectrl::{AsyncExpect, Eof};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::keeper::{Exit, Keeper, Pid};
-use super::processes::{self, Attention};
 use super::server::Server;
+use super::system::{Attention, SYSTEM};
 use super::terminal::Terminal;
 use super::wire::Wire;
 use super::{Live, LiveStatus};
@@ -241,7 +241,7 @@ impl Client {
     fn attention(&self) -> Attention {
         match self.terminal().has_unread_input() {
             true => Attention::Running,
-            false => processes::attention(self.pid(), self.terminal().device),
+            false => SYSTEM.attention(self.pid(), self.terminal().device),
         }
     }
 
@@ -321,7 +321,7 @@ impl Client {
     async fn let_client_finish(&mut self, output: &mut Vec<u8>, keeper: &mut Keeper) -> Result<(), Stop> {
         const LONGEST: Duration = Duration::from_secs(2);
         let (begun, mut backoff) = (Instant::now(), Backoff::default());
-        while keeper.exit_of(self.pid()).is_none() && begun.elapsed() < LONGEST && processes::any_busy(&[self.pid()]) {
+        while keeper.exit_of(self.pid()).is_none() && begun.elapsed() < LONGEST && SYSTEM.any_busy(&[self.pid()]) {
             self.take_more(output)?;
             backoff.wait().await;
         }

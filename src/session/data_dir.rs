@@ -1,16 +1,19 @@
 //! A sandbox's data directory. Between sessions, only what changed is read, and only what changed is put back.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::ops::Bound;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
-use rustix::fs::{AtFlags, CWD, FileType, Mode, StatVfsMountFlags, Timespec, Timestamps};
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
-use super::scan::{Found, Listing, ROOT, Scan, ScanError, Stamp, parent};
-use crate::model::{Changes, Context, Entry, Globs, Result, Tree};
+use super::scan::{Departures, Found, Listing, ROOT, Scan, ScanError, Stamp, mode_of, parent};
+use super::system::{Mapping, SYSTEM};
+use crate::model::{Changes, Context, Entry, Globs, Result, StartState, Tree, unlike};
 use crate::store::Store;
 
 /// Every restored entry has these times, 2020-01-01, so that listings agree, and any write shows in a file's stamp.
@@ -18,36 +21,22 @@ const LONG_AGO: Timespec = Timespec { tv_sec: 1_577_836_800, tv_nsec: 0 };
 /// A file's times move in ticks of at most this many nanoseconds.
 const TICK: i128 = 10_000_000;
 
-/// What it takes to notice a write through `mmap`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Mapping {
-    /// It moves the time of modification, like any write.
-    Noticed,
-    /// On tmpfs it need not. But mapping a file counts as reading it.
-    CountsAsReading,
-    Unnoticed,
-}
-
 pub(super) struct DataDir {
     root: PathBuf,
     mapping: Mapping,
-    /// What `restore` put there.
+    /// What `restore` put there, and the state that it came from.
     placed: Listing,
+    state: Arc<StartState>,
     placed_at: i128,
     /// What `snapshot` found. `None` if the directory may have changed since, in unknown ways.
-    found: Option<Listing>,
+    departures: Option<Departures>,
 }
 
 impl DataDir {
     /// The directory at `root`, which must be empty.
     pub fn new(root: PathBuf) -> io::Result<Self> {
-        let is_tmpfs = rustix::fs::statfs(&root)?.f_type == libc::TMPFS_MAGIC;
-        let mapping = match (is_tmpfs, rustix::fs::statvfs(&root)?.f_flag.contains(StatVfsMountFlags::NOATIME)) {
-            (false, _) => Mapping::Noticed,
-            (true, false) => Mapping::CountsAsReading,
-            (true, true) => Mapping::Unnoticed,
-        };
-        Ok(Self { root, mapping, placed: Listing::new(), placed_at: 0, found: None })
+        let (placed, state) = Default::default();
+        Ok(Self { mapping: SYSTEM.mapping(&root)?, root, placed, state, placed_at: 0, departures: None })
     }
 
     fn path_of(&self, path: &[u8]) -> PathBuf {
@@ -65,94 +54,105 @@ impl DataDir {
                     Mapping::Unnoticed => false,
                 }
         };
-        let found = Scan { store, ignore, placed: Some(&self.placed), is_unchanged: &is_unchanged }.read(&self.root)?;
-        let changed =
-            found.iter().filter(|(path, now)| self.placed.get(*path).is_none_or(|then| then.entry != now.entry));
-        let removed = self.placed.keys().filter(|path| !found.contains_key(*path));
-        let changes = changed.map(|(path, now)| (path, Some(&now.entry))).chain(removed.map(|path| (path, None)));
-        let changes = changes
-            .filter(|(path, _)| !ignore.matches(path))
-            .map(|(path, entry)| (path.clone(), entry.cloned()))
-            .collect();
-        self.found = Some(found);
+        let scan = Scan { store, ignore, placed: Some(&self.placed), is_unchanged: &is_unchanged };
+        let departures = scan.read(&self.root)?;
+        let entries = departures.iter().map(|(path, now)| (path, now.as_ref().map(|now| &now.entry)));
+        let changed = entries
+            .filter(|(path, now)| self.placed.get(*path).map(|then| &then.entry) != *now && !ignore.matches(path));
+        let changes = changed.map(|(path, now)| (path.clone(), now.cloned())).collect();
+        self.departures = Some(departures);
         Ok(changes)
     }
 
-    /// Makes the directory hold exactly `tree`.
-    pub fn restore(&mut self, tree: &Tree, store: &Store) -> Result<()> {
-        let mut found = match self.found.take() {
-            Some(found) => found,
-            None => empty(&self.root).map(|()| Listing::new()).cannot("clear", &self.root)?,
-        };
-        let was_placed = std::mem::take(&mut self.placed);
-        let can_stay = |path: &BString, now: &Found| match (tree.get(path), &now.entry) {
-            (Some(Entry::Folder { .. }), Entry::Folder { .. }) => true,
-            (Some(wanted), entry) => {
-                let is_alike = matches!((wanted, entry), (Entry::File { .. }, Entry::File { .. })) || wanted == entry;
-                is_alike && was_placed.get(path).is_some_and(|then| then.stamp.identity == now.stamp.identity)
+    /// Makes the directory hold exactly the tree of `state`. Only what is in doubt is looked at.
+    pub fn restore(&mut self, state: &Arc<StartState>, store: &Store) -> Result<()> {
+        let mut departures = match self.departures.take() {
+            Some(departures) => departures,
+            None => {
+                (self.placed, self.state) = Default::default();
+                empty(&self.root).map(|()| Departures::new()).cannot("clear", &self.root)?
             }
-            (None, _) => false,
         };
-        let mut disturbed = HashSet::new();
-        let unwanted: Vec<_> = found.extract_if(.., |path, now| !can_stay(path, now)).collect();
-        // What is in a folder goes before the folder, which may give way to a link.
-        for (path, _) in unwanted
-            .iter()
-            .rev()
-            .filter(|(path, _)| path != ROOT)
-            .chain(unwanted.iter().filter(|(path, _)| path == ROOT))
-        {
-            remove(&self.path_of(path)).cannot("remove", &self.path_of(path))?;
-            disturbed.extend(parent(path));
+        let mut doubtful: BTreeSet<_> = departures.keys().map(|path| Turn::of(path)).collect();
+        if !Arc::ptr_eq(state, &self.state) {
+            doubtful.extend(unlike(&self.state.tree, &state.tree).map(|path| Turn::of(path)));
         }
+        let mut unsealed = self.remove_unwanted(&state.tree, &doubtful, &mut departures)?;
 
         // tmpfs lists a folder in the order in which its names were made. That order must not depend on earlier tests.
-        let mut reordered = HashSet::new();
-        let mut placed = Vec::with_capacity(tree.len());
-        let in_order =
-            tree.get_key_value(ROOT.as_bytes()).into_iter().chain(tree.iter().filter(|(path, _)| *path != ROOT));
-        for (path, wanted) in in_order {
-            let (now, then) = (found.get(path), was_placed.get(path));
-            let is_moved = now.is_some() && parent(path).is_some_and(|parent| reordered.contains(parent));
-            let is_right = now.is_some_and(|now| now.entry == *wanted);
-            let is_untouched = now.zip(then).is_some_and(|(now, then)| now.stamp == then.stamp) && is_open(wanted);
-            if is_moved {
-                move_to_end(&self.path_of(path)).cannot("restore", &self.path_of(path))?;
+        let mut reordered = BTreeSet::new();
+        while let Some(turn) = doubtful.pop_first() {
+            let (path, place) = (&turn.path, self.path_of(&turn.path));
+            let Some(wanted) = state.tree.get(path) else {
+                self.placed.remove(path);
+                continue;
+            };
+            let now = self.now(path, &departures);
+            match (now, parent(path)) {
+                (Some(_), Some(folder)) if reordered.contains(folder) => {
+                    move_to_end(&place).cannot("restore", &place)?
+                }
+                (None, Some(folder)) if reordered.insert(folder.to_owned()) => {
+                    doubtful.extend(later_siblings(&state.tree, path).map(|path| Turn::of(path)));
+                    unsealed.insert(Turn::of(folder));
+                }
+                _ => {}
             }
-            if !is_right {
-                self.write(path, wanted, now.is_some(), store)?;
+            if now.is_none_or(|now| now.entry != *wanted) {
+                self.write(path, wanted, now.map(|now| &now.entry), store)?;
             }
-            if now.is_none() {
-                reordered.extend(parent(path));
-            }
-            placed.push((path, wanted, then.map(|then| then.stamp).filter(|_| is_right && is_untouched && !is_moved)));
+            unsealed.insert(turn);
         }
 
         // Last to first, since a folder's permissions may shut out what is in it.
-        let mut listing = Vec::with_capacity(placed.len());
-        for (path, wanted, stamp) in placed.into_iter().rev() {
-            let stamp =
-                match stamp.filter(|_| !disturbed.contains(path.as_slice()) && !reordered.contains(path.as_slice())) {
-                    Some(stamp) => stamp,
-                    None => seal(&self.path_of(path), wanted).cannot("restore", &self.path_of(path))?,
-                };
-            listing.push((path.clone(), Found { entry: wanted.clone(), stamp }));
+        for Turn { path, .. } in unsealed.into_iter().rev() {
+            let Some(entry) = state.tree.get(&path).cloned() else { continue };
+            let stamp = seal(&self.path_of(&path), &entry).cannot("restore", &self.path_of(&path))?;
+            self.placed.insert(path, Found { entry, stamp });
         }
-        self.placed = listing.into_iter().rev().collect();
-        self.placed_at = jiff::Timestamp::now().as_nanosecond();
+        (self.state, self.placed_at) = (Arc::clone(state), jiff::Timestamp::now().as_nanosecond());
         Ok(())
     }
 
-    fn write(&self, path: &BString, entry: &Entry, exists: bool, store: &Store) -> Result<()> {
-        let path = self.path_of(path);
+    /// What is at `path`.
+    fn now<'a>(&'a self, path: &BString, departures: &'a Departures) -> Option<&'a Found> {
+        departures.get(path).map_or_else(|| self.placed.get(path), Option::as_ref)
+    }
+
+    /// Removes those of the `doubtful` entries that cannot be turned into what `tree` has, and gives their folders.
+    fn remove_unwanted(
+        &self,
+        tree: &Tree,
+        doubtful: &BTreeSet<Turn>,
+        departures: &mut Departures,
+    ) -> Result<BTreeSet<Turn>> {
+        let mut disturbed = BTreeSet::new();
+        // What is in a folder goes before the folder, which may give way to a link.
+        for Turn { path, .. } in doubtful.iter().rev() {
+            let Some(now) = self.now(path, departures) else { continue };
+            let is_original = || self.placed.get(path).is_some_and(|then| then.stamp.identity == now.stamp.identity);
+            let can_stay = match (tree.get(path), &now.entry) {
+                (Some(Entry::Folder { .. }), Entry::Folder { .. }) => true,
+                (Some(Entry::File { .. }), Entry::File { .. }) => is_original(),
+                (wanted, entry) => wanted == Some(entry) && is_original(),
+            };
+            if !can_stay {
+                remove(&self.path_of(path)).cannot("remove", &self.path_of(path))?;
+                departures.insert(path.clone(), None);
+                disturbed.extend(parent(path).map(|folder| Turn::of(folder)));
+            }
+        }
+        Ok(disturbed)
+    }
+
+    fn write(&self, path: &BString, entry: &Entry, now: Option<&Entry>, store: &Store) -> Result<()> {
+        let (path, exists) = (self.path_of(path), now.is_some());
         match entry {
             Entry::File { content, size, .. } => {
                 let bytes = store.read_blob(content)?;
-                let opened_up = if exists && !is_open(entry) {
-                    fs::set_permissions(&path, Permissions::from_mode(0o600))
-                } else {
-                    Ok(())
-                };
+                let is_closed = matches!(now, Some(Entry::File { mode, .. }) if mode & 0o200 == 0);
+                let opened_up =
+                    if is_closed { fs::set_permissions(&path, Permissions::from_mode(0o600)) } else { Ok(()) };
                 // Overwriting keeps the pages that truncating would free.
                 let file =
                     opened_up.and_then(|()| File::options().write(true).create(true).truncate(false).open(&path));
@@ -163,22 +163,31 @@ impl DataDir {
             Entry::Folder { .. } if exists || (path == self.root && path.is_dir()) => Ok(()),
             Entry::Folder { .. } => fs::create_dir(&path),
             Entry::Link { target } => std::os::unix::fs::symlink(target.to_path_lossy(), &path),
-            Entry::Fifo { .. } => {
-                Ok(rustix::fs::mknodat(CWD, &path, FileType::Fifo, Mode::RUSR, 0).cannot("restore", &path)?)
-            }
+            Entry::Fifo { .. } => nix::unistd::mkfifo(&path, nix::sys::stat::Mode::S_IRUSR).map_err(Into::into),
             Entry::Socket { .. } | Entry::Device { .. } => Err(io::ErrorKind::Unsupported.into()),
         }
         .cannot("restore", &path)
     }
 }
 
-/// Whether the owner can do everything with the entry, so that nothing has had to change its permissions.
-fn is_open(entry: &Entry) -> bool {
-    match entry {
-        Entry::File { mode, .. } => mode & 0o600 == 0o600,
-        Entry::Folder { mode } => mode & 0o700 == 0o700,
-        _ => true,
+/// A path, ordered so that each folder comes before what is in it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    is_below_root: bool,
+    path: BString,
+}
+
+impl Turn {
+    fn of(path: &[u8]) -> Self {
+        Self { is_below_root: path != ROOT.as_bytes(), path: path.into() }
     }
+}
+
+/// The paths after `path` in its own folder.
+fn later_siblings<'a>(tree: &'a Tree, path: &'a BString) -> impl Iterator<Item = &'a BString> {
+    let prefix = &path[..path.rfind_byte(b'/').map_or(0, |slash| slash + 1)];
+    let later = tree.range::<BString, _>((Bound::Excluded(path), Bound::Unbounded)).map(|(later, _)| later);
+    later.take_while(move |later| later.starts_with(prefix)).filter(|later| parent(later) == parent(path))
 }
 
 fn move_to_end(path: &Path) -> io::Result<()> {
@@ -192,7 +201,7 @@ fn seal(path: &Path, entry: &Entry) -> io::Result<Stamp> {
     rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?;
     let mut stat = rustix::fs::lstat(path)?;
     if let Entry::File { mode, .. } | Entry::Folder { mode } | Entry::Fifo { mode } = entry
-        && stat.st_mode & 0o7777 != *mode
+        && mode_of(&stat) & 0o7777 != *mode
     {
         fs::set_permissions(path, Permissions::from_mode(*mode))?;
         stat = rustix::fs::lstat(path)?;

@@ -9,12 +9,12 @@ mod live;
 mod namespace;
 mod pool;
 mod ports;
-mod processes;
 mod sandbox;
 mod scan;
 mod server;
 mod setup;
 mod shell;
+mod system;
 mod terminal;
 mod wire;
 

@@ -1,11 +1,11 @@
 //! Choosing a free TCP port for a session.
 
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
+use tokio::net::TcpSocket;
 
 use crate::model::{Problem, Result};
 
@@ -27,10 +27,8 @@ pub(super) fn free_port() -> Result<u16> {
     free.map(|(_, port)| port).ok_or_else(|| Problem::new("no TCP port is free").into())
 }
 
-fn can_bind(port: u16, may_be_cooling: bool) -> rustix::io::Result<()> {
-    let socket = net::socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
-    if may_be_cooling {
-        net::sockopt::set_socket_reuseaddr(&socket, true)?;
-    }
-    net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port))
+fn can_bind(port: u16, may_be_cooling: bool) -> std::io::Result<()> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(may_be_cooling)?;
+    socket.bind((Ipv4Addr::LOCALHOST, port).into())
 }

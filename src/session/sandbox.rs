@@ -13,9 +13,7 @@ use super::data_dir::{self, DataDir};
 use super::keeper::Keeper;
 use super::scan::{ROOT, ScanError};
 use super::{Setup, namespace, ports};
-use crate::model::{
-    Changes, Context, Entry, Globs, Hash, Period, Placeholder, Places, Problem, Result, StartState, Tree,
-};
+use crate::model::{Changes, Context, Entry, Globs, Hash, Period, Placeholder, Places, Problem, Result, StartState};
 use crate::store::Store;
 use crate::workspace::config;
 
@@ -140,8 +138,8 @@ impl Sandbox {
         }
         self.holds = Some(start.id);
         match start.state.relocated.is_empty() {
-            true => self.data.restore(&start.state.tree, store)?,
-            false => self.data.restore(&self.relocated(&start.state, store)?, store)?,
+            true => self.data.restore(&start.state, store)?,
+            false => self.data.restore(&Arc::new(self.relocated(&start.state, store)?), store)?,
         }
         let needs_port = setup.sandbox.port.is_none() && setup.recipe.uses(Placeholder::Port);
         Ok(Places {
@@ -163,8 +161,8 @@ impl Sandbox {
         ["home", "tmp"].iter().try_for_each(|name| data_dir::empty(&self.file(name)))
     }
 
-    /// The tree of `state`, with this sandbox's path wherever it has that of the sandbox that prepared it.
-    fn relocated(&self, state: &StartState, store: &Store) -> Result<Tree> {
+    /// `state`, with this sandbox's path wherever it has that of the sandbox that prepared it.
+    fn relocated(&self, state: &StartState, store: &Store) -> Result<StartState> {
         let mut tree = state.tree.clone();
         for (path, origin) in &state.relocated {
             match tree.get_mut(path) {
@@ -178,7 +176,7 @@ impl Sandbox {
                 _ => {}
             }
         }
-        Ok(tree)
+        Ok(StartState { tree, ..StartState::default() })
     }
 
     /// What has changed in the data directory since `reset`, or the limit that it is past.

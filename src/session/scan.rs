@@ -1,16 +1,17 @@
 //! Reading a directory into the store. Links are never followed, and only plain files are opened.
 
-use std::collections::BTreeMap;
-use std::ffi::CStr;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use bstr::{BString, ByteSlice};
+use bstr::{BStr, BString, ByteSlice};
 use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, Stat};
 
+use super::system::SYSTEM;
 use crate::model::{Entry, Globs, Hash, Problem, Result, Tree, Trouble, limits};
 use crate::store::Store;
 
@@ -45,7 +46,7 @@ impl Stamp {
         Self {
             identity: Identity {
                 inode: stat.st_ino,
-                mode: stat.st_mode,
+                mode: mode_of(stat),
                 owner: (stat.st_uid, stat.st_gid),
                 is_linked_twice,
             },
@@ -62,6 +63,12 @@ impl Stamp {
     }
 }
 
+/// The type and the permissions.
+#[allow(clippy::useless_conversion, reason = "other systems have a narrower type")]
+pub(super) fn mode_of(stat: &Stat) -> u32 {
+    stat.st_mode.into()
+}
+
 /// An entry as it is on disk. The content of an ignored file is not known, and stands as zeros.
 #[derive(Clone, Debug)]
 pub(super) struct Found {
@@ -71,12 +78,16 @@ pub(super) struct Found {
 
 pub(super) type Listing = BTreeMap<BString, Found>;
 
+/// The entries that are not as they were placed, if only in their stamps. `None` is one that has gone.
+pub(super) type Departures = BTreeMap<BString, Option<Found>>;
+
 pub(super) enum ScanError {
     /// The limit that was passed.
     PastLimit(String),
     Failed(Trouble),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Scan<'a> {
     pub store: &'a Store,
     pub ignore: &'a Globs,
@@ -86,103 +97,119 @@ pub(super) struct Scan<'a> {
     pub is_unchanged: &'a dyn Fn(&Stamp, &Stamp) -> bool,
 }
 
-struct Progress {
-    listing: Vec<(BString, Found)>,
+/// One walk through a directory. It takes no more than a `stat` for each entry that is as it was placed.
+struct Walk<'a> {
+    scan: &'a Scan<'a>,
+    /// Of the entry in hand.
+    path: BString,
+    departures: Departures,
+    /// The placed entries that are still there, changed or not.
+    met: Vec<&'a BString>,
+    entries: usize,
     bytes: u64,
 }
 
 impl Scan<'_> {
-    pub fn read(&self, root: &Path) -> Result<Listing, ScanError> {
-        let mut progress = Progress { listing: Vec::new(), bytes: 0 };
-        let name = std::ffi::CString::new(root.as_os_str().as_encoded_bytes()).unwrap_or_default();
-        self.visit(CWD, &name, ROOT.into(), 0, &mut progress)?;
-        Ok(progress.listing.into_iter().collect())
+    pub fn read(&self, root: &Path) -> Result<Departures, ScanError> {
+        let (path, departures, met) = (ROOT.into(), Departures::new(), Vec::new());
+        let mut walk = Walk { scan: self, path, departures, met, entries: 0, bytes: 0 };
+        walk.visit(CWD, &CString::new(root.as_os_str().as_encoded_bytes()).unwrap_or_default(), 0)?;
+        if let Some(placed) = self.placed.filter(|placed| placed.len() > walk.met.len()) {
+            let met: HashSet<_> = walk.met.into_iter().map(std::ptr::from_ref).collect();
+            let gone = placed.keys().filter(|path| !met.contains(&std::ptr::from_ref(*path)));
+            walk.departures.extend(gone.map(|path| (path.clone(), None)));
+        }
+        Ok(walk.departures)
     }
+}
 
-    fn visit(
-        &self,
-        folder: BorrowedFd,
-        name: &CStr,
-        path: BString,
-        depth: usize,
-        progress: &mut Progress,
-    ) -> Result<(), ScanError> {
-        let failed = |error: io::Error| {
-            ScanError::Failed(Problem::new(format!("cannot read `{path}` in the data directory: {error}")).into())
-        };
+impl Walk<'_> {
+    fn visit(&mut self, folder: BorrowedFd, name: &CStr, depth: usize) -> Result<(), ScanError> {
         let stat = match fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(rustix::io::Errno::NOENT | rustix::io::Errno::NOTDIR) => return Ok(()),
-            stat => stat.map_err(|error| failed(error.into()))?,
+            stat => stat.map_err(|error| self.failed(error))?,
         };
-        if progress.listing.len() >= limits::DATA_ENTRIES {
+        self.entries += 1;
+        if self.entries > limits::DATA_ENTRIES {
             return Err(ScanError::PastLimit(format!("{} entries in the data directory", limits::DATA_ENTRIES)));
         }
         if depth > limits::DATA_DEPTH {
             return Err(ScanError::PastLimit(format!("{} levels in the data directory", limits::DATA_DEPTH)));
         }
-        let (mode, stamp) = (stat.st_mode & 0o7777, Stamp::of(&stat));
-        let open = |flags: OFlags, needed: u32| -> io::Result<File> {
-            if self.placed.is_some() && mode & needed != needed {
-                fs::chmodat(folder, name, Mode::from_raw_mode(mode | needed), AtFlags::empty())?;
+        let Scan { store, ignore, placed, is_unchanged } = *self.scan;
+        let is_sandbox = placed.is_some();
+        let (key, placed) = placed.and_then(|placed| placed.get_key_value(&self.path)).unzip();
+        self.met.extend(key);
+        let (mode, stamp) = (mode_of(&stat) & 0o7777, Stamp::of(&stat));
+        let mut is_opened_up = false;
+        let mut open = |flags: OFlags, needed: u32| -> io::Result<File> {
+            is_opened_up = is_sandbox && mode & needed != needed;
+            if is_opened_up {
+                fs::chmodat(folder, name, Mode::from_raw_mode((mode | needed) as _), AtFlags::empty())?;
             }
             // In a sandbox, only the subject's reading may show in a file's stamp.
-            let unnoticed =
-                if self.placed.is_some() && stat.st_uid == *OWN_USER { OFlags::NOATIME } else { OFlags::empty() };
-            Ok(fs::openat(
-                folder,
-                name,
-                flags | unnoticed | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK,
-                Mode::empty(),
-            )?
-            .into())
+            let is_own = is_sandbox && stat.st_uid == *OWN_USER;
+            let flags = if is_own { flags | SYSTEM.unnoticed_reading() } else { flags };
+            Ok(fs::openat(folder, name, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK, Mode::empty())?
+                .into())
         };
         let entry = match FileType::from_raw_mode(stat.st_mode) {
             FileType::Directory => {
-                let opened = open(OFlags::DIRECTORY, 0o700).map_err(failed)?;
-                for child in names_in(&opened).map_err(failed)? {
-                    let below = if depth == 0 {
-                        child.to_bytes().into()
-                    } else {
-                        [&path, &b"/"[..], child.to_bytes()].concat().into()
-                    };
-                    self.visit(opened.as_fd(), &child, below, depth + 1, progress)?;
-                }
+                let opened = open(OFlags::DIRECTORY, 0o700).map_err(|error| self.failed(error))?;
+                self.visit_children(opened.as_fd(), depth)?;
                 Entry::Folder { mode }
             }
             FileType::RegularFile => {
-                let placed = self.placed.and_then(|placed| placed.get(&path));
                 let size = stat.st_size as u64;
-                match placed.filter(|placed| (self.is_unchanged)(&placed.stamp, &stamp)) {
+                match placed.filter(|placed| is_unchanged(&placed.stamp, &stamp)) {
                     Some(placed) => placed.entry.clone(),
-                    None if self.ignore.matches(&path) => Entry::File { mode, size, content: Hash([0; 32]) },
+                    None if ignore.matches(&self.path) => Entry::File { mode, size, content: Hash([0; 32]) },
                     None => {
-                        progress.count(size)?;
+                        self.count(size)?;
                         let mut bytes = Vec::with_capacity(size as usize);
-                        open(OFlags::RDONLY, 0o400)
-                            .and_then(|file| file.take(size).read_to_end(&mut bytes))
-                            .map_err(failed)?;
+                        let read = open(OFlags::RDONLY, 0o400).and_then(|it| it.take(size).read_to_end(&mut bytes));
+                        read.map_err(|error| self.failed(error))?;
                         let (content, base) = (Hash::of(&bytes), placed.and_then(|placed| placed.entry.content()));
                         if base != Some(content) {
-                            self.store.put_blob(content, bytes, base).map_err(ScanError::Failed)?;
+                            store.put_blob(content, bytes, base).map_err(ScanError::Failed)?;
                         }
                         Entry::File { mode, size, content }
                     }
                 }
             }
             FileType::Symlink => {
-                let target = fs::readlinkat(folder, name, Vec::new()).map_err(|error| failed(error.into()))?;
+                let target = fs::readlinkat(folder, name, Vec::new()).map_err(|error| self.failed(error))?;
                 Entry::Link { target: target.into_bytes().into() }
             }
             FileType::Fifo => Entry::Fifo { mode },
             FileType::Socket => Entry::Socket { mode },
             _ => Entry::Device { mode },
         };
-        progress.listing.push((path, Found { entry, stamp }));
+        if is_opened_up || placed.is_none_or(|placed| placed.stamp != stamp || placed.entry != entry) {
+            self.departures.insert(self.path.clone(), Some(Found { entry, stamp }));
+        }
         Ok(())
     }
-}
 
-impl Progress {
+    fn visit_children(&mut self, folder: BorrowedFd, depth: usize) -> Result<(), ScanError> {
+        // Enough to pass the limit, with `.` and `..`.
+        let names = SYSTEM.names_in(folder, limits::DATA_ENTRIES + 2).map_err(|error| self.failed(error))?;
+        let own = self.path.clone();
+        for name in names.iter().filter(|name| !matches!(name.to_bytes(), b"." | b"..")) {
+            self.path.truncate(if depth == 0 { 0 } else { own.len() });
+            self.path.extend((depth > 0).then_some(b'/'));
+            self.path.extend_from_slice(name.to_bytes());
+            self.visit(folder, name, depth + 1)?;
+        }
+        self.path = own;
+        Ok(())
+    }
+
+    fn failed(&self, error: impl Into<io::Error>) -> ScanError {
+        let cause = format!("cannot read `{}` in the data directory: {}", self.path, error.into());
+        ScanError::Failed(Problem::new(cause).into())
+    }
+
     fn count(&mut self, size: u64) -> Result<(), ScanError> {
         self.bytes += size;
         let past = |limit, what| Err(ScanError::PastLimit(format!("{} for {what}", limits::mebibytes(limit))));
@@ -194,20 +221,6 @@ impl Progress {
     }
 }
 
-/// The names in an open folder, or enough of them to pass the limit.
-pub(super) fn names_in(folder: &impl AsFd) -> io::Result<Vec<std::ffi::CString>> {
-    let mut buffer = [std::mem::MaybeUninit::uninit(); 4096];
-    let mut entries = fs::RawDir::new(folder, &mut buffer);
-    let mut names = Vec::new();
-    while let Some(entry) = entries.next().filter(|_| names.len() <= limits::DATA_ENTRIES) {
-        let entry = entry?;
-        if !matches!(entry.file_name().to_bytes(), b"." | b"..") {
-            names.push(entry.file_name().to_owned());
-        }
-    }
-    Ok(names)
-}
-
 /// The tree of the tester's fixture, or of an empty directory. The fixture is only read.
 pub fn read_fixture(fixture: Option<&Path>, store: &Store) -> Result<Tree> {
     let scan = Scan { store, ignore: &Globs::default(), placed: None, is_unchanged: &|_, _| false };
@@ -215,12 +228,13 @@ pub fn read_fixture(fixture: Option<&Path>, store: &Store) -> Result<Tree> {
         ScanError::PastLimit(limit) => Problem::new(format!("the fixture is past the limit of {limit}")).into(),
         ScanError::Failed(trouble) => trouble,
     })?;
-    let mut tree: Tree = listing.into_iter().flatten().map(|(path, found)| (path, found.entry)).collect();
+    let mut tree: Tree = listing.into_iter().flatten().filter_map(|(path, found)| Some((path, found?.entry))).collect();
     tree.insert(ROOT.into(), Entry::Folder { mode: 0o755 });
     Ok(tree)
 }
 
 /// The folder that holds `path`. The directory itself is in none.
-pub(super) fn parent(path: &BString) -> Option<&[u8]> {
-    (path != ROOT).then(|| path.rsplit_once_str("/").map_or(ROOT.as_bytes(), |(parent, _)| parent))
+pub(super) fn parent(path: &[u8]) -> Option<&BStr> {
+    let parent = path.rsplit_once_str("/").map_or(ROOT.as_bytes(), |(parent, _)| parent);
+    (path != ROOT.as_bytes()).then_some(parent.as_bstr())
 }

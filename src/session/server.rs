@@ -12,8 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::client::Backoff;
 use super::keeper::{Exit, Keeper, Listener, Pid, Streams};
-use super::processes::{self, Activity};
 use super::shell::last_lines_of;
+use super::system::{Activity, SYSTEM, signal_group};
 use super::terminal::Terminal;
 use super::{Sandbox, Setup};
 use crate::model::{Context, Placeholder, Places, Result, User, limits};
@@ -143,7 +143,7 @@ impl<'a> Server<'a> {
         const LONGEST: Duration = Duration::from_millis(250);
         let (begun, mut backoff) = (Instant::now(), Backoff::default());
         while self.exit(keeper, client).is_none() {
-            let activities: Vec<_> = self.pids.iter().map(|pid| processes::activity(*pid)).collect();
+            let activities: Vec<_> = self.pids.iter().map(|pid| SYSTEM.activity(*pid)).collect();
             if activities.contains(&Activity::Ending) {
                 // A daemon's worker is reaped by its own parent, and never reported.
                 if tokio::time::timeout(self.config.timeout, keeper.hear()).await.ok().transpose()?.is_none() {
@@ -189,7 +189,7 @@ impl<'a> Server<'a> {
                     .copied()
                     .collect::<Vec<_>>()
                 {
-                    processes::signal_group(pid, signal);
+                    signal_group(pid, signal);
                     signalled.push(pid);
                 }
                 sandbox.keeper.hear().await?;

@@ -14,6 +14,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, Winsize};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+use super::system::SYSTEM;
 use crate::model::{Echo, limits};
 
 pub(super) struct Terminal {
@@ -28,7 +29,7 @@ pub(super) struct Terminal {
 impl Terminal {
     pub fn open() -> io::Result<Self> {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let ours = rustix::fs::open("/dev/ptmx", flags | OFlags::NONBLOCK, Mode::empty())?;
+        let ours = SYSTEM.open_terminal()?;
         rustix::pty::unlockpt(&ours)?;
         let path = rustix::pty::ptsname(&ours, Vec::new())?.to_string_lossy().into_owned();
         let theirs = rustix::fs::open(&path, flags, Mode::empty())?;
@@ -40,7 +41,7 @@ impl Terminal {
         // Ctrl-C must not discard output that has yet to be read.
         modes.local_modes.insert(LocalModes::NOFLSH);
         termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
-        let device = rustix::fs::fstat(&theirs)?.st_rdev;
+        let device = rustix::fs::fstat(&theirs)?.st_rdev as u64;
         Ok(Self { ours: Arc::new(ours), readability: OnceLock::new(), theirs, path, device })
     }
 

@@ -80,6 +80,11 @@ impl Subject {
         &self.default_user
     }
 
+    /// Who logs in first for `test`.
+    pub fn first_user<'a>(&'a self, test: &'a Test) -> &'a User {
+        test.steps.first().map_or(&self.default_user, |step| &step.user)
+    }
+
     /// The files and folders that [`Self::key`] covers.
     pub fn inputs(&self) -> Vec<std::path::PathBuf> {
         fingerprint::roots(&self.located, &self.setup)

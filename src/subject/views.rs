@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::Subject;
 use crate::compare::Contents;
-use crate::model::{Hash, Observation, Places, Result, StartState, Tree, ViewOf, ViewText};
-use crate::session::{Lease, Pace, Pool, Start, state_after};
+use crate::model::{Hash, Observation, Places, Result, Tree, ViewOf, ViewText};
+use crate::session::{Pace, Pool, Sandbox, Start, state_after};
 use crate::store::Store;
 use crate::workspace::config::View;
 
@@ -36,19 +36,31 @@ impl Subject {
         if tasks.is_empty() {
             return Ok(None);
         }
-        let mut viewed = observation.clone();
-        let mut sandbox = None;
+        let (mut viewed, mut bench) = (observation.clone(), None);
         for task in tasks {
             let known = self.views.lock().get(&task.key).cloned();
             let (text, failure) = match known {
                 Some(known) => known,
-                None => self.run_view(&task, (&start, observation), &mut sandbox, pool, store).await?,
+                None => {
+                    let (sandbox, left) = match &mut bench {
+                        Some(bench) => bench,
+                        None => {
+                            let Observation { changes, places, period, .. } = observation;
+                            let left = Start::passing(
+                                observation.start,
+                                state_after(&start, changes, places, *period, store)?,
+                            );
+                            bench.insert((pool.lease(Some(observation.start), Pace::Crowded).await?, left))
+                        }
+                    };
+                    self.run_view(&task, left, sandbox, store).await?
+                }
             };
             self.views.lock().insert(task.key, (text.clone(), failure.clone()));
             viewed.views.insert(task.of, text);
             viewed.notes.extend(failure.map(|failure| format!("a view failed, so bytes are compared: {failure}")));
         }
-        if let Some(sandbox) = sandbox {
+        if let Some((sandbox, _)) = bench {
             sandbox.give_back();
         }
         Ok(Some(viewed))
@@ -75,22 +87,17 @@ impl Subject {
         tasks
     }
 
-    async fn run_view<'a>(
+    /// The view of the state that a session `left`, and why it failed if it did.
+    async fn run_view(
         &self,
         task: &Task<'_>,
-        (start, observation): (&StartState, &Observation),
-        sandbox: &mut Option<Lease<'a>>,
-        pool: &'a Pool,
+        left: &Start,
+        sandbox: &mut Sandbox,
         store: &Store,
     ) -> Result<(ViewText, Option<String>)> {
-        let left = state_after(start, &observation.changes, &observation.places, observation.period, store)?;
-        let sandbox = match sandbox {
-            Some(sandbox) => sandbox,
-            None => sandbox.insert(pool.lease(Some(observation.start), Pace::Crowded).await?),
-        };
         // Each view gets the data afresh, since a tool that reads a file may also change it.
         let begun = Timestamp::now();
-        let places = sandbox.reset(&self.setup, &Start::passing(observation.start, left), store)?;
+        let places = sandbox.reset(&self.setup, left, store)?;
         let data = self.setup.values(&places, &self.default_user).get(crate::model::Placeholder::Data).to_owned();
         let file = if let ViewOf::File(path) = &task.of { format!("{data}/{path}") } else { String::new() };
         let timeout = self.setup.recipe.prepare.timeout;

@@ -11,8 +11,10 @@ mod distribution;
 mod faults;
 mod groups;
 mod hunting;
+mod large;
 mod measure;
 mod mutants;
+mod peer;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
@@ -38,8 +40,15 @@ enum Kind {
 
 const ROWS: &[(&str, Kind, fn())] = &[
     ("demo", Kind::Speed, beside_expect::demo),
-    ("sqlite", Kind::Speed, beside_expect::sqlite),
-    ("redis", Kind::Speed, beside_expect::redis),
+    ("demo-differing", Kind::Speed, beside_expect::demo_differing),
+    ("sqlite", Kind::Speed, || beside_expect::real(Real::Sqlite)),
+    ("redis", Kind::Speed, || beside_expect::real(Real::Redis)),
+    ("empire", Kind::Speed, || beside_expect::real(Real::Empire)),
+    ("start-state", Kind::Speed, large::start_state),
+    ("long-test", Kind::Speed, large::long_test),
+    ("long-answer", Kind::Speed, large::long_answer),
+    ("stored-trees", Kind::Speed, large::stored_trees),
+    ("many-tests", Kind::Speed, large::many_tests),
     ("sampling", Kind::Speed, sampling::sizes),
     ("frames", Kind::Speed, hunting::frames),
     ("select", Kind::Speed, selection::speed),

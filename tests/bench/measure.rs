@@ -1,5 +1,6 @@
 //! Timing commands, with the processor time and the memory that they take.
 
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -41,6 +42,41 @@ pub fn cost_of(commands: impl IntoIterator<Item = Command>) -> Cost {
 }
 
 /// The quickest of three tries.
-pub fn best_of_three(mut attempt: impl FnMut() -> Cost) -> Cost {
-    (0..3).map(|_| attempt()).min_by_key(|cost| cost.wall).unwrap()
+pub fn best_of_three(attempt: impl FnMut() -> Cost) -> Cost {
+    best_of(3, attempt)
+}
+
+pub fn best_of(tries: usize, mut attempt: impl FnMut() -> Cost) -> Cost {
+    (0..tries).map(|_| attempt()).min_by_key(|cost| cost.wall).unwrap()
+}
+
+pub fn show_beside(title: &str, cost: Cost, peer: Cost) {
+    println!("  {title:22} {cost}   {:.2}× as fast", peer.wall.div_duration_f64(cost.wall));
+}
+
+/// Runs Gristmill, and gives the processor time of it and its keepers over that of the processes that they started.
+pub fn own_share(mut command: Command) -> f64 {
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    // Its own ticks, and those of the children that it has reaped.
+    let ticks = |pid: &str| {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+        let fields: Vec<f64> = stat.split(' ').skip(13).take(4).filter_map(|field| field.parse().ok()).collect();
+        fields.chunks(2).map(|pair| pair.iter().sum()).collect::<Vec<f64>>().try_into().unwrap_or([0.0; 2])
+    };
+    let (pid, mut fullest) = (child.id().to_string(), [0.0; 2]);
+    while child.try_wait().unwrap().is_none() {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        let keepers: String =
+            threads.filter_map(|it| std::fs::read_to_string(it.path().join("children")).ok()).collect();
+        let add = |[own, subject]: [f64; 2], [more, reaped]: [f64; 2]| [own + more, subject + reaped];
+        let now = keepers.split_whitespace().map(ticks).fold([ticks(&pid)[0], 0.0], add);
+        fullest = if now[1] > fullest[1] { now } else { fullest };
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    fullest[0] / fullest[1]
+}
+
+pub fn bytes_below(folder: &Path) -> u64 {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    files.map(|file| file.metadata().unwrap().len()).sum()
 }

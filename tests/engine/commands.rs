@@ -75,3 +75,14 @@ fn the_demo_shows_its_planted_faults_and_nothing_else() {
     assert_contains(&project.gristmill(&["diff", "navy/build-frigate"]).stdout, "$660");
     assert!(!project.has_survivors());
 }
+
+#[test]
+fn completions_and_man_pages_know_the_commands() {
+    let project = Project::empty();
+    for shell in ["bash", "zsh", "fish"] {
+        assert_contains(&project.gristmill(&["completions", shell]).stdout, "granularity");
+    }
+    assert_contains(&project.gristmill(&["man"]).stdout, r"gristmill\-bisect(1)");
+    assert_eq!(project.gristmill(&["man", project.path("man1").to_str().unwrap()]).code, 0);
+    assert_contains(&project.read("man1/gristmill-run.1"), r"\-\-fresh");
+}

@@ -8,6 +8,7 @@ mod directories;
 mod faults;
 mod files;
 mod noise;
+mod portable;
 mod processes;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]

@@ -1,6 +1,6 @@
 //! The keeper: a small process of Gristmill's own, one for each sandbox, that starts everything that runs there.
 //!
-//! It is a subreaper, so whatever those programs fork stays its descendant, daemons included. It kills them all when
+//! On Linux it is a subreaper, so whatever those programs fork stays its descendant, daemons included. It kills them all when
 //! a session ends, and when Gristmill itself dies, even by SIGKILL. Being small, it also starts programs quickly.
 
 mod listener;
@@ -14,12 +14,14 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-pub use protocol::{Exit, Listener, Pid, Spawn, Streams};
+pub use protocol::Exit;
 pub use serve::serve;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 
 use self::protocol::{Report, Request};
+use super::system::SYSTEM;
+pub use super::system::{Listener, Pid, Spawn, Streams};
 use crate::model::{Context, Problem, Result};
 
 /// The first argument that makes the binary a keeper.
@@ -41,12 +43,12 @@ impl Keeper {
     /// Starts a keeper through the words of `wrapper`, if any. It removes `sandbox` when it ends.
     pub fn start(wrapper: &[String], sandbox: Option<&Path>) -> Result<Self> {
         let (ours, theirs) = BlockingStream::pair().context("cannot make a socket")?;
+        let lost = "cannot find Gristmill's own program";
         let mut command = match wrapper.split_first() {
-            // This name keeps working when the binary is replaced while it runs.
-            None => Command::new("/proc/self/exe"),
+            None => Command::new(SYSTEM.own_program().context(lost)?),
             Some((program, words)) => {
                 let mut command = Command::new(program);
-                command.args(words).arg(std::env::current_exe().context("cannot find Gristmill's own program")?);
+                command.args(words).arg(std::env::current_exe().context(lost)?);
                 command
             }
         };
@@ -66,8 +68,8 @@ impl Keeper {
             return Vec::new();
         }
         let outer = self.process.id() as Pid;
-        self.pid = self.pid.or_else(|| super::processes::children(outer).first().copied());
-        self.pid.map(super::processes::children).unwrap_or_default()
+        self.pid = self.pid.or_else(|| SYSTEM.children(outer).first().copied());
+        self.pid.map(|pid| SYSTEM.children(pid)).unwrap_or_default()
     }
 
     /// Starts a program, or says why it could not be started.

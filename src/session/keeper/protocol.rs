@@ -1,33 +1,11 @@
 //! What Gristmill and a keeper say to each other: one JSON value a line.
 
 use std::fmt::{self, Display};
-use std::path::PathBuf;
 
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
-pub type Pid = i32;
-
-/// A program to start, as the leader of a new session.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Spawn {
-    pub words: Vec<String>,
-    /// Where to look for a program whose name holds no `/`.
-    pub search_path: String,
-    pub env: Vec<(String, String)>,
-    pub folder: PathBuf,
-    pub streams: Streams,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Streams {
-    /// The terminal at this path is its input, its output, and its controlling terminal.
-    Terminal(String),
-    /// No input, and output to the terminal at this path, so that it is written line by line.
-    Log(String),
-    /// No input, and output appended to these files.
-    Files { output: PathBuf, errors: PathBuf },
-}
+use crate::session::system::{Listener, Pid, Spawn};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
@@ -51,14 +29,6 @@ pub(super) enum Report {
     Listener(Listener),
     /// The names of the processes that had to be killed.
     Swept(Vec<String>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Listener {
-    Nobody,
-    /// A process that this keeper started.
-    Ours,
-    Stranger,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

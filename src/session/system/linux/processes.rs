@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::keeper::Pid;
+use crate::session::system::{Activity, Attention, Pid};
 
 /// Reads a short file of /proc in one call.
 fn read_short(path: &str) -> std::io::Result<String> {
@@ -38,25 +39,6 @@ pub(super) fn descendants(pid: Pid) -> impl Iterator<Item = Pid> {
     })
 }
 
-/// Signals a process, and its group if it leads one. False if the process could not be signalled.
-pub(super) fn signal_group(pid: Pid, signal: i32) -> bool {
-    let (Some(pid), Some(signal)) =
-        (rustix::process::Pid::from_raw(pid), rustix::process::Signal::from_named_raw(signal))
-    else {
-        return false;
-    };
-    rustix::process::kill_process_group(pid, signal).or_else(|_| rustix::process::kill_process(pid, signal)).is_ok()
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Activity {
-    /// Computing, or waiting for a processor or a disk.
-    Busy,
-    Asleep,
-    /// Gone, or on its way. A process is marked so before it closes its files.
-    Ending,
-}
-
 pub(super) fn activity(pid: Pid) -> Activity {
     const PF_EXITING: u64 = 0x4;
     const PF_SIGNALED: u64 = 0x400;
@@ -73,7 +55,6 @@ pub(super) fn activity(pid: Pid) -> Activity {
     }
 }
 
-/// Whether any thread of these processes, or of their descendants, is busy.
 pub(super) fn any_busy(roots: &[Pid]) -> bool {
     let all = roots.iter().flat_map(|root| [*root].into_iter().chain(descendants(*root)));
     all.flat_map(threads).any(|thread| activity(thread) == Activity::Busy)
@@ -84,34 +65,25 @@ pub(super) fn name_if_alive(pid: Pid) -> Option<String> {
     Some(name.trim_end().to_owned())
 }
 
-/// Whether the process holds the socket with this inode, or hides what it holds. `descriptor` is tried first, and
-/// becomes the one that was found.
-pub(super) fn may_hold_socket(pid: Pid, inode: u64, descriptor: &mut u32) -> bool {
+/// Whether the process holds the socket with this inode, or hides what it holds.
+pub(super) fn may_hold_socket(pid: Pid, inode: u64) -> bool {
+    /// The descriptor by which the last server listened.
+    static USUAL: AtomicU32 = AtomicU32::new(0);
     let target = format!("socket:[{inode}]");
     let is_socket =
         |number: &u32| fs::read_link(format!("/proc/{pid}/fd/{number}")).is_ok_and(|it| it.as_os_str() == &*target);
-    if is_socket(descriptor) {
+    if is_socket(&USUAL.load(Ordering::Relaxed)) {
         return true;
     }
     match fs::read_dir(format!("/proc/{pid}/fd")) {
         Ok(entries) => {
             let mut numbers = entries.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-            numbers.find(is_socket).map(|found| *descriptor = found).is_some()
+            numbers.find(is_socket).map(|found| USUAL.store(found, Ordering::Relaxed)).is_some()
         }
         Err(error) => error.kind() == ErrorKind::PermissionDenied && activity(pid) != Activity::Ending,
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Attention {
-    /// Blocked until the terminal has input, or the system will not say.
-    OnTerminal,
-    /// Running, and so perhaps about to wait.
-    Running,
-    Elsewhere,
-}
-
-/// What the process `pid` and its descendants are doing about the terminal whose device number is `terminal`.
 pub(super) fn attention(pid: Pid, terminal: u64) -> Attention {
     let main = thread_attention(pid, terminal);
     if main != Attention::Elsewhere {

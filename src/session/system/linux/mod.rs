@@ -1,0 +1,107 @@
+//! What Linux does better than POSIX can.
+
+mod processes;
+mod sockets;
+
+use std::ffi::CString;
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::OFlag;
+use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawn};
+use nix::sys::signal::SigSet;
+use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
+
+use super::{Activity, Attention, Listener, Mapping, Pid, Spawn, System};
+
+pub(super) struct Linux;
+
+impl System for Linux {
+    /// This name keeps working when the binary is replaced while it runs.
+    fn own_program(&self) -> io::Result<PathBuf> {
+        Ok("/proc/self/exe".into())
+    }
+
+    fn become_keeper(&self) -> io::Result<()> {
+        // Not "gristmill", so that killing Gristmill by name leaves the keepers to clean up.
+        rustix::thread::set_name(c"gm-keeper")?;
+        Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+    }
+
+    /// Copies no memory, unlike a fork. The first terminal that a session's leader opens becomes its controlling one.
+    fn start(&self, program: &Path, spawn: &Spawn) -> io::Result<Pid> {
+        let words = spawn.words.iter().map(|word| CString::new(&**word)).collect::<Result<Vec<_>, _>>()?;
+        let env = spawn.env.iter().map(|(name, value)| CString::new(format!("{name}={value}")));
+        let mut actions = PosixSpawnFileActions::init()?;
+        for (descriptor, file) in (0..).zip(spawn.streams.files()) {
+            let private = nix::sys::stat::Mode::from_bits_retain(0o600);
+            match file {
+                Some((path, flags)) => actions.add_open(descriptor, path, OFlag::from_bits_retain(flags), private)?,
+                None => actions.add_dup2(descriptor - 1, descriptor)?,
+            }
+        }
+        let mut attributes = PosixSpawnAttr::init()?;
+        let new_session = PosixSpawnFlags::from_bits_retain(libc::POSIX_SPAWN_SETSID.into());
+        let signals = PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF | PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK;
+        attributes.set_flags(new_session | signals)?;
+        attributes.set_sigdefault(&SigSet::all())?;
+        attributes.set_sigmask(&SigSet::empty())?;
+        Ok(posix_spawn(program, &actions, &attributes, &words, &env.collect::<Result<Vec<_>, _>>()?)?.as_raw())
+    }
+
+    /// What it left behind has become the keeper's.
+    fn after_exit(&self, _pid: Pid) {}
+
+    fn children(&self, pid: Pid) -> Vec<Pid> {
+        processes::children(pid)
+    }
+
+    fn survivors(&self, pid: Pid) -> Vec<String> {
+        processes::descendants(pid).filter_map(processes::name_if_alive).collect()
+    }
+
+    fn activity(&self, pid: Pid) -> Activity {
+        processes::activity(pid)
+    }
+
+    fn any_busy(&self, roots: &[Pid]) -> bool {
+        processes::any_busy(roots)
+    }
+
+    fn attention(&self, pid: Pid, terminal: u64) -> Attention {
+        processes::attention(pid, terminal)
+    }
+
+    fn listener(&self, port: u16, server: Option<Pid>) -> Listener {
+        sockets::listener(port, server)
+    }
+
+    fn open_terminal(&self) -> io::Result<OwnedFd> {
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC | OFlags::NONBLOCK;
+        Ok(rustix::fs::open("/dev/ptmx", flags, Mode::empty())?)
+    }
+
+    fn mapping(&self, folder: &Path) -> io::Result<Mapping> {
+        let is_tmpfs = rustix::fs::statfs(folder)?.f_type == libc::TMPFS_MAGIC;
+        Ok(match (is_tmpfs, rustix::fs::statvfs(folder)?.f_flag.contains(StatVfsMountFlags::NOATIME)) {
+            (false, _) => Mapping::Noticed,
+            (true, false) => Mapping::CountsAsReading,
+            (true, true) => Mapping::Unnoticed,
+        })
+    }
+
+    fn unnoticed_reading(&self) -> OFlags {
+        OFlags::NOATIME
+    }
+
+    /// Reads through the descriptor itself, with its flags.
+    fn names_in(&self, folder: BorrowedFd, most: usize) -> io::Result<Vec<CString>> {
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
+        let (mut entries, mut names) = (RawDir::new(folder, &mut buffer), Vec::new());
+        while let Some(entry) = entries.next().filter(|_| names.len() < most) {
+            names.push(entry?.file_name().to_owned());
+        }
+        Ok(names)
+    }
+}

@@ -1,0 +1,218 @@
+//! All that sessions ask of the operating system beyond POSIX.
+//!
+//! The default methods of [`System`] are the portable way, and Linux replaces each with a surer or a quicker one.
+
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::ffi::CString;
+use std::fs::File;
+use std::io;
+use std::net::{Ipv4Addr, TcpStream};
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use nix::sys::signal::{SigHandler, SigSet, Signal};
+use rustix::fs::OFlags;
+use rustix::pty::OpenptFlags;
+use serde::{Deserialize, Serialize};
+
+pub type Pid = i32;
+
+/// A program to start, as the leader of a new session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spawn {
+    pub words: Vec<String>,
+    /// Where to look for a program whose name holds no `/`.
+    pub search_path: String,
+    pub env: Vec<(String, String)>,
+    pub folder: PathBuf,
+    pub streams: Streams,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Streams {
+    /// The terminal at this path is its input, its output, and its controlling terminal.
+    Terminal(String),
+    /// No input, and output to the terminal at this path, so that it is written line by line.
+    Log(String),
+    /// No input, and output appended to these files.
+    Files { output: PathBuf, errors: PathBuf },
+}
+
+impl Streams {
+    /// What to open as input, output and errors. `None` is the same as the one before.
+    fn files(&self) -> [Option<(&Path, i32)>; 3] {
+        let nothing = Some((Path::new("/dev/null"), libc::O_RDONLY));
+        let append = libc::O_WRONLY | libc::O_CREAT | libc::O_APPEND | libc::O_NOFOLLOW;
+        match self {
+            Self::Terminal(path) => [Some((Path::new(path), libc::O_RDWR)), None, None],
+            Self::Log(path) => [nothing, Some((Path::new(path), libc::O_WRONLY | libc::O_NOCTTY)), None],
+            Self::Files { output, errors } => [nothing, Some((output, append)), Some((errors, append))],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Listener {
+    Nobody,
+    /// A process that this keeper started.
+    Ours,
+    Stranger,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Activity {
+    /// Computing, or waiting for a processor or a disk.
+    Busy,
+    Asleep,
+    /// Gone, or on its way. A process is marked so before it closes its files.
+    Ending,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Attention {
+    /// Blocked until the terminal has input, or the system will not say.
+    OnTerminal,
+    /// Running, and so perhaps about to wait.
+    Running,
+    Elsewhere,
+}
+
+/// What it takes to notice a write through `mmap`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mapping {
+    /// It moves the time of modification, like any write.
+    Noticed,
+    /// It need not. But mapping a file counts as reading it.
+    CountsAsReading,
+    Unnoticed,
+}
+
+pub(super) trait System: Sync {
+    /// The program to start as a keeper.
+    fn own_program(&self) -> io::Result<PathBuf> {
+        std::env::current_exe()
+    }
+
+    /// Makes this process a keeper: if possible, the parent of every orphan among its descendants.
+    fn become_keeper(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Starts `program` in the current folder, with no signal blocked or ignored.
+    fn start(&self, program: &Path, spawn: &Spawn) -> io::Result<Pid> {
+        let mut files: Vec<File> = Vec::new();
+        for file in spawn.streams.files() {
+            files.push(match file {
+                Some((path, flags)) => {
+                    let mut options = File::options();
+                    options.read(flags & libc::O_WRONLY == 0).write(flags != libc::O_RDONLY).mode(0o600);
+                    options.custom_flags(flags | libc::O_NOCTTY).open(path)?
+                }
+                None => files[files.len() - 1].try_clone()?,
+            });
+        }
+        let mut command = Command::new(program);
+        command.arg0(&spawn.words[0]).args(&spawn.words[1..]).env_clear().envs(spawn.env.iter().cloned());
+        command.stdin(files.remove(0)).stdout(files.remove(0)).stderr(files.remove(0));
+        let has_terminal = matches!(spawn.streams, Streams::Terminal(_));
+        let prepare = move || {
+            rustix::process::setsid()?;
+            if has_terminal {
+                rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            }
+            for signal in Signal::iterator() {
+                // SAFETY: this installs no handler. It fails for the two signals that cannot be ignored anyway.
+                let _ = unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) };
+            }
+            Ok(SigSet::empty().thread_set_mask()?)
+        };
+        // SAFETY: between fork and exec it makes only system calls, and a keeper has no other thread.
+        Ok(unsafe { command.pre_exec(prepare) }.spawn()?.id() as Pid)
+    }
+
+    /// Called once the keeper has reaped `pid`. What that left behind cannot be found later, so it goes now.
+    fn after_exit(&self, pid: Pid) {
+        let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(pid), Signal::SIGKILL);
+    }
+
+    /// The children of `pid`, as far as they can be listed.
+    fn children(&self, _pid: Pid) -> Vec<Pid> {
+        Vec::new()
+    }
+
+    /// The names of the descendants of `pid` that are still alive, as far as they can be listed.
+    fn survivors(&self, _pid: Pid) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn activity(&self, _pid: Pid) -> Activity {
+        Activity::Asleep
+    }
+
+    /// Whether any thread of these processes, or of their descendants, may be busy.
+    fn any_busy(&self, _roots: &[Pid]) -> bool {
+        true
+    }
+
+    /// What the process `pid` and its descendants are doing about the terminal whose device number is `terminal`.
+    fn attention(&self, _pid: Pid, _terminal: u64) -> Attention {
+        Attention::OnTerminal
+    }
+
+    /// Who listens on `port` now. It is most likely `server`.
+    fn listener(&self, port: u16, _server: Option<Pid>) -> Listener {
+        TcpStream::connect((Ipv4Addr::LOCALHOST, port)).map_or(Listener::Nobody, |_| Listener::Ours)
+    }
+
+    /// Gristmill's end of a new terminal. It does not block, and no child inherits it.
+    fn open_terminal(&self) -> io::Result<OwnedFd> {
+        let ours = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+        rustix::io::fcntl_setfd(&ours, rustix::io::FdFlags::CLOEXEC)?;
+        rustix::fs::fcntl_setfl(&ours, OFlags::NONBLOCK)?;
+        rustix::pty::grantpt(&ours)?;
+        Ok(ours)
+    }
+
+    fn mapping(&self, _folder: &Path) -> io::Result<Mapping> {
+        Ok(Mapping::Unnoticed)
+    }
+
+    /// What lets its owner read a file without that showing in its times.
+    fn unnoticed_reading(&self) -> OFlags {
+        OFlags::empty()
+    }
+
+    /// The first `most` names in an open folder, `.` and `..` among them.
+    fn names_in(&self, folder: BorrowedFd, most: usize) -> io::Result<Vec<CString>> {
+        rustix::fs::Dir::read_from(folder)?.take(most).map(|entry| Ok(entry?.file_name().to_owned())).collect()
+    }
+}
+
+struct Portable;
+
+impl System for Portable {}
+
+/// `GRISTMILL_PORTABLE` chooses the portable way on Linux too, which is how that is tested.
+pub(super) static SYSTEM: LazyLock<&dyn System> = LazyLock::new(|| {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("GRISTMILL_PORTABLE").is_none() {
+        return &linux::Linux;
+    }
+    &Portable
+});
+
+/// Signals a process, and its group if it leads one. False if the process could not be signalled.
+pub(super) fn signal_group(pid: Pid, signal: i32) -> bool {
+    let (Some(pid), Some(signal)) =
+        (rustix::process::Pid::from_raw(pid), rustix::process::Signal::from_named_raw(signal))
+    else {
+        return false;
+    };
+    rustix::process::kill_process_group(pid, signal).or_else(|_| rustix::process::kill_process(pid, signal)).is_ok()
+}
