@@ -111,7 +111,7 @@ impl Space {
 }
 
 /// Every set of options that must be combined. Within a sub-model, its own strength holds.
-pub(super) fn sets(model: &Model, strength: usize) -> impl Iterator<Item = Vec<usize>> {
+fn sets(model: &Model, strength: usize) -> impl Iterator<Item = Vec<usize>> {
     let is_inside = |set: &[usize]| model.submodels.iter().any(|sub| set.iter().all(|it| sub.factors.contains(it)));
     let across = (0..model.factors.len()).combinations(strength.min(model.factors.len()));
     let within = model.submodels.iter().flat_map(move |submodel| {

@@ -4,7 +4,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::*;
-use crate::spec::model::{Formula, Level, cells_of};
+use crate::spec::model::{Constraint, Formula, Level, cells_of};
 
 fn model(text: &str) -> Model {
     Model::parse(Path::new("model"), text).unwrap()
@@ -33,9 +33,20 @@ fn random_model(rng: &mut Rng) -> Model {
     for _ in 0..rng.usize(..6) {
         let formula =
             !Formula::All((0..rng.usize(2..4)).map(|_| Formula::is(cells[rng.usize(..cells.len())])).collect());
-        model.constraints.push(crate::spec::model::Constraint { formula, location: None });
+        model.constraints.push(Constraint { formula, location: None });
     }
     model
+}
+
+fn random_formula(model: &Model, depth: usize, rng: &mut Rng) -> Formula {
+    let (kind, factor) = (if depth == 0 { 0 } else { rng.usize(..4) }, rng.usize(..model.factors.len()));
+    let mut parts = |count| (0..count).map(|_| random_formula(model, depth - 1, rng)).collect_vec();
+    match kind {
+        1 => !parts(1).remove(0),
+        2 => Formula::All(parts(2)),
+        3 => Formula::Any(parts(3)),
+        _ => Formula::Among(factor, (0..model.sizes()[factor] as Level).filter(|_| rng.bool()).collect()),
+    }
 }
 
 #[test]
@@ -75,6 +86,35 @@ fn the_verifier_refuses_a_forbidden_row_and_a_missing_required_one() {
     let rows = [vec![0, 0], vec![1, 1], vec![1, 0]];
     assert_eq!(verify(&model, 1, &[], &rows).unwrap_err().cause, "row 3 breaks the model's constraints");
     assert_eq!(verify(&model, 1, &[vec![(0, 0), (1, 1)]], &rows[..2]).unwrap_err().cause, "no row holds a=0 and b=1");
+}
+
+#[test]
+fn the_verifier_accepts_just_the_arrays_that_hold_what_trying_every_row_finds_possible() {
+    let (mut rng, mut accepted) = (Rng::with_seed(11), 0);
+    for strength in (1..=3).cycle().take(150) {
+        let mut model = random_model(&mut rng);
+        model.constraints.push(Constraint { formula: random_formula(&model, 3, &mut rng), location: None });
+        let all = every_row(&model);
+        let some = all.iter().filter(|_| rng.bool()).cloned().collect_vec();
+        let is_whole = combinations(&some, strength) == combinations(&all, strength);
+        assert_eq!(verify(&model, strength, &[], &some).is_ok(), is_whole);
+        accepted += usize::from(is_whole);
+    }
+    assert!((20..130).contains(&accepted), "{accepted}");
+}
+
+#[test]
+fn the_verifier_shows_impossible_what_no_single_constraint_rules_out() {
+    // With `tight` on, five options must differ and have four values. The loose ones before them must not slow it.
+    let loose = (0..40).map(|it| (format!("x{it}: 0, 1\ny{it}: 0, 1\n"), format!("[x{it}] = 0 OR [y{it}] = 0;\n")));
+    let (options, constraints): (String, String) = loose.unzip();
+    let pigeons = (0..5).map(|it| format!("p{it}: 0, 1, 2, 3\n")).join("");
+    let apart = (0..5).tuple_combinations().map(|(a, b)| format!("IF [tight] = 1 THEN [p{a}] <> [p{b}];\n")).join("");
+    let mut model = model(&format!("tight: 0, 1\n{options}{pigeons}{constraints}{apart}"));
+    let rows = cover(&model, &sampling(1, 0)).unwrap().rows;
+    assert!(rows.iter().all(|row| row[0] == 0));
+    model.constraints.pop();
+    assert_eq!(verify(&model, 1, &[], &rows).unwrap_err().cause, "no row holds tight=1");
 }
 
 #[test]
