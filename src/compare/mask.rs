@@ -145,7 +145,8 @@ fn place_spans(text: &[u8], places: &Places) -> Vec<(Range<usize>, String)> {
     let is_name_byte = |at: Option<usize>| byte_at(at).is_ascii_alphanumeric() || b"_-".contains(&byte_at(at));
     let mut spans = Vec::new();
     let named = [(&places.sandbox, "sandbox"), (&places.version, "version"), (&places.workspace, "workspace")];
-    for (path, label) in named.into_iter().chain(places.terminals.iter().map(|path| (path, "terminal"))) {
+    let moved = places.moved_from.iter().flatten().zip(["version", "workspace"]);
+    for (path, label) in named.into_iter().chain(moved).chain(places.terminals.iter().map(|path| (path, "terminal"))) {
         // A short path such as /usr is also the end of others. A long one is itself even after `-I`.
         let starts_alone = |at: usize| path.len() > 12 || !is_name_byte(at.checked_sub(1));
         let ends_alone = |end: usize| !is_name_byte(Some(end + usize::from(byte_at(Some(end)) == b'.')));

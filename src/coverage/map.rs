@@ -1,10 +1,13 @@
 //! The functions and blocks of an instrumented build, and reading the counters that its programs leave.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use bstr::BString;
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
@@ -113,20 +116,34 @@ impl Probes {
         Ok(Self { map: numbering.map, gcc, llvm })
     }
 
-    /// Adds the counters below `folder` to `coverage`, and says whether there were any.
-    pub fn read(&self, folder: &Path, coverage: &mut Coverage) -> bool {
-        let mut has_counters = false;
-        for file in files(WalkDir::new(folder)) {
-            let (path, bytes) = (file.path(), || fs::read(file.path()).map_err(|_| "it cannot be opened"));
-            let read = match path.extension().and_then(|extension| extension.to_str()) {
-                Some("gcda") => bytes().and_then(|bytes| self.gcc.count(path, &bytes, coverage)),
-                Some("profraw") => bytes().and_then(|bytes| self.llvm.count(&bytes, coverage)),
-                _ => continue,
+    /// Adds `counters` to `coverage`.
+    pub fn read(&self, Counters(files): &Counters, coverage: &mut Coverage) {
+        for (path, bytes) in files {
+            let path = Path::new(OsStr::from_bytes(path));
+            let read = match bytes {
+                Some(bytes) if has_extension(path, "gcda") => self.gcc.count(path, bytes, coverage),
+                Some(bytes) => self.llvm.count(bytes, coverage),
+                None => Err("it cannot be opened"),
             };
-            has_counters = true;
             read.unwrap_or_else(|why| coverage.lacks(format!("a file of counters is of no use: {why}")));
         }
-        has_counters
+    }
+}
+
+/// The files that instrumented programs left, each with its bytes if it could be read. Only a machine that has the
+/// build's notes can make sense of them.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Counters(Vec<(BString, Option<BString>)>);
+
+impl Counters {
+    pub fn below(folder: &Path) -> Self {
+        let paths = files(WalkDir::new(folder)).map(DirEntry::into_path);
+        let counters = paths.filter(|path| has_extension(path, "gcda") || has_extension(path, "profraw"));
+        Self(counters.map(|path| (path.as_os_str().as_bytes().into(), fs::read(&path).ok().map(Into::into))).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 

@@ -14,6 +14,6 @@ mod spread;
 mod tests;
 
 pub use changes::{Cause, ChangedFunction, Impact, Sources, is_c_family};
-pub use map::{Function, Map, Probes};
+pub use map::{Counters, Function, Map, Probes};
 pub use order::{Candidate, Level, Order, Ordering, minimize};
 pub use select::{Choice, Decisions, PairSelection, Reason, Selector, is_always_run};

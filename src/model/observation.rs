@@ -249,6 +249,8 @@ pub struct Places {
     pub workspace: String,
     pub port: Option<u16>,
     pub terminals: Vec<String>,
+    /// For a session on a worker: the version and the workspace on the controller, whose paths a build may hold.
+    pub moved_from: Option<[String; 2]>,
 }
 
 /// A stretch of wall-clock time, in milliseconds since 1970.

@@ -23,6 +23,12 @@ enum Hold {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Claims(BTreeMap<usize, Hold>);
 
+impl Claims {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 pub(super) struct Conflicts {
     /// By the name of a grain or a test.
     claims: HashMap<String, Vec<(usize, Hold)>>,

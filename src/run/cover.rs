@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::JoinSet;
 
 use super::{Engine, Reuse};
-use crate::coverage::Map;
+use crate::coverage::{Counters, Map};
 use crate::model::{Context, Coverage, Hash, Problem, Result, Test};
 use crate::store::{Store, TestCoverage};
 use crate::subject::{Located, Subject, locate};
@@ -65,23 +64,33 @@ pub enum Covering<'a> {
     },
 }
 
-fn build_key(twin: &Subject) -> Option<Hash> {
-    twin.key.map(|key| Hash::of_value(&(key, "coverage")))
+/// Where the coverage of a build is kept. A worker may lack a file, so what ran there must not select for a run here.
+#[derive(Clone, Copy)]
+struct Record<'a> {
+    twin: &'a Subject,
+    is_from_workers: bool,
 }
 
-fn test_key(twin: &Subject, test: &Test) -> Option<Hash> {
-    twin.cache_key(test).map(|key| Hash::of_value(&(key, "coverage")))
+impl Record<'_> {
+    fn build_key(self) -> Option<Hash> {
+        self.twin.key.map(|key| Hash::of_value(&(key, "coverage", self.is_from_workers)))
+    }
+
+    fn test_key(self, test: &Test) -> Option<Hash> {
+        self.twin.cache_key(test).map(|key| Hash::of_value(&(key, "coverage", self.is_from_workers)))
+    }
 }
 
 impl Covered {
     /// What is on record for `tests`, if coverage was ever collected for the version. It builds and runs nothing.
     pub fn on_record(workspace: &Workspace, store: &Store, version: &Located, tests: &[Test]) -> Option<Self> {
-        Self::read(&version.instrumented(workspace).ok()?, store, tests)
+        let twin = &version.instrumented(workspace).ok()?;
+        [false, true].into_iter().find_map(|is_from_workers| Self::read(Record { twin, is_from_workers }, store, tests))
     }
 
-    fn read(twin: &Subject, store: &Store, tests: &[Test]) -> Option<Self> {
-        let (map, start) = store.keyed(&build_key(twin)?)?;
-        let tests: Vec<_> = tests.iter().map(|test| store.keyed(&test_key(twin, test)?)).collect();
+    fn read(record: Record, store: &Store, tests: &[Test]) -> Option<Self> {
+        let (map, start) = store.keyed(&record.build_key()?)?;
+        let tests: Vec<_> = tests.iter().map(|test| store.keyed(&record.test_key(test)?)).collect();
         Some(Self { map, start, is_new: tests.iter().map(Option::is_none).collect(), tests })
     }
 
@@ -112,14 +121,15 @@ impl Engine {
         work: impl Fn(Arc<Self>, I) -> F,
         mut progress: impl FnMut(usize),
     ) -> Result<Vec<T>> {
-        let start = |(index, item)| {
-            let task = AbortOnDropHandle::new(tokio::spawn(work(Arc::clone(self), item)));
-            async move { task.await.context("a test was lost")?.map(|value| (index, value)) }
-        };
-        let mut running = stream::iter(items.into_iter().enumerate()).map(start).buffer_unordered(self.pool.jobs());
-        let mut results: Vec<(usize, T)> = Vec::new();
-        while let Some(result) = running.try_next().await? {
-            results.push(result);
+        let (mut items, mut running, mut results) = (items.into_iter().enumerate(), JoinSet::new(), Vec::new());
+        loop {
+            // Workers come and go, so the number of jobs is asked each time.
+            for (index, item) in items.by_ref().take(self.jobs().saturating_sub(running.len())) {
+                let task = work(Arc::clone(self), item);
+                running.spawn(async move { task.await.map(|value| (index, value)) });
+            }
+            let Some(result) = running.join_next().await else { break };
+            results.push(result.context("a test was lost")??);
             progress(results.len());
         }
         results.sort_by_key(|(index, _)| *index);
@@ -134,7 +144,8 @@ impl Engine {
         progress: impl Fn(Covering) + Sync,
     ) -> Result<Covered> {
         let twin = Arc::new(version.instrumented(&self.workspace)?);
-        let mut covered = match Covered::read(&twin, &self.store, tests) {
+        let record = Record { twin: &twin, is_from_workers: self.remote.is_some() };
+        let mut covered = match Covered::read(record, &self.store, tests) {
             Some(covered) if !self.options.fresh && !covered.is_new.contains(&true) => return Ok(covered),
             Some(covered) => covered,
             None => {
@@ -153,11 +164,11 @@ impl Engine {
         let advance = |done| progress(Covering::Tests { done, total: missing.len() });
         let collected = self.each(missing.iter().map(|index| tests[*index].clone()).collect(), work, advance).await?;
         for (index, test) in missing.iter().zip(collected) {
-            test_key(&twin, &tests[*index]).map_or(Ok(()), |key| self.store.put_keyed(key, &test))?;
+            record.test_key(&tests[*index]).map_or(Ok(()), |key| self.store.put_keyed(key, &test))?;
             covered.tests[*index] = Some(test);
         }
         // Last, so that a first use that was stopped is still the first.
-        build_key(&twin).map_or(Ok(()), |key| self.store.put_keyed(key, &(&covered.map, &covered.start)))?;
+        record.build_key().map_or(Ok(()), |key| self.store.put_keyed(key, &(&covered.map, &covered.start)))?;
         Latest::note(&self.store, twin.name(), &covered)?;
         self.store.flush().map(|()| covered)
     }
@@ -167,7 +178,7 @@ impl Engine {
         let mut start = probes.map.nothing_reached();
         // A program that ran in the build, such as a generator of tables, left its counters there.
         if twin.located.commit.is_some() {
-            probes.read(&twin.located.folder, &mut start);
+            probes.read(&Counters::below(&twin.located.folder), &mut start);
             start.lack = None;
         }
         twin.start(0, &self.pool, &self.store).await?.state.coverage.iter().for_each(|prepared| start.add(prepared));

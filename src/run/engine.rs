@@ -148,7 +148,8 @@ impl Engine {
     ) -> Result<Observation> {
         let start = subject.start(round, &self.pool, &self.store).await?;
         let _held = self.conflicts.hold(claims).await;
-        let attempt = |pace| self.attempt(Attempt { setup: &subject.setup, start: &start, steps, pace, live });
+        let (setup, start, has_conflicts) = (&subject.setup, &start, !claims.is_empty());
+        let attempt = |pace| self.attempt(Attempt { setup, start, steps, pace, live, has_conflicts });
         let pace = match attempt(Pace::Crowded).await {
             Ok(first) if !first.ending.is_timeout() => return Ok(first),
             Ok(first) if first.ending.may_be_load() => Pace::Quiet,
@@ -163,14 +164,13 @@ impl Engine {
     }
 
     async fn attempt(&self, attempt: Attempt<'_>) -> Result<Observation> {
-        // Counters are read against the compiler's notes, at the paths where the build left them.
-        match self.remote.as_ref().filter(|_| attempt.setup.instruments.is_none()) {
+        match &self.remote {
             Some(remote) => remote.attempt(attempt, || self.attempt_here(Attempt { live: None, ..attempt })).await,
             None => self.attempt_here(attempt).await,
         }
     }
 
-    async fn attempt_here(&self, Attempt { setup, start, steps, pace, live }: Attempt<'_>) -> Result<Observation> {
+    async fn attempt_here(&self, Attempt { setup, start, steps, pace, live, .. }: Attempt<'_>) -> Result<Observation> {
         let mut sandbox = self.pool.lease(Some(start.id), pace).await?;
         // Boxed, so that the many sessions that wait for a turn stay small.
         let observation = Box::pin(observe(&mut sandbox, (setup, start, &self.store), steps, live)).await?;

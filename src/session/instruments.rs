@@ -10,8 +10,10 @@ use regex::bytes::Regex;
 
 use super::keeper::Streams;
 use super::{Sandbox, Setup};
-use crate::coverage::Probes;
-use crate::model::{Changes, Coverage, Ending, Globs, Observation, Placeholder, Places, Result, Role, Sent, User};
+use crate::coverage::{Counters, Probes};
+use crate::model::{
+    Changes, Coverage, Ending, Globs, Observation, Placeholder, Places, Problem, Result, Role, Sent, User,
+};
 use crate::store::Store;
 
 const COUNTERS: &str = "coverage";
@@ -29,18 +31,37 @@ pub struct Instruments {
     pub folders: Vec<PathBuf>,
     /// The processes that are not built from the sources.
     foreign: Vec<Role>,
+    /// `None` on a worker, which leaves the counters for its controller to read.
     #[serde(skip)]
-    probes: OnceLock<Result<Probes>>,
+    probes: Option<OnceLock<Result<Probes>>>,
 }
 
 impl Instruments {
     pub fn new(folders: Vec<PathBuf>, foreign: Vec<Role>) -> Self {
-        Self { folders, foreign, probes: OnceLock::new() }
+        Self { folders, foreign, probes: Some(OnceLock::new()) }
     }
 
     /// The version must be built.
     pub fn probes(&self) -> Result<&Probes> {
-        self.probes.get_or_init(|| Probes::load(&self.folders)).as_ref().map_err(Clone::clone)
+        let probes = self.probes.as_ref().ok_or_else(|| Problem::new("the compiler's notes are on another machine"))?;
+        probes.get_or_init(|| Probes::load(&self.folders)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Gives the observation of a session the bits of the counters that it left, here or on a worker.
+    pub fn cover(&self, observation: &mut Observation, counters: &[Counters]) -> Result<()> {
+        let lack = observation.coverage.take().and_then(|coverage| coverage.lack);
+        let coverage = observation.coverage.insert(self.read(counters, lack)?);
+        if coverage.functions.is_clear() {
+            coverage.lacks("no process left any");
+        }
+        Ok(())
+    }
+
+    fn read(&self, counters: &[Counters], lack: Option<String>) -> Result<Coverage> {
+        let probes = self.probes()?;
+        let mut coverage = Coverage { lack, ..probes.map.nothing_reached() };
+        counters.iter().for_each(|counters| probes.read(counters, &mut coverage));
+        Ok(coverage)
     }
 
     /// Makes a folder for a process that is about to start, and gives the variables that send its counters there.
@@ -63,15 +84,54 @@ impl Sandbox {
     /// the version is instrumented. No process may be alive.
     pub async fn coverage(
         &mut self,
+        version: (&Setup, &Store),
+        session: (&Places, &User),
+        changes: &Changes,
+    ) -> Result<Option<Coverage>> {
+        let Some(instruments) = &version.0.instruments else { return Ok(None) };
+        let failure = self.view(version, session, changes).await?;
+        let (counters, silence) = self.counters();
+        instruments.read(&counters, failure.or(silence)).map(Some)
+    }
+
+    /// Gives the observation of a session that has ended its coverage, if the version is instrumented. On a worker
+    /// that has no bits yet: see [`Instruments::cover`].
+    pub(super) async fn cover(
+        &mut self,
+        version: (&Setup, &Store),
+        user: &User,
+        observation: &mut Observation,
+    ) -> Result<()> {
+        let Some(instruments) = &version.0.instruments else { return Ok(()) };
+        let failure = self.view(version, (&observation.places, user), &observation.changes).await?;
+        let (counters, silence) = self.counters();
+        observation.coverage =
+            Some(Coverage { lack: doubt(observation).or(failure).or(silence), ..Coverage::default() });
+        instruments.probes.as_ref().map_or(Ok(()), |_| instruments.cover(observation, &counters))
+    }
+
+    /// What each process has left since the last reset, and which has left nothing though it should have.
+    pub fn counters(&self) -> (Vec<Counters>, Option<String>) {
+        let (mut all, mut silence) = (Vec::new(), None);
+        for folder in fs::read_dir(self.file(COUNTERS)).into_iter().flatten().flatten() {
+            let (name, counters) = (folder.file_name().to_string_lossy().into_owned(), Counters::below(&folder.path()));
+            let role = name.split('-').next().unwrap_or_default();
+            silence = silence.or((counters.is_empty() && role != "other").then(|| format!("the {role} left none")));
+            all.push(counters);
+        }
+        (all, silence)
+    }
+
+    /// Runs the views of the files that `changes` names, and tells if one failed.
+    async fn view(
+        &mut self,
         (setup, store): (&Setup, &Store),
         (places, user): (&Places, &User),
         changes: &Changes,
-    ) -> Result<Option<Coverage>> {
-        let Some(probes) = setup.instruments.as_deref().map(Instruments::probes).transpose()? else { return Ok(None) };
-        let mut coverage = probes.map.nothing_reached();
+    ) -> Result<Option<String>> {
         // A view's text is compared, so its code can make a test differ.
         let data = setup.values(places, user).get(Placeholder::Data).to_owned();
-        let mut has_viewed = false;
+        let (mut has_viewed, mut has_failed) = (false, false);
         for view in &setup.recipe.views {
             let files = changes
                 .iter()
@@ -80,9 +140,7 @@ impl Sandbox {
             for path in files.take(if view.is_per_file() { usize::MAX } else { 1 }) {
                 let file = format!("{data}/{path}");
                 let timeout = setup.recipe.prepare.timeout;
-                if self.run_line(setup, &view.command, (places, user, &file), timeout).await?.is_err() {
-                    coverage.lacks("a view failed");
-                }
+                has_failed |= self.run_line(setup, &view.command, (places, user, &file), timeout).await?.is_err();
                 has_viewed = true;
             }
         }
@@ -91,30 +149,7 @@ impl Sandbox {
             // This tells the sandbox what to put back for the next session.
             self.changes(&Globs::default(), store)?.ok();
         }
-        for folder in fs::read_dir(self.file(COUNTERS)).into_iter().flatten().flatten() {
-            let name = folder.file_name().to_string_lossy().into_owned();
-            let role = name.split('-').next().unwrap_or_default();
-            if !probes.read(&folder.path(), &mut coverage) && role != "other" {
-                coverage.lacks(format!("the {role} left none"));
-            }
-        }
-        Ok(Some(coverage))
-    }
-
-    /// Gives the observation of a session that has ended its coverage, if the version is instrumented.
-    pub(super) async fn cover(
-        &mut self,
-        version: (&Setup, &Store),
-        user: &User,
-        observation: &mut Observation,
-    ) -> Result<()> {
-        let mut coverage = self.coverage(version, (&observation.places, user), &observation.changes).await?;
-        if let Some(coverage) = &mut coverage {
-            let is_empty = coverage.functions.is_clear().then(|| "no process left any".to_owned());
-            coverage.lack = doubt(observation).or(coverage.lack.take()).or(is_empty);
-        }
-        observation.coverage = coverage;
-        Ok(())
+        Ok(has_failed.then(|| "a view failed".to_owned()))
     }
 }
 

@@ -147,7 +147,7 @@ impl Sandbox {
             version: setup.folder.clone(),
             workspace: setup.workspace.clone(),
             port: needs_port.then(ports::free_port).transpose()?,
-            terminals: Vec::new(),
+            ..Places::default()
         })
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fixedbitset::FixedBitSet;
 use gristmill::coverage::{
-    Candidate, Cause, ChangedFunction, Choice, Impact, Level, Order, Ordering, Probes, Selector,
+    Candidate, Cause, ChangedFunction, Choice, Counters, Impact, Level, Order, Ordering, Probes, Selector,
 };
 use gristmill::model::{Coverage, Test};
 use regex::Regex;
@@ -137,7 +137,11 @@ pub fn collecting_on_empire() {
     // Even when it only prints its version, it writes the counters of all its files.
     assert!(server.arg("-v").env("GCOV_PREFIX", project.path("counters")).output().unwrap().status.success());
     let begun = Instant::now();
-    (0..READS).for_each(|_| assert!(probes.read(&project.path("counters"), &mut probes.map.nothing_reached())));
+    for _ in 0..READS {
+        let counters = Counters::below(&project.path("counters"));
+        assert!(!counters.is_empty());
+        probes.read(&counters, &mut probes.map.nothing_reached());
+    }
     let (functions, blocks) = (probes.map.functions.len(), probes.map.block_count);
     println!(
         "reading the server's counters, {functions} functions and {blocks} blocks: {:.1?}",

@@ -4,15 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::JoinHandle;
-use std::time::Instant;
 
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, oneshot, watch};
+use tokio::sync::{OnceCell, watch};
 
-use super::bundle::Bundle;
-use super::hub::{Hub, Link, Pending, Source, deadly};
+use super::bundle::{Bundle, for_workers};
+use super::hub::{Hub, Link};
+use super::ledger::{Delivery, Source};
 use super::messages::{Harvest, Job, Script, decode, encode};
 use super::objects::Parcel;
+use super::outside::Outside;
+use super::shipment::Manifest;
 use super::tree::check_confined;
 use super::{Server, WorkerState};
 use crate::model::{Context, Ending, Entry, Hash, Observation, Problem, Result, Step, Trouble, User};
@@ -28,15 +30,22 @@ pub struct Attempt<'a> {
     pub steps: (&'a User, &'a [Step]),
     pub pace: Pace,
     pub live: Option<&'a Live>,
+    /// Whether other sessions must not overlap it.
+    pub has_conflicts: bool,
 }
+
+/// The hashes of what has been packed.
+type Packed<K> = Mutex<HashMap<K, Arc<OnceCell<Result<Hash>>>>>;
 
 /// Dropping it ends the run's work on the workers, and clears the server.
 pub struct Remote {
     hub: Arc<Hub>,
     thread: Option<JoinHandle<()>>,
     workspace: Arc<Workspace>,
-    /// The hash of each setup's bundle.
-    bundles: Mutex<HashMap<Hash, Arc<OnceCell<Result<Hash>>>>>,
+    /// By the hash of a setup.
+    bundles: Packed<Hash>,
+    shipments: Packed<Manifest>,
+    outside: Outside,
     /// The workers that have started each bundle.
     proven: Mutex<HashSet<(u64, Hash)>>,
     next_job: AtomicU64,
@@ -75,8 +84,9 @@ impl Remote {
             runtime.block_on(serving);
             runtime.shutdown_background();
         });
-        let ((bundles, proven), next_job) = (Default::default(), AtomicU64::new(fastrand::u64(..u64::MAX / 2)));
-        Ok(Self { hub, thread: Some(thread), workspace, bundles, proven, next_job })
+        let (bundles, shipments, outside, proven) = Default::default();
+        let next_job = AtomicU64::new(fastrand::u64(..u64::MAX / 2));
+        Ok(Self { hub, thread: Some(thread), workspace, bundles, shipments, outside, proven, next_job })
     }
 
     /// Waits for a first worker, for a few seconds.
@@ -115,21 +125,33 @@ impl Remote {
         let bundle = self.bundle(attempt.setup).await?;
         self.offer(attempt.start);
         loop {
-            let (worker, harvest) = self.submit(attempt, bundle).await?;
-            let observation = self.keep(decode(&harvest)?, attempt)?;
+            let Delivery { worker, harvest, receipt } = self.submit(attempt, bundle).await?;
+            let Harvest { mut observation, blobs, counters, outside } = decode(&harvest)?;
+            self.keep(&observation, blobs, attempt)?;
+            // The worker may have stopped waiting.
+            let _ = receipt.send(());
+            let mut objection = self.outside.objection(&outside, attempt.setup, &observation);
             match &observation.ending {
                 // It will be tried again in quiet.
                 Ending::FailedToStart { timed_out: true, .. } if attempt.pace == Pace::Crowded => {}
                 Ending::FailedToStart { reason, .. } if !self.proven.lock().contains(&(worker, bundle)) => {
                     let is_barred = self.hub.ledger.lock().roster.is_barred(worker);
                     if is_barred || !matches!(here().await?.ending, Ending::FailedToStart { .. }) {
-                        let reason = format!("a version that starts on the controller does not start there: {reason}");
-                        self.hub.ledger.lock().roster.bar(worker, &reason.replace('\n', ": "));
-                        continue;
+                        let reason = reason.replace('\n', ": ");
+                        objection.get_or_insert(format!(
+                            "a version that starts on the controller does not start there: {reason}"
+                        ));
                     }
                 }
                 _ => drop(self.proven.lock().insert((worker, bundle))),
             }
+            if let Some(reason) = objection {
+                self.hub.ledger.lock().roster.bar(worker, &reason);
+                continue;
+            }
+            let Setup { folder, workspace, instruments, .. } = attempt.setup;
+            observation.places.moved_from = Some([folder.clone(), workspace.clone()]);
+            instruments.iter().try_for_each(|instruments| instruments.cover(&mut observation, &counters))?;
             attempt.live.inspect(|live| live.show_ended(&observation));
             return Ok(observation);
         }
@@ -138,16 +160,30 @@ impl Remote {
     async fn bundle(&self, setup: &Setup) -> Result<Hash> {
         let cell = Arc::clone(self.bundles.lock().entry(Hash::of_value(setup)).or_default());
         let pack = || async {
-            let (setup, workspace) = (setup.clone(), Arc::clone(&self.workspace));
-            let packed = tokio::task::spawn_blocking(move || Bundle::pack(&setup, &workspace));
-            let (bundle, files) = packed.await.context("cannot pack a version")??;
-            let bytes = encode(&bundle);
-            let (hash, mut ledger) = (Hash::of(&bytes), self.hub.ledger.lock());
-            ledger.sources.extend(files.into_iter().map(|(hash, path)| (hash, Source::File(path))));
-            ledger.sources.insert(hash, Source::Bytes(Arc::new(bytes)));
-            Ok(hash)
+            let setup = for_workers(setup);
+            let shipment = self.shipment(Manifest::of(&setup)).await?;
+            let bundle = tokio::task::spawn_blocking(move || Bundle::new(setup, shipment));
+            Ok(self.offer_bytes(encode(&bundle.await.context("cannot pack a version")??)))
         };
         cell.get_or_init(pack).await.clone()
+    }
+
+    async fn shipment(&self, manifest: Manifest) -> Result<Hash> {
+        let cell = Arc::clone(self.shipments.lock().entry(manifest.clone()).or_default());
+        let pack = || async {
+            let workspace = Arc::clone(&self.workspace);
+            let packed = tokio::task::spawn_blocking(move || manifest.pack(&workspace));
+            let (shipment, files) = packed.await.context("cannot pack a version")??;
+            self.hub.ledger.lock().sources.extend(files.into_iter().map(|(hash, path)| (hash, Source::File(path))));
+            Ok(self.offer_bytes(encode(&shipment)))
+        };
+        cell.get_or_init(pack).await.clone()
+    }
+
+    fn offer_bytes(&self, bytes: Vec<u8>) -> Hash {
+        let hash = Hash::of(&bytes);
+        self.hub.ledger.lock().sources.insert(hash, Source::Bytes(Arc::new(bytes)));
+        hash
     }
 
     fn offer(&self, start: &Start) {
@@ -157,29 +193,15 @@ impl Remote {
         }
     }
 
-    async fn submit(
-        &self,
-        Attempt { start, steps, pace, live, .. }: Attempt<'_>,
-        bundle: Hash,
-    ) -> Result<(u64, Vec<u8>)> {
+    async fn submit(&self, attempt: Attempt<'_>, bundle: Hash) -> Result<Delivery> {
+        let Attempt { start, steps, pace, live, has_conflicts, .. } = attempt;
         let (script, passwords) = Script::with_passwords(steps);
         let (script, long) = Parcel::of(encode(&script));
-        let (id, test, (result, answer)) =
-            (self.next_job.fetch_add(1, Ordering::Relaxed), script.hash, oneshot::channel());
+        long.into_iter().for_each(|bytes| _ = self.offer_bytes(bytes));
+        let (id, is_watched) = (self.next_job.fetch_add(1, Ordering::Relaxed), live.is_some());
         let job =
-            Job { id, bundle, start: start.id, script, passwords, pace, is_watched: live.is_some(), is_repeat: false };
-        {
-            let mut ledger = self.hub.ledger.lock();
-            if ledger.deadly.contains(&test) {
-                return Err(deadly());
-            }
-            ledger.sources.extend(long.map(|bytes| (test, Source::Bytes(Arc::new(bytes)))));
-            ledger.pending.insert(
-                id,
-                Pending { job, test, live: live.cloned(), retries: 0, unsure_until: Instant::now(), result },
-            );
-            ledger.unqueued.push(id);
-        }
+            Job { id, bundle, start: start.id, script, passwords, pace, is_watched, has_conflicts, is_repeat: false };
+        let answer = self.hub.ledger.lock().add(job, live.cloned())?;
         self.hub.has_unqueued.notify_one();
         tokio::select! {
             answer = answer => answer.context("a job was lost")?,
@@ -190,9 +212,10 @@ impl Remote {
     /// Checks what a worker sent, and stores its blobs under the hashes that they really have.
     fn keep(
         &self,
-        Harvest { observation, blobs }: Harvest,
+        observation: &Observation,
+        blobs: Vec<bstr::BString>,
         Attempt { setup, start, steps, .. }: Attempt,
-    ) -> Result<Observation> {
+    ) -> Result<()> {
         let (state, changes, store) = (&start.state, &observation.changes, &self.hub.store);
         let is_in_test = |stage| !matches!(stage, crate::model::Stage::Grain(index) if index >= steps.1.len().max(1));
         if observation.start != start.id
@@ -219,7 +242,7 @@ impl Remote {
                 store.read_blob(&content)?;
             }
         }
-        Ok(observation)
+        Ok(())
     }
 }
 

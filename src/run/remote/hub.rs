@@ -1,7 +1,6 @@
 //! The controller's end of the connection: it queues jobs, answers workers, and keeps its space alive.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,9 +11,9 @@ use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::messages::{Answer, Ask, BEAT, CALLS, Call, Glimpse, Job, Kind, PRESENCES, decode, encode, json};
+use super::ledger::{Delivery, Ledger, Pending, Source};
+use super::messages::{Answer, Ask, BEAT, CALLS, Call, Glimpse, Kind, PRESENCES, decode, encode, json};
 use super::objects::Parcel;
-use super::roster::Roster;
 use super::space::{Space, Topic};
 use super::{Server, WorkerState};
 use crate::model::{Context, Hash, Problem, Result, Trouble};
@@ -24,47 +23,13 @@ use crate::store::Store;
 /// How many beats a run waits for a first worker, or while all are unfit, and how many for one to come back.
 const FIRST_PATIENCE: usize = 3;
 const PATIENCE: usize = 30;
-/// How often a job is given to another worker, alone there, after its worker was lost.
-const RETRIES: usize = 2;
 const GLIMPSE: Duration = Duration::from_millis(100);
-
-/// Where the controller finds what a worker may ask for.
-#[derive(Clone)]
-pub enum Source {
-    File(PathBuf),
-    Bytes(Arc<Vec<u8>>),
-    Stored,
-}
 
 #[derive(Clone, PartialEq)]
 pub enum Link {
     Connecting,
     Up,
     Lost(Trouble),
-}
-
-/// A job that has no result yet.
-pub struct Pending {
-    pub job: Job,
-    /// The same for all sessions of one test.
-    pub test: Hash,
-    pub live: Option<Live>,
-    pub retries: usize,
-    /// Until then, a worker may be running it without having said so.
-    pub unsure_until: Instant,
-    /// Gets the worker's id, and its encoded harvest.
-    pub result: oneshot::Sender<Result<(u64, Vec<u8>)>>,
-}
-
-#[derive(Default)]
-pub struct Ledger {
-    /// By id, which grows, so that jobs are queued again in their order.
-    pub pending: BTreeMap<u64, Pending>,
-    pub unqueued: Vec<u64>,
-    pub sources: HashMap<Hash, Source>,
-    pub roster: Roster,
-    /// The tests that keep killing workers.
-    pub deadly: HashSet<Hash>,
 }
 
 pub struct Hub {
@@ -77,10 +42,6 @@ pub struct Hub {
     pub stop: CancellationToken,
     /// Two uploads under one name would spoil each other.
     uploads: Mutex<HashMap<Hash, Arc<tokio::sync::Mutex<()>>>>,
-}
-
-pub fn deadly() -> Trouble {
-    Problem::new(format!("{} workers in a row were lost while they ran this test", RETRIES + 1)).into()
 }
 
 impl Hub {
@@ -210,9 +171,7 @@ impl Hub {
             });
             let Ok(Ok(consumer)) = found.await else { continue };
             if std::mem::replace(&mut made, consumer.cached_info().created) != made {
-                let ledger = &mut *self.ledger.lock();
-                ledger.unqueued = ledger.pending.keys().copied().collect();
-                ledger.pending.values_mut().for_each(|pending| pending.unsure_until = Instant::now() + 2 * BEAT);
+                self.ledger.lock().requeue(Instant::now());
             }
             self.has_unqueued.notify_one();
         }
@@ -245,42 +204,27 @@ impl Hub {
     async fn answer(&self, space: &Space, ask: Ask) -> Result<Answer> {
         match ask {
             Ask::Offer(hash) => self.offer(space, hash).await.map(|()| Answer::Yes),
-            Ask::Begin { job, is_suspect } => Ok(self.permit(job, is_suspect)),
+            Ask::Begin { turn, is_suspect } => Ok(self.ledger.lock().permit(turn, is_suspect, Instant::now())),
+            Ask::GoOn(turn) => Ok(self.ledger.lock().renew(turn, Instant::now())),
             Ask::Resign { worker, reason } => {
                 self.ledger.lock().roster.bar(worker, &reason);
                 Ok(Answer::Yes)
             }
-            Ask::HandIn { job, worker, harvest } => {
+            Ask::HandIn { turn, worker, harvest } => {
                 let harvest = match harvest {
                     Ok(parcel) => match open(space, parcel).await {
-                        Ok(bytes) => Ok((worker, bytes)),
+                        Ok(bytes) => Ok(bytes),
                         Err(_) => return Ok(Answer::Later),
                     },
                     Err(cause) => Err(Problem::new(format!("a worker failed: {cause}")).into()),
                 };
-                let mut ledger = self.ledger.lock();
-                // Taking the job out of the ledger is what makes a second result count for nothing.
-                let Some(pending) = ledger.pending.remove(&job) else { return Ok(Answer::No) };
-                ledger.roster.credit(worker);
-                Ok(if pending.result.send(harvest).is_ok() { Answer::Yes } else { Answer::No })
+                let (receipt, is_kept) = oneshot::channel();
+                let delivery = harvest.map(|harvest| Delivery { worker, harvest, receipt });
+                let answer = self.ledger.lock().deliver(turn, worker, delivery);
+                // After a yes the worker does not send the same blobs again, so they must be in the store by then.
+                Ok(if answer == Answer::Yes && is_kept.await.is_err() { Answer::No } else { answer })
             }
         }
-    }
-
-    fn permit(&self, job: u64, is_suspect: bool) -> Answer {
-        let ledger = &mut *self.ledger.lock();
-        let Some(pending) = ledger.pending.get_mut(&job) else { return Answer::No };
-        if ledger.roster.is_running(job) || Instant::now() < pending.unsure_until {
-            return Answer::Later;
-        }
-        pending.unsure_until = Instant::now() + 2 * BEAT;
-        pending.retries += usize::from(is_suspect);
-        if pending.retries <= RETRIES {
-            return Answer::Yes;
-        }
-        ledger.deadly.insert(pending.test);
-        ledger.pending.remove(&job).map(|pending| pending.result.send(Err(deadly())));
-        Answer::No
     }
 
     /// Only what a job refers to can be asked for.

@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::objects::Parcel;
+use super::outside::Sighting;
+use crate::coverage::Counters;
 use crate::model::{Context, Grain, Hash, Observation, Result, Step, User};
 use crate::session::{LiveStatus, Pace};
 use crate::subject::Machine;
@@ -22,6 +24,9 @@ pub const PRESENCES: &str = "gristmill.workers";
 pub const BEAT: Duration = Duration::from_secs(1);
 /// A job with no sign of progress for this long goes to another worker.
 pub const ACK_WAIT: Duration = Duration::from_secs(5);
+/// How long a session that has conflicts may go on after its worker last asked for leave. The controller waits a beat
+/// longer before it lets another worker begin.
+pub const LEASE: Duration = Duration::from_secs(4);
 
 /// A controller's invitation to its space.
 #[derive(Clone, Serialize, Deserialize)]
@@ -80,6 +85,8 @@ pub struct Job {
     pub passwords: Vec<String>,
     pub pace: Pace,
     pub is_watched: bool,
+    /// Set if other sessions must not overlap it. Then it runs only under a lease from the controller.
+    pub has_conflicts: bool,
     /// Set if it may have been queued before.
     pub is_repeat: bool,
 }
@@ -117,6 +124,16 @@ impl Script {
 pub struct Harvest {
     pub observation: Observation,
     pub blobs: Vec<bstr::BString>,
+    /// Of an instrumented build.
+    pub counters: Vec<Counters>,
+    pub outside: Vec<Sighting>,
+}
+
+/// One taking of a job. A job may be taken more than once, even by the same worker.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    pub job: u64,
+    pub ticket: u64,
 }
 
 /// From a worker to the controller.
@@ -126,11 +143,13 @@ pub enum Ask {
     Offer(Hash),
     /// May this job, which another worker may have had, begin? It is suspect if that worker gave no sign of life.
     Begin {
-        job: u64,
+        turn: Turn,
         is_suspect: bool,
     },
+    /// May it go on? A yes renews its lease.
+    GoOn(Turn),
     HandIn {
-        job: u64,
+        turn: Turn,
         worker: u64,
         harvest: Result<Parcel, String>,
     },
@@ -141,11 +160,13 @@ pub enum Ask {
     },
 }
 
-#[derive(PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
     Yes,
     /// The job needs no more work.
     No,
+    /// The job's lease has gone to a later turn.
+    Taken,
     Later,
     Failed(String),
 }

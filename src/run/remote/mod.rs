@@ -6,10 +6,13 @@
 mod bundle;
 mod executor;
 mod hub;
+mod ledger;
 mod messages;
 mod objects;
+mod outside;
 mod roster;
 mod server;
+mod shipment;
 mod space;
 mod tree;
 mod worker;

@@ -98,16 +98,27 @@ fn secret(name: &str) -> Result<Option<String>> {
     Ok(from_file.map(|text| text.trim_end_matches(['\r', '\n']).to_owned()).or(variable(name)))
 }
 
+/// The values of two variables, by name, of which neither is of use alone.
+fn both(one: (&str, Option<String>), other: (&str, Option<String>)) -> Result<Option<(String, String)>> {
+    match (one, other) {
+        ((set, Some(_)), (unset, None)) | ((unset, None), (set, Some(_))) => {
+            Err(Problem::new(format!("GRISTMILL_NATS_{set} is set, and GRISTMILL_NATS_{unset} is not")).into())
+        }
+        ((_, one), (_, other)) => Ok(one.zip(other)),
+    }
+}
+
 /// Also tells whether they hold any credentials.
 async fn options_from_environment() -> Result<(ConnectOptions, bool)> {
     let mut options = ConnectOptions::new().name("gristmill");
     if let Some(file) = variable("CA") {
         options = options.add_root_certificates(file.into());
     }
-    if let Some((certificate, key)) = variable("CERT").zip(variable("KEY")) {
+    if let Some((certificate, key)) = both(("CERT", variable("CERT")), ("KEY", variable("KEY")))? {
         options = options.add_client_certificate(certificate.into(), key.into());
     }
-    Ok(match (variable("CREDS"), secret("TOKEN")?, variable("USER").zip(secret("PASSWORD")?)) {
+    let login = both(("USER", variable("USER")), ("PASSWORD", secret("PASSWORD")?))?;
+    Ok(match (variable("CREDS"), secret("TOKEN")?, login) {
         (Some(file), ..) => (options.credentials_file(&file).await.cannot("read", Path::new(&file))?, true),
         (_, Some(token), _) => (options.token(token), true),
         (.., Some((user, password))) => (options.user_and_password(user, password), true),

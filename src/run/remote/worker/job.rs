@@ -9,15 +9,37 @@ use async_nats::jetstream::{AckKind, Message};
 use tokio::sync::SemaphorePermit;
 use tokio::time::sleep;
 
-use super::shift::{PAUSE, Shift, resign};
-use crate::model::{Hash, Observation, Problem, Result};
-use crate::run::remote::messages::{Answer, Ask, BEAT, Harvest, Job, Script, decode, encode};
+use super::lease::Term;
+use super::shift::{PAUSE, Settled, Shift, resign};
+use crate::model::{Hash, Problem, Result, Step, Trouble, User};
+use crate::run::remote::messages::{Answer, Ask, BEAT, Harvest, Job, Script, Turn, decode, encode};
 use crate::run::remote::objects::Parcel;
-use crate::session::{Live, Pace, Pool, observe};
+use crate::session::{Live, Pace, Pool, Start, observe};
 
 /// Beside a session shorter than this, the wait for the next job would show.
 const BRISK: Duration = Duration::from_millis(50);
 const SEND_TRIES: usize = 20;
+
+/// Why a job has no harvest.
+enum Setback {
+    Failed(Trouble),
+    /// The controller does not want it from this turn.
+    Refused(Answer),
+    /// This machine can run none of the controller's jobs.
+    Unfit(Trouble),
+}
+
+impl From<Trouble> for Setback {
+    fn from(trouble: Trouble) -> Self {
+        Self::Failed(trouble)
+    }
+}
+
+impl From<Answer> for Setback {
+    fn from(answer: Answer) -> Self {
+        Self::Refused(answer)
+    }
+}
 
 /// A job's place on the worker, which is given up however the job ends.
 struct Place {
@@ -58,69 +80,85 @@ impl Shift {
             };
             let verdict = tokio::select! {
                 biased;
-                () = self.end.cancelled() => AckKind::Nak(None),
+                () = self.end.cancelled() => Some(AckKind::Nak(None)),
                 verdict = Box::pin(self.handle(&message, &mut place)) => verdict,
                 never = progress => never,
             };
             drop(place);
-            // If this is lost, the job comes again, and the controller says that it needs no more work.
-            let _ = message.ack_with(verdict).await;
+            if let Some(verdict) = verdict {
+                // If this is lost, the job comes again, and the controller says that it needs no more work.
+                let _ = message.ack_with(verdict).await;
+            }
         });
     }
 
-    async fn handle(self: &Arc<Self>, message: &Message, place: &mut Place) -> AckKind {
+    /// `None` if the job is left to whoever has it now, or takes it next.
+    async fn handle(self: &Arc<Self>, message: &Message, place: &mut Place) -> Option<AckKind> {
         let job: Job = match decode(&message.payload) {
             Ok(job) => job,
             Err(trouble) => return self.give_up(&trouble.to_string()).await,
         };
-        let setup = match self.setup(job.bundle).await {
-            Ok(Ok(setup)) => Ok(setup),
+        let settled = match self.settle(job.bundle).await {
+            Ok(Ok(settled)) => Ok(settled),
             Ok(Err(unfit)) => return self.give_up(&unfit.to_string()).await,
             Err(trouble) => Err(trouble),
         };
+        let turn = Turn { job: job.id, ticket: fastrand::u64(..) };
         let is_suspect = message.info().is_ok_and(|info| info.delivered > 1);
-        let observed = async {
-            let (setup, start, script) = (setup?, self.start(job.start).await?, self.script(&job).await?);
-            let (user, steps) = script.into_steps(&job.passwords).ok_or_else(|| Problem::new("a job lacks a user"))?;
-            let Some(_seats) = self.seats(&job, is_suspect).await else { return Ok(None) };
+        let harvested = async {
+            let (settled, start, script) = (settled?, self.start(job.start).await?, self.script(&job).await?);
+            let (user, steps) =
+                script.into_steps(&job.passwords).ok_or_else(|| Trouble::from(Problem::new("a job lacks a user")))?;
+            let (_seats, term) = self.seats(&job, turn, is_suspect).await?;
             let live = job.is_watched.then(Live::default);
             place.running = Some(job.id);
             self.worker.running.lock().insert(job.id);
             self.lives.lock().extend(live.clone().map(|live| (job.id, live)));
-            let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
-            let mut sandbox = match pool.lease(Some(start.id), Pace::Crowded).await {
-                Ok(sandbox) => sandbox,
-                Err(trouble) => {
-                    self.give_up(&trouble.to_string()).await;
-                    // The shift has ended, which hands the job back.
-                    std::future::pending().await
-                }
-            };
-            loop {
-                let begun = Instant::now();
-                let left = observe(&mut sandbox, (&setup, &start, &self.store), (&user, &steps), live.as_ref()).await?;
-                // A timeout that passed while the worker was frozen says nothing about the subject.
-                if !(left.ending.is_timeout() && self.worker.was_frozen_since(begun)) {
-                    sandbox.give_back();
-                    self.is_brisk.store(left.elapsed < BRISK, Ordering::Relaxed);
-                    return Result::<_>::Ok(Some(left));
-                }
-                if self.ask(&Ask::Begin { job: job.id, is_suspect: false }, false).await == Answer::No {
-                    return Ok(None);
-                }
-            }
+            let session = self.session(turn, (&settled, &start), (&user, &steps), live.as_ref());
+            if job.has_conflicts { self.under_lease(turn, term, session).await? } else { session.await }
         };
-        let observed = observed.await;
+        let harvested = harvested.await;
         place.vacate();
-        if let Some(observed) = observed.transpose() {
-            self.hand_in(job.id, observed).await;
-        }
-        AckKind::Ack
+        let answer = match harvested {
+            Ok(harvest) => self.hand_in(turn, Ok(harvest)).await,
+            Err(Setback::Failed(trouble)) => self.hand_in(turn, Err(trouble)).await,
+            Err(Setback::Refused(answer)) => answer,
+            Err(Setback::Unfit(trouble)) => return self.give_up(&trouble.to_string()).await,
+        };
+        (answer != Answer::Taken).then_some(AckKind::Ack)
     }
 
-    async fn give_up(&self, reason: &str) -> AckKind {
+    /// Dropping it kills the subject. The harvest has no blobs yet.
+    async fn session(
+        &self,
+        turn: Turn,
+        (Settled { setup, named }, start): (&Settled, &Start),
+        steps: (&User, &[Step]),
+        live: Option<&Live>,
+    ) -> Result<Harvest, Setback> {
+        let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
+        let mut sandbox = pool.lease(Some(start.id), Pace::Crowded).await.map_err(Setback::Unfit)?;
+        loop {
+            let begun = Instant::now();
+            let observation = observe(&mut sandbox, (setup, start, &self.store), steps, live).await?;
+            // A timeout that passed while the worker was frozen says nothing about the subject.
+            if !(observation.ending.is_timeout() && self.worker.was_frozen_since(begun)) {
+                let counters = setup.instruments.as_ref().map(|_| sandbox.counters().0).unwrap_or_default();
+                sandbox.give_back();
+                self.sessions.fetch_add(1, Ordering::Relaxed);
+                self.is_brisk.store(observation.elapsed < BRISK, Ordering::Relaxed);
+                let outside = self.outside.survey(named, steps.1, &observation);
+                return Ok(Harvest { observation, blobs: Vec::new(), counters, outside });
+            }
+            if let refusal @ (Answer::No | Answer::Taken) = self.ask(&Ask::GoOn(turn), false).await {
+                return Err(refusal.into());
+            }
+        }
+    }
+
+    async fn give_up(&self, reason: &str) -> Option<AckKind> {
         resign(&self.worker, &self.space, &self.end, reason).await;
-        AckKind::Nak(None)
+        Some(AckKind::Nak(None))
     }
 
     async fn script(&self, job: &Job) -> Result<Script> {
@@ -130,27 +168,28 @@ impl Shift {
         }
     }
 
-    /// Waits for the job's turn. `None` if it needs no more work. A job whose worker was lost runs alone, so that if
-    /// it kills this worker too, no other job takes the blame.
-    async fn seats(&self, job: &Job, is_suspect: bool) -> Option<SemaphorePermit<'_>> {
+    /// Waits for seats, and for the controller's leave where that is needed. A job whose worker was lost runs alone,
+    /// so that if it kills this worker too, no other job takes the blame.
+    async fn seats(&self, job: &Job, turn: Turn, is_suspect: bool) -> Result<(SemaphorePermit<'_>, Term), Answer> {
         let count = if is_suspect || job.pace == Pace::Quiet { self.worker.settings.jobs } else { 1 };
         loop {
             let seats = self.worker.seats.acquire_many(count as u32).await.expect("the semaphore is never closed");
-            if !is_suspect && !job.is_repeat {
-                return Some(seats);
+            let term = Term::from_now();
+            if !is_suspect && !job.is_repeat && !job.has_conflicts {
+                return Ok((seats, term));
             }
-            match self.ask(&Ask::Begin { job: job.id, is_suspect }, false).await {
-                Answer::Yes => return Some(seats),
-                Answer::No => return None,
+            match self.ask(&Ask::Begin { turn, is_suspect }, false).await {
+                Answer::Yes => return Ok((seats, term)),
+                refusal @ (Answer::No | Answer::Taken) => return Err(refusal),
                 Answer::Later | Answer::Failed(_) => drop(seats),
             }
             sleep(PAUSE).await;
         }
     }
 
-    /// Returns when the controller has the result, or needs none.
-    async fn hand_in(&self, job: u64, observed: Result<Observation>) {
-        let (mut packed, mut failures) = (observed.and_then(|observation| self.pack(observation)), 0);
+    /// Returns when the controller has the result, or wants none from this turn.
+    async fn hand_in(&self, turn: Turn, harvested: Result<Harvest>) -> Answer {
+        let (mut packed, mut failures) = (harvested.and_then(|harvest| self.pack(harvest)), 0);
         loop {
             let (harvest, is_long) = match &packed {
                 Err(trouble) => (Err(trouble.to_string()), false),
@@ -165,19 +204,23 @@ impl Shift {
                     }
                 },
             };
-            match self.ask(&Ask::HandIn { job, worker: self.worker.id, harvest }, is_long).await {
-                Answer::Yes => return self.delivered.lock().extend(packed.into_iter().flat_map(|(.., blobs)| blobs)),
-                Answer::No => return,
+            match self.ask(&Ask::HandIn { turn, worker: self.worker.id, harvest }, is_long).await {
+                Answer::Yes => {
+                    self.delivered.lock().extend(packed.into_iter().flat_map(|(.., blobs)| blobs));
+                    return Answer::Yes;
+                }
+                refusal @ (Answer::No | Answer::Taken) => return refusal,
                 Answer::Later | Answer::Failed(_) => sleep(PAUSE).await,
             }
         }
     }
 
     /// The parcel, its bytes if they do not fit in it, and the blobs that it holds.
-    fn pack(&self, observation: Observation) -> Result<(Parcel, Option<Vec<u8>>, HashSet<Hash>)> {
-        let new: HashSet<_> = observation.blobs().filter(|hash| !self.delivered.lock().contains(hash)).collect();
+    fn pack(&self, harvest: Harvest) -> Result<(Parcel, Option<Vec<u8>>, HashSet<Hash>)> {
+        let new: HashSet<_> =
+            harvest.observation.blobs().filter(|hash| !self.delivered.lock().contains(hash)).collect();
         let blobs = new.iter().map(|hash| Ok(Arc::unwrap_or_clone(self.store.read_blob(hash)?).into()));
-        let (parcel, rest) = Parcel::of(encode(&Harvest { observation, blobs: blobs.collect::<Result<_>>()? }));
+        let (parcel, rest) = Parcel::of(encode(&Harvest { blobs: blobs.collect::<Result<_>>()?, ..harvest }));
         Ok((parcel, rest, new))
     }
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod job;
+mod lease;
 mod shift;
 
 use std::collections::{HashMap, HashSet};
@@ -137,7 +138,8 @@ impl Worker {
         let caller = callers.entry(call.space).or_insert_with(|| Caller { missed: 0, end: CancellationToken::new() });
         caller.missed = 0;
         let refusal = Kind::here().mismatch(&call.kind);
-        let refusal = refusal.or(call.barred.contains(&self.id).then(|| "it cannot start a version".to_owned()));
+        let refusal =
+            refusal.or(call.barred.contains(&self.id).then(|| "the controller has found it unfit".to_owned()));
         match refusal {
             Some(reason) if !caller.end.is_cancelled() => {
                 (self.tell)(&format!("this worker takes no work from {}: {}", space.name(), text::visible(reason)));

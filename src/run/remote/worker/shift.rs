@@ -1,7 +1,8 @@
 //! A worker's work for one controller: pulling jobs as there is room, and fetching what they refer to.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ use super::cache::Scratch;
 use crate::model::{Context, Entry, Hash, Problem, Result, StartState, text};
 use crate::run::remote::bundle::Bundle;
 use crate::run::remote::messages::{Answer, Ask, BEAT, Glimpse, decode, encode};
+use crate::run::remote::outside::{Outside, named_by};
+use crate::run::remote::shipment::Shipment;
 use crate::run::remote::space::{Space, Topic};
 use crate::run::remote::tree::check_confined;
 use crate::session::{Live, Pool, Setup, Start};
@@ -30,6 +33,13 @@ const FETCH_TRIES: usize = 12;
 
 type Shelf<T> = Mutex<HashMap<Hash, Arc<OnceCell<T>>>>;
 
+/// A version that is ready to run here.
+pub struct Settled {
+    pub setup: Setup,
+    /// The files that it names, and that did not travel.
+    pub named: BTreeSet<PathBuf>,
+}
+
 pub struct Shift {
     pub worker: Arc<Worker>,
     pub space: Space,
@@ -43,7 +53,12 @@ pub struct Shift {
     pub lives: Mutex<HashMap<u64, Live>>,
     /// Whether the last session was so short that waiting for the next would show.
     pub is_brisk: AtomicBool,
-    setups: Shelf<Result<Arc<Setup>>>,
+    /// How many sessions have run to their end.
+    pub sessions: AtomicUsize,
+    pub outside: Outside,
+    bundles: Shelf<Result<Arc<Settled>>>,
+    /// Where each is unpacked.
+    shipments: Shelf<Result<PathBuf>>,
     starts: Shelf<Start>,
     scratch: Scratch,
 }
@@ -55,9 +70,23 @@ impl Shift {
             Ok(opened) => opened,
             Err(trouble) => return resign(&worker, &space, &end, &trouble.to_string()).await,
         };
-        let (pool, delivered, lives, is_brisk, setups, starts) = Default::default();
-        let shift =
-            Arc::new(Self { worker, space, end, pool, store, delivered, lives, is_brisk, setups, starts, scratch });
+        let (pool, delivered, lives, is_brisk, sessions, outside, bundles, shipments, starts) = Default::default();
+        let shift = Arc::new(Self {
+            worker,
+            space,
+            end,
+            pool,
+            store,
+            delivered,
+            lives,
+            is_brisk,
+            sessions,
+            outside,
+            bundles,
+            shipments,
+            starts,
+            scratch,
+        });
         (shift.worker.tell)(&format!("joined {}", shift.space.name()));
         let pulling = async {
             loop {
@@ -67,7 +96,8 @@ impl Shift {
             }
         };
         shift.end.run_until_cancelled(async { tokio::join!(pulling, shift.show_glimpses()) }).await;
-        (shift.worker.tell)(&format!("left {}", shift.space.name()));
+        let sessions = text::counted(shift.sessions.load(Ordering::Relaxed), "session");
+        (shift.worker.tell)(&format!("left {} after {sessions}", shift.space.name()));
     }
 
     async fn pull(self: &Arc<Self>) -> Result<()> {
@@ -126,7 +156,7 @@ impl Shift {
                     Err(trouble) => Some(trouble),
                 },
                 Answer::Failed(cause) => Some(Problem::new(cause).into()),
-                Answer::No | Answer::Later => None,
+                Answer::No | Answer::Taken | Answer::Later => None,
             };
             failures += usize::from(trouble.is_some());
             trouble.filter(|_| failures >= FETCH_TRIES).map_or(Ok(()), Err)?;
@@ -140,18 +170,29 @@ impl Shift {
     }
 
     /// The outer failure is one of transport. The inner one means that this machine cannot run the version.
-    pub async fn setup(self: &Arc<Self>, hash: Hash) -> Result<Result<Arc<Setup>>> {
-        let cell = Arc::clone(self.setups.lock().entry(hash).or_default());
+    pub async fn settle(self: &Arc<Self>, hash: Hash) -> Result<Result<Arc<Settled>>> {
+        let cell = Arc::clone(self.bundles.lock().entry(hash).or_default());
         let install = || async {
             // A recipe's environment may hold secrets, so the bundle itself is not cached.
             let bundle: Bundle = decode(&self.download(hash).await?)?;
-            self.fetch_all(bundle.contents().collect()).await?;
-            let (shift, folder) = (Arc::clone(self), self.scratch.path.join(hash.short()));
-            let unpacked = tokio::task::spawn_blocking(move || {
-                std::fs::create_dir(&folder).cannot("make", &folder)?;
-                bundle.unpack(&folder, &shift.worker.cache.blobs).map(Arc::new)
+            let folder = self.unpack(bundle.shipment).await?;
+            let settled = tokio::task::spawn_blocking(move || {
+                bundle.settle(&folder?).map(|setup| Arc::new(Settled { named: named_by(&setup), setup }))
             });
-            unpacked.await.context("cannot unpack a version")
+            settled.await.context("cannot unpack a version")
+        };
+        cell.get_or_try_init(install).await.cloned()
+    }
+
+    /// Fails as [`Self::settle`] does.
+    async fn unpack(self: &Arc<Self>, hash: Hash) -> Result<Result<PathBuf>> {
+        let cell = Arc::clone(self.shipments.lock().entry(hash).or_default());
+        let install = || async {
+            let shipment: Shipment = decode(&self.fetch(hash).await?)?;
+            self.fetch_all(shipment.contents().collect()).await?;
+            let (shift, folder) = (Arc::clone(self), self.scratch.path.join(hash.short()));
+            let unpack = move || shipment.unpack(&folder, &shift.worker.cache.blobs).map(|()| folder);
+            tokio::task::spawn_blocking(unpack).await.context("cannot unpack a version")
         };
         cell.get_or_try_init(install).await.cloned()
     }
