@@ -251,9 +251,8 @@ fn a_run_is_refused_if_its_configurations_would_mean_nothing() {
 #[test]
 fn a_study_compares_the_samples_and_the_orders() {
     let project = lamps();
-    let out = project.path("out");
-    let (study, code) = project.json(&["study", "--configurations", "all", "--out", out.to_str().unwrap()]);
-    let pair = &study["pairs"][0];
+    let (study, code) = project.write("studies/s.toml", "configurations = true\nseeds = [0]").json(&["study", "s"]);
+    let pair = &study["configurations"]["pairs"][0];
     assert_eq!((code, &pair["faults"], &pair["budgets"]), (0, &json!(2), &json!([5, 6])), "{study:#}");
     assert_eq!([&pair["samples"][0]["fc"], &pair["samples"][1]["faults_found"]], [&json!([50.0]), &json!(2)]);
     // The first regenerated configuration has the power on at level 2, and so finds both faults.
@@ -261,7 +260,12 @@ fn a_study_compares_the_samples_and_the_orders() {
         [&pair["orders"][4]["technique"], &pair["orders"][4]["napfd"][0]],
         [&json!("regenerate-spec"), &json!(90.0)]
     );
-    assert_contains(&project.read("out/configurations.svg"), "old → new: FC");
+    assert_contains(&project.read(".gristmill/studies/s/plot.svg"), "old → new: FC");
+    assert_contains(&project.read(".gristmill/studies/s/results.csv"), "old → new,2,regenerate-spec,5,90.00");
+
+    project.write("studies/bad.toml", "configurations = true\nrepeats = 2");
+    let refusal = project.gristmill(&["study", "bad"]).stderr;
+    ["bad.toml:2", "has no `repeats`"].iter().for_each(|wanted| assert_contains(&refusal, wanted));
 }
 
 #[test]

@@ -1,15 +1,14 @@
 //! `gristmill blame`
 
-use std::sync::Arc;
-
 use clap::Args;
 
 use super::context::{Invocation, tell};
+use super::spread::{Spread, engine};
 use crate::model::text::one_line;
 use crate::model::{Problem, Result, Trouble};
 use crate::report::{Report, Status, groups, json};
-use crate::run::{Engine, Options};
-use crate::store::{RunId, Store};
+use crate::run::Engine;
+use crate::store::RunId;
 use crate::triage::{self, Group};
 
 /// A run traces so many groups by itself, and `blame` the rest.
@@ -24,20 +23,21 @@ pub(super) struct Blame {
     /// The run [default: the latest]
     #[arg(long, value_name = "ID")]
     run: Option<RunId>,
+    #[command(flatten)]
+    spread: Spread,
 }
 
 impl Blame {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
-        let workspace = invocation.workspace()?;
-        let store = Arc::new(Store::open(&workspace.state_folder())?);
-        let mut report = Report::load(&workspace, &store, self.run)?;
+        let engine = engine(&invocation.workspace()?, self.spread.options())?;
+        let mut report = Report::load(&engine.workspace, &engine.store, self.run)?;
         if report.run.plan.configurations.is_empty() {
             let problem = Problem::new(format!("run {} has no configurations", report.run.id));
             return Err(problem.hint("run again with `--sample pairwise`").into());
         }
         let named = self.numbers.iter().map(|number| report.group(*number).cloned()).collect::<Result<Vec<_>>>()?;
         let wanted = if named.is_empty() { untraced(&report).cloned().collect() } else { named };
-        let traced = trace(&Engine::new(workspace, store, Options::default())?, &mut report, &wanted).await;
+        let traced = trace(&engine, &mut report, &wanted).await;
         let is_shown = |group: &&Group| self.numbers.is_empty() || self.numbers.contains(&group.number);
         let shown = || report.groups.iter().filter(is_shown);
         invocation.print(

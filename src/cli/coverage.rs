@@ -8,13 +8,13 @@ use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use super::context::{Invocation, tell};
+use super::spread::{Spread, engine};
 use crate::coverage::{Function, Level, Order, Ordering};
 use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result, Test};
 use crate::report::Status;
 use crate::report::selection::{self, list};
 use crate::run::{Covered, Covering, Engine, Options, Request, Strategy};
-use crate::store::Store;
 use crate::study;
 use crate::workspace::Workspace;
 
@@ -69,6 +69,8 @@ pub(super) struct Coverage {
     /// Collect again what is on record
     #[arg(long)]
     fresh: bool,
+    #[command(flatten)]
+    spread: Spread,
 }
 
 /// The coverage of a suite on the first of its versions.
@@ -79,13 +81,12 @@ pub(super) struct Collected {
 }
 
 impl Collected {
-    pub async fn new(invocation: &Invocation, suite: &str, versions: &[String], fresh: bool) -> Result<Self> {
+    pub async fn new(invocation: &Invocation, suite: &str, versions: &[String], options: Options) -> Result<Self> {
         let workspace = invocation.workspace()?;
         let listed = workspace.config.default_versions();
         let default = Vec::from_iter(listed.get(listed.len().saturating_sub(2)).cloned());
         let request = Request::new(&workspace, suite, if versions.is_empty() { &default } else { versions })?;
-        let store = Arc::new(Store::open(&workspace.state_folder())?);
-        let engine = Arc::new(Engine::new(workspace, store, Options { fresh, ..Options::default() })?);
+        let engine = Arc::new(engine(&workspace, options)?);
         let (version, bar) = (&request.subjects[0], ProgressBar::no_length());
         let progress = |step: Covering| match step {
             Covering::Building([]) => tell(&format!("building {} for coverage", visible(version.name()))),
@@ -192,7 +193,8 @@ impl Coverage {
         if self.versions.len() > 2 {
             return Err(Problem::new("`coverage` takes one version, or a pair").into());
         }
-        let collected = Collected::new(invocation, &self.suite, &self.versions, self.fresh).await?;
+        let options = Options { fresh: self.fresh, ..self.spread.options() };
+        let collected = Collected::new(invocation, &self.suite, &self.versions, options).await?;
         match (&self.function, self.versions.len()) {
             (Some(function), _) => collected.show_function(invocation, function)?,
             (None, 2) => collected.show_selection(invocation).await?,

@@ -5,15 +5,14 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::context::{Interrupts, Invocation, tell};
 use crate::hunt::{self, Finding, FindingKind, Haul, Offers, Progress, Settings};
+use crate::model::Result;
 use crate::model::text::{counted, shortened, visible};
-use crate::model::{Result, limits};
 use crate::report::{self, Report, Status};
 use crate::store::RunId;
 
@@ -53,11 +52,8 @@ pub(super) struct Hunt {
     /// Do not confine the subject with bubblewrap
     #[arg(long)]
     unconfined: bool,
-    /// How many sessions run at once [default: 4 for each processor]
-    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
-    jobs: Option<usize>,
     #[command(flatten)]
-    spread: super::worker::Spread,
+    spread: super::spread::Spread,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -114,7 +110,7 @@ impl Hunt {
             without: self.without.clone(),
             is_blind: self.blind,
             is_unconfined: self.unconfined,
-            jobs: self.jobs,
+            jobs: self.spread.jobs,
             nats: self.spread.nats.clone(),
         }
     }

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::context::Invocation;
 use super::coverage::Collected;
+use super::spread::Spread;
 use crate::coverage::Level;
 use crate::model::Result;
 use crate::model::text::{counted, visible};
@@ -27,12 +28,14 @@ pub(super) struct Minimize {
     /// What must stay covered
     #[arg(long, value_enum, default_value_t)]
     level: Level,
+    #[command(flatten)]
+    spread: Spread,
 }
 
 impl Minimize {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
         let Collected { engine, request, covered } =
-            Collected::new(invocation, &self.from, self.versions.as_slice(), false).await?;
+            Collected::new(invocation, &self.from, self.versions.as_slice(), self.spread.options()).await?;
         let (kept, is_smallest) = covered.minimize(&request.tests, self.level);
         let names: Vec<_> = kept.iter().map(|index| request.tests[*index].name.as_str()).collect();
         Composition::save_list(&engine.workspace, &self.name, &names)?;

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use clap::Args;
-use clap::builder::RangedU64ValueParser;
 
 use super::configuring::Configuring;
 use super::context::{Interrupts, Invocation, tell};
 use super::coverage::Choosing;
 use super::progress::Progress;
-use crate::model::{Outcome, Problem, Result, Severity, limits, text};
+use crate::model::{Outcome, Problem, Result, Severity, text};
 use crate::report::{self, Report, Status};
 use crate::run::{self, End, Engine, Event, Options, Request, Selection, Strategy};
 use crate::store::{RunId, Store};
@@ -26,9 +25,6 @@ pub(super) struct Run {
     /// `paths.versions` lists]
     #[arg(long, value_name = "A,B[,C…]", value_delimiter = ',')]
     versions: Vec<String>,
-    /// How many sessions run at once [default: 4 for each processor]
-    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
-    jobs: Option<usize>,
     /// Take nothing from the cache
     #[arg(long)]
     fresh: bool,
@@ -43,7 +39,7 @@ pub(super) struct Run {
     #[command(flatten)]
     configuring: Configuring,
     #[command(flatten)]
-    spread: super::worker::Spread,
+    spread: super::spread::Spread,
 }
 
 impl Run {
@@ -52,7 +48,7 @@ impl Run {
         let workspace = invocation.workspace()?;
         let verdicts = workspace.verdicts()?;
         let strategy = self.choosing.strategy(&workspace)?;
-        let options = Options { jobs: self.jobs, fresh: self.fresh, watched: false, nats: self.spread.nats.clone() };
+        let options = Options { fresh: self.fresh, ..self.spread.options() };
         if let Some(suite) = self.suite.clone().filter(|_| self.watch) {
             let selection =
                 Selection { suite, tests: None, versions: self.versions(&workspace), strategy, ..Selection::default() };

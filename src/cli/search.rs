@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressBar;
 
 use super::context::{Invocation, tell};
 use super::verdict::chosen;
-use crate::model::{Configuration, Problem, Result, limits};
+use crate::model::{Configuration, Problem, Result};
 use crate::report::Report;
 use crate::run::{Configurable, Engine, Options, Request};
 use crate::store::{RunId, Store};
@@ -28,16 +27,13 @@ pub(super) struct Search {
     /// The run that numbers the groups [default: the latest]
     #[arg(long, value_name = "ID")]
     pub run: Option<RunId>,
-    /// How many sessions run at once [default: 4 for each processor]
-    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
-    jobs: Option<usize>,
     #[command(flatten)]
-    spread: super::worker::Spread,
+    spread: super::spread::Spread,
 }
 
 impl Search {
     pub fn options(&self) -> Options {
-        Options { jobs: self.jobs, nats: self.spread.nats.clone(), ..Options::default() }
+        self.spread.options()
     }
 
     pub fn prepare(

@@ -8,44 +8,37 @@ use anstyle::AnsiColor;
 use clap::Args;
 use serde_json::json;
 
-use super::context::{Interrupts, Invocation, tell, until_interrupted};
-use super::study_configurations::OfConfigurations;
+use super::context::{Interrupts, Invocation, tell};
+use super::spread::{Spread, engine};
 use crate::model::text::{one_line, visible};
 use crate::model::{Context, Result};
 use crate::report::Status;
 use crate::report::text::{BOLD, DIM};
-use crate::run::{Engine, Options};
-use crate::store::Store;
 use crate::study::{Design, FOLDER, Part, Progress, Results, Row, conduct, sheet};
 use crate::workspace::Workspace;
 
-/// Carries out a study of selection, minimization and ordering, or goes on with one that was stopped
+/// Carries out a study of selection and ordering or of configurations, or goes on with one that was stopped
 #[derive(Args)]
 pub(super) struct Study {
     /// The study that studies/NAME.toml describes; with none, lists them
-    #[arg(group = "subject")]
     name: Option<String>,
     /// Also write the CSV, SVG and JSON files into this folder
-    #[arg(long, value_name = "DIR", requires = "subject")]
+    #[arg(long, value_name = "DIR", requires = "name")]
     out: Option<PathBuf>,
     /// Measure again what was measured before
     #[arg(long, requires = "name")]
     fresh: bool,
     #[command(flatten)]
-    of: OfConfigurations,
+    spread: Spread,
 }
 
 impl Study {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
-        if let Some(suite) = &self.of.configurations {
-            return until_interrupted(self.of.execute(invocation, suite, self.out.as_deref())).await;
-        }
         let mut interrupts = Interrupts::new()?;
         let workspace = invocation.workspace()?;
         let Some(name) = &self.name else { return list(invocation, &workspace).map(|()| Status::Clean) };
         let design = Design::load(&workspace, name)?;
-        let store = Arc::new(Store::open(&workspace.state_folder())?);
-        let engine = Arc::new(Engine::new(Arc::clone(&workspace), store, Options::default())?);
+        let engine = Arc::new(engine(&workspace, self.spread.options())?);
         let progress = |progress| {
             if let Progress::Measuring { done, total, doing } = progress {
                 tell(&format!("{}/{total}  {}", done + 1, visible(doing)));
@@ -58,26 +51,27 @@ impl Study {
                 return engine.store.flush().map(|()| Status::Interrupted);
             }
         };
+        let files = results.files()?;
         if let Some(folder) = &self.out {
             std::fs::create_dir_all(folder).cannot("make", folder)?;
-            results
-                .files()?
+            files
                 .iter()
                 .try_for_each(|(name, text)| std::fs::write(folder.join(name), text).cannot("write in", folder))?;
         }
         let parts = || [Part::Tables, Part::Charts].map(|part| sheet(&results, part, columns()));
         invocation.print(|| json!(results), |out| write_rows(out, &parts().join(&Row::Text(String::new()))))?;
         let folder = self.out.unwrap_or_else(|| workspace.root.join(Results::folder(&design.name)));
-        tell(&format!("results.csv, matrix.csv and plot.svg are in {}", visible(folder.display().to_string())));
+        let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
+        tell(&format!("{} are in {}", names.join(", "), visible(folder.display().to_string())));
         Ok(Status::Clean)
     }
 }
 
-pub(super) fn columns() -> usize {
+fn columns() -> usize {
     crossterm::terminal::size().map_or(80, |(columns, _)| columns.max(40).into())
 }
 
-pub(super) fn write_rows(out: &mut impl Write, rows: &[Row]) -> std::io::Result<()> {
+fn write_rows(out: &mut impl Write, rows: &[Row]) -> std::io::Result<()> {
     let colour = AnsiColor::Cyan.on_default();
     rows.iter().try_for_each(|row| match row {
         Row::Heading(text) => writeln!(out, "{BOLD}{text}{BOLD:#}"),

@@ -1,24 +1,15 @@
-//! `gristmill worker`, and the flag that sends any command's sessions to workers.
+//! `gristmill worker`
 
-use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use clap::builder::{RangedU64ValueParser, TypedValueParser};
-use clap::error::ErrorKind;
-use clap::{Arg, Args, Command};
+use clap::Args;
 
 use super::context::{Interrupts, tell};
-use crate::model::{Problem, Result, limits};
+use super::spread::{ServerParser, jobs};
+use crate::model::{Problem, Result};
 use crate::report::Status;
 use crate::run::{self, Server, WorkerSettings};
 use crate::session::Pool;
-
-#[derive(Args)]
-pub(super) struct Spread {
-    /// Run the sessions on the workers of this NATS server
-    #[arg(long, value_name = "URL", value_parser = ServerParser)]
-    pub nats: Option<Server>,
-}
 
 /// Runs sessions for any command that is given the same `--nats`, until it is interrupted
 #[derive(Args)]
@@ -27,7 +18,7 @@ pub(super) struct Worker {
     #[arg(long, value_name = "URL", value_parser = ServerParser)]
     nats: Server,
     /// How many sessions run at once [default: 4 for each processor]
-    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::JOBS as u64))]
+    #[arg(long, short, value_name = "N", value_parser = jobs())]
     jobs: Option<usize>,
     /// What controllers call it [default: the host's name and the process id]
     #[arg(long)]
@@ -56,17 +47,4 @@ impl Worker {
 fn default_cache() -> Option<PathBuf> {
     let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("gristmill/worker"))
-}
-
-/// clap's own error would repeat the URL, with any password in it.
-#[derive(Clone)]
-struct ServerParser;
-
-impl TypedValueParser for ServerParser {
-    type Value = Server;
-
-    fn parse_ref(&self, command: &Command, _: Option<&Arg>, url: &OsStr) -> Result<Server, clap::Error> {
-        let refusal = |problem| command.clone().error(ErrorKind::ValueValidation, format!("--nats: {problem}"));
-        url.to_string_lossy().parse().map_err(refusal)
-    }
 }

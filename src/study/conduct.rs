@@ -36,6 +36,9 @@ pub async fn conduct(
     is_fresh: bool,
     progress: impl Fn(Progress),
 ) -> Result<Results> {
+    if design.is_of_configurations {
+        return super::configurations::conduct(engine, design, progress).await;
+    }
     let pairs = pairs(&engine.workspace, design)?;
     let total = design.suites.len() * design.granularities.len() * design.seeds.len() * pairs.len();
     let (mut results, mut done) = (Results { study: design.name.clone(), ..Results::default() }, 0);

@@ -77,6 +77,8 @@ pub struct Design {
     pub level: Level,
     pub seeds: Vec<u64>,
     pub repeats: usize,
+    /// It compares samples and orders of configurations, and has one suite, one seed and no techniques.
+    pub is_of_configurations: bool,
 }
 
 impl Design {
@@ -149,6 +151,17 @@ impl Design {
         for key in ["suites", "granularities", "techniques", "seeds"].into_iter().filter(|key| top.is_empty_list(key)) {
             top.report(key, Problem::new(format!("`{key}` is empty")).hint("leave it out for the default"));
         }
+        let is_of_configurations = top.get("configurations").unwrap_or(false);
+        let seeds = top.get("seeds").unwrap_or_else(|| vec![1]);
+        if is_of_configurations {
+            let others = ["granularities", "patches", "base", "techniques", "level", "repeats"];
+            for key in others.into_iter().filter(|key| top.has(key)) {
+                top.report(key, Problem::new(format!("a study of configurations has no `{key}`")).hint("remove it"));
+            }
+            for (key, _) in [("suites", suites.len()), ("seeds", seeds.len())].into_iter().filter(|it| it.1 > 1) {
+                top.report(key, Problem::new(format!("a study of configurations takes just one of `{key}`")));
+            }
+        }
         let mut techniques = top.each("techniques", Technique::named);
         if techniques.is_empty() {
             let orders = [Order::Written, Order::Random, Order::Additional, Order::Changed];
@@ -173,8 +186,9 @@ impl Design {
             // It is what the others are measured against.
             techniques: distinct([vec![Technique::Subset(Subset::RetestAll)], techniques].concat()),
             level: top.parsed("level", level).unwrap_or_default(),
-            seeds: top.get("seeds").unwrap_or_else(|| vec![1]),
+            seeds,
             repeats: repeats.unwrap_or(1),
+            is_of_configurations,
         }
     }
 

@@ -23,12 +23,12 @@ const COLOURS: [RGBColor; 8] = [
 ];
 
 /// Text that no spreadsheet takes for a formula.
-fn cell(text: &str) -> String {
+pub(super) fn cell(text: &str) -> String {
     let text = visible(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
-fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<String> {
+pub(super) fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     rows.into_iter().try_for_each(|row| writer.write_record(row)).context("cannot write CSV")?;
     Ok(String::from_utf8_lossy(&writer.into_inner().context("cannot write CSV")?).into_owned())

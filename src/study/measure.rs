@@ -64,7 +64,8 @@ impl Bench<'_> {
         let tests: Option<Vec<_>> = self.tests.iter().map(|test| twin.cache_key(test)).collect();
         let tags: Vec<_> = self.tests.iter().map(crate::coverage::is_always_run).collect();
         let rules = (workspace.config.rules.fingerprint(), &workspace.config.coverage.ignore);
-        let method = (design.subsets(), design.level as u8, design.repeats, self.engine.options.jobs);
+        let options = &self.engine.options;
+        let method = (design.subsets(), design.level as u8, design.repeats, options.jobs, options.nats.is_some());
         Ok(tests.zip(old.key.zip(new.key)).map(|keys| Hash::of_value(&("study", keys, tags, rules, method))))
     }
 

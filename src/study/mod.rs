@@ -1,7 +1,7 @@
 //! Experiments on selection, minimization and ordering, over suites, granularities and pairs of versions.
 
 mod conduct;
-pub mod configurations;
+mod configurations;
 mod design;
 mod export;
 mod measure;

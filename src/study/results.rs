@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
+use super::configurations::Comparison;
 use super::design::distinct;
 use super::metrics::mean;
 use super::{Design, export};
@@ -21,6 +22,9 @@ pub struct Results {
     pub subsets: Vec<SubsetRow>,
     pub orders: Vec<OrderRow>,
     pub matrix: Vec<Fault>,
+    /// A study of configurations has this in place of the rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub configurations: Option<Comparison>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,17 +144,21 @@ impl Results {
     }
 
     pub fn csv(&self) -> Result<String> {
-        export::table(self)
+        self.configurations.as_ref().map_or_else(|| export::table(self), Comparison::csv)
     }
 
     /// The results as files, each with its name.
-    pub fn files(&self) -> Result<[(&'static str, String); 4]> {
-        Ok([
-            (FILE, serde_json::to_string(self).context("cannot encode the results")?),
-            ("results.csv", self.csv()?),
-            ("matrix.csv", export::matrix(self)?),
-            ("plot.svg", export::plot(self).context("cannot draw the plot")?),
-        ])
+    pub fn files(&self) -> Result<Vec<(&'static str, String)>> {
+        let json = serde_json::to_string(self).context("cannot encode the results")?;
+        let mut files = vec![(FILE, json), ("results.csv", self.csv()?)];
+        match &self.configurations {
+            Some(comparison) => files.push(("plot.svg", comparison.svg()?)),
+            None => files.extend([
+                ("matrix.csv", export::matrix(self)?),
+                ("plot.svg", export::plot(self).context("cannot draw the plot")?),
+            ]),
+        }
+        Ok(files)
     }
 
     /// The rows of the fault matrix.

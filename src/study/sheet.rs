@@ -26,7 +26,7 @@ pub enum Part {
 
 /// Charts are drawn to fit in `columns`.
 pub fn sheet(results: &Results, part: Part, columns: usize) -> Vec<Row> {
-    let mut parts = Vec::new();
+    let mut parts = results.configurations.as_ref().map(|it| it.sheet(part, columns)).unwrap_or_default();
     for suite in results.suites() {
         let of_suite = || results.subsets.iter().filter(|row| row.setting.suite == suite);
         let pairs = distinct(of_suite().map(|row| &row.setting.pair));

@@ -4,14 +4,16 @@
 
 mod metrics;
 mod plots;
+mod tables;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::metrics::Matrix;
+use super::{Design, Progress, Results};
 use crate::model::{Configuration, Outcome, Problem, Result};
 use crate::run::{Configurable, Engine, Event, Request, Run};
 use crate::spec::covering::{Weights, regenerate, reorder};
@@ -23,12 +25,12 @@ use crate::triage::{SampleKind, groups};
 const SHUFFLES: usize = 50;
 const BUDGETS: [usize; 3] = [5, 10, 15];
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     pub pairs: Vec<PairFigures>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PairFigures {
     pub old: String,
     pub new: String,
@@ -45,9 +47,9 @@ pub struct PairFigures {
     pub orders: Vec<OrderFigures>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SampleFigures {
-    pub sample: &'static str,
+    pub sample: String,
     pub configurations: usize,
     pub faults_found: usize,
     /// One for each configuration. There is no `bc` without an instrumented build.
@@ -60,7 +62,7 @@ pub struct SampleFigures {
     pub ncf: Vec<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OrderFigures {
     pub technique: String,
     /// One for each budget.
@@ -78,16 +80,9 @@ struct Study<'a> {
     earlier: Option<Vec<(Vec<Cell>, BTreeSet<usize>)>>,
 }
 
-/// Studies the suite and the versions of `request`. `progress` is told of each step.
-pub async fn compare(
-    engine: &Arc<Engine>,
-    request: &Request,
-    seed: u64,
-    progress: impl Fn(String),
-) -> Result<Comparison> {
-    if request.subjects.len() < 2 {
-        return Err(Problem::new("a study needs at least two versions").hint("for example `--versions A,B,C`").into());
-    }
+/// Saves the results after each pair. A study that was stopped starts again, with the cache's help.
+pub(super) async fn conduct(engine: &Arc<Engine>, design: &Design, progress: impl Fn(Progress)) -> Result<Results> {
+    let (request, seed) = (&Request::new(&engine.workspace, &design.suites[0], &design.versions)?, design.seeds[0]);
     let configurable = Configurable::load(&engine.workspace)?;
     let (rows, random) =
         (SampleKind::Covering(2).rows(&configurable.model, seed)?, SampleKind::Random.rows(&configurable.model, seed)?);
@@ -97,12 +92,17 @@ pub async fn compare(
         ("random", configurable.configurations(&random)),
     ];
     let mut study = Study { engine, configurable, request, seed, rows, samples, earlier: None };
-    let mut pairs = Vec::new();
-    for pair in 0..request.subjects.len() - 1 {
-        progress(format!("{} → {}", request.subjects[pair].name(), request.subjects[pair + 1].name()));
-        pairs.push(study.pair(pair).await?);
+    let (mut results, total) =
+        (Results { study: design.name.clone(), ..Results::default() }, design.versions.len() - 1);
+    for (done, pair) in design.versions.windows(2).enumerate() {
+        progress(Progress::Measuring { done, total, doing: pair.join(" → ") });
+        let figures = study.pair(done).await?;
+        results.configurations.get_or_insert_default().pairs.push(figures);
+        results.is_complete = done + 1 == total;
+        results.save(&engine.workspace)?;
+        progress(Progress::Saved(results.clone()));
     }
-    Ok(Comparison { pairs })
+    Ok(results)
 }
 
 impl Study<'_> {
@@ -131,7 +131,7 @@ impl Study<'_> {
             let couples = || matrices.iter().tuple_combinations();
             let covered = configurations.iter().filter_map(|it| blocks.get(it));
             SampleFigures {
-                sample,
+                sample: (*sample).to_owned(),
                 configurations: configurations.len(),
                 faults_found: found.iter().flatten().unique().count(),
                 bc: covered.map(|(blocks, count)| metrics::percentage(blocks.len(), *count)).collect(),

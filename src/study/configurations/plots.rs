@@ -1,10 +1,11 @@
-//! A study of configurations as tables and box plots: in text, and in SVG.
+//! A study of configurations as box plots: in text, and in SVG.
 
+use itertools::Itertools;
 use plotters::prelude::*;
 use statrs::statistics::{Data, OrderStatistics};
 
 use super::{Comparison, PairFigures, SampleFigures};
-use crate::model::text::{counted, visible};
+use crate::model::text::visible;
 use crate::model::{Context, Result};
 use crate::study::Row;
 
@@ -19,28 +20,45 @@ const METRICS: [Metric; 5] = [
 ];
 
 /// The boxes of one metric on one pair.
-struct Plot {
+struct Plot<'a> {
     title: &'static str,
     top: f64,
     /// By sample: the least, the three quartiles and the most.
-    boxes: Vec<(&'static str, [f64; 5])>,
+    boxes: Vec<(&'a str, [f64; 5])>,
 }
 
 impl PairFigures {
-    fn title(&self) -> String {
+    pub(super) fn title(&self) -> String {
         visible(format!("{} → {}", self.old, self.new))
     }
 
-    fn plots(&self) -> impl Iterator<Item = Plot> {
+    fn plots(&self) -> impl Iterator<Item = Plot<'_>> {
         METRICS.into_iter().map(|(title, values)| {
-            let five = |sample: &SampleFigures| {
-                let mut data = Data::new(values(sample).to_vec());
-                (sample.sample, [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| data.quantile(share)))
-            };
             let top = if title.contains('%') { 100.0 } else { self.samples[1].configurations as f64 };
-            Plot { title, top, boxes: self.samples.iter().filter(|it| !values(it).is_empty()).map(five).collect() }
+            let samples = self.samples.iter().filter(|it| !values(it).is_empty());
+            Plot { title, top, boxes: samples.map(|it| (it.sample.as_str(), five(values(it)))).collect() }
         })
     }
+
+    /// Rows of harmless text that fit in `columns`.
+    pub(super) fn boxes(&self, columns: usize) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for Plot { title, top, boxes } in self.plots().filter(|plot| self.faults > 0 && !plot.boxes.is_empty()) {
+            rows.extend(rows.is_empty().then(|| Row::Heading(format!("{}: least, median and most", self.title()))));
+            rows.push(Row::Quiet(format!("{title}, from 0 to {top}")));
+            rows.extend(boxes.into_iter().map(|(sample, five)| Row::Bar {
+                label: format!("{:>9}  ", visible(sample)),
+                bar: drawn(five, top, columns.saturating_sub(31).clamp(10, 50)),
+                value: format!(" {:5.1} {:5.1} {:5.1}", five[0], five[2], five[4]),
+            }));
+        }
+        rows
+    }
+}
+
+fn five(values: &[f64]) -> [f64; 5] {
+    let mut data = Data::new(values.to_vec());
+    [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| data.quantile(share))
 }
 
 /// `├──▓▓┃▓▓▓──┤`.
@@ -58,47 +76,6 @@ fn drawn(five: [f64; 5], top: f64, room: usize) -> String {
 }
 
 impl Comparison {
-    /// Rows of harmless text that fit in `columns`.
-    pub fn sheet(&self, columns: usize) -> Vec<Row> {
-        let mut rows = Vec::new();
-        for pair in &self.pairs {
-            rows.push(Row::Heading(format!(
-                "{}: {}, in run {}",
-                pair.title(),
-                counted(pair.faults, "fault"),
-                pair.run
-            )));
-            rows.extend(
-                (pair.errors > 0).then(|| Row::Quiet(format!("tests that could not be compared: {}", pair.errors))),
-            );
-            rows.extend(pair.samples.iter().map(|SampleFigures { sample, configurations, faults_found, .. }| {
-                Row::Text(format!("{sample:>9}  found {faults_found} in {}", counted(*configurations, "configuration")))
-            }));
-            for Plot { title, top, boxes } in pair.plots().filter(|plot| pair.faults > 0 && !plot.boxes.is_empty()) {
-                rows.push(Row::Quiet(format!("{title}, from 0 to {top}: least, median and most")));
-                rows.extend(boxes.into_iter().map(|(sample, five)| Row::Bar {
-                    label: format!("{sample:>9}  "),
-                    bar: drawn(five, top, columns.saturating_sub(31).clamp(10, 50)),
-                    value: format!(" {:5.1} {:5.1} {:5.1}", five[0], five[2], five[4]),
-                }));
-            }
-            if pair.faults > 0 {
-                let [fc, ncf] =
-                    [pair.p_fc, pair.p_ncf].map(|it| it.map_or("all equal".to_owned(), |it| format!("p = {it:.4}")));
-                rows.push(Row::Text(format!("Wilcoxon rank-sum, array against random: FC {fc}, NCF {ncf}")));
-                let head: String = pair.budgets.iter().map(|budget| format!("{budget:>7}")).collect();
-                rows.push(Row::Quiet(format!("{:>20}{head}", "NAPFD at a budget of")));
-                rows.extend(pair.orders.iter().map(|order| {
-                    let cells: String = order.napfd.iter().map(|value| format!("{value:7.2}")).collect();
-                    Row::Text(format!("{:>20}{cells}", order.technique))
-                }));
-            }
-            rows.push(Row::Text(String::new()));
-        }
-        rows.pop();
-        rows
-    }
-
     /// A row of box plots for each pair.
     pub fn svg(&self) -> Result<String> {
         let mut svg = String::new();
@@ -106,14 +83,17 @@ impl Comparison {
     }
 
     fn draw(&self, svg: &mut String) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
-        let root = SVGBackend::with_string(svg, (300 * METRICS.len() as u32, 260 * self.pairs.len() as u32))
-            .into_drawing_area();
+        // With no instrumented build, no pair has a plot of blocks.
+        let rows = self.pairs.iter().map(|pair| (pair, pair.plots().filter(|it| !it.boxes.is_empty()).collect_vec()));
+        let rows = rows.collect_vec();
+        let columns = rows.iter().map(|(_, plots)| plots.len()).max().unwrap_or(1);
+        let root = SVGBackend::with_string(svg, (300 * columns as u32, 260 * rows.len() as u32)).into_drawing_area();
         root.fill(&WHITE)?;
-        let plots = self.pairs.iter().flat_map(|pair| pair.plots().map(move |plot| (pair, plot)));
-        let panels = root.split_evenly((self.pairs.len(), METRICS.len()));
-        for (panel, (pair, Plot { title, top, boxes })) in
-            panels.iter().zip(plots).filter(|(_, it)| !it.1.boxes.is_empty())
-        {
+        let panels = root.split_evenly((rows.len(), columns));
+        let placed = panels.chunks(columns).zip(rows).flat_map(|(panels, (pair, plots))| {
+            panels[columns - plots.len()..].iter().zip(plots).map(move |(panel, plot)| (panel, pair, plot))
+        });
+        for (panel, pair, Plot { title, top, boxes }) in placed {
             let mut chart = ChartBuilder::on(panel)
                 .caption(format!("{}: {title}", pair.title()), ("sans-serif", 16))
                 .margin(10)
@@ -127,6 +107,7 @@ impl Comparison {
                 .max_light_lines(0)
                 .x_labels(boxes.len())
                 .x_label_formatter(&name)
+                .y_label_formatter(&|y| y.to_string())
                 .draw()?;
             for (index, (_, [least, lower, median, upper, most])) in boxes.iter().enumerate() {
                 let x = index as f64;
