@@ -1,10 +1,14 @@
 //! Tests that must not overlap.
 
-use crate::cluster::Cluster;
+use std::path::Path;
+
+use rustix::process::Signal;
+
+use crate::cluster::{Cluster, Process, wait_until};
 use crate::project::{Project, assert_contains, named};
 
 /// Grains that use one folder outside the sandboxes, and log it if they ever meet there. Each differs, so it is rerun.
-fn contending(outside: &std::path::Path) -> Project {
+fn contending(outside: &Path) -> Project {
     let library = |word: &str| {
         let outside = outside.display();
         format!(
@@ -59,4 +63,73 @@ fn sessions_with_one_resource_never_overlap_on_workers() {
     let (report, _) = contending(outside.path()).json(&["run", "s", "--nats", &cluster.url]);
     assert_eq!(named(&report["pairs"][0], "differs"), ["a.gr", "b.gr", "t.ts"]);
     assert!(!outside.path().join("met").exists());
+}
+
+/// A run of one session that owns a resource. It waits until its own file in `outside` is gone, and then takes a step.
+struct Halted {
+    run: Process,
+    outside: Project,
+    _project: Project,
+}
+
+impl Halted {
+    fn start(cluster: &Cluster) -> Self {
+        let outside = Project::empty();
+        let project = Project::shell(&format!("cd {}", outside.root().display()), "");
+        let wait = "touch $$; while [ -e $$ ]; do sleep 0.05; done";
+        project.grain("g", format!("#@ resource: db\n#@ timeout: 100s\n{wait}\necho $$ >> steps\n"));
+        let run = Process::start(&mut project.command(&["run", "all", "--versions", "old", "--nats", &cluster.url]));
+        Self { run, outside, _project: project }
+    }
+
+    /// The id of a waiting subject other than `known`.
+    fn waiter(&self, known: &str) -> String {
+        let names = || self.outside.root().read_dir().unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+        wait_until("a session waits", || names().any(|name| name != known));
+        names().find(|name| name != known).unwrap()
+    }
+
+    fn release(&self, waiter: &str) {
+        std::fs::remove_file(self.outside.path(waiter)).unwrap();
+    }
+
+    fn check_that_only(mut self, waiter: &str) {
+        self.release(waiter);
+        assert_eq!(self.run.finish().0, Some(0), "{}", self.run.log());
+        assert_eq!(self.outside.read("steps"), format!("{waiter}\n"));
+    }
+}
+
+fn is_alive(process: &str) -> bool {
+    Path::new("/proc").join(process).exists()
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_that_thaws_after_its_lease_kills_its_session_before_the_next_input() {
+    let cluster = Cluster::start();
+    let frozen = cluster.worker("frozen", 1);
+    let halted = Halted::start(&cluster);
+    let first = halted.waiter("");
+    frozen.signal(Signal::STOP);
+    halted.release(&first);
+    let _other = cluster.worker("other", 1);
+    let second = halted.waiter(&first);
+    frozen.signal(Signal::CONT);
+    wait_until("the first session has ended", || !is_alive(&first));
+    halted.check_that_only(&second);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_that_is_cut_off_kills_its_session_when_its_lease_runs_out() {
+    let cluster = Cluster::start();
+    let _worker = cluster.worker("a", 1);
+    let halted = Halted::start(&cluster);
+    let first = halted.waiter("");
+    cluster.server.signal(Signal::STOP);
+    wait_until("the first session has ended", || !is_alive(&first));
+    cluster.server.signal(Signal::CONT);
+    let second = halted.waiter(&first);
+    halted.check_that_only(&second);
 }

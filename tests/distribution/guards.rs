@@ -1,12 +1,10 @@
-//! Servers and workers that cannot be used, and credentials.
-
-use std::process::Command;
+//! Servers and workers that cannot be used.
 
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, Process};
-use crate::project::{GRISTMILL, Output, Project, assert_contains};
+use crate::project::{Output, Project, assert_contains};
 
 #[track_caller]
 fn assert_refused(output: Output, wanted: &str) {
@@ -56,26 +54,4 @@ fn workers_of_another_release_or_another_kind_of_machine_are_named() {
     });
     ["it runs Gristmill 0.0.1", "its machine is plan9"].iter().for_each(|wanted| assert_contains(&log, wanted));
     assert!(!log.contains('\x1b'));
-}
-
-#[test]
-#[ignore = "needs nats-server"]
-fn a_run_goes_through_tls_with_a_token_from_a_file() {
-    let project = Project::doing("true", "true");
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
-                   -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    let made = Command::new("openssl").args(request.split_whitespace()).current_dir(project.root()).output();
-    assert!(made.unwrap().status.success());
-    let (certificate, key) = (project.path("cert.pem"), project.path("key.pem"));
-    let mut cluster = Cluster::configured(&format!(
-        "tls {{ cert_file: {certificate:?}, key_file: {key:?} }}\nauthorization {{ token: \"open-sesame\" }}"
-    ));
-    cluster.url = cluster.url.replace("nats://", "tls://");
-    project.write("token", "open-sesame\n");
-    let (trust, token) = (("GRISTMILL_NATS_CA", certificate), ("GRISTMILL_NATS_TOKEN_FILE", project.path("token")));
-    let _worker = cluster.worker_from(Command::new(GRISTMILL).envs([trust.clone(), token.clone()]), "a", 1);
-    let run = |variables: Vec<_>| Output::of(project.command(&["run", "all", "--nats", &cluster.url]).envs(variables));
-    assert_refused(run(vec![trust.clone()]), "authorization");
-    assert_refused(run(vec![token.clone()]), "cannot connect");
-    assert_eq!(run(vec![trust, token]).code, 0);
 }

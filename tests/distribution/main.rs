@@ -3,7 +3,9 @@
 #[path = "../support/cluster.rs"]
 #[allow(dead_code)]
 mod cluster;
+mod commands;
 mod conflicts;
+mod credentials;
 mod failures;
 mod guards;
 #[path = "../support/headless.rs"]

@@ -108,6 +108,60 @@ fn a_version_that_starts_everywhere_but_on_one_worker_does_not_differ() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_file_that_a_worker_lacks_does_not_make_a_test_the_same() {
+    let (outside, cluster) = (Project::empty(), Cluster::start());
+    let file = outside.write("table", "abc\n").path("table").display().to_string();
+    let reading = |library: &str| {
+        Project::shell(&format!("{library}\ncut() {{ head -c1; }}"), &format!("{library}\ncut() {{ head -c2; }}"))
+    };
+    // The file is named by a complaint, by the grain, and by the script that the command runs.
+    let projects = [reading(&format!("file={file}")), reading(""), reading("")];
+    projects[0].grain("g", "cat $file | cut\n");
+    projects[1].grain("g", format!("cat {file} 2>/dev/null | cut\n"));
+    for script in ["old/repl", "new/repl"] {
+        projects[2].script(script, &projects[2].read(script).replace("while", &format!("file={file}\nwhile")));
+    }
+    projects[2].grain("g", "cat $file 2>/dev/null | cut\n");
+
+    let _lacking = cluster.blind_worker("lacking", 3, outside.root());
+    let runs = projects.each_ref().map(|it| Process::start(&mut it.command(&["run", "all", "--nats", &cluster.url])));
+    for mut run in runs {
+        assert_eq!(run.finish().0, Some(2), "{}", run.log());
+        assert_contains(&run.log(), &format!("it lacks {file}"));
+    }
+    let _fit = cluster.worker("fit", 1);
+    assert_eq!(failures(&projects[1].json(&["run", "all", "--nats", &cluster.url]).0), [vec!["g.gr"], vec![]]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_whose_file_has_other_contents_gets_no_work() {
+    let (ours, theirs, cluster) = (Project::empty(), Project::empty(), Cluster::start());
+    let project = Project::shell("", "");
+    project.grain("g", format!("cat {}\n", ours.write("table", "one").path("table").display()));
+    let mut wrapper = Command::new("bwrap");
+    wrapper.args(["--die-with-parent", "--dev-bind", "/", "/", "--bind"]);
+    wrapper.args([theirs.write("table", "two").root(), ours.root()]).arg(GRISTMILL);
+    let _odd = cluster.worker_from(&mut wrapper, "odd", 1);
+    assert_contains(
+        &project.gristmill(&["run", "all", "--nats", &cluster.url]).stderr,
+        "not the same as the controller's",
+    );
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_path_at_which_a_version_was_built_is_masked_on_workers_too() {
+    let (project, cluster) = (Project::doing("echo $built", "echo $built"), Cluster::start());
+    for library in ["old/lib.sh", "new/lib.sh"] {
+        project.write(library, format!("built={}\n{}", project.path(library).display(), project.read(library)));
+    }
+    let _worker = cluster.blind_worker("a", 1, project.root());
+    assert_eq!(project.json(&["run", "all", "--nats", &cluster.url]).1, 0);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn a_version_that_starts_nowhere_has_the_outcome_that_it_has_here() {
     let (project, cluster) = (Project::shell("", "exit 3"), Cluster::start());
     project.grain("g", "true\n");

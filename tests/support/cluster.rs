@@ -48,6 +48,12 @@ impl Process {
         self
     }
 
+    /// How many sessions a worker has run for the controllers that it has left.
+    pub fn sessions(&self) -> usize {
+        let count = |line: &str| line.split_once(" after ")?.1.split(' ').next()?.parse::<usize>().ok();
+        self.log().lines().filter_map(count).sum()
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
