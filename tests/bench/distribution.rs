@@ -22,7 +22,7 @@ fn workers(cluster: &Cluster, count: usize, jobs: usize) -> Vec<Process> {
 }
 
 /// The subject waits instead of computing, so that one machine can stand for many. Each worker has the same share of
-/// tests in both runs, so an ideal speed-up would make them take equally long.
+/// tests in both runs, so an ideal speed-up would make them take equally long. Start-up and shipping count.
 pub fn speed_up() {
     const EACH: usize = 20;
     let wall = |count| {
@@ -33,22 +33,27 @@ pub fn speed_up() {
         cost.wall.as_secs_f64()
     };
     let share = wall(1) / wall(16);
-    println!("speed-up {:.1}, {:.0}% of ideal", 16.0 * share, 100.0 * share);
+    println!("speed-up {:.1}, {:.0}% of ideal (target: 90%)", 16.0 * share, 100.0 * share);
 }
 
-/// Processor time for each further test of two sessions. Workers are not the controller's children, so none is theirs.
+/// So far, of all its threads.
+fn processor_time(process: &Process) -> Duration {
+    let status = std::fs::read_to_string(format!("/proc/{}/stat", process.child.id())).unwrap();
+    let ticks: u64 = status.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum();
+    Duration::from_millis(10 * ticks)
+}
+
+/// Processor time for each test of two sessions, start-up included. Workers are not the controller's children, so none
+/// is theirs.
 pub fn controller() {
     const TESTS: u32 = 4000;
     let (project, cluster) = (uniform(TESTS as usize, "echo hello"), Cluster::start());
     let _workers = workers(&cluster, 2, 4);
-    let servers_time = || {
-        let status = std::fs::read_to_string(format!("/proc/{}/stat", cluster.server.child.id())).unwrap();
-        let ticks: u64 = status.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum();
-        Duration::from_millis(10 * ticks)
-    };
-    let (one, before) = (run(&project, &cluster, "00000"), servers_time());
+    let before = processor_time(&cluster.server);
     let all = run(&project, &cluster, "all");
     println!("{TESTS} tests {all}");
-    println!("controller {:.3?} a test", all.processor.saturating_sub(one.processor) / (TESTS - 1));
-    println!("server     {:.3?} a test", (servers_time() - before) / TESTS);
+    for (name, time) in [("controller", all.processor), ("server", processor_time(&cluster.server) - before)] {
+        let each = time.as_secs_f64() / f64::from(TESTS);
+        println!("{name:10} {:.2} ms a test, so one core carries {:.0} tests a second", each * 1e3, 1.0 / each);
+    }
 }
