@@ -6,6 +6,8 @@ mod project;
 #[path = "support/terminal.rs"]
 mod terminal;
 
+use std::process::Command;
+
 use project::{Project, assert_contains, named};
 use serde_json::{Value, json};
 
@@ -73,6 +75,71 @@ fn a_boundary_value_crashes_a_single_version() {
     project.grain("share", "share 4\n");
     let (report, code) = hunt(&project, "old", &["--count", "60", "--findings", "1"]);
     assert_eq!((code, findings(&report)), (2, vec![("crash", vec!["share 0"])]));
+}
+
+#[test]
+fn a_hang_is_paid_for_once() {
+    let project = Project::shell("walk() { [ \"$1\" = 3 ] || sleep 600; echo there; }", "");
+    project.configure("timeout = '1s'").grain("near", "walk 3\n").grain("far", "walk 4\n");
+    let (report, code) = hunt(&project, "old", &["--count", "12"]);
+    assert_eq!((code, findings(&report)), (2, vec![("hang", vec!["walk 4"])]));
+    assert_eq!((&report["hunt"]["sequences"], &report["hunt"]["timeouts"]), (&json!(12), &json!(1)));
+}
+
+#[test]
+fn a_noisy_variant_is_no_finding_and_costs_few_sessions() {
+    let deal = "deal() { if [ \"$1\" = 0 ]; then tr -dc 'a-z\\n' < /dev/urandom | head -n 40; else echo none; fi; }";
+    let project = Project::shell(deal, deal);
+    project.grain("deal", "deal 1\n");
+    let (report, code) = hunt(&project, "old,new", &["--count", "5"]);
+    assert_eq!((code, findings(&report)), (0, vec![]));
+    assert!(report["hunt"]["sessions"].as_u64().is_some_and(|sessions| (16..60).contains(&sessions)), "{report:#}");
+}
+
+/// Of its many commands, only `knock` counts, and only coverage shows that it does.
+const DOOR: &str = r#"#include <stdio.h>
+#include <string.h>
+static int knocks, echoes;
+static const char *knock(void) {
+    if (++knocks > 4)
+        echoes++;
+    return knocks == 15 ? "ANSWER" : "quiet";
+}
+int main(void) {
+    char line[99];
+    while (printf("> "), fflush(stdout), fgets(line, sizeof line, stdin))
+        puts(strcmp(line, "knock\n") == 0 ? knock() : "quiet");
+}
+"#;
+
+#[test]
+fn coverage_steers_toward_a_changed_function_and_picks_the_steady_suite() {
+    let project = Project::empty();
+    project.write("gristmill.toml", "[client]\ncommand = '{version}/door'\nprompt = '> $'\n");
+    for (name, answer) in [("old", "come in"), ("new", "go away")] {
+        project.write(&format!("{name}-source/door.c"), DOOR.replace("ANSWER", answer));
+        let build = format!(
+            "mkdir {name} {name}-counting && cc -o {name}/door {name}-source/door.c && \
+             cd {name}-counting && cc --coverage -o door ../{name}-source/door.c"
+        );
+        assert!(Command::new("sh").args(["-c", &build]).current_dir(project.root()).status().unwrap().success());
+        project.configure(&format!(
+            "[[version]]\nname = '{name}'\npath = '{name}'\nsource = '{name}-source'\ninstrumented = '{name}-counting'"
+        ));
+    }
+    for number in 1..32 {
+        project.grain(&format!("wait{number}"), format!("wait{number}\n"));
+    }
+    project.grain("knock", "knock\n");
+    let (guided, _) = hunt(&project, "old,new", &["--count", "35", "--findings", "1"]);
+    assert_eq!(findings(&guided), [("differs", vec!["knock"; 15])]);
+    let (unguided, _) = hunt(&project, "old,new", &["--count", "35", "--no-coverage"]);
+    assert_eq!((findings(&unguided), &unguided["hunt"]["coverage"]), (vec![], &json!(false)));
+
+    let (alone, _) = hunt(&project, "old", &["--count", "60", "--save-steady"]);
+    assert!((1..=2).contains(&alone["hunt"]["steady"].as_array().unwrap().len()), "{alone:#}");
+    let reached = |suite| project.json(&["coverage", suite, "--versions", "old"]).0["reached"]["blocks"].as_u64();
+    assert!(reached("steady") > reached("all"));
 }
 
 #[test]

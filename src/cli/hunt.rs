@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::context::{Interrupts, Invocation, tell};
-use crate::hunt::{self, Finding, FindingKind, Haul, Offers, Progress, Settings};
+use crate::hunt::{self, Finding, Haul, Offers, Progress, Settings};
 use crate::model::Result;
 use crate::model::text::{counted, shortened, visible};
 use crate::report::{self, Report, Status};
@@ -40,7 +40,7 @@ pub(super) struct Hunt {
     /// Save the findings as tests, in the suite `hunted`
     #[arg(long)]
     save: bool,
-    /// Save the steady sequences that reached something new, in the suite `steady`
+    /// Save the steady sequences that added coverage or, without any, reached something new, in the suite `steady`
     #[arg(long)]
     save_steady: bool,
     /// Do not hunt, but save the findings, or with --save-steady the steady sequences, of this earlier hunt
@@ -49,6 +49,9 @@ pub(super) struct Hunt {
     /// Try plain random sequences of the grains, with no feedback and no varied arguments
     #[arg(long)]
     blind: bool,
+    /// Do not use the old version's instrumented build
+    #[arg(long)]
+    no_coverage: bool,
     /// Do not confine the subject with bubblewrap
     #[arg(long)]
     unconfined: bool,
@@ -109,6 +112,7 @@ impl Hunt {
             findings: self.findings.map(usize::from),
             without: self.without.clone(),
             is_blind: self.blind,
+            ignores_coverage: self.no_coverage,
             is_unconfined: self.unconfined,
             jobs: self.spread.jobs,
             nats: self.spread.nats.clone(),
@@ -150,7 +154,8 @@ async fn follow(root: &std::path::Path, settings: &Settings, stop: &Cancellation
 }
 
 fn list(out: &mut impl Write, settings: &Settings, progress: &Progress) -> io::Result<()> {
-    let (behaviour, existence): (Vec<_>, Vec<_>) = progress.findings.iter().partition(|it| it.kind < FindingKind::Gone);
+    let (existence, behaviour): (Vec<_>, Vec<_>) =
+        progress.findings.iter().partition(|it| it.kind.is_about_existence());
     for (heading, findings) in [("Behaviour", behaviour), ("Commands that only one version has", existence)] {
         if !findings.is_empty() {
             writeln!(out, "{heading}")?;
@@ -168,20 +173,23 @@ fn list(out: &mut impl Write, settings: &Settings, progress: &Progress) -> io::R
         }
     }
     let (findings, seconds) = (counted(progress.findings.len(), "finding"), progress.elapsed.as_secs_f64());
-    writeln!(out, "{findings} in {seconds:.1} s with seed {}: {}", settings.seed, progress.counts())
+    let guide = if progress.has_coverage { " and coverage" } else { "" };
+    writeln!(out, "{findings} in {seconds:.1} s with seed {}{guide}: {}", settings.seed, progress.counts())
 }
 
 fn describe(settings: &Settings, Haul { progress, offers, .. }: &Haul) -> Value {
     let finding = |it: &Finding| {
         json!({
             "kind": it.kind.name(), "test": it.offer.name, "title": it.title, "commands": it.commands,
-            "in_universe": it.is_in_universe, "seconds": it.elapsed.as_secs_f64(), "sessions": it.sessions,
+            "sources": it.sources, "in_universe": it.is_in_universe, "seconds": it.elapsed.as_secs_f64(),
+            "sessions": it.effort.sessions,
         })
     };
     json!({
         "seed": settings.seed, "seconds": progress.elapsed.as_secs_f64(), "sequences": progress.sequences,
-        "sessions": progress.sessions, "behaviours": progress.behaviours, "unsteady": progress.unsteady,
-        "confined": progress.is_confined,
+        "sessions": progress.effort.sessions, "steps": progress.effort.steps, "timeouts": progress.effort.timeouts,
+        "behaviours": progress.behaviours, "unsteady": progress.unsteady,
+        "confined": progress.is_confined, "coverage": progress.has_coverage,
         "findings": progress.findings.iter().map(finding).collect::<Vec<_>>(),
         "steady": offers.steady.iter().map(|offer| &offer.name).collect::<Vec<_>>(),
     })

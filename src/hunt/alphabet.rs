@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::BARRED_TAG;
 use super::vary::Vocabulary;
-use crate::model::{Grain, Input, Problem, Result, Step};
+use crate::model::{Fingerprint, Grain, Input, Problem, Result, Step, User};
 use crate::spec::generate::{Draft, GENERATED, all_drafts};
 use crate::workspace::{StepLine, Workspace, parse_grain};
 
@@ -19,6 +19,8 @@ pub(super) struct Action {
     /// The first word of the grain.
     pub verb: String,
     pub folder: String,
+    /// Grains with one verb in one folder are kin, and likely to fail alike.
+    pub kin: Fingerprint,
     pub is_default_user: bool,
 }
 
@@ -29,14 +31,25 @@ pub(super) struct Move {
     pub action: usize,
     pub step: Step,
     pub is_varied: bool,
+    /// Whether it gets only a short time to answer.
+    pub is_hurried: bool,
+}
+
+impl Move {
+    /// With a variant of its grain.
+    pub fn with(&self, grain: Grain) -> Self {
+        Self { step: Step { grain: Arc::new(grain), ..self.step.clone() }, is_varied: true, ..*self }
+    }
 }
 
 pub(super) struct Alphabet {
     pub actions: Vec<Action>,
     /// The grains that were written by hand, each alone.
     pub grains: Vec<Vec<Move>>,
-    /// The stories, and what specs generate.
+    /// The stories, and then what specs generate.
     pub others: Vec<Vec<Move>>,
+    /// Those of the actions, less the default one.
+    pub users: Vec<Arc<User>>,
     pub vocabulary: Vocabulary,
 }
 
@@ -68,33 +81,37 @@ impl Alphabet {
             let action = *indices.entry((step.grain.name.clone(), step.user.name.clone())).or_insert_with(|| {
                 let folder = step.grain.name.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
                 let is_default_user = step.user.name == default_user;
-                actions.push(Action { verb: verb_of(&step.grain), step: step.clone(), folder, is_default_user });
+                let verb = verb_of(&step.grain);
+                let kin = Fingerprint::of(&(&verb, &folder));
+                actions.push(Action { step: step.clone(), verb, folder, kin, is_default_user });
                 actions.len() - 1
             });
-            Move { action, step, is_varied: false }
+            Move { action, step, is_varied: false, is_hurried: false }
         };
         let sequences = sequences.into_iter().map(|steps| steps.into_iter().map(&mut to_move).collect::<Vec<_>>());
-        let (grains, others) =
-            sequences.partition(|it| it.len() == 1 && !Path::new(&it[0].step.grain.name).starts_with(GENERATED));
+        let (grains, others) = sequences.partition(|it| it.len() == 1 && !is_generated(it));
         if actions.is_empty() {
             let hint = format!("a hunt starts from the grains that are not tagged `{BARRED_TAG}`, and from specs");
             return Err(Problem::new("there is no grain to hunt with").hint(hint).into());
         }
-        Ok(Self {
-            grains: verbs_in_turn(grains, &actions),
-            others: verbs_in_turn(others, &actions),
-            actions,
-            vocabulary,
-        })
+        let strangers = actions.iter().filter(|action| !action.is_default_user).map(|action| &action.step.user);
+        let users = BTreeMap::from_iter(strangers.map(|user| (&user.name, Arc::clone(user)))).into_values().collect();
+        let (grains, mut others) = (verbs_in_turn(grains, &actions), verbs_in_turn(others, &actions));
+        others.sort_by_cached_key(|moves| is_generated(moves));
+        Ok(Self { actions, grains, others, users, vocabulary })
     }
 
     pub fn plain_move(&self, action: usize) -> Move {
-        Move { action, step: self.actions[action].step.clone(), is_varied: false }
+        Move { action, step: self.actions[action].step.clone(), is_varied: false, is_hurried: false }
     }
 
     pub fn first_sequence(&self) -> Vec<Move> {
         vec![self.plain_move(0)]
     }
+}
+
+fn is_generated(moves: &[Move]) -> bool {
+    moves.iter().any(|it| Path::new(&it.step.grain.name).starts_with(GENERATED))
 }
 
 fn steps_of(workspace: &Workspace, draft: &Draft) -> Result<Vec<Step>> {

@@ -1,184 +1,151 @@
-//! What a hunt has learnt, and the sequences that it makes of that. Nothing here runs anything.
+//! Making new sequences from what a hunt has learnt.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
 
 use super::alphabet::{Alphabet, Move};
-use super::answer::Answer;
+use super::lore::{Habit, Lore, Manner, Stem};
 use super::vary::Words;
-use crate::model::Fingerprint;
+use crate::model::Grain;
 
-/// Starting a session costs far more than a command, so a sequence grows by many at once.
-const BURST: usize = 24;
-const LONGEST_STEM: usize = 16;
-/// About as long as a stem with its burst.
-const BLIND_LENGTH: usize = 32;
+/// Starting a session costs far more than a command, so a sequence grows by many at once, to this length.
+const LENGTH: usize = 48;
+const MOST_REPEATS: usize = 20;
 
-/// What an action did when it was first tried.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Manner {
-    #[default]
-    Untried,
-    /// It is unsteady, hangs, or ends the session.
-    Unfit,
-    Refused,
-    ChangesNothing,
-    /// Accepted, and whether it changes the data cannot be told.
-    Accepted,
-    /// It changes the data, or it is accepted only in some states.
-    Stateful,
+/// The workspace's own grains, stories and frames, strung together at random.
+pub(super) fn blind(alphabet: &Alphabet, count: usize, random: &mut Rng) -> Vec<Vec<Move>> {
+    let pool: Vec<_> = alphabet.grains.iter().chain(&alphabet.others).collect();
+    let mut sequence =
+        || std::iter::from_fn(|| random.choice(&pool).copied()).flatten().take(LENGTH).cloned().collect();
+    (0..count).map(|_| sequence()).collect()
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Lore {
-    pub manner: Manner,
-    /// Whether a grain of the same command has hung.
-    pub is_retired: bool,
-    /// How often it has shown a difference, which then hid whatever came after.
-    pub differences: u32,
+/// None, while no action is known to be fit.
+pub(super) fn bred(lore: &Lore, count: usize, random: &mut Rng) -> Vec<Vec<Move>> {
+    let mut breeder = Breeder { lore, weights: weights(lore), aims: aims(lore), random };
+    (0..count).map_while(|_| breeder.sequence()).collect()
 }
 
-/// A sequence that is worth extending, with the names and ids that it printed.
-#[derive(Clone, Default)]
-struct Stem {
-    moves: Vec<Move>,
-    seen: Words,
+/// What is known to differ is drawn less.
+fn freshness(habit: &Habit) -> f64 {
+    0.25_f64.powi(habit.differences.min(4) as i32)
 }
 
-/// What a sequence reached that none had before.
-pub(super) struct Novelty {
-    /// How many of its moves it took.
-    pub length: usize,
+/// How often each action is drawn.
+fn weights(lore: &Lore) -> Vec<f64> {
+    let mut grains_of_verb: HashMap<&str, f64> = HashMap::new();
+    let all = || lore.alphabet.actions.iter().zip(&lore.habits);
+    for (action, _) in all().filter(|(_, habit)| habit.manner != Manner::Untried) {
+        *grains_of_verb.entry(&action.verb).or_default() += 1.0;
+    }
+    let weights = all().enumerate().map(|(index, (action, habit))| {
+        let base = match habit.manner {
+            _ if !lore.may_send(index) => return 0.0,
+            Manner::Untried | Manner::Unfit => return 0.0,
+            Manner::Refused => 1.0,
+            Manner::ChangesNothing => 2.0,
+            Manner::Accepted => 3.0,
+            Manner::Stateful => 4.0,
+        };
+        // A change of user costs a login.
+        let of_user = if action.is_default_user { 1.0 } else { 0.3 };
+        // A command with many grains gets more turns than one with few, but not in proportion.
+        base * of_user * freshness(habit) / grains_of_verb[action.verb.as_str()].sqrt()
+    });
+    weights.collect()
 }
 
-pub(super) struct Breeder {
-    pub alphabet: Alphabet,
-    /// By action.
-    pub lore: Vec<Lore>,
-    stems: Vec<Stem>,
-    behaviours: HashSet<Fingerprint>,
-    random: Rng,
+/// How often each function is aimed at: never, unless it changed and some action leads to it.
+fn aims(lore: &Lore) -> Vec<f64> {
+    let mut aims = vec![0.0_f64; lore.habits.iter().map(|habit| habit.reach.len()).max().unwrap_or(0)];
+    for (_, habit) in lore.habits.iter().enumerate().filter(|(action, _)| lore.may_send(*action)) {
+        habit.reach.ones().for_each(|function| aims[function] = aims[function].max(freshness(habit)));
+    }
+    aims
 }
 
-impl Breeder {
-    pub fn new(alphabet: Alphabet, seed: u64) -> Self {
-        let (lore, random) = (vec![Lore::default(); alphabet.actions.len()], Rng::with_seed(seed));
-        Self { alphabet, lore, stems: Vec::new(), behaviours: HashSet::new(), random }
-    }
+struct Breeder<'a> {
+    lore: &'a Lore,
+    weights: Vec<f64>,
+    aims: Vec<f64>,
+    random: &'a mut Rng,
+}
 
-    pub fn behaviours(&self) -> usize {
-        self.behaviours.len()
-    }
+impl Breeder<'_> {
+    /// Each sequence dwells on one changed function or one command, and varies its arguments at a rate of its own.
+    /// Limits lie deep, where an even mix of everything seldom gets.
+    fn sequence(&mut self) -> Option<Vec<Move>> {
+        let (lore, actions) = (self.lore, &self.lore.alphabet.actions);
+        let aim = draw(&self.aims, |_| true, self.random).filter(|_| self.random.u8(..8) > 0);
+        let is_aimed_at = |action: usize| aim.is_none_or(|function| lore.habits[action].reach.contains(function));
+        let pivot = self.draw(is_aimed_at).or_else(|| self.draw(|_| true))?;
+        let variety = self.random.choice([0.1, 0.4, 0.7])?;
+        let stranger = self.random.choice(&lore.alphabet.users).filter(|_| self.random.u8(..3) == 0);
 
-    pub fn stems(&self) -> usize {
-        self.stems.len()
-    }
-
-    /// Grains at random, as they are.
-    pub fn blind(&mut self, count: usize) -> Vec<Vec<Move>> {
-        let Alphabet { grains, others, .. } = &self.alphabet;
-        let pool = if grains.is_empty() { others } else { grains };
-        let mut sequence = || (0..BLIND_LENGTH).flat_map(|_| pool[self.random.usize(..pool.len())].clone()).collect();
-        (0..count).map(|_| sequence()).collect()
-    }
-
-    /// None, while no action is known to be fit.
-    pub fn breed(&mut self, count: usize) -> Vec<Vec<Move>> {
-        let weights = self.weights();
-        if weights.iter().all(|weight| *weight == 0.0) {
-            return Vec::new();
-        }
-        (0..count).map(|_| self.extended(&weights)).collect()
-    }
-
-    fn weights(&self) -> Vec<f64> {
-        let mut grains_of_verb: BTreeMap<&str, f64> = BTreeMap::new();
-        let all = || self.alphabet.actions.iter().zip(&self.lore);
-        for (action, _) in all().filter(|(_, lore)| lore.manner != Manner::Untried) {
-            *grains_of_verb.entry(&action.verb).or_default() += 1.0;
-        }
-        let weights = all().map(|(action, lore)| {
-            let base = match lore.manner {
-                Manner::Untried | Manner::Unfit => return 0.0,
-                _ if lore.is_retired => return 0.0,
-                Manner::Refused => 1.0,
-                Manner::ChangesNothing => 2.0,
-                Manner::Accepted => 3.0,
-                Manner::Stateful => 4.0,
+        let Stem { mut moves, mut seen, .. } = self.stem(aim);
+        let mut user = None;
+        while moves.len() < LENGTH {
+            let last = moves.last().map_or(pivot, |last| last.action);
+            let action = match self.random.u8(..8) {
+                0 | 1 => self.draw(|it| actions[it].verb == actions[pivot].verb && is_aimed_at(it)),
+                2 | 3 => self.draw(is_aimed_at),
+                // Grains that lie together tend to work on the same things.
+                4 | 5 => self.draw(|it| actions[it].folder == actions[last].folder),
+                _ => self.draw(|_| true),
             };
-            let steered = if action.is_default_user { 1.0 } else { 0.3 };
-            // A command with many grains gets more turns than one with few, but not in proportion.
-            base * steered / grains_of_verb[action.verb.as_str()].sqrt() / 4_f64.powi(lore.differences.min(4) as i32)
-        });
-        weights.collect()
-    }
-
-    fn extended(&mut self, weights: &[f64]) -> Vec<Move> {
-        let (actions, random) = (&self.alphabet.actions, &mut self.random);
-        // The later of two, since later stems reach further.
-        let drawn = [(); 2].map(|()| random.usize(..=self.stems.len())).into_iter().max().unwrap_or(0);
-        let stem = self.stems.get(drawn).filter(|_| random.u8(..4) > 0);
-        let Stem { mut moves, mut seen } = stem.cloned().unwrap_or_default();
-        moves.retain(|it| self.lore[it.action].manner != Manner::Unfit);
-        let stranger = (random.u8(..8) == 0).then(|| &actions[random.usize(..actions.len())].step.user);
-        for _ in 0..BURST {
-            // Grains that lie together tend to work on the same things.
-            let folder = moves.last().filter(|_| random.bool()).map(|last| &actions[last.action].folder);
-            let near = |index: usize| folder.is_none_or(|folder| actions[index].folder == *folder);
-            let Some(action) = draw(weights, near, random) else { continue };
-            let mut next = self.alphabet.plain_move(action);
-            while random.u8(..5) < 2 {
-                let Some(grain) = self.alphabet.vocabulary.vary(&next.step.grain, &seen, random) else { break };
-                (next.step.grain, next.is_varied) = (Arc::new(grain), true);
+            let mut next = self.varied(action.unwrap_or(pivot), variety, &seen);
+            if self.random.u8(..8) == 0 {
+                user = stranger.filter(|_| user.is_none());
             }
-            if let Some(user) = stranger.filter(|_| random.u8(..3) == 0) {
-                next.step.user = Arc::clone(user);
-            }
+            next.step.user = user.map_or(next.step.user, Arc::clone);
             seen.add_arguments(&next.step.grain);
-            moves.push(next);
-            // Doing a thing again runs into limits and duplicates.
-            while random.u8(..10) == 0 {
-                moves.extend(moves.last().cloned());
-            }
+            self.push(next, &mut moves);
         }
-        moves
+        moves.truncate(LENGTH);
+        Some(moves)
     }
 
-    /// Notes what a sequence printed, and which files it changed.
-    pub fn learn(&mut self, (moves, answers): (&[Move], &[Answer]), files: Fingerprint) -> Option<Novelty> {
-        let mut length = 0;
-        for (index, (it, answer)) in moves.iter().zip(answers).enumerate() {
-            let manner = &mut self.lore[it.action].manner;
-            if *manner == Manner::Refused && !it.is_varied && !answer.is_refusal() {
-                *manner = Manner::Stateful;
-            }
-            let before = self.behaviours.len();
-            self.behaviours.extend(answer.shapes(&self.alphabet.actions[it.action].verb, &it.step.grain));
-            length = if self.behaviours.len() > before { index + 1 } else { length };
-        }
-        // This is known only for the session as a whole.
-        if self.behaviours.insert(files) {
-            length = answers.len();
-        }
-        (length > 0).then_some(Novelty { length })
+    fn draw(&mut self, is_eligible: impl Fn(usize) -> bool) -> Option<usize> {
+        draw(&self.weights, is_eligible, self.random)
     }
 
-    /// Keeps a steady sequence for extending, without the moves that were refused or changed nothing.
-    pub fn keep(&mut self, moves: &[Move], answers: &[Answer]) {
-        let mut stem = Stem::default();
-        for (it, answer) in moves.iter().zip(answers).filter(|(_, answer)| !answer.is_refusal()) {
-            // Clocks and masked text stand between these marks.
-            let lines = answer.lines.iter().filter(|line| !line.contains('‹'));
-            lines.for_each(|line| self.alphabet.vocabulary.pick_from(line, &mut stem.seen));
-            if !matches!(self.lore[it.action].manner, Manner::ChangesNothing | Manner::Unfit) {
-                stem.moves.push(it.clone());
-            }
+    /// Half of the time a sequence that was kept, and otherwise an empty one.
+    fn stem(&mut self, aim: Option<usize>) -> Stem {
+        let is_fit = |stem: &&Stem| aim.is_none_or(|function| stem.reach.contains(function));
+        let stems: Vec<_> = self.lore.stems.iter().filter(is_fit).collect();
+        // The later of two, since later stems reach further.
+        let drawn = self.random.choice(0..stems.len()).max(self.random.choice(0..stems.len()));
+        let mut stem = drawn.filter(|_| self.random.bool()).map(|index| stems[index].clone()).unwrap_or_default();
+        stem.moves.retain(|it| self.lore.may_send(it.action));
+        stem
+    }
+
+    fn varied(&mut self, action: usize, variety: f64, seen: &Words) -> Move {
+        let mut next = Move { is_hurried: self.lore.habits[action].is_quick, ..self.lore.alphabet.plain_move(action) };
+        while self.lore.may_vary(action) && self.random.f64() < variety {
+            let Some(grain) = self.lore.alphabet.vocabulary.vary(&next.step.grain, seen, self.random) else { break };
+            next = next.with(grain);
         }
-        stem.moves.drain(..stem.moves.len().saturating_sub(LONGEST_STEM));
-        if !stem.moves.is_empty() {
-            self.stems.push(stem);
+        next
+    }
+
+    /// Adds `next`, and now and then presses on with it, which runs into limits and duplicates.
+    fn push(&mut self, next: Move, moves: &mut Vec<Move>) {
+        let has_effect = self.lore.habits[next.action].manner != Manner::ChangesNothing;
+        match self.random.u8(..16) {
+            0 if has_effect && self.lore.may_vary(next.action) => {
+                let grains: Vec<Grain> = self.lore.alphabet.vocabulary.countdown(&next.step.grain, self.random);
+                moves.extend(grains.into_iter().map(|grain| next.with(grain)));
+            }
+            1 | 2 if has_effect => {
+                moves.push(next);
+                let phrase = moves[moves.len().saturating_sub(self.random.usize(1..=2))..].to_vec();
+                let most = self.random.usize(2..=MOST_REPEATS);
+                moves.extend(phrase.into_iter().cycle().take(self.random.usize(1..=most)));
+            }
+            _ => moves.push(next),
         }
     }
 }

@@ -1,15 +1,16 @@
 //! From something odd in one look at a sequence to a finding: steady, shrunk, confirmed and named.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::Offer;
 use super::alphabet::{Move, lines_of, verb_of};
 use super::answer::Answer;
-use super::lab::{Lab, Look};
+use super::lab::Lab;
+use super::vary::is_outsized;
+use super::{Effort, Offer};
 use crate::compare::{Change, Part};
 use crate::model::text::one_line;
 use crate::model::{Ending, Fingerprint, Observation, Result, Role, Severity, Stage};
+use crate::run::{Sample, Trial};
 use crate::triage::reduce;
 
 /// The most urgent first. Like the errors of Randoop's regression tests, the last two are not changes in behaviour.
@@ -34,6 +35,15 @@ impl FindingKind {
             Self::New => "new",
         }
     }
+
+    pub(super) fn is_breakdown(self) -> bool {
+        matches!(self, Self::Crash | Self::Hang)
+    }
+
+    /// Whether only one version has the command.
+    pub fn is_about_existence(self) -> bool {
+        matches!(self, Self::Gone | Self::New)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -43,12 +53,22 @@ pub struct Finding {
     pub title: String,
     /// What each grain sends, as harmless text.
     pub commands: Vec<String>,
+    /// The name of the grain that each was made from.
+    pub sources: Vec<String>,
     pub offer: Offer,
     /// Whether a grain or a test that the workspace has shows it as it is.
     pub is_in_universe: bool,
-    /// When the search met it.
+    /// What the search had spent when it was shrunk.
     pub elapsed: Duration,
-    pub sessions: usize,
+    pub effort: Effort,
+}
+
+/// A sequence, run once on each version.
+pub(super) struct Look {
+    /// The old version's comes first.
+    pub samples: Vec<Sample>,
+    /// Unless there is only one version.
+    pub trial: Option<Trial>,
 }
 
 /// One thing that is odd in a look.
@@ -60,7 +80,7 @@ pub(super) struct Symptom {
     pub step: Option<usize>,
     /// Symptoms that share any of these have one cause.
     pub keys: Vec<Fingerprint>,
-    part: Part,
+    pub part: Part,
 }
 
 /// How many steps got their whole answer.
@@ -85,12 +105,33 @@ pub(super) fn commands(moves: &[Move]) -> Vec<String> {
 }
 
 impl Look {
+    pub fn first(&self) -> &Observation {
+        &self.samples[0].observation
+    }
+
+    fn observations(&self) -> impl Iterator<Item = &Observation> {
+        self.samples.iter().map(|sample| &*sample.observation)
+    }
+
+    pub fn slowest_answer(&self, step: usize) -> Duration {
+        self.observations().filter_map(|it| Some(it.grains.get(step)?.elapsed)).max().unwrap_or_default()
+    }
+
+    /// The first step at which any version timed out.
+    pub fn hung_step(&self) -> Option<usize> {
+        self.observations().filter(|it| matches!(it.ending, Ending::TimedOut { .. })).map(answered).min()
+    }
+
+    /// A command that was given a huge number may rightly take long, if every version does.
+    fn was_asked_for_much(&self, step: usize, moves: &[Move]) -> bool {
+        moves.get(step).is_some_and(|it| it.is_varied && is_outsized(&it.step.grain))
+            && self.observations().all(|it| it.ending.cut_at() == Some(Stage::Grain(step)))
+    }
+
     /// In the order of the steps. Whatever follows a crash or a hang is its consequence, and is left out.
     pub fn symptoms(&self, moves: &[Move]) -> Vec<Symptom> {
-        let new = self.trial.iter().map(|trial| &trial.samples.new[0]);
-        let observations: Vec<&Arc<Observation>> = [&self.old.observation].into_iter().chain(new).collect();
-        let stopped = observations.iter().map(|it| answered(it)).min().filter(|step| *step < moves.len());
-        let broken = observations.iter().filter_map(|it| Some((answered(it), breakdown(&it.ending)?, &it.ending)));
+        let stopped = self.observations().map(answered).min().filter(|step| *step < moves.len());
+        let broken = self.observations().filter_map(|it| Some((answered(it), breakdown(&it.ending)?, &it.ending)));
         let broken = broken.min_by_key(|(step, ..)| *step);
         let mut symptoms = Vec::new();
         if let Some(trial) = &self.trial {
@@ -112,11 +153,13 @@ impl Look {
             }
         }
         symptoms.sort_by_key(|symptom| symptom.step.unwrap_or(usize::MAX));
-        symptoms.extend(broken.map(|(step, kind, ending)| {
-            let verb = moves.get(step).map(|it| verb_of(&it.step.grain));
-            let keys = vec![Fingerprint::of(&(&verb, ending.manner()))];
-            Symptom { kind, title: one_line(&ending.manner()), step: verb.map(|_| step), keys, part: Part::Ending }
-        }));
+        symptoms.extend(broken.filter(|(step, ..)| !self.was_asked_for_much(*step, moves)).map(
+            |(step, kind, ending)| {
+                let verb = moves.get(step).map(|it| verb_of(&it.step.grain));
+                let keys = vec![Fingerprint::of(&(&verb, ending.manner()))];
+                Symptom { kind, title: one_line(&ending.manner()), step: verb.map(|_| step), keys, part: Part::Ending }
+            },
+        ));
         symptoms
     }
 }
@@ -131,7 +174,7 @@ impl Symptom {
         };
         let mut keys = change.patterns;
         keys.push(change.fingerprint);
-        if kind >= FindingKind::Gone {
+        if kind.is_about_existence() {
             keys = vec![Fingerprint::of(&(kind.name(), grain))];
         }
         Self { kind, title, step, keys, part }
@@ -155,11 +198,12 @@ impl Symptom {
             return Ok(true);
         }
         let look = lab.look(moves).await?;
-        Ok(self.again(moves, &look).is_some() && !lab.unsteady_parts(moves, &look.old).await?.contains(&self.part))
+        Ok(self.again(moves, &look).is_some()
+            && !lab.unsteady_parts(moves, &look.samples[0]).await?.contains(&self.part))
     }
 
-    /// The fewest of `moves` that show it, and how it shows there.
-    pub async fn shrink(&self, lab: &Lab, moves: &[Move]) -> Result<(Vec<Move>, Option<Self>)> {
+    /// The fewest of `moves` that show it, and how it shows there, unless confirming that fails.
+    pub async fn shrink(&self, lab: &Lab, moves: &[Move]) -> Result<Option<(Vec<Move>, Self)>> {
         let last = self.step.map(|_| moves.len() - 1);
         let chosen = |kept: Vec<usize>| kept.into_iter().chain(last).map(|index| moves[index].clone()).collect();
         let shows = |kept| async move {
@@ -172,6 +216,6 @@ impl Symptom {
             _ if lab.confirms(&fewest).await? => self.again(&fewest, &lab.look(&fewest).await?),
             _ => None,
         };
-        Ok((fewest, symptom))
+        Ok(symptom.map(|symptom| (fewest, symptom)))
     }
 }

@@ -1,96 +1,125 @@
 //! The sessions of a hunt, all through the engine.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use fixedbitset::FixedBitSet;
 use futures_util::future::try_join_all;
+use parking_lot::Mutex;
 
+use super::Effort;
 use super::alphabet::Move;
 use super::answer::Answer;
+use super::finding::{Look, Symptom, answered};
 use crate::compare::{Focus, Lens, Part, Samples};
 use crate::model::{Ending, Grain, Observation, Outcome, Problem, Result, Step, Test, Trouble};
-use crate::run::{Engine, Reuse, Sample, Trial};
+use crate::run::{Engine, Reuse, Sample};
 use crate::subject::Subject;
 
-/// A varied argument may well ask the subject to wait. The stored run gives a finding the workspace's whole timeout.
-const PATIENCE_WITH_VARIANTS: Duration = Duration::from_secs(2);
+/// How long a hurried move may take. The stored run gives a finding the workspace's whole timeout.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Lab {
     pub engine: Arc<Engine>,
     subjects: Vec<Arc<Subject>>,
+    /// What a sequence runs on first. The old version's instrumented build stands in for it here, so that coverage
+    /// costs no session. Whatever that shows must show again on the versions themselves.
+    scouts: Vec<Arc<Subject>>,
+    /// The functions that changed between the versions, less those that every session executes.
+    changed: FixedBitSet,
     /// A session with no steps, which shows what the subject writes and executes unasked.
     pub idle: Arc<Observation>,
-    sessions: AtomicUsize,
+    effort: Mutex<Effort>,
 }
 
-/// A sequence, run once on each version.
-pub(super) struct Look {
-    pub old: Sample,
-    /// Unless there is only one version.
-    pub trial: Option<Trial>,
+/// A sequence that has been run.
+pub(super) struct Tried {
+    pub moves: Vec<Move>,
+    /// Whether it is one of the workspace's own.
+    pub is_given: bool,
+    pub look: Look,
+    /// One for each step that was answered in full, with the workspace's masks applied.
+    pub answers: Vec<Answer>,
+    pub symptoms: Vec<Symptom>,
+    /// The changed functions that it executed.
+    pub reach: FixedBitSet,
+}
+
+impl Tried {
+    pub fn action_of(&self, symptom: &Symptom) -> Option<usize> {
+        symptom.step.map(|step| self.moves[step].action)
+    }
 }
 
 impl Lab {
-    /// Builds the versions, and makes sure that each starts.
-    pub async fn open(engine: Engine, subjects: Vec<Arc<Subject>>) -> Result<Self> {
-        let explained = |mut trouble: Trouble| {
-            if engine.workspace.config.sandbox.is_confined {
-                let hint = "a hunt runs under bubblewrap, and writes only in its sandbox; `--unconfined` does without";
-                trouble.0.iter_mut().filter(|it| it.hint.is_none()).for_each(|it| it.hint = Some(hint.to_owned()));
-            }
-            trouble
-        };
-        engine.make_ready(&subjects, |_, _| ()).await.into_iter().collect::<Result<()>>().map_err(explained)?;
-        let mut idle = Vec::new();
-        for subject in &subjects {
-            let observation =
-                engine.observe(subject, &no_steps(), Reuse::Fresh, None).await.map_err(explained)?.observation;
-            if let Ending::FailedToStart { .. } = observation.ending {
-                let cause = format!("version `{}` {}", subject.name(), observation.ending.explained());
-                return Err(explained(Problem::new(cause).into()));
-            }
-            idle.push(observation);
+    /// Builds the versions, and makes sure that each starts. `twin` is the old one's instrumented build.
+    pub async fn open(engine: Engine, subjects: Vec<Arc<Subject>>, twin: Option<Subject>) -> Result<Self> {
+        let confined = "a hunt runs under bubblewrap, and writes only in its sandbox; `--unconfined` does without";
+        let hint = engine.workspace.config.sandbox.is_confined.then_some(confined);
+        let mut idle = start(&engine, &subjects).await.map_err(hinting(hint))?;
+        let (mut scouts, mut changed) = (subjects.clone(), FixedBitSet::new());
+        if let Some(twin) = twin.map(Arc::new) {
+            let hinted = hinting(Some("`--no-coverage` hunts without the instrumented build"));
+            idle = start(&engine, std::slice::from_ref(&twin)).await.map_err(&hinted)?;
+            changed = changed_functions(&engine, &twin, &subjects).await.map_err(&hinted)?;
+            idle.coverage.iter().for_each(|unasked| changed.difference_with(&unasked.functions));
+            scouts = vec![twin, Arc::clone(&subjects[subjects.len() - 1])];
         }
-        let engine = Arc::new(engine);
-        Ok(Self { engine, sessions: subjects.len().into(), subjects, idle: idle.remove(0) })
+        Ok(Self { engine: Arc::new(engine), subjects, scouts, changed, idle, effort: Mutex::default() })
     }
 
-    pub fn sessions(&self) -> usize {
-        self.sessions.load(Ordering::Relaxed)
+    pub fn effort(&self) -> Effort {
+        *self.effort.lock()
+    }
+
+    fn count(&self, observation: &Observation) {
+        let mut effort = self.effort.lock();
+        effort.sessions += 1;
+        effort.steps += observation.grains.len();
+        effort.timeouts += usize::from(observation.ending.is_timeout());
     }
 
     async fn observe(&self, subject: &Subject, test: &Test) -> Result<Sample> {
-        self.sessions.fetch_add(1, Ordering::Relaxed);
-        self.engine.observe(subject, test, Reuse::Fresh, None).await
+        self.engine.observe(subject, test, Reuse::Fresh, None).await.inspect(|it| self.count(&it.observation))
     }
 
     fn test_of(&self, moves: &[Move]) -> Test {
-        let timeout = Some(PATIENCE_WITH_VARIANTS.min(self.subjects[0].setup.recipe.client.timeout));
-        let step = |it: &Move| match it.is_varied && it.step.grain.timeout.is_none() {
+        let timeout = Some(PATIENCE.min(self.subjects[0].setup.recipe.client.timeout));
+        let step = |it: &Move| match it.is_hurried && it.step.grain.timeout.is_none() {
             true => Step { grain: Arc::new(Grain { timeout, ..Grain::clone(&it.step.grain) }), ..it.step.clone() },
             false => it.step.clone(),
         };
         Test { name: String::new(), steps: moves.iter().map(step).collect() }
     }
 
+    pub async fn try_out(&self, moves: Vec<Move>, is_given: bool) -> Result<Tried> {
+        let look = self.look_on(&self.scouts, &moves).await?;
+        let (answers, symptoms) = (self.answers(&moves, &look.samples[0].observation)?, look.symptoms(&moves));
+        let reach = look.first().coverage.iter().flat_map(|it| it.functions.intersection(&self.changed)).collect();
+        Ok(Tried { moves, is_given, look, answers, symptoms, reach })
+    }
+
     pub async fn look(&self, moves: &[Move]) -> Result<Look> {
+        self.look_on(&self.subjects, moves).await
+    }
+
+    async fn look_on(&self, subjects: &[Arc<Subject>], moves: &[Move]) -> Result<Look> {
         let test = self.test_of(moves);
-        let samples = try_join_all(self.subjects.iter().map(|subject| self.observe(subject, &test))).await?;
-        let trial = match (&self.subjects[..], &samples[..]) {
-            ([old, new], [before, after]) => {
+        let samples = try_join_all(subjects.iter().map(|subject| self.observe(subject, &test))).await?;
+        let trial = match (subjects, &samples[..]) {
+            ([old, new], [before, after]) if self.subjects.len() == 2 => {
                 Some(self.engine.glance([old, new], &test, [before.clone(), after.clone()]).await?)
             }
             _ => None,
         };
-        Ok(Look { old: samples[0].clone(), trial })
+        Ok(Look { samples, trial })
     }
 
     /// With the reruns that tell a difference from noise.
     pub async fn confirms(&self, moves: &[Move]) -> Result<bool> {
         let [old, new] = &self.subjects[..] else { return Ok(true) };
         let trial = self.engine.try_pair(old, new, &self.test_of(moves)).await?;
-        self.sessions.fetch_add(trial.samples.all().count(), Ordering::Relaxed);
+        trial.samples.all().for_each(|observation| self.count(observation));
         Ok(matches!(trial.comparison.outcome, Outcome::Differs | Outcome::Error))
     }
 
@@ -98,27 +127,62 @@ impl Lab {
         self.observe(&self.subjects[0], &self.test_of(moves)).await
     }
 
-    /// The parts of `first` that the old version does not repeat in a fresh process.
+    /// The parts of `first`, a session of the old version, that it does not repeat in a fresh process.
     pub async fn unsteady_parts(&self, moves: &[Move], first: &Sample) -> Result<Vec<Part>> {
-        let (old, samples) = (&*self.subjects[0], [first.clone(), self.on_old(moves).await?]);
-        let comparison = self.engine.glance([old, old], &self.test_of(moves), samples).await?.comparison;
-        Ok(comparison.differences.into_iter().map(|section| section.part).collect())
+        self.unrepeated(moves, &self.subjects[0], first).await
     }
 
-    /// One for each step that was answered in full, with the workspace's masks applied.
-    pub fn answers(&self, moves: &[Move], observation: &Arc<Observation>) -> Result<Vec<Answer>> {
+    /// Whether the old version, in a fresh process, gives the answers that `tried` got.
+    pub async fn is_repeated(&self, tried: &Tried) -> Result<bool> {
+        Ok(!self.unrepeated(&tried.moves, &self.scouts[0], &tried.look.samples[0]).await?.iter().any(Part::is_output))
+    }
+
+    async fn unrepeated(&self, moves: &[Move], subject: &Subject, first: &Sample) -> Result<Vec<Part>> {
+        let samples = [first.clone(), self.on_old(moves).await?];
+        let trial = self.engine.glance([subject, &self.subjects[0]], &self.test_of(moves), samples).await?;
+        Ok(trial.comparison.differences.into_iter().map(|section| section.part).collect())
+    }
+
+    fn answers(&self, moves: &[Move], observation: &Arc<Observation>) -> Result<Vec<Answer>> {
         let comparer = self.engine.store.comparer(&self.engine.workspace.config.rules);
         let samples = Samples::pair(Focus::Test, Arc::clone(observation), Arc::clone(observation));
         let sections = comparer.output(&samples, 0, Lens::Masked)?;
-        let answered = super::finding::answered(observation).min(moves.len());
         let answer = |(index, it): (usize, &Move)| {
             let section = sections.iter().find(|section| section.part == Part::Grain(index));
             section.map(|section| Answer::new(&it.step.grain, &section.old)).unwrap_or_default()
         };
-        Ok(moves[..answered].iter().enumerate().map(answer).collect())
+        Ok(moves.iter().take(answered(observation)).enumerate().map(answer).collect())
     }
 }
 
-fn no_steps() -> Test {
-    Test { name: String::new(), steps: Vec::new() }
+/// Makes the subjects ready, and gives what the first leaves after a session with no steps.
+async fn start(engine: &Engine, subjects: &[Arc<Subject>]) -> Result<Arc<Observation>> {
+    engine.make_ready(subjects, |_, _| ()).await.into_iter().collect::<Result<()>>()?;
+    let (no_steps, mut idle) = (Test { name: String::new(), steps: Vec::new() }, Vec::new());
+    for subject in subjects {
+        let observation = engine.observe(subject, &no_steps, Reuse::Fresh, None).await?.observation;
+        if let Ending::FailedToStart { .. } = observation.ending {
+            return Err(Problem::new(format!("version `{}` {}", subject.name(), observation.ending.explained())).into());
+        }
+        idle.push(observation);
+    }
+    Ok(idle.swap_remove(0))
+}
+
+/// None, unless there are two versions and both have sources.
+async fn changed_functions(engine: &Engine, twin: &Subject, subjects: &[Arc<Subject>]) -> Result<FixedBitSet> {
+    match (subjects, &twin.setup.instruments) {
+        ([old, new], Some(instruments)) if subjects.iter().all(|it| it.located.source_folder().is_ok()) => {
+            Ok(engine.impact([&old.located, &new.located], &instruments.probes()?.map).await?.bits())
+        }
+        _ => Ok(FixedBitSet::new()),
+    }
+}
+
+/// Gives `hint` to the problems that have none.
+fn hinting(hint: Option<&str>) -> impl Fn(Trouble) -> Trouble {
+    move |mut trouble| {
+        trouble.0.iter_mut().filter(|it| it.hint.is_none()).for_each(|it| it.hint = hint.map(str::to_owned));
+        trouble
+    }
 }

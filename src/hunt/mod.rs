@@ -6,8 +6,10 @@
 mod alphabet;
 mod answer;
 mod breed;
+mod casebook;
 mod finding;
 mod lab;
+mod lore;
 mod offer;
 mod search;
 mod vary;
@@ -47,6 +49,7 @@ pub struct Settings {
     pub without: Vec<String>,
     /// Plain random sequences of the grains as they are, with no feedback.
     pub is_blind: bool,
+    pub ignores_coverage: bool,
     pub is_unconfined: bool,
     pub jobs: Option<usize>,
     pub nats: Option<crate::run::Server>,
@@ -61,14 +64,23 @@ pub enum Phase {
     Confirming,
 }
 
+/// What a search has spent.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    pub sessions: usize,
+    pub steps: usize,
+    /// Sessions that timed out. The engine has tried each twice.
+    pub timeouts: usize,
+}
+
 /// How far a hunt has come.
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
     pub phase: Phase,
     pub elapsed: Duration,
     pub sequences: usize,
-    pub sessions: usize,
-    /// Kinds of output line and sets of changed files that have been reached.
+    pub effort: Effort,
+    /// Kinds of output line, sets of changed files and blocks of code that have been reached.
     pub behaviours: usize,
     /// Sequences that later ones extend.
     pub kept: usize,
@@ -78,6 +90,7 @@ pub struct Progress {
     pub latest: Vec<String>,
     pub findings: Vec<Finding>,
     pub is_confined: bool,
+    pub has_coverage: bool,
 }
 
 /// What a hunt ends with.
@@ -104,7 +117,7 @@ impl Phase {
 impl Progress {
     pub fn counts(&self) -> String {
         let [sequences, sessions, behaviours] =
-            [(self.sequences, "sequence"), (self.sessions, "session"), (self.behaviours, "behaviour")]
+            [(self.sequences, "sequence"), (self.effort.sessions, "session"), (self.behaviours, "behaviour")]
                 .map(|(count, noun)| counted(count, noun));
         format!("{sequences}, {sessions}, {behaviours}, {} kept, {} unsteady", self.kept, self.unsteady)
     }
@@ -131,15 +144,16 @@ pub async fn hunt(
     let options = Options { jobs: settings.jobs, nats: settings.nats.clone(), ..Options::default() };
     let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), options.clone())?;
 
-    let progress = Progress { is_confined, ..Progress::default() };
+    let wants_coverage = !settings.ignores_coverage && !settings.is_blind;
+    // This fails only where the version names no instrumented build that is there.
+    let twin = request.subjects[0].located.instrumented(&workspace).ok().filter(|_| wants_coverage);
+    let progress = Progress { is_confined, has_coverage: twin.is_some(), ..Progress::default() };
     tell(&progress);
-    let lab = Lab::open(engine, request.subjects.clone()).await?;
+    let lab = Lab::open(engine, request.subjects.clone(), twin).await?;
     // With no finding there is still a run, which compares the banners and the start states.
     let placeholder = Offer::of(&workspace, &alphabet.first_sequence(), String::new());
     let (mut progress, steady) = Search::new(lab, alphabet, settings, progress, tell).run(stop).await?;
 
-    progress.phase = Phase::Confirming;
-    tell(&progress);
     let mut tests: Vec<_> = progress.findings.iter().map(|finding| &finding.offer).collect();
     tests.extend(tests.is_empty().then_some(&placeholder));
     let tests = tests.into_iter().map(|offer| offer.test(&workspace)).collect::<Result<_>>()?;

@@ -25,7 +25,13 @@ static REACHES_OUT: LazyLock<Regex> = LazyLock::new(|| {
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"-?\d+(?:,-?\d+)+|-?\d+\b|\w+"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"-?\d+"));
 
-const LIMITS: [i64; 10] = [100, 255, 256, 999, 1000, 32_767, 65_536, 1_000_000, 2_147_483_647, -2_147_483_648];
+const LIMITS: [i64; 14] =
+    [100, 127, 255, 256, 999, 1000, 32_767, 65_536, 1_000_000, (1 << 31) - 1, -(1 << 31), 1 << 32, i64::MAX, i64::MIN];
+const OUTSIZED: u64 = 10_000;
+/// A refusal that names ever new numbers tells of the state, and not of a limit.
+const MOST_LIMITS_OF_VERB: usize = 24;
+/// A countdown starts from at most 2 to this power.
+const LONGEST_COUNTDOWN: u32 = 13;
 
 /// Words by their form, so that a name is replaced by a name and a pair of numbers by a pair.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +51,7 @@ impl Words {
     }
 
     pub fn add_arguments(&mut self, grain: &Grain) {
-        arguments(grain).iter().for_each(|(_, _, word)| self.add(word));
+        arguments(grain).iter().for_each(|argument| self.add(argument.word));
     }
 }
 
@@ -61,26 +67,46 @@ fn form_of(word: &str) -> String {
     String::from_iter(classes)
 }
 
-/// Each word that may be varied, with its input and its place there. The command itself is not among them, nor the
-/// first word of a later line that has several, which may be a command too.
-fn arguments(grain: &Grain) -> Vec<(usize, Range<usize>, &str)> {
-    let mut found = Vec::new();
-    for (index, input) in grain.inputs.iter().enumerate() {
-        let Input::Line(line) = input else { continue };
+/// A word of a grain that may be varied.
+struct Argument<'a> {
+    word: &'a str,
+    input: usize,
+    place: Range<usize>,
+    /// Its position among the arguments, and the word before it.
+    slots: [Slot; 2],
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Slot {
+    At(usize),
+    After(String),
+}
+
+/// The command itself is not among them, nor the first word of a later line, unless that is a lone number.
+fn arguments(grain: &Grain) -> Vec<Argument<'_>> {
+    let (mut found, mut before) = (Vec::new(), "");
+    for (input, line) in grain.inputs.iter().enumerate() {
+        let Input::Line(line) = line else { continue };
         let words: Vec<_> = WORD.find_iter(line).collect();
-        let is_value = words.len() == 1 && NUMBER.is_match(line);
-        let skipped = usize::from(index == 0 || !is_value);
-        found.extend(words.iter().skip(skipped).map(|word| (index, word.range(), word.as_str())));
+        let is_value = input > 0 && words.len() == 1 && NUMBER.is_match(line);
+        for (index, word) in words.iter().enumerate() {
+            if index > 0 || is_value {
+                let slots = [Slot::At(found.len()), Slot::After(before.to_lowercase())];
+                found.push(Argument { word: word.as_str(), input, place: word.range(), slots });
+            }
+            before = word.as_str();
+        }
     }
     found
 }
 
-/// The arguments that the universe uses.
+/// The arguments that the universe uses, and the limits that the subject has named.
 #[derive(Default)]
 pub(super) struct Vocabulary {
     all: Words,
-    /// By verb and position.
-    slots: BTreeMap<(String, usize), Words>,
+    /// By verb.
+    slots: BTreeMap<(String, Slot), Words>,
+    limits: BTreeMap<String, BTreeSet<i64>>,
     /// The first two words of grains that are kept out, unless an allowed grain starts the same way.
     barred: BTreeSet<String>,
 }
@@ -98,9 +124,13 @@ impl Vocabulary {
         let mut vocabulary = Self { barred: barred.iter().map(|grain| opening(grain)).collect(), ..Self::default() };
         for grain in allowed {
             vocabulary.barred.remove(&opening(grain));
-            for (position, (_, _, word)) in arguments(grain).iter().enumerate().filter(|_| !reaches_out(grain)) {
+        }
+        for grain in allowed.iter().filter(|grain| !reaches_out(grain)) {
+            for Argument { word, slots, .. } in arguments(grain) {
                 vocabulary.all.add(word);
-                vocabulary.slots.entry((verb_of(grain), position)).or_default().add(word);
+                for slot in slots {
+                    vocabulary.slots.entry((verb_of(grain), slot)).or_default().add(word);
+                }
             }
         }
         vocabulary
@@ -115,33 +145,77 @@ impl Vocabulary {
             .for_each(|it| seen.add(it));
     }
 
+    /// A number in a refusal that `grain` did not say itself is likely a limit, as in "at most 60".
+    pub fn note_refusal(&mut self, grain: &Grain, lines: &[String]) {
+        let said: Vec<_> = lines_of(grain).flat_map(numbers).collect();
+        let limits = self.limits.entry(verb_of(grain)).or_default();
+        let room = MOST_LIMITS_OF_VERB.saturating_sub(limits.len());
+        limits.extend(lines.iter().flat_map(|line| numbers(line)).filter(|number| !said.contains(number)).take(room));
+    }
+
     /// `grain` with one argument changed, if it has any that may be. `seen` comes from earlier in the sequence.
     pub fn vary(&self, grain: &Grain, seen: &Words, random: &mut Rng) -> Option<Grain> {
-        let arguments = Some(arguments(grain)).filter(|_| !reaches_out(grain))?;
-        let (position, (input, place, word)) = random.choice(arguments.iter().enumerate())?;
-        let from_slot = |random: &mut Rng| self.slots.get(&(verb_of(grain), position))?.like(word, random);
-        let replacement = match (NUMBER.is_match(word), random.u8(..4)) {
-            (true, 0 | 1) => near_boundary(word, random),
-            (true, 2) => seen.like(word, random).or_else(|| near_boundary(word, random)),
+        let (arguments, verb) = (arguments(grain), verb_of(grain));
+        let argument = random.choice(&arguments)?;
+        let (word, is_first) = (argument.word, argument.slots[0] == Slot::At(0));
+        let in_slot = self.slots.get(&(verb.clone(), argument.slots[random.usize(..2)].clone()));
+        let drawn = match (NUMBER.is_match(word), random.u8(..8)) {
+            (true, 0..3) => None,
+            (true, 3 | 4) => self.near_limit(&verb, word, random),
+            (true, 5) => self.all.like(word, random),
+            (true, 6) => seen.like(word, random),
             // The first argument may be a subcommand, so it takes only what has stood there before.
-            (false, 0 | 1) if position > 0 => seen.like(word, random).or_else(|| from_slot(random)),
-            _ => from_slot(random),
+            (false, _) if is_first => self.slots.get(&(verb, Slot::At(0)))?.like(word, random),
+            (false, 0..3) => seen.like(word, random),
+            _ => in_slot.and_then(|words| words.like(word, random)),
         };
-        let mut varied = grain.clone();
-        if let Input::Line(line) = &mut varied.inputs[*input] {
-            line.replace_range(place.clone(), &replacement.filter(|it| it != word)?);
-        }
-        (!reaches_out(&varied) && !self.barred.contains(&opening(&varied))).then_some(varied)
+        let replacement = drawn.filter(|it| it != word).or_else(|| near_boundary(word, random))?;
+        self.replaced(grain, argument, &replacement)
     }
+
+    fn near_limit(&self, verb: &str, word: &str, random: &mut Rng) -> Option<String> {
+        let limit = random.choice(self.limits.get(verb).filter(|_| is_number(word))?)?;
+        Some(limit.saturating_add(random.choice([0, 0, 1, -1])?).to_string())
+    }
+
+    /// `grain` again and again, with one of its numbers halving down to 1. Where the subject refuses what is too
+    /// much, this uses up whatever the number draws on, to the last unit, and so meets the limit exactly.
+    pub fn countdown(&self, grain: &Grain, random: &mut Rng) -> Vec<Grain> {
+        let amounts: Vec<_> = arguments(grain).into_iter().filter(|argument| is_number(argument.word)).collect();
+        let Some(amount) = random.choice(amounts) else { return Vec::new() };
+        let usual = amount.word.parse().ok().and_then(u64::checked_ilog2).unwrap_or(0);
+        let powers = (0..=(usual + random.u32(1..=6)).min(LONGEST_COUNTDOWN)).rev().chain([0]);
+        powers.filter_map(|power| self.replaced(grain, &amount, &(1 << power).to_string())).collect()
+    }
+
+    fn replaced(&self, grain: &Grain, argument: &Argument, replacement: &str) -> Option<Grain> {
+        let mut varied = grain.clone();
+        if let Input::Line(line) = &mut varied.inputs[argument.input] {
+            line.replace_range(argument.place.clone(), replacement);
+        }
+        (!reaches_out(grain) && !reaches_out(&varied) && !self.barred.contains(&opening(&varied))).then_some(varied)
+    }
+}
+
+fn is_number(word: &str) -> bool {
+    word.parse::<i64>().is_ok()
+}
+
+fn numbers(line: &str) -> impl Iterator<Item = i64> {
+    WORD.find_iter(line).filter_map(|word| word.as_str().parse().ok())
+}
+
+pub(super) fn is_outsized(grain: &Grain) -> bool {
+    lines_of(grain).flat_map(numbers).any(|number| number.unsigned_abs() >= OUTSIZED)
 }
 
 /// `word` with one of its numbers at or beside a boundary.
 fn near_boundary(word: &str, random: &mut Rng) -> Option<String> {
     let found = random.choice(NUMBER.find_iter(word).collect::<Vec<_>>())?;
-    let number = i64::from(found.as_str().parse::<i32>().ok()?);
+    let number = i128::from(found.as_str().parse::<i64>().ok()?);
     let near = [number + 1, number - 1, number + 1, number - 1, number * 2, number / 2, number * 10, 0, 1, 2, -1];
-    let other = if random.u8(..8) == 0 { random.choice(LIMITS) } else { random.choice(near) }?;
-    Some(format!("{}{other}{}", &word[..found.start()], &word[found.end()..]))
+    let other = if random.u8(..8) == 0 { random.choice(LIMITS).map(i128::from) } else { random.choice(near) }?;
+    (other != number).then(|| format!("{}{other}{}", &word[..found.start()], &word[found.end()..]))
 }
 
 #[cfg(test)]
@@ -169,6 +243,25 @@ mod tests {
             assert!(varied.contains(wanted), "{wanted}");
         }
         assert!(varied.iter().all(|line| line.starts_with("send ") && !line.contains("shutdown")));
+    }
+
+    #[test]
+    fn a_number_in_a_refusal_is_tried_as_a_limit() {
+        let (mut vocabulary, mut random) = (Vocabulary::default(), Rng::with_seed(1));
+        vocabulary.note_refusal(&grain("take 900"), &["error: 900 is more than 617".to_owned()]);
+        let varied = (0..200).filter_map(|_| vocabulary.vary(&grain("take 3"), &Words::default(), &mut random));
+        let varied: BTreeSet<_> = varied.flat_map(|grain| Vec::from_iter(lines_of(&grain).flat_map(numbers))).collect();
+        assert_eq!(Vec::from_iter(varied.range(300..999)), [&616, &617, &618]);
+    }
+
+    #[test]
+    fn a_countdown_uses_up_any_stock_below_its_start() {
+        let grains = Vocabulary::default().countdown(&grain("take oats 20"), &mut Rng::with_seed(1));
+        let amounts: Vec<_> = grains.iter().flat_map(lines_of).flat_map(numbers).collect();
+        for stock in 1..=64 {
+            assert_eq!(amounts.iter().fold(stock, |left, amount| if *amount > left { left } else { left - amount }), 0);
+        }
+        assert_eq!(Vocabulary::default().countdown(&grain("kill 20"), &mut Rng::with_seed(1)), []);
     }
 
     #[test]

@@ -2,16 +2,22 @@
 
 use std::process::Command;
 
+use regex::Regex;
 use serde_json::Value;
 
 use crate::measure::{best_of_three, cost_of};
 use crate::mutants::{BASE, Mutator};
-use crate::project::Project;
+use crate::project::{Output, Project, named};
 use crate::real::Real;
 
-const SEEDS: usize = 10;
-/// The sequences of one hunt on a mutant.
-const BUDGET: usize = 500;
+/// `cc`, but an object file is compiled only once for the same text.
+const REMEMBERING_CC: &str = r#"#!/bin/sh
+case "$*" in *" -c "*) ;; *) exec cc "$@" ;; esac
+for word; do source=$option; option=$object; object=$word; done
+kept="${0%/*}/$(cat src/*.h "$source" | cksum).o"
+[ -e "$kept" ] && exec cp "$kept" "$object"
+cc "$@" && cp "$object" "$kept"
+"#;
 
 /// The variable `name`, which makes an experiment longer or shorter.
 fn size(name: &str, default: usize) -> usize {
@@ -28,76 +34,90 @@ fn findings(hunt: &Value) -> &[Value] {
     hunt["findings"].as_array().map_or(&[], Vec::as_slice)
 }
 
-fn commands(finding: &Value) -> Vec<&str> {
-    finding["commands"].as_array().unwrap().iter().filter_map(Value::as_str).collect()
+fn strings(list: &Value) -> Vec<&str> {
+    list.as_array().unwrap().iter().filter_map(Value::as_str).collect()
 }
 
 pub fn demo() {
-    let (project, mut found) = (Project::demo(), 0);
-    for seed in 1..=SEEDS {
+    let (project, seeds, mut found) = (Project::demo(), size("GRISTMILL_SEEDS", 10), 0);
+    for seed in 1..=seeds {
         // The universe shows two differences between these versions, so a third ends the hunt.
         let hunt = hunt(&project, "v4,v5", &format!("--seconds 30 --findings 3 --seed {seed}"));
         let is_planted = |finding: &&Value| {
-            let verbs = commands(finding).into_iter().filter_map(|command| command.split(' ').next());
+            let verbs = strings(&finding["commands"]).into_iter().filter_map(|command| command.split(' ').next());
             verbs.eq(["borrow", "refinance", "repay"])
         };
-        match findings(&hunt).iter().find(is_planted) {
-            Some(it) => {
-                found += 1;
-                println!(
-                    "seed {seed}: shrunk after {:.1} s and {} sessions",
-                    it["seconds"].as_f64().unwrap(),
-                    it["sessions"]
-                );
-            }
-            None => println!("seed {seed}: missed in {} sessions", hunt["sessions"]),
-        }
+        let planted = findings(&hunt).iter().find(is_planted);
+        found += usize::from(planted.is_some());
+        let (result, spent) = planted.map_or(("missed", &hunt), |finding| ("shrunk", finding));
+        let (seconds, timeouts) = (spent["seconds"].as_f64().unwrap(), &hunt["timeouts"]);
+        println!("seed {seed}: {result} after {seconds:.1} s and {} sessions; {timeouts} timed out", spent["sessions"]);
     }
-    println!("the fault of three commands was found with {found} of {SEEDS} seeds");
+    println!("the fault of three commands was found with {found} of {seeds} seeds");
 }
 
+/// Both searches get the same time, since a session of one grain costs far less than a long one.
 pub fn mutants() {
-    let (mut mutator, wanted) = (Mutator::new(7), size("GRISTMILL_MUTANTS", 40));
-    let (mut made, mut missed, mut guided, mut blind) = (0, 0, 0, 0);
-    // A blind sequence costs a session on each version and no more, so it gets more sequences for the same sessions.
-    let calm = hunt(&mutator.project, &format!("{BASE},{BASE}"), &format!("--count {BUDGET}"));
-    let sessions = calm["sessions"].as_u64().unwrap();
-    while missed < wanted {
+    let (mut mutator, seconds) = (Mutator::new(size("GRISTMILL_MUTATOR", 11) as u64), size("GRISTMILL_SECONDS", 5));
+    let settings =
+        mutator.project.read("gristmill.toml").replace("\"sh build.sh", "\"CC={workspace}/cc/cc sh build.sh");
+    mutator.project.write("gristmill.toml", settings).script("cc/cc", REMEMBERING_CC);
+    // No sequence of commands can show a change to chance, to the plumbing, or to what only an option turns on.
+    let in_rules = Regex::new(r"^src/(?:args|world|cmd_(?:admin|army|bank|land|market|navy|post|report))\.c").unwrap();
+    let needs_option = Regex::new(r"(?i)season|winter|tariff|difficulty|fog|truce|wrap").unwrap();
+    let (mut made, mut missed, mut found, mut spent) = (0, 0, [0; 2], [[0; 2]; 2]);
+    while made < size("GRISTMILL_MUTANTS", 200) {
         let (commit, mutation) = mutator.next_mutant();
-        let versions = format!("{BASE},{commit}");
-        made += 1;
-        // A mutant that does not build fails the suite too.
-        if mutator.project.gristmill(&["run", "everything", "--versions", &versions]).code != 0 {
+        if !in_rules.is_match(&mutation) || needs_option.is_match(&mutation) {
             continue;
         }
-        let finds = |budget: String| {
-            !findings(&hunt(&mutator.project, &versions, &format!("--findings 1 {budget}"))).is_empty()
-        };
-        let found = [format!("--count {BUDGET}"), format!("--blind --count {}", sessions / 2)].map(finds);
-        (missed, guided, blind) = (missed + 1, guided + usize::from(found[0]), blind + usize::from(found[1]));
-        println!("  guided {:5} blind {:5} {mutation}", found[0], found[1]);
+        made += 1;
+        let (project, versions) = (&mutator.project, format!("{BASE},{commit}"));
+        let passes = |words: &[&str]| project.gristmill(&[&["run", "--versions", &versions], words].concat()).code == 0;
+        // The cheaper runs stop most mutants. One that does not build fails them too.
+        if !(passes(&["smoke"]) && passes(&["everything", "--select"]) && passes(&["everything"])) {
+            continue;
+        }
+        missed += 1;
+        let results = [(0, ""), (1, " --blind")].map(|(search, flag)| {
+            let hunt = hunt(project, &versions, &format!("--findings 1 --seconds {seconds}{flag}"));
+            found[search] += findings(&hunt).len();
+            for (total, what) in spent[search].iter_mut().zip(["sessions", "steps"]) {
+                *total += hunt[what].as_u64().unwrap();
+            }
+            findings(&hunt).first().map_or("  -  ".to_owned(), |it| format!("{:.1} s", it["seconds"].as_f64().unwrap()))
+        });
+        println!("  hunt {}  random {}  {mutation}", results[0], results[1]);
     }
-    println!("of {made} mutants the shipped suite missed {missed}");
-    println!("with {sessions} sessions each, hunting found {guided} of those and plain random sequences {blind}");
+    println!("of {made} mutants the shipped suite missed {missed}; with {seconds} s for each of those,");
+    for (name, (found, [sessions, steps])) in ["hunting", "plain random"].iter().zip(found.iter().zip(spent)) {
+        println!("  {name} found {found}, in {sessions} sessions of {steps} steps in all");
+    }
 }
 
 pub fn real(subject: Real) {
     let (project, [old, new]) = (subject.project(), subject.pair());
-    let budget = format!("--count {}", size("GRISTMILL_SEQUENCES", BUDGET));
+    let (shipped, _) = project.json(&["run", "all", "--versions", &format!("{old},{new}")]);
+    let differing = named(&shipped["pairs"][0], "differs");
+    // A variant of a grain that differs anyway most likely shows the same thing.
+    let is_fresh = |finding: &&Value| {
+        let sources = strings(&finding["sources"]);
+        finding["in_universe"] == false && !differing.iter().any(|grain| sources.contains(&grain.as_str()))
+    };
     for versions in [format!("{old},{new}"), format!("{new},{new}")] {
-        let hunt = hunt(&project, &versions, &budget);
-        let fresh: Vec<_> = findings(&hunt).iter().filter(|finding| finding["in_universe"] == false).collect();
-        let (all, seconds) = (findings(&hunt).len(), hunt["seconds"].as_f64().unwrap());
+        let hunt = hunt(&project, &versions, &format!("--seconds {}", size("GRISTMILL_SECONDS", 15)));
+        let (all, fresh) = (findings(&hunt), Vec::from_iter(findings(&hunt).iter().filter(is_fresh)));
         println!(
-            "{versions}: {all} findings, {} beyond the universe; {} sessions, {seconds:.0} s",
-            fresh.len(),
-            hunt["sessions"]
+            "{versions}: {} findings in {} sessions; {} owe nothing to a shipped grain that differs",
+            all.len(),
+            hunt["sessions"],
+            fresh.len()
         );
-        fresh.iter().for_each(|it| println!("  {} {:?}: {}", it["kind"], commands(it), it["title"]));
+        fresh.iter().for_each(|it| println!("  {} {:?}: {}", it["kind"], strings(&it["commands"]), it["title"]));
     }
 }
 
-/// `GRISTMILL_TSL` may name the reference generator, which is then timed too.
+/// `GRISTMILL_TSL` may name the reference generator, which is then timed too. Build it with `-O2`.
 pub fn frames() {
     let project = Project::empty();
     let spec = |categories: usize| -> String {
@@ -116,9 +136,15 @@ pub fn frames() {
     let time = |words: &[&str]| best_of_three(|| cost_of([project.command(words)]));
     println!("listing {} frames     {}", count("million.tsl"), time(&["frames", "million.tsl"]));
     if let Some(reference) = std::env::var_os("GRISTMILL_TSL") {
-        let mut command = Command::new(reference);
-        command.arg("-s").arg(project.path("million.tsl"));
-        println!("  the reference generator  {}", cost_of([command]));
+        let listing = |file: &str| {
+            let mut command = Command::new(&reference);
+            command.arg("-s").arg(project.path(file));
+            command
+        };
+        // Both do the same work: it prints the same frames, between a heading and a count.
+        let ours = project.write("small.tsl", spec(3)).gristmill(&["frames", "small.tsl"]).stdout;
+        assert!(!ours.is_empty() && Output::of(&mut listing("small.tsl")).stdout.contains(&ours));
+        println!("  the reference generator  {}", best_of_three(|| cost_of([listing("million.tsl")])));
     }
     println!("counting {} frames {}", count("billion.tsl"), time(&["frames", "billion.tsl", "--count"]));
 }

@@ -42,7 +42,8 @@ impl HuntScreen {
         self.view_progress(canvas, inner, self.progress.elapsed.div_duration_f64(time));
         if self.progress.phase != Phase::Preparing {
             let confined = if self.progress.is_confined { "confined" } else { "not confined" };
-            canvas.pane_note(top, confined);
+            let guide = if self.progress.has_coverage { ", with coverage" } else { "" };
+            canvas.pane_note(top, &format!("{confined}{guide}"));
         }
         let [left, right] = shared_between_two(rest, 55, 45);
         self.view_findings(canvas, left);
