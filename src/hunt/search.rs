@@ -95,14 +95,13 @@ impl<'a> Search<'a> {
             self.progress.latest = commands(latest);
             self.report(Phase::Searching);
             let round = self.try_all(round).await?;
-            // Findings come first, since time may run out.
-            for tried in &round {
-                self.look_into(tried).await?;
-            }
-            if !self.settings.is_blind && !self.has_enough() {
+            if !self.settings.is_blind {
                 round.iter().for_each(|tried| self.lore.note_hang(tried));
                 self.classify(&round).await?;
                 self.learn(&round).await?;
+            }
+            for tried in &round {
+                self.look_into(tried).await?;
             }
         }
         Ok(())
