@@ -131,6 +131,10 @@ fn a_group_is_marked_by_its_dependence_and_traced_to_its_options() {
     );
     assert_contains(&project.gristmill(&["groups"]).stdout, "in 2 of 6; only when power=on and level>0");
     assert_contains(&project.gristmill(&["diff", "dim"]).stdout, "with power=on level=2 shade=");
+    for document in ["markdown", "html"] {
+        let page = project.gristmill(&["report", "--format", document]).stdout;
+        assert!(page.contains("in 2 of 6; only when power=on") && !page.contains("6 tests"), "{page}");
+    }
 }
 
 #[test]

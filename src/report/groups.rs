@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Report;
 use super::text::{BOLD, DIM, colour};
 use crate::model::Outcome;
-use crate::model::text::{counted, one_line, visible};
+use crate::model::text::{one_line, visible};
 use crate::triage::{Group, Member};
 
 /// What the verdicts say of a group: nothing, `intended`, or `1 new, 77 intended`.
@@ -32,7 +32,7 @@ pub(super) fn is_web_link(remark: &str) -> bool {
 pub fn line(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<()> {
     let fails = report.standing_of(group).failing() > 0;
     let outcome = if fails { Outcome::Differs } else { Outcome::Same };
-    let (style, size) = (colour(outcome), counted(report.tests_of(group).len(), "test"));
+    let (style, size) = (colour(outcome), report.size_words(group));
     let verdict = verdict_words(report, group).map(|words| format!("  [{words}]")).unwrap_or_default();
     write!(out, "{style}{}{style:#} {:>2}. {size:>9}  ", outcome.glyph(), group.number)?;
     let example = visible(&report.example(group).name);

@@ -45,7 +45,7 @@ fn overview(dossier: &Dossier, pair: usize) -> Markup {
             @for group in dossier.groups(pair) {
                 tr {
                     td { (mark(dossier, group)) }
-                    td.count { (counted(group.members.len(), "test")) }
+                    td.count { (report.size_words(group)) }
                     td.dim { (group.severity.name()) }
                     td { a href={ "#group-" (group.number) } { code { (group.title) } } " " (verdict(dossier, group)) }
                 }
@@ -87,9 +87,10 @@ fn group(dossier: &Dossier, group: &Group) -> Markup {
             @for remark in groups::remarks(report, group) {
                 blockquote { @if groups::is_web_link(&remark) { a href=(remark) rel="noreferrer" { (remark) } } @else { (remark) } }
             }
+            @if let Some(words) = report.dependence_words(group) { p { (words) } }
             (evidence(&dossier.case(group), &versions))
             details {
-                summary { (counted(group.members.len(), "test")) }
+                summary { (report.size_words(group)) }
                 @for (index, member) in group.members.iter().enumerate() {
                     @let name = html! {
                         code { (visible(&report.results[member.result].name)) } " "

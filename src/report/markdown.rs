@@ -41,14 +41,15 @@ fn group(dossier: &Dossier, group: &Group) -> Vec<String> {
     let verdict = groups::verdict_words(report, group).unwrap_or_else(|| "none yet".to_owned());
     let mut blocks = vec![
         format!("## {}. {}", group.number, code(&group.title)),
-        format!("{}. Severity: {}. Verdict: {verdict}.", counted(group.members.len(), "test"), group.severity.name()),
+        format!("{}. Severity: {}. Verdict: {verdict}.", report.size_words(group), group.severity.name()),
     ];
+    blocks.extend(report.dependence_words(group).map(|words| code(&words)));
     let remark = |it: &String| if groups::is_web_link(it) { format!("> <{it}>") } else { format!("> {}", code(it)) };
     blocks.extend(groups::remarks(report, group).iter().map(remark));
     blocks.extend(evidence(&case));
-    if group.members.len() > 1 {
-        let names = group.members.iter().map(|member| code(&report.results[member.result].name));
-        blocks.push(format!("Shown by {}.", some_of(names.collect()).join(", ")));
+    let names: Vec<_> = report.tests_of(group).into_iter().map(code).collect();
+    if names.len() > 1 {
+        blocks.push(format!("Shown by {}.", some_of(names).join(", ")));
     }
     blocks
 }

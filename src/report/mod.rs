@@ -18,6 +18,7 @@ pub use unified::{Hunk, HunkLine, Sign, hunks};
 use itertools::Itertools;
 
 use crate::compare::Section;
+use crate::model::text::counted;
 use crate::model::{Outcome, Problem, Result, Rules, Tally, Verdict};
 use crate::store::{RunId, RunRecord, Store, TestResult};
 use crate::triage::{self, Fixed, Group, Member, Standing};
@@ -101,6 +102,11 @@ impl Report {
     /// The names of a group's tests, each once however many configurations it differs in.
     pub fn tests_of(&self, group: &Group) -> Vec<&str> {
         group.members.iter().map(|member| self.results[member.result].test_name()).unique().collect()
+    }
+
+    /// `3 tests`.
+    pub fn size_words(&self, group: &Group) -> String {
+        counted(self.tests_of(group).len(), "test")
     }
 
     /// The simplest test of a group.

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::{Report, Sign, groups, hunks};
 use crate::compare::{Comparison, Section};
 use crate::model::Outcome;
-use crate::model::text::{counted, shortened, visible};
+use crate::model::text::{counted, one_line, shortened, visible, visible_lines};
 use crate::store::{Plan, RunRecord, TestResult};
 
 pub const BOLD: Style = Style::new().bold();
@@ -50,7 +50,7 @@ pub fn counts(report: &Report, pair: usize) -> String {
 /// Everything in a run that is worth a look, and its counts.
 pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let plan = &report.run.plan;
-    for pair in 0..plan.pairs().count().max(1) {
+    for pair in report.pairs() {
         if plan.versions.len() > 2 {
             writeln!(out, "{BOLD}{}{BOLD:#}", pair_title(plan, pair))?;
         }
@@ -80,9 +80,12 @@ pub fn has_many_differences(report: &Report, pair: usize) -> bool {
     report.of_pair(pair).filter(|result| result.outcome == Outcome::Differs).count() > few
 }
 
+fn is_note(result: &TestResult) -> bool {
+    result.is_finding() && result.outcome == Outcome::Same
+}
+
 /// Whether `next` only repeats the note on a banner that `one` has, for another user.
 pub fn repeats_note(one: &TestResult, next: &TestResult) -> bool {
-    let is_note = |result: &TestResult| result.is_finding() && result.outcome == Outcome::Same;
     is_note(one) && is_note(next) && (one.pair, &one.summary) == (next.pair, &next.summary)
 }
 
@@ -100,7 +103,7 @@ pub fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {
         [only] => format!(", with {}", shortened(&only.to_string(), 60)),
         all => format!(", in {} configurations", all.len()),
     };
-    (0..plan.pairs().count().max(1)).try_for_each(|pair| {
+    report.pairs().try_for_each(|pair| {
         writeln!(out, "{BOLD}run {id}{BOLD:#}  {}: {}{within}{state}", pair_title(plan, pair), counts(report, pair))
     })
 }
@@ -116,7 +119,7 @@ fn list(out: &mut impl Write, report: &Report, results: &[&TestResult]) -> io::R
             if first.outcome == Outcome::Same { ("·", "note") } else { (first.outcome.glyph(), first.outcome.name()) };
         let others = if run.len() > 1 { format!(" and {} more", run.len() - 1) } else { String::new() };
         // A note on the banner says what it is about.
-        let name = match repeats_note(first, first) {
+        let name = match is_note(first) {
             true => String::new(),
             false => format!("{}{others}{}  ", visible(&first.name), verdict_tag(report, first)),
         };
@@ -136,7 +139,7 @@ fn without_name(result: &TestResult) -> String {
 pub fn run_line(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let RunRecord { id, plan, started, finished } = &report.run;
     let started = jiff::tz::TimeZone::system().to_datetime(*started).strftime("%Y-%m-%d %H:%M").to_string();
-    let counts: Vec<_> = (0..plan.pairs().count().max(1)).map(|pair| counts(report, pair)).collect();
+    let counts: Vec<_> = report.pairs().map(|pair| counts(report, pair)).collect();
     let state = if finished.is_some() { "" } else { " (unfinished)" };
     writeln!(
         out,
@@ -163,12 +166,12 @@ pub fn heading(out: &mut impl Write, report: &Report, result: &TestResult) -> io
 
 /// All that a comparison found: its differences, and its noise with the evidence and the rules proposed.
 pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<()> {
-    comparison.note.iter().try_for_each(|note| writeln!(out, "{}", crate::model::text::visible_lines(note)))?;
+    comparison.note.iter().try_for_each(|note| writeln!(out, "{}", visible_lines(note)))?;
     comparison.differences.iter().try_for_each(|difference| section(out, difference, ""))?;
     for noise in &comparison.noise {
         section(out, &noise.evidence, "noise in ")?;
         for proposal in &noise.proposals {
-            writeln!(out, "{DIM}proposed: {}{DIM:#}", crate::model::text::one_line(proposal.trim()))?;
+            writeln!(out, "{DIM}proposed: {}{DIM:#}", one_line(proposal.trim()))?;
         }
     }
     Ok(())
