@@ -8,6 +8,7 @@ mod observation;
 mod outcome;
 mod problem;
 mod rules;
+mod sets;
 mod template;
 pub mod text;
 mod tree;
@@ -22,6 +23,7 @@ pub use observation::{
 pub use outcome::{Outcome, Tally};
 pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
 pub use rules::{Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
+pub use sets::Sets;
 pub use template::{Placeholder, ShellLine, Template, Values, Words};
 pub use tree::{Changes, Entry, Hash, StartState, Tree, unlike};
 pub use verdict::{Decision, Fingerprint, Severity, Signature, Verdict};

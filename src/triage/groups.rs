@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use crate::model::{Fingerprint, Outcome, Severity, Signature};
+use crate::model::{Fingerprint, Outcome, Sets, Severity, Signature};
 use crate::store::TestResult;
 
 /// So many kinds of change in one part, always in the same tests, are one rewrite.
@@ -52,7 +52,7 @@ pub fn groups(results: &[TestResult]) -> Vec<Group> {
             it.signatures.iter().enumerate().map(move |(index, signature)| Node { result, index, signature })
         })
         .collect();
-    let mut sets = Sets((0..nodes.len()).collect());
+    let mut sets = Sets::apart(nodes.len());
     let mut firsts = HashMap::with_capacity(nodes.len());
     for (at, node) in nodes.iter().enumerate() {
         for pattern in &node.signature.patterns {
@@ -140,30 +140,4 @@ fn group(set: &[usize], nodes: &[Node], results: &[TestResult]) -> Group {
     }
     let severity = set.iter().map(|at| nodes[*at].signature.severity).min().unwrap_or(Severity::Text);
     Group { number: 0, pair: results[members[0].result].pair, severity, title, members }
-}
-
-/// Disjoint sets of nodes, each named by its first.
-struct Sets(Vec<usize>);
-
-impl Sets {
-    fn first(&mut self, mut node: usize) -> usize {
-        while self.0[node] != node {
-            self.0[node] = self.0[self.0[node]];
-            node = self.0[node];
-        }
-        node
-    }
-
-    fn join(&mut self, one: usize, other: usize) {
-        let (one, other) = (self.first(one), self.first(other));
-        self.0[one.max(other)] = one.min(other);
-    }
-
-    /// Every set, in order.
-    fn all(&mut self) -> Vec<Vec<usize>> {
-        let mut sets = vec![Vec::new(); self.0.len()];
-        (0..self.0.len()).for_each(|node| sets[self.first(node)].push(node));
-        sets.retain(|set| !set.is_empty());
-        sets
-    }
 }

@@ -3,10 +3,10 @@
 //! Categories that share no property multiply. Among those that do, partial frames that agree on every property that is
 //! still to be read have the same continuations, so they are counted together.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::{Category, Property, Spec};
-use crate::model::Problem;
+use crate::model::{Problem, Sets};
 
 /// How many choices and properties may be looked at before counting is refused.
 const MOST_WORK: usize = 40_000_000;
@@ -22,29 +22,16 @@ impl Spec {
     }
 
     fn independent_groups(&self) -> impl Iterator<Item = Vec<&Category>> {
-        let mut leaders: Vec<usize> = (0..self.categories.len()).collect();
+        let mut groups = Sets::apart(self.categories.len());
         let mut first_use = HashMap::new();
         for (index, category) in self.categories.iter().enumerate() {
             let set = category.choices.iter().flat_map(|it| it.effects()).flat_map(|it| it.properties.iter().copied());
             for property in set.chain(read_by(category)) {
-                let earlier = leader(&mut leaders, *first_use.entry(property).or_insert(index));
-                leaders[earlier] = index;
+                groups.join(index, *first_use.entry(property).or_insert(index));
             }
         }
-        let mut groups: BTreeMap<usize, Vec<&Category>> = BTreeMap::new();
-        for (index, category) in self.categories.iter().enumerate() {
-            groups.entry(leader(&mut leaders, index)).or_default().push(category);
-        }
-        groups.into_values()
+        groups.all().into_iter().map(|group| group.into_iter().map(|index| &self.categories[index]).collect())
     }
-}
-
-fn leader(leaders: &mut [usize], mut member: usize) -> usize {
-    while leaders[member] != member {
-        leaders[member] = leaders[leaders[member]];
-        member = leaders[member];
-    }
-    member
 }
 
 fn read_by(category: &Category) -> impl Iterator<Item = Property> {
