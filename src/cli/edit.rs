@@ -107,11 +107,9 @@ enum Named {
 }
 
 fn named(workspace: &Workspace, name: &str) -> Result<Named> {
-    let in_suites = std::path::Path::new(name).strip_prefix(&workspace.config.paths.suites).ok();
-    let suite = Kind::Suite.full_name(in_suites.and_then(|rest| rest.to_str()).unwrap_or(name));
     let members = workspace.entry_members(name);
-    if workspace.source(Kind::Suite, &suite).is_some() {
-        let Ok(members) = members else { return Ok(Named::File(Kind::Suite, suite)) };
+    if let Some((suite, _)) = workspace.find_suite(name) {
+        let Ok(members) = members else { return Ok(Named::File(Kind::Suite, suite.to_owned())) };
         let other = workspace.find_test(name).map_or_else(|| format!("{name}/"), |_| members[0].to_owned());
         let hint = format!("write `{name}.suite` or `{other}`");
         return Err(Problem::new(format!("`{name}` is the name of a suite, and of something else")).hint(hint).into());

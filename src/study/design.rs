@@ -10,7 +10,7 @@ use crate::coverage::{Level, Order};
 use crate::model::{Problem, Result, Trouble};
 use crate::workspace::{Section, TomlReader, Workspace, read_text, save};
 
-pub const FOLDER: &str = "studies";
+pub const FOLDER: &str = crate::workspace::STUDIES_FOLDER;
 const BY_COST: &str = "/cost";
 const TEMPLATE: &str = r#"description = "What selection gains at each granularity."
 suites = ["all"]

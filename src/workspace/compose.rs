@@ -1,9 +1,10 @@
 //! Regrouping a suite's grains into tests of another granularity.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use super::formats::DIRECTIVE;
 use super::{Edit, Kind, Stamp, StepLine, SuiteLine, Workspace, read_text};
 use crate::model::text::counted;
 use crate::model::{Hash, Problem, Result, Trouble, limits};
@@ -26,6 +27,28 @@ pub struct Composition {
     pub tests: Vec<Vec<StepLine>>,
     /// Whether a step of the default user stands in the suite as its grain, with no test around it.
     lists_grains: bool,
+    /// By grain, the directives of the tests that it was taken from.
+    inherited: HashMap<String, BTreeSet<String>>,
+}
+
+impl Workspace {
+    /// By test, the directives that keep a new test made of its steps out of the same conflicts: its own, and one for
+    /// whatever contaminates it, since that names the test and not the steps.
+    pub fn inherited_directives(&self) -> HashMap<&str, BTreeSet<String>> {
+        let mut inherited: HashMap<_, BTreeSet<_>> = HashMap::new();
+        for (name, test) in &self.universe.tests {
+            for line in test.text.lines().filter(|line| line.starts_with(DIRECTIVE)) {
+                inherited.entry(name.as_str()).or_default().insert(line.to_owned());
+            }
+        }
+        for resource in self.resources().0 {
+            for (name, _) in resource.sharers.iter().filter_map(|name| self.universe.tests.get_key_value(name)) {
+                let lines = resource.owners.iter().map(|owner| format!("{DIRECTIVE}contaminates: {owner}"));
+                inherited.entry(name).or_default().extend(lines);
+            }
+        }
+        inherited
+    }
 }
 
 impl Composition {
@@ -39,7 +62,15 @@ impl Composition {
     ) -> Result<Self> {
         let names = workspace.test_names(from)?;
         workspace.tests_named(&names)?;
-        Self::of_steps(name, names.iter().flat_map(|name| workspace.step_lines(name)).collect(), granularity, grouping)
+        let steps = names.iter().flat_map(|name| workspace.step_lines(name)).collect();
+        let (mut composition, directives) =
+            (Self::of_steps(name, steps, granularity, grouping)?, workspace.inherited_directives());
+        for (test, lines) in names.iter().filter_map(|name| directives.get_key_value(name)) {
+            for step in workspace.step_lines(test) {
+                composition.inherited.entry(step.grain).or_default().extend(lines.iter().cloned());
+            }
+        }
+        Ok(composition)
     }
 
     pub fn of_steps(
@@ -67,10 +98,11 @@ impl Composition {
             pools.entry(folder.unwrap_or_default().to_owned()).or_default().push(step);
         }
         let tests = pools.values().flat_map(|pool| pool.chunks(granularity.get())).map(<[_]>::to_vec).collect();
-        Ok(Self { name, tests, lists_grains: false })
+        Ok(Self { name, tests, lists_grains: false, inherited: HashMap::new() })
     }
 
-    /// Splits the suite, test or glob `from` back into grains. Only a step of another user needs a test.
+    /// Splits the suite, test or glob `from` back into grains. Only a step of another user, or one that inherits a
+    /// directive, needs a test.
     pub fn split(workspace: &Workspace, name: &str, from: &str) -> Result<Self> {
         let mut split = Self::new(workspace, name, from, NonZeroUsize::MIN, Grouping::InOrder)?;
         let default_user = workspace.user(None).ok().map(|user| user.name);
@@ -109,13 +141,19 @@ impl Composition {
         }
         let mut suite = String::new();
         for (steps, number) in self.tests.iter().zip(1..) {
-            if self.lists_grains && steps[0].user.is_none() {
+            let directives: BTreeSet<_> =
+                steps.iter().filter_map(|step| self.inherited.get(&step.grain)).flatten().collect();
+            if self.lists_grains && steps[0].user.is_none() && directives.is_empty() {
                 suite.push_str(&format!("{}\n", SuiteLine::text_for(&steps[0].grain)));
                 continue;
             }
             let name = format!("{folder}{number:0width$}.ts");
             suite.push_str(&format!("{}\n", SuiteLine::text_for(&name)));
-            let text: String = steps.iter().map(|step| format!("{step}\n")).collect();
+            let text: String = directives
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .chain(steps.iter().map(|step| format!("{step}\n")))
+                .collect();
             files.insert(paths.universe.join(name), Some(Stamp::Composed.on(&text)));
         }
         files.insert(suite_file(workspace, &self.name), Some(Stamp::Composed.on(&suite)));
@@ -145,7 +183,7 @@ impl Composition {
 
 fn suite_file(workspace: &Workspace, name: &str) -> PathBuf {
     let existing = workspace.universe.suites.get(name).map(|suite| suite.file.clone());
-    existing.unwrap_or_else(|| workspace.config.paths.suites.join(format!("{name}.suite")))
+    existing.unwrap_or_else(|| workspace.file_for(Kind::Suite, name))
 }
 
 fn written_by_hand(file: &std::path::Path) -> Problem {

@@ -1,14 +1,14 @@
-//! Edits that make, move and remove names, and keep what refers to them right.
+//! Edits that make, move and remove names.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::edit_references::Renaming;
 use super::edit_text::with_lines;
-use super::formats::with_name;
 use super::stamp::keeping_stamp;
-use super::{CONFIG_FILE, Edit, Kind, Source, SuiteLine, Workspace, read_text};
+use super::{CONFIG_FILE, Edit, Kind, Source, SuiteLine, Workspace};
 use crate::model::text::counted;
-use crate::model::{Context, Problem, Result};
+use crate::model::{Problem, Result};
 
 impl Kind {
     pub fn noun(self) -> &'static str {
@@ -79,12 +79,8 @@ impl Workspace {
 
     /// The file that a new grain, test or suite gets.
     pub fn file_for(&self, kind: Kind, name: &str) -> PathBuf {
-        let paths = &self.config.paths;
-        match kind {
-            Kind::Grain => paths.grains.join(name),
-            Kind::Test => paths.universe.join(name),
-            Kind::Suite => paths.suites.join(format!("{name}.suite")),
-        }
+        let folder = self.config.paths.folder_of(kind);
+        if kind == Kind::Suite { folder.join(format!("{name}.suite")) } else { folder.join(name) }
     }
 
     /// The tests that would be left without a step if `doomed` were deleted, and `gristmill.toml` if it would be left
@@ -115,9 +111,6 @@ fn runnable_names(files: &[(Kind, String)]) -> HashSet<&str> {
     files.iter().filter(|(kind, _)| *kind != Kind::Suite).map(|(_, name)| name.as_str()).collect()
 }
 
-/// The new name of each grain and test that moves.
-type NewNames<'a> = BTreeMap<&'a str, String>;
-
 impl Edit {
     pub fn duplicate(workspace: &Workspace, kind: Kind, name: &str, copy: &str) -> Result<Self> {
         let copy = workspace.free_name(kind, copy)?;
@@ -137,8 +130,7 @@ impl Edit {
         files.into_iter().map(moved).collect()
     }
 
-    /// Gives each `(kind, old name, new name)` its new name. Every test keeps its steps, every suite keeps its
-    /// tests, and `prepare.test` follows.
+    /// Gives each `(kind, old name, new name)` its new name, and every reference to it too.
     pub fn rename(workspace: &Workspace, moves: &[(Kind, String, String)]) -> Result<Self> {
         let mut checked = Vec::new();
         for (kind, old, new) in moves {
@@ -146,12 +138,9 @@ impl Edit {
                 checked.push((*kind, old.as_str(), workspace.free_name(*kind, new)?));
             }
         }
-        let runnable = checked.iter().filter(|(kind, ..)| *kind != Kind::Suite);
-        let names: NewNames = runnable.map(|(_, old, new)| (*old, new.clone())).collect();
         let mut edit = Self::new("");
-        let followed = edit.follow_in_tests(workspace, &names)?
-            + edit.follow_in_suites(workspace, &names)?
-            + edit.follow_in_config(workspace, &names)?;
+        Renaming::new(workspace, &checked).follow(&mut edit)?;
+        let followed = edit.files().count();
         for (kind, old, new) in &checked {
             let content = edit.remove(workspace, workspace.file_of(*kind, old)?)?;
             edit.make(workspace, &workspace.file_for(*kind, new), content)?;
@@ -187,91 +176,17 @@ impl Edit {
         Ok(edit)
     }
 
-    /// Plans to replace lines of `source`. Gives the number of files that change.
-    fn rewrite<T>(
+    /// Plans to replace lines of `source`.
+    pub(super) fn rewrite<T>(
         &mut self,
         workspace: &Workspace,
         source: &Source<T>,
         replace: impl FnMut(usize, &str) -> Option<Vec<String>>,
-    ) -> Result<usize> {
+    ) -> Result<()> {
         let text = with_lines(&source.text, replace);
         if text == source.text {
-            return Ok(0);
+            return Ok(());
         }
-        self.write(workspace, &source.file, Some(&source.text), &keeping_stamp(&source.text, text)).map(|()| 1)
-    }
-
-    fn follow_in_tests(&mut self, workspace: &Workspace, names: &NewNames) -> Result<usize> {
-        let follow = |test: &Source<Vec<super::StepLine>>| {
-            self.rewrite(workspace, test, |number, line| {
-                let step = &test.value[test.value.binary_search_by_key(&number, |step| step.line).ok()?];
-                let new = names.get(workspace.grain_of(step)?.value.name.as_str())?;
-                Some(vec![with_name(line, &step.grain, new)])
-            })
-        };
-        workspace.universe.tests.values().map(follow).sum()
-    }
-
-    fn follow_in_suites(&mut self, workspace: &Workspace, names: &NewNames) -> Result<usize> {
-        let after = renamed(workspace, names);
-        let follow = |suite: &Source<Vec<SuiteLine>>| {
-            self.rewrite(workspace, suite, |number, line| {
-                let entry = &suite.value[suite.value.binary_search_by_key(&number, |entry| entry.line).ok()?].entry;
-                let entries = following(entry, workspace, &after, names)?;
-                let first = if entries[0] == *entry { line.to_owned() } else { with_name(line, entry, &entries[0]) };
-                Some([first].into_iter().chain(entries[1..].iter().map(|it| SuiteLine::text_for(it))).collect())
-            })
-        };
-        workspace.universe.suites.values().map(follow).sum()
-    }
-
-    fn follow_in_config(&mut self, workspace: &Workspace, names: &NewNames) -> Result<usize> {
-        let Some(new) = workspace.prepare_test().and_then(|test| names.get(test)) else { return Ok(0) };
-        let file = Path::new(CONFIG_FILE);
-        let text = read_text(&workspace.root, file)?;
-        // Replacing only the value's own bytes keeps line ends, which printing the document would not.
-        let document = toml_edit::Document::parse(text.as_str()).cannot("change", file)?;
-        let span = document.get("prepare").and_then(|prepare| prepare.get("test")?.span());
-        let Some(span) = span else { return Ok(0) };
-        let changed = format!("{}{}{}", &text[..span.start], toml_edit::Value::from(new), &text[span.end..]);
-        self.write(workspace, file, Some(&text), &changed).map(|()| 1)
-    }
-}
-
-/// The workspace as its names will be.
-fn renamed(workspace: &Workspace, names: &NewNames) -> Workspace {
-    fn rekeyed<T: Clone>(sources: &BTreeMap<String, T>, names: &NewNames) -> BTreeMap<String, T> {
-        sources
-            .iter()
-            .map(|(name, source)| (names.get(name.as_str()).unwrap_or(name).clone(), source.clone()))
-            .collect()
-    }
-    let mut after = workspace.with_config_reloaded();
-    after.universe.grains = rekeyed(&workspace.universe.grains, names);
-    after.universe.tests = rekeyed(&workspace.universe.tests, names);
-    after
-}
-
-/// The entries that must stand in place of a suite's `entry` for it to keep its tests. None if it keeps them as it is.
-fn following(entry: &str, before: &Workspace, after: &Workspace, names: &NewNames) -> Option<Vec<String>> {
-    let members = before.entry_members(entry).ok()?;
-    let (old, new) = members.iter().find_map(|name| names.get_key_value(name))?;
-    let wanted: Vec<_> = members.iter().map(|name| names.get(name).map_or(*name, String::as_str)).collect();
-    if before.find_test(entry).is_some() {
-        return Some(vec![new.clone()]);
-    }
-    let matched = |entry: &str| after.entry_members(entry).unwrap_or_default().into_iter().collect::<HashSet<_>>();
-    let kept = matched(entry);
-    let lost: Vec<_> = wanted.iter().filter(|name| !kept.contains(*name)).map(|name| (*name).to_owned()).collect();
-    if lost.is_empty() {
-        return None;
-    }
-    // A glob over a folder that has moved follows it.
-    let shared_end = old.rsplit('/').zip(new.rsplit('/')).take_while(|(old, new)| old == new).count();
-    let folder = |name: &'_ str| name.rsplitn(shared_end + 1, '/').nth(shared_end).map(str::to_owned);
-    let moved = folder(old).zip(folder(new)).and_then(|(old, new)| Some(format!("{new}{}", entry.strip_prefix(&old)?)));
-    match moved.filter(|moved| matched(moved) == wanted.iter().copied().collect()) {
-        Some(moved) => Some(vec![moved]),
-        None => Some((!kept.is_empty()).then(|| entry.to_owned()).into_iter().chain(lost).collect()),
+        self.write(workspace, &source.file, Some(&source.text), &keeping_stamp(&source.text, text))
     }
 }

@@ -180,3 +180,94 @@ fn deleting_a_link_never_deletes_its_target() {
     let refused = Edit::delete(&folder.load(), &[(Kind::Grain, "link.gr".into())]).unwrap_err();
     assert!(refused.to_string().contains("is a link"));
 }
+
+#[test]
+fn what_is_contaminated_follows_a_rename() {
+    let test = "#@ contaminates:  a/*\r\n#@ resource: a/one.gr\r\na/one.gr\r\n";
+    let folder = Folder::with(&[("universe/t.ts", test), ("universe/grains/g.gr", "#@ contaminates: t\na/one.gr\n")]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "c/uno")]);
+    let followed = "#@ contaminates:  a/*\r\n#@ contaminates:  c/uno.gr\r\n#@ resource: a/one.gr\r\nc/uno.gr\r\n";
+    assert_eq!(folder.read("universe/t.ts"), followed);
+    folder.rename(Kind::Test, &[("t.ts", "u")]);
+    assert_eq!(folder.read("universe/grains/g.gr"), "#@ contaminates: u.ts\na/one.gr\n");
+}
+
+#[test]
+fn the_scope_of_a_rule_keeps_its_grains() {
+    let config = |[mask, unordered, tolerance]: [&str; 3]| {
+        format!(
+            "tolerance = [{{ absolute = 1, grains = {tolerance} }}]\n{CONFIG}[[mask]]\npattern = 'x'\ngrains = {mask} # why\n\
+             files = ['a']\n[[unordered]]\ngrains = {unordered}\n"
+        )
+    };
+    let folder = Folder::with(&[("gristmill.toml", &config(["'a'", "['b/*', '*.gr']", "['one.gr']"]))]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "[1]"), ("b/three.gr", "c/three")]);
+    let one = r#""/[[]1[]].gr""#;
+    let [mask, tolerance] = [format!(r#"["a", {one}]"#), format!("[{one}]")];
+    assert_eq!(folder.read("gristmill.toml"), config([&mask, r#"["c/*", '*.gr']"#, &tolerance]));
+    assert!(folder.load().config.rules.masks[0].scope.grains.matches("[1].gr"));
+}
+
+#[test]
+fn specs_and_studies_follow_a_rename() {
+    let spec =
+        |name| format!("#@ check: {name}\nkind:\n  a/one.gr.  #@ text: a/one.gr\n  ready. #@ setup:  {name} bob\n");
+    let study = "suites = ['s', 'a/*', 'a/one', 'all'] # these\n";
+    let folder =
+        Folder::with(&[("specs/s.tsl", &spec("a/one.gr")), ("studies/s.toml", study), ("suites/s.suite", "b\n")]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "uno")]);
+    folder.rename(Kind::Suite, &[("s", "quick")]);
+    assert_eq!(folder.read("specs/s.tsl"), spec("uno.gr"));
+    assert_eq!(folder.read("studies/s.toml"), "suites = [\"quick\", 'a/*', \"uno.gr\", 'all'] # these\n");
+}
+
+#[test]
+fn verdicts_follow_a_rename_with_their_comments() {
+    let line = |test: &str| format!("tests.\"{test}\" = [\"0123456789abcdef\"]");
+    let verdicts = |first: &str, second: &str| format!("[verdict.a]\nis = \"known\"\n{first}\n{second}\n");
+    let [old, new] = ["a/one.gr", "z.gr"].map(|name| format!("# why\n{} # so", line(&format!("{name} @0123abcd"))));
+    let folder = Folder::with(&[("verdicts.toml", &verdicts(&old, &line("a/two.gr")))]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "z")]);
+    assert_eq!(folder.read("verdicts.toml"), verdicts(&line("a/two.gr"), &new));
+
+    folder.write("verdicts.toml", "<<<<<<< ours\n");
+    let refused = Edit::rename(&folder.load(), &[(Kind::Grain, "z.gr".into(), "y".into())]).unwrap_err();
+    assert!(refused.to_string().starts_with("verdicts.toml:1"), "{refused}");
+}
+
+#[test]
+fn composed_tests_keep_out_of_the_conflicts_of_those_they_came_from() {
+    let folder = Folder::with(&[
+        ("universe/t.ts", "#@ resource: db\na/one.gr\n"),
+        ("universe/victim.ts", "a/two.gr\n"),
+        ("universe/grains/rude.gr", "#@ contaminates: victim.ts\nsend\n"),
+        ("suites/s.suite", "t.ts\nvictim.ts\nb\n"),
+    ]);
+    let body = |file: &str| folder.read(file).split_once('\n').unwrap().1.to_owned();
+    folder.edit(|it| Composition::new(it, "two", "s", NonZeroUsize::new(2).unwrap(), Grouping::InOrder)?.edit(it));
+    assert_eq!(body("universe/two/001.ts"), "#@ contaminates: rude.gr\n#@ resource: db\na/one.gr\na/two.gr\n");
+    assert_eq!(body("universe/two/002.ts"), "b/three.gr\n");
+    folder.edit(|it| Composition::split(it, "fine", "t.ts")?.edit(it));
+    assert_eq!(body("universe/fine/001.ts"), "#@ resource: db\na/one.gr\n");
+}
+
+#[test]
+fn only_changed_files_are_read_again_unless_a_folder_or_a_link_is_involved() {
+    let folder = Folder::with(&[("universe/t.ts", "a/one.gr\n")]);
+    let before = folder.load();
+    let after = |workspace: &Workspace, changed: &[&str]| {
+        workspace.after_changes(&changed.iter().map(|file| workspace.root.join("universe").join(file)).collect())
+    };
+    for file in ["grains/a/one.gr", "grains/a/two.gr", "grains/new.gr", "grains/new.gr~"] {
+        folder.write(&format!("universe/{file}"), "changed\n");
+    }
+    fs::remove_file(before.root.join("universe/t.ts")).unwrap();
+    let universe = after(&before, &["grains/a/one.gr", "grains/new.gr", "grains/new.gr~", "t.ts"]).unwrap().universe;
+    let texts: Vec<_> = universe.grains.values().map(|grain| grain.text.trim()).collect();
+    assert_eq!((texts, universe.tests.len()), (vec!["changed", "send", "send", "changed"], 0));
+
+    fs::remove_dir_all(before.root.join("universe/grains/b")).unwrap();
+    assert!(["grains/a", "grains/b", "grains"].iter().all(|folder| after(&before, &[folder]).is_none()));
+    std::os::unix::fs::symlink("a/one.gr", before.root.join("universe/grains/link.gr")).unwrap();
+    assert!(after(&before, &["grains/link.gr"]).is_none() && after(&folder.load(), &["grains/a/one.gr"]).is_none());
+}

@@ -6,6 +6,7 @@ mod delivery;
 mod edit;
 mod edit_names;
 mod edit_prompts;
+mod edit_references;
 #[cfg(test)]
 mod edit_tests;
 mod edit_text;
@@ -43,6 +44,7 @@ use crate::model::{Context, Problem, Result};
 pub const CONFIG_FILE: &str = "gristmill.toml";
 /// The folder for builds, results and cache.
 pub const STATE_FOLDER: &str = ".gristmill";
+pub const STUDIES_FOLDER: &str = "studies";
 
 /// A workspace as it was on disk when it was loaded. Loading runs none of its commands.
 #[derive(Debug)]

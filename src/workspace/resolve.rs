@@ -124,9 +124,8 @@ impl Workspace {
     /// The names of the tests that `selector` stands for, each once.
     pub fn test_names(&self, selector: &str) -> Result<Vec<&str>> {
         Trouble::unless_empty(self.universe.problems.clone())?;
-        let suite_name = self.below(&self.config.paths.suites, selector);
-        let names = match self.universe.suites.get(suite_name.strip_suffix(".suite").unwrap_or(suite_name)) {
-            Some(suite) => {
+        let names = match self.find_suite(selector) {
+            Some((_, suite)) => {
                 let (names, mut problems) = self.suite_members(suite);
                 if !problems.is_empty() {
                     problems.extend(self.tests_named(&names).err().into_iter().flat_map(|trouble| trouble.0));
@@ -142,6 +141,12 @@ impl Workspace {
             return Err(Problem::new(format!("the suite `{selector}` holds no test")).hint(hint).into());
         }
         Ok(names)
+    }
+
+    /// The suite that `name` means, with or without its extension or its folder in the workspace.
+    pub fn find_suite(&self, name: &str) -> Option<(&str, &Source<Vec<SuiteLine>>)> {
+        let name = Kind::Suite.full_name(self.below(&self.config.paths.suites, name));
+        self.universe.suites.get_key_value(&name).map(|(name, suite)| (name.as_str(), suite))
     }
 
     /// The tests that a suite's lines name, and what is wrong with its lines.

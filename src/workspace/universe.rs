@@ -1,10 +1,10 @@
 //! All of a workspace's grains, tests and suites, as they are written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::config::Paths;
 use super::formats::{StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
@@ -36,23 +36,86 @@ pub struct Universe {
     pub suites: BTreeMap<String, Source<Vec<SuiteLine>>>,
     /// What kept a folder from being listed, so that files may be missing.
     pub problems: Vec<Problem>,
+    /// Through a link, a file can change with no word of it under its own name.
+    has_links: bool,
 }
 
 impl Universe {
     pub(super) fn load(root: &Path, paths: &Paths) -> Self {
-        let mut problems = Vec::new();
-        let grains = list_files(root, &paths.grains, &mut problems, |name| name.ends_with(".gr").then_some(name));
-        let tests = list_files(root, &paths.universe, &mut problems, |name| name.ends_with(".ts").then_some(name));
-        let mut suites = list_files(root, &paths.suites, &mut problems, suite_name);
-        suites.retain(|(_, file)| Some(file) != paths.versions.as_ref());
-        problems.dedup();
-        let grains = read_all(root, &grains, |name, file, text| {
-            let (grain, problems) = parse_grain(name, file, text);
-            (Arc::new(grain), problems)
-        });
-        let tests = read_all(root, &tests, |_, file, text| parse_test(file, text));
-        let suites = read_all(root, &suites, |_, file, text| parse_suite(file, text));
-        Self { grains, tests, suites, problems }
+        let mut universe = Self::default();
+        for kind in [Kind::Grain, Kind::Test, Kind::Suite] {
+            let folder = paths.folder_of(kind);
+            let entries = walk(root, folder, &mut universe.problems);
+            universe.has_links |= entries.iter().any(DirEntry::path_is_symlink);
+            universe.read(root, paths, kind, named(root, folder, entries, |file| kind.name_of(file)));
+        }
+        universe.problems.dedup();
+        universe
+    }
+
+    /// This universe with only the `changed` files read again. None if that may not be all, as when one is a folder.
+    pub(super) fn updated(&self, root: &Path, paths: &Paths, changed: &BTreeSet<PathBuf>) -> Option<Self> {
+        let is_more_than_a_file = |path: &PathBuf| path.is_dir() || path.is_symlink();
+        if self.has_links || !self.problems.is_empty() || changed.iter().any(is_more_than_a_file) {
+            return None;
+        }
+        let mut universe = self.clone();
+        for kind in [Kind::Grain, Kind::Test, Kind::Suite] {
+            let (folder, mut files) = (paths.folder_of(kind), Vec::new());
+            let top = root.join(folder);
+            for path in changed.iter().filter(|path| path.starts_with(&top) || top.starts_with(path)) {
+                let below = path.strip_prefix(&top).ok()?.to_str().filter(|below| !below.is_empty())?;
+                let name = kind.name_of(below);
+                let is_plain = match kind {
+                    Kind::Grain => forget(&mut universe.grains, below, name),
+                    Kind::Test => forget(&mut universe.tests, below, name),
+                    // Two files can stand for one suite.
+                    Kind::Suite => false,
+                };
+                is_plain.then_some(())?;
+                files.extend(name.filter(|_| path.exists()).map(|name| (name.to_owned(), folder.join(below))));
+            }
+            universe.read(root, paths, kind, files);
+        }
+        Some(universe)
+    }
+
+    fn read(&mut self, root: &Path, paths: &Paths, kind: Kind, mut files: Vec<(String, PathBuf)>) {
+        match kind {
+            Kind::Grain => self.grains.append(&mut read_all(root, &files, |name, file, text| {
+                let (grain, problems) = parse_grain(name, file, text);
+                (Arc::new(grain), problems)
+            })),
+            Kind::Test => self.tests.append(&mut read_all(root, &files, |_, file, text| parse_test(file, text))),
+            Kind::Suite => {
+                files.retain(|(_, file)| Some(file) != paths.versions.as_ref());
+                self.suites.append(&mut read_all(root, &files, |_, file, text| parse_suite(file, text)));
+            }
+        }
+    }
+}
+
+/// Takes out the source of this name. False if its path was that of a folder.
+fn forget<T>(sources: &mut BTreeMap<String, T>, path: &str, name: Option<&str>) -> bool {
+    name.and_then(|name| sources.remove(name));
+    let folder = format!("{path}/");
+    sources.range(folder.clone()..).next().is_none_or(|(next, _)| !next.starts_with(&folder))
+}
+
+impl Paths {
+    pub(super) fn folder_of(&self, kind: Kind) -> &Path {
+        match kind {
+            Kind::Grain => &self.grains,
+            Kind::Test => &self.universe,
+            Kind::Suite => &self.suites,
+        }
+    }
+}
+
+impl Kind {
+    /// What the file at this path below the kind's folder is called, if it is one of this kind.
+    fn name_of(self, file: &str) -> Option<&str> {
+        if self == Self::Suite { suite_name(file) } else { file.ends_with(self.extension()).then_some(file) }
     }
 }
 
@@ -69,26 +132,39 @@ pub fn list_files(
     problems: &mut Vec<Problem>,
     name_of: impl Fn(&str) -> Option<&str>,
 ) -> Vec<(String, PathBuf)> {
+    named(root, folder, walk(root, folder, problems), name_of)
+}
+
+fn walk(root: &Path, folder: &Path, problems: &mut Vec<Problem>) -> Vec<DirEntry> {
     let top = root.join(folder);
     if !top.exists() {
         return Vec::new();
     }
     // Editors keep their locks and swap files under hidden names.
     let walk = WalkDir::new(&top).follow_links(true).min_depth(1).into_iter();
-    let visible = walk.filter_entry(|entry| !is_hidden(entry.file_name()));
-    let mut files = Vec::new();
-    for entry in visible {
+    let mut entries = Vec::new();
+    for entry in walk.filter_entry(|entry| !is_hidden(entry.file_name())) {
         match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => {
-                let below = entry.path().strip_prefix(&top).unwrap_or(entry.path());
-                files.extend(name_of(&below.to_string_lossy()).map(|name| (name.to_owned(), folder.join(below))));
-            }
+            Ok(entry) => entries.push(entry),
             Err(error) if error.path().and_then(Path::file_name).is_some_and(is_hidden) => {}
             Err(error) => problems.push(Problem::new(format!("cannot list {}: {error}", folder.display()))),
         }
     }
-    files
+    entries
+}
+
+fn named(
+    root: &Path,
+    folder: &Path,
+    entries: Vec<DirEntry>,
+    name_of: impl Fn(&str) -> Option<&str>,
+) -> Vec<(String, PathBuf)> {
+    let top = root.join(folder);
+    let named = |entry: DirEntry| {
+        let below = entry.path().strip_prefix(&top).ok()?;
+        Some((name_of(&below.to_string_lossy())?.to_owned(), folder.join(below)))
+    };
+    entries.into_iter().filter(|entry| !entry.file_type().is_dir()).filter_map(named).collect()
 }
 
 fn is_hidden(name: &std::ffi::OsStr) -> bool {

@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, DocumentMut, Item, Key, Table, value};
 
 use super::{Edit, Section, TomlReader, Workspace, read_text, set_keeping_comments};
-use crate::model::{Context, Decision, Fingerprint, Problem, Result, Trouble};
+use crate::model::{Context, Decision, Fingerprint, Problem, Result, Trouble, labelled, unlabelled};
 
 pub const VERDICTS_FILE: &str = "verdicts.toml";
 const BLOCKS: &str = "verdict";
@@ -65,12 +65,13 @@ impl Verdicts {
     /// The decision that covers one change of `test`. One on the test alone holds in every configuration.
     pub fn covering(&self, test: &str, change: &Fingerprint) -> Option<&Decision> {
         let on = |name| self.about(name).find(|decision| decision.tests[name].contains(change));
-        on(test).or_else(|| on(crate::model::unlabelled(test).0))
+        on(test).or_else(|| on(unlabelled(test).0))
     }
 
     /// Plans to add `decisions`, in place of whatever covered the same changes.
     pub fn decide(&self, workspace: &Workspace, summary: String, decisions: &[Decision]) -> Result<Edit> {
-        self.edit(workspace, summary, |blocks| {
+        let mut edit = Edit::new(summary);
+        self.change(workspace, &mut edit, |blocks| {
             decisions.iter().for_each(|decision| self.uncover(blocks, &decision.tests));
             for decision in decisions {
                 let mut names =
@@ -78,12 +79,38 @@ impl Verdicts {
                 let name = names.find(|name| blocks.get(name).is_none_or(is_emptied)).unwrap_or_default();
                 write_decision(decision, blocks.entry(&name).or_insert(Item::Table(Table::new())));
             }
-        })
+        })?;
+        Ok(edit)
     }
 
     /// Plans to take back the verdicts on these changes.
     pub fn withdraw(&self, workspace: &Workspace, summary: String, changes: &Covered) -> Result<Edit> {
-        self.edit(workspace, summary, |blocks| self.uncover(blocks, changes))
+        let mut edit = Edit::new(summary);
+        self.change(workspace, &mut edit, |blocks| self.uncover(blocks, changes)).map(|()| edit)
+    }
+
+    /// Plans to move the verdicts on some tests to their new names, in whichever configuration.
+    pub(super) fn follow(&self, workspace: &Workspace, edit: &mut Edit, names: &BTreeMap<&str, &str>) -> Result<()> {
+        let renamed = |old: &str| {
+            let (test, id) = unlabelled(old);
+            names.get(test).map(|new| id.map_or_else(|| (*new).to_owned(), |id| labelled(new, id)))
+        };
+        if !self.by_test.keys().any(|test| renamed(test).is_some()) {
+            return Ok(());
+        }
+        self.change(workspace, edit, |blocks| {
+            for (block, decision) in &self.decisions {
+                let Some(tests) = blocks[block][TESTS].as_table_like_mut() else { continue };
+                for (old, new) in decision.tests.keys().filter_map(|old| Some((old, renamed(old)?))) {
+                    let comments = tests.key(old).map(|key| key.leaf_decor().clone()).unwrap_or_default();
+                    // A test of that name, since deleted, may have left a line. Its changes are not this one's.
+                    tests.remove(&new);
+                    let list = tests.remove(old).unwrap_or_default();
+                    tests.entry_format(&Key::new(new).with_leaf_decor(comments)).or_insert(list);
+                    tests.sort_values();
+                }
+            }
+        })
     }
 
     fn uncover(&self, blocks: &mut Table, changes: &Covered) {
@@ -102,7 +129,7 @@ impl Verdicts {
         }
     }
 
-    fn edit(&self, workspace: &Workspace, summary: String, change: impl FnOnce(&mut Table)) -> Result<Edit> {
+    fn change(&self, workspace: &Workspace, edit: &mut Edit, change: impl FnOnce(&mut Table)) -> Result<()> {
         let (preamble, body) = split_preamble(self.text.as_deref().unwrap_or_default());
         let mut document: DocumentMut = body.parse().context(VERDICTS_FILE)?;
         let mut blocks = document.remove(BLOCKS).and_then(|item| item.into_table().ok()).unwrap_or_default();
@@ -119,8 +146,7 @@ impl Verdicts {
         let comments = |text: &str| Some(format!("{}\n", text.trim())).filter(|_| !text.trim().is_empty());
         let pieces: Vec<_> =
             comments(preamble).into_iter().chain(blocks.iter().map(printed)).chain(comments(trailing)).collect();
-        let mut edit = Edit::new(summary);
-        edit.write(workspace, Path::new(VERDICTS_FILE), self.text.as_deref(), &pieces.join("\n")).map(|()| edit)
+        edit.write(workspace, Path::new(VERDICTS_FILE), self.text.as_deref(), &pieces.join("\n"))
     }
 }
 

@@ -9,7 +9,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode};
 use notify_debouncer_full::{Config, DebounceEventResult, Debouncer, NoCache, new_debouncer_opt};
 use parking_lot::Mutex;
 
-use super::{CONFIG_FILE, STATE_FOLDER, Universe, VERDICTS_FILE, Workspace};
+use super::{CONFIG_FILE, STATE_FOLDER, STUDIES_FOLDER, Universe, VERDICTS_FILE, Workspace};
 use crate::model::{Context, Problem, Result, Trouble};
 
 /// Long enough for an editor's several writes to count as one change.
@@ -46,6 +46,7 @@ pub struct Watcher {
     debouncer: Debouncer<RecommendedWatcher, NoCache>,
     watched: Arc<Mutex<Vec<Watched>>>,
     folders: Vec<PathBuf>,
+    sees_all: bool,
 }
 
 impl Watcher {
@@ -70,7 +71,12 @@ impl Watcher {
         let kinds = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         let config = Config::default().with_timeout(QUIET).with_notify_config(kinds);
         let debouncer = new_debouncer_opt(config, hear, NoCache).context("cannot watch for changes to files")?;
-        Ok(Self { debouncer, watched, folders: Vec::new() })
+        Ok(Self { debouncer, watched, folders: Vec::new(), sees_all: true })
+    }
+
+    /// Whether everything that it was last given could be watched.
+    pub fn sees_all(&self) -> bool {
+        self.sees_all
     }
 
     /// Replaces what is watched. Call it again after each change, before reading, since a folder may have been made
@@ -102,6 +108,7 @@ impl Watcher {
             covered = (mode == RecursiveMode::Recursive).then(|| folder.clone());
             self.folders.push(folder);
         }
+        self.sees_all = problems.is_empty();
         Trouble::unless_empty(problems)
     }
 }
@@ -110,10 +117,12 @@ impl Workspace {
     /// The files and folders that the workspace is read from.
     pub fn sources(&self) -> Vec<Watched> {
         let paths = &self.config.paths;
-        let sources = [Path::new(CONFIG_FILE), Path::new(VERDICTS_FILE), &paths.universe, &paths.grains, &paths.suites];
-        sources
+        [CONFIG_FILE, VERDICTS_FILE, STUDIES_FOLDER]
+            .map(Path::new)
             .into_iter()
+            .chain([&paths.universe, &paths.grains, &paths.suites].map(PathBuf::as_path))
             .chain(paths.versions.as_deref())
+            .chain(self.config.configurations.iter().map(|delivery| delivery.model.as_path()))
             .map(|path| Watched::visible(self.root.join(path)))
             .collect()
     }
@@ -127,6 +136,12 @@ impl Workspace {
             Err(trouble) => trouble.0,
         };
         Self { root: self.root.clone(), config: self.config.clone(), config_problems, universe: Universe::default() }
+    }
+
+    /// The workspace after changes to these paths, with nothing else read again. None if that may not be enough.
+    pub fn after_changes(&self, changed: &BTreeSet<PathBuf>) -> Option<Self> {
+        let fresh = Some(self.with_config_reloaded()).filter(|fresh| fresh.sources() == self.sources())?;
+        Some(Self { universe: self.universe.updated(&self.root, &self.config.paths, changed)?, ..fresh })
     }
 
     pub fn load_universe(&mut self) {

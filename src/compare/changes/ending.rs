@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::pattern::{is_value, words};
-use super::{Change, excerpt, lines, site};
+use super::{Change, anchor, excerpt, lines, site};
 use crate::compare::{Comparison, Part, Samples, Section};
 use crate::model::{Ending, Fingerprint, Observation, Severity, Stage, text};
 
@@ -42,7 +42,7 @@ impl Break {
             DIAGNOSES.iter().any(|word| line.contains_str(word))
         });
         let (severity, title) = described(&sides[stopped].ending, stopped == 1, &manners);
-        let (site, visit) = site(&parts[stopped], old);
+        let (site, anchor) = (site(&parts[stopped], old), anchor(&parts[stopped], old));
         let change = Change {
             section: index,
             old: 0..section.old.len(),
@@ -50,8 +50,8 @@ impl Break {
             severity,
             title: diagnosis.iter().fold(text::visible(title), |title, line| format!("{title}: {}", excerpt(line))),
             patterns: vec![Fingerprint::of(&(&manners, stopped, diagnosis.map(wording)))],
-            fingerprint: Fingerprint::of(&(&site, visit, &manners[0], &manners[1])),
-            reversal: Fingerprint::of(&(&site, visit, &manners[1], &manners[0])),
+            fingerprint: Fingerprint::of(&(&anchor, &manners[0], &manners[1])),
+            reversal: Fingerprint::of(&(&anchor, &manners[1], &manners[0])),
             gist: Fingerprint::of(&manners),
             site,
             numbers: None,
@@ -76,13 +76,15 @@ impl Break {
             if self.happened_in(&section.part) { lines::unmatched(section, self.stopped) } else { Vec::new() };
         let printed: BTreeSet<_> = printed.into_iter().filter(|line| line.ends_with(b"\n")).map(wording).collect();
         let site = site(&section.part, observation);
+        // A grain that was not run has no input to be known by.
+        let anchor = (!matches!(section.part, Part::Grain(_))).then_some(&site);
         Change {
             section: index,
             old: 0..section.old.len(),
             new: 0..section.new.len(),
-            fingerprint: Fingerprint::of(&(self.change.fingerprint, &site, &printed)),
-            reversal: Fingerprint::of(&(self.change.reversal, &site, &printed)),
-            site: format!("after the ending: {}", site.0),
+            fingerprint: Fingerprint::of(&(self.change.fingerprint, anchor, &printed)),
+            reversal: Fingerprint::of(&(self.change.reversal, anchor, &printed)),
+            site: format!("after the ending: {site}"),
             ..self.change.clone()
         }
     }

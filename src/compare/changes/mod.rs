@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 
 use self::pattern::{Input, Likeness};
 use super::{Comparison, Part, Samples, Section};
-use crate::model::{Fingerprint, Observation, Severity, Signature, text};
+use crate::model::{Fingerprint, Observation, Sent, Severity, Signature, text};
 
 /// Past these, what is stored for one test is folded together. Nothing is left out of a fingerprint.
 const MOST_SIGNATURES: usize = 200;
@@ -79,10 +79,10 @@ impl Piece {
     }
 
     fn into_change(self, index: usize, section: &Section, observation: &Observation) -> Change {
-        let (site, visit) = site(&section.part, observation);
+        let (site, anchor) = (site(&section.part, observation), anchor(&section.part, observation));
         let (old, new) = (&section.old[self.old.clone()], &section.new[self.new.clone()]);
         let print = |text: &[u8], line: &Range<usize>, at: &Range<usize>, with: &[u8]| {
-            Fingerprint::of(&(&site, visit, &text[line.clone()], at.start - line.start, at.len(), with))
+            Fingerprint::of(&(&anchor, &text[line.clone()], at.start - line.start, at.len(), with))
         };
         let Likeness { mut severity, mut title, patterns, numbers } = self.likeness;
         if !section.part.is_output() {
@@ -105,17 +105,30 @@ impl Piece {
     }
 }
 
-/// A part's name without its position, and how often the test has been there before.
-fn site(part: &Part, observation: &Observation) -> (String, usize) {
+/// A part's name without its position.
+fn site(part: &Part, observation: &Observation) -> String {
     match part {
-        Part::Grain(index) => {
-            let name = observation.grains.get(*index).map_or("", |grain| &grain.name);
-            (name.to_owned(), observation.grains.iter().take(*index).filter(|grain| grain.name == name).count())
-        }
-        Part::Entry(path) | Part::File(path) => (text::visible(path), 0),
-        Part::View(name) => (name.clone(), 0),
-        Part::Banner | Part::Quit | Part::Ending => (part.title(observation), 0),
+        Part::Grain(index) => observation.grains.get(*index).map(|grain| grain.name.clone()).unwrap_or_default(),
+        Part::Entry(path) | Part::File(path) => text::visible(path),
+        Part::View(name) => name.clone(),
+        Part::Banner | Part::Quit | Part::Ending => part.title(observation),
     }
+}
+
+/// What a fingerprint knows a part by, and how often the test has been there before. For a grain that is its first
+/// input and not its name, so that a verdict outlives a rename.
+fn anchor(part: &Part, observation: &Observation) -> (String, usize) {
+    let Part::Grain(index) = part else { return (site(part, observation), 0) };
+    let first_input = |index: usize| {
+        observation.grains.get(index)?.exchanges.iter().find_map(|exchange| match &exchange.sent {
+            Sent::Line(line) => Some(format!("line {line}")),
+            Sent::Key(key) => Some(format!("key {key}")),
+            _ => None,
+        })
+    };
+    let input = first_input(*index);
+    let visits = (0..*index).filter(|earlier| first_input(*earlier) == input).count();
+    (input.unwrap_or_default(), visits)
 }
 
 impl Comparison {
