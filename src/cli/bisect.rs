@@ -16,7 +16,7 @@ use crate::triage::{Bisected, Commit, Culprit, Target, bisect};
 /// Finds the first commit that shows a test's difference, and shows its message and patch
 #[derive(Args)]
 pub(super) struct Bisect {
-    /// Tests that differ; several share their builds
+    /// Tests that differ, as `NAME @ID` in a configuration; several share their builds
     #[arg(value_name = "TEST", required_unless_present = "group")]
     tests: Vec<String>,
     #[command(flatten)]

@@ -10,7 +10,7 @@ use super::coverage::Choosing;
 use super::progress::Progress;
 use crate::model::{Outcome, Problem, Result, Severity, text};
 use crate::report::{self, Report, Status};
-use crate::run::{self, End, Engine, Event, Options, Request, Selection, Strategy};
+use crate::run::{self, End, Engine, Event, Options, Request, Strategy};
 use crate::store::{RunId, Store};
 use crate::triage::past_crash;
 use crate::workspace::Workspace;
@@ -32,7 +32,7 @@ pub(super) struct Run {
     #[arg(long, value_name = "ID", num_args = 0..=1)]
     resume: Option<Option<RunId>>,
     /// Keep going, and rerun whatever an edit or a rebuild affects
-    #[arg(long, conflicts_with_all = ["resume", "why", "sample", "set"])]
+    #[arg(long, conflicts_with_all = ["resume", "why"])]
     watch: bool,
     #[command(flatten)]
     choosing: Choosing,
@@ -49,11 +49,6 @@ impl Run {
         let verdicts = workspace.verdicts()?;
         let strategy = self.choosing.strategy(&workspace)?;
         let options = Options { fresh: self.fresh, ..self.spread.options() };
-        if let Some(suite) = self.suite.clone().filter(|_| self.watch) {
-            let selection =
-                Selection { suite, tests: None, versions: self.versions(&workspace), strategy, ..Selection::default() };
-            return super::watch::watch(invocation, &workspace, selection, options, &mut interrupts).await;
-        }
         let (mut request, store) = self.request(&workspace)?;
         // A run that selected goes on selecting when it is resumed.
         request.strategy = Strategy { select: strategy.select || request.strategy.select, ..strategy };
@@ -65,6 +60,9 @@ impl Run {
                 configured = self.configuring.apply(&engine, request) => request = configured?,
                 () = interrupts.next() => return Ok(Status::Interrupted),
             }
+        }
+        if self.watch {
+            return super::watch::watch(invocation, &workspace, store, request, options, &mut interrupts).await;
         }
         let (report, mut end) = follow(
             run::Run::start(Arc::clone(&workspace), Arc::clone(&store), request, options.clone()),
@@ -159,6 +157,7 @@ fn offer_rest(report: &Report, workspace: &Workspace, store: &Store) {
     let mut crashed = crashes.flat_map(|group| &group.members).map(|member| &report.results[member.result]);
     if let Some(result) = crashed.find(|result| matches!(past_crash(workspace, store, result), Ok(Some(_)))) {
         let name = text::visible(&result.name);
+        let name = shlex::try_quote(&name).unwrap_or_default();
         tell(&format!("Some grains never ran. `gristmill shrink {name} --past-crash` runs them."));
     }
 }

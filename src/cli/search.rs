@@ -8,9 +8,9 @@ use indicatif::ProgressBar;
 
 use super::context::{Invocation, tell};
 use super::verdict::chosen;
-use crate::model::{Configuration, Problem, Result};
+use crate::model::{Problem, Result, unlabelled};
 use crate::report::Report;
-use crate::run::{Configurable, Engine, Options, Request};
+use crate::run::{Engine, Options, Request};
 use crate::store::{RunId, Store};
 use crate::subject::Subject;
 use crate::triage::{Group, Progress, Target};
@@ -24,7 +24,7 @@ pub(super) struct Search {
     /// The old version and the new [default: those of the group, or the last two listed]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     versions: Vec<String>,
-    /// The run that numbers the groups [default: the latest]
+    /// The run that the groups or the configuration are from [default: the latest]
     #[arg(long, value_name = "ID")]
     pub run: Option<RunId>,
     #[command(flatten)]
@@ -44,27 +44,32 @@ impl Search {
         let workspace = invocation.workspace()?;
         let store = Arc::new(Store::open(&workspace.state_folder())?);
         let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), self.options())?;
-        let (targets, mut versions, configuration) = match self.group.is_empty() {
+        let (targets, mut versions) = match self.group.is_empty() {
             true => {
-                let target = |name: &String| Ok(Target { test: workspace.test(name)?, patterns: Vec::new() });
+                let targets = tests.iter().map(|name| self.of_test(&workspace, &store, name));
                 let listed = workspace.config.default_versions();
-                (
-                    tests.iter().map(target).collect::<Result<_>>()?,
-                    listed[listed.len().saturating_sub(2)..].to_vec(),
-                    None,
-                )
+                (targets.collect::<Result<_>>()?, listed[listed.len().saturating_sub(2)..].to_vec())
             }
             false => self.of_groups(&workspace, &Report::load(&workspace, &store, self.run)?, tests)?,
         };
         if !self.versions.is_empty() {
             versions = self.versions.iter().map(|name| name.trim().to_owned()).collect();
         }
-        let mut subjects = Request::of_tests(&workspace, "", Ok(Vec::new()), &versions)?.subjects;
-        if let Some(configuration) = configuration {
-            subjects = Configurable::load(&workspace)?.configure(&subjects, configuration).subjects;
-        }
+        let subjects = Request::of_tests(&workspace, "", Ok(Vec::new()), &versions)?.subjects;
         let not_two = |_| Problem::new("this takes two versions").hint("for example `--versions OLD,NEW`");
         Ok((engine, subjects.try_into().map_err(not_two)?, targets))
+    }
+
+    /// `name` may end in the id of one of the run's configurations, as results do.
+    fn of_test(&self, workspace: &Workspace, store: &Store, name: &str) -> Result<Target> {
+        let (name, id) = unlabelled(name);
+        let configuration = id.map(|id| -> Result<_> {
+            let run = store.run(self.run)?;
+            let found = run.plan.configurations.into_iter().find(|configuration| configuration.id() == id);
+            let unknown = Problem::new(format!("run {} has no configuration @{id}", run.id));
+            Ok(found.ok_or(unknown.hint("`--run` names another"))?)
+        });
+        Ok(Target { test: workspace.test(name)?, patterns: Vec::new(), configuration: configuration.transpose()? })
     }
 
     fn of_groups(
@@ -72,24 +77,14 @@ impl Search {
         workspace: &Workspace,
         report: &Report,
         tests: &[String],
-    ) -> Result<(Vec<Target>, Vec<String>, Option<Configuration>)> {
+    ) -> Result<(Vec<Target>, Vec<String>)> {
         let groups = chosen(report, &self.group, tests)?;
         if groups.iter().any(|group| group.pair != groups[0].pair) {
             return Err(Problem::new("these groups belong to different pairs").hint("take one pair at a time").into());
         }
-        let configuration = |group| report.run.plan.configuration_of(report.example(group));
-        if groups.iter().any(|group| configuration(group) != configuration(&groups[0])) {
-            return Err(Problem::new("these groups show in different configurations")
-                .hint("take one at a time")
-                .into());
-        }
-        let target = |group: &Group| Target::of(workspace, &group.members[0], &report.results);
+        let target = |group: &Group| Target::of(workspace, &report.run.plan, &group.members[0], &report.results);
         let versions = report.run.plan.versions.iter().skip(groups[0].pair).take(2);
-        Ok((
-            groups.iter().map(target).collect::<Result<_>>()?,
-            versions.map(|it| it.name.clone()).collect(),
-            configuration(&groups[0]).cloned(),
-        ))
+        Ok((groups.iter().map(target).collect::<Result<_>>()?, versions.map(|it| it.name.clone()).collect()))
     }
 }
 

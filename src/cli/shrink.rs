@@ -12,15 +12,15 @@ use super::search::{Search, Spinner, mention_others};
 use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result};
 use crate::report::text::BOLD;
-use crate::report::{self, Report, Status, json};
-use crate::run::{End, Request, Run};
+use crate::report::{Report, Status};
+use crate::run::{End, Run};
 use crate::store::Store;
-use crate::triage::{past_crash, shrink};
+use crate::triage::{past_crash, run_like, shrink};
 
 /// Finds the fewest grains of a test that show the same difference, and saves them as a test
 #[derive(Args)]
 pub(super) struct Shrink {
-    /// A test that differs; with several changes, the most severe that no verdict excuses is kept
+    /// A test that differs, as `NAME @ID` in a configuration; with several changes, the most severe that no verdict excuses is kept
     #[arg(required_unless_present = "group")]
     test: Option<String>,
     #[command(flatten)]
@@ -89,10 +89,10 @@ impl Shrink {
 
     async fn run_past_crash(&self, invocation: &Invocation, test: &str) -> Result<Status> {
         let (mut interrupts, workspace) = (Interrupts::new()?, invocation.workspace()?);
-        let store = Store::open(&workspace.state_folder())?;
+        let store = Arc::new(Store::open(&workspace.state_folder())?);
         let Report { run, results, verdicts, .. } = Report::load(&workspace, &store, self.search.run)?;
-        let rest = |result| past_crash(&workspace, &store, &result).map(|rest| rest.zip(Some(result.pair))).transpose();
-        let (rest, pair) = select(results, test)?
+        let rest = |result| past_crash(&workspace, &store, &result).map(|rest| rest.zip(Some(result))).transpose();
+        let (rest, crashed) = select(results, test)?
             .into_iter()
             .find_map(rest)
             .transpose()?
@@ -100,14 +100,12 @@ impl Shrink {
         let (name, edit) = rest.edit(&workspace, self.name.as_deref())?;
         edit.apply(&workspace)?;
         tell(&format!("Saved as {}.", visible(&name)));
-        let versions: Vec<_> = run.plan.versions.into_iter().skip(pair).take(2).map(|it| it.name).collect();
         let workspace = invocation.workspace()?;
-        let request = Request::new(&workspace, &name, &versions)?;
-        let run = Run::start(workspace, Arc::new(store), request, self.search.options());
+        let request = run_like(&run.plan, &crashed, name).request(&workspace)?;
+        let run = Run::start(workspace, Arc::clone(&store), request, self.search.options());
         let (report, end) = super::run::follow(run, &mut interrupts).await?;
         let report = report.judged(verdicts);
-        invocation
-            .print(|| json::run(&report, |it| Some(json::result(it))), |out| report::text::summary(out, &report))?;
+        super::run::print(invocation, &store, (&report, end), false)?;
         Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
     }
 }

@@ -7,21 +7,28 @@ use super::run::{follow, print};
 use crate::model::Result;
 use crate::model::text::visible;
 use crate::report::{Report, Status, render_trouble};
-use crate::run::{End, Options, Round, Run, Selection, Watch};
+use crate::run::{End, Options, Request, Round, Run, Selection, Watch};
 use crate::store::Store;
 use crate::workspace::Workspace;
 
-/// Runs `selection`, and then whatever each change affects, until it is interrupted.
+/// Runs `request`, and then whatever each change affects, until it is interrupted. Its configurations stay as they are.
 pub(super) async fn watch(
     invocation: &Invocation,
     workspace: &Workspace,
-    selection: Selection,
+    store: Arc<Store>,
+    request: Request,
     options: Options,
     interrupts: &mut Interrupts,
 ) -> Result<Status> {
+    let selection = Selection {
+        tests: None,
+        versions: request.subjects.iter().map(|subject| subject.name().to_owned()).collect(),
+        configurations: request.configured.into_iter().map(|it| it.configuration).collect(),
+        suite: request.suite,
+        strategy: request.strategy,
+    };
     // What is wrong from the start ends the command. Later it is only a file that is half edited.
     selection.request(workspace)?;
-    let store = Arc::new(Store::open(&workspace.state_folder())?);
     let mut watch = Watch::new(workspace.root.clone(), selection, None)?;
     let mut has_news = false;
     loop {

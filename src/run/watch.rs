@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::{Configurable, Request, Strategy};
 use crate::model::text::counted;
-use crate::model::{Configuration, Hash, Outcome, Problem, Result, Trouble};
+use crate::model::{Configuration, Hash, Outcome, Result, Trouble};
 use crate::store::{RunId, Store, TestResult};
 use crate::subject::{Subject, git, test_key};
 use crate::workspace::config::Origin;
@@ -56,9 +56,13 @@ pub struct Basis {
 
 impl Basis {
     pub fn of(workspace: &Workspace, request: &Request) -> Self {
-        let version = |it: &Arc<Subject>| Hash::of_value(&(it.record(), &it.setup, &workspace.config.sandbox));
+        let passes = request.passes();
+        let version = |index: usize| {
+            let ways: Vec<_> = passes.iter().map(|(_, it)| (it[index].record(), &it[index].setup)).collect();
+            Hash::of_value(&(ways, &workspace.config.sandbox))
+        };
         Self {
-            versions: request.subjects.iter().map(version).collect(),
+            versions: (0..request.subjects.len()).map(version).collect(),
             tests: request.tests.iter().map(|test| (test.name.clone(), test_key(test))).collect(),
             rules: workspace.config.rules.fingerprint(),
         }
@@ -98,9 +102,6 @@ pub struct Watch {
 impl Watch {
     /// `last` is a run of the same selection that the first round may build on.
     pub fn new(root: PathBuf, selection: Selection, last: Option<(RunId, Basis)>) -> Result<Self> {
-        if !selection.configurations.is_empty() {
-            return Err(Problem::new("a run in configurations cannot be watched").into());
-        }
         let (sender, changes) = mpsc::unbounded_channel();
         let watcher = Watcher::new(move |changed| drop(sender.send(changed)))?;
         let (changed, inputs) = Default::default();
@@ -193,12 +194,12 @@ fn inputs(workspace: &Workspace, subject: &Subject) -> Vec<Watched> {
 
 /// The results whose tests are as they were, each at its place in the new request.
 fn still_valid(results: Vec<TestResult>, request: &Request, [last, now]: [&Basis; 2]) -> Vec<TestResult> {
-    let positions: HashMap<_, _> = request.tests.iter().map(|test| &test.name).zip(0..).collect();
+    let positions: HashMap<_, _> = request.names().into_iter().zip(0..).collect();
     let kept = |result: TestResult| match positions.get(&result.name) {
         _ if result.is_finding() => Some(result),
         // Deciding again costs nothing, and the test may have been tagged since.
         _ if result.outcome == Outcome::Skipped => None,
-        Some(position) if last.tests.get(&result.name) == now.tests.get(&result.name) => {
+        Some(position) if last.tests.get(result.test_name()) == now.tests.get(result.test_name()) => {
             Some(TestResult { position: *position, ..result })
         }
         _ => None,

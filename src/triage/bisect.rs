@@ -1,6 +1,7 @@
 //! The first commit that shows a difference. Each commit is built in a checkout of its own, once for all targets.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -49,11 +50,16 @@ pub async fn bisect(
     let commits = [commit_of(&pair[0])?, commit_of(&pair[1])?];
     let repo = engine.workspace.config.build.repo.as_deref().ok_or_else(|| Problem::new("`build.repo` is not set"))?;
     let forks = history::forks(repo, commits)?;
-    make_ready(engine, pair, progress).await?;
-    let subjects = HashMap::from([(commits[1].to_owned(), Ok(Arc::clone(&pair[1])))]);
-    let mut bisection = Bisection { engine, pair, repo, commits, forks, subjects, progress };
-    let mut answers = Vec::new();
+    let (mut answers, mut bisections) = (Vec::new(), HashMap::new());
     for target in targets {
+        let bisection = match bisections.entry(&target.configuration) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let pair = target.ready_pair(engine, pair, progress).await?;
+                let subjects = HashMap::from([(commits[1].to_owned(), Ok(Arc::clone(&pair[1])))]);
+                place.insert(Bisection { engine, pair, repo, commits, forks: &forks, subjects, progress })
+            }
+        };
         answers.push(bisection.answer(target).await);
     }
     Ok(answers)
@@ -72,12 +78,13 @@ enum Probe {
     Untestable(String),
 }
 
+/// The search in one configuration.
 struct Bisection<'a> {
     engine: &'a Engine,
-    pair: &'a [Arc<Subject>; 2],
+    pair: [Arc<Subject>; 2],
     repo: &'a Path,
     commits: [&'a str; 2],
-    forks: Vec<String>,
+    forks: &'a [String],
     /// By commit. A failed build is not tried again for the next target.
     subjects: HashMap<String, Result<Arc<Subject>>>,
     progress: OnProgress<'a>,
@@ -93,7 +100,8 @@ struct Bounds {
 
 impl Bisection<'_> {
     async fn answer(&mut self, target: &Target) -> Result<Bisected> {
-        let (test, subjects) = (&target.test, [&*self.pair[0], &*self.pair[1]]);
+        let pair = self.pair.clone();
+        let (test, subjects) = (&target.test, [&*pair[0], &*pair[1]]);
         (self.progress)(Progress::Confirming(test.name.clone()));
         let sought = Sought::find(self.engine, subjects, target).await?;
         self.check_forks(test, &sought).await?;
@@ -108,7 +116,7 @@ impl Bisection<'_> {
                 Ok([commit]) => Culprit::Commit { patch: history::patch(self.repo, &commit.hash)?, commit },
                 Err(range) => Culprit::Range(range),
             };
-            Lead::note(&self.engine.workspace, subjects, test, &sought.change, |it| {
+            Lead::note(&self.engine.workspace, subjects, target, &sought.change, |it| {
                 it.culprit = Some(culprit.clone())
             })?;
             return Ok(Bisected { change: sought.change.title, others: sought.others, culprit, skipped, tried });
@@ -118,10 +126,10 @@ impl Bisection<'_> {
 
     /// The search takes the shared history to lack the difference, which it need not.
     async fn check_forks(&mut self, test: &Test, sought: &Sought) -> Result<()> {
-        let [old, new] = [self.pair[0].name(), self.pair[1].name()];
-        for fork in self.forks.clone() {
-            let (is_old, place) = (fork == self.commits[0], short(&fork));
-            let problem = match self.probe(&fork, test, sought, Care::Confirm).await? {
+        let [old, new] = self.pair.each_ref().map(|subject| subject.name().to_owned());
+        for fork in self.forks {
+            let (is_old, place) = (fork == self.commits[0], short(fork));
+            let problem = match self.probe(fork, test, sought, Care::Confirm).await? {
                 Probe::Lacks => continue,
                 Probe::Untestable(_) if is_old => continue,
                 Probe::Untestable(reason) => {

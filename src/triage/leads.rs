@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Culprit, Group};
+use super::{Culprit, Group, Target};
 use crate::compare::{Change, Part, Samples, Section};
-use crate::model::{Context, Fingerprint, Hash, Result, Sent, Test};
+use crate::model::{Context, Fingerprint, Hash, Result, Sent};
 use crate::store::{Plan, RunVersion, TestResult};
 use crate::subject::Subject;
 use crate::workspace::{STATE_FOLDER, Workspace, read_text, save};
@@ -75,7 +75,7 @@ pub struct Lead {
 impl Lead {
     /// The leads for a pair of a run. They only save doing it again, so a damaged file is as good as none.
     pub fn of_pair(workspace: &Workspace, plan: &Plan, pair: usize) -> Vec<Self> {
-        plan.versions.get(pair..pair + 2).map(|versions| read(workspace, versions)).unwrap_or_default()
+        read(workspace, &file_of(plan, pair))
     }
 
     pub fn is_about(&self, group: &Group, results: &[TestResult]) -> bool {
@@ -86,22 +86,26 @@ impl Lead {
     pub(super) fn note(
         workspace: &Workspace,
         subjects: [&Subject; 2],
-        test: &Test,
+        target: &Target,
         change: &Change,
         fill: impl FnOnce(&mut Self),
     ) -> Result<()> {
-        let versions = subjects.map(Subject::record);
-        let blank = Self { test: test.name.clone(), pattern: change.patterns[0], smallest: None, culprit: None };
-        let mut lead = read(workspace, &versions).into_iter().find(|lead| lead.replaces(&blank)).unwrap_or(blank);
+        let file = file(&subjects.map(Subject::record), target.configuration.is_some());
+        let blank = Self { test: target.name(), pattern: change.patterns[0], smallest: None, culprit: None };
+        let mut lead = read(workspace, &file).into_iter().find(|lead| lead.replaces(&blank)).unwrap_or(blank);
         fill(&mut lead);
-        Self::keep(workspace, &versions, vec![lead])
+        Self::add(workspace, &file, vec![lead])
     }
 
-    pub(super) fn keep(workspace: &Workspace, versions: &[RunVersion], mut leads: Vec<Self>) -> Result<()> {
-        let mut earlier = read(workspace, versions);
+    pub(super) fn keep(workspace: &Workspace, plan: &Plan, pair: usize, leads: Vec<Self>) -> Result<()> {
+        Self::add(workspace, &file_of(plan, pair), leads)
+    }
+
+    fn add(workspace: &Workspace, file: &Path, mut leads: Vec<Self>) -> Result<()> {
+        let mut earlier = read(workspace, file);
         earlier.retain(|earlier| !leads.iter().any(|lead| lead.replaces(earlier)));
         leads.append(&mut earlier);
-        save(&workspace.root, &file(versions), serde_json::to_vec(&leads).context("cannot encode an answer")?)
+        save(&workspace.root, file, serde_json::to_vec(&leads).context("cannot encode an answer")?)
     }
 
     fn replaces(&self, other: &Self) -> bool {
@@ -109,14 +113,21 @@ impl Lead {
     }
 }
 
-/// A version is the same under any name, for as long as its files and commands are.
-fn file(versions: &[RunVersion]) -> PathBuf {
-    let identities: Vec<_> =
-        versions.iter().map(|it| (&it.commit, it.fingerprint.as_ref().unwrap_or(&it.name))).collect();
+fn file_of(plan: &Plan, pair: usize) -> PathBuf {
+    file(plan.versions.get(pair..pair + 2).unwrap_or_default(), !plan.configurations.is_empty())
+}
+
+/// A version is the same under any name, for as long as its files and commands are. In configurations its fingerprint
+/// covers the whole sample, so there the name stands for it.
+fn file(versions: &[RunVersion], is_configured: bool) -> PathBuf {
+    let identities: Vec<_> = versions
+        .iter()
+        .map(|it| (&it.commit, it.fingerprint.as_ref().filter(|_| !is_configured).unwrap_or(&it.name)))
+        .collect();
     Path::new(STATE_FOLDER).join("leads").join(format!("{}.json", Hash::of_value(&identities).short()))
 }
 
-fn read(workspace: &Workspace, versions: &[RunVersion]) -> Vec<Lead> {
-    let text = read_text(&workspace.root, &file(versions)).ok();
+fn read(workspace: &Workspace, file: &Path) -> Vec<Lead> {
+    let text = read_text(&workspace.root, file).ok();
     text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
 }

@@ -26,7 +26,7 @@ pub use leads::{Example, ExampleStep, Lead};
 pub use masking::{MaskPreview, mask_of};
 pub use proposals::{Effect, Proposal, effect_of, proposals};
 pub use reduce::reduce;
-pub use shrink::{Excerpt, Shrunk, past_crash, shrink};
+pub use shrink::{Excerpt, Shrunk, past_crash, run_like, shrink};
 pub use standing::{Fixed, Standing, fixed, verdict_of};
 pub use target::{OnProgress, Progress, Target};
 pub use transfer::{Imported, export, import};

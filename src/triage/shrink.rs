@@ -1,17 +1,18 @@
 //! The fewest grains that show the same difference, and the grains that a crash kept from running.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::leads::{Example, Lead};
 use super::reduce::reduce;
-use super::target::{Care, Sought, attempt, make_ready, stopping_grain};
+use super::target::{Care, Sought, attempt, stopping_grain};
 use super::{OnProgress, Progress, Target};
 use crate::compare::{Change, Part};
 use crate::model::text::{counted, one_line};
 use crate::model::{Problem, Result, Test};
-use crate::run::Engine;
-use crate::store::{Store, TestResult};
+use crate::run::{Engine, Selection};
+use crate::store::{Plan, Store, TestResult};
 use crate::subject::Subject;
 use crate::workspace::{Edit, Kind, StepLine, Workspace};
 
@@ -21,6 +22,7 @@ pub struct Excerpt {
     /// What it is called unless the tester names it, without an extension.
     stem: String,
     comment: String,
+    directives: BTreeSet<String>,
     pub steps: Vec<StepLine>,
 }
 
@@ -28,14 +30,15 @@ impl Excerpt {
     fn new(workspace: &Workspace, folder: &str, test: &str, kept: &[usize], comment: String) -> Self {
         let (lines, stem) = (workspace.step_lines(test), Kind::Grain.stem(Kind::Test.stem(test)));
         let stem = format!("{folder}/{}", stem.strip_prefix(&format!("{folder}/")).unwrap_or(stem));
-        Self { stem, comment, steps: kept.iter().filter_map(|index| lines.get(*index).cloned()).collect() }
+        let directives = workspace.inherited_directives().remove(test).unwrap_or_default();
+        Self { stem, comment, directives, steps: kept.iter().filter_map(|index| lines.get(*index).cloned()).collect() }
     }
 
     /// Plans to save it, and gives its name. With no `name` it takes a free one, or that of an earlier copy of
     /// itself, in which case the edit is empty.
     pub fn edit(&self, workspace: &Workspace, name: Option<&str>) -> Result<(String, Edit)> {
-        let steps: String = self.steps.iter().map(|step| format!("{step}\n")).collect();
-        let text = format!("# {}\n{steps}", one_line(&self.comment));
+        let head = [format!("# {}", one_line(&self.comment))].into_iter().chain(self.directives.iter().cloned());
+        let text: String = head.chain(self.steps.iter().map(StepLine::to_string)).map(|line| line + "\n").collect();
         let held = |name: &str| workspace.source(Kind::Test, name).map(|(_, text)| text);
         let numbered = (2..).map(|number| format!("{}-{number}", self.stem));
         let mut names = [self.stem.clone()].into_iter().chain(numbered).map(|name| Kind::Test.full_name(&name));
@@ -67,8 +70,8 @@ pub async fn shrink(
     target: &Target,
     progress: OnProgress<'_>,
 ) -> Result<Shrunk> {
+    let pair = target.ready_pair(engine, pair, progress).await?;
     let (test, subjects) = (&target.test, [&*pair[0], &*pair[1]]);
-    make_ready(engine, pair, progress).await?;
     progress(Progress::Confirming(test.name.clone()));
     let sought = Sought::find(engine, subjects, target).await?;
     // The grain that shows the change stays, and nothing after it can matter.
@@ -91,8 +94,10 @@ pub async fn shrink(
         let trial = attempt(engine, subjects, &search.test_of(&kept), Care::Confirm).await?;
         let Some(change) = sought.found_in(engine, &trial, Change::is_like)? else { continue };
         let example = Example::new(&trial.samples, [&trial.comparison.differences[change.section]]);
-        Lead::note(&engine.workspace, subjects, test, &sought.change, |lead| lead.smallest = Some(example))?;
-        let comment = format!("From {}. {} → {}: {}", test.name, subjects[0].name(), subjects[1].name(), change.title);
+        Lead::note(&engine.workspace, subjects, target, &sought.change, |lead| lead.smallest = Some(example))?;
+        let setting = target.configuration.as_ref().map(|it| format!(", with {it}")).unwrap_or_default();
+        let [old, new] = subjects.map(Subject::name);
+        let comment = format!("From {}{setting}. {old} → {new}: {}", test.name, change.title);
         return Ok(Shrunk {
             test: Excerpt::new(&engine.workspace, "shrunk", &test.name, &kept, comment),
             change: change.title,
@@ -141,7 +146,7 @@ impl Search<'_> {
 /// run, in the state that the earlier ones leave.
 pub fn past_crash(workspace: &Workspace, store: &Store, result: &TestResult) -> Result<Option<Excerpt>> {
     let Some(samples) = store.samples(&result.samples)? else { return Ok(None) };
-    let (grains, name) = (&samples.old[0].grains, &result.name);
+    let (grains, name) = (&samples.old[0].grains, result.test_name());
     let Some(crashed) = stopping_grain(&samples).filter(|index| index + 1 < grains.len()) else { return Ok(None) };
     if !workspace.test(name)?.steps.iter().map(|step| &step.grain.name).eq(grains.iter().map(|grain| &grain.name)) {
         return Err(Problem::new(format!("`{name}` has changed since it ran")).hint("run it again").into());
@@ -149,4 +154,11 @@ pub fn past_crash(workspace: &Workspace, store: &Store, result: &TestResult) -> 
     let kept: Vec<_> = (0..grains.len()).filter(|index| *index != crashed).collect();
     let comment = format!("{name} without grain {}, {}, which ended its session.", crashed + 1, grains[crashed].name);
     Ok(Some(Excerpt::new(workspace, "past-crash", name, &kept, comment)))
+}
+
+/// A run of `suite` as `result` was run: on its pair, and in its configuration.
+pub fn run_like(plan: &Plan, result: &TestResult, suite: String) -> Selection {
+    let versions = plan.versions.iter().skip(result.pair).take(2).map(|version| version.name.clone()).collect();
+    let configurations = Vec::from_iter(plan.configuration_of(result).cloned());
+    Selection { suite, versions, configurations, ..Selection::default() }
 }

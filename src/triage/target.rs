@@ -7,9 +7,9 @@ use futures_util::future::{try_join, try_join_all};
 use super::Member;
 use crate::compare::{Change, Focus, Part, Samples};
 use crate::model::text::one_line;
-use crate::model::{Fingerprint, Outcome, Problem, Result, Severity, Stage, Test};
-use crate::run::{Engine, Reuse, Trial};
-use crate::store::TestResult;
+use crate::model::{Configuration, Fingerprint, Outcome, Problem, Result, Severity, Stage, Test, labelled};
+use crate::run::{Configurable, Engine, Reuse, Trial};
+use crate::store::{Plan, TestResult};
 use crate::subject::Subject;
 use crate::workspace::Workspace;
 
@@ -23,16 +23,40 @@ pub struct Target {
     /// Which of its changes, as [`Member::patterns`] gives them. If empty, the most severe that no verdict
     /// excuses.
     pub patterns: Vec<Fingerprint>,
+    /// The one that it differed in.
+    pub configuration: Option<Configuration>,
 }
 
 impl Target {
     /// One test's share in a group.
-    pub fn of(workspace: &Workspace, member: &Member, results: &[TestResult]) -> Result<Self> {
+    pub fn of(workspace: &Workspace, plan: &Plan, member: &Member, results: &[TestResult]) -> Result<Self> {
         let result = &results[member.result];
         if result.is_finding() {
             return Err(Problem::new(format!("{} is the same for every test, and has no grains", result.name)).into());
         }
-        Ok(Self { test: workspace.test(result.test_name())?, patterns: member.patterns(results) })
+        let (test, configuration) = (workspace.test(result.test_name())?, plan.configuration_of(result).cloned());
+        Ok(Self { test, patterns: member.patterns(results), configuration })
+    }
+
+    /// What results and verdicts call it.
+    pub fn name(&self) -> String {
+        let name = &self.test.name;
+        self.configuration.as_ref().map_or_else(|| name.clone(), |it| labelled(name, &it.id()))
+    }
+
+    /// A pair of versions in its configuration, built and prepared.
+    pub(super) async fn ready_pair(
+        &self,
+        engine: &Engine,
+        pair: &[Arc<Subject>; 2],
+        progress: OnProgress<'_>,
+    ) -> Result<[Arc<Subject>; 2]> {
+        let mut pair = pair.clone();
+        if let Some(configuration) = self.configuration.clone() {
+            let configured = Configurable::load(&engine.workspace)?.configure(&pair, configuration);
+            pair.clone_from_slice(&configured.subjects);
+        }
+        make_ready(engine, &pair, progress).await.map(|()| pair)
     }
 }
 
@@ -103,7 +127,7 @@ pub(super) struct Sought {
 impl Sought {
     /// Fails, and says why, unless the target differs in the same way in every session.
     pub async fn find(engine: &Engine, subjects: [&Subject; 2], target: &Target) -> Result<Self> {
-        let (name, verdicts) = (&target.test.name, engine.workspace.verdicts()?);
+        let (name, verdicts) = (&target.name(), engine.workspace.verdicts()?);
         let trial = fresh_trial(engine, subjects, &target.test).await?;
         let changes = trial.comparison.changes(&trial.samples);
         let is_excused =

@@ -47,8 +47,8 @@ pub fn import(root: &Path, file: &Path) -> Result<Imported> {
     Trouble::unless_empty(workspace.config_problems.clone())?;
     let store = Store::open(&workspace.state_folder())?;
     let run = store.import(&archive)?;
-    for (versions, leads) in archive.plan().versions.windows(2).zip(leads).filter(|(_, leads)| !leads.is_empty()) {
-        Lead::keep(&workspace, versions, leads)?;
+    for (pair, leads) in (0..archive.plan().pairs().count()).zip(leads).filter(|(_, leads)| !leads.is_empty()) {
+        Lead::keep(&workspace, archive.plan(), pair, leads)?;
     }
     store.results(run, &workspace.config.rules)?;
     store.flush()?;
