@@ -12,12 +12,21 @@ use crate::model::text;
 /// After this long a diff settles for large blocks.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// Up to this many items are diffed at once.
+const LONG: usize = 20_000;
+
 /// A stretch of the old items, and the stretch of the new ones that replaces it.
 pub(super) type Block = (Range<usize>, Range<usize>);
 
 /// Where `old` and `new` differ, and whether time ran out.
 pub(super) fn changed_blocks<T: Hash + Ord>(old: &[T], new: &[T]) -> (Vec<Block>, bool) {
     let deadline = Instant::now() + PATIENCE;
+    let is_long = old.len().max(new.len()) > LONG;
+    let blocks = if is_long { by_windows(old, new, deadline) } else { at_once(old, new, deadline) };
+    (blocks, Instant::now() >= deadline)
+}
+
+fn at_once<T: Hash + Ord>(old: &[T], new: &[T], deadline: Instant) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
     for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline)) {
         match (operation.as_tag_tuple(), blocks.last_mut()) {
@@ -28,7 +37,36 @@ pub(super) fn changed_blocks<T: Hash + Ord>(old: &[T], new: &[T]) -> (Vec<Block>
             ((_, old, new), _) => blocks.push((old, new)),
         }
     }
-    (blocks, Instant::now() >= deadline)
+    blocks
+}
+
+/// A whole diff hashes every item, though most of two long texts is usually equal. This steps over what is equal, and
+/// diffs a window at each change. The window grows until nearly all of it matches, which chance alone does not bring.
+fn by_windows<T: Hash + Ord>(old: &[T], new: &[T], deadline: Instant) -> Vec<Block> {
+    const FIRST_WINDOW: usize = 128;
+    let (start, end) = shared_ends(old, new);
+    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let (mut blocks, mut at, mut with, mut window) = (Vec::new(), start, start, FIRST_WINDOW);
+    loop {
+        let [before, after] = [&old[at..], &new[with..]].map(|rest| &rest[..window.min(rest.len())]);
+        let is_all = at + before.len() == old.len() && with + after.len() == new.len();
+        let mut found = at_once(before, after, deadline);
+        if !is_all {
+            let matched = before.len() - found.iter().map(|(removed, _)| removed.len()).sum::<usize>();
+            // The end of a window cuts changes in two, so only its first half is believed.
+            found.retain(|(removed, added)| matched * 8 >= window * 7 && removed.end.max(added.end) <= window / 2);
+        }
+        blocks.extend(found.iter().map(|(old, new)| (at + old.start..at + old.end, with + new.start..with + new.end)));
+        match found.last() {
+            _ if is_all => return blocks,
+            None => window *= 4,
+            Some((removed, added)) => {
+                (at, with) = (at + removed.end, with + added.end);
+                let equal = old[at..].iter().zip(&new[with..]).take_while(|(old, new)| old == new).count();
+                (at, with, window) = (at + equal, with + equal, FIRST_WINDOW);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,35 +84,34 @@ pub struct Row {
     pub changed: bool,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Aligned {
-    pub rows: Vec<Row>,
+pub struct Aligned<Rows> {
+    /// They are made as they are asked for, since those of a long text take far more memory than it does.
+    pub rows: Rows,
     /// Time ran out, so some lines that are marked as changed may be equal.
     pub coarse: bool,
 }
 
 /// Every line of both texts, in order, with changed lines beside each other.
-pub fn align(old: &[u8], new: &[u8]) -> Aligned {
-    let (old_lines, new_lines) = (lines(old), lines(new));
-    let (blocks, coarse) = changed_blocks(&old_lines, &new_lines);
-    let (mut old_side, mut new_side) = (numbered(&old_lines), numbered(&new_lines));
-    let mut rows = Vec::with_capacity(old_lines.len().max(new_lines.len()));
-    let mut done = 0;
-    let end = (old_lines.len()..old_lines.len(), new_lines.len()..new_lines.len());
-    for (removed, added) in blocks.into_iter().chain([end]) {
-        rows.extend((done..removed.start).map(|_| Row { old: old_side.next(), new: new_side.next(), changed: false }));
-        rows.extend((0..removed.len().max(added.len())).map(|row| Row {
-            old: (row < removed.len()).then(|| old_side.next()).flatten(),
-            new: (row < added.len()).then(|| new_side.next()).flatten(),
-            changed: true,
-        }));
-        done = removed.end;
-    }
+pub fn align<'a>(old: &'a [u8], new: &'a [u8]) -> Aligned<impl Iterator<Item = Row> + 'a> {
+    let (old, new) = (lines(old), lines(new));
+    let (blocks, coarse) = changed_blocks(&old, &new);
+    let (end, mut done) = ((old.len()..old.len(), new.len()..new.len()), 0);
+    // For each row: whether each side has a line in it, and whether it is a change.
+    let shapes = blocks.into_iter().chain([end]).flat_map(move |(removed, added)| {
+        let equal = std::iter::repeat_n((true, true, false), removed.start - std::mem::replace(&mut done, removed.end));
+        equal.chain((0..removed.len().max(added.len())).map(move |row| (row < removed.len(), row < added.len(), true)))
+    });
+    let (mut old, mut new) = (numbered(old), numbered(new));
+    let rows = shapes.map(move |(has_old, has_new, changed)| Row {
+        old: has_old.then(|| old.next()).flatten(),
+        new: has_new.then(|| new.next()).flatten(),
+        changed,
+    });
     Aligned { rows, coarse }
 }
 
-fn numbered(lines: &[&[u8]]) -> impl Iterator<Item = Line> {
-    lines.iter().zip(1..).scan(0, |offset, (line, number)| {
+fn numbered(lines: Vec<&[u8]>) -> impl Iterator<Item = Line> {
+    lines.into_iter().zip(1..).scan(0, |offset, (line, number)| {
         let bytes = *offset..*offset + line.len();
         *offset = bytes.end;
         Some(Line { number, bytes })
@@ -103,11 +140,11 @@ pub fn emphasis(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
 
 /// How many separate changes lie between two texts, word by word.
 pub fn count_changes(old: &[u8], new: &[u8]) -> usize {
-    let changes = |row: &Row| match (&row.old, &row.new) {
+    let changes = |row: Row| match (&row.old, &row.new) {
         (Some(before), Some(after)) => emphasis(&old[before.bytes.clone()], &new[after.bytes.clone()]).len(),
         _ => 1,
     };
-    align(old, new).rows.iter().filter(|row| row.changed).map(changes).sum()
+    align(old, new).rows.filter(|row| row.changed).map(changes).sum()
 }
 
 pub(super) fn slices<'a>(text: &'a [u8], ranges: &[Range<usize>]) -> Vec<&'a [u8]> {
@@ -130,5 +167,31 @@ pub(super) fn first_change(old: &[u8], new: &[u8]) -> String {
     match (shown(old), shown(new)) {
         (old, new) if old == new => format!("{old} (the line's end)"),
         (old, new) => format!("{old} → {new}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_give_a_true_diff_and_among_distinct_items_the_shortest() {
+        for seed in 0..40 {
+            let (mut random, kinds) = (fastrand::Rng::with_seed(seed), if seed % 2 == 0 { u64::MAX } else { 3 });
+            let old: Vec<_> = (0..1500).map(|_| random.u64(..kinds)).collect();
+            let mut new = old.clone();
+            for _ in 0..random.usize(..8) {
+                let (at, most) = (random.usize(..=new.len()), random.choice([3, 200]).unwrap());
+                let added: Vec<_> = (0..random.usize(..most)).map(|_| random.u64(..kinds)).collect();
+                new.splice(at..new.len().min(at + random.usize(..most)), added);
+            }
+            let deadline = Instant::now() + Duration::from_secs(600);
+            let (blocks, mut patched) = (by_windows(&old, &new, deadline), old.clone());
+            for (removed, added) in blocks.iter().rev().cloned() {
+                patched.splice(removed, new[added].iter().copied());
+            }
+            assert_eq!(patched, new, "seed {seed}");
+            assert!(kinds == 3 || blocks == at_once(&old, &new, deadline), "seed {seed}");
+        }
     }
 }

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use bstr::ByteSlice;
+
 use super::align::{changed_blocks, slices};
 use super::tokens::{is_word, lines, shared_ends, tokens, without_numbers};
 
@@ -84,18 +86,32 @@ fn fields(line: &[u8]) -> Vec<&[u8]> {
 
 impl Finder<'_> {
     fn by_line(&mut self) {
-        let (old, new) = (lines(self.reference), lines(self.sample));
+        let (reference, sample) = (self.reference, self.sample);
+        if reference.lines_with_terminator().count() == sample.lines_with_terminator().count() {
+            return self.line_for_line(0..reference.len(), 0..sample.len());
+        }
+        let (old, new) = (lines(reference), lines(sample));
         let shapes = |lines: &[&[u8]]| lines.iter().map(|line| without_numbers(line)).collect::<Vec<_>>();
-        let blocks = if old.len() == new.len() { Vec::new() } else { changed_blocks(&shapes(&old), &shapes(&new)).0 };
+        let blocks = changed_blocks(&shapes(&old), &shapes(&new)).0;
         let (old_at, new_at) = (offsets(0, &old), offsets(0, &new));
         let (mut at, mut with) = (0, 0);
         let uneven = blocks.into_iter().filter(|(removed, added)| removed.len() != added.len());
         for (removed, added) in uneven.chain([(old.len()..old.len(), new.len()..new.len())]) {
-            for (at, with) in (at..removed.start).zip(with..).filter(|(at, with)| old[*at] != new[*with]) {
-                self.by_field(old_at[at]..old_at[at + 1], new_at[with]..new_at[with + 1]);
-            }
+            self.line_for_line(old_at[at]..old_at[removed.start], new_at[with]..new_at[added.start]);
             self.push(old_at[removed.start]..old_at[removed.end], new_at[added.start]..new_at[added.end]);
             (at, with) = (removed.end, added.end);
+        }
+    }
+
+    /// For two stretches with as many lines each.
+    fn line_for_line(&mut self, mut at: Range<usize>, mut with: Range<usize>) {
+        let (old, new) = (&self.reference[at.clone()], &self.sample[with.clone()]);
+        for (old, new) in old.lines_with_terminator().zip(new.lines_with_terminator()) {
+            (at.end, with.end) = (at.start + old.len(), with.start + new.len());
+            if old != new {
+                self.by_field(at.clone(), with.clone());
+            }
+            (at.start, with.start) = (at.end, with.end);
         }
     }
 

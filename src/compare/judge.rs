@@ -14,7 +14,7 @@ use super::proposal::proposals;
 use super::render::{Lens, end_line, exchanges_of, exchanges_text, own_text, quoted};
 use super::tokens::without_numbers;
 use super::{Comparer, Comparison, Doubt, Focus, Noise, Part, Samples, Section, align};
-use crate::model::{Ending, Entry, Hash, MaskTarget, Observation, Outcome, Result, Stage, ViewOf};
+use crate::model::{Ending, Entry, Hash, Observation, Outcome, Result, Stage, ViewOf};
 
 impl Comparer<'_> {
     pub fn compare(&self, samples: &Samples) -> Result<Comparison> {
@@ -84,15 +84,13 @@ impl<'a> Walk<'a> {
     pub fn new(comparer: Comparer<'a>, samples: &'a Samples, keeps_all: bool) -> Result<Self> {
         let masker =
             |it: &'a Observation| Ok(Masker::new(comparer.rules, it, comparer.contents.start_state(&it.start)?));
-        let numbers =
-            comparer.rules.masks.iter().any(|mask| matches!(mask.target, MaskTarget::Text { numbered: true, .. }));
         Ok(Self {
             comparer,
             focus: samples.focus,
             samples: samples.all().map(|observation| masker(observation)).collect::<Result<_>>()?,
             olds: samples.old.len(),
             keeps_all,
-            skips_equal: !keeps_all && !numbers,
+            skips_equal: !keeps_all && !comparer.rules.has_numbered_masks(),
             sections: Vec::new(),
             noise: Vec::new(),
             doubt: Doubt::Settled,
@@ -105,12 +103,16 @@ impl<'a> Walk<'a> {
     }
 
     pub fn output(&mut self) {
+        self.output_of(output_parts(self.first(), self.focus));
+    }
+
+    pub fn output_of(&mut self, parts: Vec<Part>) {
         let first = self.first();
         let cut = first
             .ending
             .cut_at()
             .filter(|stage| self.samples.iter().all(|it| it.observation.ending.cut_at() == Some(*stage)));
-        for part in output_parts(first, self.focus) {
+        for part in parts {
             let is_equal = |sample: &Masker| match part {
                 Part::Ending => sample.observation.ending == first.ending,
                 _ => exchanges_of(sample.observation, &part) == exchanges_of(first, &part),

@@ -194,12 +194,12 @@ pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Toler
     if reference.literal == sample.literal {
         return reference.text.clone();
     }
-    let (old, old_literal, new_literal) = (lines(&reference.text), lines(&reference.literal), lines(&sample.literal));
-    let mut new: Vec<std::borrow::Cow<[u8]>> = sample.text.lines_with_terminator().map(Into::into).collect();
     let has_own_masks = reference.text != reference.literal || sample.text != sample.literal;
     if !has_own_masks && tolerances.is_empty() {
         return sample.text;
     }
+    let (old, old_literal, new_literal) = (lines(&reference.text), lines(&reference.literal), lines(&sample.literal));
+    let mut new: Vec<std::borrow::Cow<[u8]>> = sample.text.lines_with_terminator().map(Into::into).collect();
     let blocks = match old.len() == new.len() {
         true => vec![(0..old.len(), 0..new.len())],
         false => changed_blocks(&old, &lines(&sample.text)).0,

@@ -9,7 +9,7 @@ use super::data::{read_all, stand_in};
 use super::judge::{Walk, output_parts, site};
 use super::mask::matches;
 use super::render::{Lens, end_line, exchanges_of, exchanges_text, own_text};
-use super::{Comparer, Focus, Part, Samples, Section, file_views};
+use super::{Comparer, Comparison, Focus, Part, Samples, Section, file_views};
 use crate::model::{Entry, MaskTarget, Observation, Result, ViewOf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +72,21 @@ impl Comparer<'_> {
             Section { part, title, old: old.into(), new: new.into(), remark: None }
         };
         Ok(output_parts(old, samples.focus).into_iter().map(section).collect())
+    }
+
+    /// As [`Self::output`], with no second look at the parts that `comparison` holds already.
+    pub fn output_after(&self, samples: &Samples, comparison: &Comparison, lens: Lens) -> Result<Vec<Section>> {
+        if lens != Lens::Masked || self.rules.has_numbered_masks() {
+            return self.output(samples, comparison.shown, lens);
+        }
+        let (mut walk, mut known) = (Walk::new(*self, samples, true)?, comparison.differences.iter().peekable());
+        for part in output_parts(&samples.old[0], samples.focus) {
+            match known.next_if(|section| section.part == part) {
+                Some(section) => walk.sections.push(section.clone()),
+                None => walk.output_of(vec![part]),
+            }
+        }
+        Ok(walk.sections)
     }
 
     /// One session from its banner to its ending, without masks.

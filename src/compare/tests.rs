@@ -148,7 +148,10 @@ fn applying_a_diff_gives_the_other_side() {
                 row.old.as_ref().map(|it| &old[it.bytes.clone()])
             }
         };
-        assert_eq!(align(&old, &new).rows.iter().filter_map(line).collect::<Vec<_>>().concat(), new);
+        assert_eq!(
+            align(&old, &new).rows.collect::<Vec<_>>().iter().filter_map(line).collect::<Vec<_>>().concat(),
+            new
+        );
         let in_pairs = |form| edits(form, &old, &new).into_iter().map(|edit| (edit.at, edit.with)).collect();
         for changes in [emphasis(&old, &new), in_pairs(Form::Text), in_pairs(Form::Binary)] {
             let mut patched = old.clone();

@@ -23,6 +23,11 @@ impl Rules {
     pub fn fingerprint(&self) -> Hash {
         Hash::of_value(self)
     }
+
+    /// If it has, how one text is masked depends on those before it.
+    pub fn has_numbered_masks(&self) -> bool {
+        self.masks.iter().any(|mask| matches!(mask.target, MaskTarget::Text { numbered: true, .. }))
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -61,6 +61,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("keys-universe", Kind::Speed, workbench::keys_in_a_large_universe),
     ("keys-run", Kind::Speed, workbench::keys_during_a_run),
     ("keys-diff", Kind::Speed, workbench::keys_in_a_long_diff),
+    ("first-screen", Kind::Speed, workbench::first_screen),
     ("idle", Kind::Speed, workbench::idle),
     ("watched", Kind::Speed, workbench::watched),
     ("workers", Kind::Speed, distribution::speed_up),

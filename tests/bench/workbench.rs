@@ -2,10 +2,11 @@
 //!
 //! A key's time runs from writing it to the end of the frame that shows its effect, with the parsing of that frame.
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use crate::measure::{best_of_three, cost_of};
-use crate::project::Project;
+use crate::project::{Project, named};
 use crate::terminal::{Terminal, workbench};
 
 const KEYS: usize = 300;
@@ -64,6 +65,9 @@ pub fn keys_in_a_large_universe() {
     let project = with_grains(100_000);
     let mut terminal = open(&project);
     terminal.wait_for("g000/").press("-").wait_for(" 1 of 100103 ");
+    let begun = Instant::now();
+    terminal.press("space").wait_for("100000 marked");
+    println!("marking all of 100,000 grains: {:.1} ms (target 16 ms)", milliseconds(begun.elapsed()));
     time_keys("down among 100,000 grains", &mut terminal, "j", |press| format!(" {} of 100103 ", press + 1));
 }
 
@@ -75,13 +79,43 @@ pub fn keys_during_a_run() {
     terminal.press("x").wait_for("unfinished");
 }
 
+const LONG_TEXTS: [&str; 2] = ["seq 1000000", "seq 1000000 | sed 's/000$/xxx/'"];
+
+/// A stored run of one test that prints a million lines, of which 1,000 differ.
+fn with_a_long_diff() -> Project {
+    let project = Project::doing(LONG_TEXTS[0], LONG_TEXTS[1]);
+    assert_eq!(named(&project.configure("timeout = '60s'").run("g.gr"), "differs"), ["g.gr"]);
+    project
+}
+
+pub fn first_screen() {
+    let project = with_a_long_diff();
+    let command = |program: &str, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(project.root());
+        command
+    };
+    cost_of([command("sh", &["-c", &format!("{} > a; {} > b", LONG_TEXTS[0], LONG_TEXTS[1])])]);
+    let git = best_of_three(|| cost_of([command("git", &["diff", "--no-index", "a", "b"])])).wall;
+    let show = |_| {
+        let mut terminal = open(&project);
+        terminal.wait_for("g.gr");
+        let begun = Instant::now();
+        terminal.press("3").wait_for("change 1 of 1000");
+        begun.elapsed()
+    };
+    let [git, shown] = [git, (0..3).map(show).min().unwrap()].map(milliseconds);
+    println!(
+        "a million lines with 1,000 changes, best of 3: first screen {shown:.0} ms, git diff --no-index {git:.0} ms: \
+         {:.2} of its time (target at most 0.5)",
+        shown / git
+    );
+}
+
 pub fn keys_in_a_long_diff() {
-    let project = Project::doing("seq 1000000", "seq 1000000 | sed 's/000$/xxx/'");
-    project.configure("timeout = '60s'").expect("g.gr", "differs");
+    let project = with_a_long_diff();
     let mut terminal = open(&project);
-    let begun = Instant::now();
     terminal.wait_for("g.gr").press("3").wait_for("change 1 of 1000");
-    println!("a million lines with 1,000 changes open in {:.0} ms", milliseconds(begun.elapsed()));
     terminal.press("enter").wait_for("test 1 of 1").wait_for("change 1 of 1000");
     time_keys("next change", &mut terminal, "n", |press| format!("change {} of 1000", press + 1));
     terminal.press("z g").wait_for(" 42  41 ");

@@ -29,12 +29,18 @@ impl Block {
 
 fn blocks(section: &Section) -> Vec<Block> {
     let (mut blocks, mut start) = (Vec::new(), [0, 0]);
-    for rows in align(&section.old, &section.new).rows.chunk_by(|one, next| one.changed == next.changed) {
-        let old = rows.iter().filter_map(|row| Some(row.old.as_ref()?.bytes.clone())).collect();
-        let new = rows.iter().filter_map(|row| Some(row.new.as_ref()?.bytes.clone())).collect();
-        let block = Block { lines: [old, new], start };
-        start = [block.bytes(0).end, block.bytes(1).end];
-        blocks.extend(rows[0].changed.then_some(block));
+    let mut was_changed = false;
+    for row in align(&section.old, &section.new).rows {
+        blocks.extend((row.changed && !was_changed).then(|| Block { lines: Default::default(), start }));
+        was_changed = row.changed;
+        for (side, line) in [row.old, row.new].into_iter().enumerate().filter_map(|(side, line)| Some((side, line?))) {
+            start[side] = line.bytes.end;
+            blocks
+                .last_mut()
+                .filter(|_| row.changed)
+                .into_iter()
+                .for_each(|it| it.lines[side].push(line.bytes.clone()));
+        }
     }
     blocks
 }
