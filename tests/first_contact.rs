@@ -3,6 +3,9 @@
 #[path = "support/project.rs"]
 #[allow(dead_code)]
 mod project;
+#[path = "support/real.rs"]
+#[allow(dead_code)]
+mod real;
 #[path = "support/terminal.rs"]
 mod terminal;
 
@@ -136,6 +139,30 @@ fn the_recorder_changes_user_learns_a_prompt_and_shows_a_mismatch() {
     let steps = "recording-1/prompt-loft.gr miller\nrecording-1/echo-who-has-sacks.gr baker\n";
     assert_eq!(project.read("village/universe/recording-1.ts"), steps);
     assert_contains(&project.read("village/gristmill.toml"), "prompt = \"^mill 1> $|loft> $\" # ours");
+}
+
+#[test]
+#[ignore = "needs Redis 7.2 and 8.8"]
+fn from_an_empty_folder_to_a_difference_between_two_servers() {
+    let (installed, project) = (real::Real::Redis.project(), Project::empty());
+    let terminal = &mut open(&project, "", &["init"]);
+    terminal.wait_for("Kind").write("l\rredis-server --bind 127.0.0.1 --port {port}\rredis-cli -p {port}\r");
+    for version in real::Real::Redis.pair() {
+        terminal.write(&format!("{}/{version}\r", installed.path("versions").display()));
+    }
+    terminal.wait_for("new waits at its prompt").press("enter").wait_for("Recording on old");
+    terminal.write("HGETDEL a FIELDS 1 b\r").wait_for("1 of 1 kept").press("ctrl-s").wait_for("Save as").press("enter");
+    terminal.wait_for("matched the recording").press("t").wait_for("done in").wait_for("+1) (nil)");
+}
+
+#[test]
+fn an_installed_program_is_picked_from_a_list() {
+    let project = two_mills("");
+    let mut command = terminal::workbench(project.root(), &project.path(".config"));
+    command.arg("init").env("PATH", std::env::join_paths(["old/bin", "new/bin"].map(|it| project.path(it))).unwrap());
+    let terminal = &mut Terminal::start(command, 160, 48);
+    terminal.wait_for("Kind").write("\rmill\r").press("ctrl-o enter enter ctrl-o down enter");
+    terminal.wait_for("/old\"").wait_for("/new\"");
 }
 
 #[test]

@@ -313,7 +313,16 @@ fn the_universe_tab_shows_what_a_grain_reaches_and_what_reaches_a_function() {
     assert_snapshot!("functions", pictures(workbench.press("F")));
     assert_snapshot!("reaching", pictures(workbench.write("name").press("enter")));
     let screen = workbench.press("down enter").screen(160, 48);
-    ["╭ n1.gr", "Covers  2 functions and ", "Reaches name  main"].iter().for_each(|it| assert_contains(&screen, it));
+    ["╭ n1.gr", "Covers  2 functions and ", "Reaches name  and 1 that"]
+        .iter()
+        .for_each(|it| assert_contains(&screen, it));
+}
+
+#[test]
+fn the_run_tab_says_why_each_test_was_run_or_skipped() {
+    let project = Project::demo();
+    project.gristmill(&["run", "smoke", "--versions", "v4,v5", "--select"]);
+    assert_snapshot!("why", pictures(Headless::open(project.root()).press("3 W")));
 }
 
 fn study_tab(project: &Project) -> Headless {

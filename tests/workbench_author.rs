@@ -165,3 +165,25 @@ fn no_color_leaves_the_cursor_visible() {
     assert!(colours.flat_map(|cell| [cell.fgcolor(), cell.bgcolor()]).all(|colour| colour == vt100::Color::Default));
     assert!(terminal.screen().cell(2, 5).unwrap().inverse());
 }
+
+/// The test starts itself again on a terminal, as a workbench with a thread that panics once it can read a pipe.
+#[test]
+fn a_panic_on_any_thread_gives_the_terminal_back_and_then_says_why() {
+    const PIPE: &str = "PANIC_AFTER_READING";
+    if let Some(pipe) = std::env::var_os(PIPE) {
+        std::thread::spawn(|| panic!("{}", std::fs::read_to_string(pipe).unwrap()));
+        let ended = tokio::runtime::Runtime::new().unwrap().block_on(gristmill::tui::open(".".into()));
+        return println!("{}", ended.unwrap_err());
+    }
+    let orchard = Orchard::planted();
+    let pipe = orchard.root().join("pipe");
+    nix::unistd::mkfifo(&pipe, nix::sys::stat::Mode::S_IRWXU).unwrap();
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["a_panic_on_any_thread", "--nocapture"]).current_dir(orchard.root());
+    command.env(PIPE, &pipe).env("XDG_CONFIG_HOME", orchard.config_home()).env("RUST_BACKTRACE", "0");
+    let mut terminal = Terminal::start(command, 120, 30);
+    assert!(!terminal.wait_for("Suites").is_restored());
+    std::fs::write(pipe, "the wheel came off").unwrap();
+    assert!(terminal.wait_for_exit().success() && terminal.is_restored());
+    terminal.wait_for("the wheel came off").wait_for("a background thread panicked");
+}

@@ -28,7 +28,7 @@ impl Demo {
         let folder = self.folder.unwrap_or_else(|| demo::DEFAULT_FOLDER.into());
         let root = demo::unpack(&invocation.folder.clone().unwrap_or_default().join(folder))?;
         if !self.no_open && has_terminal() {
-            return open_workbench(root).await;
+            return crate::tui::open_demo(root).await;
         }
         let path = visible(root.as_os_str().as_encoded_bytes());
         let quoted = shlex::try_quote(&path).unwrap_or_default();

@@ -101,7 +101,7 @@ fn folder(invocation: &Invocation) -> Result<PathBuf> {
 async fn arrive(arrival: Result<Arrival, Status>, root: PathBuf) -> Result<Status> {
     match arrival {
         Err(status) => Ok(status),
-        Ok(Arrival::Demo) => open_workbench(demo::unpack(&root.join(demo::DEFAULT_FOLDER))?).await,
+        Ok(Arrival::Demo) => tui::open_demo(demo::unpack(&root.join(demo::DEFAULT_FOLDER))?).await,
         Ok(Arrival::Workspace) => tui::open_recorder(root).await,
     }
 }

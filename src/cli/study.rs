@@ -77,7 +77,7 @@ fn write_rows(out: &mut impl Write, rows: &[Row]) -> std::io::Result<()> {
         Row::Heading(text) => writeln!(out, "{BOLD}{text}{BOLD:#}"),
         Row::Quiet(text) => writeln!(out, "{DIM}{text}{DIM:#}"),
         Row::Text(text) => writeln!(out, "{text}"),
-        Row::Bar { label, bar, value } => writeln!(out, "{label}{colour}{bar}{colour:#}{value}"),
+        Row::Bar { label, bar, value, .. } => writeln!(out, "{label}{colour}{bar}{colour:#}{value}"),
     })
 }
 

@@ -12,6 +12,8 @@ pub enum Row {
     Quiet(String),
     Text(String),
     Bar {
+        /// Bars with the same number are of the same technique.
+        series: usize,
         label: String,
         bar: String,
         value: String,
@@ -90,9 +92,11 @@ fn bars(title: String, chart: &Chart, columns: usize) -> Vec<Row> {
     let mut part = Vec::new();
     for (index, size) in chart.granularities.iter().enumerate() {
         let mut size = granularity_label(*size);
-        for (technique, value) in chart.series.iter().filter_map(|(technique, it)| Some((technique, it[index]?))) {
+        for (series, (technique, values)) in chart.series.iter().enumerate() {
+            let Some(value) = values[index] else { continue };
             let eighths = ((value / chart.top()).clamp(0.0, 1.0) * (room * 8) as f64).round() as usize;
             part.push(Row::Bar {
+                series,
                 label: format!("{:>6}  {:name_width$} ", std::mem::take(&mut size), visible(technique)),
                 bar: format!("{}{}", "█".repeat(eighths / 8), EIGHTHS[eighths % 8]),
                 value: format!(" {}", chart.metric.shown(value)),

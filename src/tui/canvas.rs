@@ -14,6 +14,9 @@ use super::widget::wrapped;
 /// From this width on, panes sit side by side.
 pub const WIDE: u16 = 110;
 
+/// A sentence is wrapped to at most this width.
+const PROSE: u16 = 76;
+
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub shared: &'a Shared,
@@ -134,7 +137,7 @@ impl<'a> Canvas<'a> {
     pub fn empty(&mut self, area: Rect, why: &str, next: &[(&str, &str)]) {
         let theme = self.theme;
         let mut lines: Vec<_> =
-            wrapped(why, padded(area).width).into_iter().map(|line| Line::from(line).centered()).collect();
+            wrapped(why, padded(area).width.min(PROSE)).into_iter().map(|line| Line::from(line).centered()).collect();
         let keys: Vec<_> = next.iter().map(|(action, _)| self.shared.keymap.label(action)).collect();
         let key_width = keys.iter().map(|key| key.width()).max().unwrap_or(0);
         let text_width = next.iter().map(|(_, text)| text.width()).max().unwrap_or(0);

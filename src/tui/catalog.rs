@@ -157,7 +157,7 @@ impl Catalog {
     }
 
     /// The file at `index`, or those below the folder there.
-    pub fn files(&self, index: usize) -> impl Iterator<Item = &Node> {
+    pub fn files(&self, index: usize) -> impl Iterator<Item = &Node> + Clone {
         self.nodes[index..self.nodes[index].end].iter().filter(|node| !node.is_folder())
     }
 

@@ -49,13 +49,15 @@ pub(super) fn header(canvas: &mut Canvas, area: Rect, tabs: &[&str], current: us
     for (tab, title) in tabs.iter().enumerate() {
         let key = shared.keymap.label(&format!("global.tab-{}", tab + 1));
         let line = match tab == current {
+            true if tabs.len() == 1 => Line::styled(format!(" {title} "), theme.tab),
             true => Line::styled(format!(" {key} {title} "), theme.tab),
             false => Line::from(vec![Span::styled(format!(" {key} "), theme.muted), format!("{title} ").into()]),
         };
         targets.push((put(canvas, &mut rest, line), Target::Tab(tab)));
     }
     let pair = shared.pair.iter().map(|(old, new)| format!("  {} → {}", visible(old), visible(new)));
-    let mut pair = Line::styled(pair.collect::<String>(), theme.heading);
+    let place = Span::styled(if shared.workers.is_some() { " on workers" } else { "" }, theme.running);
+    let mut pair = Line::from(vec![Span::styled(pair.collect::<String>(), theme.heading), place]);
     let count = shared.problems().count();
     let problems =
         (count > 0).then(|| format!("{} {}", shared.keymap.label("global.problems"), counted(count, "problem")));

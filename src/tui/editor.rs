@@ -1,16 +1,14 @@
 //! Editing a grain, a test or a suite in place.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use ratatui_textarea::{CursorMove, TextArea};
 
 use super::canvas::{padded, split_top, two_panes};
-use super::overlay::Confirm;
+use super::theme::Theme;
 use super::universe::UniverseTab;
-use super::widget::{Scroll, clipped, problem_lines, wrapped};
+use super::widget::{Scroll, TextInput, clipped, problem_lines, wrapped};
 use super::{Action, Availability, Canvas, Cx, Event, Keyboard, Screen, Shared};
 use crate::model::text::visible;
 use crate::model::{Problem, Result};
@@ -24,7 +22,7 @@ pub(super) struct Editor {
     seen: Option<String>,
     /// Its text as of the last reload. Where that is not what was seen, there is a conflict.
     on_disk: Option<String>,
-    text: TextArea<'static>,
+    text: TextInput,
     is_changed: bool,
     is_saving: bool,
     problems: Vec<Problem>,
@@ -37,7 +35,7 @@ impl Editor {
         let workspace = shared.workspace();
         let source = workspace.source(kind, name);
         let seen = source.map(|(_, text)| text.to_owned());
-        if seen.iter().flat_map(|text| text.lines()).any(|line| !is_editable(line)) {
+        if !seen.as_deref().is_none_or(TextInput::can_hold) {
             let hint = format!("{} opens it in $EDITOR", shared.keymap.label("universe.external"));
             return Err(Problem::new(format!("{name} holds characters that cannot be shown as they are")).hint(hint));
         }
@@ -45,7 +43,7 @@ impl Editor {
             kind,
             name: name.to_owned(),
             file: source.map_or_else(|| workspace.file_for(kind, name), |(file, _)| file.to_owned()),
-            text: text_area(seen.as_deref()),
+            text: TextInput::new(seen.as_deref().unwrap_or_default()),
             on_disk: seen.clone(),
             seen,
             is_changed: false,
@@ -60,7 +58,7 @@ impl Editor {
     }
 
     fn lines(&self) -> Vec<String> {
-        lines_of(&self.text)
+        self.text.lines().to_vec()
     }
 
     fn changed(&mut self, cx: &mut Cx<Self>) {
@@ -97,19 +95,12 @@ impl Editor {
         match Self::new(self.kind, &self.name, cx) {
             Ok(fresh) => {
                 // Replacing the text as an edit lets undo bring the tester's own back.
-                self.text.select_all();
-                self.text.insert_str(fresh.text.lines().join("\n"));
+                self.text.0.select_all();
+                self.text.0.insert_str(fresh.text.0.lines().join("\n"));
                 self.seen = fresh.seen;
                 self.changed(cx);
             }
             Err(problem) => cx.fail(problem),
-        }
-    }
-
-    fn leave(&mut self, cx: &mut Cx<Self>) {
-        match self.unfinished() {
-            Some(loss) => cx.confirm(Confirm::new("Discard the changes?", vec![loss]), |_, (), cx| cx.close()),
-            None => cx.close(),
         }
     }
 
@@ -129,29 +120,14 @@ impl Editor {
     }
 }
 
-pub(super) fn is_editable(line: &str) -> bool {
-    line.split('\t').all(|part| visible(part) == part)
-}
-
-pub(super) fn text_area(text: Option<&str>) -> TextArea<'static> {
-    let mut area: TextArea = text.unwrap_or_default().lines().chain([""]).collect();
-    area.set_hard_tab_indent(true);
-    area.set_cursor_line_style(Style::new());
-    area.move_cursor(CursorMove::End);
-    area
-}
-
-pub(super) fn lines_of(text: &TextArea) -> Vec<String> {
-    // The empty line after the last line end is only a place for the cursor.
-    let lines = text.lines();
-    lines.strip_suffix(&[String::new()]).unwrap_or(lines).to_vec()
-}
-
-/// Pasted text with plain line ends and no control characters.
-pub(super) fn pasted(text: &str) -> String {
-    let text = text.replace("\r\n", "\n");
-    let lines = text.split(['\r', '\n']).map(|line| line.split('\t').map(visible).collect::<Vec<_>>().join("\t"));
-    lines.collect::<Vec<_>>().join("\n")
+/// The title of a file that is being edited. `seen` is its text on disk.
+pub(super) fn title(file: &Path, seen: Option<&str>, is_changed: bool, theme: &Theme) -> Line<'static> {
+    let state = match (seen, is_changed) {
+        (None, _) => " · new",
+        (_, true) => " · changed",
+        (_, false) => "",
+    };
+    Line::from(vec![visible(file.as_os_str().as_encoded_bytes()).into(), Span::styled(state, theme.muted)])
 }
 
 fn in_conflict(editor: &Editor, _: &Shared) -> Availability {
@@ -172,12 +148,12 @@ impl Screen for Editor {
             .footer("take what is on disk")
             .when(in_conflict),
         Action::<Self>::new("undo", "ctrl-u", "Undo typing", |editor, cx| {
-            editor.text.undo();
+            editor.text.0.undo();
             editor.changed(cx);
         })
         .footer("undo"),
         Action::<Self>::new("redo", "ctrl-r", "Redo typing", |editor, cx| {
-            editor.text.redo();
+            editor.text.0.redo();
             editor.changed(cx);
         })
         .footer("redo"),
@@ -186,8 +162,6 @@ impl Screen for Editor {
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         let is_changed = match event {
             Event::Shown => true,
-            Event::Key(key) => self.text.input(key),
-            Event::Paste(text) => self.text.insert_str(pasted(&text)),
             Event::Reloaded => {
                 self.on_disk = cx.workspace().source(self.kind, &self.name).map(|(_, text)| text.to_owned());
                 if self.has_conflict() && !self.is_changed && self.on_disk.is_some() {
@@ -195,9 +169,8 @@ impl Screen for Editor {
                 }
                 true
             }
-            Event::Back => return self.leave(cx),
-            Event::Wheel(_, rows) if !self.theirs.update(&event) => return self.text.scroll((rows as i16, 0)),
-            _ => false,
+            Event::Back => return cx.leave("Discard the changes?", self.unfinished()),
+            _ => !self.theirs.update(&event) && self.text.update(&event),
         };
         if is_changed {
             self.changed(cx);
@@ -211,14 +184,7 @@ impl Screen for Editor {
             self.view_theirs(canvas, theirs);
             area = mine;
         }
-        let state = match (&self.seen, self.is_changed) {
-            (None, _) => " · new",
-            (_, true) => " · changed",
-            (_, false) => "",
-        };
-        let title =
-            Line::from(vec![visible(self.file.to_string_lossy().as_bytes()).into(), Span::styled(state, theme.muted)]);
-        let inner = padded(canvas.pane(area, title, true));
+        let inner = padded(canvas.pane(area, title(&self.file, self.seen.as_deref(), self.is_changed, theme), true));
         let notes: Vec<_> = match self.problems.first() {
             Some(problem) => problem_lines(problem, inner.width, theme),
             None => {
@@ -226,9 +192,7 @@ impl Screen for Editor {
             }
         };
         let [text, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height / 2));
-        self.text.set_line_number_style(theme.line_number);
-        self.text.set_selection_style(theme.selection);
-        canvas.render(text, &self.text);
+        self.text.view(canvas, text);
         below.rows().zip(notes).for_each(|(row, line)| canvas.line(row, line));
     }
 

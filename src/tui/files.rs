@@ -1,13 +1,14 @@
 //! Keeps the workbench and the disk in step. Edits and reloads take turns, so each edit is planned on current files.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
 use super::catalog::Catalog;
 use super::effect::{Effect, Reply, Then};
-use super::{Action, Canvas, Cx, Event, Screen};
+use super::{Action, Canvas, Cx, Event, Mailbox, Screen};
 use crate::model::{Problem, Result};
 use crate::workspace::{Edit, Watcher, Workspace};
 
@@ -24,6 +25,8 @@ enum Turn {
 pub(super) struct Files {
     waiting: VecDeque<Turn>,
     is_busy: bool,
+    /// The paths that have changed since they were read. A folder calls for reading everything.
+    changed: BTreeSet<PathBuf>,
     done: Vec<Arc<Edit>>,
     undone: Vec<Arc<Edit>>,
     watcher: Option<Watcher>,
@@ -76,6 +79,11 @@ impl Files {
     }
 
     pub fn reload(&mut self, cx: &mut Cx<Self>) {
+        self.hear(BTreeSet::from([cx.workspace().root.clone()]), cx);
+    }
+
+    fn hear(&mut self, mut changed: BTreeSet<PathBuf>, cx: &mut Cx<Self>) {
+        self.changed.append(&mut changed);
         // Every turn ends in a reload.
         if self.waiting.is_empty() {
             self.queue(Turn::Reload, cx);
@@ -102,10 +110,11 @@ impl Files {
         }
         match self.waiting.pop_front() {
             None => {}
-            Some(Turn::Reload) => self.change(cx, |_| (), |_, (), _| {}),
+            Some(Turn::Reload) => self.change(cx, |_| Ok(Arc::new(Edit::new(""))), |_, _, _| {}),
             Some(Turn::Edit(plan, reply)) => {
-                let apply =
-                    |workspace: &Workspace| plan(workspace).and_then(|edit| edit.apply(workspace).map(|()| edit));
+                let apply = |workspace: &Workspace| {
+                    plan(workspace).and_then(|edit| edit.apply(workspace).map(|()| Arc::new(edit)))
+                };
                 self.change(cx, apply, |files, applied, cx| {
                     let applied = applied.map(|edit| files.record(edit, cx));
                     cx.send(reply(applied));
@@ -116,12 +125,12 @@ impl Files {
         }
     }
 
-    fn record(&mut self, edit: Edit, cx: &mut Cx<Self>) {
+    fn record(&mut self, edit: Arc<Edit>, cx: &mut Cx<Self>) {
         if edit.is_empty() {
             return cx.notify("Nothing changed");
         }
         cx.notify(format!("{} · {} undoes it", edit.summary, cx.keymap.label("global.undo")));
-        self.done.push(Arc::new(edit));
+        self.done.push(edit);
         self.undone.clear();
     }
 
@@ -131,9 +140,11 @@ impl Files {
             return self.take_turn(cx);
         };
         let summary = format!("{}: {}", if is_back { "Undone" } else { "Redone" }, edit.summary);
-        let apply = move |workspace: &Workspace| if is_back { edit.undo(workspace) } else { edit.apply(workspace) };
+        let apply = move |workspace: &Workspace| {
+            if is_back { edit.undo(workspace) } else { edit.apply(workspace) }.map(|()| edit)
+        };
         self.change(cx, apply, move |Self { done, undone, .. }, applied, cx| match applied {
-            Ok(()) => {
+            Ok(_) => {
                 let (from, to) = if is_back { (done, undone) } else { (undone, done) };
                 to.extend(from.pop());
                 cx.notify(summary);
@@ -142,27 +153,26 @@ impl Files {
         });
     }
 
-    /// Runs `work` and then a reload, both off the drawing thread.
-    fn change<T: Send + 'static>(
+    /// Makes an edit with `work` and then reads what has changed, both off the drawing thread.
+    fn change(
         &mut self,
         cx: &mut Cx<Self>,
-        work: impl FnOnce(&Workspace) -> T + Send + 'static,
-        then: impl Then<Self, T>,
+        work: impl FnOnce(&Workspace) -> Result<Arc<Edit>> + Send + 'static,
+        then: impl Then<Self, Result<Arc<Edit>>>,
     ) {
         self.is_busy = true;
-        let (before, watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
+        let (before, mut watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
+        let mut changed = std::mem::take(&mut self.changed);
         let change = move || {
-            let value = work(&before);
-            let sources = before.with_config_reloaded().sources();
-            // Watching starts before reading, so that no change falls between the two.
-            let on_change = move |_| mailbox.send_blocking(Self::reload);
-            let mut watcher = watcher.map_or_else(|| Watcher::new(on_change), Ok);
-            let watched = watcher.as_mut().map_err(|trouble| trouble.clone()).and_then(|it| it.watch(sources));
-            let mut workspace = before.with_config_reloaded();
-            workspace.load_universe();
-            let mut catalog = Catalog::new(workspace);
-            catalog.problems.extend(watched.err().into_iter().flat_map(|trouble| trouble.0));
-            (value, catalog, watcher.ok())
+            let edit = work(&before);
+            changed.extend(edit.iter().flat_map(|edit| edit.files()).map(|file| before.root.join(file)));
+            // An edit fails where the files are not as they were read, and without a watcher no change is heard of.
+            let is_known = edit.is_ok() && watcher.as_ref().is_some_and(Watcher::sees_all);
+            let catalog = match is_known.then(|| before.after_changes(&changed)).flatten() {
+                Some(workspace) => Catalog::new(workspace),
+                None => read_afresh(&before, &mut watcher, mailbox),
+            };
+            (edit, catalog, watcher)
         };
         cx.spawn(change, |files, (value, catalog, watcher), cx| {
             (files.is_busy, files.watcher) = (false, watcher);
@@ -171,6 +181,18 @@ impl Files {
             files.take_turn(cx);
         });
     }
+}
+
+fn read_afresh(before: &Workspace, watcher: &mut Option<Watcher>, mailbox: Mailbox<Files>) -> Catalog {
+    let on_change = move |changed| mailbox.send_blocking(|files: &mut Files, cx: &mut Cx<_>| files.hear(changed, cx));
+    // Watching starts before reading, so that no change falls between the two.
+    let started = watcher.take().map_or_else(|| Watcher::new(on_change), Ok);
+    let watched = started.and_then(|started| watcher.insert(started).watch(before.with_config_reloaded().sources()));
+    let mut workspace = before.with_config_reloaded();
+    workspace.load_universe();
+    let mut catalog = Catalog::new(workspace);
+    catalog.problems.extend(watched.err().into_iter().flat_map(|trouble| trouble.0));
+    catalog
 }
 
 fn adopt(catalog: Catalog, cx: &mut Cx<Files>) {

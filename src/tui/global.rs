@@ -19,7 +19,7 @@ pub(super) struct Global {
     settings: Settings,
 }
 
-/// How many of the actions, from the first, only move about. The palette leaves them out.
+/// How many of the actions, from the first, only move about. The palette leaves them out, and help has them last.
 const MOTIONS: usize = 10;
 
 impl Screen for Global {
@@ -158,8 +158,11 @@ fn reaches(key: Key, offer: &Offer, keyboard: Keyboard) -> bool {
     !keyboard.takes(key) || (may_keep && !key.is_text())
 }
 
+pub(super) fn is_motion(offer: &Offer) -> bool {
+    Global::ACTIONS[..MOTIONS].iter().any(|action| action.about == offer.about)
+}
+
 pub(super) fn open_palette(mut offers: Vec<Offer>, cx: &mut Cx<Global>) {
-    let is_motion = |offer: &Offer| Global::ACTIONS[..MOTIONS].iter().any(|action| action.about == offer.about);
     offers.retain(|offer| !is_motion(offer) && offer.about.name != "palette");
     let choice = |offer: &Offer| {
         let key = cx.keymap.keys(&offer.about).first().map(Key::to_string).unwrap_or_default();

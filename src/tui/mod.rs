@@ -56,6 +56,13 @@ pub async fn open(root: PathBuf) -> Result<Status> {
     terminal::drive(Workbench::new(&root, settings::folder())?).await
 }
 
+/// As [`open`], on the first pair of versions and not the last: the demo's history is meant to be read from its start.
+pub async fn open_demo(root: PathBuf) -> Result<Status> {
+    let mut workbench = Workbench::new(&root, settings::folder())?;
+    workbench.start_from_first_pair();
+    terminal::drive(workbench).await
+}
+
 /// As [`open`], with the recorder in front, on the old version.
 pub async fn open_recorder(root: PathBuf) -> Result<Status> {
     let mut workbench = Workbench::new(&root, settings::folder())?;

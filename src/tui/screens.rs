@@ -13,7 +13,7 @@ use super::init::{Guide, Welcome};
 use super::keys::default_keys;
 use super::overlay::{Confirm, Help, Picker, Problems, Prompt};
 use super::record::{Recorder, Saved};
-use super::run::{Launcher, RunTab};
+use super::run::{Launcher, RunTab, Why};
 use super::screen::AnyScreen;
 use super::spec::SpecEditor;
 use super::study::StudyTab;
@@ -39,6 +39,7 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<ComposeTab>(),
         Group::of::<RunTab>(),
         Group::of::<Launcher>(),
+        Group::of::<Why>(),
         Group::of::<Grid>(),
         Group::of::<TriageTab>(),
         Group::of::<Inquiry>(),

@@ -10,6 +10,7 @@ use super::catalog::Catalog;
 use super::keys::Keymap;
 use super::theme::Theme;
 use crate::model::{Problem, Result};
+use crate::run::{Engine, Options, Server};
 use crate::store::Store;
 use crate::workspace::Workspace;
 
@@ -19,6 +20,8 @@ pub struct Shared {
     pub is_loaded: bool,
     /// The old version and the new, as the header shows them.
     pub pair: Option<(String, String)>,
+    /// The server whose workers were chosen at the last launch. Whatever else runs sessions uses them too.
+    pub workers: Option<Server>,
     pub marks: Marks,
     pub results: Arc<Results>,
     pub theme: Theme,
@@ -35,6 +38,21 @@ pub struct Shared {
 impl Shared {
     pub fn workspace(&self) -> &Arc<Workspace> {
         &self.catalog.workspace
+    }
+
+    /// The header's pair, or else the one version that there is.
+    pub fn versions(&self) -> Vec<String> {
+        self.pair.clone().map_or_else(|| self.workspace().config.default_versions(), |(old, new)| vec![old, new])
+    }
+
+    pub fn options(&self) -> Options {
+        Options { nats: self.workers.clone(), ..Options::default() }
+    }
+
+    /// Makes an engine when it is called, which is I/O, and so for a job to do.
+    pub fn engine(&self) -> impl FnOnce() -> Result<Arc<Engine>> + Send + use<> {
+        let (workspace, results, options) = (Arc::clone(self.workspace()), Arc::clone(&self.results), self.options());
+        move || Engine::new(workspace, results.open()?, options).map(Arc::new)
     }
 
     pub(super) fn problems(&self) -> impl Iterator<Item = &Problem> {
@@ -100,12 +118,21 @@ impl Marks {
         self.turns.len()
     }
 
-    pub fn set(&mut self, name: &Arc<str>, is_marked: bool) {
-        if is_marked {
+    pub fn add<'a>(&mut self, names: impl Iterator<Item = &'a Arc<str>> + Clone) {
+        self.turns.reserve(names.clone().count());
+        for name in names {
             self.turns.entry(Arc::clone(name)).or_insert(self.next_turn);
             self.next_turn += 1;
-        } else {
-            self.turns.remove(name);
+        }
+    }
+
+    /// Marks them all, unless all are marked.
+    pub fn toggle<'a>(&mut self, names: impl Iterator<Item = &'a Arc<str>> + Clone) {
+        let count = names.clone().count();
+        match count <= self.count() && names.clone().all(|name| self.has(name)) {
+            false => self.add(names),
+            true if count == self.count() => self.turns.clear(),
+            true => names.for_each(|name| _ = self.turns.remove(name)),
         }
     }
 

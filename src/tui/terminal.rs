@@ -14,6 +14,7 @@ use futures_util::StreamExt;
 use nix::sys::signal::{Signal, killpg};
 use ratatui::backend::CrosstermBackend;
 use tokio::signal::unix::{self, SignalKind};
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::Workbench;
@@ -21,14 +22,14 @@ use super::effect::Request;
 use crate::model::{Context, Problem, Result};
 use crate::report::Status;
 
-/// Messages are drawn at most this often, so that a busy run is not slowed by its own picture.
+/// Messages are drawn at most this often, so that a busy run is not slowed by its own picture. The answer to a key is
+/// drawn as soon as no other key waits.
 const MESSAGE_FRAME: Duration = Duration::from_millis(33);
-/// The answer to a key is drawn at once, unless a frame was drawn less than this long ago.
-const INPUT_FRAME: Duration = Duration::from_millis(4);
 /// Buttons and the wheel. The library's command also reports every movement, which would wake an idle workbench.
 const ENABLE_MOUSE: &str = "\x1b[?1000h\x1b[?1006h";
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+static HAS_PANICKED: Notify = Notify::const_new();
 
 struct Terminal {
     screen: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
@@ -41,6 +42,7 @@ impl Terminal {
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
             report(panic);
+            HAS_PANICKED.notify_one();
         }));
         let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::new(stdout())))?;
         let mut terminal = Self { screen, has_mouse: false };
@@ -131,7 +133,7 @@ async fn run(workbench: &mut Workbench) -> io::Result<()> {
     let mut signals = Signals::listen()?;
     let mut terminal = Terminal::new()?;
     let mut inputs = EventStream::new();
-    let mut drawn_at = Instant::now();
+    let (mut drawn_at, mut owes_answer) = (Instant::now(), false);
     let mut draw_at = Some(drawn_at);
     // A panic on any thread gives the terminal back, and then nothing more may be drawn.
     while IS_TAKEN.load(Ordering::SeqCst) {
@@ -158,15 +160,19 @@ async fn run(workbench: &mut Workbench) -> io::Result<()> {
         }
         if draw_at.is_some_and(|due| due <= Instant::now()) {
             terminal.draw(workbench)?;
-            (drawn_at, draw_at) = (Instant::now(), None);
+            (drawn_at, draw_at, owes_answer) = (Instant::now(), None, false);
         }
         let gap = tokio::select! {
             biased;
+            () = HAS_PANICKED.notified() => break,
             signal = signals.next(false) => return Err(signal),
             input = inputs.next() => {
                 workbench.input(input.ok_or(io::ErrorKind::UnexpectedEof)??);
-                INPUT_FRAME
+                owes_answer = true;
+                MESSAGE_FRAME
             }
+            // No timer stands between a key and its frame: timers wait for the runtime's threads, which a run keeps busy.
+            () = std::future::ready(()), if owes_answer => Duration::ZERO,
             () = workbench.work() => MESSAGE_FRAME,
             () = sleep_until(draw_at.unwrap_or(drawn_at)), if draw_at.is_some() => continue,
         };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crossterm::event::{Event as Input, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Position;
 use tokio::sync::mpsc;
@@ -67,6 +68,11 @@ impl Workbench {
         self.carry_out_effects();
     }
 
+    pub(super) fn start_from_first_pair(&mut self) {
+        let versions = self.shared.workspace().config.versions.iter();
+        self.shared.pair = versions.map(|version| version.name.clone()).next_tuple();
+    }
+
     fn of(workspace: Workspace, settings_folder: Option<PathBuf>, tabs: Vec<Box<dyn AnyScreen>>, files: Files) -> Self {
         let catalog = Arc::new(Catalog::new(workspace));
         let settings = Settings::load(settings_folder.as_deref());
@@ -75,6 +81,7 @@ impl Workbench {
             catalog,
             is_loaded: false,
             pair: None,
+            workers: None,
             marks: Marks::default(),
             theme: settings.theme().clone(),
             keymap: settings.keymap.clone(),

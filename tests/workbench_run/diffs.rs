@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::headless::Headless;
-use crate::mill::mill_after;
+use crate::mill::{mill_after, open};
 use crate::project::{Project, assert_contains};
 
 /// The full-screen diff of a grain that runs `old` on one version and `new` on the other.
@@ -101,4 +101,18 @@ fn an_exported_run_opens_without_the_subject() {
     assert_eq!(elsewhere.gristmill(&["import", project.path("run-1.gristmill").to_str().unwrap()]).code, 0);
     drop((workbench, project));
     assert_contains(&Headless::open(elsewhere.root()).press("4").screen(160, 48), "+A sack of rye costs $660");
+}
+
+#[test]
+fn the_mouse_opens_a_fold_scrolls_and_picks_a_change_a_pane_and_a_file() {
+    let rows = "seq -f 'row %g.' 99";
+    let files = |text| format!("echo {text} in f > f; echo {text} in g > g");
+    let [old, new] = ["old", "new"].map(|text| format!("echo {text} top; {rows}; echo {text} end; {}", files(text)));
+    let project = Project::doing(&old, &new);
+    project.expect("g.gr", "differs");
+    let mut terminal = open(&project);
+    terminal.press("3").wait_for("change 1 of 2").click("new end").wait_for("change 2 of 2");
+    terminal.click("93 equal lines").wait_for("row 30.").wait_for("new top");
+    terminal.write("\x1b[<65;100;20M").wait_for_no("new top");
+    terminal.click("Data (2)").wait_for("+new in f").click("± g").wait_for("+new in g");
 }

@@ -2,25 +2,26 @@
 
 use std::io::Write;
 
-use crate::mill::{mill_after, open};
-use crate::project::{Project, assert_contains};
+use gristmill::model::{Configuration, labelled};
+
+use crate::mill::{mill, mill_after, open};
+use crate::project::{Project, assert_contains, named};
 use crate::terminal::{Terminal, workbench};
 
 #[test]
 fn from_the_demo_to_a_diff() {
     let folder = Project::empty();
-    let mut command = workbench(folder.root(), &folder.path(".config"));
-    command.arg("demo");
-    let mut terminal = Terminal::start(command, 120, 32);
-    terminal.wait_for("t try").press("3").wait_for("run all on v4 → v5").press("enter").wait_for("building v");
+    let mut terminal = Terminal::start(workbench(folder.root(), &folder.path(".config")), 120, 32);
+    terminal.wait_for("Try the demo").press("enter");
+    terminal.wait_for("t try").press("3").wait_for("run all on v1 → v2").press("enter").wait_for("building v");
     terminal.wait_for_no("building v").wait_for(" same");
     // In steps, so that no one wait is long on a loaded machine.
     let done = |terminal: &Terminal| terminal.text().split_once("/205")?.0.rsplit(' ').next()?.parse::<usize>().ok();
     for count in (5..=205).step_by(10) {
         terminal.wait_until("more results", |terminal| done(terminal) >= Some(count));
     }
-    terminal.wait_for("done in").press("enter").wait_for("test 1 of").wait_for("navy/fleet.gr").wait_for("change 1 of");
-    assert_contains(&terminal.text().to_lowercase(), "berths");
+    terminal.wait_for("done in").press("enter").wait_for("test 1 of").wait_for("change 1 of");
+    assert_contains(&terminal.text(), "+Sorry:");
     terminal.press("q").wait_for("Run 1").press("q");
     assert!(terminal.wait_for_exit().success() && terminal.is_restored());
 }
@@ -96,4 +97,73 @@ fn what_differed_is_rerun_and_one_version_can_be_tried_alone() {
         .press("enter v")
         .wait_for("✓ 1 ran")
         .wait_for("wheat costs $660");
+}
+
+#[test]
+fn every_group_is_bisected_at_once() {
+    let project = mill_after("v1,v2");
+    let mut terminal = open(&project);
+    terminal.press("4").wait_for("4 groups").press("B").wait_for("Bisect 4 groups");
+    for commit in ["Say sorry", "Round the price", "Count the bins again", "Shorten the ledger"] {
+        terminal.wait_for(commit);
+    }
+}
+
+#[test]
+fn a_verdict_outlives_a_rename() {
+    let project = mill_after("v2,v3");
+    assert_eq!(project.gristmill(&["verdict", "intended", "*"]).code, 0);
+    for (old, new) in [("price/", "cost/"), ("jam", "wheel/jam"), ("day", "monday")] {
+        assert_eq!(project.gristmill(&["mv", old, new]).code, 0);
+    }
+    let (report, code) = project.json(&["run", "everything", "--versions", "v2,v3"]);
+    let differing = named(&report["pairs"][0], "differs");
+    assert_eq!((code, differing.join(" ").as_str()), (0, "cost/rye.gr cost/wheat.gr wheel/jam.gr monday.ts"));
+}
+
+/// The mill, after a run in both gears of a test in which `price` and `jam` do nothing unless `gear` is `high`.
+fn geared() -> Project {
+    let project = mill();
+    let low = r#"[ "$GEAR" = high ] || { price() { :; }; jam() { :; }; }"#;
+    project
+        .write("gears.pict", "gear: low, high\n")
+        .configure("[configurations]\nmodel = 'gears.pict'\nenv = { GEAR = '{gear}' }");
+    project.grain("shift", format!("{low}\n")).write("universe/day.ts", "shift.gr\nticket.gr\njam.gr\nprice/rye.gr\n");
+    project.grain("ticket", "true\n");
+    assert_eq!(project.gristmill(&["run", "day", "--versions", "v2,v3", "--sample", "1"]).code, 1);
+    project
+}
+
+#[test]
+fn triage_searches_in_the_configuration_that_differed() {
+    let project = geared();
+    let mut terminal = open(&project);
+    terminal.press("4").wait_for("Some grains never ran").press("s").wait_for("needs 1 of 4 grains");
+    terminal.press("esc").wait_for("Needs jam.gr").wait_for_no("needs 1 of").press("b").wait_for("First shows in");
+    terminal.wait_for("Loosen the wheel").press("esc").wait_for_no("First shows").wait_for("Since ");
+    terminal.press("p").wait_for("Run 2").wait_for("done in").wait_for("+A sack of rye costs $600");
+    terminal.wait_for("gear=high");
+}
+
+#[test]
+fn a_group_of_a_run_in_the_workbench_is_traced_to_its_options() {
+    let project = geared();
+    let mut terminal = open(&project);
+    terminal.press("3").wait_for("Run 1").press("R").wait_for("Run 2").wait_for("done in").press("4");
+    terminal.wait_for("find the options").press("O").wait_for("only when gear=high").wait_for_no("find the options");
+}
+
+#[test]
+fn commands_search_in_the_configuration_that_differed() {
+    let project = geared();
+    let name = labelled("day.ts", &Configuration(vec![("gear".into(), "high".into())]).id());
+    let search = |words: &[&str]| project.json(&[words, &["--versions", "v2,v3"]].concat()).0;
+    for target in [&name, "--group=1"] {
+        assert_eq!(search(&["shrink", target, "--no-save"])["grains"][0], "jam.gr");
+        assert_contains(search(&["bisect", target])["message"].as_str().unwrap(), "Loosen the wheel");
+    }
+    assert_contains(&project.gristmill(&["shrink", "day.ts @00000000"]).stderr, "run 1 has no configuration @00000000");
+    let rest = project.gristmill(&["shrink", &name, "--past-crash"]);
+    assert_eq!(rest.code, 1, "{}", rest.stderr);
+    assert_contains(&rest.stdout, "660 → ");
 }

@@ -76,7 +76,7 @@ fn builds_can_be_looked_at_afterwards() {
 fn shrinking_and_bisecting() {
     let project = mill_after("v1,v2");
     let mut terminal = open(&project);
-    terminal.press("4").wait_for("Your ticket is").press("space").click("day.ts").wait_for("grain 3 of 4");
+    terminal.press("4").wait_for("noise in ticket.gr").press("space").click("day.ts").wait_for("grain 3 of 4");
     terminal.press("s").wait_for("needs 1 of 4 grains").wait_for("Needs price/rye.gr");
     assert_snapshot!("shrink", pictures_of(&mut terminal));
     terminal.press("esc").wait_for_no("needs 1 of").press("b").wait_for("First shows in").wait_for("Since ");

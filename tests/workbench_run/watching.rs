@@ -82,3 +82,18 @@ fn the_run_tab_goes_on_from_the_run_that_it_shows() {
     terminal.wait_for("Run 2").wait_for("3/3  ✓ 3 same").wait_for("◉ watching");
     assert_eq!(said(&project), ["c"]);
 }
+
+#[test]
+fn an_edit_reruns_its_test_in_every_configuration() {
+    let project = noting();
+    project.write("m.pict", "tone: x, y\n").configure("[configurations]\nmodel = 'm.pict'\nenv = { T = '{tone}' }");
+    let mut terminal = watch(project.grain("a", "say a$T\n"), &["all", "--sample", "1"]);
+    terminal.wait_for("4 same");
+    assert_eq!(said(&project), ["ax", "ay", "b"]);
+    project.grain("a", "say c$T\n");
+    terminal.wait_for("a.gr changed").wait_until("a second round", |it| it.text().matches("4 same").count() == 2);
+    assert_eq!(said(&project), ["cx", "cy"]);
+    project.write("gristmill.toml", project.read("gristmill.toml").replace("'{tone}'", "'{tone}!'"));
+    terminal.wait_until("a third round", |it| it.text().matches("4 same").count() == 3);
+    assert_eq!(said(&project), ["b", "cx!", "cy!"]);
+}

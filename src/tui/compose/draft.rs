@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::forecast::{Forecast, Forecaster};
@@ -103,7 +104,7 @@ impl Draft {
         self.earlier.push((self.lines.clone(), self.list.cursor));
     }
 
-    /// Adds tests, grains or globs below the cursor. A test takes the steps of a test; a suite takes nothing twice.
+    /// Adds tests, grains or globs below the cursor. A test takes the steps and the directives of a test; a suite takes nothing twice.
     pub fn add(&mut self, names: &[impl AsRef<str>], workspace: &Workspace) {
         let names = names.iter().map(AsRef::as_ref);
         let new: Lines = match self.kind {
@@ -114,7 +115,16 @@ impl Draft {
                     .filter(|line| listed.insert(Arc::clone(line)))
                     .collect()
             }
-            _ => names.flat_map(|name| workspace.step_lines(name)).map(|step| step.to_string().into()).collect(),
+            _ => {
+                let is_test = |name: &str| workspace.source(Kind::Test, name).is_some();
+                let inherited =
+                    if names.clone().any(is_test) { workspace.inherited_directives() } else { HashMap::new() };
+                let directives = names.clone().filter_map(|name| inherited.get(name)).flatten().unique();
+                let directives =
+                    directives.map(|line| Arc::from(line.as_str())).filter(|line| !self.lines.contains(line));
+                let steps = names.flat_map(|name| workspace.step_lines(name)).map(|step| step.to_string().into());
+                directives.chain(steps).collect()
+            }
         };
         if !new.is_empty() {
             self.remember();

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use ratatui::layout::Rect;
+use unicode_width::UnicodeWidthStr;
 
 use crate::model::{Outcome, Result, unlabelled};
 use crate::report::Report;
-use crate::run::{Engine, Options};
 use crate::store::{RunId, RunRecord, TestResult};
 use crate::triage::{self, Group};
 use crate::tui::diff::{Case, Diff};
@@ -20,6 +20,10 @@ pub(in crate::tui) struct Grid {
     pub(super) tests: Vec<String>,
     /// By position.
     cells: Vec<Option<Arc<TestResult>>>,
+    /// How many cells have no result yet.
+    missing: usize,
+    /// The width of the longest name.
+    pub(super) longest: usize,
     /// The tests that are listed.
     pub(super) rows: Vec<usize>,
     hides_same: bool,
@@ -36,10 +40,25 @@ impl Grid {
     /// `names` are by position, and the run must have configurations.
     pub fn new(run: RunRecord, pair: usize, names: &[&str], cells: Vec<Option<Arc<TestResult>>>) -> Self {
         let once = &names[..names.len() / run.plan.configurations.len()];
-        let tests = once.iter().map(|name| unlabelled(name).0.to_owned()).collect();
+        let tests: Vec<_> = once.iter().map(|name| unlabelled(name).0.to_owned()).collect();
+        let longest = tests.iter().map(|name| name.width()).max().unwrap_or(0);
+        let missing = cells.iter().filter(|cell| cell.is_none()).count();
         let (rows, list, column, drawn, report) = Default::default();
-        let mut grid =
-            Self { run, pair, tests, cells, rows, hides_same: false, list, column, drawn, report, is_tracing: false };
+        let mut grid = Self {
+            run,
+            pair,
+            tests,
+            cells,
+            missing,
+            longest,
+            rows,
+            hides_same: false,
+            list,
+            column,
+            drawn,
+            report,
+            is_tracing: false,
+        };
         grid.list_rows();
         grid.go_to_next(0);
         grid
@@ -49,15 +68,17 @@ impl Grid {
     pub fn put(&mut self, run: RunId, result: Arc<TestResult>, cx: &mut Cx<Self>) {
         if (run, result.pair) == (self.run.id, self.pair) && !result.is_finding() {
             let position = result.position;
-            self.cells[position] = Some(result);
-            self.list_rows();
+            self.missing -= usize::from(self.cells[position].replace(result).is_none());
+            if self.hides_same && self.needs_a_look(position % self.tests.len(), position / self.tests.len()) {
+                self.list_rows();
+            }
             self.read_report(cx);
         }
     }
 
     /// Reads the groups, if the run is complete.
     fn read_report(&mut self, cx: &mut Cx<Self>) {
-        if self.cells.iter().any(Option::is_none) {
+        if self.missing > 0 {
             return;
         }
         let (workspace, results, id) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results), self.run.id);
@@ -123,17 +144,16 @@ impl Grid {
 
     fn traceable(&self) -> Option<&Group> {
         let report = self.report.as_ref()?;
-        let depends = |group: &&Group| report.dependence(group).is_some_and(|dependence| dependence.varies_by_test);
-        self.groups().into_iter().filter(depends).find(|group| report.blame(group).is_none())
+        self.groups().into_iter().find(|group| is_traceable(report, group))
     }
 
     fn trace(&mut self, cx: &mut Cx<Self>) {
         let Some((group, mut report)) = self.traceable().cloned().zip(self.report.clone()) else { return };
-        let (workspace, results) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results));
+        let engine = cx.engine();
         self.is_tracing = true;
         cx.task(Some("trace"), |mailbox| async move {
             let work = async {
-                let engine = Engine::new(workspace, results.open()?, Options::default())?;
+                let engine = engine()?;
                 triage::trace(&engine, &mut report.run, &report.results, &group).await
             };
             let Some(traced) = mailbox.stale().run_until_cancelled(work).await else { return };
@@ -147,6 +167,11 @@ impl Grid {
             mailbox.send(show).await;
         });
     }
+}
+
+/// Whether a group depends on options that have yet to be found.
+pub(in crate::tui) fn is_traceable(report: &Report, group: &Group) -> bool {
+    report.dependence(group).is_some_and(|dependence| dependence.varies_by_test) && report.blame(group).is_none()
 }
 
 impl Screen for Grid {

@@ -4,5 +4,5 @@ mod choice;
 mod grid;
 mod view;
 
-pub(super) use choice::ask_for_sample;
-pub(super) use grid::Grid;
+pub(super) use choice::{Asker, ask_for_sample};
+pub(super) use grid::{Grid, is_traceable};

@@ -32,8 +32,7 @@ impl Grid {
 
     fn view_cells(&mut self, canvas: &mut Canvas, area: Rect) {
         let (theme, room, width) = (canvas.theme, usize::from(padded(area).width), self.cell_width());
-        let longest = self.rows.iter().map(|test| self.tests[*test].width()).max().unwrap_or(0);
-        let name_width = longest.min(room.saturating_sub(self.columns() * width + 1).max(room / 3));
+        let name_width = self.longest.min(room.saturating_sub(self.columns() * width + 1).max(room / 3));
         let fitting = (room.saturating_sub(name_width + 1) / width).max(1);
         let first = self.drawn.0.clamp((self.column + 1).saturating_sub(fitting), self.column);
         let columns = first..self.columns().min(first + fitting);

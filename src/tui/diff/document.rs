@@ -63,15 +63,14 @@ impl Document {
             rows.extend(remarks.map(Row::Remark));
             in_sight.resize(rows.len(), section.differs() || section.remark.is_some());
             let first = rows.len();
-            in_sight.resize(first + aligned.rows.len(), false);
-            for (row, _) in aligned.rows.iter().enumerate().filter(|(_, row)| row.changed) {
-                let near = row.saturating_sub(CONTEXT)..(row + CONTEXT + 1).min(aligned.rows.len());
-                in_sight[first..][near].fill(true);
+            rows.extend(aligned.rows.map(|row| Row::Lines(index, row)));
+            in_sight.resize(rows.len(), false);
+            for row in (first..rows.len()).filter(|at| matches!(&rows[*at], Row::Lines(_, row) if row.changed)) {
+                in_sight[row.saturating_sub(CONTEXT).max(first)..rows.len().min(row + CONTEXT + 1)].fill(true);
                 // A grain's first line is its command.
                 in_sight[first] |= section.part.is_output();
             }
-            highest = highest.max(aligned.rows.len());
-            rows.extend(aligned.rows.into_iter().map(|row| Row::Lines(index, row)));
+            highest = highest.max(rows.len() - first);
         }
         if !sections.iter().any(Section::differs) {
             in_sight.fill(true);

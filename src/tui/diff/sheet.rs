@@ -8,7 +8,7 @@ use super::document::Document;
 use super::files::{self, Node};
 use crate::compare::{Comparer, Comparison, FileForm, Focus, Lens, Part, Samples, Section};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{Fingerprint, Observation, Outcome, Result, Rules, Stage};
+use crate::model::{Configuration, Fingerprint, Observation, Outcome, Result, Rules, Stage};
 use crate::store::{Plan, Store, TestResult};
 
 /// A result, with the names of the one or two versions that it is about.
@@ -16,6 +16,7 @@ use crate::store::{Plan, Store, TestResult};
 pub struct Case {
     pub result: Arc<TestResult>,
     pub versions: Vec<String>,
+    pub configuration: Option<Configuration>,
     /// It opens at the first change that has any of these, or else at its first difference.
     pub patterns: Vec<Fingerprint>,
     /// Whether it opens at its noise instead.
@@ -25,7 +26,13 @@ pub struct Case {
 impl Case {
     pub fn new(plan: &Plan, result: &Arc<TestResult>) -> Self {
         let versions = plan.versions.iter().skip(result.pair).take(2).map(|version| visible(&version.name));
-        Self { result: Arc::clone(result), versions: versions.collect(), patterns: Vec::new(), is_about_noise: false }
+        Self {
+            result: Arc::clone(result),
+            versions: versions.collect(),
+            configuration: plan.configuration_of(result).cloned(),
+            patterns: Vec::new(),
+            is_about_noise: false,
+        }
     }
 }
 
@@ -216,10 +223,14 @@ impl Reader<'_> {
             let text = if self.manner.lens == Lens::Raw { self.whole(raw) } else { self.whole(Comparer::transcript) };
             return Ok(self.document(self.sessions[0].notes.iter().flat_map(|it| remark_lines(it)).collect(), text));
         };
-        let mut sections = self.comparer.output(samples, comparison.shown, self.manner.lens)?;
+        let mut sections = self.comparer.output_after(samples, comparison, self.manner.lens)?;
         // That a session ended well is not worth a heading.
         sections
             .retain(|it| it.differs() || !(it.old.is_empty() || (it.part == Part::Ending && it.old == "finished\n")));
+        sections.extend(self.case.configuration.iter().map(|configuration| {
+            let (title, text) = ("configuration".to_owned(), BString::from(configuration.to_string()));
+            Section { part: Part::View(title.clone()), title, old: text.clone(), new: text, remark: None }
+        }));
         let advice = self.case.versions.iter().zip(&self.sessions).filter(|(_, session)| !session.is_complete());
         let endings: Vec<_> = advice.map(|(name, session)| format!("{name}: {}", session.ending.explained())).collect();
         let note = comparison.note.iter().filter(|note| !endings.iter().any(|ending| ending.ends_with(*note)));

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::overlay::{Confirm, Prompt};
+use super::overlay::Prompt;
 use super::run::RunTab;
 use super::widget::List;
 use super::{Action, Availability, Canvas, Cx, Event, Mailbox, Screen, Shared};
@@ -30,9 +30,9 @@ pub(super) struct HuntScreen {
 
 impl HuntScreen {
     pub fn new(shared: &Shared) -> Self {
-        let pair = shared.pair.clone().map(|pair| <[_; 2]>::from(pair).to_vec());
-        let versions = pair.unwrap_or_else(|| shared.workspace().config.default_versions());
-        let settings = Settings { versions, time: Some(DEFAULT_TIME), ..Settings::default() };
+        let versions = shared.versions();
+        let settings =
+            Settings { versions, time: Some(DEFAULT_TIME), nats: shared.workers.clone(), ..Settings::default() };
         Self { settings, stage: Stage::Unstarted, progress: Progress::default(), findings: List::default() }
     }
 
@@ -135,7 +135,7 @@ impl Screen for HuntScreen {
         Action::new("open", "enter", "Open the differences in the Run tab", Self::open_run)
             .footer("open")
             .when(|screen, _| offers(screen, |haul| !haul.offers.findings.is_empty())),
-        Action::new("start", "r", "Start a hunt", Self::start).footer("hunt").when(is_idle),
+        Action::new("start", "r enter", "Start a hunt", Self::start).footer("hunt").when(is_idle),
         Action::new("stop", "x", "Stop, and keep what was found", Self::stop)
             .footer("stop")
             .when(|screen, _| Availability::only_if(screen.is_hunting())),
@@ -144,12 +144,9 @@ impl Screen for HuntScreen {
     ];
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
-        match (event, self.unfinished()) {
-            (Event::Back, Some(loss)) => {
-                cx.confirm(Confirm::new("Leave the hunt?", vec![loss]), |_, (), cx| cx.close())
-            }
-            (Event::Back, None) => cx.close(),
-            (event, _) => drop(self.findings.update(&event, self.progress.findings.len())),
+        match event {
+            Event::Back => cx.leave("Leave the hunt?", self.unfinished()),
+            _ => drop(self.findings.update(&event, self.progress.findings.len())),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::model::text::{counted, visible};
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
 use crate::tui::theme::Theme;
-use crate::tui::widget::wrapped;
+use crate::tui::widget::{gauge, wrapped};
 
 const BAR: usize = 24;
 
@@ -47,27 +47,24 @@ impl HuntScreen {
         }
         let [left, right] = shared_between_two(rest, 55, 45);
         self.view_findings(canvas, left);
-        match self.progress.findings.get(self.findings.cursor) {
-            Some(finding) => view_finding(canvas, right, finding),
-            None => {
-                let inner = padded(canvas.pane(right, "The latest sequence", false));
-                inner.rows().zip(&self.progress.latest).for_each(|(row, line)| canvas.line(row, line.as_str()));
-            }
-        }
+        let finding = self.progress.findings.get(self.findings.cursor);
+        let has_room = self.is_hunting() && right.height >= 16;
+        let rows = if has_room { right.height / 2 } else { right.height };
+        let [above, below] = split_top(right, finding.map_or(0, |_| rows));
+        finding.into_iter().for_each(|finding| view_finding(canvas, above, finding));
+        let inner = padded(canvas.pane(below, "The latest sequence", false));
+        inner.rows().zip(&self.progress.latest).for_each(|(row, line)| canvas.line(row, line.as_str()));
     }
 
     fn view_progress(&self, canvas: &mut Canvas, area: Rect, share: f64) {
         let (theme, progress) = (canvas.theme, &self.progress);
         let (share, state) = match &self.stage {
             Stage::Done(haul) => (1.0, format!("done, and stored as run {}", haul.run)),
-            _ => (share.min(1.0), progress.phase.name().to_owned()),
+            _ => (share, progress.phase.name().to_owned()),
         };
-        let filled = (share * BAR as f64) as usize;
         let [first, second] = split_top(area, 1);
-        let bar =
-            [Span::styled("█".repeat(filled), theme.running), Span::styled("░".repeat(BAR - filled), theme.faded)];
         let words = format!("  {} s  {state}", progress.elapsed.as_secs());
-        canvas.line(first, Line::from_iter(bar.into_iter().chain([words.into()])));
+        canvas.line(first, Line::from_iter(gauge(share, BAR, theme).into_iter().chain([words.into()])));
         canvas.line(second, Line::styled(progress.counts(), theme.muted));
     }
 

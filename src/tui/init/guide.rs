@@ -7,8 +7,9 @@ use crate::model::{Problem, Result, Trouble};
 use crate::run::record::screen_lines;
 use crate::run::{Sighting, probe};
 use crate::tui::effect::Request;
+use crate::tui::overlay::{Choice, Picker};
 use crate::tui::widget::LineInput;
-use crate::tui::{Action, Canvas, Cx, Event, Keyboard, Motion, Screen};
+use crate::tui::{Action, Availability, Canvas, Cx, Event, Keyboard, Motion, Screen};
 use crate::workspace::config::Prompt;
 use crate::workspace::init::{Plan, Preset};
 
@@ -225,6 +226,15 @@ impl Guide {
         }
     }
 
+    fn pick_installed(&mut self, cx: &mut Cx<Self>) {
+        let installed = self.installed.clone();
+        let picker = Picker::new("Installed", installed.iter().map(|program| Choice::new(program)).collect());
+        cx.pick(picker, move |guide, index, cx| {
+            guide.inputs[guide.field as usize] = LineInput::new(&installed[index]);
+            guide.changed(cx);
+        });
+    }
+
     fn switch_preset(&mut self, by: usize, cx: &mut Cx<Self>) {
         self.preset = PRESETS[(self.preset as usize + by) % PRESETS.len()];
         self.changed(cx);
@@ -234,8 +244,14 @@ impl Guide {
 impl Screen for Guide {
     const CONTEXT: &'static str = "init";
     const TITLE: &'static str = "Set up";
-    const ACTIONS: &'static [Action<Self>] =
-        &[Action::new("go-on", "enter", "Accept the answer, and go on", Self::go_on).footer("go on")];
+    const ACTIONS: &'static [Action<Self>] = &[
+        Action::new("go-on", "enter", "Accept the answer, and go on", Self::go_on).footer("go on"),
+        Action::new("installed", "ctrl-o", "Pick one of the installed programs", Self::pick_installed)
+            .footer("installed")
+            .when(|guide, _| {
+                Availability::only_if(matches!(guide.field, Field::Old | Field::New) && !guide.installed.is_empty())
+            }),
+    ];
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         match event {

@@ -37,7 +37,7 @@ impl Guide {
         let (theme, is_current) = (canvas.theme, field == self.field);
         let (label, example) = match (field, self.preset) {
             (Field::Preset, _) => ("Kind", ""),
-            (Field::Server, _) => ("Server", "such as redis-server --port {port}"),
+            (Field::Server, _) => ("Server", "such as redis-server --bind 127.0.0.1 --port {port}"),
             (Field::Command, Preset::Repl) => ("Command", "such as python3"),
             (Field::Command, Preset::Server) => ("Client", "such as redis-cli -p {port}"),
             (Field::Command, Preset::Cli) => ("Tool", "such as jq"),
@@ -49,7 +49,7 @@ impl Guide {
             (Field::Followup, _) => ("Follow-up", "none was found"),
         };
         let (pointer, style) = if is_current { ("▸", theme.accent) } else { (" ", theme.base) };
-        canvas.line(row, Line::styled(format!("{pointer} {label}"), style));
+        canvas.line(row, Span::styled(format!("{pointer} {label}"), style));
         let rest = Rect { x: row.x + LABEL, width: row.width.saturating_sub(LABEL), ..row };
         if field != Field::Preset {
             return self.inputs[field as usize].view(canvas, rest, "", example, is_current);
@@ -88,7 +88,7 @@ impl Guide {
                 format!("Press {} to start both, and find their prompt.", key("init.go-on"))
             }
             Field::Old | Field::New if !self.installed.is_empty() => {
-                format!("Installed: {}", visible(self.installed.join(", ")))
+                format!("{} picks one of {}", key("init.installed"), visible(self.installed.join(", ")))
             }
             _ => String::new(),
         };

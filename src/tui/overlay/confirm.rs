@@ -31,6 +31,14 @@ impl<S: Screen> Cx<'_, S> {
     pub fn confirm(&mut self, confirm: Confirm, then: impl Then<S, ()>) {
         self.open(Confirm { reply: Some(self.reply(then)), ..confirm });
     }
+
+    /// Closes this overlay, after a question if that would mean a `loss`.
+    pub fn leave(&mut self, question: &str, loss: Option<String>) {
+        match loss {
+            Some(loss) => self.confirm(Confirm::new(question, vec![loss]), |_, (), cx| cx.close()),
+            None => self.close(),
+        }
+    }
 }
 
 impl Screen for Confirm {

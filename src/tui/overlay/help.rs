@@ -1,10 +1,11 @@
 //! The keys that work on the screen below.
 
+use itertools::Itertools;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::tui::action::Offer;
-use crate::tui::global::Global;
+use crate::tui::global::{Global, is_motion};
 use crate::tui::keys::Key;
 use crate::tui::widget::Scroll;
 use crate::tui::{Action, Canvas, Cx, Event, Screen, Shared};
@@ -21,7 +22,7 @@ pub(in crate::tui) struct Help {
 
 impl Help {
     pub fn new(title: &'static str, offers: &[Offer], shared: &Shared) -> Self {
-        let with_keys = offers.iter().map(|offer| {
+        let with_keys = offers.iter().sorted_by_key(|offer| is_motion(offer)).map(|offer| {
             let keys: Vec<_> = shared.keymap.keys(&offer.about).iter().map(Key::to_string).collect();
             (
                 if keys.is_empty() { shared.keymap.label("global.palette") + offer.about.name } else { keys.join(" ") },

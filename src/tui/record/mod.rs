@@ -12,7 +12,7 @@ pub(super) use saved::Saved;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use self::view::Transcript;
-use super::overlay::{Choice, Confirm, Picker, Prompt};
+use super::overlay::{Choice, Picker, Prompt};
 use super::widget::{LineInput, List};
 use super::{Action, Canvas, Cx, Event, Keyboard, Mailbox, Motion, Screen, Shared};
 use crate::model::text::counted;
@@ -135,7 +135,7 @@ impl Recorder {
     fn order(&mut self, order: Order) {
         // A session that has ended says so itself.
         self.orders.iter().for_each(|orders| drop(orders.send(order.clone())));
-        self.transcript.follow();
+        self.transcript.tail = Default::default();
     }
 
     fn enter(&mut self, cx: &mut Cx<Self>) {
@@ -255,8 +255,7 @@ impl Recorder {
     fn back(&mut self, cx: &mut Cx<Self>) {
         match self.unfinished() {
             Some(_) if !self.is_in_grains => self.is_in_grains = true,
-            Some(loss) => cx.confirm(Confirm::new("Discard the recording?", vec![loss]), |_, (), cx| cx.close()),
-            None => cx.close(),
+            loss => cx.leave("Discard the recording?", loss),
         }
     }
 
@@ -264,11 +263,11 @@ impl Recorder {
         match code {
             KeyCode::Up => self.recall(1),
             KeyCode::Down => self.recall(-1),
-            KeyCode::PageUp => drop(self.transcript.update(&Event::Move(Motion::PageUp))),
-            KeyCode::PageDown => drop(self.transcript.update(&Event::Move(Motion::PageDown))),
+            KeyCode::PageUp => drop(self.transcript.tail.update(&Event::Move(Motion::PageUp))),
+            KeyCode::PageDown => drop(self.transcript.tail.update(&Event::Move(Motion::PageDown))),
             _ => {
                 self.input.update(event);
-                self.transcript.follow();
+                self.transcript.tail = Default::default();
             }
         }
     }
@@ -290,7 +289,7 @@ impl Screen for Recorder {
                 self.grains.update(&event, self.recording.takes.len());
             }
             Event::Move(_) if !self.is_in_grains => self.recall(if event == Event::Move(Motion::Up) { 1 } else { -1 }),
-            _ => drop(self.grains.update(&event, self.recording.takes.len()) || self.transcript.update(&event)),
+            _ => drop(self.grains.update(&event, self.recording.takes.len()) || self.transcript.tail.update(&event)),
         }
     }
 

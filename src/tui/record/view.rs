@@ -8,9 +8,9 @@ use super::Recorder;
 use crate::model::Input;
 use crate::model::text::{shortened, visible};
 use crate::run::record::{State, Take};
+use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
-use crate::tui::widget::{Scroll, clipped, problem_lines, wrapped};
-use crate::tui::{Canvas, Event};
+use crate::tui::widget::{Tail, clipped, problem_lines, wrapped};
 
 /// What the subject has printed. It follows the end until it is scrolled up.
 #[derive(Default)]
@@ -18,8 +18,7 @@ pub(super) struct Transcript {
     lines: Vec<String>,
     /// All lines but the last, wrapped to this width.
     rows: Option<(u16, Vec<String>)>,
-    scroll: Scroll,
-    is_held: bool,
+    pub tail: Tail,
 }
 
 impl Transcript {
@@ -35,16 +34,6 @@ impl Transcript {
         self.rows = None;
     }
 
-    pub fn follow(&mut self) {
-        self.is_held = false;
-    }
-
-    pub fn update(&mut self, event: &Event) -> bool {
-        let is_scrolled = self.scroll.update(event);
-        self.is_held = !self.scroll.is_at_end();
-        is_scrolled
-    }
-
     /// Draws all but the last line, which is the prompt. Gives that, and its row if that shows.
     fn view(&mut self, canvas: &mut Canvas, area: Rect) -> Option<(&str, Rect)> {
         let width = padded(area).width;
@@ -52,11 +41,8 @@ impl Transcript {
         self.rows.take_if(|(wrapped_to, _)| *wrapped_to != width);
         let (_, rows) =
             self.rows.get_or_insert_with(|| (width, lines.iter().flat_map(|line| wrapped(line, width)).collect()));
-        if !self.is_held {
-            self.scroll.top = usize::MAX;
-        }
         let mut last = None;
-        for (index, place) in self.scroll.rows(canvas, area, rows.len() + 1) {
+        for (index, place) in self.tail.rows(canvas, area, rows.len() + 1) {
             match rows.get(index) {
                 Some(row) => canvas.line(padded(place), row.as_str()),
                 None => last = Some((prompt, padded(place))),

@@ -71,7 +71,7 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .footer("stop watching")
         .when(|tab, _| Availability::only_if(tab.is_watching())),
     Action::new("past", "o", "Open a past run", Tab::pick_run).footer("past runs").when(is_idle),
-    Action::<Tab>::new("hide", "s", "Hide the tests that are the same, or show them", |tab, cx| {
+    Action::<Tab>::new("hide", "s", "Hide the tests that are the same or skipped, or show them", |tab, cx| {
         tab.hides_same ^= true;
         tab.list_rows(tab.key());
         tab.follow(cx);
@@ -193,7 +193,7 @@ impl Tab {
                 // A suite may gain tests.
                 selection.tests.take_if(|_| cx.workspace().test_names(&selection.suite).is_ok());
                 (self.launch, self.own_run) =
-                    (Some(Launch { selection, is_watching: true, ..Launch::default() }), None);
+                    (Some(Launch { selection, options: cx.options(), is_watching: true }), None);
             }
         }
         self.watch(cx);

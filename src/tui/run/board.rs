@@ -41,7 +41,7 @@ impl Board {
         let (tests, findings, running, tally) = Default::default();
         let mut board = Self { run, tests, findings, running, tally };
         board.tests = names.into_iter().map(|name| board.blank(name)).collect();
-        results.into_iter().for_each(|result| board.put(Arc::new(result)));
+        results.into_iter().for_each(|result| _ = board.put(Arc::new(result)));
         board
     }
 
@@ -61,19 +61,22 @@ impl Board {
         Row { name, results: vec![None; self.pairs()] }
     }
 
-    pub fn put(&mut self, result: Arc<TestResult>) {
+    /// Gives the row that it went to.
+    pub fn put(&mut self, result: Arc<TestResult>) -> Option<Key> {
         let (pair, position) = (result.pair, result.position);
         if result.is_finding() {
-            if self.findings.iter().all(|row| row.name != result.name) {
+            let index = self.findings.iter().position(|row| row.name == result.name).unwrap_or(self.findings.len());
+            if index == self.findings.len() {
                 self.findings.push(self.blank(result.name.clone()));
             }
-            let row = self.findings.iter_mut().find(|row| row.name == result.name);
-            row.and_then(|row| row.results.get_mut(pair)).map(|slot| slot.replace(result));
-        } else if let Some(slot) = self.tests.get_mut(position).and_then(|row| row.results.get_mut(pair)) {
-            self.tally.add(result.outcome, usize::from(slot.is_none()));
-            *slot = Some(result);
-            self.running.remove(&position);
+            *self.findings[index].results.get_mut(pair)? = Some(result);
+            return Some(Key::Finding(index));
         }
+        let slot = self.tests.get_mut(position)?.results.get_mut(pair)?;
+        self.tally.add(result.outcome, usize::from(slot.is_none()));
+        *slot = Some(result);
+        self.running.remove(&position);
+        Some(Key::Test(position))
     }
 
     pub fn row(&self, key: Key) -> &Row {

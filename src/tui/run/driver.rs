@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::board::{Board, needs_a_look};
+use super::board::{Board, Key, needs_a_look};
 use super::builds::Builds;
 use super::{Launch, RunTab};
 use crate::model::text::{counted, one_line};
@@ -79,9 +79,7 @@ impl RunTab {
     pub(super) fn resume_stored(&mut self, cx: &mut Cx<Self>) {
         let Some((board, selection)) = self.board.as_ref().zip(self.selection_shown()) else { return };
         let id = board.run.id;
-        let options =
-            Options { nats: self.launch.as_ref().and_then(|it| it.options.nats.clone()), ..Options::default() };
-        self.begin(Launch { selection, options, ..Launch::default() }, cx, move |workspace, store| {
+        self.begin(Launch { selection, options: cx.options(), ..Launch::default() }, cx, move |workspace, store| {
             Request::resume(workspace, store, Some(id))
         });
     }
@@ -151,7 +149,7 @@ impl RunTab {
     }
 
     fn hear(&mut self, events: Vec<Event>, cx: &mut Cx<Self>) {
-        let cursor = self.key();
+        let mut cursor = self.key();
         let mut has_ended = None;
         for event in events {
             let Some(active) = &mut self.active else { return };
@@ -162,7 +160,7 @@ impl RunTab {
                     self.workers.clear();
                     let builds = Builds::of(&run.plan);
                     self.adopt(Board::new(run, tests, done), cx);
-                    (self.builds, self.is_following) = (builds, true);
+                    (self.builds, self.is_following, cursor) = (builds, true, self.key());
                 }
                 (Event::Building { version, output }, _) => self.builds.append(version, &output),
                 (Event::Unusable { version, trouble }, _) => self.builds.fail(version, trouble),
@@ -172,7 +170,10 @@ impl RunTab {
                     active.pace = Some((Instant::now(), board.tally.total()));
                     self.builds.finish();
                 }
-                (Event::Started { position, lives }, Some(board)) => drop(board.running.insert(position, lives)),
+                (Event::Started { position, lives }, Some(board)) => {
+                    board.running.insert(position, lives);
+                    self.list_row(Key::Test(position));
+                }
                 (Event::Finished(result), Some(board)) => {
                     let result = Arc::new(result);
                     if cx.has_overlay && needs_a_look(&result) {
@@ -183,14 +184,14 @@ impl RunTab {
                         let (run, result) = (board.run.id, Arc::clone(&result));
                         cx.tell(move |grid: &mut Grid, cx: &mut Cx<_>| grid.put(run, result, cx));
                     }
-                    board.put(result);
+                    board.put(result).into_iter().for_each(|key| self.list_row(key));
                 }
                 (Event::Workers(workers), _) => self.workers = workers,
                 (Event::Ended(end), _) => has_ended = Some(end),
                 (_, None) => {}
             }
         }
-        self.list_rows(cursor);
+        self.place_cursor(cursor);
         if let Some(end) = has_ended {
             self.end(end, cx);
         }
@@ -212,10 +213,12 @@ impl RunTab {
         let Some(Active { id, basis, pace, .. }) = self.active.take() else { return };
         self.took = pace.filter(|_| end == Ok(End::Finished)).map(|(since, _)| since.elapsed());
         self.board.iter_mut().for_each(|board| board.running.clear());
+        self.list_rows(self.key());
         self.builds.finish();
         self.basis = id.zip(basis).or(self.basis.take());
         if self.is_following {
-            self.go_to_first_trouble();
+            // What a test shows says more than a banner does.
+            let _ = self.go_to_trouble_from(Key::Test(0)) || self.go_to_first_trouble();
         }
         // The rules may have changed while it ran.
         self.judge_again(cx);

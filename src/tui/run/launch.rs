@@ -10,13 +10,13 @@ use crate::model::text::{counted, visible};
 use crate::run::{Options, Selection, Server};
 use crate::subject::version_choices;
 use crate::tui::canvas::{padded, split_top};
-use crate::tui::configurations::ask_for_sample;
+use crate::tui::configurations::{Asker, ask_for_sample};
 use crate::tui::overlay::{Choice, Picker, Prompt};
 use crate::tui::widget::List;
 use crate::tui::{Action, Availability, Canvas, Cx, Event, Motion, Screen, Shared};
 use crate::workspace::Kind;
 
-const COLUMNS: u16 = 66;
+const COLUMNS: u16 = 68;
 const NO_VERSION: &str = "none";
 const LOCAL_SERVER: &str = "nats://127.0.0.1:4222";
 
@@ -38,7 +38,7 @@ const SWITCHES: &[Switch] = &[
     Switch { label: "Fresh", text: "take nothing from the cache", value: |launch| &mut launch.options.fresh },
     Switch {
         label: "Select",
-        text: "skip the tests that the change cannot reach",
+        text: "skip the tests that no change can reach",
         value: |launch| &mut launch.selection.strategy.select,
     },
     Switch { label: "Watch", text: "rerun what an edit or a rebuild affects", value: |launch| &mut launch.is_watching },
@@ -47,10 +47,13 @@ const SWITCHES: &[Switch] = &[
 impl Launch {
     /// Every grain, on the header's pair or else on the one version that there is.
     pub fn proposed(shared: &Shared) -> Self {
-        let pair = shared.pair.clone().map(|(old, new)| vec![old, new]);
-        let versions = pair.unwrap_or_else(|| shared.workspace().config.default_versions());
+        let versions = shared.versions();
         let suite = shared.workspace().suite_names()[0].to_owned();
-        Self { selection: Selection { suite, tests: None, versions, ..Selection::default() }, ..Self::default() }
+        Self {
+            selection: Selection { suite, tests: None, versions, ..Selection::default() },
+            options: shared.options(),
+            is_watching: false,
+        }
     }
 
     /// `smoke on v1 → v2`, in harmless text.
@@ -75,12 +78,13 @@ pub(in crate::tui) struct Launcher {
     /// The listed versions, tags and branches.
     versions: Option<Vec<String>>,
     has_model: bool,
+    is_sampling: bool,
     list: List,
 }
 
 impl Launcher {
     pub fn new(launch: Launch) -> Self {
-        Self { launch, versions: None, has_model: false, list: List::default() }
+        Self { launch, versions: None, has_model: false, is_sampling: false, list: List::default() }
     }
 
     fn fields(&self) -> Vec<Field> {
@@ -128,7 +132,7 @@ impl Launcher {
     fn turn(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
         let field = self.field();
         if let Field::Configurations = field {
-            return ask_for_sample(cx, |launcher, chosen| launcher.launch.selection.configurations = chosen);
+            return ask_for_sample(cx);
         }
         if matches!(field, Field::Place) {
             return if self.launch.options.nats.take().is_none() {
@@ -188,6 +192,7 @@ impl Launcher {
 
     fn start(&mut self, cx: &mut Cx<Self>) {
         let launch = self.launch.clone();
+        cx.workers.clone_from(&launch.options.nats);
         cx.close();
         cx.go_to(move |tab: &mut RunTab, cx: &mut Cx<_>| tab.launch(launch, cx));
     }
@@ -218,6 +223,7 @@ impl Launcher {
                 (None, _) => ("Then", value(NO_VERSION, theme.muted), "more versions make a sequence".to_owned()),
             },
             Field::Configurations => match selection.configurations.len() {
+                _ if self.is_sampling => ("Options", value("sampling…", theme.running), String::new()),
                 0 => ("Options", value("defaults", theme.muted), "or a sample of configurations".to_owned()),
                 count => ("Options", value(&counted(count, "configuration"), theme.accent), String::new()),
             },
@@ -236,12 +242,24 @@ impl Launcher {
     }
 }
 
+impl Asker for Launcher {
+    fn selection(&mut self) -> &mut Selection {
+        &mut self.launch.selection
+    }
+
+    fn set_sampling(&mut self, is_sampling: bool) {
+        self.is_sampling = is_sampling;
+    }
+}
+
 impl Screen for Launcher {
     const CONTEXT: &'static str = "launch";
     const TITLE: &'static str = "Launching a run";
     const COVERS: bool = false;
     const ACTIONS: &'static [Action<Self>] = &[
-        Action::new("start", "enter", "Start the run", Self::start).footer("run"),
+        Action::new("start", "enter", "Start the run", Self::start)
+            .footer("run")
+            .when(|launcher, _| Availability::needs(!launcher.is_sampling, "the sample is not ready")),
         Action::new("choose", "space /", "Choose from a list, or switch", Self::choose).footer("choose"),
         Action::new("type", "e", "Type a glob or a revision", Self::type_in).footer("type").when(|launcher, _| {
             Availability::only_if(!matches!(launcher.field(), Field::Switch(_) | Field::Configurations))

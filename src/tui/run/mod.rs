@@ -20,6 +20,7 @@ use self::driver::Active;
 pub use self::launch::Launch;
 pub(super) use self::launch::Launcher;
 use self::live::Glimpse;
+pub(super) use self::why::Why;
 use super::diff::{Case, Host, Viewer};
 use super::finder::Finder;
 use super::triage::TriageTab;
@@ -128,15 +129,32 @@ impl RunTab {
     /// Makes the rows again. The cursor goes to `cursor`, or to the row after where that would be.
     fn list_rows(&mut self, cursor: Option<Key>) {
         let Some(board) = &self.board else { return };
-        let query = self.finder.query().to_lowercase();
-        let passes = |key: &Key| {
-            let row = board.row(*key);
-            let is_running = matches!(key, Key::Test(position) if board.running.contains_key(position));
-            (!self.hides_same || is_running || row.results.iter().flatten().any(|it| it.outcome != Outcome::Same))
-                && query.split_whitespace().all(|word| row.name.to_lowercase().contains(word))
-        };
-        self.rows = board.keys().filter(passes).collect();
+        self.rows = board.keys().filter(|key| self.passes(board, *key)).collect();
+        self.place_cursor(cursor);
+    }
+
+    fn place_cursor(&mut self, cursor: Option<Key>) {
         self.list.select(cursor.map_or(0, |key| self.rows.partition_point(|row| *row < key)), self.rows.len());
+    }
+
+    fn passes(&self, board: &Board, key: Key) -> bool {
+        let row = board.row(key);
+        let is_running = matches!(key, Key::Test(position) if board.running.contains_key(&position));
+        let has_word = |word: &str| row.name.to_lowercase().contains(&word.to_lowercase());
+        let is_quiet = row.results.iter().flatten().all(|it| matches!(it.outcome, Outcome::Same | Outcome::Skipped));
+        // Every configuration has the same note on the banner.
+        let is_repeat = matches!(key, Key::Finding(1..)) && !board.run.plan.configurations.is_empty();
+        (is_running || !is_quiet || !(self.hides_same || is_repeat))
+            && self.finder.query().split_whitespace().all(has_word)
+    }
+
+    /// Lists or hides the one row that has changed, so that an event costs the same however long the run is.
+    fn list_row(&mut self, key: Key) {
+        match (self.board.as_ref().is_some_and(|board| self.passes(board, key)), self.rows.binary_search(&key)) {
+            (true, Err(row)) => self.rows.insert(row, key),
+            (false, Ok(row)) => drop(self.rows.remove(row)),
+            _ => {}
+        }
     }
 
     /// False if the filter hides it.
@@ -144,11 +162,15 @@ impl RunTab {
         self.rows.binary_search(&key).map(|row| (self.list.cursor, self.pair) = (row, pair)).is_ok()
     }
 
-    fn go_to_first_trouble(&mut self) {
-        let is_listed = |(key, _): &(Key, _)| self.rows.binary_search(key).is_ok();
-        if let Some((key, pair)) = self.board.as_ref().and_then(|board| board.troubled().find(is_listed)) {
-            self.go_to(key, pair);
-        }
+    fn go_to_first_trouble(&mut self) -> bool {
+        self.go_to_trouble_from(Key::Finding(0))
+    }
+
+    /// False if no row from `first` on is listed and needs a look.
+    fn go_to_trouble_from(&mut self, first: Key) -> bool {
+        let is_listed = |(key, _): &(Key, _)| *key >= first && self.rows.binary_search(key).is_ok();
+        let found = self.board.as_ref().and_then(|board| board.troubled().find(is_listed));
+        found.is_some_and(|(key, pair)| self.go_to(key, pair))
     }
 
     /// Brings the detail up to date with the cursor, which while following is on the test that has run longest.

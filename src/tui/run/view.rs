@@ -123,7 +123,7 @@ impl RunTab {
         if self.rows.is_empty() {
             return match self.finder.is_active() {
                 true => canvas.empty(inner, "Nothing matches.", &[("global.back", "clear the filter")]),
-                false => canvas.empty(inner, "Every test is the same.", &[("run.hide", "show them")]),
+                false => canvas.empty(inner, "Every test is the same, or skipped.", &[("run.hide", "show them")]),
             };
         }
         let mode = match (&self.active, self.is_following) {

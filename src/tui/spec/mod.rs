@@ -5,12 +5,10 @@ mod view;
 use std::path::{Path, PathBuf};
 
 use ratatui::layout::Rect;
-use ratatui_textarea::TextArea;
 
 use self::view::Row;
-use super::editor::{is_editable, lines_of, pasted, text_area};
-use super::overlay::{Choice, Confirm, Picker, Prompt};
-use super::widget::Scroll;
+use super::overlay::{Choice, Picker, Prompt};
+use super::widget::{Scroll, TextInput};
 use super::{Action, Canvas, Cx, Event, Keyboard, Motion, Screen};
 use crate::model::{Problem, Result};
 use crate::spec::generate::{Generation, Preview, SpecFile, spec_files};
@@ -29,7 +27,7 @@ pub(super) struct SpecEditor {
     spec: SpecFile,
     /// The file's text as the tester last saw it. None while there is no file.
     seen: Option<String>,
-    text: TextArea<'static>,
+    text: TextInput,
     is_saving: bool,
     preview: Preview,
     rows: Vec<Row>,
@@ -72,12 +70,12 @@ fn open<S: Screen>(spec: SpecFile, cx: &mut Cx<S>) {
     cx.spawn(
         move || on_disk(&workspace, &file),
         |_, seen, cx| match seen {
-            Ok(Some(text)) if !text.lines().all(is_editable) => {
+            Ok(Some(text)) if !TextInput::can_hold(&text) => {
                 cx.fail(Problem::new(format!("{} holds characters that cannot be shown as they are", spec.name)));
             }
             Ok(seen) => {
                 let (text, (preview, rows, scroll)) =
-                    (text_area(seen.as_deref().or(Some(OUTLINE))), Default::default());
+                    (TextInput::new(seen.as_deref().unwrap_or(OUTLINE)), Default::default());
                 cx.open(SpecEditor { spec, seen, text, is_saving: false, preview, rows, scroll });
             }
             Err(trouble) => cx.fail(trouble),
@@ -94,7 +92,7 @@ enum OnConflict {
 
 impl SpecEditor {
     fn is_changed(&self) -> bool {
-        !self.seen.as_deref().unwrap_or(OUTLINE).lines().eq(&lines_of(&self.text))
+        !self.seen.as_deref().unwrap_or(OUTLINE).lines().eq(self.text.lines())
     }
 
     fn refresh(&mut self, cx: &mut Cx<Self>) {
@@ -110,7 +108,8 @@ impl SpecEditor {
     }
 
     fn save(&mut self, on_conflict: OnConflict, then: fn(&mut Self, &mut Cx<Self>), cx: &mut Cx<Self>) {
-        let (file, seen, lines): (PathBuf, _, _) = (self.spec.file.clone(), self.seen.clone(), lines_of(&self.text));
+        let (file, seen, lines): (PathBuf, _, _) =
+            (self.spec.file.clone(), self.seen.clone(), self.text.lines().to_vec());
         let (workspace, saved_file) = (cx.workspace().clone(), file.clone());
         let plan = move |workspace: &Workspace| {
             let seen = if on_conflict == OnConflict::Overwrite { on_disk(workspace, &file)? } else { seen };
@@ -141,13 +140,6 @@ impl SpecEditor {
     fn generate(&mut self, cx: &mut Cx<Self>) {
         cx.edit(|workspace| Generation::plan(workspace).map(|plan| plan.edit), |_, (), cx| cx.close());
     }
-
-    fn leave(&mut self, cx: &mut Cx<Self>) {
-        match self.unfinished() {
-            Some(loss) => cx.confirm(Confirm::new("Discard the changes?", vec![loss]), |_, (), cx| cx.close()),
-            None => cx.close(),
-        }
-    }
 }
 
 impl Screen for SpecEditor {
@@ -171,12 +163,12 @@ impl Screen for SpecEditor {
             editor.scroll.update(&Event::Move(Motion::PageUp));
         }),
         Action::<Self>::new("undo", "ctrl-u", "Undo typing", |editor, cx| {
-            editor.text.undo();
+            editor.text.0.undo();
             editor.refresh(cx);
         })
         .footer("undo"),
         Action::<Self>::new("redo", "ctrl-r", "Redo typing", |editor, cx| {
-            editor.text.redo();
+            editor.text.0.redo();
             editor.refresh(cx);
         }),
     ];
@@ -184,11 +176,8 @@ impl Screen for SpecEditor {
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         let is_changed = match event {
             Event::Shown | Event::Reloaded => true,
-            Event::Key(key) => self.text.input(key),
-            Event::Paste(text) => self.text.insert_str(pasted(&text)),
-            Event::Back => return self.leave(cx),
-            Event::Wheel(_, rows) if !self.scroll.update(&event) => return self.text.scroll((rows as i16, 0)),
-            _ => false,
+            Event::Back => return cx.leave("Discard the changes?", self.unfinished()),
+            _ => !self.scroll.update(&event) && self.text.update(&event),
         };
         if is_changed {
             self.refresh(cx);

@@ -7,9 +7,9 @@ use super::SpecEditor;
 use crate::model::text::visible;
 use crate::spec::generate::{Draft, Preview};
 use crate::spec::tsl::Mark;
-use crate::tui::Canvas;
 use crate::tui::canvas::{padded, split_top, two_panes};
 use crate::tui::widget::{clipped, problem_lines};
+use crate::tui::{Canvas, editor};
 
 /// A row of the preview, as harmless text.
 pub(super) enum Row {
@@ -47,16 +47,9 @@ fn rows_of(draft: &Draft) -> Vec<Row> {
 impl SpecEditor {
     pub(super) fn view_panes(&mut self, canvas: &mut Canvas, area: Rect) {
         let (theme, [left, right]) = (canvas.theme, two_panes(area, 58));
-        let state = match (&self.seen, self.is_changed()) {
-            (None, _) => " · new",
-            (_, true) => " · changed",
-            (_, false) => "",
-        };
-        let file = visible(self.spec.file.as_os_str().as_encoded_bytes());
-        let inner = padded(canvas.pane(left, Line::from(vec![file.into(), Span::styled(state, theme.muted)]), true));
-        self.text.set_line_number_style(theme.line_number);
-        self.text.set_selection_style(theme.selection);
-        canvas.render(inner, &self.text);
+        let title = editor::title(&self.spec.file, self.seen.as_deref(), self.is_changed(), theme);
+        let inner = padded(canvas.pane(left, title, true));
+        self.text.view(canvas, inner);
 
         let Preview { frames, problems, drafts, .. } = &self.preview;
         let title = match frames {

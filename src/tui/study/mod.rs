@@ -12,10 +12,8 @@ use super::overlay::Prompt;
 use super::widget::{List, Scroll};
 use super::{Action, Availability, Canvas, Cx, Event, Mailbox, Motion, Screen, Shared};
 use crate::model::{Problem, Result};
-use crate::run::{Engine, Options};
-use crate::store::Store;
+use crate::run::Engine;
 use crate::study::{Design, Progress, Results, conduct};
-use crate::workspace::Workspace;
 
 #[derive(Default)]
 pub(super) struct StudyTab {
@@ -76,10 +74,10 @@ impl StudyTab {
     fn start(&mut self, is_fresh: bool, cx: &mut Cx<Self>) {
         let Some(name) = self.current().map(|study| study.name.clone()) else { return };
         self.running = Some(Running { name: name.clone(), done: 0, total: 1, doing: "getting ready".to_owned() });
-        let workspace = Arc::clone(cx.workspace());
+        let engine = cx.engine();
         cx.task(Some(SLOT), move |mailbox| async move {
             let end = tokio::select! {
-                end = carry_out(workspace, &name, is_fresh, &mailbox) => end,
+                end = async { carry_out(engine()?, &name, is_fresh, &mailbox).await } => end,
                 () = mailbox.stale().cancelled() => return,
             };
             let finish = move |tab: &mut Self, cx: &mut Cx<Self>| {
@@ -148,10 +146,8 @@ impl StudyTab {
     }
 }
 
-async fn carry_out(workspace: Arc<Workspace>, name: &str, is_fresh: bool, mailbox: &Mailbox<StudyTab>) -> Result<()> {
-    let design = Design::load(&workspace, name)?;
-    let store = Arc::new(Store::open(&workspace.state_folder())?);
-    let engine = Arc::new(Engine::new(workspace, store, Options::default())?);
+async fn carry_out(engine: Arc<Engine>, name: &str, is_fresh: bool, mailbox: &Mailbox<StudyTab>) -> Result<()> {
+    let design = Design::load(&engine.workspace, name)?;
     let (sender, mut steps) = mpsc::unbounded_channel();
     let work = conduct(&engine, &design, is_fresh, move |progress| drop(sender.send(progress)));
     let forward = async {

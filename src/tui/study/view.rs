@@ -9,7 +9,7 @@ use crate::study::{Part, Row, sheet};
 use crate::tui::Canvas;
 use crate::tui::canvas::{WIDE, padded, split_top};
 use crate::tui::theme::Theme;
-use crate::tui::widget::{problem_lines, wrapped};
+use crate::tui::widget::{gauge, problem_lines, wrapped};
 
 /// From this width of the results on, the charts stand beside the tables.
 const BESIDE: u16 = 112;
@@ -25,7 +25,7 @@ impl StudyTab {
         let [progress, area] = split_top(area, self.running.is_some().into());
         self.running.iter().for_each(|running| view_progress(canvas, padded(progress), running));
         let [list, results] = match area.width >= WIDE {
-            true => Layout::horizontal([Constraint::Length(32), Constraint::Fill(1)]).areas(area),
+            true => Layout::horizontal([Constraint::Length(28), Constraint::Fill(1)]).areas(area),
             false => split_top(area, self.studies.len().min(4) as u16 + 2),
         };
         self.view_list(canvas, list);
@@ -56,10 +56,11 @@ impl StudyTab {
         if let (Ok(design), None) = (&study.design, &study.results) {
             return match self.running.as_ref().is_some_and(|running| running.name == study.name) {
                 true => canvas.empty(inner, "Results appear as each granularity is done.", &[]),
-                false => {
-                    let why = one_line(format!("{} It has not been run.", design.description).trim());
-                    canvas.empty(inner, &why, &[("study.run", "run it"), ("study.edit", "edit it")])
-                }
+                false => canvas.empty(
+                    inner,
+                    &one_line(&design.description),
+                    &[("study.run", "run it"), ("study.edit", "edit it")],
+                ),
             };
         }
         let lines = lines(study, padded(inner).width, canvas.theme);
@@ -68,14 +69,9 @@ impl StudyTab {
 }
 
 fn view_progress(canvas: &mut Canvas, area: Rect, running: &Running) {
-    const WIDTH: usize = 20;
-    let (theme, filled) = (canvas.theme, WIDTH * running.done / running.total.max(1));
-    let spans = vec![
-        Span::styled("█".repeat(filled), theme.running),
-        Span::styled("░".repeat(WIDTH - filled), theme.muted),
-        format!("  {}/{}  {}", running.done, running.total, visible(&running.doing)).into(),
-    ];
-    canvas.line(area, spans);
+    let bar = gauge(running.done as f64 / running.total.max(1) as f64, 20, canvas.theme);
+    let words = format!("  {}/{}  {}", running.done, running.total, visible(&running.doing));
+    canvas.line(area, Line::from_iter(bar.into_iter().chain([words.into()])));
 }
 
 fn lines(study: &Study, columns: u16, theme: &Theme) -> Vec<Line<'static>> {
@@ -108,8 +104,10 @@ fn styled(row: Row, columns: u16, theme: &Theme) -> Vec<Line<'static>> {
             wrapped(&text, columns).into_iter().map(|it| Span::styled(it, theme.muted).into()).collect()
         }
         Row::Text(text) => vec![text.into()],
-        Row::Bar { label, bar, value } => {
-            vec![vec![label.into(), Span::styled(bar, theme.accent), value.into()].into()]
+        Row::Bar { series, label, bar, value } => {
+            // The first technique is the control.
+            let styles = [theme.muted, theme.running, theme.accent, theme.success, theme.suite, theme.tag];
+            vec![vec![label.into(), Span::styled(bar, styles[series % styles.len()]), value.into()].into()]
         }
     }
 }

@@ -8,8 +8,7 @@ use super::{MaskEditor, TriageTab as Tab};
 use crate::model::text::counted;
 use crate::model::{Decision, Problem, Result, Verdict};
 use crate::report::Report;
-use crate::run::Selection;
-use crate::triage::{Group, Proposal, past_crash};
+use crate::triage::{Group, Proposal, past_crash, run_like};
 use crate::tui::diff::{Diff, ViewerActions};
 use crate::tui::overlay::{Confirm, Prompt};
 use crate::tui::run::{Launch, RunTab};
@@ -53,6 +52,9 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     .footer("bisect")
     .when(on_group),
     Action::new("bisect-all", "B", "Bisect every group of the pair that fails", Tab::bisect_all).when(on_group),
+    Action::new("trace", "O", "Find the options that bring it on", Tab::trace)
+        .footer("options")
+        .when(|tab, _| Availability::needs(tab.is_traceable(), "go to a difference that depends on unknown options")),
     Action::new("past-crash", "p", "Run the grains that a crash kept from running", Tab::run_past_crash)
         .footer("past the crash")
         .when(|tab, _| Availability::needs(tab.viewer.has_unrun_grains(), "every grain of this test ran")),
@@ -204,6 +206,20 @@ impl Tab {
         }
     }
 
+    pub(super) fn is_traceable(&self) -> bool {
+        matches!(self.current().map(|(_, entry, _)| &entry.topic), Some(Topic::Group { lead, .. }) if lead.is_traceable)
+    }
+
+    /// The answer is about the whole group, even where the cursor is on one of its tests.
+    fn trace(&mut self, cx: &mut Cx<Self>) {
+        let Some((docket, entry, _)) = self.current() else { return };
+        cx.open(Inquiry::new(
+            Question::Trace,
+            Arc::clone(&docket.report),
+            Vec::from_iter(docket.group(entry).cloned()),
+        ));
+    }
+
     fn bisect_all(&mut self, cx: &mut Cx<Self>) {
         let Some((report, chosen)) = self.chosen() else { return };
         let is_open = |group: &&Group| report.standing_of(group).failing() > 0 && !report.example(group).is_finding();
@@ -215,21 +231,19 @@ impl Tab {
 
     fn run_past_crash(&mut self, cx: &mut Cx<Self>) {
         let Some((case, (docket, ..))) = self.viewer.case().cloned().zip(self.current()) else { return };
-        let versions = docket.report.run.plan.versions.iter().skip(case.result.pair).take(2);
-        let versions = versions.map(|version| version.name.clone()).collect();
+        let report = Arc::clone(&docket.report);
         let (results, workspace) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()));
         let plan = move || {
             let rest = past_crash(&workspace, &*results.open()?, &case.result)?;
-            rest.ok_or_else(|| Problem::new("every grain of this test ran"))?.edit(&workspace, None)
+            let (name, edit) =
+                rest.ok_or_else(|| Problem::new("every grain of this test ran"))?.edit(&workspace, None)?;
+            Ok((run_like(&report.run.plan, &case.result, name), edit))
         };
-        cx.spawn(plan, |_, planned, cx| match planned {
-            Ok((suite, edit)) => cx.edit(
+        cx.spawn(plan, |_, planned: Result<_>, cx| match planned {
+            Ok((selection, edit)) => cx.edit(
                 |_| Ok(edit),
                 |_, (), cx| {
-                    let launch = Launch {
-                        selection: Selection { suite, versions, ..Selection::default() },
-                        ..Launch::default()
-                    };
+                    let launch = Launch { selection, options: cx.options(), is_watching: false };
                     cx.go_to(|tab: &mut RunTab, cx: &mut Cx<_>| tab.launch(launch, cx));
                 },
             ),

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use crate::model::text::{counted, one_line, visible};
-use crate::model::{Outcome, Result, Verdict};
+use crate::model::{Outcome, Result, Severity, Verdict};
 use crate::report::{Report, groups};
 use crate::store::{RunId, Store};
 use crate::triage::{Culprit, Group, Lead, Proposal, Standing};
+use crate::tui::configurations::is_traceable;
 use crate::tui::diff::Case;
 use crate::workspace::Workspace;
 
@@ -27,6 +28,8 @@ pub(super) enum Topic {
 pub(super) struct Leads {
     pub smallest: Option<Vec<String>>,
     pub culprit: Option<Culprit>,
+    /// Whether it depends on options that have yet to be found.
+    pub is_traceable: bool,
 }
 
 pub(super) struct Entry {
@@ -65,6 +68,15 @@ impl Docket {
         Ok(Self { report: Arc::new(report), entries, summary })
     }
 
+    /// An entry's title for a narrow list. That of a change in the data starts with a path, which would fill the row.
+    pub fn short_title(&self, entry: &Entry) -> String {
+        let is_data = self.group(entry).is_some_and(|group| group.severity == Severity::Data);
+        match entry.title.split_once(": ").filter(|_| is_data) {
+            Some((path, change)) => format!("{change}, in {path}"),
+            None => entry.title.clone(),
+        }
+    }
+
     pub fn group(&self, entry: &Entry) -> Option<&Group> {
         if let Topic::Group { index, .. } = entry.topic { self.report.groups.get(index) } else { None }
     }
@@ -97,8 +109,12 @@ fn of_group(report: &Report, index: usize, leads: &[Lead]) -> Entry {
     let lead = Box::new(Leads {
         smallest: smallest.map(|example| example.steps.iter().map(|step| visible(&step.grain)).collect()),
         culprit: leads.iter().find_map(|lead| lead.culprit.clone()),
+        is_traceable: is_traceable(report, group),
     });
-    let (standing, remarks) = (verdicts.iter().copied().collect(), groups::remarks(report, group));
+    let (standing, remarks) = (
+        verdicts.iter().copied().collect(),
+        report.dependence_words(group).into_iter().chain(groups::remarks(report, group)).collect(),
+    );
     Entry {
         topic: Topic::Group { index, standing, verdicts, remarks, lead },
         pair: group.pair,
@@ -121,8 +137,7 @@ fn noise(report: &Report, proposals: &[Proposal]) -> Vec<Entry> {
         let is_noisy = |at: &usize| matches!(report.results[*at].outcome, Outcome::Noisy | Outcome::Differs);
         let mut results: Vec<_> = named(report, &proposal.effect.affected).filter(is_noisy).collect();
         results.sort_by_key(|at| report.results[*at].name != proposal.test);
-        let title = proposal.rule.lines().nth(1).unwrap_or_default();
-        let title = one_line(title.strip_prefix("pattern = ").map_or(title, |pattern| pattern.trim_matches('\'')));
+        let title = format!("noise in {}", visible(&proposal.test));
         entry(report, Topic::Noise(Some(Box::new(proposal.clone()))), title, results)
     };
     let mut entries: Vec<_> = proposals.iter().filter_map(of_proposal).collect();

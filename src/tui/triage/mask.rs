@@ -75,7 +75,10 @@ impl MaskEditor {
         let (hidden, affected): (HashSet<_>, HashSet<_>) =
             (effect.hidden.iter().collect(), effect.affected.iter().collect());
         let (differences, noise) = (counted(hidden.len(), "test"), affected.len() - hidden.len());
-        let heading = format!("It would hide a difference in {differences} (✗), and noise in {noise} (~).");
+        let heading = format!(
+            "It would hide a difference in {differences} (✗), and noise in {noise} (~). It matches in {}.",
+            matches.len()
+        );
         let mut lines = vec![Line::styled(heading, if affected.is_empty() { theme.warning } else { theme.heading })];
         // A rule that is no mask affects tests without matching any text.
         let mut tests: BTreeMap<_, Vec<_>> = effect.affected.iter().map(|test| (test, Vec::new())).collect();

@@ -1,6 +1,7 @@
 //! The Triage tab: a run's differences by cause, beside the viewer, and all that can be decided about them.
 
 mod actions;
+mod answer;
 mod docket;
 mod inquiry;
 mod mask;

@@ -90,7 +90,7 @@ impl TriageTab {
                     let title = match entry.topic {
                         Topic::Noise(None) if is_proposing => Span::styled("noise", theme.muted),
                         Topic::Noise(_) => Span::styled(entry.title.as_str(), theme.muted),
-                        _ => entry.title.as_str().into(),
+                        _ => docket.short_title(entry).into(),
                     };
                     vec![glyph, Span::styled(format!(" {:>digits$}  ", entry.results.len()), theme.muted), title]
                 }
@@ -122,9 +122,13 @@ impl TriageTab {
                     Culprit::Commit { commit, .. } => (format!("Since {}", commit.line()), theme.accent),
                     Culprit::Range(commits) => (format!("Since one of {} commits", commits.len()), theme.accent),
                 }));
+                if self.is_traceable() {
+                    facts
+                        .push((format!("Press {} to find the options behind it.", key("triage.trace")), theme.warning));
+                }
                 if self.viewer.has_unrun_grains() {
                     facts.push((
-                        format!("Some grains never ran. {} runs them.", key("triage.past-crash")),
+                        format!("Some grains never ran. Press {} to run them.", key("triage.past-crash")),
                         theme.warning,
                     ));
                 }
@@ -138,14 +142,19 @@ impl TriageTab {
             Topic::Error => {}
             Topic::Fixed(_) => {
                 facts.extend(is_full.then(|| (entry.title.clone(), theme.heading)));
-                let text =
-                    format!("This known bug is gone from {tests}. {} takes its verdict back.", key("triage.clear"));
+                let text = format!(
+                    "This known bug is gone from {tests}. Press {} to take its verdict back.",
+                    key("triage.clear")
+                );
                 facts.push((text, theme.success));
             }
             Topic::Noise(None) => facts.push((format!("The old version differs from itself in {tests}."), theme.muted)),
             Topic::Noise(Some(proposal)) => {
                 let affected = counted(proposal.effect.affected.len(), "test");
-                facts.push((format!("{} adopts this rule, which affects {affected}.", key("triage.adopt")), plain));
+                facts.push((
+                    format!("Press {} to adopt this rule, which affects {affected}.", key("triage.adopt")),
+                    plain,
+                ));
                 if !proposal.effect.hidden.is_empty() {
                     let hidden = counted(proposal.effect.hidden.len(), "test");
                     facts.push((format!("It would hide a difference in {hidden}."), theme.warning));

@@ -124,7 +124,7 @@ impl Tab {
 
     fn mark(&mut self, cx: &mut Cx<Self>) {
         let Some((catalog, index)) = self.current() else { return };
-        toggle_marks(|| catalog.files(index), cx);
+        cx.marks.toggle(catalog.files(index).map(|node| &node.name));
         if !catalog.nodes[index].is_folder() && !self.is_in_preview {
             self.update(Event::Move(Motion::Down), cx);
         }
@@ -132,10 +132,8 @@ impl Tab {
 
     fn mark_all(&mut self, cx: &mut Cx<Self>) {
         let Some(rows) = &self.rows else { return };
-        toggle_marks(
-            || rows.nodes.iter().map(|index| &rows.catalog.nodes[*index]).filter(|node| node.is_runnable()),
-            cx,
-        );
+        let nodes = rows.nodes.iter().map(|index| &rows.catalog.nodes[*index]);
+        cx.marks.toggle(nodes.filter(|node| node.is_runnable()).map(|node| &node.name));
     }
 
     fn edit(&mut self, cx: &mut Cx<Self>) {
@@ -270,17 +268,11 @@ impl Tab {
     }
 }
 
-const FOLLOWS: &str = "Tests and suites will follow.";
+const FOLLOWS: &str = "Every reference will follow.";
 
 fn open_editor(kind: Kind, name: &str, cx: &mut Cx<Tab>) {
     match Editor::new(kind, name, cx) {
         Ok(editor) => cx.open(editor),
         Err(problem) => cx.fail(problem),
     }
-}
-
-/// Marks them all, unless all are marked.
-fn toggle_marks<'a, I: Iterator<Item = &'a Node>>(nodes: impl Fn() -> I, shared: &mut Shared) {
-    let were_marked = nodes().all(|node| shared.marks.has(&node.name));
-    nodes().for_each(|node| shared.marks.set(&node.name, !were_marked));
 }

@@ -48,7 +48,12 @@ impl Preview {
         let columns = padded(inner).width;
         let problems = sheet.problems.iter().flat_map(|it| problem_lines(it, columns, theme).into_iter().chain(gap()));
         let above: Vec<_> = problems.collect();
-        let below = sheet.lines_below_text(columns, theme);
+        let mut below = sheet.lines_below_text(columns, theme);
+        if sheet.node.is_runnable() && sheet.recent.is_empty() && !sheet.node.is_broken {
+            let key = Span::styled(canvas.shared.keymap.label("universe.try"), theme.key);
+            let [before, after] = ["Not run yet. Press ", " to try it."].map(|text| Span::styled(text, theme.muted));
+            below.extend(gap().into_iter().chain([vec![before, key, after].into()]));
+        }
         let (after_text, after_below) = (above.len() + sheet.text.len(), above.len() + sheet.text.len() + below.len());
         self.scroll.view(canvas, inner, after_below + sheet.transcript.len(), |row| match row {
             _ if row < above.len() => above[row].clone(),

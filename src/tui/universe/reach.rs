@@ -17,14 +17,19 @@ pub(super) fn facts(catalog: &Catalog, store: &Store, name: &str) -> Option<Vec<
     let Latest { version, reach_counts, covered } =
         Latest::read(&catalog.workspace, store, &[catalog.workspace.test(name).ok()?])?;
     let (coverage, functions) = (covered.of(0)?, &covered.map.functions);
-    // What every session executes says least about this test, and comes last.
+    // What most sessions execute says least about this test, and comes last.
     let mut reached: Vec<_> = coverage.functions.ones().collect();
     reached.sort_by_key(|bit| reach_counts.get(*bit));
     let (count, blocks) = (counted(reached.len(), "function"), counted(coverage.blocks.count_ones(..), "block"));
+    let most = reach_counts.iter().max();
+    let own = reached.partition_point(|bit| reach_counts.get(*bit) < most);
+    let (own, common) = reached.split_at(if own == 0 { reached.len() } else { own });
+    let names = own.iter().map(|bit| functions[*bit].name.clone());
+    let more = (!common.is_empty()).then(|| format!("and {} that the most tests reach", common.len()));
     Some(vec![
         ("Covers", vec![format!("{count} and {blocks} on {version}")]),
         ("Lacks", Vec::from_iter(coverage.lack.clone())),
-        ("Reaches", reached.into_iter().map(|bit| functions[bit].name.clone()).collect()),
+        ("Reaches", names.chain(more).collect()),
     ])
 }
 
@@ -80,7 +85,7 @@ fn offer_tests(reach: &Reach, bit: usize, cx: &mut Cx<UniverseTab>) {
     let choices = tests.chain([Choice::new("Mark them all")]).collect();
     cx.pick(Picker::new(format!("What reaches {function}"), choices), move |tab, choice, cx| {
         if choice == nodes.len() {
-            nodes.iter().for_each(|index| cx.marks.set(&catalog.nodes[*index].name, true));
+            cx.marks.add(nodes.iter().map(|index| &catalog.nodes[*index].name));
         }
         let node = &catalog.nodes[nodes[choice % nodes.len()]];
         tab.reveal(node.kind, &node.name, cx);

@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyModifiers};
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui_textarea::{CursorMove, TextArea};
 use unicode_width::UnicodeWidthStr;
 
@@ -38,7 +38,7 @@ impl LineInput {
 
     /// Draws the text after `label`, or `placeholder` while there is none.
     pub fn view(&self, canvas: &mut Canvas, area: Rect, label: &str, placeholder: &str, is_focused: bool) {
-        canvas.line(area, Line::styled(label, canvas.theme.key));
+        canvas.line(area, Span::styled(label, canvas.theme.key));
         let indent = (label.width() as u16).min(area.width);
         let area = Rect { x: area.x + indent, width: area.width - indent, ..area };
         if area.is_empty() {

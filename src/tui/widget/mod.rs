@@ -3,6 +3,7 @@
 mod fuzzy;
 mod input;
 mod list;
+mod text;
 
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -10,6 +11,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 pub use fuzzy::Fuzzy;
 pub use input::LineInput;
 pub use list::{List, Scroll, Tail};
+pub use text::TextInput;
 
 use super::theme::Theme;
 use crate::model::Problem;
@@ -39,6 +41,12 @@ pub fn wrapped(text: &str, columns: u16) -> Vec<String> {
 pub fn clipped(line: impl AsRef<[u8]>) -> String {
     let line = line.as_ref();
     visible(&line[..line.len().min(4096)])
+}
+
+/// A bar of `width` cells, filled for a share from 0 to 1.
+pub fn gauge(share: f64, width: usize, theme: &Theme) -> [Span<'static>; 2] {
+    let filled = ((share * width as f64) as usize).min(width);
+    [Span::styled("█".repeat(filled), theme.running), Span::styled("░".repeat(width - filled), theme.border)]
 }
 
 /// A problem in full: its cause, its place, the line at fault, and its hint.
