@@ -46,8 +46,7 @@ fn a_fault_that_needs_a_sequence_is_found_shrunk_stored_and_saved() {
     let project = kettle();
     assert_eq!(named(&project.run("all"), "differs"), [""; 0]);
     let (report, code) = hunt(&project, "old,new", &["--count", "100", "--findings", "1"]);
-    let verbs: Vec<_> = findings(&report)[0].1.iter().map(|command| &command[..4]).collect();
-    assert_eq!((code, verbs), (1, vec!["fill", "boil", "fill", "pour"]));
+    assert_eq!((code, findings(&report)), (1, vec![("differs", vec!["fill 2", "boil", "fill 2", "pour"])]));
     assert_contains(&project.gristmill(&["diff"]).stdout, "cold tea");
     assert!(!project.path("universe/hunted").exists());
 

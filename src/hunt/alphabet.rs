@@ -30,7 +30,8 @@ pub(super) struct Move {
     /// The index of the action that it was made from.
     pub action: usize,
     pub step: Step,
-    pub is_varied: bool,
+    /// The grain as it is written, if the step holds a variant of it.
+    original: Option<Arc<Grain>>,
     /// Whether it gets only a short time to answer.
     pub is_hurried: bool,
 }
@@ -38,7 +39,17 @@ pub(super) struct Move {
 impl Move {
     /// With a variant of its grain.
     pub fn with(&self, grain: Grain) -> Self {
-        Self { step: Step { grain: Arc::new(grain), ..self.step.clone() }, is_varied: true, ..*self }
+        let original = Some(Arc::clone(self.original.as_ref().unwrap_or(&self.step.grain)));
+        Self { step: Step { grain: Arc::new(grain), ..self.step.clone() }, original, ..*self }
+    }
+
+    pub fn is_varied(&self) -> bool {
+        self.original.is_some()
+    }
+
+    /// With its grain as it is written, if it was varied.
+    pub fn restored(&self) -> Option<Self> {
+        Some(Self { step: Step { grain: self.original.clone()?, ..self.step.clone() }, original: None, ..*self })
     }
 }
 
@@ -86,7 +97,7 @@ impl Alphabet {
                 actions.push(Action { step: step.clone(), verb, folder, kin, is_default_user });
                 actions.len() - 1
             });
-            Move { action, step, is_varied: false, is_hurried: false }
+            Move { action, step, original: None, is_hurried: false }
         };
         let sequences = sequences.into_iter().map(|steps| steps.into_iter().map(&mut to_move).collect::<Vec<_>>());
         let (grains, others) = sequences.partition(|it| it.len() == 1 && !is_generated(it));
@@ -102,7 +113,7 @@ impl Alphabet {
     }
 
     pub fn plain_move(&self, action: usize) -> Move {
-        Move { action, step: self.actions[action].step.clone(), is_varied: false, is_hurried: false }
+        Move { action, step: self.actions[action].step.clone(), original: None, is_hurried: false }
     }
 
     pub fn first_sequence(&self) -> Vec<Move> {

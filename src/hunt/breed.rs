@@ -8,7 +8,6 @@ use fastrand::Rng;
 use super::alphabet::{Alphabet, Move};
 use super::lore::{Habit, Lore, Manner, Stem};
 use super::vary::Words;
-use crate::model::Grain;
 
 /// Starting a session costs far more than a command, so a sequence grows by many at once, to this length.
 const LENGTH: usize = 48;
@@ -123,7 +122,8 @@ impl Breeder<'_> {
     }
 
     fn varied(&mut self, action: usize, variety: f64, seen: &Words) -> Move {
-        let mut next = Move { is_hurried: self.lore.habits[action].is_quick, ..self.lore.alphabet.plain_move(action) };
+        let mut next = self.lore.alphabet.plain_move(action);
+        next.is_hurried = self.lore.habits[action].is_quick;
         while self.lore.may_vary(action) && self.random.f64() < variety {
             let Some(grain) = self.lore.alphabet.vocabulary.vary(&next.step.grain, seen, self.random) else { break };
             next = next.with(grain);
@@ -136,7 +136,7 @@ impl Breeder<'_> {
         let has_effect = self.lore.habits[next.action].manner != Manner::ChangesNothing;
         match self.random.u8(..16) {
             0 if has_effect && self.lore.may_vary(next.action) => {
-                let grains: Vec<Grain> = self.lore.alphabet.vocabulary.countdown(&next.step.grain, self.random);
+                let grains = self.lore.alphabet.vocabulary.countdown(&next.step.grain, self.random);
                 moves.extend(grains.into_iter().map(|grain| next.with(grain)));
             }
             1 | 2 if has_effect => {

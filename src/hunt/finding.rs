@@ -124,7 +124,7 @@ impl Look {
 
     /// A command that was given a huge number may rightly take long, if every version does.
     fn was_asked_for_much(&self, step: usize, moves: &[Move]) -> bool {
-        moves.get(step).is_some_and(|it| it.is_varied && is_outsized(&it.step.grain))
+        moves.get(step).is_some_and(|it| it.is_varied() && is_outsized(&it.step.grain))
             && self.observations().all(|it| it.ending.cut_at() == Some(Stage::Grain(step)))
     }
 
@@ -181,7 +181,7 @@ impl Symptom {
     }
 
     /// The same symptom in a look at other moves, where it must be at the last step if it had a step.
-    pub fn again(&self, moves: &[Move], look: &Look) -> Option<Self> {
+    fn again(&self, moves: &[Move], look: &Look) -> Option<Self> {
         let step = self.step.map(|_| moves.len() - 1);
         look.symptoms(moves).into_iter().find(|it| it.step == step && it.keys.iter().any(|key| self.keys.contains(key)))
     }
@@ -202,20 +202,40 @@ impl Symptom {
             && !lab.unsteady_parts(moves, &look.samples[0]).await?.contains(&self.part))
     }
 
-    /// The fewest of `moves` that show it, and how it shows there, unless confirming that fails.
+    /// The fewest and plainest of `moves` that show it, and how it shows there, unless confirming that fails.
     pub async fn shrink(&self, lab: &Lab, moves: &[Move]) -> Result<Option<(Vec<Move>, Self)>> {
+        let mut fewest = self.fewest(lab, moves).await?;
+        // Each further look would cost two timeouts.
+        if self.kind == FindingKind::Hang {
+            return Ok(Some((fewest, self.clone())));
+        }
+        let mut is_plainer = false;
+        for index in 0..fewest.len() {
+            let Some(restored) = fewest[index].restored() else { continue };
+            let mut plainer = fewest.clone();
+            plainer[index] = restored;
+            if self.shows(lab, &plainer).await? {
+                (fewest, is_plainer) = (plainer, true);
+            }
+        }
+        // One grain as it is written may do what took several variants.
+        if is_plainer {
+            fewest = self.fewest(lab, &fewest).await?;
+        }
+        if !lab.confirms(&fewest).await? {
+            return Ok(None);
+        }
+        Ok(self.again(&fewest, &lab.look(&fewest).await?).map(|shown| (fewest, shown)))
+    }
+
+    async fn shows(&self, lab: &Lab, moves: &[Move]) -> Result<bool> {
+        Ok(!moves.is_empty() && self.again(moves, &lab.look(moves).await?).is_some())
+    }
+
+    async fn fewest(&self, lab: &Lab, moves: &[Move]) -> Result<Vec<Move>> {
         let last = self.step.map(|_| moves.len() - 1);
-        let chosen = |kept: Vec<usize>| kept.into_iter().chain(last).map(|index| moves[index].clone()).collect();
-        let shows = |kept| async move {
-            let moves: Vec<Move> = chosen(kept);
-            Ok(!moves.is_empty() && self.again(&moves, &lab.look(&moves).await?).is_some())
-        };
-        let fewest: Vec<Move> = chosen(reduce((0..last.unwrap_or(moves.len())).collect(), shows).await?);
-        let symptom = match self.kind {
-            FindingKind::Hang => Some(self.clone()),
-            _ if lab.confirms(&fewest).await? => self.again(&fewest, &lab.look(&fewest).await?),
-            _ => None,
-        };
-        Ok(symptom.map(|symptom| (fewest, symptom)))
+        let chosen = |kept: Vec<usize>| Vec::from_iter(kept.into_iter().chain(last).map(|index| moves[index].clone()));
+        let shows = |kept| async move { self.shows(lab, &chosen(kept)).await };
+        reduce((0..last.unwrap_or(moves.len())).collect(), shows).await.map(chosen)
     }
 }

@@ -95,7 +95,7 @@ impl Lore {
     pub fn note_hang(&mut self, tried: &Tried) {
         if let Some(it) = tried.look.hung_step().and_then(|step| tried.moves.get(step)) {
             let habit = &mut self.habits[it.action];
-            habit.manner = if it.is_varied { habit.manner } else { Manner::Unfit };
+            habit.manner = if it.is_varied() { habit.manner } else { Manner::Unfit };
             *self.hangs.entry(self.alphabet.actions[it.action].kin).or_default() += 1;
         }
     }
@@ -138,7 +138,7 @@ impl Lore {
             habit.reach.union_with(&newly_reached);
             if answer.is_refusal() {
                 self.alphabet.vocabulary.note_refusal(&it.step.grain, &answer.lines);
-            } else if habit.manner == Manner::Refused && !it.is_varied {
+            } else if habit.manner == Manner::Refused && !it.is_varied() {
                 habit.manner = Manner::Stateful;
             }
             let before = self.behaviours.len();

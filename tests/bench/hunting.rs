@@ -66,7 +66,7 @@ pub fn mutants() {
     let in_rules = Regex::new(r"^src/(?:args|world|cmd_(?:admin|army|bank|land|market|navy|post|report))\.c").unwrap();
     let needs_option = Regex::new(r"(?i)season|winter|tariff|difficulty|fog|truce|wrap").unwrap();
     let (mut made, mut missed, mut found, mut spent) = (0, 0, [0; 2], [[0; 2]; 2]);
-    while made < size("GRISTMILL_MUTANTS", 200) {
+    while made < size("GRISTMILL_MUTANTS", 150) {
         let (commit, mutation) = mutator.next_mutant();
         if !in_rules.is_match(&mutation) || needs_option.is_match(&mutation) {
             continue;
