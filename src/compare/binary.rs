@@ -1,5 +1,6 @@
 //! Binary files: masking the times and paths in them, and showing them as hex.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
@@ -7,7 +8,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::mask::{Masker, Site};
-use super::tokens::shared_ends;
+use super::tokens::{shared_ends, shared_start};
 use crate::model::{Hash, MaskTarget, Rules};
 
 const ROW: usize = 8;
@@ -31,35 +32,47 @@ pub(super) fn is_hex(text: &[u8]) -> bool {
 /// One sample of a binary file, with the stretches that masks cover.
 pub(super) struct Binary<'a> {
     pub bytes: Vec<u8>,
-    masked: Vec<Range<usize>>,
+    /// Found only when a byte differs that is not part of a number with a meaning.
+    masked: OnceCell<Vec<Range<usize>>>,
     masker: &'a Masker<'a>,
+    rules: &'a Rules,
+    site: Site<'a>,
 }
 
 impl<'a> Binary<'a> {
-    pub fn new(bytes: Vec<u8>, masker: &'a Masker<'a>, rules: &Rules, site: Site) -> Self {
+    pub fn new(bytes: Vec<u8>, masker: &'a Masker<'a>, rules: &'a Rules, site: Site<'a>) -> Self {
         // Only this path differs in length between versions.
         let version = &masker.observation.places.version;
         let bytes =
             if version.len() > 12 && bytes.contains_str(version) { bytes.replace(version, "{version}") } else { bytes };
-        let offsets = rules.masks.iter().filter(|mask| site.is_in(&mask.scope)).filter_map(|mask| match &mask.target {
-            MaskTarget::Bytes(range) => Some(range.clone()),
-            MaskTarget::Text { .. } => None,
-        });
-        let masked = super::edits::merged(masker.ranges(&bytes, site).chain(offsets).collect());
-        Self { bytes, masked, masker }
+        Self { bytes, masked: OnceCell::new(), masker, rules, site }
     }
 
-    /// Whether, on both sides, the byte at `offset` is under a mask, or is part of a time or a port in one encoding.
-    fn excuses(&self, other: &Self, offset: usize) -> bool {
-        let encodings = [2, 4, 8]
-            .into_iter()
-            .flat_map(|width| (offset.saturating_sub(width - 1)..=offset).map(move |at| at..at + width));
-        let is_own = |range: Range<usize>| {
+    fn is_masked(&self, offset: usize) -> bool {
+        let find = || {
+            let masks = self.rules.masks.iter().filter(|mask| self.site.is_in(&mask.scope));
+            let offsets = masks.filter_map(|mask| match &mask.target {
+                MaskTarget::Bytes(range) => Some(range.clone()),
+                MaskTarget::Text { .. } => None,
+            });
+            super::edits::merged(self.masker.ranges(&self.bytes, self.site).chain(offsets).collect())
+        };
+        covers(self.masked.get_or_init(find), offset)
+    }
+
+    /// The stretch around `offset` that, on both sides, is a time or a port in one encoding, or is under a mask.
+    fn excused(&self, other: &Self, offset: usize) -> Option<Range<usize>> {
+        // The likeliest come first: a little-endian number whose lowest byte differs.
+        let ranges = (0..8).flat_map(|back| {
+            let widths = [4, 8, 2].into_iter().filter(move |width| back < *width && back <= offset);
+            widths.map(move |width| offset - back..offset - back + width)
+        });
+        let is_own = |range: &Range<usize>| {
             [false, true]
                 .into_iter()
-                .any(|big| self.meaning(&range, big).is_some_and(|it| other.meaning(&range, big) == Some(it)))
+                .any(|big| self.meaning(range, big).is_some_and(|it| other.meaning(range, big) == Some(it)))
         };
-        (covers(&self.masked, offset) && covers(&other.masked, offset)) || { encodings }.any(is_own)
+        { ranges }.find(is_own).or_else(|| (self.is_masked(offset) && other.is_masked(offset)).then(|| offset..offset + 1))
     }
 
     /// What the number in `range` is to this session, if anything.
@@ -78,9 +91,15 @@ impl<'a> Binary<'a> {
     /// The bytes of `sample`, in which whatever is excused reads as it does here.
     pub fn conformed(&self, sample: &Self) -> Vec<u8> {
         let mut bytes = sample.bytes.clone();
-        for (offset, (byte, own)) in bytes.iter_mut().zip(&self.bytes).enumerate() {
-            if byte != own && self.excuses(sample, offset) {
-                *byte = *own;
+        let (mut offset, length) = (0, bytes.len().min(self.bytes.len()));
+        loop {
+            offset += shared_start(&bytes[offset..length], &self.bytes[offset..length]);
+            if offset == length {
+                break;
+            }
+            match self.excused(sample, offset) {
+                Some(range) => bytes[range.clone()].copy_from_slice(&self.bytes[range]),
+                None => offset += 1,
             }
         }
         bytes
@@ -99,7 +118,7 @@ impl<'a> Binary<'a> {
         };
         let hidden = |offset| match covers(noise, offset) {
             true => Some("~~"),
-            false => (old.get(offset) == new.get(offset) && self.excuses(sample, offset)).then_some("··"),
+            false => (old.get(offset) == new.get(offset) && self.excused(sample, offset).is_some()).then_some("··"),
         };
         let excerpt = |bytes: &[u8], rows: &BTreeSet<usize>| {
             let mut text = if old.len() == new.len() { String::new() } else { format!("{} bytes\n", bytes.len()) };

@@ -1,13 +1,15 @@
 //! Finding the timestamps that fall within a session's running time. A label spells the format, which still counts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use memchr::memmem::Finder;
+use parking_lot::Mutex;
 use regex::bytes::{Captures, Regex};
 
 use crate::model::Period;
@@ -34,13 +36,24 @@ static TIMES: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) struct Clock {
     periods: Vec<Period>,
-    days: OnceLock<Vec<Day>>,
+    days: OnceLock<Vec<Arc<Day>>>,
 }
 
 /// A day that a period touches, as each of the formats spells it.
 struct Day {
-    dates: [String; DATE_FORMATS.len()],
+    dates: [Finder<'static>; DATE_FORMATS.len()],
     weekdays: [String; WEEKDAY_FORMATS.len()],
+}
+
+impl Day {
+    /// Spelling a day takes longer than searching a short text for it, so each is spelt once.
+    fn of(date: Date) -> Arc<Self> {
+        static SPELT: Mutex<BTreeMap<Date, Arc<Day>>> = Mutex::new(BTreeMap::new());
+        let spell = |format| date.strftime(format).to_string();
+        let dates = || DATE_FORMATS.map(|format| Finder::new(&spell(format)).into_owned());
+        let day = || Arc::new(Self { dates: dates(), weekdays: WEEKDAY_FORMATS.map(spell) });
+        Arc::clone(SPELT.lock().entry(date).or_insert_with(day))
+    }
 }
 
 impl Clock {
@@ -79,9 +92,10 @@ impl Clock {
         let mut spans: Vec<_> = TIMES.captures_iter(text).filter_map(|found| self.time_span(&found)).collect();
         let is_digit = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_digit);
         for day in self.days() {
-            for (date, format) in day.dates.iter().zip(DATE_FORMATS) {
+            for (finder, format) in day.dates.iter().zip(DATE_FORMATS) {
+ let date = finder.needle();
                 let stands_alone = |at: &usize| !is_digit(at.checked_sub(1)) && !is_digit(Some(at + date.len()));
-                for start in text.find_iter(date).filter(stands_alone) {
+                for start in finder.find_iter(text).filter(stands_alone) {
                     let mut weekdays = day.weekdays.iter().map(String::as_str).zip(WEEKDAY_FORMATS);
                     let (weekday, before) =
                         weekdays.find(|(it, _)| text[..start].ends_with_str(it)).unwrap_or_default();
@@ -92,7 +106,7 @@ impl Clock {
         spans
     }
 
-    fn days(&self) -> &[Day] {
+    fn days(&self) -> &[Arc<Day>] {
         self.days.get_or_init(|| {
             let moments = self.periods.iter().flat_map(|period| {
                 let ends = [period.start - SLACK_MS, period.end].into_iter();
@@ -100,11 +114,7 @@ impl Clock {
             });
             let moments = moments.filter_map(|moment| Timestamp::from_millisecond(moment).ok());
             let dates: BTreeSet<Date> = moments.map(|moment| TimeZone::UTC.to_datetime(moment).date()).collect();
-            let spelt = |date: Date| {
-                let spell = |format| date.strftime(format).to_string();
-                Day { dates: DATE_FORMATS.map(spell), weekdays: WEEKDAY_FORMATS.map(spell) }
-            };
-            dates.into_iter().map(spelt).collect()
+            dates.into_iter().map(Day::of).collect()
         })
     }
 
@@ -136,7 +146,7 @@ impl Clock {
         if let Some(unit) = digits.parse().ok().and_then(|count| self.epoch_unit(count)) {
             return Some(format!("epoch {unit}{fraction}"));
         }
-        let is_today = self.days().iter().flat_map(|day| &day.dates).any(|date| *date == digits[..8]);
+        let is_today = self.days().iter().flat_map(|day| &day.dates).any(|date| date.needle() == &digits.as_bytes()[..8]);
         Some(format!(
             "%Y%m%d{}{fraction}",
             self.packed_time(Some(&digits[8..]).filter(|time| is_today && time.len() == 6)?)?

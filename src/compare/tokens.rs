@@ -84,9 +84,17 @@ pub(super) fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.lines_with_terminator().collect()
 }
 
+/// The length of what `old` and `new` share at the start. Whole blocks compare far sooner than their items.
+pub(super) fn shared_start<T: PartialEq>(old: &[T], new: &[T]) -> usize {
+    const BLOCK: usize = 32;
+    let blocks = old.as_chunks::<BLOCK>().0.iter().zip(new.as_chunks::<BLOCK>().0);
+    let start = BLOCK * blocks.take_while(|(old, new)| old == new).count();
+    start + old[start..].iter().zip(&new[start..]).take_while(|(old, new)| old == new).count()
+}
+
 /// The lengths of what `old` and `new` share at the start, and then at the end.
 pub(super) fn shared_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
-    let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let start = shared_start(old, new);
     let ends = old[start..].iter().rev().zip(new[start..].iter().rev());
     (start, ends.take_while(|(old, new)| old == new).count())
 }
