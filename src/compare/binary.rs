@@ -72,7 +72,9 @@ impl<'a> Binary<'a> {
                 .into_iter()
                 .any(|big| self.meaning(range, big).is_some_and(|it| other.meaning(range, big) == Some(it)))
         };
-        { ranges }.find(is_own).or_else(|| (self.is_masked(offset) && other.is_masked(offset)).then(|| offset..offset + 1))
+        { ranges }
+            .find(is_own)
+            .or_else(|| (self.is_masked(offset) && other.is_masked(offset)).then(|| offset..offset + 1))
     }
 
     /// What the number in `range` is to this session, if anything.

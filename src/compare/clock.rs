@@ -93,7 +93,7 @@ impl Clock {
         let is_digit = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_digit);
         for day in self.days() {
             for (finder, format) in day.dates.iter().zip(DATE_FORMATS) {
- let date = finder.needle();
+                let date = finder.needle();
                 let stands_alone = |at: &usize| !is_digit(at.checked_sub(1)) && !is_digit(Some(at + date.len()));
                 for start in finder.find_iter(text).filter(stands_alone) {
                     let mut weekdays = day.weekdays.iter().map(String::as_str).zip(WEEKDAY_FORMATS);
@@ -146,7 +146,8 @@ impl Clock {
         if let Some(unit) = digits.parse().ok().and_then(|count| self.epoch_unit(count)) {
             return Some(format!("epoch {unit}{fraction}"));
         }
-        let is_today = self.days().iter().flat_map(|day| &day.dates).any(|date| date.needle() == &digits.as_bytes()[..8]);
+        let is_today =
+            self.days().iter().flat_map(|day| &day.dates).any(|date| date.needle() == &digits.as_bytes()[..8]);
         Some(format!(
             "%Y%m%d{}{fraction}",
             self.packed_time(Some(&digits[8..]).filter(|time| is_today && time.len() == 6)?)?

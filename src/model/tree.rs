@@ -101,6 +101,11 @@ pub struct StartState {
 }
 
 impl StartState {
+    /// The bytes of all its files.
+    pub fn size(&self) -> u64 {
+        self.tree.values().map(|entry| if let Entry::File { size, .. } = entry { *size } else { 0 }).sum()
+    }
+
     /// What stands at `path` after `changes`.
     pub fn entry_after<'a>(&'a self, changes: &'a Changes, path: &BString) -> Option<&'a Entry> {
         changes.get(path).map_or_else(|| self.tree.get(path), Option::as_ref)

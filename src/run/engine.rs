@@ -171,7 +171,7 @@ impl Engine {
     }
 
     async fn attempt_here(&self, Attempt { setup, start, steps, pace, live, .. }: Attempt<'_>) -> Result<Observation> {
-        let mut sandbox = self.pool.lease(Some(start.id), pace).await?;
+        let mut sandbox = self.pool.lease(Some(start), pace).await?;
         // Boxed, so that the many sessions that wait for a turn stay small.
         let observation = Box::pin(observe(&mut sandbox, (setup, start, &self.store), steps, live)).await?;
         sandbox.give_back();

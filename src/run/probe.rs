@@ -86,7 +86,7 @@ async fn watch(workspace: &Arc<Workspace>, version: &str, on_build: impl Fn(&[u8
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let (engine, subject) = ready(workspace, Store::open(scratch.path())?, version, on_build).await?;
     let start = subject.start(0, &engine.pool, &engine.store).await?;
-    let mut sandbox = engine.pool.lease(Some(start.id), Pace::Crowded).await?;
+    let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded).await?;
     let (inputs, timeout) = (vec![Input::Line(UNFINISHED.to_owned())], Some(Duration::from_secs(2)));
     let steps = [Step { grain: Arc::new(Grain { inputs, timeout, ..Grain::default() }), user: Arc::default() }];
     let left = observe(&mut sandbox, (&subject.setup, &start, &engine.store), (&steps[0].user, &steps), None).await?;

@@ -3,7 +3,9 @@
 //! Text that looks like a prompt is not enough. The subject must also have taken its input and be blocked on the
 //! terminal, as far as the system can tell, with nothing more printed.
 
+use std::fs::File;
 use std::io;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use bstr::ByteSlice;
@@ -94,6 +96,7 @@ pub(super) struct Client {
     /// Whether a prompt is believed without asking the system.
     trusts_prompt: bool,
     has_prompted: bool,
+    kept_open: OnceLock<File>,
 }
 
 impl Client {
@@ -101,7 +104,7 @@ impl Client {
         let mut session = expectrl::Session::new(pid, Wire::new(terminal)).context("cannot attach to a terminal")?;
         // The deadline must cover writing and the keeper's reports as well, so it is kept here.
         session.set_expect_timeout(None);
-        Ok(Self { session, trusts_prompt, has_prompted: false })
+        Ok(Self { session, trusts_prompt, has_prompted: false, kept_open: OnceLock::new() })
     }
 
     pub fn pid(&self) -> Pid {
@@ -241,7 +244,7 @@ impl Client {
     fn attention(&self) -> Attention {
         match self.terminal().has_unread_input() {
             true => Attention::Running,
-            false => SYSTEM.attention(self.pid(), self.terminal().device),
+            false => SYSTEM.attention(self.pid(), self.terminal().device, &self.kept_open),
         }
     }
 

@@ -7,8 +7,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::Sandbox;
-use crate::model::{Hash, Result};
+use super::{Sandbox, Start};
+use crate::model::Result;
 use crate::workspace::config;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -19,6 +19,9 @@ pub enum Pace {
     Quiet,
 }
 
+/// The start states of all running sessions take at most this many mebibytes, since sandboxes may be in memory.
+const ROOM: usize = 2048;
+
 pub struct Pool {
     settings: config::Sandbox,
     idle: Mutex<Vec<Sandbox>>,
@@ -27,6 +30,8 @@ pub struct Pool {
     /// All the seats, while any quiet session runs.
     hush: tokio::sync::Mutex<Weak<OwnedSemaphorePermit>>,
     processors: Arc<Semaphore>,
+    /// In mebibytes.
+    room: Arc<Semaphore>,
 }
 
 /// A sandbox in use. Dropping it kills whatever runs there; [`Lease::give_back`] keeps it for the next session.
@@ -34,6 +39,7 @@ pub struct Lease<'a> {
     pool: &'a Pool,
     sandbox: Sandbox,
     _seats: (Arc<OwnedSemaphorePermit>, Option<OwnedSemaphorePermit>),
+    _room: OwnedSemaphorePermit,
 }
 
 fn processors() -> usize {
@@ -54,6 +60,7 @@ impl Pool {
             seats: Arc::new(Semaphore::new(jobs)),
             hush: Default::default(),
             processors: Arc::new(Semaphore::new(processors().min(jobs))),
+            room: Arc::new(Semaphore::new(ROOM)),
         }
     }
 
@@ -62,10 +69,11 @@ impl Pool {
     }
 
     /// Waits for a turn. A sandbox that last held the start state `wanted` is the quickest to reset.
-    pub async fn lease(&self, wanted: Option<Hash>, pace: Pace) -> Result<Lease<'_>> {
+    pub async fn lease(&self, wanted: Option<&Start>, pace: Pace) -> Result<Lease<'_>> {
         let take = async |from: &Arc<Semaphore>, count: usize| {
             Arc::clone(from).acquire_many_owned(count as u32).await.expect("the semaphore is never closed")
         };
+        let room = take(&self.room, wanted.map_or(0, |start| (start.state.size() >> 20) as usize).min(ROOM)).await;
         let seats = match pace {
             Pace::Crowded => (Arc::new(take(&self.seats, 1).await), None),
             Pace::Quiet => {
@@ -81,13 +89,13 @@ impl Pool {
         };
         let kept = {
             let mut idle = self.idle.lock();
-            let fitting = idle.iter().rposition(|sandbox| sandbox.holds() == wanted);
+            let fitting = idle.iter().rposition(|sandbox| sandbox.holds() == wanted.map(|start| start.id));
             // One spare lets two versions take turns on one seat without rewriting each other's files.
             let any = (idle.len() > self.seats.available_permits().min(1)).then_some(0);
             fitting.or(any).map(|index| idle.remove(index))
         };
         let sandbox = kept.map_or_else(|| Sandbox::create(&self.settings), Ok)?;
-        Ok(Lease { pool: self, sandbox, _seats: seats })
+        Ok(Lease { pool: self, sandbox, _seats: seats, _room: room })
     }
 
     /// Runs fewer sessions at once from now on, because the load made one time out.

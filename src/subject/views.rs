@@ -50,7 +50,7 @@ impl Subject {
                                 observation.start,
                                 state_after(&start, changes, places, *period, store)?,
                             );
-                            bench.insert((pool.lease(Some(observation.start), Pace::Crowded).await?, left))
+                            bench.insert((pool.lease(Some(&left), Pace::Crowded).await?, left))
                         }
                     };
                     self.run_view(&task, left, sandbox, store).await?

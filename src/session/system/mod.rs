@@ -14,7 +14,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use nix::sys::signal::{SigHandler, SigSet, Signal};
 use rustix::fs::OFlags;
@@ -161,7 +161,8 @@ pub(super) trait System: Sync {
     }
 
     /// What the process `pid` and its descendants are doing about the terminal whose device number is `terminal`.
-    fn attention(&self, _pid: Pid, _terminal: u64) -> Attention {
+    /// It is asked after every input, so a file may be `kept` open for the next time.
+    fn attention(&self, _pid: Pid, _terminal: u64, _kept: &OnceLock<File>) -> Attention {
         Attention::OnTerminal
     }
 

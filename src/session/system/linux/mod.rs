@@ -4,9 +4,11 @@ mod processes;
 mod sockets;
 
 use std::ffi::CString;
+use std::fs::File;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use nix::fcntl::OFlag;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawn};
@@ -69,8 +71,8 @@ impl System for Linux {
         processes::any_busy(roots)
     }
 
-    fn attention(&self, pid: Pid, terminal: u64) -> Attention {
-        processes::attention(pid, terminal)
+    fn attention(&self, pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {
+        processes::attention(pid, terminal, kept)
     }
 
     fn listener(&self, port: u16, server: Option<Pid>) -> Listener {

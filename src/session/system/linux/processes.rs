@@ -1,16 +1,21 @@
 //! What Linux can tell about a subject's processes, through /proc.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::session::system::{Activity, Attention, Pid};
 
 /// Reads a short file of /proc in one call.
-fn read_short(path: &str) -> std::io::Result<String> {
+fn read_short(path: &str) -> io::Result<String> {
+    read_again(&File::open(path)?)
+}
+
+fn read_again(file: &File) -> io::Result<String> {
     let mut bytes = [0; 1024];
-    let length = File::open(path)?.read(&mut bytes)?;
+    let length = file.read_at(&mut bytes, 0)?;
     Ok(String::from_utf8_lossy(&bytes[..length]).into_owned())
 }
 
@@ -84,14 +89,15 @@ pub(super) fn may_hold_socket(pid: Pid, inode: u64) -> bool {
     }
 }
 
-pub(super) fn attention(pid: Pid, terminal: u64) -> Attention {
-    let main = thread_attention(pid, terminal);
+pub(super) fn attention(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {
+    let open = || File::open(format!("/proc/{pid}/syscall")).map(|file| kept.get_or_init(|| file));
+    let main = thread_attention(pid, kept.get().map_or_else(open, Ok).and_then(read_again), terminal);
     if main != Attention::Elsewhere {
         return main;
     }
     let mut found = Attention::Elsewhere;
     for thread in [pid].into_iter().chain(descendants(pid)).flat_map(threads).filter(|thread| *thread != pid) {
-        match thread_attention(thread, terminal) {
+        match thread_attention(thread, read_short(&format!("/proc/{thread}/syscall")), terminal) {
             Attention::OnTerminal => return Attention::OnTerminal,
             Attention::Running => found = Attention::Running,
             Attention::Elsewhere => {}
@@ -100,8 +106,9 @@ pub(super) fn attention(pid: Pid, terminal: u64) -> Attention {
     found
 }
 
-fn thread_attention(thread: Pid, terminal: u64) -> Attention {
-    let call = match read_short(&format!("/proc/{thread}/syscall")) {
+/// `call` is what the thread's `syscall` file says.
+fn thread_attention(thread: Pid, call: io::Result<String>, terminal: u64) -> Attention {
+    let call = match call {
         Ok(call) if call.starts_with("running") => return Attention::Running,
         Ok(call) => call,
         Err(_) if activity(thread) == Activity::Ending => return Attention::Elsewhere,
