@@ -137,7 +137,7 @@ impl Shift {
         live: Option<&Live>,
     ) -> Result<Harvest, Setback> {
         let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
-        let mut sandbox = pool.lease(Some(&start), Pace::Crowded).await.map_err(Setback::Unfit)?;
+        let mut sandbox = pool.lease(Some(start), Pace::Crowded).await.map_err(Setback::Unfit)?;
         loop {
             let begun = Instant::now();
             let observation = observe(&mut sandbox, (setup, start, &self.store), steps, live).await?;
