@@ -43,12 +43,7 @@ pub struct Universe {
 impl Universe {
     pub(super) fn load(root: &Path, paths: &Paths) -> Self {
         let mut universe = Self::default();
-        for kind in [Kind::Grain, Kind::Test, Kind::Suite] {
-            let folder = paths.folder_of(kind);
-            let entries = walk(root, folder, &mut universe.problems);
-            universe.has_links |= entries.iter().any(DirEntry::path_is_symlink);
-            universe.read(root, paths, kind, named(root, folder, entries, |file| kind.name_of(file)));
-        }
+        [Kind::Grain, Kind::Test, Kind::Suite].into_iter().for_each(|kind| universe.read_folder(root, paths, kind));
         universe.problems.dedup();
         universe
     }
@@ -59,45 +54,50 @@ impl Universe {
         if self.has_links || !self.problems.is_empty() || changed.iter().any(is_more_than_a_file) {
             return None;
         }
-        let mut universe = self.clone();
-        for kind in [Kind::Grain, Kind::Test, Kind::Suite] {
+        let mut universe = Self { grains: self.grains.clone(), tests: self.tests.clone(), ..Self::default() };
+        // Suites are few, and two files can stand for one.
+        universe.read_folder(root, paths, Kind::Suite);
+        for kind in [Kind::Grain, Kind::Test] {
             let (folder, mut files) = (paths.folder_of(kind), Vec::new());
             let top = root.join(folder);
             for path in changed.iter().filter(|path| path.starts_with(&top) || top.starts_with(path)) {
                 let below = path.strip_prefix(&top).ok()?.to_str().filter(|below| !below.is_empty())?;
-                let name = kind.name_of(below);
-                let is_plain = match kind {
-                    Kind::Grain => forget(&mut universe.grains, below, name),
-                    Kind::Test => forget(&mut universe.tests, below, name),
-                    // Two files can stand for one suite.
-                    Kind::Suite => false,
+                let was_a_file = match kind {
+                    Kind::Grain => forget(&mut universe.grains, below),
+                    _ => forget(&mut universe.tests, below),
                 };
-                is_plain.then_some(())?;
-                files.extend(name.filter(|_| path.exists()).map(|name| (name.to_owned(), folder.join(below))));
+                was_a_file.then_some(())?;
+                files.extend(kind.name_of(below).filter(|_| path.exists()).map(|it| (it.to_owned(), folder.join(it))));
             }
-            universe.read(root, paths, kind, files);
+            universe.read(root, kind, &files);
         }
         Some(universe)
     }
 
-    fn read(&mut self, root: &Path, paths: &Paths, kind: Kind, mut files: Vec<(String, PathBuf)>) {
+    fn read_folder(&mut self, root: &Path, paths: &Paths, kind: Kind) {
+        let folder = paths.folder_of(kind);
+        let entries = walk(root, folder, &mut self.problems);
+        self.has_links |= entries.iter().any(DirEntry::path_is_symlink);
+        let mut files = named(root, folder, entries, |file| kind.name_of(file));
+        files.retain(|(_, file)| Some(file) != paths.versions.as_ref());
+        self.read(root, kind, &files);
+    }
+
+    fn read(&mut self, root: &Path, kind: Kind, files: &[(String, PathBuf)]) {
         match kind {
-            Kind::Grain => self.grains.append(&mut read_all(root, &files, |name, file, text| {
+            Kind::Grain => self.grains.append(&mut read_all(root, files, |name, file, text| {
                 let (grain, problems) = parse_grain(name, file, text);
                 (Arc::new(grain), problems)
             })),
-            Kind::Test => self.tests.append(&mut read_all(root, &files, |_, file, text| parse_test(file, text))),
-            Kind::Suite => {
-                files.retain(|(_, file)| Some(file) != paths.versions.as_ref());
-                self.suites.append(&mut read_all(root, &files, |_, file, text| parse_suite(file, text)));
-            }
+            Kind::Test => self.tests.append(&mut read_all(root, files, |_, file, text| parse_test(file, text))),
+            Kind::Suite => self.suites.append(&mut read_all(root, files, |_, file, text| parse_suite(file, text))),
         }
     }
 }
 
-/// Takes out the source of this name. False if its path was that of a folder.
-fn forget<T>(sources: &mut BTreeMap<String, T>, path: &str, name: Option<&str>) -> bool {
-    name.and_then(|name| sources.remove(name));
+/// Takes out the source at this path. False if the path was that of a folder.
+fn forget<T>(sources: &mut BTreeMap<String, T>, path: &str) -> bool {
+    sources.remove(path);
     let folder = format!("{path}/");
     sources.range(folder.clone()..).next().is_none_or(|(next, _)| !next.starts_with(&folder))
 }

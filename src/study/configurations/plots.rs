@@ -46,8 +46,8 @@ impl PairFigures {
         for Plot { title, top, boxes } in self.plots().filter(|plot| self.faults > 0 && !plot.boxes.is_empty()) {
             rows.extend(rows.is_empty().then(|| Row::Heading(format!("{}: least, median and most", self.title()))));
             rows.push(Row::Quiet(format!("{title}, from 0 to {top}")));
-            rows.extend(boxes.into_iter().enumerate().map(|(series, (sample, five))| Row::Bar {
-                series,
+            rows.extend(boxes.into_iter().map(|(sample, five)| Row::Bar {
+                series: self.samples.iter().position(|it| it.sample == sample).unwrap_or(0),
                 label: format!("{:>9}  ", visible(sample)),
                 bar: drawn(five, top, columns.saturating_sub(31).clamp(10, 50)),
                 value: format!(" {:5.1} {:5.1} {:5.1}", five[0], five[2], five[4]),

@@ -51,7 +51,11 @@ impl RunTab {
             canvas.empty(inner, "Looking at the versions…", &[]);
         } else if !self.is_reading {
             let start = format!("run {}", Launch::proposed(canvas.shared).title());
-            let next = [("run.start", start.as_str()), ("run.launch", "choose a suite and versions")];
+            let next = [
+                ("run.start", start.as_str()),
+                ("run.launch", "choose a suite and versions"),
+                ("global.hunt", "hunt for differences that no test shows"),
+            ];
             canvas.empty(
                 inner,
                 "Nothing has run yet. A run shows what one version does differently from another.",

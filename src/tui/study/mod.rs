@@ -17,6 +17,8 @@ use crate::study::{Design, Progress, Results, conduct};
 
 #[derive(Default)]
 pub(super) struct StudyTab {
+    /// Nothing is read before the tab is first shown.
+    was_shown: bool,
     studies: Vec<Study>,
     list: List,
     scroll: Scroll,
@@ -180,8 +182,11 @@ impl Screen for StudyTab {
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         match event {
-            Event::Shown => self.load(None, cx),
-            Event::Reloaded if !self.studies.is_empty() => self.load(None, cx),
+            Event::Shown => {
+                self.was_shown = true;
+                self.load(None, cx);
+            }
+            Event::Reloaded if self.was_shown => self.load(None, cx),
             Event::NextPane => self.is_in_results = !self.is_in_results,
             Event::Back | Event::Move(Motion::Left) => self.is_in_results = false,
             Event::Move(Motion::Right) => self.is_in_results = true,

@@ -59,7 +59,15 @@ impl TriageTab {
                     run.plan.arrow(),
                     counts.join("; ")
                 );
-                canvas.empty(inner, &visible(why), &[next[0], ("triage.past", "open a past run")]);
+                canvas.empty(
+                    inner,
+                    &visible(why),
+                    &[
+                        next[0],
+                        ("triage.past", "open a past run"),
+                        ("global.hunt", "hunt for differences that no test shows"),
+                    ],
+                );
             }
             (None, None) if self.is_reading => {}
             (None, None) => {
@@ -193,5 +201,6 @@ fn state_of(entry: &Entry, member: Option<usize>, theme: &Theme) -> (Span<'stati
         Topic::Fixed(_) => (of(Outcome::Same), "fixed".to_owned()),
         Topic::Noise(_) => (of(Outcome::Noisy), String::new()),
     };
-    (glyph, Span::styled(word, theme.muted))
+    // A test's name needs the room, and its glyph says the same.
+    (glyph, Span::styled(if member.is_some() { String::new() } else { word }, theme.muted))
 }
