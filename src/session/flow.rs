@@ -316,6 +316,7 @@ impl<'a> Session<'a> {
         let allowance = self.allowance.0.min(self.allowance.1);
         client.wire().allowance = allowance;
         let wish = Wish { prompts, deadline: Instant::now() + timeout, silence_is_enough };
+        self.sandbox.check_leave()?;
         let pause =
             client.converse(&bytes, &mut exchange, &wish, (&mut self.sandbox.keeper, self.server.as_mut())).await?;
         let used = allowance - client.wire().allowance;

@@ -87,6 +87,8 @@ pub fn state_after(
 /// Dropping it kills whatever runs in it, and removes it.
 pub struct Sandbox {
     pub(super) keeper: Keeper,
+    /// Asked before each input. A no ends the session in trouble.
+    pub may_go_on: Option<Box<dyn Fn() -> bool + Send + Sync>>,
     /// Of the same length for every sandbox, so that one can stand for another inside a file.
     path: String,
     data: DataDir,
@@ -110,12 +112,18 @@ impl Sandbox {
             data: DataDir::new(data).cannot("use", &PARENT)?,
             mounted: settings.data_at.is_some().then_some(inode),
             holds: None,
+            may_go_on: None,
         })
     }
 
     /// The start state that was last put here, and so is quickest to put here again.
     pub fn holds(&self) -> Option<Hash> {
         self.holds
+    }
+
+    pub(super) fn check_leave(&self) -> Result<()> {
+        let may_go_on = self.may_go_on.as_ref().is_none_or(|ask| ask());
+        may_go_on.then_some(()).ok_or_else(|| Problem::new("the session may not go on").into())
     }
 
     pub(super) fn file(&self, name: &str) -> PathBuf {

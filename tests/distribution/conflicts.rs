@@ -111,7 +111,7 @@ fn a_worker_that_thaws_after_its_lease_kills_its_session_before_the_next_input()
     let frozen = cluster.worker("frozen", 1);
     let halted = Halted::start(&cluster);
     let first = halted.waiter("");
-    frozen.signal(Signal::STOP);
+    frozen.freeze();
     halted.release(&first);
     let _other = cluster.worker("other", 1);
     let second = halted.waiter(&first);

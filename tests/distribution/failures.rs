@@ -89,6 +89,24 @@ fn a_run_survives_a_restart_of_the_server() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn the_ack_of_a_job_from_before_a_restart_removes_no_other_job() {
+    let (gated, mut cluster) = (Gated::new(), Cluster::start());
+    // Two sessions pass the gate, so that the one which waits has the number of a job far back in the new queue.
+    let passes = Project::empty();
+    let pass = format!("mkdir {0}/1 2>/dev/null || mkdir {0}/2 2>/dev/null", passes.root().display());
+    for file in (0..TESTS).map(|index| format!("universe/grains/{index:02}.gr")) {
+        gated.project.write(&file, format!("{pass} || {}", gated.project.read(&file)));
+    }
+    let _worker = cluster.worker("a", 1);
+    let run = gated.start(&cluster, &["--jobs", "12"]);
+    gated.until_waiting(1);
+    cluster.restart();
+    wait_until("the jobs are queued again", || cluster.jobs_queued() >= 10);
+    gated.open_and_check(run);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn a_killed_controller_resumes_and_its_workers_clear_what_it_left() {
     let (gated, cluster) = (Gated::new(), Cluster::start());
     let _worker = cluster.worker("a", 4);
@@ -97,6 +115,18 @@ fn a_killed_controller_resumes_and_its_workers_clear_what_it_left() {
     drop(run);
     gated.open_and_check(gated.start(&cluster, &["--resume"]));
     assert_eq!(gated.project.json(&["diff"]).0["run"], "1");
+    wait_until("the server is clear", || cluster.streams().is_empty());
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_next_worker_clears_what_a_controller_left_that_died_with_all_of_its_workers() {
+    let (gated, cluster) = (Gated::new(), Cluster::start());
+    let (worker, run) = (cluster.worker("a", 1), gated.start(&cluster, &[]));
+    gated.until_waiting(1);
+    drop((run, worker));
+    assert_eq!(cluster.streams().len(), 2);
+    let _next = cluster.worker("b", 1);
     wait_until("the server is clear", || cluster.streams().is_empty());
 }
 

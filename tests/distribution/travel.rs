@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Process, wait_until};
@@ -15,14 +16,23 @@ fn failures(report: &Value) -> [Vec<String>; 2] {
 
 #[test]
 #[ignore = "needs nats-server"]
-fn the_demo_has_the_same_outcomes_on_workers_that_cannot_see_it() {
-    let (project, cluster) = (Project::demo(), Cluster::start());
+fn the_demo_has_the_same_outcomes_on_workers_that_cannot_see_it_and_when_they_and_the_server_fail() {
+    let (project, mut cluster) = (Project::demo(), Cluster::start());
     let _workers = ["a", "b"].map(|name| cluster.blind_worker(name, 2, project.root()));
     let run = ["run", "all", "--versions", "v2,v3", "--fresh"];
     let (local, _) = project.json(&run);
     let (remote, code) = project.json(&[&run[..], &["--nats", &cluster.url]].concat());
     assert_eq!((failures(&remote), code), (failures(&local), 1));
     assert_eq!(cluster.streams(), [""; 0]);
+
+    let [killed, frozen] = ["killed", "frozen"].map(|name| cluster.worker(name, 2));
+    let mut disturbed = Process::start(project.command(&run).args(["--format", "json", "--nats", &cluster.url]));
+    wait_until("the run is under way", || cluster.jobs_queued() > 100);
+    killed.signal(Signal::KILL);
+    frozen.signal(Signal::STOP);
+    cluster.restart();
+    let (code, printed) = disturbed.finish();
+    assert_eq!((failures(&serde_json::from_str(&printed).unwrap()), code), (failures(&local), Some(1)));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
-use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, set_parent_process_death_signal, waitpid};
 use tempfile::TempDir;
 
 use super::project::GRISTMILL;
@@ -56,6 +56,12 @@ impl Process {
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Returns once all of its threads have stopped.
+    pub fn freeze(&self) {
+        self.signal(Signal::STOP);
+        waitpid(Some(Pid::from_child(&self.child)), WaitOptions::UNTRACED).unwrap();
     }
 
     /// Its exit code and its standard output.
@@ -127,6 +133,13 @@ impl Cluster {
     pub fn with_client<T>(&self, work: impl AsyncFnOnce(async_nats::Client) -> T) -> T {
         let runtime = tokio::runtime::Runtime::new().unwrap();
         runtime.block_on(async { work(async_nats::connect(&self.url).await.unwrap()).await })
+    }
+
+    /// By all the runs under way.
+    pub fn jobs_queued(&self) -> u64 {
+        let streams: Vec<_> =
+            self.with_client(async |client| async_nats::jetstream::new(client).streams().try_collect().await.unwrap());
+        streams.iter().filter(|it| it.config.name.starts_with("gristmill")).map(|it| it.state.last_sequence).sum()
     }
 
     /// Object stores are streams too.

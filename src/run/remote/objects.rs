@@ -33,6 +33,10 @@ impl Parcel {
         (Self { hash, inline }, rest)
     }
 
+    pub fn is_inline(&self) -> bool {
+        self.inline.is_some()
+    }
+
     /// `None` if they are in the object store.
     pub fn into_inline(self) -> Result<Option<Vec<u8>>> {
         self.inline.map(|bytes| checked(bytes.into(), &self.hash)).transpose()

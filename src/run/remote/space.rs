@@ -4,11 +4,12 @@ use async_nats::Client;
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::stream::{self, RetentionPolicy, StorageType};
 use async_nats::jetstream::{self, object_store};
+use futures_util::TryStreamExt;
 
 use super::messages::ACK_WAIT;
-use crate::model::{Context, Result};
+use crate::model::{Context, Problem, Result};
 
-const CONSUMER: &str = "workers";
+const PREFIX: &str = "gristmill_";
 
 #[derive(Clone)]
 pub struct Space {
@@ -29,9 +30,16 @@ impl Space {
         Self { id, jetstream: jetstream::new(client.clone()), client }
     }
 
+    /// The ids of the spaces of which the server has any part.
+    pub async fn all(client: &Client) -> Result<Vec<u64>> {
+        let streams = jetstream::new(client.clone()).stream_names().try_collect::<Vec<_>>();
+        let id = |name: &String| u64::from_str_radix(name.trim_start_matches("OBJ_").strip_prefix(PREFIX)?, 16).ok();
+        Ok(streams.await.context("cannot list the streams of the NATS server")?.iter().filter_map(id).collect())
+    }
+
     /// Of the stream, and of the object store.
     pub fn name(&self) -> String {
-        format!("gristmill_{:016x}", self.id)
+        format!("{PREFIX}{:016x}", self.id)
     }
 
     pub fn subject(&self, topic: Topic) -> String {
@@ -54,7 +62,9 @@ impl Space {
             ..Default::default()
         };
         let workers = pull::Config {
-            durable_name: Some(CONSUMER.to_owned()),
+            // A queue that is made again numbers its jobs from 1 again. Under the same name, the late ack of an old job
+            // would remove a new one.
+            durable_name: Some(format!("workers_{:016x}", fastrand::u64(..))),
             ack_wait: ACK_WAIT,
             // The controller bounds the jobs, and counts their tries.
             max_ack_pending: -1,
@@ -66,7 +76,10 @@ impl Space {
     }
 
     pub async fn consumer(&self) -> Result<PullConsumer> {
-        self.jetstream.get_consumer_from_stream(CONSUMER, self.name()).await.context("cannot find the run's queue")
+        const DOING: &str = "cannot find the run's queue";
+        let stream = self.jetstream.get_stream_no_info(self.name()).await.context(DOING)?;
+        let name = stream.consumer_names().try_next().await.context(DOING)?.ok_or_else(|| Problem::new(DOING))?;
+        stream.get_consumer(&name).await.context(DOING)
     }
 
     /// Either part may be gone already.

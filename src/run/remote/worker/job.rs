@@ -9,7 +9,7 @@ use async_nats::jetstream::{AckKind, Message};
 use tokio::sync::SemaphorePermit;
 use tokio::time::sleep;
 
-use super::lease::Term;
+use super::lease::Lease;
 use super::shift::{PAUSE, Settled, Shift, resign};
 use crate::model::{Hash, Problem, Result, Step, Trouble, User};
 use crate::run::remote::messages::{Answer, Ask, BEAT, Harvest, Job, Script, Turn, decode, encode};
@@ -109,13 +109,16 @@ impl Shift {
             let (settled, start, script) = (settled?, self.start(job.start).await?, self.script(&job).await?);
             let (user, steps) =
                 script.into_steps(&job.passwords).ok_or_else(|| Trouble::from(Problem::new("a job lacks a user")))?;
-            let (_seats, term) = self.seats(&job, turn, is_suspect).await?;
+            let (_seats, lease) = self.seats(&job, turn, is_suspect).await?;
             let live = job.is_watched.then(Live::default);
             place.running = Some(job.id);
             self.worker.running.lock().insert(job.id);
             self.lives.lock().extend(live.clone().map(|live| (job.id, live)));
-            let session = self.session(turn, (&settled, &start), (&user, &steps), live.as_ref());
-            if job.has_conflicts { self.under_lease(turn, term, session).await? } else { session.await }
+            let session = self.session((turn, lease.clone()), (&settled, &start), (&user, &steps), live.as_ref());
+            match &lease {
+                Some(lease) => self.under_lease(turn, lease, session).await?,
+                None => session.await,
+            }
         };
         let harvested = harvested.await;
         place.vacate();
@@ -131,13 +134,14 @@ impl Shift {
     /// Dropping it kills the subject. The harvest has no blobs yet.
     async fn session(
         &self,
-        turn: Turn,
+        (turn, lease): (Turn, Option<Lease>),
         (Settled { setup, named }, start): (&Settled, &Start),
         steps: (&User, &[Step]),
         live: Option<&Live>,
     ) -> Result<Harvest, Setback> {
         let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
         let mut sandbox = pool.lease(Some(start), Pace::Crowded).await.map_err(Setback::Unfit)?;
+        sandbox.may_go_on = lease.map(|lease| Box::new(move || lease.holds()) as _);
         loop {
             let begun = Instant::now();
             let observation = observe(&mut sandbox, (setup, start, &self.store), steps, live).await?;
@@ -150,7 +154,7 @@ impl Shift {
                 let outside = self.outside.survey(named, steps.1, &observation);
                 return Ok(Harvest { observation, blobs: Vec::new(), counters, outside });
             }
-            if let refusal @ (Answer::No | Answer::Taken) = self.ask(&Ask::GoOn(turn), false).await {
+            if let refusal @ (Answer::No | Answer::Taken) = self.ask(&Ask::GoOn(turn)).await {
                 return Err(refusal.into());
             }
         }
@@ -170,16 +174,21 @@ impl Shift {
 
     /// Waits for seats, and for the controller's leave where that is needed. A job whose worker was lost runs alone,
     /// so that if it kills this worker too, no other job takes the blame.
-    async fn seats(&self, job: &Job, turn: Turn, is_suspect: bool) -> Result<(SemaphorePermit<'_>, Term), Answer> {
+    async fn seats(
+        &self,
+        job: &Job,
+        turn: Turn,
+        is_suspect: bool,
+    ) -> Result<(SemaphorePermit<'_>, Option<Lease>), Answer> {
         let count = if is_suspect || job.pace == Pace::Quiet { self.worker.settings.jobs } else { 1 };
         loop {
             let seats = self.worker.seats.acquire_many(count as u32).await.expect("the semaphore is never closed");
-            let term = Term::from_now();
-            if !is_suspect && !job.is_repeat && !job.has_conflicts {
-                return Ok((seats, term));
+            let lease = job.has_conflicts.then(Lease::from_now);
+            if !is_suspect && !job.is_repeat && lease.is_none() {
+                return Ok((seats, None));
             }
-            match self.ask(&Ask::Begin { turn, is_suspect }, false).await {
-                Answer::Yes => return Ok((seats, term)),
+            match self.ask(&Ask::Begin { turn, is_suspect }).await {
+                Answer::Yes => return Ok((seats, lease)),
                 refusal @ (Answer::No | Answer::Taken) => return Err(refusal),
                 Answer::Later | Answer::Failed(_) => drop(seats),
             }
@@ -191,11 +200,11 @@ impl Shift {
     async fn hand_in(&self, turn: Turn, harvested: Result<Harvest>) -> Answer {
         let (mut packed, mut failures) = (harvested.and_then(|harvest| self.pack(harvest)), 0);
         loop {
-            let (harvest, is_long) = match &packed {
-                Err(trouble) => (Err(trouble.to_string()), false),
-                Ok((parcel, None, _)) => (Ok(parcel.clone()), false),
+            let harvest = match &packed {
+                Err(trouble) => Err(trouble.to_string()),
+                Ok((parcel, None, _)) => Ok(parcel.clone()),
                 Ok((parcel, Some(bytes), _)) => match self.space.put_object(&parcel.hash, bytes.clone()).await {
-                    Ok(()) => (Ok(parcel.clone()), true),
+                    Ok(()) => Ok(parcel.clone()),
                     Err(trouble) => {
                         failures += 1;
                         packed = if failures < SEND_TRIES { packed } else { Err(trouble) };
@@ -204,7 +213,7 @@ impl Shift {
                     }
                 },
             };
-            match self.ask(&Ask::HandIn { turn, worker: self.worker.id, harvest }, is_long).await {
+            match self.ask(&Ask::HandIn { turn, worker: self.worker.id, harvest }).await {
                 Answer::Yes => {
                     self.delivered.lock().extend(packed.into_iter().flat_map(|(.., blobs)| blobs));
                     return Answer::Yes;

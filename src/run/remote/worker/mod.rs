@@ -52,8 +52,10 @@ pub struct Worker {
     tell: fn(&str),
 }
 
-/// A controller that has called.
+/// A controller that has called, or whose space is on the server.
+#[derive(Default)]
 struct Caller {
+    has_called: bool,
     missed: usize,
     end: CancellationToken,
 }
@@ -71,13 +73,16 @@ impl Worker {
     pub async fn serve(self: Arc<Self>, leave: impl Future<Output = ()>) -> Result<()> {
         let mut calls = self.client.subscribe(CALLS).await.context("cannot listen for runs")?;
         self.client.flush().await.context("cannot listen for runs")?;
+        // A controller may have crashed while no worker was there to clear up after it.
+        let mut callers: HashMap<_, _> =
+            Space::all(&self.client).await?.into_iter().map(|id| (id, Caller::default())).collect();
         let WorkerSettings { server, name, jobs, .. } = &self.settings;
         (self.tell)(&format!(
             "{} is ready at {server}, for {} at once",
             text::visible(name),
             text::counted(*jobs, "session")
         ));
-        let (mut callers, mut beats, mut leave) = (HashMap::new(), interval(BEAT), std::pin::pin!(leave));
+        let (mut beats, mut leave) = (interval(BEAT), std::pin::pin!(leave));
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
@@ -134,8 +139,8 @@ impl Worker {
             return callers.remove(&call.space).into_iter().for_each(|caller| caller.end.cancel());
         }
         let space = Space::new(call.space, self.client.clone());
-        let is_new = !callers.contains_key(&call.space);
-        let caller = callers.entry(call.space).or_insert_with(|| Caller { missed: 0, end: CancellationToken::new() });
+        let caller = callers.entry(call.space).or_default();
+        let is_new = !std::mem::replace(&mut caller.has_called, true);
         caller.missed = 0;
         let refusal = Kind::here().mismatch(&call.kind);
         let refusal =

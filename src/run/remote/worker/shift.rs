@@ -26,8 +26,10 @@ use crate::store::Store;
 
 /// How long to wait before asking again, of a server or a controller that did not answer.
 pub const PAUSE: Duration = Duration::from_millis(250);
-/// An answer may have to wait for the upload of a large file.
-const TRANSFER: Duration = Duration::from_secs(300);
+/// An upload goes on though the worker that asked for it asks again.
+const UPLOAD: Duration = Duration::from_secs(10);
+/// A large result is sent again if its answer does not come.
+const DOWNLOAD: Duration = Duration::from_secs(300);
 const PARALLEL_FETCHES: usize = 16;
 const FETCH_TRIES: usize = 12;
 
@@ -132,8 +134,13 @@ impl Shift {
     }
 
     /// Asks once. Silence counts as `Later`.
-    pub async fn ask(&self, ask: &Ask, is_transfer: bool) -> Answer {
-        request(&self.space, ask, if is_transfer { TRANSFER } else { 2 * BEAT }).await
+    pub async fn ask(&self, ask: &Ask) -> Answer {
+        let patience = match ask {
+            Ask::Offer(_) => UPLOAD,
+            Ask::HandIn { harvest: Ok(parcel), .. } if !parcel.is_inline() => DOWNLOAD,
+            _ => 2 * BEAT,
+        };
+        request(&self.space, ask, patience).await
     }
 
     /// From the cache, or else from the controller, into the cache.
@@ -150,7 +157,7 @@ impl Shift {
     pub async fn download(&self, hash: Hash) -> Result<Vec<u8>> {
         let mut failures = 0;
         loop {
-            let trouble = match self.ask(&Ask::Offer(hash), true).await {
+            let trouble = match self.ask(&Ask::Offer(hash)).await {
                 Answer::Yes => match self.space.get_object(&hash).await {
                     Ok(bytes) => return Ok(bytes),
                     Err(trouble) => Some(trouble),
