@@ -253,6 +253,17 @@ fn a_run_is_refused_if_its_configurations_would_mean_nothing() {
 }
 
 #[test]
+fn a_run_and_a_check_report_what_is_wrong_with_the_model() {
+    let project = lamps();
+    project.write("specs/lamps.pict", format!("{LAMPS}[level] < 2;\n"));
+    assert_contains(&project.gristmill(&["run", "name", "--sample", "1"]).stderr, "no row can hold level=2");
+    assert_contains(&project.gristmill(&["check", "--no-run"]).stdout, "no row can hold level=2");
+    project.write("specs/lamps.pict", format!("{LAMPS}[level] < 1;\n[level] > 1;\n"));
+    let output = project.gristmill(&["check", "--no-run"]);
+    assert_eq!((output.code, output.stderr.contains("no row can meet these constraints")), (2, true));
+}
+
+#[test]
 fn a_study_compares_the_samples_and_the_orders() {
     let project = lamps();
     let (study, code) = project.write("studies/s.toml", "configurations = true\nseeds = [0]").json(&["study", "s"]);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 
+use super::sample::warn_of_unreachable;
 use crate::model::{Problem, Result};
 use crate::run::{Configurable, Engine, Request};
 use crate::triage::{Priority, SampleChoice, SampleKind, Weighting};
@@ -38,9 +39,9 @@ impl Configuring {
     }
 
     pub async fn apply(&self, engine: &Arc<Engine>, request: Request) -> Result<Request> {
-        let Some(kind) = self.sample.clone() else {
-            return self.in_one(&Configurable::load(&engine.workspace)?, request);
-        };
+        let configurable = Configurable::load(&engine.workspace)?;
+        let Some(kind) = self.sample.clone() else { return self.in_one(&configurable, request) };
+        warn_of_unreachable(&configurable.model);
         if self.regenerate && kind != SampleKind::Covering(2) {
             return Err(Problem::new("`--regenerate` builds a pairwise sample").hint("use `--sample pairwise`").into());
         }

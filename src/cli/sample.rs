@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::context::{Invocation, tell};
 use crate::model::text::{counted, visible, visible_lines};
-use crate::model::{Context, Result, limits};
+use crate::model::{Context, Problem, Result, limits};
 use crate::report::{Status, json};
 use crate::spec::covering::{self, Covering, Effort, Sampling};
 use crate::spec::model::Model;
@@ -41,13 +41,19 @@ pub(super) struct Sample {
     random: bool,
 }
 
-pub(super) fn strength() -> RangedU64ValueParser<usize> {
+fn strength() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=limits::STRENGTH as u64)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=1e7).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, from 0 to 10000000")
+}
+
+pub(super) fn warn_of_unreachable(model: &Model) -> Vec<Problem> {
+    let warnings = model.unreachable_values();
+    warnings.iter().for_each(|warning| tell(&format!("warning: {}", visible_lines(warning.to_string()))));
+    warnings
 }
 
 impl Sample {
@@ -59,8 +65,7 @@ impl Sample {
         let effort = self.steps.map_or(Effort::Time(self.seconds), Effort::Steps);
         let sampling =
             Sampling { strength: self.strength, seed: self.seed, effort, required: required.unwrap_or_default() };
-        let warnings = model.unreachable_values();
-        warnings.iter().for_each(|warning| tell(&format!("warning: {}", visible_lines(warning.to_string()))));
+        let warnings = warn_of_unreachable(&model);
 
         // A thread that nothing waits for at exit, so that an interrupt ends the command at once.
         let (sender, receiver) = tokio::sync::oneshot::channel();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::compare::{Contents, MaskUse};
 use crate::model::{Ending, Input, Location, Mask, Problem, Result, Test, Trouble};
-use crate::run::{Engine, Options, Reuse};
+use crate::run::{Configurable, Engine, Options, Reuse};
 use crate::store::Store;
 use crate::subject::{Subject, locate};
 use crate::workspace::{CONFIG_FILE, Workspace};
@@ -37,6 +37,11 @@ pub async fn check(
             Ok(subject) => subjects.push(Arc::new(subject)),
             Err(trouble) => checkup.add(trouble),
         }
+    }
+    match workspace.config.configurations.as_ref().map(|_| Configurable::load(workspace)) {
+        Some(Ok(configurable)) => checkup.warnings.extend(configurable.model.unreachable_values()),
+        Some(Err(trouble)) => checkup.add(trouble),
+        None => {}
     }
     if may_run && workspace.config_problems.is_empty() {
         checkup.try_versions(workspace, &subjects, on_build).await.unwrap_or_else(|trouble| checkup.add(trouble));
