@@ -51,7 +51,7 @@ pub fn napfd(order: &[&BTreeSet<usize>], faults: usize, budget: usize) -> f64 {
     share - percentage(places.iter().sum(), faults * budget) + share / (2 * budget) as f64
 }
 
-/// The two-sided p-value of Wilcoxon's rank-sum test. `None` where all values are the same.
+/// The two-sided p-value of Wilcoxon's rank-sum test. `None` where all values are the same, or one side has none.
 pub fn rank_sum(one: &[f64], other: &[f64]) -> Option<f64> {
     let varies = one.iter().chain(other).any(|value| Some(value) != one.first());
     let tested =

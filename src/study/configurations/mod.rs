@@ -128,17 +128,21 @@ impl Study<'_> {
 
         let samples = self.samples.each_ref().map(|(sample, configurations)| {
             let (matrices, found) = (configurations.iter().map(matrix).collect_vec(), found(configurations));
+            // Shares of no faults mean nothing, and nor does the number of configurations that it takes to find none.
+            let matrices = if faults > 0 { matrices } else { Vec::new() };
+            let faults_found = found.iter().flatten().unique().count();
+            let orders = if faults_found > 0 { self.shuffles(&found) } else { Vec::new() };
             let couples = || matrices.iter().tuple_combinations();
             let covered = configurations.iter().filter_map(|it| blocks.get(it));
             SampleFigures {
                 sample: (*sample).to_owned(),
                 configurations: configurations.len(),
-                faults_found: found.iter().flatten().unique().count(),
+                faults_found,
                 bc: covered.map(|(blocks, count)| metrics::percentage(blocks.len(), *count)).collect(),
                 fc: matrices.iter().map(|matrix| metrics::coverage(matrix, faults)).collect(),
                 caf: couples().map(|(one, other)| metrics::across_faults(one, other, faults)).collect(),
                 cat: couples().map(|(one, other)| metrics::across_tests(one, other, tests)).collect(),
-                ncf: self.shuffles(&found).iter().map(|order| metrics::needed(order) as f64).collect(),
+                ncf: orders.iter().map(|order| metrics::needed(order) as f64).collect(),
             }
         });
         let budgets =

@@ -43,7 +43,7 @@ impl PairFigures {
     /// Rows of harmless text that fit in `columns`.
     pub(super) fn boxes(&self, columns: usize) -> Vec<Row> {
         let mut rows = Vec::new();
-        for Plot { title, top, boxes } in self.plots().filter(|plot| self.faults > 0 && !plot.boxes.is_empty()) {
+        for Plot { title, top, boxes } in self.plots().filter(|plot| !plot.boxes.is_empty()) {
             rows.extend(rows.is_empty().then(|| Row::Heading(format!("{}: least, median and most", self.title()))));
             rows.push(Row::Quiet(format!("{title}, from 0 to {top}")));
             rows.extend(boxes.into_iter().map(|(sample, five)| Row::Bar {
@@ -85,16 +85,18 @@ impl Comparison {
 
     fn draw(&self, svg: &mut String) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
         // With no instrumented build, no pair has a plot of blocks.
-        let rows = self.pairs.iter().map(|pair| (pair, pair.plots().filter(|it| !it.boxes.is_empty()).collect_vec()));
-        let rows = rows.collect_vec();
-        let columns = rows.iter().map(|(_, plots)| plots.len()).max().unwrap_or(1);
-        let root = SVGBackend::with_string(svg, (300 * columns as u32, 260 * rows.len() as u32)).into_drawing_area();
+        let rows = self.pairs.iter().map(|pair| pair.plots().collect_vec()).collect_vec();
+        let columns =
+            (0..METRICS.len()).filter(|it| rows.iter().any(|plots| !plots[*it].boxes.is_empty())).collect_vec();
+        let width = columns.len().max(1);
+        let root = SVGBackend::with_string(svg, (300 * width as u32, 260 * rows.len() as u32)).into_drawing_area();
         root.fill(&WHITE)?;
-        let panels = root.split_evenly((rows.len(), columns));
-        let placed = panels.chunks(columns).zip(rows).flat_map(|(panels, (pair, plots))| {
-            panels[columns - plots.len()..].iter().zip(plots).map(move |(panel, plot)| (panel, pair, plot))
-        });
-        for (panel, pair, Plot { title, top, boxes }) in placed {
+        let plots = self.pairs.iter().zip(&rows).cartesian_product(&columns).map(|((pair, row), it)| (pair, &row[*it]));
+        for (panel, (pair, Plot { title, top, boxes })) in root.split_evenly((rows.len(), width)).iter().zip(plots) {
+            if boxes.is_empty() {
+                panel.titled(&format!("{}: nothing to plot", pair.title()), ("sans-serif", 16))?;
+                continue;
+            }
             let mut chart = ChartBuilder::on(panel)
                 .caption(format!("{}: {title}", pair.title()), ("sans-serif", 16))
                 .margin(10)

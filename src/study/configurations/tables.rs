@@ -19,7 +19,7 @@ impl PairFigures {
         }));
         if self.faults > 0 {
             let [fc, ncf] =
-                [self.p_fc, self.p_ncf].map(|it| it.map_or("all equal".to_owned(), |it| format!("p = {it:.4}")));
+                [self.p_fc, self.p_ncf].map(|it| it.map_or("nothing to test".to_owned(), |it| format!("p = {it:.4}")));
             rows.push(Row::Quiet("Wilcoxon rank-sum, array against random".to_owned()));
             rows.push(Row::Text(format!("{:>9}  {fc}", "FC")));
             rows.push(Row::Text(format!("{:>9}  {ncf}", "NCF")));
