@@ -165,6 +165,19 @@ fn a_verdict_reaches_other_configurations_only_if_the_change_was_in_all() {
 }
 
 #[test]
+fn a_bug_known_in_all_configurations_is_fixed_once_it_is_gone_from_all() {
+    let project = lamps();
+    project.write("old/lib.sh", "say() { echo ok; }").write("new/lib.sh", "say() { echo bad; }").grain("say", "say\n");
+    let fixed = || run(&project, &["say", "--sample", "1"]).0["pairs"][0]["fixed"].take();
+    assert_eq!(fixed(), json!([]));
+    assert_eq!(project.gristmill(&["verdict", "known", "--group", "1"]).code, 0);
+    project.write("new/lib.sh", "say() { [ $L_shade = red ] && echo bad || echo ok; }");
+    assert_eq!(fixed(), json!([]));
+    project.write("new/lib.sh", "say() { echo ok; }");
+    assert_eq!(fixed()[0]["tests"], json!(["say.gr"]));
+}
+
+#[test]
 fn values_reach_the_subject_as_text_by_every_way_and_only_where_a_version_has_them() {
     let project = Project::shell("", "");
     project.grain("show", "printf '[%s]' \"$@\" \"$TONE\"; cat ~/.config/rc etc/rc 2>/dev/null; echo\n");

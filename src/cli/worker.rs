@@ -32,10 +32,9 @@ impl Worker {
     pub async fn execute(self) -> Result<Status> {
         let mut interrupts = Interrupts::new()?;
         let homeless = || Problem::new("there is no home folder for the cache").hint("name a folder with --cache");
-        let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         let settings = WorkerSettings {
             server: self.nats,
-            name: self.name.unwrap_or_else(|| format!("{}/{}", host.trim(), std::process::id())),
+            name: self.name.unwrap_or_else(|| format!("{}/{}", crate::session::host_name(), std::process::id())),
             jobs: self.jobs.unwrap_or_else(Pool::default_jobs),
             cache: self.cache.or_else(default_cache).ok_or_else(homeless)?,
         };

@@ -14,6 +14,7 @@ mod scan;
 mod server;
 mod setup;
 mod shell;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives every kind of answer"))]
 mod system;
 mod terminal;
 mod wire;
@@ -29,3 +30,4 @@ pub use sandbox::{Sandbox, Start, check_startable, state_after};
 pub use scan::read_fixture;
 pub use setup::{SYSTEM_PATH, Setup, find_program};
 pub use shell::{Printed, last_lines};
+pub use system::{clock, host_name};

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
-use rustix::fs::StatVfsMountFlags;
 
 use super::data_dir::{self, DataDir};
 use super::keeper::Keeper;
 use super::scan::{ROOT, ScanError};
+use super::system::SYSTEM;
 use super::{Setup, namespace, ports};
 use crate::model::{Changes, Context, Entry, Globs, Hash, Period, Placeholder, Places, Problem, Result, StartState};
 use crate::store::Store;
@@ -23,15 +23,8 @@ const INPUTRC: &str = "set disable-completion on\nset enable-bracketed-paste off
 /// Where sandboxes are made: in `TMPDIR` if the tester set it, or else in memory if there is plenty.
 static PARENT: LazyLock<PathBuf> = LazyLock::new(|| {
     const PLENTY: u64 = 4 << 30;
-    let memory = Path::new("/dev/shm");
-    let is_fit = |it: rustix::fs::StatVfs| {
-        it.f_bavail * it.f_frsize >= PLENTY
-            && !it.f_flag.intersects(StatVfsMountFlags::NOEXEC | StatVfsMountFlags::RDONLY)
-    };
-    let parent = match std::env::var_os("TMPDIR") {
-        None if rustix::fs::statvfs(memory).is_ok_and(is_fit) => memory.to_owned(),
-        _ => std::env::temp_dir(),
-    };
+    let memory = SYSTEM.memory_folder(PLENTY).filter(|_| std::env::var_os("TMPDIR").is_none());
+    let parent = memory.unwrap_or_else(std::env::temp_dir);
     parent.canonicalize().unwrap_or(parent)
 });
 

@@ -1,6 +1,6 @@
 //! Where differences stand under the tester's verdicts, and what a new verdict would cover.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::{self, Display};
 
 use itertools::Itertools;
@@ -155,22 +155,34 @@ pub struct Fixed {
 pub fn fixed(plan: &Plan, results: &[TestResult], verdicts: &Verdicts) -> Vec<Fixed> {
     let mut fixed: Vec<(&Decision, usize, Vec<String>)> = Vec::new();
     let is_compared = |it: &&TestResult| matches!(it.outcome, Outcome::Same | Outcome::Noisy | Outcome::Differs);
-    for result in results.iter().filter(is_compared).filter(|_| !plan.is_single()) {
-        for decision in verdicts.about(&result.name).filter(|decision| decision.verdict == Verdict::Known) {
-            let bug: &BTreeSet<Fingerprint> = &decision.tests[&result.name];
-            let has = |list: fn(&Signature) -> &Vec<Fingerprint>| {
-                result.signatures.iter().flat_map(list).any(|it| bug.contains(it))
-            };
-            let is_against_good = plan.versions.get(result.pair).map(identity) == decision.absent_in.as_deref();
-            // A bug that has turned into something new is not gone.
-            let is_explained = result.outcome != Outcome::Differs || verdict_of(result, verdicts).is_some();
-            if has(|it| &it.reversals) || (is_against_good && is_explained && !has(|it| &it.fingerprints)) {
-                match fixed.iter_mut().find(|(known, pair, _)| std::ptr::eq(*known, decision) && *pair == result.pair) {
-                    Some((.., tests)) => tests.push(result.name.clone()),
-                    None => fixed.push((decision, result.pair, vec![result.name.clone()])),
-                }
+    // A verdict on the test alone holds in every configuration, so the bug must be gone from all that were run.
+    let compared = || results.iter().filter(is_compared).filter(|_| !plan.is_single());
+    let under_names =
+        compared().flat_map(|it| [&*it.name, it.test_name()].into_iter().dedup().map(move |name| (name, it)));
+    let known = |name| verdicts.about(name).filter(|decision| decision.verdict == Verdict::Known);
+    let mut judged: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (name, result) in under_names.filter(|(name, _)| known(name).next().is_some()) {
+        judged.entry((result.pair, name)).or_default().push(result);
+    }
+    for ((pair, name), results) in judged {
+        let is_gone = |decision: &&Decision| results.iter().all(|it| lacks(it, (decision, name), plan, verdicts));
+        for decision in known(name).filter(is_gone) {
+            match fixed.iter_mut().find(|(known, its_pair, _)| std::ptr::eq(*known, decision) && *its_pair == pair) {
+                Some((.., tests)) => tests.push(name.to_owned()),
+                None => fixed.push((decision, pair, vec![name.to_owned()])),
             }
         }
     }
     fixed.into_iter().map(|(decision, pair, tests)| Fixed { pair, decision: decision.clone(), tests }).collect()
+}
+
+/// Whether `result` shows that the bug which `decision` has under `name` is gone.
+fn lacks(result: &TestResult, (decision, name): (&Decision, &str), plan: &Plan, verdicts: &Verdicts) -> bool {
+    let has = |list: fn(&Signature) -> &Vec<Fingerprint>| {
+        result.signatures.iter().flat_map(list).any(|it| decision.tests[name].contains(it))
+    };
+    let is_against_good = plan.versions.get(result.pair).map(identity) == decision.absent_in.as_deref();
+    // A bug that has turned into something new is not gone.
+    let is_explained = result.outcome != Outcome::Differs || verdict_of(result, verdicts).is_some();
+    has(|it| &it.reversals) || (is_against_good && is_explained && !has(|it| &it.fingerprints))
 }

@@ -5,7 +5,7 @@
 #[cfg(target_os = "linux")]
 mod linux;
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, TcpStream};
@@ -15,6 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, OnceLock};
+use std::time::{Duration, UNIX_EPOCH};
 
 use nix::sys::signal::{SigHandler, SigSet, Signal};
 use rustix::fs::OFlags;
@@ -94,6 +95,10 @@ pub(super) enum Mapping {
 }
 
 pub(super) trait System: Sync {
+    fn clock(&self) -> Duration {
+        UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
     /// The program to start as a keeper.
     fn own_program(&self) -> io::Result<PathBuf> {
         std::env::current_exe()
@@ -180,6 +185,11 @@ pub(super) trait System: Sync {
         Ok(ours)
     }
 
+    /// A folder in memory that has `room` bytes free, and in which programs may run.
+    fn memory_folder(&self, _room: u64) -> Option<PathBuf> {
+        None
+    }
+
     fn mapping(&self, _folder: &Path) -> io::Result<Mapping> {
         Ok(Mapping::Unnoticed)
     }
@@ -207,6 +217,18 @@ pub(super) static SYSTEM: LazyLock<&dyn System> = LazyLock::new(|| {
     }
     &Portable
 });
+
+/// The time by a clock that goes on while the machine is suspended.
+pub fn clock() -> Duration {
+    SYSTEM.clock()
+}
+
+pub fn host_name() -> String {
+    let mut name = [0_u8; 256];
+    // SAFETY: the buffer is longer than the length that is given, so it always ends in a zero byte.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+}
 
 /// Signals a process, and its group if it leads one. False if the process could not be signalled.
 pub(super) fn signal_group(pid: Pid, signal: i32) -> bool {

@@ -6,28 +6,24 @@ use std::task::Poll;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::time::{ClockId, clock_gettime};
 use tokio::time::sleep;
 
 use super::shift::{PAUSE, Shift};
 use crate::run::remote::messages::{Answer, Ask, BEAT, LEASE, Turn};
+use crate::session::clock;
 
 /// When it ends, by a clock that goes on while the machine is suspended.
 #[derive(Clone)]
 pub struct Lease(Arc<Mutex<Duration>>);
 
-fn now() -> Duration {
-    clock_gettime(ClockId::Boottime).try_into().unwrap_or_default()
-}
-
 impl Lease {
     /// To be made before asking, so that it ends here sooner than on the controller.
     pub fn from_now() -> Self {
-        Self(Arc::new(Mutex::new(now() + LEASE)))
+        Self(Arc::new(Mutex::new(clock() + LEASE)))
     }
 
     fn left(&self) -> Option<Duration> {
-        self.0.lock().checked_sub(now())
+        self.0.lock().checked_sub(clock())
     }
 
     pub fn holds(&self) -> bool {
@@ -43,7 +39,7 @@ impl Shift {
         let renewing = async {
             sleep(BEAT).await;
             loop {
-                let asked = now();
+                let asked = clock();
                 match self.ask(&Ask::GoOn(turn)).await {
                     Answer::Yes => {
                         *lease.0.lock() = asked + LEASE;

@@ -9,6 +9,7 @@ use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use nix::fcntl::OFlag;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawn};
@@ -20,6 +21,11 @@ use super::{Activity, Attention, Listener, Mapping, Pid, Spawn, System};
 pub(super) struct Linux;
 
 impl System for Linux {
+    /// Nobody can set this one.
+    fn clock(&self) -> Duration {
+        rustix::time::clock_gettime(rustix::time::ClockId::Boottime).try_into().unwrap_or_default()
+    }
+
     /// This name keeps working when the binary is replaced while it runs.
     fn own_program(&self) -> io::Result<PathBuf> {
         Ok("/proc/self/exe".into())
@@ -82,6 +88,12 @@ impl System for Linux {
     fn open_terminal(&self) -> io::Result<OwnedFd> {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC | OFlags::NONBLOCK;
         Ok(rustix::fs::open("/dev/ptmx", flags, Mode::empty())?)
+    }
+
+    fn memory_folder(&self, room: u64) -> Option<PathBuf> {
+        let (folder, unfit) = (Path::new("/dev/shm"), StatVfsMountFlags::NOEXEC | StatVfsMountFlags::RDONLY);
+        let mount = rustix::fs::statvfs(folder).ok()?;
+        (mount.f_bavail * mount.f_frsize >= room && !mount.f_flag.intersects(unfit)).then(|| folder.to_owned())
     }
 
     fn mapping(&self, folder: &Path) -> io::Result<Mapping> {
