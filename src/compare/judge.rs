@@ -190,11 +190,17 @@ impl<'a> Walk<'a> {
         };
         let mask =
             |(sample, text): (&mut Masker, _)| if is_ruled { sample.mask(text, site) } else { Masked::unchanged(text) };
-        let mut masked = self.samples.iter_mut().zip(texts).map(mask);
-        let reference = masked.next().unwrap_or_default();
+        // Most reruns of the old version repeat the reference, and a long text is costly to mask.
+        let repeats: Vec<_> = texts.iter().skip(1).map(|text| self.skips_equal && *text == texts[0]).collect();
+        let mut samples = self.samples.iter_mut().zip(texts);
+        let reference = samples.next().map(mask).unwrap_or_default();
         let tolerances: Vec<_> =
             self.comparer.rules.tolerances.iter().filter(|it| is_ruled && site.is_in(&it.scope)).collect();
-        let others: Vec<_> = masked.map(|sample| conformed(&reference, sample, &tolerances)).collect();
+        let conform = |(sample, repeats)| match repeats {
+            true => reference.text.clone(),
+            false => conformed(&reference, mask(sample), &tolerances),
+        };
+        let others: Vec<_> = samples.zip(repeats).map(conform).collect();
         let texts: Vec<_> = [reference.text].into_iter().chain(others).collect();
 
         let olds = self.olds;

@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use crate::model::{Context, Problem, Result, Trouble};
 
 /// SQLite's `user_version`. It covers the tables, and the types that blobs and rows encode.
-const FORMAT: i64 = 1;
+const FORMAT: i64 = 2;
 
 const TABLES: &str = "
     CREATE TABLE blobs (hash BLOB NOT NULL UNIQUE, base BLOB, size INTEGER NOT NULL, packed BLOB NOT NULL);
@@ -44,8 +44,12 @@ pub(super) fn open(file: &Path) -> Result<Connection> {
         format => format,
     };
     if format != FORMAT {
-        let cause = format!("{} has format {format}, which is newer than this Gristmill's {FORMAT}", file.display());
-        return Err(Problem::new(cause).hint("upgrade Gristmill; the store was left untouched").into());
+        let (age, hint) = match format > FORMAT {
+            true => ("newer", "upgrade Gristmill; the store was left untouched"),
+            false => ("older", "no release wrote that format; move the file away to start a new store"),
+        };
+        let cause = format!("{} has format {format}, which is {age} than this Gristmill's {FORMAT}", file.display());
+        return Err(Problem::new(cause).hint(hint).into());
     }
     // With a write-ahead log this survives any crash of the program, and a power cut loses only the last batches.
     database.pragma_update(None, "synchronous", "NORMAL").map_err(trouble)?;
