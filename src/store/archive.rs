@@ -18,7 +18,7 @@ use crate::model::{Context, Entry, Hash, Observation, Outcome, Problem, Result, 
 
 const MAGIC: &[u8] = b"gristmill run ";
 /// It covers the manifest, and the types that blobs encode.
-const FORMAT: &[u8] = b"1\n";
+const FORMAT: &[u8] = b"2\n";
 const LARGEST_RECORD: usize = 512 << 20;
 const LARGEST_TOTAL: u64 = 16 << 30;
 const MOST_SAMPLES: usize = 1024;
