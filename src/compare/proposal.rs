@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use regex::bytes::RegexBuilder;
 use toml_edit::Value;
 
 use super::Part;
 use super::edits::Form;
 use super::evidence::Shape;
-use super::mask::Site;
+use super::mask::{Site, matches};
 use super::noise::Judgement;
 use super::render::INPUT_MARK;
 use crate::model::Observation;
@@ -20,6 +21,13 @@ pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, sit
     if judgement.is_reordering {
         return scope(site).map(|scope| format!("[[unordered]]\n{scope}")).into_iter().collect();
     }
+    // With little around it, a mask can also fit text that is steady, and a regression could hide there.
+    let hides_only_noise = |pattern: &str| {
+        let is_noise =
+            |at: Range<usize>| judgement.places.iter().any(|it| it.range.start < at.end && at.start < it.range.end);
+        let pattern = RegexBuilder::new(pattern).multi_line(true).build();
+        pattern.is_ok_and(|pattern| matches(&pattern, reference).all(is_noise))
+    };
     let mut after = 0;
     let mut proposals = Vec::new();
     for (index, place) in judgement.places.iter().enumerate() {
@@ -29,7 +37,9 @@ pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, sit
             Form::Binary => {
                 scope(site).filter(|_| start < end).map(|scope| format!("[[mask]]\nbytes = [{start}, {end}]\n{scope}"))
             }
-            Form::Text => text_mask(reference, after..before, start..end, place.shape, site),
+            Form::Text => text_mask(reference, after..before, start..end, place.shape, site)
+                .filter(|mask| hides_only_noise(&mask.pattern))
+                .map(|mask| mask.toml),
         };
         proposals.extend(proposal.filter(|proposal| !proposals.contains(proposal)));
         if proposals.len() > MOST_PROPOSALS {
@@ -50,11 +60,16 @@ pub fn mask_for(
     new_value: &[u8],
 ) -> Option<String> {
     let shape = Shape::of_all(&[&old[old_range.clone()], new_value]);
-    text_mask(old, 0..old.len(), old_range, shape, super::judge::site(observation, part))
+    text_mask(old, 0..old.len(), old_range, shape, super::judge::site(observation, part)).map(|mask| mask.toml)
+}
+
+struct TextMask {
+    pattern: String,
+    toml: String,
 }
 
 /// A mask for `place`, which takes its surroundings from the steady bytes `within`.
-fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, shape: Shape, site: Site) -> Option<String> {
+fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, shape: Shape, site: Site) -> Option<TextMask> {
     const BEFORE: usize = 24;
     const AFTER: usize = 12;
     // Surroundings end at the line's end, and at labels, which the subject never printed.
@@ -77,8 +92,8 @@ fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, shape: Shap
     // With words around it, a mask is particular enough to serve every grain.
     let has_words = before.chars().chain(after.chars()).filter(|it| it.is_alphabetic()).count() >= 4;
     let scope = if has_words && !matches!(site, Site::File(_)) { String::new() } else { scope(site)? };
-    let pattern = if pattern.contains('\'') { Value::from(pattern).to_string() } else { format!("'{pattern}'") };
-    Some(format!("[[mask]]\npattern = {pattern}\n{scope}"))
+    let quoted = if pattern.contains('\'') { Value::from(&pattern).to_string() } else { format!("'{pattern}'") };
+    Some(TextMask { toml: format!("[[mask]]\npattern = {quoted}\n{scope}"), pattern })
 }
 
 fn scope(site: Site) -> Option<String> {

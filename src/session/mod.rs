@@ -30,4 +30,4 @@ pub use sandbox::{Sandbox, Start, check_startable, state_after};
 pub use scan::read_fixture;
 pub use setup::{SYSTEM_PATH, Setup, find_program};
 pub use shell::{Printed, last_lines};
-pub use system::{clock, host_name};
+pub use system::{clock, hasten_thread, host_name};

@@ -130,6 +130,7 @@ pub(super) async fn drive(mut workbench: Workbench) -> Result<Status> {
 }
 
 async fn run(workbench: &mut Workbench) -> io::Result<()> {
+    crate::session::hasten_thread();
     let mut signals = Signals::listen()?;
     let mut terminal = Terminal::new()?;
     let mut inputs = EventStream::new();

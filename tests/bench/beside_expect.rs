@@ -6,7 +6,7 @@ use gristmill::model::{Ending, Observation, Sent};
 use gristmill::store::Store;
 use gristmill::workspace::Workspace;
 
-use crate::measure::{Cost, best_of, bytes_below, cost_of, own_share, show_beside};
+use crate::measure::{Cost, best_of, bytes_below, cost_of, cost_with_own_share, show_beside};
 use crate::mutants::{BASE, Mutator};
 use crate::peer::{Dialogue, Peer};
 use crate::project::Project;
@@ -53,20 +53,18 @@ fn compare(project: &Project, pair: [&str; 2], dialogue: &Dialogue) -> Cost {
     // This also builds the versions, which is left out on both sides.
     project.gristmill(&["run", "all", "--versions", &versions]);
     let (peer, grains) = (Peer::after_run(project, pair, dialogue), many_grains(project));
-    assert_eq!(project.gristmill(&["gc", "--keep", "0"]).code, 0);
-    let workers = peer.best_workers(&grains[..TESTS / 10]);
+    let workers = peer.best_workers(&grains[..TESTS / 20]);
     let run = |more: &[&str]| project.command(&[&["run", "many/*", "--versions", &versions], more].concat());
 
-    let share = own_share(run(&["--fresh"]));
+    // The store is measured with only this run in it.
+    std::fs::remove_file(project.path(".gristmill/store.db")).unwrap();
+    let (fresh, share) = cost_with_own_share(run(&[]));
     let stored = bytes_below(&project.path(".gristmill")) - bytes_below(&project.path(".gristmill/builds"));
     println!("{} → {}: {}", pair[0], pair[1], project.json(&["report"]).0["pairs"][0]["counts"]);
-    let tries: [_; 2] =
-        std::array::from_fn(|_| [peer.run(&grains, workers), cost_of([run(&["--fresh"])]), cost_of([run(&[])])]);
-    let [expect, fresh, cached] =
-        [0, 1, 2].map(|it| tries.iter().map(|costs| costs[it]).min_by_key(|it| it.wall).unwrap());
+    let expect = peer.run(&grains, workers);
     println!("  Expect, {workers:2} workers     {expect}");
     show_beside("nothing cached", fresh, expect);
-    show_beside("the old side cached", cached, expect);
+    show_beside("the old side cached", cost_of([run(&[])]), expect);
     println!("  Gristmill's own CPU, keepers included, is {:.0}% of the subject's", 100.0 * share);
     let (stored, saved) = (stored as f64 / 1e6, peer.saved_bytes() as f64 / 1e6);
     println!("  stored {stored:.1} MB, and the peer {saved:.0} MB: {:.0}× smaller", saved / stored);

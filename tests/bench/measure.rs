@@ -23,8 +23,14 @@ impl std::fmt::Display for Cost {
 /// Runs the commands side by side. Exit code 1, which means differences, is no failure.
 pub fn cost_of(commands: impl IntoIterator<Item = Command>) -> Cost {
     let begun = Instant::now();
-    let start = |mut command: Command| command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let children: Vec<Child> = commands.into_iter().map(start).collect();
+    wait_for(commands.into_iter().map(start).collect(), begun)
+}
+
+fn start(mut command: Command) -> Child {
+    command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+fn wait_for(children: Vec<Child>, begun: Instant) -> Cost {
     let mut cost = Cost::default();
     for child in children {
         let (mut status, mut usage) = (0, std::mem::MaybeUninit::<libc::rusage>::zeroed());
@@ -54,9 +60,9 @@ pub fn show_beside(title: &str, cost: Cost, peer: Cost) {
     println!("  {title:22} {cost}   {:.2}× as fast", peer.wall.div_duration_f64(cost.wall));
 }
 
-/// Runs Gristmill, and gives the processor time of it and its keepers over that of the processes that they started.
-pub fn own_share(mut command: Command) -> f64 {
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+/// Runs Gristmill. Also gives the processor time of it and its keepers, over that of the processes that they started.
+pub fn cost_with_own_share(command: Command) -> (Cost, f64) {
+    let (begun, child) = (Instant::now(), start(command));
     // Its own ticks, and those of the children that it has reaped.
     let ticks = |pid: &str| {
         let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
@@ -64,7 +70,8 @@ pub fn own_share(mut command: Command) -> f64 {
         fields.chunks(2).map(|pair| pair.iter().sum()).collect::<Vec<f64>>().try_into().unwrap_or([0.0; 2])
     };
     let (pid, mut fullest) = (child.id().to_string(), [0.0; 2]);
-    while child.try_wait().unwrap().is_none() {
+    let waiting = std::thread::spawn(move || wait_for(vec![child], begun));
+    while !waiting.is_finished() {
         let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
         let keepers: String =
             threads.filter_map(|it| std::fs::read_to_string(it.path().join("children")).ok()).collect();
@@ -73,7 +80,7 @@ pub fn own_share(mut command: Command) -> f64 {
         fullest = if now[1] > fullest[1] { now } else { fullest };
         std::thread::sleep(Duration::from_millis(100));
     }
-    fullest[0] / fullest[1]
+    (waiting.join().unwrap(), fullest[0] / fullest[1])
 }
 
 pub fn bytes_below(folder: &Path) -> u64 {

@@ -78,3 +78,13 @@ fn a_proposed_mask_is_adopted_only_on_request() {
     assert_eq!(project.read("gristmill.toml"), format!("{before}\n[[mask]]\npattern = '^job (?<mask>\\d+) done$'\n"));
     assert_eq!(project.json(&["diff"]).0["pairs"][0]["counts"]["same"], 2);
 }
+
+#[test]
+fn no_mask_is_proposed_that_would_hide_steady_text_too() {
+    let proposals = |script| {
+        let project = printing(script, script);
+        project.expect("g", "noisy");
+        project.json(&["noise"]).0["proposals"].as_array().unwrap().len()
+    };
+    assert_eq!(["echo total; echo RANDOM", "echo 600; echo RANDOM"].map(proposals), [1, 0]);
+}

@@ -99,6 +99,8 @@ pub(super) trait System: Sync {
         UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 
+    fn hasten_thread(&self) {}
+
     /// The program to start as a keeper.
     fn own_program(&self) -> io::Result<PathBuf> {
         std::env::current_exe()
@@ -221,6 +223,11 @@ pub(super) static SYSTEM: LazyLock<&dyn System> = LazyLock::new(|| {
 /// The time by a clock that goes on while the machine is suspended.
 pub fn clock() -> Duration {
     SYSTEM.clock()
+}
+
+/// Asks that this thread, and those that it starts, need not wait behind busy sessions. They get no larger share.
+pub fn hasten_thread() {
+    SYSTEM.hasten_thread();
 }
 
 pub fn host_name() -> String {

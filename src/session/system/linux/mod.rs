@@ -26,6 +26,19 @@ impl System for Linux {
         rustix::time::clock_gettime(rustix::time::ClockId::Boottime).try_into().unwrap_or_default()
     }
 
+    /// From Linux 6.12 on, a thread that asks for short turns gets them sooner. Older kernels ignore the wish.
+    fn hasten_thread(&self) {
+        const SHORTEST_TURN_NS: u64 = 100_000;
+        // SAFETY: zeros are a valid `sched_attr`, and both calls get a pointer to that one, with its size.
+        unsafe {
+            let mut attributes: libc::sched_attr = std::mem::zeroed();
+            if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size_of_val(&attributes), 0) == 0 {
+                attributes.sched_runtime = SHORTEST_TURN_NS;
+                libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+            }
+        }
+    }
+
     /// This name keeps working when the binary is replaced while it runs.
     fn own_program(&self) -> io::Result<PathBuf> {
         Ok("/proc/self/exe".into())
