@@ -80,8 +80,12 @@ impl<'a> Binary<'a> {
     /// What the number in `range` is to this session, if anything.
     fn meaning(&self, range: &Range<usize>, big_endian: bool) -> Option<&'static str> {
         let bytes = self.bytes.get(range.clone())?;
-        let push = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
-        let number = if big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rev().fold(0, push) };
+        let number = match *bytes {
+            [a, b] => u64::from_le_bytes([a, b, 0, 0, 0, 0, 0, 0]),
+            [a, b, c, d] => u64::from_le_bytes([a, b, c, d, 0, 0, 0, 0]),
+            _ => u64::from_le_bytes(bytes.try_into().ok()?),
+        };
+        let number = if big_endian { number.swap_bytes() >> (64 - 8 * bytes.len()) } else { number };
         let clock = &self.masker.clock;
         match bytes.len() {
             2 => (self.masker.observation.places.port.map(u64::from) == Some(number)).then_some("port"),

@@ -1,7 +1,7 @@
 //! Finding the timestamps that fall within a session's running time. A label spells the format, which still counts.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use bstr::ByteSlice;
@@ -36,6 +36,8 @@ static TIMES: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) struct Clock {
     periods: Vec<Period>,
+    /// Around all the periods. Nearly every number that is asked about lies outside.
+    whole: RangeInclusive<i64>,
     days: OnceLock<Vec<Arc<Day>>>,
 }
 
@@ -58,15 +60,23 @@ impl Day {
 
 impl Clock {
     pub fn new(periods: Vec<Period>) -> Self {
-        Self { periods, days: OnceLock::new() }
+        let first = periods.iter().map(|period| period.start - SLACK_MS - 1000).min().unwrap_or(0);
+        let whole = first..=periods.iter().map(|period| period.end).max().unwrap_or(0);
+        Self { periods, whole, days: OnceLock::new() }
     }
 
-    /// Whether the stretch of `length` milliseconds from `start` meets a period.
+    /// Whether the stretch of `length` milliseconds from `start`, a second at most, meets a period.
+    #[inline]
     fn meets(&self, start: i64, length: i64) -> bool {
-        self.periods.iter().any(|period| start <= period.end && start.saturating_add(length) > period.start - SLACK_MS)
+        self.whole.contains(&start)
+            && self
+                .periods
+                .iter()
+                .any(|period| start <= period.end && start.saturating_add(length) > period.start - SLACK_MS)
     }
 
     /// The unit in which `count` is a moment of the periods, counted from 1970.
+    #[inline]
     pub fn epoch_unit(&self, count: u64) -> Option<&'static str> {
         let count = i64::try_from(count).ok()?;
         let units = [

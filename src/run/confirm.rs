@@ -153,16 +153,20 @@ impl Inquiry<'_> {
 
     /// Compares the samples so far. The workspace's views are run only if the bytes are not simply the same.
     async fn compare(&mut self) -> Result<Comparison> {
+        // Once a sample has views the others will need them too, and judging their bytes first would be wasted.
+        if self.old.iter().chain(&self.new).any(|sample| !sample.observation.views.is_empty()) {
+            self.add_views().await?;
+            return self.judge(&self.samples());
+        }
         let comparison = self.judge(&self.samples())?;
         let has_views = self.subjects.iter().any(|subject| !subject.setup.recipe.views.is_empty());
-        let is_about_data = comparison
-            .differences
-            .iter()
-            .chain(comparison.noise.iter().map(|it| &it.evidence))
-            .any(|it| !it.part.is_output());
-        if !has_views || !is_about_data {
-            return Ok(comparison);
-        }
+        let mut sections = comparison.differences.iter().chain(comparison.noise.iter().map(|it| &it.evidence));
+        let needs_views = has_views && sections.any(|it| !it.part.is_output());
+        if needs_views && self.add_views().await? { self.judge(&self.samples()) } else { Ok(comparison) }
+    }
+
+    /// False if no sample lacked any.
+    async fn add_views(&mut self) -> Result<bool> {
         let (engine, paths) = (self.engine, self.unequal_files()?);
         let sides = self.subjects.into_iter().zip([&mut self.old, &mut self.new]);
         let viewing = sides.flat_map(|(subject, samples)| samples.iter_mut().map(move |sample| (subject, sample)));
@@ -175,7 +179,7 @@ impl Inquiry<'_> {
             *sample = Sample { is_cached: sample.is_cached, ..engine.keep(viewed)? };
             Result::<bool>::Ok(true)
         }));
-        if viewed.await?.contains(&true) { self.judge(&self.samples()) } else { Ok(comparison) }
+        Ok(viewed.await?.contains(&true))
     }
 
     /// The files that are compared, and whose bytes are not the same in all samples.
