@@ -102,6 +102,19 @@ fn a_broken_configuration_leaves_the_last_good_one() {
 }
 
 #[test]
+fn marks_stay_with_their_files_and_keep_their_order() {
+    let orchard = Orchard::planted();
+    let mut workbench = Headless::open(&orchard.root());
+    assert!(workbench.press("space").screen(160, 48).contains("7 marked"));
+    // All of `trees/`, then `look.gr`, and then `trees/pick.gr` is unmarked.
+    assert!(workbench.press("space j j j j j space g j space j j j j space").screen(160, 48).contains("4 marked"));
+    orchard.write("universe/grains/ask.gr", "ask\n");
+    std::fs::remove_file(orchard.root().join("universe/grains/trees/prune.gr")).unwrap();
+    workbench.press("ctrl-l C s").write("marked").press("enter");
+    assert_eq!(orchard.read("suites/marked.suite"), "trees/plant.gr\ntrees/water.gr\nlook.gr\n");
+}
+
+#[test]
 fn any_keys_at_any_size_are_survived() {
     let keys = "j j j k l h g G pagedown tab esc esc enter enter enter space space / e n m d D # c C a - u ctrl-r \
                 1 2 2 [ ] s @ J K x * o + y ! ? : T ctrl-s ctrl-u backspace 日";

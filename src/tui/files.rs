@@ -201,9 +201,9 @@ fn adopt(catalog: Catalog, cx: &mut Cx<Files>) {
         let hint = format!("{} lists its problems", cx.keymap.label("global.problems"));
         cx.fail(Problem::new("gristmill.toml is broken, so the last good one is kept").hint(hint));
     }
-    let universe = &catalog.workspace.universe;
-    cx.marks.retain(|name| universe.grains.contains_key(name) || universe.tests.contains_key(name));
-    let old = std::mem::replace(&mut cx.catalog, Arc::new(catalog));
+    let catalog = Arc::new(catalog);
+    cx.marks.move_to(Arc::clone(&catalog));
+    let old = std::mem::replace(&mut cx.catalog, catalog);
     cx.is_loaded = true;
     propose_pair(cx);
     cx.effect(Effect::Broadcast(Event::Reloaded));

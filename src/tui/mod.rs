@@ -19,6 +19,7 @@ mod global;
 mod hunt;
 mod init;
 pub mod keys;
+mod marks;
 pub mod overlay;
 mod record;
 mod run;

@@ -1,6 +1,5 @@
 //! The state that every screen may read.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::catalog::Catalog;
 use super::keys::Keymap;
+use super::marks::Marks;
 use super::theme::Theme;
 use crate::model::{Problem, Result};
 use crate::run::{Engine, Options, Server};
@@ -100,50 +100,4 @@ impl Results {
 pub(super) enum Notice {
     Done(String),
     Failed(String),
-}
-
-/// The marked tests and grains, each with its turn.
-#[derive(Clone, Debug, Default)]
-pub struct Marks {
-    turns: HashMap<Arc<str>, usize>,
-    next_turn: usize,
-}
-
-impl Marks {
-    pub fn has(&self, name: &str) -> bool {
-        self.turns.contains_key(name)
-    }
-
-    pub fn count(&self) -> usize {
-        self.turns.len()
-    }
-
-    pub fn add<'a>(&mut self, names: impl Iterator<Item = &'a Arc<str>> + Clone) {
-        self.turns.reserve(names.clone().count());
-        for name in names {
-            self.turns.entry(Arc::clone(name)).or_insert(self.next_turn);
-            self.next_turn += 1;
-        }
-    }
-
-    /// Marks them all, unless all are marked.
-    pub fn toggle<'a>(&mut self, names: impl Iterator<Item = &'a Arc<str>> + Clone) {
-        let count = names.clone().count();
-        match count <= self.count() && names.clone().all(|name| self.has(name)) {
-            false => self.add(names),
-            true if count == self.count() => self.turns.clear(),
-            true => names.for_each(|name| _ = self.turns.remove(name)),
-        }
-    }
-
-    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
-        self.turns.retain(|name, _| keep(name));
-    }
-
-    /// In the order in which they were marked.
-    pub fn names(&self) -> Vec<Arc<str>> {
-        let mut marks: Vec<_> = self.turns.iter().collect();
-        marks.sort_unstable_by_key(|(_, turn)| **turn);
-        marks.into_iter().map(|(name, _)| Arc::clone(name)).collect()
-    }
 }

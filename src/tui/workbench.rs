@@ -20,10 +20,11 @@ use super::effect::{Address, Effect, Id, Message, Request};
 use super::files::Files;
 use super::global::{self, Global};
 use super::keys::Key;
+use super::marks::Marks;
 use super::overlay::Help;
 use super::screen::AnyScreen;
 use super::settings::Settings;
-use super::shared::{Marks, Notice, Results};
+use super::shared::{Notice, Results};
 use super::{Canvas, Cx, Event, Keyboard, Screen, Shared, screens};
 use crate::model::Result;
 use crate::workspace::Workspace;
@@ -78,11 +79,12 @@ impl Workbench {
         let settings = Settings::load(settings_folder.as_deref());
         let shared = Shared {
             results: Arc::new(Results::new(&catalog.workspace)),
+            marks: Marks::new(Arc::clone(&catalog)),
             catalog,
             is_loaded: false,
             pair: None,
             workers: None,
-            marks: Marks::default(),
+
             theme: settings.theme().clone(),
             keymap: settings.keymap.clone(),
             own_problems: Vec::new(),

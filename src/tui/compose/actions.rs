@@ -110,7 +110,9 @@ impl Tab {
     }
 
     fn add_marks(&mut self, cx: &mut Cx<Self>) {
-        self.add_named(&std::mem::take(&mut cx.marks).names(), cx);
+        let names: Vec<_> = cx.marks.nodes().map(|node| Arc::clone(&node.name)).collect();
+        cx.marks.clear();
+        self.add_named(&names, cx);
     }
 
     fn add_glob(&mut self, cx: &mut Cx<Self>) {

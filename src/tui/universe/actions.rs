@@ -92,7 +92,7 @@ fn some_of(names: &[impl AsRef<str>]) -> String {
 impl Tab {
     fn compose(&mut self, kind: Kind, cx: &mut Cx<Self>) {
         let names = self.chosen_tests(cx);
-        cx.marks = Default::default();
+        cx.marks.clear();
         cx.go_to(move |tab: &mut ComposeTab, cx: &mut Cx<_>| tab.receive(kind, &names, cx));
     }
 
@@ -124,7 +124,7 @@ impl Tab {
 
     fn mark(&mut self, cx: &mut Cx<Self>) {
         let Some((catalog, index)) = self.current() else { return };
-        cx.marks.toggle(catalog.files(index).map(|node| &node.name));
+        cx.marks.toggle(catalog, index..catalog.nodes[index].end);
         if !catalog.nodes[index].is_folder() && !self.is_in_preview {
             self.update(Event::Move(Motion::Down), cx);
         }
@@ -132,8 +132,7 @@ impl Tab {
 
     fn mark_all(&mut self, cx: &mut Cx<Self>) {
         let Some(rows) = &self.rows else { return };
-        let nodes = rows.nodes.iter().map(|index| &rows.catalog.nodes[*index]);
-        cx.marks.toggle(nodes.filter(|node| node.is_runnable()).map(|node| &node.name));
+        cx.marks.toggle(&rows.catalog, rows.nodes.iter().copied());
     }
 
     fn edit(&mut self, cx: &mut Cx<Self>) {

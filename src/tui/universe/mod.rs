@@ -51,11 +51,9 @@ impl UniverseTab {
 
     /// The marked files, or else those at or below the cursor.
     fn chosen(&self, shared: &Shared) -> Vec<Node> {
-        let catalog = &shared.catalog;
-        let marked = shared.marks.names();
         match self.current() {
-            Some((catalog, index)) if marked.is_empty() => catalog.files(index).cloned().collect(),
-            _ => marked.iter().filter_map(|name| Some(catalog.nodes[catalog.find_runnable(name)?].clone())).collect(),
+            Some((catalog, index)) if shared.marks.count() == 0 => catalog.files(index).cloned().collect(),
+            _ => shared.marks.nodes().cloned().collect(),
         }
     }
 
@@ -156,7 +154,7 @@ impl UniverseTab {
                 _ => self.refresh(true, cx),
             }
         } else {
-            cx.marks = Default::default();
+            cx.marks.clear();
         }
     }
 }

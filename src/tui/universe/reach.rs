@@ -85,7 +85,7 @@ fn offer_tests(reach: &Reach, bit: usize, cx: &mut Cx<UniverseTab>) {
     let choices = tests.chain([Choice::new("Mark them all")]).collect();
     cx.pick(Picker::new(format!("What reaches {function}"), choices), move |tab, choice, cx| {
         if choice == nodes.len() {
-            cx.marks.add(nodes.iter().map(|index| &catalog.nodes[*index].name));
+            cx.marks.add(&catalog, nodes.iter().copied());
         }
         let node = &catalog.nodes[nodes[choice % nodes.len()]];
         tab.reveal(node.kind, &node.name, cx);

@@ -38,7 +38,7 @@ impl UniverseTab {
             let glyph = match node.is_folder() {
                 true if self.open.contains(&(node.kind, node.name.clone())) => Span::styled("▾ ", theme.muted),
                 true => Span::styled("▸ ", theme.muted),
-                false if node.is_runnable() && marks.has(&node.name) => Span::styled("● ", theme.mark),
+                false if marks.has(node) => Span::styled("● ", theme.mark),
                 false => "  ".into(),
             };
             let mut spans = vec!["  ".repeat(depth).into(), glyph];
