@@ -115,6 +115,14 @@ fn marks_stay_with_their_files_and_keep_their_order() {
 }
 
 #[test]
+fn a_tree_that_is_wholly_closed_stays_closed() {
+    let orchard = Orchard::planted();
+    let mut workbench = Headless::open(&orchard.root());
+    assert!(workbench.press("- h j h j h").screen(160, 48).contains(" 3 of 3 "));
+    assert!(workbench.press("ctrl-l").screen(160, 48).contains(" 3 of 3 "));
+}
+
+#[test]
 fn any_keys_at_any_size_are_survived() {
     let keys = "j j j k l h g G pagedown tab esc esc enter enter enter space space / e n m d D # c C a - u ctrl-r \
                 1 2 2 [ ] s @ J K x * o + y ! ? : T ctrl-s ctrl-u backspace 日";

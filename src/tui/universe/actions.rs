@@ -111,10 +111,6 @@ impl Tab {
         cx.go_to(move |tab: &mut ComposeTab, cx: &mut Cx<_>| tab.regroup_from(source, cx));
     }
 
-    fn toggle(&mut self, cx: &mut Cx<Self>) {
-        self.set_open(!self.node().is_some_and(|folder| self.is_open(folder)), cx);
-    }
-
     fn fold_all(&mut self, cx: &mut Cx<Self>) {
         let were_open = self.open.iter().any(|(kind, name)| !name.is_empty() && cx.catalog.find(*kind, name).is_some());
         let open = cx.catalog.nodes.iter().filter(|node| node.depth == 0 || (!were_open && node.is_folder()));

@@ -27,6 +27,8 @@ pub(super) struct UniverseTab {
     rows: Option<Found>,
     is_tree: bool,
     open: HashSet<(Kind, Arc<str>)>,
+    /// Whether `open` has been given the folders that start open.
+    has_unfolded: bool,
     finder: Finder,
     list: List,
     preview: Preview,
@@ -131,6 +133,10 @@ impl UniverseTab {
         self.refresh(true, cx);
     }
 
+    fn toggle(&mut self, cx: &mut Cx<Self>) {
+        self.set_open(!self.node().is_some_and(|folder| self.is_open(folder)), cx);
+    }
+
     fn go_sideways(&mut self, motion: Motion, cx: &mut Cx<Self>) {
         let Some(node) = self.node().cloned() else { return };
         match (motion, node.is_folder().then(|| self.is_open(&node))) {
@@ -167,7 +173,7 @@ impl Screen for UniverseTab {
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         match event {
             Event::Reloaded => {
-                if self.open.is_empty() {
+                if !std::mem::replace(&mut self.has_unfolded, true) {
                     let nodes = &cx.catalog.nodes;
                     let open =
                         nodes.iter().filter(|node| node.depth == 0 || (nodes.len() <= SMALL && node.is_folder()));
@@ -188,8 +194,8 @@ impl Screen for UniverseTab {
                 self.follow_cursor(cx);
                 if matches!(event, Event::Click(_)) {
                     self.is_in_preview = false;
-                    if let Some(folder) = self.node().filter(|node| node.is_folder()) {
-                        self.set_open(!self.is_open(folder), cx);
+                    if self.node().is_some_and(Node::is_folder) {
+                        self.toggle(cx);
                     }
                 }
             }
