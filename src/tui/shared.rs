@@ -73,10 +73,13 @@ impl Results {
 
     /// Makes the store if there is none.
     pub fn open(&self) -> Result<Arc<Store>> {
-        match self.existing()? {
-            Some(store) => Ok(store),
-            None => Ok(Arc::clone(self.store.lock().insert(Arc::new(Store::open(&self.folder)?)))),
-        }
+        // The lock is held throughout: a second store would have a writer that no flush of the first waits for.
+        let mut slot = self.store.lock();
+        let store = match slot.take().filter(|_| Store::exists(&self.folder)) {
+            Some(store) => store,
+            None => Arc::new(Store::open(&self.folder)?),
+        };
+        Ok(Arc::clone(slot.insert(store)))
     }
 
     /// None unless it holds a run.
@@ -86,13 +89,13 @@ impl Results {
 
     /// None if nothing was ever run: looking makes no store.
     pub fn existing(&self) -> Result<Option<Arc<Store>>> {
-        let mut store = self.store.lock();
-        match Store::exists(&self.folder) {
-            true if store.is_none() => *store = Some(Arc::new(Store::open(&self.folder)?)),
-            true => {}
-            false => *store = None,
+        let mut slot = self.store.lock();
+        if !Store::exists(&self.folder) {
+            *slot = None;
+            return Ok(None);
         }
-        Ok(store.clone())
+        drop(slot);
+        self.open().map(Some)
     }
 }
 
@@ -100,4 +103,26 @@ impl Results {
 pub(super) enum Notice {
     Done(String),
     Failed(String),
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn jobs_that_make_the_store_at_once_share_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let results = Results { folder: folder.path().join("state"), store: Mutex::default() };
+        assert!(results.existing().unwrap().is_none());
+        let start = Barrier::new(8);
+        let open = || {
+            start.wait();
+            results.open().unwrap()
+        };
+        let stores = std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(open)).map(|job| job.join().unwrap()));
+        let kept = results.existing().unwrap().unwrap();
+        assert!(stores.iter().all(|store| Arc::ptr_eq(store, &kept)));
+    }
 }
