@@ -173,6 +173,11 @@ impl<S: Screen> Cx<'_, S> {
         self.effects.push(effect);
     }
 
+    /// Whether this screen is the tab that the header shows, with or without overlays.
+    pub fn is_current_tab(&self) -> bool {
+        self.id == self.shared.current_tab
+    }
+
     /// A mailbox for a source that outlives any job, such as a watcher.
     pub fn mailbox(&self) -> Mailbox<S> {
         Mailbox { sender: self.sender.clone(), to: self.id, stale: CancellationToken::new(), screen: PhantomData }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::catalog::Catalog;
+use super::effect::Id;
 use super::keys::Keymap;
 use super::marks::Marks;
 use super::theme::Theme;
 use crate::model::{Problem, Result};
 use crate::run::{Engine, Options, Server};
-use crate::store::Store;
+use crate::store::{Plan, Store};
 use crate::workspace::Workspace;
 
 pub struct Shared {
@@ -31,6 +32,7 @@ pub struct Shared {
     pub(super) notice: Option<Notice>,
     pub(super) has_overlay: bool,
     pub(super) tab_count: usize,
+    pub(super) current_tab: Id,
     pub(super) can_undo: bool,
     pub(super) can_redo: bool,
 }
@@ -43,6 +45,13 @@ impl Shared {
     /// The header's pair, or else the one version that there is.
     pub fn versions(&self) -> Vec<String> {
         self.pair.clone().map_or_else(|| self.workspace().config.default_versions(), |(old, new)| vec![old, new])
+    }
+
+    /// Puts a pair of a run in the header. A run of one version has none, and changes nothing.
+    pub fn show_pair(&mut self, plan: &Plan, pair: usize) {
+        if let Some((old, new)) = plan.pairs().nth(pair) {
+            self.pair = Some((old.to_owned(), new.to_owned()));
+        }
     }
 
     pub fn options(&self) -> Options {

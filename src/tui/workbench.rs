@@ -91,6 +91,7 @@ impl Workbench {
             notice: None,
             has_overlay: false,
             tab_count: tabs.len(),
+            current_tab: Id(FIRST_TAB as u64),
             can_undo: false,
             can_redo: false,
         };
@@ -296,7 +297,7 @@ impl Workbench {
                 }
             }
             Effect::ShowTab(tab) => {
-                self.tab = tab;
+                (self.tab, self.shared.current_tab) = (tab, self.screens[FIRST_TAB + tab].0);
                 self.handle(FIRST_TAB + tab, Event::Shown);
             }
             Effect::ShowTabOfType(tab) => {

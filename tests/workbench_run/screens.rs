@@ -46,6 +46,17 @@ fn a_stored_sequence() {
 }
 
 #[test]
+fn a_tab_that_is_out_of_sight_leaves_the_headers_pair_alone() {
+    let project = mill_after("v1,v2,v3");
+    let mut workbench = Headless::open(project.root());
+    workbench.press("4 3");
+    for (key, pair) in [("right", "v2 → v3"), ("left", "v1 → v2")] {
+        let screen = workbench.press(key).press("ctrl-l").screen(160, 48);
+        assert_contains(screen.lines().next().unwrap(), pair);
+    }
+}
+
+#[test]
 fn a_run_under_way() {
     let project = Project::doing("echo same; echo one", "echo same; echo two; printf 'Sure (y/n) '; read answer");
     project.configure("timeout = '60s'");

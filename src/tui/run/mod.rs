@@ -108,11 +108,12 @@ impl RunTab {
         let (id, cursor) = (board.run.id, self.key());
         let is_same = self.board.as_ref().is_some_and(|shown| shown.run.id == id);
         (self.judged_by, self.is_reading) = (None, false);
-        cx.discard(self.board.replace(board));
         if !is_same {
+            cx.show_pair(&board.run.plan, 0);
             (self.pair, self.list.cursor, self.took) = (0, 0, None);
             cx.tell(move |tab: &mut TriageTab, cx: &mut Cx<_>| tab.show_run(id, cx));
         }
+        cx.discard(self.board.replace(board));
         self.list_rows(cursor.filter(|_| is_same));
     }
 
@@ -180,8 +181,8 @@ impl RunTab {
         if let Some(row) = board.running.keys().find_map(row_of).filter(|_| self.is_following) {
             self.list.cursor = row;
         }
-        if let Some((old, new)) = board.run.plan.pairs().nth(self.pair) {
-            cx.pair = Some((old.to_owned(), new.to_owned()));
+        if cx.is_current_tab() {
+            cx.show_pair(&board.run.plan, self.pair);
         }
         let lives = match self.key() {
             Some(key @ Key::Test(position)) => board.running.get(&position).map(|lives| (key, lives)),

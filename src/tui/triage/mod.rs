@@ -143,8 +143,9 @@ impl TriageTab {
     }
 
     fn follow(&mut self, cx: &mut Cx<Self>) {
-        let pair = self.current().and_then(|(docket, entry, _)| docket.report.run.plan.pairs().nth(entry.pair));
-        cx.pair = pair.map(|(old, new)| (old.to_owned(), new.to_owned())).or(cx.pair.take());
+        if let Some((docket, entry, _)) = self.current().filter(|_| cx.is_current_tab()) {
+            cx.show_pair(&docket.report.run.plan, entry.pair);
+        }
         self.viewer.show(self.case(), cx);
     }
 
