@@ -100,6 +100,13 @@ fn what_differed_is_rerun_and_one_version_can_be_tried_alone() {
 }
 
 #[test]
+fn a_launch_that_is_stopped_at_once_leaves_its_versions_out_of_a_rerun() {
+    let project = Project::doing("echo one", "echo two");
+    let mut terminal = open(&project);
+    terminal.press("t").wait_for("done in").write("1vxR").wait_for("Run 2").wait_for("1/1  ✗ 1 differs");
+}
+
+#[test]
 fn every_group_is_bisected_at_once() {
     let project = mill_after("v1,v2");
     let mut terminal = open(&project);

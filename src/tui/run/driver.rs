@@ -115,7 +115,7 @@ impl RunTab {
             });
         }
         self.stop_watching(cx);
-        (self.active, self.launch) = (Some(Active::new()), Some(launch));
+        (self.active, self.launch, self.own_run) = (Some(Active::new()), Some(launch), None);
         let (workspace, results, is_loaded) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results), cx.is_loaded);
         let prepare = move |_: &_| {
             let workspace = if is_loaded { workspace } else { Arc::new(Workspace::load(&workspace.root)?) };
@@ -126,7 +126,7 @@ impl RunTab {
         cx.latest("run", prepare, |tab, prepared: Result<_>, cx| match prepared {
             Ok((basis, prepared)) => tab.start(Some(basis), prepared, cx),
             Err(trouble) => {
-                (tab.active, tab.own_run) = (None, None);
+                tab.active = None;
                 tab.launch.iter_mut().for_each(|launch| launch.is_watching = false);
                 cx.fail(trouble);
             }
