@@ -78,6 +78,17 @@ fn a_mask_from_a_change_hides_it_at_once_and_can_be_undone() {
 }
 
 #[test]
+fn a_new_mask_shows_in_the_grid_of_configurations() {
+    let project = Project::doing("echo took 1", "echo took 2");
+    project.write("m.pict", "tone: x, y\n").configure("[configurations]\nmodel = 'm.pict'\nenv = { T = '{tone}' }");
+    assert_eq!(project.gristmill(&["run", "all", "--sample", "1"]).code, 1);
+    let mut workbench = Headless::open(project.root());
+    assert_contains(&workbench.press("3 c").screen(120, 24), "[✗] ✗");
+    project.configure("\n[[mask]]\npattern = 'took \\d'");
+    assert_contains(&workbench.press("ctrl-l").screen(120, 24), "[✓] ✓");
+}
+
+#[test]
 fn a_verdict_on_one_test_leaves_the_rest_of_its_group_new() {
     let project = mill_after("v1,v2");
     let mut workbench = Headless::open(project.root());

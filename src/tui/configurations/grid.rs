@@ -76,18 +76,26 @@ impl Grid {
         }
     }
 
-    /// Reads the groups, if the run is complete.
+    /// Reads the groups, and the outcomes under the rules as they are now, if the run is complete.
     fn read_report(&mut self, cx: &mut Cx<Self>) {
         if self.missing > 0 {
             return;
         }
         let (workspace, results, id) = (Arc::clone(cx.workspace()), Arc::clone(&cx.results), self.run.id);
+        let pair = self.pair;
         let read = move |_: &_| {
             let store = results.open()?;
-            store.flush().and_then(|()| Report::load(&workspace, &store, Some(id)))
+            let report = store.flush().and_then(|()| Report::load(&workspace, &store, Some(id)))?;
+            let own = report.results.iter().filter(|result| result.pair == pair && !result.is_finding());
+            let cells = own.cloned().map(Arc::new).collect();
+            Ok((report, cells))
         };
-        cx.latest("report", read, |grid, report: Result<Report>, cx| match report {
-            Ok(report) => grid.report = Some(report),
+        cx.latest("report", read, |grid, read: Result<(Report, Vec<Arc<TestResult>>)>, cx| match read {
+            Ok((report, cells)) => {
+                cells.iter().for_each(|result| grid.cells[result.position] = Some(Arc::clone(result)));
+                cx.discard(grid.report.replace(report));
+                grid.list_rows();
+            }
             Err(trouble) => cx.fail(trouble),
         });
     }
@@ -201,7 +209,7 @@ impl Screen for Grid {
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         let last = self.columns() - 1;
         match event {
-            Event::Shown => self.read_report(cx),
+            Event::Shown | Event::Reloaded => self.read_report(cx),
             Event::Back => cx.close(),
             Event::Move(Motion::Left) => self.column = self.column.saturating_sub(1),
             Event::Move(Motion::Right) => self.column = last.min(self.column + 1),
