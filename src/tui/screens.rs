@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::action::Group;
 use super::compose::ComposeTab;
 use super::configurations::Grid;
-use super::diff::Diff;
+use super::diff::{Diff, MaskEditor};
 use super::editor::Editor;
 use super::global::Global;
 use super::hunt::HuntScreen;
@@ -17,7 +17,7 @@ use super::run::{Launcher, RunTab, Why};
 use super::screen::AnyScreen;
 use super::spec::SpecEditor;
 use super::study::StudyTab;
-use super::triage::{Inquiry, MaskEditor, TriageTab};
+use super::triage::{Inquiry, TriageTab};
 use super::universe::UniverseTab;
 
 /// In the order of the header.

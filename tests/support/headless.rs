@@ -32,6 +32,16 @@ impl Headless {
         self
     }
 
+    /// As [`Self::press`], where every key arrives before any job has ended.
+    pub fn press_at_once(&mut self, keys: &str) -> &mut Self {
+        let keys = keys.split_whitespace().map(|name| Key::named(name).unwrap());
+        self.runtime.block_on(async {
+            keys.for_each(|key| self.workbench.input(Event::Key(KeyEvent::new(key.code, key.modifiers))));
+            self.workbench.settle().await;
+        });
+        self
+    }
+
     pub fn write(&mut self, text: &str) -> &mut Self {
         text.chars().for_each(|character| self.input(Event::Key(KeyCode::Char(character).into())));
         self

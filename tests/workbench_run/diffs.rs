@@ -1,5 +1,6 @@
 //! What the viewer must make visible, and what the Triage tab's decisions do to a stored run.
 
+use crossterm::event::Event;
 use unicode_width::UnicodeWidthStr;
 
 use crate::headless::Headless;
@@ -75,6 +76,18 @@ fn a_mask_from_a_change_hides_it_at_once_and_can_be_undone() {
     assert_contains(&workbench.press("u").screen(160, 48), "4 groups, 6 tests");
     assert_eq!(project.read("gristmill.toml"), config);
     assert_contains(&workbench.press("G A 3").screen(160, 48), "✓ ticket.gr");
+}
+
+#[test]
+fn a_mask_takes_pasted_lines_is_not_lost_and_is_added_once() {
+    let (project, mut workbench) = diff_of("echo took 1", "echo took 2");
+    assert!(!workbench.press("m esc").screen(120, 24).contains("Discard"));
+    // Terminals paste a line end as a carriage return.
+    workbench.press("m").input(Event::Paste("\r[[mask]]\rpattern = 'rye'".to_owned()));
+    assert_contains(&workbench.press("esc").screen(120, 24), "Discard the mask?");
+    workbench.press("n").press_at_once("ctrl-s ctrl-s");
+    let config = project.read("gristmill.toml");
+    assert_eq!(config.matches("[[mask]]\npattern = 'rye'").count(), 1, "{config}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod document;
 mod draw;
 mod files;
 mod line;
+mod mask;
 mod overlay;
 mod pager;
 mod sheet;
@@ -16,6 +17,7 @@ use ratatui::layout::Rect;
 
 pub(super) use self::actions::ViewerActions;
 use self::document::Row;
+pub(super) use self::mask::MaskEditor;
 pub(super) use self::overlay::Diff;
 use self::pager::Pager;
 pub(super) use self::sheet::Case;

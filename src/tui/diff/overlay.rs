@@ -3,9 +3,9 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::{Case, Host, Viewer, ViewerActions};
+use super::{Case, Host, MaskEditor, Viewer, ViewerActions};
 use crate::store::RunId;
-use crate::tui::triage::MaskEditor;
+
 use crate::tui::{Action, Canvas, Cx, Event, Screen};
 
 pub(in crate::tui) struct Diff {

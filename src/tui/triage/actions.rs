@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use super::TriageTab as Tab;
 use super::docket::Topic;
 use super::inquiry::{Inquiry, Question};
-use super::{MaskEditor, TriageTab as Tab};
 use crate::model::text::counted;
 use crate::model::{Decision, Problem, Result, Verdict};
 use crate::report::Report;
 use crate::triage::{Group, Proposal, past_crash, run_like};
-use crate::tui::diff::{Diff, ViewerActions};
+use crate::tui::diff::{Diff, MaskEditor, ViewerActions};
 use crate::tui::overlay::{Confirm, Prompt};
 use crate::tui::run::{Launch, RunTab};
 use crate::tui::{Action, Availability, Cx, Shared};

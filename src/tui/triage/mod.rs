@@ -4,7 +4,7 @@ mod actions;
 mod answer;
 mod docket;
 mod inquiry;
-mod mask;
+
 mod sharing;
 mod view;
 
@@ -14,7 +14,7 @@ use ratatui::layout::Rect;
 
 use self::docket::{Docket, Entry};
 pub(super) use self::inquiry::Inquiry;
-pub(super) use self::mask::MaskEditor;
+
 use super::diff::{Case, Host, Viewer};
 use super::widget::List;
 use super::{Action, Canvas, Cx, Event, Motion, Screen};

@@ -16,7 +16,12 @@ impl TextInput {
     }
 
     pub fn new(text: &str) -> Self {
-        let mut area: TextArea = text.lines().chain([""]).collect();
+        Self::exactly(text.lines().chain([""]))
+    }
+
+    /// With no empty line after the last.
+    pub fn exactly<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
+        let mut area: TextArea = lines.collect();
         area.set_hard_tab_indent(true);
         area.set_cursor_line_style(Style::new());
         area.move_cursor(CursorMove::End);

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
-use ratatui::style::Style;
+
 use ratatui::text::{Line, Span};
-use ratatui_textarea::{CursorMove, TextArea};
+use ratatui_textarea::CursorMove;
 use tokio_util::sync::CancellationToken;
 
 use crate::model::text::{counted, visible};
@@ -14,7 +14,7 @@ use crate::model::{Problem, Result};
 use crate::store::RunId;
 use crate::triage::MaskPreview;
 use crate::tui::canvas::{padded, split_top};
-use crate::tui::widget::{Scroll, clipped, problem_lines};
+use crate::tui::widget::{Scroll, TextInput, clipped, problem_lines};
 use crate::tui::{Action, Availability, Canvas, Cx, Event, Keyboard, Motion, Screen};
 use crate::workspace::Edit;
 
@@ -22,22 +22,26 @@ const COLUMNS: u16 = 96;
 
 pub(in crate::tui) struct MaskEditor {
     run: RunId,
-    text: TextArea<'static>,
+    /// The rule that it was opened on.
+    proposed: String,
+    text: TextInput,
     preview: Option<Result<MaskPreview>>,
     is_previewing: bool,
+    is_saving: bool,
     scroll: Scroll,
 }
 
 impl MaskEditor {
     /// Opens the editor on the TOML of a rule, or says why there is none.
     pub fn open<S: Screen>(rule: Result<String, Problem>, run: RunId, cx: &mut Cx<S>) {
-        let mut text: TextArea = match rule {
-            Ok(rule) => rule.lines().collect(),
+        let proposed = match rule {
+            Ok(rule) => rule,
             Err(problem) => return cx.fail(problem),
         };
-        text.set_cursor_line_style(Style::new());
-        [CursorMove::Down, CursorMove::End].into_iter().for_each(|motion| text.move_cursor(motion));
-        cx.open(Self { run, text, preview: None, is_previewing: false, scroll: Scroll::default() });
+        let mut text = TextInput::exactly(proposed.lines());
+        [CursorMove::Down, CursorMove::End].into_iter().for_each(|motion| text.0.move_cursor(motion));
+        let (preview, is_previewing, is_saving, scroll) = Default::default();
+        cx.open(Self { run, proposed, text, preview, is_previewing, is_saving, scroll });
     }
 
     fn rule(&self) -> String {
@@ -62,7 +66,15 @@ impl MaskEditor {
 
     fn adopt(&mut self, cx: &mut Cx<Self>) {
         let rule = self.rule();
-        cx.edit(move |workspace| Edit::adopt_rules(workspace, &rule), |_, (), cx| cx.close());
+        self.is_saving = true;
+        let plan = move |workspace: &_| Edit::adopt_rules(workspace, &rule);
+        cx.try_edit(plan, |editor, saved, cx| {
+            editor.is_saving = false;
+            match saved {
+                Ok(()) => cx.close(),
+                Err(trouble) => cx.fail(trouble),
+            }
+        });
     }
 
     fn preview_lines(&self, canvas: &Canvas, columns: u16) -> Vec<Line<'static>> {
@@ -122,9 +134,8 @@ impl Screen for MaskEditor {
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         let is_changed = match event {
             Event::Shown => true,
-            Event::Key(key) => self.text.input(key),
-            Event::Paste(text) => self.text.insert_str(text.lines().map(visible).collect::<Vec<_>>().join("\n")),
-            Event::Back => return cx.close(),
+            Event::Back => return cx.leave("Discard the mask?", self.unfinished()),
+            Event::Key(_) | Event::Paste(_) => self.text.update(&event),
             _ => {
                 self.scroll.update(&event);
                 false
@@ -137,10 +148,10 @@ impl Screen for MaskEditor {
 
     fn view(&mut self, canvas: &mut Canvas, area: Rect) {
         let lines = self.preview_lines(canvas, COLUMNS.min(area.width - 2) - 2);
-        let rows = self.text.lines().len().max(3);
+        let rows = self.text.0.lines().len().max(3);
         let inner = canvas.dialog(area, "New mask", COLUMNS, rows + 13);
         let [text, rest] = split_top(inner, (rows as u16).min(inner.height / 2));
-        canvas.render(padded(text), &self.text);
+        canvas.render(padded(text), &self.text.0);
         let [rule, rest] = split_top(rest, 1);
         canvas.render(rule, Line::styled("─".repeat(usize::from(rule.width)), canvas.theme.border));
         self.scroll.view(canvas, rest, lines.len(), |row| lines[row].clone());
@@ -148,5 +159,14 @@ impl Screen for MaskEditor {
 
     fn keyboard(&self) -> Keyboard {
         Keyboard::Lines
+    }
+
+    fn unfinished(&self) -> Option<String> {
+        let is_changed = !self.proposed.lines().eq(self.text.lines());
+        is_changed.then(|| "The mask being written is not saved.".to_owned())
+    }
+
+    fn is_behind(&self) -> bool {
+        self.is_saving
     }
 }
