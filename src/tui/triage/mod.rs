@@ -36,6 +36,8 @@ pub(super) struct TriageTab {
     docket: Option<Arc<Docket>>,
     trouble: Option<Trouble>,
     proposals: Option<(Occasion, Arc<[Proposal]>)>,
+    /// What they were last asked for. That work cannot be cut short, so it is not started twice.
+    asked_for: Option<Occasion>,
     /// The entry whose tests are listed below it.
     opened: Option<usize>,
     list: List,
@@ -93,7 +95,7 @@ impl TriageTab {
     fn propose(&mut self, rules: Hash, cx: &mut Cx<Self>) {
         let Some(report) = self.docket.as_ref().map(|docket| Arc::clone(&docket.report)) else { return };
         let occasion = (report.run.id, report.results.len(), rules);
-        if self.proposals.as_ref().is_some_and(|(known, _)| *known == occasion) {
+        if self.asked_for.replace(occasion) == Some(occasion) {
             return;
         }
         let (results, workspace) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()));
