@@ -82,6 +82,16 @@ impl<'a> Canvas<'a> {
         }
     }
 
+    /// As many of `lines` as `area` has rows for.
+    pub fn lines<'t>(&mut self, area: Rect, lines: impl IntoIterator<Item = impl Into<Line<'t>>>) {
+        area.rows().zip(lines).for_each(|(row, line)| self.line(row, line));
+    }
+
+    /// What to press for an action such as `universe.new`.
+    pub fn key(&self, action: &str) -> Span<'static> {
+        Span::styled(self.shared.keymap.label(action), self.theme.key)
+    }
+
     /// `left`, and `right` at the far end as far as there is room.
     pub fn spread(&mut self, area: Rect, left: Line, right: Line) {
         const LEAST: usize = 6;
@@ -149,6 +159,6 @@ impl<'a> Canvas<'a> {
             lines.push(Line::from(vec![key, Span::styled(format!("{text:text_width$}"), theme.muted)]).centered());
         }
         let place = area.centered_vertically(Constraint::Length(lines.len() as u16));
-        place.rows().zip(lines).for_each(|(row, line)| self.line(row, line));
+        self.lines(place, lines);
     }
 }

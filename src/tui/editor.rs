@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::canvas::{padded, split_top, two_panes};
 use super::theme::Theme;
 use super::universe::UniverseTab;
-use super::widget::{Scroll, TextInput, clipped, problem_lines, wrapped};
+use super::widget::{Scroll, TextInput, clipped, paragraph, problem_lines};
 use super::{Action, Availability, Canvas, Cx, Event, Keyboard, Screen, Shared};
 use crate::model::text::visible;
 use crate::model::{Problem, Result};
@@ -187,13 +187,11 @@ impl Screen for Editor {
         let inner = padded(canvas.pane(area, title(&self.file, self.seen.as_deref(), self.is_changed, theme), true));
         let notes: Vec<_> = match self.problems.first() {
             Some(problem) => problem_lines(problem, inner.width, theme),
-            None => {
-                wrapped(self.advice(), inner.width).into_iter().map(|line| Line::styled(line, theme.muted)).collect()
-            }
+            None => paragraph(self.advice(), inner.width, theme.muted),
         };
         let [text, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height / 2));
         self.text.view(canvas, text);
-        below.rows().zip(notes).for_each(|(row, line)| canvas.line(row, line));
+        canvas.lines(below, notes);
     }
 
     fn keyboard(&self) -> Keyboard {

@@ -11,7 +11,7 @@ use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result, limits};
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::shared::Results;
-use crate::tui::widget::{List, Scroll, problem_lines};
+use crate::tui::widget::{List, Scroll, trouble_lines};
 use crate::tui::{Canvas, Event, Motion};
 use crate::workspace::{Composition, Grouping, Workspace};
 
@@ -189,9 +189,7 @@ impl Regroup {
         });
         let lines = match &self.plan {
             Some(Ok(plan)) => plan.lines(canvas),
-            Some(Err(trouble)) => {
-                trouble.0.iter().flat_map(|it| problem_lines(it, padded(rest).width, theme)).collect()
-            }
+            Some(Err(trouble)) => trouble_lines(trouble, padded(rest).width, theme),
             None => Vec::new(),
         };
         self.scroll.view(canvas, rest, lines.len(), |row| lines[row].clone());

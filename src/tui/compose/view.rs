@@ -45,8 +45,8 @@ impl ComposeTab {
     }
 
     fn view_modes(&mut self, canvas: &mut Canvas, area: Rect) {
-        let (theme, keymap) = (canvas.theme, &canvas.shared.keymap);
-        let mut line = Line::from(Span::styled(keymap.label("compose.previous-mode"), theme.key));
+        let theme = canvas.theme;
+        let mut line = Line::from(canvas.key("compose.previous-mode"));
         self.mode_areas.clear();
         for mode in Mode::ALL {
             let (glyph, style) = if mode == self.mode { ("◉", theme.accent) } else { ("○", theme.muted) };
@@ -54,7 +54,7 @@ impl ComposeTab {
             self.mode_areas.push(Rect { x: area.x + line.width() as u16, width: name.width() as u16, ..area });
             line.push_span(name);
         }
-        line.push_span(Span::styled(keymap.label("compose.next-mode"), theme.key));
+        line.push_span(canvas.key("compose.next-mode"));
         line.push_span(Span::styled(format!("   {}", self.mode.words()[1]), theme.muted));
         canvas.line(area, line);
     }

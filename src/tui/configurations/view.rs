@@ -10,7 +10,7 @@ use crate::model::text::{counted, shortened, visible};
 use crate::report::text::pair_title;
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, split_top};
-use crate::tui::widget::wrapped;
+use crate::tui::widget::paragraph;
 
 impl Grid {
     pub(super) fn cell_width(&self) -> usize {
@@ -27,7 +27,7 @@ impl Grid {
         let title = format!("Configuration {} · @{}", self.column + 1, plan.configurations[self.column].id());
         self.view_cells(canvas, inner);
         let inner = padded(canvas.pane(below, title, false));
-        inner.rows().zip(details).for_each(|(row, line)| canvas.line(row, line));
+        canvas.lines(inner, details);
     }
 
     fn view_cells(&mut self, canvas: &mut Canvas, area: Rect) {
@@ -79,9 +79,6 @@ impl Grid {
         paragraphs.extend(told.map(|result| (visible(&result.summary), theme.outcome(result.outcome))));
         paragraphs.extend(self.is_tracing.then(|| ("Trying other configurations…".to_owned(), theme.running)));
         paragraphs.push((self.run.plan.configurations[self.column].to_string(), theme.muted));
-        let lines = paragraphs.into_iter().flat_map(|(text, style)| {
-            wrapped(&text, columns.max(1)).into_iter().map(move |line| Line::styled(line, style))
-        });
-        lines.collect()
+        paragraphs.into_iter().flat_map(|(text, style)| paragraph(&text, columns, style)).collect()
     }
 }

@@ -14,7 +14,7 @@ use crate::model::{Problem, Result};
 use crate::store::RunId;
 use crate::triage::MaskPreview;
 use crate::tui::canvas::{padded, split_top};
-use crate::tui::widget::{Scroll, TextInput, clipped, problem_lines};
+use crate::tui::widget::{Scroll, TextInput, clipped, trouble_lines};
 use crate::tui::{Action, Availability, Canvas, Cx, Event, Keyboard, Motion, Screen};
 use crate::workspace::Edit;
 
@@ -81,7 +81,7 @@ impl MaskEditor {
         let theme = canvas.theme;
         let MaskPreview { effect, matches, .. } = match &self.preview {
             None => return vec![Line::styled("Working out what it would hide…", theme.muted)],
-            Some(Err(trouble)) => return trouble.0.iter().flat_map(|it| problem_lines(it, columns, theme)).collect(),
+            Some(Err(trouble)) => return trouble_lines(trouble, columns, theme),
             Some(Ok(preview)) => preview,
         };
         let (hidden, affected): (HashSet<_>, HashSet<_>) =

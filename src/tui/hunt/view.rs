@@ -10,7 +10,7 @@ use crate::model::text::{counted, visible};
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
 use crate::tui::theme::Theme;
-use crate::tui::widget::{gauge, wrapped};
+use crate::tui::widget::{gauge, paragraph};
 
 const BAR: usize = 24;
 
@@ -53,7 +53,7 @@ impl HuntScreen {
         let [above, below] = split_top(right, finding.map_or(0, |_| rows));
         finding.into_iter().for_each(|finding| view_finding(canvas, above, finding));
         let inner = padded(canvas.pane(below, "The latest sequence", false));
-        inner.rows().zip(&self.progress.latest).for_each(|(row, line)| canvas.line(row, line.as_str()));
+        canvas.lines(inner, self.progress.latest.iter().map(String::as_str));
     }
 
     fn view_progress(&self, canvas: &mut Canvas, area: Rect, share: f64) {
@@ -89,10 +89,10 @@ fn view_finding(canvas: &mut Canvas, area: Rect, finding: &Finding) {
     let theme = canvas.theme;
     let inner = padded(canvas.pane(area, visible(&finding.offer.name), false));
     let style = look_of(finding.kind, theme).1;
-    let title = wrapped(&finding.title, inner.width).into_iter().map(|line| Line::styled(line, style));
+    let title = paragraph(&finding.title, inner.width, style);
     let commands = finding.commands.iter().zip(1..).map(|(command, number)| {
         Line::from(vec![Span::styled(format!("{number:>2} "), theme.line_number), command.as_str().into()])
     });
-    inner.rows().zip(title.chain([Line::default()]).chain(commands)).for_each(|(row, line)| canvas.line(row, line));
+    canvas.lines(inner, title.into_iter().chain([Line::default()]).chain(commands));
     canvas.pane_note(area, if finding.is_in_universe { "the universe shows it too" } else { "new to the universe" });
 }

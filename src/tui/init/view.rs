@@ -10,7 +10,7 @@ use crate::run::record::screen_lines;
 use crate::tui::Canvas;
 use crate::tui::canvas::{WIDE, padded, split_top, two_panes};
 use crate::tui::theme::Theme;
-use crate::tui::widget::{clipped, problem_lines, wrapped};
+use crate::tui::widget::{clipped, paragraph, problem_lines};
 use crate::workspace::CONFIG_FILE;
 use crate::workspace::init::Preset;
 
@@ -28,8 +28,8 @@ impl Guide {
         let [rows, below] = split_top(inner, fields.len() as u16 + 1);
         self.places = fields.into_iter().zip(rows.rows()).collect();
         self.places.iter().for_each(|(field, row)| self.view_field(canvas, *field, *row));
-        let advice = self.advice(canvas).into_iter().flat_map(|text| wrapped(&text, below.width));
-        below.rows().zip(advice).for_each(|(row, line)| canvas.line(row, Line::styled(line, canvas.theme.muted)));
+        let advice = self.advice(canvas).map(|text| paragraph(&text, below.width, canvas.theme.muted));
+        canvas.lines(below, advice.into_iter().flatten());
         self.view_result(canvas, result);
     }
 
@@ -133,7 +133,7 @@ impl Guide {
             }
         };
         let inner = padded(canvas.pane(area, title, false));
-        inner.rows().zip(lines).for_each(|(row, line)| canvas.line(row, line));
+        canvas.lines(inner, lines);
     }
 }
 

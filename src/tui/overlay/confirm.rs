@@ -1,7 +1,7 @@
 //! A question that takes yes or no.
 
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::COLUMNS;
 use crate::model::text::visible;
@@ -59,8 +59,8 @@ impl Screen for Confirm {
     fn view(&mut self, canvas: &mut Canvas, area: Rect) {
         let columns = COLUMNS.min(area.width - 2);
         let details = self.details.iter().flat_map(|detail| wrapped(&visible(detail), columns - 2));
-        let key = |action| Span::styled(canvas.shared.keymap.label(action), canvas.theme.key);
-        let answers = Line::from(vec![key("confirm.yes"), " yes   ".into(), key("confirm.no"), " no".into()]);
+        let answers =
+            Line::from(vec![canvas.key("confirm.yes"), " yes   ".into(), canvas.key("confirm.no"), " no".into()]);
         let lines: Vec<_> = details.map(Line::from).chain([Line::default(), answers.right_aligned()]).collect();
         let inner = canvas.dialog(area, &self.question, columns, lines.len());
         self.scroll.view(canvas, inner, lines.len(), |row| lines[row].clone());

@@ -1,14 +1,13 @@
 //! A question that takes a line of text.
 
 use ratatui::layout::Rect;
-use ratatui::text::Line;
 
 use super::COLUMNS;
 use crate::model::text::visible;
 use crate::model::{Problem, Result};
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::effect::{Reply, Then};
-use crate::tui::widget::{LineInput, wrapped};
+use crate::tui::widget::{LineInput, paragraph};
 use crate::tui::{Action, Canvas, Cx, Event, Keyboard, Screen, Shared};
 use crate::workspace::Kind;
 
@@ -79,10 +78,10 @@ impl Screen for Prompt {
             Some(problem) => (format!("✗ {problem}"), canvas.theme.failure),
             None => (self.advice.clone(), canvas.theme.muted),
         };
-        let note = wrapped(&visible(note), columns - 2);
+        let note = paragraph(&visible(note), columns - 2, style);
         let [input, rest] = split_top(padded(canvas.dialog(area, &self.title, columns, note.len() + 2)), 2);
         self.input.view(canvas, input, "› ", "", true);
-        rest.rows().zip(note).for_each(|(row, line)| canvas.line(row, Line::styled(line, style)));
+        canvas.lines(rest, note);
     }
 
     fn keyboard(&self) -> Keyboard {

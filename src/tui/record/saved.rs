@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use crate::model::Result;
 use crate::model::text::{counted, one_line, visible};
@@ -12,7 +12,7 @@ use crate::run::record::{Recording, Replay};
 use crate::tui::run::RunTab;
 use crate::tui::theme::Theme;
 use crate::tui::universe::UniverseTab;
-use crate::tui::widget::{Scroll, problem_lines, wrapped};
+use crate::tui::widget::{Scroll, paragraph, trouble_lines};
 use crate::tui::{Action, Canvas, Cx, Event, Screen};
 use crate::workspace::Kind;
 
@@ -58,13 +58,12 @@ impl Saved {
     }
 
     fn lines(&self, width: u16, theme: &Theme) -> Vec<Line<'static>> {
-        let say = |text: &str, style| wrapped(text, width).into_iter().map(move |line| Line::styled(line, style));
+        let say = |text: &str, style| paragraph(text, width, style);
         let (steps, version) = (counted(self.recording.kept().count(), "grain"), visible(&self.version));
-        let mut lines: Vec<_> =
-            say(&format!("✓ Saved {}, a test of {steps}.", visible(&self.test)), theme.success).collect();
+        let mut lines = say(&format!("✓ Saved {}, a test of {steps}.", visible(&self.test)), theme.success);
         match &self.replay {
             None => lines.extend(say(&format!("▶ Replaying it on {version}…"), theme.running)),
-            Some(Err(trouble)) => lines.extend(trouble.0.iter().flat_map(|it| problem_lines(it, width, theme))),
+            Some(Err(trouble)) => lines.extend(trouble_lines(trouble, width, theme)),
             Some(Ok(replay)) if replay.matched() => {
                 lines.extend(say(&format!("✓ The replay on {version} matched the recording."), theme.success));
             }
@@ -110,9 +109,12 @@ impl Screen for Saved {
     fn view(&mut self, canvas: &mut Canvas, area: Rect) {
         let columns = 70.min(area.width - 2);
         let mut lines = self.lines(columns - 2, canvas.theme);
-        let key = |action| Span::styled(canvas.shared.keymap.label(action), canvas.theme.key);
-        let next =
-            vec![key("saved.try"), " compare the versions   ".into(), key("saved.done"), " go to the test".into()];
+        let next = vec![
+            canvas.key("saved.try"),
+            " compare the versions   ".into(),
+            canvas.key("saved.done"),
+            " go to the test".into(),
+        ];
         lines.extend([Line::default(), Line::from(next).right_aligned()]);
         let inner = canvas.dialog(area, "Saved", columns, lines.len());
         self.scroll.view(canvas, inner, lines.len(), |row| lines[row].clone());

@@ -10,7 +10,7 @@ use crate::model::text::{shortened, visible};
 use crate::run::record::{State, Take};
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
-use crate::tui::widget::{Tail, clipped, problem_lines, wrapped};
+use crate::tui::widget::{Tail, clipped, paragraph, trouble_lines, wrapped};
 
 /// What the subject has printed. It follows the end until it is scrolled up.
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Recorder {
         let inner = canvas.pane(area, title, !self.is_in_grains);
         let notes = self.notes(canvas, padded(inner).width);
         let [output, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height * 2 / 3));
-        padded(below).rows().zip(notes).for_each(|(row, line)| canvas.line(row, line));
+        canvas.lines(padded(below), notes);
         let is_secret =
             self.state == Ok(State::Asking { is_secret: true }) || self.question().is_some_and(is_about_password);
         let Some((prompt, row)) = self.transcript.view(canvas, output) else { return };
@@ -90,7 +90,7 @@ impl Recorder {
         let (theme, key) = (canvas.theme, |action| canvas.shared.keymap.label(action));
         let (text, style) = match &self.state {
             Err(trouble) => {
-                let problems = trouble.0.iter().flat_map(|problem| problem_lines(problem, width, theme));
+                let problems = trouble_lines(trouble, width, theme);
                 return [Line::styled("The session has ended.", theme.muted)].into_iter().chain(problems).collect();
             }
             Ok(State::Starting) => ("▶ Starting…".to_owned(), theme.running),
@@ -116,7 +116,7 @@ impl Recorder {
                 )
             }
         };
-        wrapped(&text, width).into_iter().map(|line| Line::styled(line, style)).collect()
+        paragraph(&text, width, style)
     }
 
     fn view_grains(&mut self, canvas: &mut Canvas, area: Rect) {

@@ -10,7 +10,7 @@ use crate::model::text::visible;
 use crate::store::Plan;
 use crate::tui::Canvas;
 use crate::tui::canvas::padded;
-use crate::tui::widget::{Tail, clipped, problem_lines};
+use crate::tui::widget::{Tail, clipped, trouble_lines};
 
 /// The whole log stays beside the build.
 const KEPT_LINES: usize = 500;
@@ -86,9 +86,7 @@ impl Builds {
         for build in builds {
             lines.push(Line::styled(format!("── {}", build.version), theme.heading));
             match &build.trouble {
-                Some(trouble) => {
-                    lines.extend(trouble.0.iter().flat_map(|it| problem_lines(it, padded(inner).width, theme)))
-                }
+                Some(trouble) => lines.extend(trouble_lines(trouble, padded(inner).width, theme)),
                 None => {
                     let latest = &build.lines[build.lines.len().saturating_sub(share)..];
                     lines.extend(latest.iter().map(|line| Line::from(line.as_str())));

@@ -288,9 +288,13 @@ impl Screen for Launcher {
         let inner = canvas.dialog(area, "New run", COLUMNS, rows.len() + 2);
         let [form, last] = split_top(inner, inner.height.saturating_sub(1));
         self.list.view(canvas, form, rows.len(), true, |row| (rows[row].clone(), Line::default()));
-        let key = |action| Span::styled(shared.keymap.label(action), theme.key);
-        let start = vec![key("launch.start"), format!(" runs {}", self.launch.title()).into()];
-        let change = vec![key("global.left"), " ".into(), key("global.right"), Span::styled(" change", theme.muted)];
+        let start = vec![canvas.key("launch.start"), format!(" runs {}", self.launch.title()).into()];
+        let change = vec![
+            canvas.key("global.left"),
+            " ".into(),
+            canvas.key("global.right"),
+            Span::styled(" change", theme.muted),
+        ];
         canvas.spread(padded(last), start.into(), change.into());
     }
 

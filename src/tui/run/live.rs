@@ -58,7 +58,7 @@ impl Glimpse {
         let theme = canvas.theme;
         let advice: Vec<_> = self.sides.iter().flat_map(|side| side.advice(area.width.saturating_sub(2))).collect();
         let [panes, below] = split_top(area, area.height - (advice.len() as u16).min(area.height / 2));
-        padded(below).rows().zip(advice).for_each(|(row, line)| canvas.line(row, Line::styled(line, theme.warning)));
+        canvas.lines(padded(below), advice.into_iter().map(|line| Line::styled(line, theme.warning)));
         let places = Layout::horizontal(self.sides.iter().map(|_| Constraint::Fill(1))).split(panes);
         let inners: Vec<_> = self
             .sides

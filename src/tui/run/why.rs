@@ -12,7 +12,7 @@ use crate::coverage::{Decisions, PairSelection};
 use crate::model::text::{counted, one_line, visible};
 use crate::report::text::pair_title;
 use crate::tui::canvas::{padded, split_top, two_panes};
-use crate::tui::widget::{List, Scroll, wrapped};
+use crate::tui::widget::{List, Scroll, paragraph};
 use crate::tui::{Action, Canvas, Cx, Event, Motion, Screen};
 
 pub(super) fn announce(decisions: &Decisions, cx: &mut Cx<RunTab>) {
@@ -128,9 +128,9 @@ impl Screen for Why {
             Kind::Skipped => (counted(tests.len(), "test"), format!("Each was skipped: {text}.")),
         };
         let inner = canvas.pane(right, title, self.is_in_tests);
-        let lines = wrapped(&text, padded(inner).width);
+        let lines = paragraph(&text, padded(inner).width, theme.heading);
         let [above, below] = split_top(inner, lines.len() as u16 + 1);
-        padded(above).rows().zip(lines).for_each(|(row, line)| canvas.line(row, Span::styled(line, theme.heading)));
+        canvas.lines(padded(above), lines);
         self.scroll.view(canvas, below, tests.len(), |row| visible(&self.names[tests[row]]).into());
     }
 }

@@ -60,7 +60,7 @@ impl SpecEditor {
         let inner = canvas.pane(right, title, false);
         let notes = problems.first().map(|it| problem_lines(it, padded(inner).width, theme)).unwrap_or_default();
         let [above, below] = split_top(inner, notes.len() as u16 + u16::from(!notes.is_empty()));
-        above.rows().zip(notes).for_each(|(row, line)| canvas.line(padded(row), line));
+        canvas.lines(padded(above), notes);
         self.scroll.view(canvas, below, self.rows.len(), |index| {
             let style = |style| if problems.is_empty() { style } else { theme.faded };
             match &self.rows[index] {

@@ -9,7 +9,7 @@ use crate::study::{Part, Row, sheet};
 use crate::tui::Canvas;
 use crate::tui::canvas::{WIDE, padded, split_top};
 use crate::tui::theme::Theme;
-use crate::tui::widget::{gauge, problem_lines, wrapped};
+use crate::tui::widget::{gauge, trouble_lines, wrapped};
 
 /// From this width of the results on, the charts stand beside the tables.
 const BESIDE: u16 = 112;
@@ -78,7 +78,7 @@ fn lines(study: &Study, columns: u16, theme: &Theme) -> Vec<Line<'static>> {
     let mut lines: Vec<Line> = match &study.design {
         Ok(design) if design.description.is_empty() => Vec::new(),
         Ok(design) => wrapped(&one_line(&design.description), columns).into_iter().map(Line::from).collect(),
-        Err(trouble) => trouble.0.iter().flat_map(|problem| problem_lines(problem, columns, theme)).collect(),
+        Err(trouble) => trouble_lines(trouble, columns, theme),
     };
     let Some(results) = &study.results else { return lines };
     lines.extend((!lines.is_empty()).then(Line::default));

@@ -7,14 +7,14 @@ use ratatui::text::Line;
 use tokio::sync::watch;
 
 use super::TriageTab;
-use super::answer::{Answer, Said};
+use super::answer::Answer;
 use crate::model::Result;
 use crate::model::text::counted;
 use crate::report::Report;
 use crate::run::{Engine, Request};
 use crate::triage::{Culprit, Group, OnProgress, Progress, Target, bisect, shrink, trace};
 use crate::tui::overlay::Prompt;
-use crate::tui::widget::{Scroll, wrapped};
+use crate::tui::widget::{Scroll, paragraph};
 use crate::tui::{Action, Availability, Canvas, Cx, Event, Mailbox, Screen};
 use crate::workspace::Kind;
 
@@ -163,11 +163,8 @@ impl Screen for Inquiry {
                 step => Line::styled(format!("▶ {}…", step.map_or("working", String::as_str)), theme.running),
             });
         };
-        let rows = |(text, style): &Said| {
-            let style = style(theme);
-            wrapped(text, columns - 2).into_iter().map(move |row| Line::styled(row, style))
-        };
-        let lines: Vec<_> = answer.lines.iter().flat_map(rows).collect();
+        let lines: Vec<_> =
+            answer.lines.iter().flat_map(|(text, style)| paragraph(text, columns - 2, style(theme))).collect();
         let inner = canvas.dialog(area, &self.title, columns, lines.len());
         self.scroll.view(canvas, inner, lines.len(), |row| lines[row].clone());
     }

@@ -13,7 +13,7 @@ use crate::triage::{Culprit, Standing};
 use crate::tui::Canvas;
 use crate::tui::canvas::{WIDE, padded, split_top, two_panes};
 use crate::tui::theme::Theme;
-use crate::tui::widget::{problem_lines, wrapped};
+use crate::tui::widget::{paragraph, trouble_lines};
 
 /// In a narrow window, what is known of an entry takes no more rows than this.
 const NARROW_FACTS: usize = 3;
@@ -29,14 +29,14 @@ impl TriageTab {
             let [list, about] = split_top(left, left.height - (facts.len() as u16 + 2).max(9).min(left.height / 2));
             self.view_list(&docket, canvas, list);
             let about = padded(canvas.pane(about, "About", false));
-            about.rows().zip(facts).for_each(|(row, line)| canvas.line(row, line));
+            canvas.lines(about, facts);
             return self.viewer.view(canvas, viewer, self.is_in_viewer);
         }
         let facts = self.facts(canvas, area.width.saturating_sub(2), false);
         let [list, rest] = split_top(area, (self.len() + 2).min(usize::from(area.height / 3).max(3)) as u16);
         let [about, viewer] = split_top(rest, facts.len().min(NARROW_FACTS).min(usize::from(rest.height / 3)) as u16);
         self.view_list(&docket, canvas, list);
-        padded(about).rows().zip(facts).for_each(|(row, line)| canvas.line(row, line));
+        canvas.lines(padded(about), facts);
         self.viewer.view(canvas, viewer, self.is_in_viewer);
     }
 
@@ -45,9 +45,7 @@ impl TriageTab {
         let next = [("global.tab-3", "start a run"), ("triage.import", "import a run from a file")];
         match (&self.trouble, &self.docket) {
             (Some(trouble), _) => {
-                let theme = canvas.theme;
-                let lines = trouble.0.iter().flat_map(|problem| problem_lines(problem, padded(inner).width, theme));
-                padded(inner).rows().zip(lines).for_each(|(row, line)| canvas.line(row, line));
+                canvas.lines(padded(inner), trouble_lines(trouble, padded(inner).width, canvas.theme))
             }
             (None, Some(docket)) => {
                 let run = &docket.report.run;
@@ -173,10 +171,7 @@ impl TriageTab {
                 }
             }
         }
-        let rows = |(text, style): (String, Style)| {
-            wrapped(&text, columns).into_iter().map(move |row| Line::styled(row, style))
-        };
-        facts.into_iter().flat_map(rows).collect()
+        facts.into_iter().flat_map(|(text, style)| paragraph(&text, columns, style)).collect()
     }
 }
 

@@ -50,7 +50,7 @@ impl Preview {
         let above: Vec<_> = problems.collect();
         let mut below = sheet.lines_below_text(columns, theme);
         if sheet.node.is_runnable() && sheet.recent.is_empty() && !sheet.node.is_broken {
-            let key = Span::styled(canvas.shared.keymap.label("universe.try"), theme.key);
+            let key = canvas.key("universe.try");
             let [before, after] = ["Not run yet. Press ", " to try it."].map(|text| Span::styled(text, theme.muted));
             below.extend(gap().into_iter().chain([vec![before, key, after].into()]));
         }

@@ -5,6 +5,7 @@ mod input;
 mod list;
 mod text;
 
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -14,8 +15,8 @@ pub use list::{List, Scroll, Tail};
 pub use text::TextInput;
 
 use super::theme::Theme;
-use crate::model::Problem;
 use crate::model::text::visible;
+use crate::model::{Problem, Trouble};
 
 /// `text` in lines of at most `columns` columns, broken at spaces where there are any.
 pub fn wrapped(text: &str, columns: u16) -> Vec<String> {
@@ -35,6 +36,11 @@ pub fn wrapped(text: &str, columns: u16) -> Vec<String> {
     }
     lines.push(line.trim_end().to_owned());
     lines
+}
+
+/// `text`, wrapped, in one style.
+pub fn paragraph(text: &str, columns: u16, style: Style) -> Vec<Line<'static>> {
+    wrapped(text, columns).into_iter().map(|line| Line::styled(line, style)).collect()
 }
 
 /// The start of a line from a file or a subject, as harmless text: more than any screen is wide, however long it is.
@@ -74,6 +80,10 @@ pub fn problem_lines(problem: &Problem, columns: u16, theme: &Theme) -> Vec<Line
     let hint = problem.hint.iter().flat_map(|hint| indented(&format!("hint: {hint}")));
     lines.extend(hint.map(|line| Line::from(format!("  {line}"))));
     lines
+}
+
+pub fn trouble_lines(trouble: &Trouble, columns: u16, theme: &Theme) -> Vec<Line<'static>> {
+    trouble.0.iter().flat_map(|problem| problem_lines(problem, columns, theme)).collect()
 }
 
 #[cfg(test)]
