@@ -194,6 +194,25 @@ impl<S: Screen> Cx<'_, S> {
         self.effect(Effect::Job { owner: self.id, slot, stale, work: work(mailbox).boxed() });
     }
 
+    /// Runs a future, and `then` on its result. It is dropped where it stands once it is stale.
+    pub fn abortable<T: Send + 'static, F>(
+        &mut self,
+        slot: Option<&'static str>,
+        work: impl FnOnce(Mailbox<S>) -> F,
+        then: impl Then<S, T>,
+    ) where
+        F: Future<Output = T> + Send + 'static,
+    {
+        self.task(slot, |mailbox| {
+            let work = work(mailbox.clone());
+            async move {
+                if let Some(value) = mailbox.stale.run_until_cancelled(work).await {
+                    mailbox.send(move |screen: &mut S, cx: &mut Cx<S>| then(screen, value, cx)).await;
+                }
+            }
+        });
+    }
+
     /// Runs blocking `work` off the drawing thread, and `then` on its result.
     pub fn spawn<T: Send + 'static>(&mut self, work: impl FnOnce() -> T + Send + 'static, then: impl Then<S, T>) {
         self.blocking(None, |_| work(), then);

@@ -52,11 +52,8 @@ pub(in crate::tui) fn ask_for_sample<S: Asker>(cx: &mut Cx<S>) {
         };
         let choice = SampleChoice { kind, priority, budget: None, seed: 0 };
         let (engine, selection) = (cx.engine(), asker.selection().clone());
-        cx.task(Some("sample"), |mailbox| async move {
-            let work = async { sample(choice, engine()?, &selection).await };
-            let Some(sampled) = mailbox.stale().run_until_cancelled(work).await else { return };
-            mailbox.send(|asker: &mut S, cx: &mut Cx<S>| ask_for_budget(asker, sampled, cx)).await;
-        });
+        let work = async move { sample(choice, engine()?, &selection).await };
+        cx.abortable(Some("sample"), |_| work, ask_for_budget);
     });
 }
 

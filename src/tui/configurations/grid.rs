@@ -159,21 +159,19 @@ impl Grid {
         let Some((group, mut report)) = self.traceable().cloned().zip(self.report.clone()) else { return };
         let engine = cx.engine();
         self.is_tracing = true;
-        cx.task(Some("trace"), |mailbox| async move {
-            let work = async {
-                let engine = engine()?;
-                triage::trace(&engine, &mut report.run, &report.results, &group).await
-            };
-            let Some(traced) = mailbox.stale().run_until_cancelled(work).await else { return };
-            let show = move |grid: &mut Self, cx: &mut Cx<Self>| {
-                grid.is_tracing = false;
-                match traced {
-                    Ok(()) => grid.report = Some(report),
-                    Err(trouble) => cx.fail(trouble),
-                }
-            };
-            mailbox.send(show).await;
-        });
+        let work = async move {
+            let engine = engine()?;
+            let traced = triage::trace(&engine, &mut report.run, &report.results, &group).await;
+            traced.map(|()| report)
+        };
+        let show = |grid: &mut Self, traced: Result<Report>, cx: &mut Cx<Self>| {
+            grid.is_tracing = false;
+            match traced {
+                Ok(report) => grid.report = Some(report),
+                Err(trouble) => cx.fail(trouble),
+            }
+        };
+        cx.abortable(Some("trace"), |_| work, show);
     }
 }
 

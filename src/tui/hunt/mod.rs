@@ -45,23 +45,22 @@ impl HuntScreen {
         self.settings.seed += u64::from(matches!(self.stage, Stage::Done(_)));
         let (root, settings, stop) = (cx.workspace().root.clone(), self.settings.clone(), CancellationToken::new());
         (self.stage, self.progress) = (Stage::Hunting(stop.clone()), Progress::default());
-        cx.task(Some("hunt"), move |mailbox: Mailbox<Self>| async move {
+        let work = |mailbox: Mailbox<Self>| async move {
             // Only the latest progress matters, so a slow screen never holds the hunt up.
             let (sender, mut latest) = watch::channel(Progress::default());
-            let tell = |progress: &Progress| drop(sender.send_replace(progress.clone()));
+            let hunting = async move {
+                let tell = |progress: &Progress| drop(sender.send_replace(progress.clone()));
+                hunt(&root, &settings, &stop, &tell).await
+            };
             let show = async {
                 while latest.changed().await.is_ok() {
                     let progress = latest.borrow_and_update().clone();
                     mailbox.send(move |screen: &mut Self, _: &mut Cx<Self>| screen.progress = progress).await;
                 }
             };
-            let haul = tokio::select! {
-                haul = hunt(&root, &settings, &stop, &tell) => haul,
-                () = show => return,
-                () = mailbox.stale().cancelled() => return,
-            };
-            mailbox.send(move |screen: &mut Self, cx: &mut Cx<Self>| screen.finish(haul, cx)).await;
-        });
+            tokio::join!(hunting, show).0
+        };
+        cx.abortable(Some("hunt"), work, Self::finish);
     }
 
     fn finish(&mut self, haul: Result<Haul>, cx: &mut Cx<Self>) {

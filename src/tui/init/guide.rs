@@ -9,7 +9,7 @@ use crate::run::{Sighting, probe};
 use crate::tui::effect::Request;
 use crate::tui::overlay::{Choice, Picker};
 use crate::tui::widget::LineInput;
-use crate::tui::{Action, Availability, Canvas, Cx, Event, Keyboard, Motion, Screen};
+use crate::tui::{Action, Availability, Canvas, Cx, Event, Keyboard, Mailbox, Motion, Screen};
 use crate::workspace::config::Prompt;
 use crate::workspace::init::{Plan, Preset};
 
@@ -154,7 +154,7 @@ impl Guide {
     fn watch(&mut self, cx: &mut Cx<Self>) {
         let (mut plan, root) = (self.plan(), cx.workspace().root.clone());
         (self.stage, self.trouble) = (Stage::Watching(Vec::new()), None);
-        cx.task(Some("watch"), |mailbox| async move {
+        let work = |mailbox: Mailbox<Self>| async move {
             let (sender, mut output) = tokio::sync::mpsc::unbounded_channel();
             let watching = probe(&root, &mut plan, move |text| drop(sender.send(screen_lines(text.trim_ascii_end()))));
             let relay = async {
@@ -162,11 +162,10 @@ impl Guide {
                     mailbox.send(|guide: &mut Self, _: &mut Cx<Self>| guide.show_build(lines)).await;
                 }
             };
-            let both = futures_util::future::join(watching, relay);
-            if let Some((watched, ())) = mailbox.stale().run_until_cancelled(both).await {
-                mailbox.send(move |guide: &mut Self, cx: &mut Cx<Self>| guide.propose(watched, plan, cx)).await;
-            }
-        });
+            let (watched, ()) = futures_util::future::join(watching, relay).await;
+            (watched, plan)
+        };
+        cx.abortable(Some("watch"), work, |guide, (watched, plan), cx| guide.propose(watched, plan, cx));
     }
 
     fn show_build(&mut self, lines: Vec<String>) {

@@ -96,7 +96,7 @@ impl Recorder {
         let (workspace, version, user) = (Arc::clone(cx.workspace()), self.version.clone(), self.user.clone());
         let recorder =
             record::Recorder { workspace, version, user, timeout: AS_LONG_AS_IT_TAKES, live: Live::default() };
-        cx.task(Some("session"), |mailbox| async move {
+        let work = |mailbox: Mailbox<Self>| async move {
             let ((reporter, mut news), live) = (unbounded_channel(), recorder.live.clone());
             let session = recorder.run(taken, move |news| drop(reporter.send(news)));
             let relay = async {
@@ -104,9 +104,11 @@ impl Recorder {
                     Self::relay(news, &live, &mailbox).await;
                 }
             };
-            let both = futures_util::future::join(session, relay);
-            if let Some((Err(trouble), ())) = mailbox.stale().run_until_cancelled(both).await {
-                mailbox.send(|recorder: &mut Self, _: &mut Cx<Self>| recorder.end(trouble)).await;
+            tokio::join!(session, relay).0
+        };
+        cx.abortable(Some("session"), work, |recorder, ended, _| {
+            if let Err(trouble) = ended {
+                recorder.end(trouble);
             }
         });
     }

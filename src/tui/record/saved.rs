@@ -38,17 +38,16 @@ impl Saved {
         cx.tell(move |tab: &mut UniverseTab, cx: &mut Cx<_>| tab.reveal(Kind::Test, &revealed, cx));
         // The offer to undo, which does not work from here, would cover the answer.
         cx.notice = None;
-        cx.task(None, |mailbox| async move {
-            let replaying = recording.replay(&workspace, &version, &test);
-            let Some(replay) = mailbox.stale().run_until_cancelled(replaying).await else { return };
+        let work = async move {
+            let replay = recording.replay(&workspace, &version, &test).await;
             let mut changes = Vec::new();
             for section in replay.iter().flat_map(|replay| &replay.mismatches) {
                 changes.push((None, section.title.clone()));
                 changes.extend(hunks(section).0.iter().flatten().map(|line| (Some(line.sign), line.text())));
             }
-            let show = |saved: &mut Self, _: &mut Cx<Self>| (saved.replay, saved.changes) = (Some(replay), changes);
-            mailbox.send(show).await;
-        });
+            (Some(replay), changes)
+        };
+        cx.abortable(None, |_| work, |saved, replayed, _| (saved.replay, saved.changes) = replayed);
     }
 
     fn try_on_pair(&mut self, cx: &mut Cx<Self>) {

@@ -201,11 +201,7 @@ impl RunTab {
     fn tick(&mut self, cx: &mut Cx<Self>) {
         self.follow(cx);
         if self.board.as_ref().is_some_and(|board| !board.running.is_empty()) {
-            cx.task(Some("tick"), |mailbox| async move {
-                if mailbox.stale().run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
-                    mailbox.send(Self::tick).await;
-                }
-            });
+            cx.abortable(Some("tick"), |_| tokio::time::sleep(TICK), |tab, (), cx| tab.tick(cx));
         }
     }
 

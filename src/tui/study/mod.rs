@@ -77,20 +77,15 @@ impl StudyTab {
         let Some(name) = self.current().map(|study| study.name.clone()) else { return };
         self.running = Some(Running { name: name.clone(), done: 0, total: 1, doing: "getting ready".to_owned() });
         let engine = cx.engine();
-        cx.task(Some(SLOT), move |mailbox| async move {
-            let end = tokio::select! {
-                end = async { carry_out(engine()?, &name, is_fresh, &mailbox).await } => end,
-                () = mailbox.stale().cancelled() => return,
-            };
-            let finish = move |tab: &mut Self, cx: &mut Cx<Self>| {
-                tab.running = None;
-                tab.load(None, cx);
-                match end {
-                    Ok(()) => cx.notify(format!("CSV and SVG are in {}", Results::folder(&name).display())),
-                    Err(trouble) => cx.fail(trouble),
-                }
-            };
-            mailbox.send(finish).await;
+        let folder = Results::folder(&name);
+        let work = move |mailbox| async move { carry_out(engine()?, &name, is_fresh, &mailbox).await };
+        cx.abortable(Some(SLOT), work, move |tab, end: Result<()>, cx| {
+            tab.running = None;
+            tab.load(None, cx);
+            match end {
+                Ok(()) => cx.notify(format!("CSV and SVG are in {}", folder.display())),
+                Err(trouble) => cx.fail(trouble),
+            }
         });
     }
 

@@ -54,6 +54,14 @@ impl Inquiry {
         Self { title, work: None, steps: Vec::new(), answer: Some(answer), scroll: Scroll::default() }
     }
 
+    fn finish(&mut self, answer: Result<Answer>, cx: &mut Cx<Self>) {
+        match answer {
+            Ok(answer) => self.answer = Some(answer),
+            Err(trouble) => self.answer.insert(Answer::default()).trouble(&trouble),
+        }
+        cx.tell(TriageTab::refresh);
+    }
+
     fn save(&mut self, cx: &mut Cx<Self>) {
         let Some(test) = self.answer.as_ref().and_then(|answer| answer.test.clone()) else { return };
         let (workspace, planned) = (Arc::clone(cx.workspace()), test.clone());
@@ -102,29 +110,22 @@ impl Work {
     }
 }
 
-async fn carry_out(work: Work, engine: impl FnOnce() -> Result<Arc<Engine>>, mailbox: Mailbox<Inquiry>) {
+async fn carry_out(
+    work: Work,
+    engine: impl FnOnce() -> Result<Arc<Engine>>,
+    mailbox: Mailbox<Inquiry>,
+) -> Result<Answer> {
     let (sender, mut steps) = watch::channel(None);
     let progress = move |progress: Progress| drop(sender.send_replace(Some(progress)));
-    let search = async { work.answer(engine()?, &progress).await };
-    let mut search = std::pin::pin!(search);
+    let mut search = std::pin::pin!(work.answer(engine()?, &progress));
     loop {
         tokio::select! {
-                    () = mailbox.stale().cancelled() => return,
-                    answer = &mut search => {
-                        let show = |inquiry: &mut Inquiry, cx: &mut Cx<_>| {
-                            match answer {
-        Ok(answer) => inquiry.answer = Some(answer),
-        Err(trouble) => inquiry.answer.insert(Answer::default()).trouble(&trouble),
+            answer = &mut search => return answer,
+            Ok(()) = steps.changed() => {
+                let step = steps.borrow_and_update().as_ref().map(Progress::to_string);
+                mailbox.send(|inquiry: &mut Inquiry, _: &mut Cx<_>| inquiry.steps.extend(step)).await;
+            }
         }
-                            cx.tell(TriageTab::refresh);
-                        };
-                        return mailbox.send(show).await;
-                    }
-                    Ok(()) = steps.changed() => {
-                        let step = steps.borrow_and_update().as_ref().map(Progress::to_string);
-                        mailbox.send(|inquiry: &mut Inquiry, _: &mut Cx<_>| inquiry.steps.extend(step)).await;
-                    }
-                }
     }
 }
 
@@ -146,7 +147,7 @@ impl Screen for Inquiry {
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         if let Some(work) = self.work.take() {
             let engine = cx.engine();
-            cx.task(None, |mailbox| carry_out(work, engine, mailbox));
+            cx.abortable(None, |mailbox| carry_out(work, engine, mailbox), Self::finish);
         }
         if !self.scroll.update(&event) && event == Event::Back {
             cx.close();
