@@ -35,7 +35,6 @@ mod triage;
 mod universe;
 pub mod widget;
 mod workbench;
-mod workers;
 
 use std::path::{Path, PathBuf};
 

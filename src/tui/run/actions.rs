@@ -184,21 +184,6 @@ impl Tab {
         );
     }
 
-    fn start_watching(&mut self, cx: &mut Cx<Self>) {
-        let is_own = self.active.is_some() || self.board.as_ref().map(|board| board.run.id) == self.own_run;
-        match (&mut self.launch, is_own) {
-            (Some(launch), true) => launch.is_watching = true,
-            _ => {
-                let Some(mut selection) = self.selection_shown() else { return };
-                // A suite may gain tests.
-                selection.tests.take_if(|_| cx.workspace().test_names(&selection.suite).is_ok());
-                (self.launch, self.own_run) =
-                    (Some(Launch { selection, options: cx.options(), is_watching: true }), None);
-            }
-        }
-        self.watch(cx);
-    }
-
     pub fn pick_run(&mut self, cx: &mut Cx<Self>) {
         if self.active.is_some() {
             return cx.fail(Problem::new("a run is under way"));

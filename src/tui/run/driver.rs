@@ -1,4 +1,4 @@
-//! Starting a run, hearing its events, and watching for what calls for the next.
+//! Starting a run, and hearing its events.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,9 +9,9 @@ use itertools::Itertools;
 use super::board::{Board, Key, needs_a_look};
 use super::builds::Builds;
 use super::{Launch, RunTab};
-use crate::model::text::{counted, one_line};
-use crate::model::{Context, Problem, Result, unlabelled};
-use crate::run::{Basis, Control, End, Event, Options, Request, Round, Run, Selection, Watch};
+use crate::model::text::counted;
+use crate::model::{Result, unlabelled};
+use crate::run::{Basis, Control, End, Event, Options, Request, Run, Selection};
 use crate::store::{RunId, Store};
 use crate::tui::configurations::Grid;
 use crate::tui::diff::{Case, Diff};
@@ -140,7 +140,7 @@ impl RunTab {
         self.board.iter_mut().for_each(|board| board.running.clear());
     }
 
-    fn start(&mut self, basis: Option<Basis>, (workspace, store, request): Prepared, cx: &mut Cx<Self>) {
+    pub(super) fn start(&mut self, basis: Option<Basis>, (workspace, store, request): Prepared, cx: &mut Cx<Self>) {
         let options =
             Options { watched: true, ..self.launch.as_ref().map(|it| it.options.clone()).unwrap_or_default() };
         let run = Run::start(workspace, store, request, options);
@@ -224,34 +224,6 @@ impl RunTab {
         }
         self.watch(cx);
     }
-
-    pub(super) fn is_watching(&self) -> bool {
-        self.launch.as_ref().is_some_and(|launch| launch.is_watching)
-    }
-
-    pub(super) fn stop_watching(&mut self, cx: &mut Cx<Self>) {
-        self.launch.iter_mut().for_each(|launch| launch.is_watching = false);
-        cx.cancel("watch");
-        cx.discard(self.watch.take());
-    }
-
-    /// In watch mode, waits for a change that calls for a run, and starts it.
-    pub(super) fn watch(&mut self, cx: &mut Cx<Self>) {
-        let Some(launch) = self.launch.as_ref().filter(|launch| launch.is_watching && self.active.is_none()) else {
-            return;
-        };
-        let (root, selection, results) =
-            (cx.workspace().root.clone(), launch.selection.clone(), Arc::clone(&cx.results));
-        let (watch, last) = (self.watch.take(), self.basis.take().filter(|(run, _)| Some(*run) == self.own_run));
-        let prepare = move |_: &_| Ok((watch.map_or_else(|| Watch::new(root, selection, last), Ok)?, results.open()?));
-        cx.latest("watch", prepare, |tab, prepared: Result<_>, cx| match prepared {
-            Ok((watch, store)) => cx.task(Some("watch"), |mailbox| await_round(watch, store, mailbox)),
-            Err(trouble) => {
-                tab.stop_watching(cx);
-                cx.fail(trouble);
-            }
-        });
-    }
 }
 
 /// Passes a run's events on. If the tab loses interest, stops the run, and waits until nothing of it is alive.
@@ -264,32 +236,4 @@ async fn relay(mut run: Run, mailbox: Mailbox<RunTab>) {
     }
     run.control.stop();
     while run.events.recv().await.is_some() {}
-}
-
-async fn await_round(mut watch: Watch, store: Arc<Store>, mailbox: Mailbox<RunTab>) {
-    loop {
-        let round = tokio::task::block_in_place(|| watch.round(&store));
-        let round = round.and_then(|round| match watch.unseen.take() {
-            Some(trouble) if matches!(round, Round::Nothing) => Err(trouble).context("watch mode is incomplete"),
-            _ => Ok(round),
-        });
-        let news = round.as_ref().map(Round::news).map_err(Clone::clone);
-        mailbox
-            .send(|_: &mut RunTab, cx: &mut Cx<_>| match news {
-                Ok(news) => news.into_iter().for_each(|news| cx.notify(news)),
-                // A file that is half edited must not put a list in front of its editor.
-                Err(trouble) => cx.fail(Problem::new(format!("Cannot run: {}", one_line(&trouble.to_string())))),
-            })
-            .await;
-        if let Ok(Round::Run { workspace, request, .. }) = round {
-            let start = move |tab: &mut RunTab, cx: &mut Cx<_>| {
-                tab.watch = Some(watch);
-                tab.start(None, (workspace, store, *request), cx);
-            };
-            return mailbox.send(start).await;
-        }
-        if mailbox.stale().run_until_cancelled(watch.changed()).await.is_none() {
-            return;
-        }
-    }
 }

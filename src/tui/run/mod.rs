@@ -7,7 +7,9 @@ mod driver;
 mod launch;
 mod live;
 mod view;
+mod watching;
 mod why;
+mod workers;
 
 use std::sync::Arc;
 use std::time::Duration;

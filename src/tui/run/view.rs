@@ -24,7 +24,7 @@ impl RunTab {
         let [progress, rest] = split_top(area, 1);
         self.view_progress(board, canvas, padded(progress));
         let workers = if self.own_run == Some(board.run.id) { &self.workers[..] } else { &[] };
-        let rest = crate::tui::workers::view(workers, canvas, rest);
+        let rest = super::workers::view(workers, canvas, rest);
         let [tests, detail] = shared_between_two(rest, if board.pairs() > 1 { 36 } else { 28 }, 38);
         self.view_tests(canvas, tests);
         let shows_glimpse = self.shows_glimpse();

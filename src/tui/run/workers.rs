@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::Canvas;
-use super::canvas::{padded, split_top};
-use super::theme::Theme;
 use crate::model::text::{counted, shortened};
 use crate::run::{Health, WorkerState};
+use crate::tui::Canvas;
+use crate::tui::canvas::{padded, split_top};
+use crate::tui::theme::Theme;
 
 const NAME: usize = 14;
 const GAUGE: usize = 6;
