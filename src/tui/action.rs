@@ -80,6 +80,7 @@ pub(super) struct Offer {
 /// The actions of one kind of screen.
 pub(super) struct Group {
     pub context: &'static str,
+    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the key reference"))]
     pub title: &'static str,
     pub actions: Vec<About>,
 }

@@ -1,18 +1,18 @@
 //! The workbench: state → update → view.
 //!
-//! Every tab and overlay is a [`Screen`]. Its `update` and its actions change its state and ask, through a [`Cx`],
+//! Every tab and overlay is a `Screen`. Its `update` and its actions change its state and ask, through a `Cx`,
 //! for effects. Slow effects run off the drawing thread and come back as messages. Its `view` does no I/O.
 //! A new screen is listed in `screens.rs`, and nowhere else.
 
-pub mod action;
-pub mod canvas;
-pub mod catalog;
+mod action;
+mod canvas;
+mod catalog;
 mod chrome;
 mod compose;
 mod configurations;
 mod diff;
 mod editor;
-pub mod effect;
+mod effect;
 mod files;
 mod finder;
 mod global;
@@ -20,31 +20,30 @@ mod hunt;
 mod init;
 pub mod keys;
 mod marks;
-pub mod overlay;
+mod overlay;
 mod record;
 mod run;
-pub mod screen;
+mod screen;
 mod screens;
 mod settings;
-pub mod shared;
+mod shared;
 mod spec;
 mod study;
 mod terminal;
-pub mod theme;
+mod theme;
 mod triage;
 mod universe;
-pub mod widget;
+mod widget;
 mod workbench;
 
 use std::path::{Path, PathBuf};
 
-pub use action::{Action, Availability};
-pub use canvas::Canvas;
-pub use effect::{Cx, Mailbox};
+use action::{Action, Availability};
+use canvas::Canvas;
+use effect::{Cx, Mailbox};
 pub use init::Arrival;
-pub use screen::{Event, Keyboard, Motion, Screen};
-pub use screens::key_reference;
-pub use shared::Shared;
+use screen::{Event, Keyboard, Motion, Screen};
+use shared::Shared;
 pub use workbench::Workbench;
 
 use crate::model::Result;

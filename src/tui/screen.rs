@@ -74,8 +74,6 @@ pub enum Keyboard {
     Commands,
     Line,
     Lines,
-    /// Every key, as a subject's terminal needs.
-    Raw,
 }
 
 impl Keyboard {
@@ -89,7 +87,6 @@ impl Keyboard {
             Self::Commands => false,
             Self::Line => edits_line,
             Self::Lines => edits_line || matches!(key.code, Up | Down | PageUp | PageDown | Enter | Tab),
-            Self::Raw => true,
         }
     }
 }

@@ -1,7 +1,5 @@
 //! The list of screens.
 
-use std::fmt::Write;
-
 use super::action::Group;
 use super::compose::ComposeTab;
 use super::configurations::Grid;
@@ -10,7 +8,7 @@ use super::editor::Editor;
 use super::global::Global;
 use super::hunt::HuntScreen;
 use super::init::{Guide, Welcome};
-use super::keys::default_keys;
+
 use super::overlay::{Confirm, Help, Picker, Problems, Prompt};
 use super::record::{Recorder, Saved};
 use super::run::{Launcher, RunTab, Why};
@@ -61,27 +59,31 @@ pub(super) fn groups() -> Vec<Group> {
     ]
 }
 
-/// The text of `docs/keys.md`.
-pub fn key_reference() -> String {
-    let mut page = String::from(
-        "# Keys\n\nThese are the default keys. [workbench.md](workbench.md#settings) says how to change them. An action \
-         with no key is\nreached through the palette. `UPDATE_DOCS=1 cargo test key_reference` writes this page.\n",
-    );
-    for Group { context, title, actions } in groups() {
-        let _ = write!(page, "\n## {title}\n\n| keys | action | name in `[keys.{context}]` |\n|---|---|---|\n");
-        for action in actions {
-            let keys: Vec<_> = default_keys(&action).iter().map(|key| format!("`{key}`")).collect();
-            let _ = writeln!(page, "| {} | {} | `{}` |", keys.join(" ").replace('|', "\\|"), action.text, action.name);
-        }
-    }
-    page
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
+    use std::fmt::Write;
 
     use super::*;
+    use crate::tui::keys::default_keys;
+
+    /// The text of `docs/keys.md`.
+    fn key_reference() -> String {
+        let mut page = String::from(
+            "# Keys\n\nThese are the default keys. [workbench.md](workbench.md#settings) says how to change them. An \
+             action with no key is\nreached through the palette. `UPDATE_DOCS=1 cargo test key_reference` writes this \
+             page.\n",
+        );
+        for Group { context, title, actions } in groups() {
+            let _ = write!(page, "\n## {title}\n\n| keys | action | name in `[keys.{context}]` |\n|---|---|---|\n");
+            for action in actions {
+                let keys: Vec<_> = default_keys(&action).iter().map(|key| format!("`{key}`")).collect();
+                let _ =
+                    writeln!(page, "| {} | {} | `{}` |", keys.join(" ").replace('|', "\\|"), action.text, action.name);
+            }
+        }
+        page
+    }
 
     #[test]
     fn the_key_reference_is_current() {

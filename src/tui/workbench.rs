@@ -155,7 +155,7 @@ impl Workbench {
         while self.jobs.join_next().await.is_some() {}
     }
 
-    pub fn take_requests(&mut self) -> Vec<Request> {
+    pub(super) fn take_requests(&mut self) -> Vec<Request> {
         std::mem::take(&mut self.requests)
     }
 
