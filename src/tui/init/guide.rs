@@ -83,15 +83,19 @@ impl Guide {
     }
 
     fn plan(&self) -> Plan {
+        if self.sightings().is_some() { self.plan_with_prompts() } else { self.plan_before_watching() }
+    }
+
+    fn plan_before_watching(&self) -> Plan {
         let fields = [Field::Command, Field::Server, Field::Old, Field::New, Field::Repo, Field::Build];
         let [command, server, old, new, repo, build] = fields.map(|field| self.text(field).trim().to_owned());
-        let mut plan = Plan { preset: self.preset, command, server, old, new, repo, build, ..self.given.clone() };
-        if self.sightings().is_some() {
-            let followup = Some(self.text(Field::Followup)).filter(|text| !text.is_empty());
-            plan.followups = Vec::from_iter(followup.map(str::to_owned));
-            (plan.prompt, plan.mask) = (self.text(Field::Prompt).to_owned(), self.mask.clone());
-        }
-        plan
+        Plan { preset: self.preset, command, server, old, new, repo, build, ..self.given.clone() }
+    }
+
+    fn plan_with_prompts(&self) -> Plan {
+        let followup = Some(self.text(Field::Followup)).filter(|text| !text.is_empty());
+        let (prompt, followups) = (self.text(Field::Prompt).to_owned(), Vec::from_iter(followup.map(str::to_owned)));
+        Plan { prompt, followups, mask: self.mask.clone(), ..self.plan_before_watching() }
     }
 
     /// The fields that matter, given the answers so far.
@@ -182,8 +186,13 @@ impl Guide {
             Ok(sightings) => {
                 self.inputs[Field::Prompt as usize] = LineInput::new(&plan.prompt);
                 self.inputs[Field::Followup as usize] = LineInput::new(&plan.followups.join("|"));
-                (self.stage, self.field, self.mask) = (Stage::Watched(sightings), Field::Prompt, plan.mask);
-                self.changed(cx);
+                self.mask = plan.mask;
+                // The prompts show together with the file that holds them.
+                let (plan, root) = (self.plan_with_prompts(), cx.workspace().root.clone());
+                let preview = move |_: &_| plan.text(&root);
+                cx.latest("watch", preview, |guide, preview, _| {
+                    (guide.stage, guide.field, guide.preview) = (Stage::Watched(sightings), Field::Prompt, preview);
+                });
             }
         }
     }
