@@ -4,9 +4,10 @@ use std::hash::Hash;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use similar::{Algorithm, DiffTag};
 
-use super::tokens::{lines, shared_ends, tokens};
+use super::tokens::{lines, offsets, shared_ends, tokens};
 use crate::model::text;
 
 /// After this long a diff settles for large blocks.
@@ -27,17 +28,17 @@ pub(super) fn changed_blocks<T: Hash + Ord>(old: &[T], new: &[T]) -> (Vec<Block>
 }
 
 fn at_once<T: Hash + Ord>(old: &[T], new: &[T], deadline: Instant) -> Vec<Block> {
-    let mut blocks: Vec<Block> = Vec::new();
-    for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline)) {
-        match (operation.as_tag_tuple(), blocks.last_mut()) {
-            ((DiffTag::Equal, ..), _) => {}
-            ((_, old, new), Some(last)) if last.0.end == old.start && last.1.end == new.start => {
-                (last.0.end, last.1.end) = (old.end, new.end);
-            }
-            ((_, old, new), _) => blocks.push((old, new)),
-        }
-    }
-    blocks
+    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline));
+    joined(operations.iter().filter(|it| it.tag() != DiffTag::Equal).map(|it| (it.old_range(), it.new_range())))
+}
+
+/// Blocks that touch become one.
+fn joined(blocks: impl IntoIterator<Item = Block>) -> Vec<Block> {
+    let join = |last: Block, next: Block| match last.0.end == next.0.start && last.1.end == next.1.start {
+        true => Ok((last.0.start..next.0.end, last.1.start..next.1.end)),
+        false => Err((last, next)),
+    };
+    blocks.into_iter().coalesce(join).collect()
 }
 
 /// A whole diff hashes every item, though most of two long texts is usually equal. This steps over what is equal, and
@@ -58,7 +59,7 @@ fn by_windows<T: Hash + Ord>(old: &[T], new: &[T], deadline: Instant) -> Vec<Blo
         }
         blocks.extend(found.iter().map(|(old, new)| (at + old.start..at + old.end, with + new.start..with + new.end)));
         match found.last() {
-            _ if is_all => return blocks,
+            _ if is_all => return joined(blocks),
             None => window *= 4,
             Some((removed, added)) => {
                 (at, with) = (at + removed.end, with + added.end);
@@ -84,38 +85,56 @@ pub struct Row {
     pub changed: bool,
 }
 
-pub struct Aligned<Rows> {
-    /// They are made as they are asked for, since those of a long text take far more memory than it does.
-    pub rows: Rows,
+/// Every line of two texts, in order, with changed lines beside each other.
+///
+/// Rows are made as they are asked for, since those of a long text would take far more memory than it does.
+pub struct Aligned {
+    /// For each text, the offset of each line and then of its end.
+    offsets: [Vec<usize>; 2],
+    /// The rows and the lines of each change. The last is empty, and stands at the end.
+    changes: Vec<(Range<usize>, Block)>,
     /// Time ran out, so some lines that are marked as changed may be equal.
     pub coarse: bool,
 }
 
-/// Every line of both texts, in order, with changed lines beside each other.
-pub fn align<'a>(old: &'a [u8], new: &'a [u8]) -> Aligned<impl Iterator<Item = Row> + 'a> {
+pub fn align(old: &[u8], new: &[u8]) -> Aligned {
     let (old, new) = (lines(old), lines(new));
     let (blocks, coarse) = changed_blocks(&old, &new);
-    let (end, mut done) = ((old.len()..old.len(), new.len()..new.len()), 0);
-    // For each row: whether each side has a line in it, and whether it is a change.
-    let shapes = blocks.into_iter().chain([end]).flat_map(move |(removed, added)| {
-        let equal = std::iter::repeat_n((true, true, false), removed.start - std::mem::replace(&mut done, removed.end));
-        equal.chain((0..removed.len().max(added.len())).map(move |row| (row < removed.len(), row < added.len(), true)))
-    });
-    let (mut old, mut new) = (numbered(old), numbered(new));
-    let rows = shapes.map(move |(has_old, has_new, changed)| Row {
-        old: has_old.then(|| old.next()).flatten(),
-        new: has_new.then(|| new.next()).flatten(),
-        changed,
-    });
-    Aligned { rows, coarse }
+    let (mut row, mut line) = (0, 0);
+    let with_rows = |(removed, added): Block| {
+        let first = row + removed.start - line;
+        (row, line) = (first + removed.len().max(added.len()), removed.end);
+        (first..row, (removed, added))
+    };
+    let changes = blocks.into_iter().chain([(old.len()..old.len(), new.len()..new.len())]).map(with_rows).collect();
+    Aligned { offsets: [offsets(0, &old), offsets(0, &new)], changes, coarse }
 }
 
-fn numbered(lines: Vec<&[u8]>) -> impl Iterator<Item = Line> {
-    lines.into_iter().zip(1..).scan(0, |offset, (line, number)| {
-        let bytes = *offset..*offset + line.len();
-        *offset = bytes.end;
-        Some(Line { number, bytes })
-    })
+impl Aligned {
+    pub fn row_count(&self) -> usize {
+        self.changes[self.changes.len() - 1].0.end
+    }
+
+    /// The rows of each change, and how many lines each text has in them.
+    pub fn changes(&self) -> impl Iterator<Item = (Range<usize>, [usize; 2])> {
+        let changes = self.changes[..self.changes.len() - 1].iter();
+        changes.map(|(rows, (removed, added))| (rows.clone(), [removed.len(), added.len()]))
+    }
+
+    /// The bytes of each change, in the old text and in the new.
+    pub(super) fn changed_bytes(&self) -> impl Iterator<Item = [Range<usize>; 2]> {
+        let bytes = |side: usize, lines: &Range<usize>| self.offsets[side][lines.start]..self.offsets[side][lines.end];
+        self.changes[..self.changes.len() - 1].iter().map(move |(_, (old, new))| [bytes(0, old), bytes(1, new)])
+    }
+
+    pub fn row(&self, row: usize) -> Row {
+        let (rows, (removed, added)) = &self.changes[self.changes.partition_point(|(rows, _)| rows.end <= row)];
+        let line = |lines: &Range<usize>, offsets: &[usize]| {
+            let index = Some(lines.start + row - rows.start).filter(|index| *index < lines.end)?;
+            Some(Line { number: index + 1, bytes: offsets[index]..offsets[index + 1] })
+        };
+        Row { old: line(removed, &self.offsets[0]), new: line(added, &self.offsets[1]), changed: rows.contains(&row) }
+    }
 }
 
 /// The bytes that changed between two lines, word by word: each stretch of `old` with what replaces it in `new`.
@@ -144,7 +163,8 @@ pub fn count_changes(old: &[u8], new: &[u8]) -> usize {
         (Some(before), Some(after)) => emphasis(&old[before.bytes.clone()], &new[after.bytes.clone()]).len(),
         _ => 1,
     };
-    align(old, new).rows.filter(|row| row.changed).map(changes).sum()
+    let aligned = align(old, new);
+    aligned.changes().flat_map(|(rows, _)| rows).map(|row| changes(aligned.row(row))).sum()
 }
 
 pub(super) fn slices<'a>(text: &'a [u8], ranges: &[Range<usize>]) -> Vec<&'a [u8]> {

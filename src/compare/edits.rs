@@ -8,7 +8,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::align::{changed_blocks, slices};
-use super::tokens::{is_word, lines, shared_ends, tokens, without_numbers};
+use super::tokens::{is_word, line_count, lines, offsets, shared_ends, shared_start, tokens, without_numbers};
 
 /// The bytes `at` in the reference stand as the bytes `with` in the sample.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,15 +69,6 @@ struct Finder<'a> {
     edits: Vec<Edit>,
 }
 
-/// The offset of each piece, and then of their end.
-fn offsets(start: usize, pieces: &[&[u8]]) -> Vec<usize> {
-    let ends = pieces.iter().scan(start, |end, piece| {
-        *end += piece.len();
-        Some(*end)
-    });
-    [start].into_iter().chain(ends).collect()
-}
-
 /// Runs of spaces, line ends, and what stands between them.
 fn fields(line: &[u8]) -> Vec<&[u8]> {
     line.chunk_by(|before, after| before.is_ascii_whitespace() == after.is_ascii_whitespace() && *after != b'\n')
@@ -87,7 +78,7 @@ fn fields(line: &[u8]) -> Vec<&[u8]> {
 impl Finder<'_> {
     fn by_line(&mut self) {
         let (reference, sample) = (self.reference, self.sample);
-        if reference.lines_with_terminator().count() == sample.lines_with_terminator().count() {
+        if line_count(reference) == line_count(sample) {
             return self.line_for_line(0..reference.len(), 0..sample.len());
         }
         let (old, new) = (lines(reference), lines(sample));
@@ -105,13 +96,15 @@ impl Finder<'_> {
 
     /// For two stretches with as many lines each.
     fn line_for_line(&mut self, mut at: Range<usize>, mut with: Range<usize>) {
-        let (old, new) = (&self.reference[at.clone()], &self.sample[with.clone()]);
-        for (old, new) in old.lines_with_terminator().zip(new.lines_with_terminator()) {
-            (at.end, with.end) = (at.start + old.len(), with.start + new.len());
-            if old != new {
-                self.by_field(at.clone(), with.clone());
-            }
-            (at.start, with.start) = (at.end, with.end);
+        loop {
+            let (old, new) = (&self.reference[at.clone()], &self.sample[with.clone()]);
+            let equal = old[..shared_start(old, new)].rfind_byte(b'\n').map_or(0, |newline| newline + 1);
+            let [Some(old), Some(new)] = [old, new].map(|text| text[equal..].lines_with_terminator().next()) else {
+                return;
+            };
+            let starts = (at.start + equal, with.start + equal);
+            (at.start, with.start) = (starts.0 + old.len(), starts.1 + new.len());
+            self.by_field(starts.0..at.start, starts.1..with.start);
         }
     }
 

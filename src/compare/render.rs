@@ -61,15 +61,17 @@ pub(super) fn quoted(bytes: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The output that counts, after one input.
-fn answer(exchange: &Exchange) -> Vec<u8> {
-    let output = match (&exchange.sent, exchange.echo) {
+fn answer(exchange: &Exchange) -> Cow<'_, [u8]> {
+    let mut answer = match (&exchange.sent, exchange.echo) {
         (Sent::Line(line), echo) => without_echo(line.as_bytes(), echo, &exchange.output),
         (Sent::Key(key), Echo::Terminal) => without_key_echo(key.bytes(), &exchange.output).into(),
         _ => exchange.output.as_slice().into(),
     };
-    let mut answer =
-        if output.contains(&0x1b) { MODES.replace_all(&output, b"").into_owned() } else { output.into_owned() };
+    if answer.find_byte(0x1b).is_some() {
+        answer = MODES.replace_all(&answer, b"").into_owned().into();
+    }
     if exchange.ends_in_editor {
+        let answer = answer.to_mut();
         let prompt = answer.split_off(answer.rfind_byte(b'\n').map_or(0, |newline| newline + 1));
         let prompt = MOVES.replace_all(&prompt, b"");
         let mut drawn: Vec<_> = prompt.split_str("\r").filter(|drawn| !drawn.is_empty()).collect();

@@ -148,10 +148,11 @@ fn applying_a_diff_gives_the_other_side() {
                 row.old.as_ref().map(|it| &old[it.bytes.clone()])
             }
         };
-        assert_eq!(
-            align(&old, &new).rows.collect::<Vec<_>>().iter().filter_map(line).collect::<Vec<_>>().concat(),
-            new
-        );
+        let aligned = align(&old, &new);
+        let rows: Vec<_> = (0..aligned.row_count()).map(|row| aligned.row(row)).collect();
+        assert_eq!(rows.iter().filter_map(line).collect::<Vec<_>>().concat(), new);
+        let olds = rows.iter().filter_map(|row| Some(&old[row.old.as_ref()?.bytes.clone()]));
+        assert_eq!(olds.collect::<Vec<_>>().concat(), old);
         let in_pairs = |form| edits(form, &old, &new).into_iter().map(|edit| (edit.at, edit.with)).collect();
         for changes in [emphasis(&old, &new), in_pairs(Form::Text), in_pairs(Form::Binary)] {
             let mut patched = old.clone();

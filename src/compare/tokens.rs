@@ -81,7 +81,23 @@ pub(super) fn without_numbers(text: &[u8]) -> Vec<u8> {
 
 /// The lines of `text`, each with its line end.
 pub(super) fn lines(text: &[u8]) -> Vec<&[u8]> {
-    text.lines_with_terminator().collect()
+    let mut lines = Vec::with_capacity(line_count(text));
+    lines.extend(text.lines_with_terminator());
+    lines
+}
+
+pub(super) fn line_count(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count() + usize::from(text.last().is_some_and(|last| *last != b'\n'))
+}
+
+/// The offset of each piece, and then of their end.
+pub(super) fn offsets(start: usize, pieces: &[&[u8]]) -> Vec<usize> {
+    let mut end = start;
+    let ends = pieces.iter().map(|piece| {
+        end += piece.len();
+        end
+    });
+    [start].into_iter().chain(ends).collect()
 }
 
 /// The length of what `old` and `new` share at the start. Whole blocks compare far sooner than their items.

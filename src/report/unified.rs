@@ -47,16 +47,16 @@ pub type Hunk = Vec<HunkLine>;
 /// The hunks of a section, and whether its diff is coarse because time ran out.
 pub fn hunks(section: &Section) -> (Vec<Hunk>, bool) {
     let aligned = align(&section.old, &section.new);
-    let all: Vec<_> = aligned.rows.collect();
     let mut stretches: Vec<Range<usize>> = Vec::new();
-    for changed in (0..all.len()).filter(|row| all[*row].changed) {
-        let end = (changed + 1 + CONTEXT).min(all.len());
+    for (changed, _) in aligned.changes() {
+        let end = (changed.end + CONTEXT).min(aligned.row_count());
         match stretches.last_mut() {
-            Some(last) if changed <= last.end + CONTEXT => last.end = end,
-            _ => stretches.push(changed.saturating_sub(CONTEXT)..end),
+            Some(last) if changed.start <= last.end + CONTEXT => last.end = end,
+            _ => stretches.push(changed.start.saturating_sub(CONTEXT)..end),
         }
     }
-    (stretches.into_iter().map(|rows| hunk(section, &all[rows])).collect(), aligned.coarse)
+    let of_rows = |rows: Range<usize>| hunk(section, &rows.map(|row| aligned.row(row)).collect::<Vec<_>>());
+    (stretches.into_iter().map(of_rows).collect(), aligned.coarse)
 }
 
 fn hunk(section: &Section, rows: &[Row]) -> Hunk {

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use super::pattern::{Input, Likeness, is_one_value, is_value, words};
 use super::{Piece, excerpt, frame};
 use crate::compare::binary::is_hex;
+use crate::compare::tokens::{lines, offsets};
 use crate::compare::{Part, Section, align, emphasis};
 use crate::model::Severity;
 
@@ -28,21 +29,14 @@ impl Block {
 }
 
 fn blocks(section: &Section) -> Vec<Block> {
-    let (mut blocks, mut start) = (Vec::new(), [0, 0]);
-    let mut was_changed = false;
-    for row in align(&section.old, &section.new).rows {
-        blocks.extend((row.changed && !was_changed).then(|| Block { lines: Default::default(), start }));
-        was_changed = row.changed;
-        for (side, line) in [row.old, row.new].into_iter().enumerate().filter_map(|(side, line)| Some((side, line?))) {
-            start[side] = line.bytes.end;
-            blocks
-                .last_mut()
-                .filter(|_| row.changed)
-                .into_iter()
-                .for_each(|it| it.lines[side].push(line.bytes.clone()));
-        }
-    }
-    blocks
+    let lines_in = |text: &[u8], bytes: Range<usize>| {
+        offsets(bytes.start, &lines(&text[bytes])).windows(2).map(|line| line[0]..line[1]).collect()
+    };
+    let block = |[old, new]: [Range<usize>; 2]| Block {
+        start: [old.start, new.start],
+        lines: [lines_in(&section.old, old), lines_in(&section.new, new)],
+    };
+    align(&section.old, &section.new).changed_bytes().map(block).collect()
 }
 
 /// All the changes in `section`.

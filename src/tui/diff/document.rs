@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use regex::bytes::Regex;
 
-use crate::compare::{self, Part, Section, align};
+use crate::compare::{self, Aligned, Part, Section, align};
 
 /// Equal lines that stay in sight on each side of a change.
 const CONTEXT: usize = 3;
@@ -12,12 +13,19 @@ const CONTEXT: usize = 3;
 const SHORTEST_FOLD: usize = 4;
 const COARSE: &str = "This diff is coarse: time ran out, so some lines that it marks may be equal.";
 
-pub(super) enum Row {
+pub(super) enum Row<'a> {
     /// The title of the section with this index.
     Heading(usize),
     /// Harmless text that is no part of what was compared.
-    Remark(String),
+    Remark(&'a str),
     Lines(usize, compare::Row),
+}
+
+/// What rows are made from: one row, or all the lines of a section.
+enum Piece {
+    Heading(usize),
+    Remark(String),
+    Lines(usize, Aligned),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +49,8 @@ pub(super) struct Stretch {
 #[derive(Default)]
 pub(super) struct Document {
     pub sections: Vec<Section>,
-    pub rows: Vec<Row>,
+    /// Each with its first row.
+    pieces: Vec<(usize, Piece)>,
     pub stretches: Vec<Stretch>,
     /// The indexes of the stretches that are changes.
     pub changes: Vec<usize>,
@@ -53,31 +62,74 @@ pub(super) struct Document {
 
 impl Document {
     pub fn new(sides: Vec<String>, remarks: Vec<String>, sections: Vec<Section>) -> Self {
-        let mut rows: Vec<_> = remarks.into_iter().map(Row::Remark).collect();
-        let mut in_sight = vec![true; rows.len()];
-        let mut highest = 1;
-        for (index, section) in sections.iter().enumerate() {
-            let aligned = align(&section.old, &section.new);
-            let remarks = section.remark.clone().into_iter().chain(aligned.coarse.then(|| COARSE.to_owned()));
-            rows.extend((!section.title.is_empty()).then_some(Row::Heading(index)));
-            rows.extend(remarks.map(Row::Remark));
-            in_sight.resize(rows.len(), section.differs() || section.remark.is_some());
-            let first = rows.len();
-            rows.extend(aligned.rows.map(|row| Row::Lines(index, row)));
-            in_sight.resize(rows.len(), false);
-            for row in (first..rows.len()).filter(|at| matches!(&rows[*at], Row::Lines(_, row) if row.changed)) {
-                in_sight[row.saturating_sub(CONTEXT).max(first)..rows.len().min(row + CONTEXT + 1)].fill(true);
-                // A grain's first line is its command.
-                in_sight[first] |= section.part.is_output();
+        let mut this = Self { sides, digits: 2, ..Self::default() };
+        remarks.into_iter().for_each(|remark| this.add_row(Piece::Remark(remark), Kind::Plain));
+        let folds = sections.iter().any(Section::differs);
+        sections.iter().enumerate().for_each(|(index, section)| this.add_section(index, section, folds));
+        for stretch in this.stretches.iter_mut().filter(|it| matches!(it.kind, Kind::Fold(..SHORTEST_FOLD))) {
+            stretch.kind = Kind::Plain;
+        }
+        let changes = this.stretches.iter().positions(|stretch| matches!(stretch.kind, Kind::Change { .. })).collect();
+        Self { sections, changes, ..this }
+    }
+
+    fn add_section(&mut self, index: usize, section: &Section, folds: bool) {
+        let aligned = align(&section.old, &section.new);
+        let heading = (!section.title.is_empty()).then_some(Piece::Heading(index));
+        let remarks = section.remark.clone().into_iter().chain(aligned.coarse.then(|| COARSE.to_owned()));
+        let kind = if !folds || section.differs() || section.remark.is_some() { Kind::Plain } else { Kind::Fold(0) };
+        heading.into_iter().chain(remarks.map(Piece::Remark)).for_each(|piece| self.add_row(piece, kind));
+
+        let (first, mut done) = (self.row_count(), 0);
+        // A grain's first line is its command.
+        let mut head = if folds { usize::from(section.part.is_output() && section.differs()) } else { usize::MAX };
+        for (rows, [removed, added]) in aligned.changes() {
+            self.add_equal(rows.start - done, head, CONTEXT);
+            self.extend(rows.len(), Kind::Change { removed, added });
+            (done, head) = (rows.end, CONTEXT);
+        }
+        self.add_equal(aligned.row_count() - done, head, 0);
+        self.digits = self.digits.max(aligned.row_count().to_string().len());
+        self.pieces.push((first, Piece::Lines(index, aligned)));
+    }
+
+    fn add_row(&mut self, piece: Piece, kind: Kind) {
+        self.pieces.push((self.row_count(), piece));
+        self.extend(1, kind);
+    }
+
+    /// Adds `count` equal lines, of which the first `head` and the last `tail` stay in sight.
+    fn add_equal(&mut self, count: usize, head: usize, tail: usize) {
+        let head = head.min(count);
+        let folded = (count - head).saturating_sub(tail);
+        self.extend(head, Kind::Plain);
+        self.extend(folded, Kind::Fold(folded));
+        self.extend(count - head - folded, Kind::Plain);
+    }
+
+    /// Adds `count` rows to the last stretch, or as a new one.
+    fn extend(&mut self, count: usize, kind: Kind) {
+        let rows = self.row_count()..self.row_count() + count;
+        match (self.stretches.last_mut(), kind) {
+            _ if count == 0 => {}
+            (Some(Stretch { rows: last, kind: Kind::Plain }), Kind::Plain) => last.end = rows.end,
+            (Some(Stretch { rows: last, kind: Kind::Fold(lines) }), Kind::Fold(more)) => {
+                (last.end, *lines) = (rows.end, *lines + more);
             }
-            highest = highest.max(rows.len() - first);
+            _ => self.stretches.push(Stretch { rows, kind }),
         }
-        if !sections.iter().any(Section::differs) {
-            in_sight.fill(true);
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.stretches.last().map_or(0, |last| last.rows.end)
+    }
+
+    pub fn row(&self, row: usize) -> Row<'_> {
+        match &self.pieces[self.pieces.partition_point(|(first, _)| *first <= row) - 1] {
+            (_, Piece::Heading(section)) => Row::Heading(*section),
+            (_, Piece::Remark(remark)) => Row::Remark(remark),
+            (first, Piece::Lines(section, aligned)) => Row::Lines(*section, aligned.row(row - first)),
         }
-        let stretches = stretches(&rows, &in_sight);
-        let changes = (0..stretches.len()).filter(|at| matches!(stretches[*at].kind, Kind::Change { .. })).collect();
-        Self { sections, rows, stretches, changes, sides, digits: highest.to_string().len().max(2) }
     }
 
     pub fn is_single(&self) -> bool {
@@ -86,8 +138,8 @@ impl Document {
 
     /// The number and the bytes of a row's old line and of its new one.
     pub fn lines(&self, row: usize) -> [Option<(usize, &[u8])>; 2] {
-        let Row::Lines(section, row) = &self.rows[row] else { return [None, None] };
-        let section = &self.sections[*section];
+        let Row::Lines(section, row) = self.row(row) else { return [None, None] };
+        let section = &self.sections[section];
         [(&row.old, &section.old), (&row.new, &section.new)]
             .map(|(line, text)| line.as_ref().map(|line| (line.number, &text[line.bytes.clone()])))
     }
@@ -100,45 +152,16 @@ impl Document {
     /// The first change of `part` that reaches past these offsets in its two texts.
     pub fn change_at(&self, part: &Part, [old, new]: [usize; 2]) -> Option<usize> {
         self.changes.iter().position(|stretch| {
-            self.rows[self.stretches[*stretch].rows.clone()].iter().any(|row| {
-                let Row::Lines(section, row) = row else { return false };
+            self.stretches[*stretch].rows.clone().any(|row| {
+                let Row::Lines(section, row) = self.row(row) else { return false };
                 let is_past = |line: &Option<compare::Line>, at| line.as_ref().is_some_and(|line| line.bytes.end > at);
-                self.sections[*section].part == *part && (is_past(&row.old, old) || is_past(&row.new, new))
+                self.sections[section].part == *part && (is_past(&row.old, old) || is_past(&row.new, new))
             })
         })
     }
 
     pub fn rows_matching(&self, pattern: &Regex) -> Vec<usize> {
         let matches = |row: &usize| self.lines(*row).iter().flatten().any(|(_, line)| pattern.is_match(line));
-        (0..self.rows.len()).filter(matches).collect()
+        (0..self.row_count()).filter(matches).collect()
     }
-}
-
-fn stretches(rows: &[Row], in_sight: &[bool]) -> Vec<Stretch> {
-    let mut stretches: Vec<Stretch> = Vec::new();
-    for (index, row) in rows.iter().enumerate() {
-        let kind = match row {
-            Row::Lines(_, row) if row.changed => {
-                Kind::Change { removed: row.old.iter().count(), added: row.new.iter().count() }
-            }
-            _ if in_sight[index] => Kind::Plain,
-            _ => Kind::Fold(usize::from(matches!(row, Row::Lines(..)))),
-        };
-        let joined = match (stretches.last().map(|last| last.kind), kind) {
-            (Some(Kind::Plain), Kind::Plain) => Some(Kind::Plain),
-            (Some(Kind::Fold(lines)), Kind::Fold(more)) => Some(Kind::Fold(lines + more)),
-            (Some(Kind::Change { removed, added }), Kind::Change { removed: old, added: new }) => {
-                Some(Kind::Change { removed: removed + old, added: added + new })
-            }
-            _ => None,
-        };
-        match stretches.last_mut().zip(joined) {
-            Some((last, kind)) => *last = Stretch { rows: last.rows.start..index + 1, kind },
-            None => stretches.push(Stretch { rows: index..index + 1, kind }),
-        }
-    }
-    for stretch in stretches.iter_mut().filter(|it| matches!(it.kind, Kind::Fold(..SHORTEST_FOLD))) {
-        stretch.kind = Kind::Plain;
-    }
-    stretches
 }

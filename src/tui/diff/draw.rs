@@ -30,7 +30,7 @@ impl Pager {
                 let rows = &self.document.stretches[spot.stretch].rows;
                 if let Item::Row(row, _) = self.item(*spot) { row + 1 } else { rows.end }
             };
-            let (last, len) = (spots.last().map_or(0, row_of), self.document.rows.len());
+            let (last, len) = (spots.last().map_or(0, row_of), self.document.row_count());
             if self.top != Spot::default() || last < len {
                 let down = if self.top == Spot::default() { 0 } else { (spots.len() - 1) * last / len };
                 canvas.render(Rect::new(rows.right(), rows.y + down as u16, 1, 1), Span::raw("┃"));
@@ -82,9 +82,9 @@ impl Pager {
                 return canvas.line(area, Line::styled(text, theme.fold));
             }
         };
-        match (&self.document.rows[row], side) {
+        match (self.document.row(row), side) {
             (Row::Heading(section), _) => {
-                let section = &self.document.sections[*section];
+                let section = &self.document.sections[section];
                 let title = Span::styled(&section.title, if section.differs() { theme.heading } else { theme.muted });
                 let rule = |text: String| Span::styled(text, theme.border);
                 let rest = format!(" {}", "─".repeat(usize::from(area.width)));

@@ -155,9 +155,9 @@ impl Viewer {
         let observation = masked.ok_or_else(|| Problem::new("a mask is made from the text as it was compared"))?;
         let document = &self.pager.document;
         let rows = document.changes.get(self.pager.change).map_or(0..0, |at| document.stretches[*at].rows.clone());
-        let mask = |row: &Row| {
-            let Row::Lines(section, row) = row else { return None };
-            let (section, old, new) = (&document.sections[*section], row.old.as_ref()?, row.new.as_ref()?);
+        let mask = |row: usize| {
+            let Row::Lines(section, row) = document.row(row) else { return None };
+            let (section, old, new) = (&document.sections[section], row.old.as_ref()?, row.new.as_ref()?);
             let new = &section.new[new.bytes.clone()];
             let (removed, added) = emphasis(&section.old[old.bytes.clone()], new)
                 .into_iter()
@@ -165,7 +165,7 @@ impl Viewer {
             let place = old.bytes.start + removed.start..old.bytes.start + removed.end;
             mask_for(observation, &section.part, &section.old, place, &new[added])
         };
-        document.rows[rows].iter().take(100).find_map(mask).ok_or_else(|| {
+        rows.take(100).find_map(mask).ok_or_else(|| {
             Problem::new("no mask fits this change").hint("a mask stands for words that vary within a line")
         })
     }
