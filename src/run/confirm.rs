@@ -97,11 +97,14 @@ impl Engine {
         }
         // A fresh old session that agrees with the new one, where the cached one did not, may have done so by luck.
         let least = if stale.is_some() { PAIRS_AFTER_STALE } else { 1 };
-        let mut comparison = inquiry.settle(comparison?, least).await?;
+        let (firsts, at_first) = (inquiry.ids(), comparison?);
+        let mut comparison = inquiry.settle(at_first.clone(), least).await?;
         if let Some(stale) = stale.filter(|_| comparison.outcome == Outcome::Differs) {
             comparison = inquiry.excused_by(stale)?.unwrap_or(comparison);
         }
-        Ok(inquiry.into_trial(comparison))
+        let mut trial = inquiry.into_trial(comparison);
+        trial.ids.reruns_agree = trial.ids.firsts() == firsts && trial.comparison == at_first;
+        Ok(trial)
     }
 
     fn inquiry<'a>(&'a self, subjects: [&'a Subject; 2], test: &'a Test, [old, new]: [Sample; 2]) -> Inquiry<'a> {
@@ -141,10 +144,13 @@ impl Inquiry<'_> {
         Samples { focus: self.focus, old: observations(&self.old), new: observations(&self.new) }
     }
 
-    fn into_trial(self, comparison: Comparison) -> Trial {
+    fn ids(&self) -> SampleIds {
         let ids = |samples: &[Sample]| samples.iter().map(|sample| sample.id).collect();
-        let ids = SampleIds { focus: self.focus, old: ids(&self.old), new: ids(&self.new) };
-        Trial { samples: self.samples(), ids, comparison }
+        SampleIds::new(self.focus, ids(&self.old), ids(&self.new))
+    }
+
+    fn into_trial(self, comparison: Comparison) -> Trial {
+        Trial { samples: self.samples(), ids: self.ids(), comparison }
     }
 
     fn judge(&self, samples: &Samples) -> Result<Comparison> {

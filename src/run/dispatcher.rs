@@ -259,7 +259,7 @@ impl Shared {
             summary: String::new(),
             signatures: Vec::new(),
             rules: self.rules,
-            samples: SampleIds { focus: Focus::Test, old: Vec::new(), new: Vec::new() },
+            samples: SampleIds::new(Focus::Test, Vec::new(), Vec::new()),
             elapsed: samples.iter().rev().flatten().next().map_or(Duration::ZERO, |sample| sample.observation.elapsed),
         };
         let failed = |pair, trouble: &Trouble| {

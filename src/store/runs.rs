@@ -84,6 +84,20 @@ pub struct SampleIds {
     pub focus: Focus,
     pub old: Vec<Hash>,
     pub new: Vec<Hash>,
+    /// Whether, under the result's rules, the reruns showed just what the first of each side did.
+    pub reruns_agree: bool,
+}
+
+impl SampleIds {
+    pub fn new(focus: Focus, old: Vec<Hash>, new: Vec<Hash>) -> Self {
+        Self { focus, old, new, reruns_agree: false }
+    }
+
+    /// The first of each side.
+    pub fn firsts(&self) -> Self {
+        let first = |ids: &[Hash]| ids.iter().take(1).copied().collect();
+        Self::new(self.focus, first(&self.old), first(&self.new))
+    }
 }
 
 /// One test on one pair, or a finding about the pair.
@@ -243,6 +257,7 @@ impl Store {
 
     /// Gives `result` the outcome that it has under `rules`, without storing that. False if it cannot be read.
     pub fn reconsider(&self, result: &mut TestResult, rules: &Rules) -> bool {
+        result.samples.reruns_agree = false;
         match self.comparison(result, rules) {
             Ok(None) => true,
             Ok(Some((samples, comparison))) => {
@@ -264,9 +279,11 @@ impl Store {
         has_both.then(|| Ok(Samples { focus: ids.focus, old: load(&ids.old)?, new: load(&ids.new)? })).transpose()
     }
 
-    /// Everything that a result shows under `rules`, if it has both sides.
+    /// Everything that a result shows under `rules`, if it has both sides. Reruns that add nothing are left unread.
     pub fn comparison(&self, result: &TestResult, rules: &Rules) -> Result<Option<(Samples, Comparison)>> {
-        let Some(samples) = self.samples(&result.samples)? else { return Ok(None) };
+        let needs_all = !result.samples.reruns_agree || result.rules != rules.fingerprint();
+        let ids = if needs_all { &result.samples } else { &result.samples.firsts() };
+        let Some(samples) = self.samples(ids)? else { return Ok(None) };
         let comparison = self.comparer(rules).compare(&samples)?;
         Ok(Some((samples, comparison)))
     }

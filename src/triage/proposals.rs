@@ -60,8 +60,8 @@ pub fn effect_of(rule: &str, workspace: &Workspace, store: &Store, results: &[Te
     };
     let mut effect = Effect::default();
     for result in results.iter().filter(|result| matches!(result.outcome, Outcome::Noisy | Outcome::Differs)) {
-        let Some((samples, was)) = store.comparison(result, before)? else { continue };
-        let is = store.comparer(&after).compare(&samples)?;
+        let Some(samples) = store.samples(&result.samples)? else { continue };
+        let (was, is) = (store.comparer(before).compare(&samples)?, store.comparer(&after).compare(&samples)?);
         let hides_difference = changes_in(&is.differences) < changes_in(&was.differences);
         if hides_difference || is.noise != was.noise {
             effect.affected.push(result.name.clone());

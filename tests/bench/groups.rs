@@ -65,7 +65,7 @@ fn store_run(project: &Project, count: usize) -> (Duration, usize) {
         let (comparison, begun) = (store.comparer(rules).compare(&samples).unwrap(), Instant::now());
         let signatures = comparison.signatures(&samples);
         signing += begun.elapsed();
-        let samples = SampleIds { focus: Focus::Test, old: vec![old_id], new: vec![new_id] };
+        let samples = SampleIds::new(Focus::Test, vec![old_id], vec![new_id]);
         let result = TestResult { position, name, signatures, samples, summary: comparison.summary(), ..model.clone() };
         store.put_result(run, result).unwrap();
     }

@@ -88,3 +88,11 @@ fn no_mask_is_proposed_that_would_hide_steady_text_too() {
     };
     assert_eq!(["echo total; echo RANDOM", "echo 600; echo RANDOM"].map(proposals), [1, 0]);
 }
+
+#[test]
+fn reruns_that_agreed_under_a_mask_count_again_once_it_is_gone() {
+    let project = Project::doing("echo price 1; echo id $$", "echo price 2; echo id $$");
+    let unmasked = project.read("gristmill.toml");
+    assert_contains(&project.configure("[[mask]]\npattern = 'id \\d+'").expect("g", "differs"), "+price 2");
+    assert_contains(&project.write("gristmill.toml", unmasked).gristmill(&["diff", "g"]).stdout, "id ‹noise›");
+}
