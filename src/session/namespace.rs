@@ -1,4 +1,4 @@
-//! The bubblewrap command that gives a sandbox its own network, its data directory at a fixed path, and
+//! The bubblewrap command that gives a sandbox its own network and home, its data directory at a fixed path, and
 //! nothing else to write to.
 
 use std::fs;
@@ -8,12 +8,15 @@ use super::find_program;
 use crate::model::{Context, Problem, Result};
 use crate::workspace::config::Sandbox;
 
+/// The name, in a sandbox, of its own list of accounts.
+pub(super) const ACCOUNTS: &str = "passwd";
+
 pub fn bubblewrap() -> Option<PathBuf> {
     find_program("bwrap", &std::env::var("PATH").unwrap_or_default())
 }
 
 /// The words to put before the keeper's command. None, unless the settings ask for namespaces or confinement.
-pub(super) fn wrapper(settings: &Sandbox, data: &Path) -> Result<Vec<String>> {
+pub(super) fn wrapper(settings: &Sandbox, sandbox: &Path) -> Result<Vec<String>> {
     if !settings.namespaces && !settings.is_confined {
         return Ok(Vec::new());
     }
@@ -28,12 +31,29 @@ pub(super) fn wrapper(settings: &Sandbox, data: &Path) -> Result<Vec<String>> {
     if settings.is_confined {
         // Gristmill opens the subject's terminal outside. Root could mount the tree again if it kept its capabilities.
         words.add("--dev", &[Path::new("/dev")]).add("--dev-bind", &[Path::new("/dev/pts"); 2]);
-        words.add("--bind", &[data.parent().unwrap_or(data); 2]).add("--cap-drop", &[]).add("ALL", &[]);
+        words.add("--bind", &[sandbox; 2]).add("--cap-drop", &[]).add("ALL", &[]);
     }
     if let Some(path) = &settings.data_at {
-        words.add("--bind", &[data, path]);
+        words.add("--bind", &[&sandbox.join("data"), path]);
+    }
+    let (systems, own) = (Path::new("/etc/passwd"), sandbox.join(ACCOUNTS));
+    if let Ok(accounts) = fs::read_to_string(systems) {
+        fs::write(&own, with_home(&accounts, &sandbox.join("home").to_string_lossy())).cannot("write", &own)?;
+        words.add("--ro-bind", &[&own, systems]);
     }
     Ok(words.0)
+}
+
+/// `accounts`, with `home` as this user's home folder. Some programs look there, whatever `HOME` says.
+fn with_home(accounts: &str, home: &str) -> String {
+    let user = rustix::process::getuid().as_raw().to_string();
+    let account = |line: &str| match line.split(':').collect::<Vec<_>>()[..] {
+        [name, password, id, group, about, _, shell] if id == user => {
+            [name, password, id, group, about, home, shell].join(":") + "\n"
+        }
+        _ => format!("{line}\n"),
+    };
+    accounts.lines().map(account).collect()
 }
 
 struct Words(Vec<String>);

@@ -98,7 +98,7 @@ impl Sandbox {
         let data = folder.path().join("data");
         let made = fs::create_dir(&data).and_then(|()| fs::write(folder.path().join("inputrc"), INPUTRC));
         let inode = made.and_then(|()| data.metadata()).cannot("make a sandbox in", &PARENT)?.ino();
-        let keeper = Keeper::start(&namespace::wrapper(settings, &data)?, Some(folder.path()))?;
+        let keeper = Keeper::start(&namespace::wrapper(settings, folder.path())?, Some(folder.path()))?;
         Ok(Self {
             keeper,
             path: folder.keep().to_string_lossy().into_owned(),
@@ -155,7 +155,7 @@ impl Sandbox {
     fn clear_surroundings(&self) -> std::io::Result<()> {
         for entry in fs::read_dir(&self.path)? {
             let entry = entry?;
-            if !["data", "home", "tmp", "inputrc"].iter().any(|kept| entry.file_name() == *kept) {
+            if !["data", "home", "tmp", "inputrc", namespace::ACCOUNTS].iter().any(|kept| entry.file_name() == *kept) {
                 data_dir::remove(&entry.path())?;
             }
         }

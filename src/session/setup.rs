@@ -100,6 +100,11 @@ impl Setup {
         let mut env: BTreeMap<&str, String> =
             fixed.into_iter().chain(pagers).map(|(name, value)| (name, value.to_owned())).collect();
         env.extend([("HOME", inside("home")), ("TMPDIR", inside("tmp")), ("INPUTRC", inside("inputrc"))]);
+        // These shells ask the system for the home folder, and would overwrite the tester's own history.
+        env.extend([
+            ("SQLITE_HISTORY", inside("home/.sqlite_history")),
+            ("PSQL_HISTORY", inside("home/.psql_history")),
+        ]);
         if let (Some(library), Some(time)) = (&self.faketime, &self.recipe.frozen_clock) {
             // Timers that measure intervals keep running, or no server would ever wake.
             env.extend([

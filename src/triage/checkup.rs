@@ -1,7 +1,10 @@
 //! Checking a workspace: its files, a session on each version, and whether its masks earn their place.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fs::{DirEntry, Metadata};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use crate::compare::{Contents, MaskUse};
 use crate::model::{Ending, Input, Location, Mask, Problem, Result, Test, Trouble};
@@ -72,6 +75,7 @@ impl Checkup {
             }
         };
         let ready = engine.make_ready(subjects, building).await;
+        let home = home_files();
         let tries = subjects.iter().zip(ready).map(async |(subject, ready)| match ready {
             Ok(()) => try_session(&engine, subject).await,
             Err(trouble) => Err(trouble),
@@ -87,6 +91,7 @@ impl Checkup {
                 Err(trouble) => self.add(trouble),
             }
         }
+        self.warnings.extend(home_files().difference(&home).map(|(file, _)| written_outside(file)));
         self.warnings.extend(idle_and_greedy_masks(&engine, usable).await?);
         Ok(())
     }
@@ -103,6 +108,22 @@ async fn try_session(engine: &Engine, subject: &Subject) -> Result<Vec<Problem>>
     let files = engine.store.start_state(&left.start)?.tree_after(&left.changes).into_keys().take(200).collect();
     let viewed = subject.with_views(&left, &files, &engine.pool, &engine.store).await?;
     Ok(viewed.as_ref().unwrap_or(&left).notes.iter().map(|note| about(note)).collect())
+}
+
+/// The files that lie directly in the tester's own home folder, and when each was written.
+fn home_files() -> BTreeSet<(PathBuf, SystemTime)> {
+    let entries = std::env::home_dir().and_then(|home| home.read_dir().ok()).into_iter().flatten().flatten();
+    let written =
+        |entry: DirEntry| Some((entry.path(), entry.metadata().ok().filter(Metadata::is_file)?.modified().ok()?));
+    entries.filter_map(written).collect()
+}
+
+fn written_outside(file: &Path) -> Problem {
+    Problem::new(format!(
+        "{} changed during the sessions, so the subject may ignore its private `HOME`",
+        file.display()
+    ))
+    .hint("name another file in its command or `env`, or set `namespaces = true` under [sandbox]")
 }
 
 /// Readline is told to take a tab as text, but another line editor may complete on it.

@@ -14,6 +14,17 @@ fn sqlite_rounds_differently() {
 }
 
 #[test]
+#[ignore = "needs SQLite 3.40.0 and 3.46.0; see workspaces/sqlite/README.md"]
+fn sqlite_keeps_its_history_in_the_sandbox() {
+    let project = Real::Sqlite.project();
+    // A grain that ends the shell is followed by a new one, in the same sandbox.
+    project.grain("leave", ".exit\n").grain("look", ".shell cat $HOME/.sqlite_history | tr a-z A-Z\n");
+    project.write("universe/history.ts", "leave.gr\nlook.gr\n");
+    project.gristmill(&["run", "history.ts", "--versions", "3.40.0,3.46.0"]);
+    assert_eq!(project.transcript("history.ts").matches(".EXIT\n").count(), 2);
+}
+
+#[test]
 #[ignore = "needs Redis 7.2 and 8.8; see workspaces/redis/README.md"]
 fn redis_gains_commands_and_is_steady_against_itself() {
     let project = Real::Redis.project();

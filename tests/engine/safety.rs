@@ -111,3 +111,21 @@ fn no_name_or_link_leads_a_write_out_of_the_workspace() {
     assert_eq!(project.configure("[paths]\nsuites = '../x'").gristmill(&["check", "--no-run"]).code, 2);
     assert_eq!(std::fs::read_dir(outside.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn check_names_a_file_that_the_subject_writes_in_the_testers_home() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join(".profile"), "").unwrap();
+    let project = Project::shell("", &format!("echo x >>{}/.history", home.path().display()));
+    let output = Output::of(project.grain("g", ":\n").command(&["check"]).env("HOME", home.path()));
+    let said = output.stdout + &output.stderr;
+    assert_contains(&said, "/.history changed during the sessions");
+    assert!(!said.contains(".profile"), "{said}");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn in_namespaces_the_system_names_the_private_home_too() {
+    let project = Project::doing(r#"getent passwd "$(id -u)" | cut -d: -f6"#, "echo $HOME");
+    project.configure("[sandbox]\nnamespaces = true").expect("g", "same");
+}
