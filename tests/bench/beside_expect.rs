@@ -6,13 +6,25 @@ use gristmill::model::{Ending, Observation, Sent};
 use gristmill::store::Store;
 use gristmill::workspace::Workspace;
 
-use crate::measure::{Cost, best_of, bytes_below, cost_of, cost_with_own_share, show_beside};
+use crate::measure::{Cost, best_of, bytes_below, cost_of, cost_with_shares, show_beside};
 use crate::mutants::{BASE, Mutator};
 use crate::peer::{Dialogue, Peer};
 use crate::project::Project;
 use crate::real::Real;
 
 const TESTS: usize = 2000;
+const ROUNDS: usize = 3;
+
+struct Round {
+    fresh: Cost,
+    /// Of the fresh run: processor time, the store's bytes, its outcomes, and its sessions with their reruns.
+    shares: [f64; 2],
+    stored: u64,
+    counts: serde_json::Value,
+    sessions: usize,
+    expect: Cost,
+    cached: Cost,
+}
 
 const DEMO: Dialogue = Dialogue { prompt: r"(Command:|\?) $", login: "{Name: $} alice {Password: $} amber-fox" };
 
@@ -54,21 +66,39 @@ fn compare(project: &Project, pair: [&str; 2], dialogue: &Dialogue) -> Cost {
     project.gristmill(&["run", "all", "--versions", &versions]);
     let (peer, grains) = (Peer::after_run(project, pair, dialogue), many_grains(project));
     let workers = peer.best_workers(&grains[..TESTS / 20]);
-    let run = |more: &[&str]| project.command(&[&["run", "many/*", "--versions", &versions], more].concat());
+    let run = || project.command(&["run", "many/*", "--versions", &versions]);
 
-    // The store is measured with only this run in it.
-    std::fs::remove_file(project.path(".gristmill/store.db")).unwrap();
-    let (fresh, share) = cost_with_own_share(run(&[]));
-    let stored = bytes_below(&project.path(".gristmill")) - bytes_below(&project.path(".gristmill/builds"));
-    println!("{} → {}: {}", pair[0], pair[1], project.json(&["report"]).0["pairs"][0]["counts"]);
-    let expect = peer.run(&grains, workers);
+    // The three take turns, so that a machine whose speed drifts treats them alike.
+    let round = |_| {
+        // The store is measured with only one run in it.
+        std::fs::remove_file(project.path(".gristmill/store.db")).unwrap();
+        let (fresh, shares) = cost_with_shares(run());
+        let stored = bytes_below(&project.path(".gristmill")) - bytes_below(&project.path(".gristmill/builds"));
+        let (counts, sessions) = (project.json(&["report"]).0["pairs"][0]["counts"].take(), sessions(project));
+        Round { fresh, shares, stored, counts, sessions, expect: peer.run(&grains, workers), cached: cost_of([run()]) }
+    };
+    let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
+    let best = |cost: fn(&Round) -> Cost| rounds.iter().min_by_key(|round| cost(round).wall).unwrap();
+    let (expect, cached) = (best(|it| it.expect).expect, best(|it| it.cached).cached);
+    let Round { fresh, shares: [own, subjects], stored, counts, sessions, .. } = best(|it| it.fresh);
+    println!("{} → {}: {counts}, in {sessions} sessions", pair[0], pair[1]);
     println!("  Expect, {workers:2} workers     {expect}");
-    show_beside("nothing cached", fresh, expect);
-    show_beside("the old side cached", cost_of([run(&[])]), expect);
-    println!("  Gristmill's own CPU, keepers included, is {:.0}% of the subject's", 100.0 * share);
-    let (stored, saved) = (stored as f64 / 1e6, peer.saved_bytes() as f64 / 1e6);
+    show_beside("nothing cached", *fresh, expect);
+    show_beside("the old side cached", cached, expect);
+    // What a driver would take that cost nothing, never idled, and ran each test once on each version.
+    let processors = std::thread::available_parallelism().unwrap().get();
+    let processor = fresh.processor.mul_f64(subjects / (own + subjects) * (2 * TESTS) as f64 / *sessions as f64);
+    show_beside("the subject alone", Cost { wall: processor / processors as u32, processor, peak_mb: 0.0 }, expect);
+    println!("  Gristmill's own CPU, keepers included, is {:.0}% of the subject's", 100.0 * own / subjects);
+    let (stored, saved) = (*stored as f64 / 1e6, peer.saved_bytes() as f64 / 1e6);
     println!("  stored {stored:.1} MB, and the peer {saved:.0} MB: {:.0}× smaller", saved / stored);
     expect
+}
+
+fn sessions(project: &Project) -> usize {
+    let store = Store::open(&project.path(".gristmill")).unwrap();
+    let results = store.stored_results(store.run(None).unwrap().id).unwrap();
+    results.iter().map(|result| result.samples.old.len() + result.samples.new.len()).sum()
 }
 
 /// Copies the grains of the latest run, in turn, until there are enough. The peer cannot press keys or cancel.

@@ -60,8 +60,8 @@ pub fn show_beside(title: &str, cost: Cost, peer: Cost) {
     println!("  {title:22} {cost}   {:.2}× as fast", peer.wall.div_duration_f64(cost.wall));
 }
 
-/// Runs Gristmill. Also gives the processor time of it and its keepers, over that of the processes that they started.
-pub fn cost_with_own_share(command: Command) -> (Cost, f64) {
+/// Runs Gristmill. Also gives the processor time of it and its keepers, and that of the processes that they started.
+pub fn cost_with_shares(command: Command) -> (Cost, [f64; 2]) {
     let (begun, child) = (Instant::now(), start(command));
     // Its own ticks, and those of the children that it has reaped.
     let ticks = |pid: &str| {
@@ -80,7 +80,7 @@ pub fn cost_with_own_share(command: Command) -> (Cost, f64) {
         fullest = if now[1] > fullest[1] { now } else { fullest };
         std::thread::sleep(Duration::from_millis(100));
     }
-    (waiting.join().unwrap(), fullest[0] / fullest[1])
+    (waiting.join().unwrap(), fullest)
 }
 
 pub fn bytes_below(folder: &Path) -> u64 {
