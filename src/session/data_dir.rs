@@ -45,6 +45,7 @@ impl DataDir {
 
     /// How the directory departs from what was restored. Changed files go into the store. No process may be alive.
     pub fn snapshot(&mut self, store: &Store, ignore: &Globs) -> Result<Changes, ScanError> {
+        self.departures = None;
         let is_unchanged = |then: &Stamp, now: &Stamp| {
             // A write in the tick of the restore, with the old time put back as `cp -p` does, leaves the same stamp.
             then.changed < self.placed_at - TICK
@@ -156,8 +157,9 @@ impl DataDir {
                 // Overwriting keeps the pages that truncating would free.
                 let file =
                     opened_up.and_then(|()| File::options().write(true).create(true).truncate(false).open(&path));
+                let has_grown = matches!(now, Some(Entry::File { size: length, .. }) if length > size);
                 file.and_then(|mut file| {
-                    file.write_all(&bytes).and_then(|()| if exists { file.set_len(*size) } else { Ok(()) })
+                    file.write_all(&bytes).and_then(|()| if has_grown { file.set_len(*size) } else { Ok(()) })
                 })
             }
             Entry::Folder { .. } if exists || (path == self.root && path.is_dir()) => Ok(()),

@@ -166,8 +166,8 @@ impl Walk<'_> {
                     None if ignore.matches(&self.path) => Entry::File { mode, size, content: Hash([0; 32]) },
                     None => {
                         self.count(size)?;
-                        let mut bytes = Vec::with_capacity(size as usize);
-                        let read = open(OFlags::RDONLY, 0o400).and_then(|it| it.take(size).read_to_end(&mut bytes));
+                        let mut bytes = vec![0; size as usize];
+                        let read = open(OFlags::RDONLY, 0o400).and_then(|mut file| file.read_exact(&mut bytes));
                         read.map_err(|error| self.failed(error))?;
                         let (content, base) = (Hash::of(&bytes), placed.and_then(|placed| placed.entry.content()));
                         if base != Some(content) {
