@@ -1,15 +1,12 @@
 //! What differs between the sources of two versions, as functions of the old one's instrumented build.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt::{self, Display};
 
 use bstr::ByteSlice;
-use fixedbitset::FixedBitSet;
-use serde::{Deserialize, Serialize};
 
-use super::Map;
-use super::source::{Item, Language};
+use super::source::{Item, Language, file_name};
 use super::spread::{Program, SourceFile};
+use super::{Impact, Map};
 use crate::model::Hash;
 
 /// Files that are for people, unless the code names them.
@@ -67,58 +64,6 @@ fn is_build_script(path: &str) -> bool {
     file_name(path) == "build.rs"
 }
 
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Cause {
-    Edited,
-    Deleted,
-    /// Only the new version has it. The edited functions that call it stand for it.
-    Added,
-    /// Its own text is the same, but this changed.
-    Depends(String),
-}
-
-impl Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Edited => f.write_str("edited"),
-            Self::Deleted => f.write_str("deleted"),
-            Self::Added => f.write_str("added"),
-            Self::Depends(on) => write!(f, "depends on {on}"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ChangedFunction {
-    pub name: String,
-    pub file: String,
-    pub line: u32,
-    pub cause: Cause,
-    /// What stands for it in coverage. A template has many bits, and a function that was not compiled has none.
-    pub bits: Vec<usize>,
-}
-
-impl Display for ChangedFunction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}:{}, {})", self.name, self.file, self.line, self.cause)
-    }
-}
-
-/// What a change can reach.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Impact {
-    /// Those whose own text changed come first.
-    pub functions: Vec<ChangedFunction>,
-    /// The changes that coverage cannot explain. Any one of them selects every test.
-    pub unexplained: Vec<String>,
-    /// The functions that start a process which may end without leaving its coverage.
-    pub forking: FixedBitSet,
-}
-
 impl Impact {
     /// `map` is of the old version.
     pub fn between(old: &Sources, new: &Sources, map: &Map) -> Self {
@@ -151,16 +96,6 @@ impl Impact {
         let changed = changed.filter(|path| !(old.is_paper(path) && new.is_paper(path)));
         impact.unexplained.splice(0..0, changed.map(|path| format!("{path} changed, and is not C, C++ or Rust code")));
         impact
-    }
-
-    /// The Empire paper's view: only functions whose own text changed or that were deleted. It is not safe.
-    pub fn of_edits_only(&self) -> Self {
-        let is_edit = |function: &&ChangedFunction| matches!(function.cause, Cause::Edited | Cause::Deleted);
-        Self { functions: self.functions.iter().filter(is_edit).cloned().collect(), ..Self::default() }
-    }
-
-    pub fn bits(&self) -> FixedBitSet {
-        self.functions.iter().flat_map(|function| function.bits.iter().copied()).collect()
     }
 }
 

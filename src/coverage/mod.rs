@@ -4,6 +4,7 @@
 
 mod changes;
 mod gcc;
+mod impact;
 mod llvm;
 mod map;
 mod order;
@@ -13,7 +14,8 @@ mod spread;
 #[cfg(test)]
 mod tests;
 
-pub use changes::{Cause, ChangedFunction, Impact, Sources, is_c_family};
+pub use changes::{Sources, is_c_family};
+pub use impact::{Cause, ChangedFunction, Impact};
 pub use map::{Counters, Function, Map, Probes};
 pub use order::{Candidate, Level, Order, Ordering, minimize};
 pub use select::{Choice, Decisions, PairSelection, Reason, Selector, is_always_run};

@@ -5,8 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use super::changes::file_name;
-use super::source::{Item, Kind, LINE, WHOLE_FILE};
+use super::source::{Item, Kind, LINE, WHOLE_FILE, file_name};
 use super::{Cause, ChangedFunction, Impact, Map};
 
 /// These differ from one build to the next.

@@ -3,5 +3,4 @@
 pub mod covering;
 pub mod generate;
 pub mod model;
-mod pict;
 pub mod tsl;

@@ -8,8 +8,7 @@ use itertools::Itertools;
 use toml_edit::{Document, Item, Table, TableLike, Value};
 
 use super::edit_text::with_lines;
-use super::formats::{DIRECTIVE, with_name};
-use super::resources::Declaration;
+use super::formats::{DIRECTIVE, Declaration, with_name};
 use super::{CONFIG_FILE, Edit, Kind, STUDIES_FOLDER, StepLine, SuiteLine, Workspace, list_files, read_text};
 use crate::model::{Context, Globs, Result, Trouble};
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml_edit::{Item, Value};
 
-use super::formats::DIRECTIVE;
+use super::formats::{DIRECTIVE, list_items};
 use super::{CONFIG_FILE, Edit, Kind, Workspace, read_text};
 use crate::model::text::counted;
 use crate::model::{Problem, Result};
@@ -66,7 +66,7 @@ impl Edit {
 /// The tags in `text`, each once.
 pub fn checked_tags(text: &str) -> Result<Vec<String>, Problem> {
     let mut tags = Vec::new();
-    for tag in text.split([',', ' ', '\t']).filter(|tag| !tag.is_empty()).map(str::to_owned) {
+    for tag in list_items(text).map(str::to_owned) {
         if tag.contains(char::is_control) {
             return Err(Problem::new("a tag cannot hold a control character"));
         }

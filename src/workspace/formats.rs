@@ -4,7 +4,6 @@ use std::fmt::{self, Display};
 use std::path::Path;
 use std::time::Duration;
 
-use super::resources::Declaration;
 use crate::model::{Grain, Input, Key, Location, Problem, limits, text};
 
 pub(super) const DIRECTIVE: &str = "#@ ";
@@ -50,7 +49,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         return Err(Problem::new("a directive needs a colon").hint("for example `#@ tags: economy`"));
     };
     match name.trim() {
-        "tags" => grain.tags.extend(value.split([',', ' ', '\t']).filter(|tag| !tag.is_empty()).map(str::to_owned)),
+        "tags" => grain.tags.extend(list_items(value).map(str::to_owned)),
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
         "generated" => {}
         "timeout" => grain.timeout = Some(parse_duration(value)?),
@@ -60,6 +59,34 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+/// What a directive's value lists, with spaces or commas between.
+pub(super) fn list_items(value: &str) -> impl Iterator<Item = &str> {
+    value.split([',', ' ', '\t']).filter(|item| !item.is_empty())
+}
+
+/// A directive that keeps sessions apart. Tests can have one, as well as grains.
+pub(super) enum Declaration<'a> {
+    Resources(Vec<&'a str>),
+    /// A test, a grain, a folder or a glob.
+    Contaminates(&'a str),
+}
+
+impl<'a> Declaration<'a> {
+    /// `directive` is what follows the `#@ `.
+    pub fn parse(directive: &'a str) -> Result<Self, Problem> {
+        let (name, value) = directive.split_once(':').unwrap_or((directive, ""));
+        let names: Vec<_> = list_items(value).collect();
+        let empty = |example| Problem::new("this directive names nothing").hint(format!("for example `{example}`"));
+        match name.trim() {
+            "resource" if names.is_empty() => Err(empty("#@ resource: database")),
+            "resource" => Ok(Self::Resources(names)),
+            "contaminates" if names.is_empty() => Err(empty("#@ contaminates: bank/*")),
+            "contaminates" => Ok(Self::Contaminates(value.trim())),
+            other => Err(Problem::unknown("directive", other, ["resource", "contaminates"])),
+        }
+    }
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, Problem> {

@@ -7,29 +7,12 @@ use std::path::{Path, PathBuf};
 
 use toml_edit::Value;
 
-use super::{CONFIG_FILE, Universe, Workspace, read_config};
-use crate::model::{Context, Location, Problem, Result, Trouble};
+pub use super::starter::STARTER;
+use super::{CONFIG_FILE, Workspace, read_config};
+use crate::model::{Context, Problem, Result, Trouble};
 
 const VERSION: &str = "{version}";
 const SHELL_PROMPTS: &str = "PS1 = '[$?] $ ', PS2 = '> '";
-
-/// What `init` writes when it is told nothing and cannot ask.
-pub const STARTER: &str = r#"# Fill this in, taking the # from each line that you need. `gristmill check` then tries it.
-
-# Two builds of the program, oldest first. {version} stands for the folder of each.
-# [[version]]
-# name = "old"
-# path = "old"
-#
-# [[version]]
-# name = "new"
-# path = "new"
-
-# [client]
-# command = "{version}/bin/program"
-# prompt = '> $'            # a regex: the program waits for a command
-# followups = ['\? $']      # regexes: it waits for the rest of one
-"#;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Preset {
@@ -320,23 +303,4 @@ pub fn create(root: &Path, text: &str) -> Result<()> {
         file.persist_noclobber(root.join(CONFIG_FILE)).map(drop).map_err(|failure| failure.error)
     };
     write().cannot("write in", root)
-}
-
-/// What is wrong with a starter in which nothing has been filled in.
-pub(super) fn unfinished_starter(text: &str) -> Option<Problem> {
-    (text == STARTER).then(|| {
-        let hint = "take the # from two [[version]] tables and from [client], and give them your program's folders, \
-                    command and prompt; or delete the file, and run `gristmill init --command CMD --old A --new B`";
-        let table = text.find("# [[version]]").unwrap_or(0);
-        let first = Location::of_span(Path::new(CONFIG_FILE), text, table..table + 1);
-        Problem::new("this workspace has no version, command or prompt yet").at(first).hint(hint)
-    })
-}
-
-impl Workspace {
-    /// The workspace that `root` would be if its `gristmill.toml` held `text`, with an empty universe.
-    pub fn drafted(root: &Path, text: &str) -> Self {
-        let (config, config_problems) = read_config::read(root, text);
-        Self { root: root.to_owned(), config, config_problems, universe: Universe::default() }
-    }
 }

@@ -18,6 +18,7 @@ mod read_rules;
 mod resolve;
 mod resources;
 mod stamp;
+mod starter;
 mod toml_reader;
 mod universe;
 mod verdicts;
@@ -67,7 +68,7 @@ impl Workspace {
     /// Fails only if there is no workspace to read. A bad file keeps its problems, and the rest still loads.
     pub fn load(root: &Path) -> Result<Self> {
         let mut workspace = Self::load_config(root)?;
-        workspace.universe = Universe::load(&workspace.root, &workspace.config.paths);
+        workspace.load_universe();
         Ok(workspace)
     }
 
@@ -78,8 +79,17 @@ impl Workspace {
             return Err(Problem::new(format!("the path {} is not UTF-8", root.display())).into());
         }
         let text = read_text(&root, Path::new(CONFIG_FILE))?;
-        let (config, config_problems) = read_config::read(&root, &text);
-        Ok(Self { root, config, config_problems, universe: Universe::default() })
+        Ok(Self::drafted(&root, &text))
+    }
+
+    /// The workspace that `root` would be if its `gristmill.toml` held `text`, with an empty universe.
+    pub fn drafted(root: &Path, text: &str) -> Self {
+        let (config, config_problems) = read_config::read(root, text);
+        Self { root: root.to_owned(), config, config_problems, universe: Universe::default() }
+    }
+
+    pub fn load_universe(&mut self) {
+        self.universe = Universe::load(&self.root, &self.config.paths);
     }
 
     /// Fails with all that would be wrong with `text` as the `gristmill.toml` in `root`.

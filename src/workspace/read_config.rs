@@ -7,11 +7,12 @@ use nix::sys::signal::Signal;
 
 use super::config::{
     Build, Client, Config, Coverage, CoverageBuild, DeclaredUser, Environment, LoginStep, Origin, Password, Paths,
-    Pattern, Prepare, Prompt, Ready, Recipe, Sandbox, Sentinel, Server, Version, View,
+    Prepare, Prompt, Ready, Recipe, Sandbox, Sentinel, Server, Version, View,
 };
 use super::files::is_plain_relative;
 use super::formats::{parse_duration, parse_suite};
-use super::read_rules::{globs, read_rules};
+use super::read_rules::{globs, pattern, read_rules};
+use super::starter::unfinished_starter;
 use super::{CONFIG_FILE, Section, TomlReader, read_text};
 use crate::model::Placeholder::{self, Data, File, Password as Secret, Port, User, Version as Folder, Workspace};
 use crate::model::{Key, Location, Problem, Role, ShellLine, Template, Words};
@@ -26,7 +27,7 @@ pub(super) fn read(root: &Path, text: &str) -> (Config, Vec<Problem>) {
     if let Some(file) = config.paths.versions.clone() {
         problems.extend(add_listed_versions(root, &file, &mut config));
     }
-    (config, super::init::unfinished_starter(text).map_or(problems, |problem| vec![problem]))
+    (config, unfinished_starter(text).map_or(problems, |problem| vec![problem]))
 }
 
 fn read_top(root: &Path, top: &mut Section) -> Config {
@@ -338,8 +339,4 @@ fn shell_line(allowed: &[Placeholder]) -> impl Fn(String) -> Result<ShellLine, P
 
 fn prompt(source: String) -> Result<Prompt, Problem> {
     Prompt::new(&source)
-}
-
-pub(super) fn pattern(source: String) -> Result<Pattern, Problem> {
-    Pattern::new(&source)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml_edit::{ArrayOfTables, DocumentMut, Item};
 
-use super::read_config::pattern;
+use super::config::Pattern;
 use super::{CONFIG_FILE, Section, TomlReader, Workspace, read_text, save};
 use crate::model::{
     Context, Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Tolerance, Trouble, Unordered, text,
@@ -75,6 +75,10 @@ pub(super) fn globs(section: &mut Section, key: &'static str) -> Globs {
         Err(error) => Err(Problem::new(format!("bad glob: {}", error.kind()))),
     });
     Globs::new(sources).unwrap_or_default()
+}
+
+pub(super) fn pattern(source: String) -> Result<Pattern, Problem> {
+    Pattern::new(&source)
 }
 
 impl Workspace {

@@ -3,30 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Workspace;
-use super::formats::DIRECTIVE;
+use super::formats::{DIRECTIVE, Declaration};
 use crate::model::{Location, Problem};
-
-pub(super) enum Declaration<'a> {
-    Resources(Vec<&'a str>),
-    /// A test, a grain, a folder or a glob.
-    Contaminates(&'a str),
-}
-
-impl<'a> Declaration<'a> {
-    /// `directive` is what follows the `#@ `.
-    pub fn parse(directive: &'a str) -> Result<Self, Problem> {
-        let (name, value) = directive.split_once(':').unwrap_or((directive, ""));
-        let names: Vec<_> = value.split([',', ' ', '\t']).filter(|name| !name.is_empty()).collect();
-        let empty = |example| Problem::new("this directive names nothing").hint(format!("for example `{example}`"));
-        match name.trim() {
-            "resource" if names.is_empty() => Err(empty("#@ resource: database")),
-            "resource" => Ok(Self::Resources(names)),
-            "contaminates" if names.is_empty() => Err(empty("#@ contaminates: bank/*")),
-            "contaminates" => Ok(Self::Contaminates(value.trim())),
-            other => Err(Problem::unknown("directive", other, ["resource", "contaminates"])),
-        }
-    }
-}
 
 /// Something outside the sandboxes, and the grains and tests that depend on it, by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

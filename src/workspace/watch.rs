@@ -143,10 +143,6 @@ impl Workspace {
         let fresh = Some(self.with_config_reloaded()).filter(|fresh| fresh.sources() == self.sources())?;
         Some(Self { universe: self.universe.updated(&self.root, &self.config.paths, changed)?, ..fresh })
     }
-
-    pub fn load_universe(&mut self) {
-        self.universe = Universe::load(&self.root, &self.config.paths);
-    }
 }
 
 #[cfg(test)]

@@ -53,6 +53,10 @@ impl Language {
     }
 }
 
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// Coverage tells who runs it. `rivals` are the names whose meaning can change if it comes or goes.

@@ -2,6 +2,7 @@
 
 mod formula;
 mod from_tsl;
+mod pict;
 mod solver;
 mod table;
 
@@ -109,7 +110,7 @@ impl Model {
             Some("pict") => false,
             _ => lines.find(|line| !line.is_empty()).is_some_and(|line| line.ends_with(':')),
         };
-        let model = if is_tsl { from_tsl::parse(file, text)? } else { super::pict::parse(file, text)? };
+        let model = if is_tsl { from_tsl::parse(file, text)? } else { pict::parse(file, text)? };
         model.check_size(file)?;
         model.check_satisfiable()?;
         Ok(model)

@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::model::{Factor, Kind, Model, Submodel, Value};
+use super::{Factor, Kind, Model, Submodel, Value};
 use crate::model::{Location, Problem, Result, Trouble, limits};
 
 /// Reads `text`, the contents of `file`.
-pub fn parse(file: &Path, text: &str) -> Result<Model> {
+pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
     let (mut model, mut problems, mut offset) = (Model::default(), Vec::new(), 0);
     for (number, whole) in (1..).zip(text.split_inclusive('\n')) {
         let line = whole.trim();
