@@ -12,6 +12,7 @@ use crate::report::text::BOLD;
 use crate::report::{self, Status};
 use crate::store::RunId;
 use crate::triage::{Proposal, proposals};
+use crate::workspace::Edit;
 
 /// Proposes rules that would hide a run's noise, with the evidence, and adopts those that you name
 #[derive(Args)]
@@ -43,7 +44,7 @@ impl Noise {
         };
         let rules = adopted.iter().map(rule).collect::<Result<Vec<_>, _>>()?;
         if !rules.is_empty() {
-            workspace.adopt_rules(&rules.join("\n"))?;
+            Edit::adopt_rules(&workspace, &rules.join("\n"))?.apply(&workspace)?;
         }
         let numbered = || proposals.iter().zip(1..);
         let describe = |(proposal, number): (&Proposal, usize)| {

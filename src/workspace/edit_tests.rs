@@ -271,3 +271,35 @@ fn only_changed_files_are_read_again_unless_a_folder_or_a_link_is_involved() {
     std::os::unix::fs::symlink("a/one.gr", before.root.join("universe/grains/link.gr")).unwrap();
     assert!(after(&before, &["grains/link.gr"]).is_none() && after(&folder.load(), &["grains/a/one.gr"]).is_none());
 }
+
+#[test]
+fn an_adopted_rule_joins_those_that_are_there_however_they_are_written() {
+    for written in [
+        "# why\r\nmask = { pattern = 'old' } # so\r\n",
+        "# why\r\nmask = [\r\n  { pattern = 'old' }, # so\r\n]\r\n",
+        "# why\r\n[mask]\r\npattern = 'old' # so\r\n",
+        "# why\r\n[[mask]]\r\npattern = 'old' # so\r\n",
+    ] {
+        let folder = Folder::with(&[("gristmill.toml", &format!("\u{feff}{written}{CONFIG}"))]);
+        folder.edit(|workspace| Edit::adopt_rules(workspace, "[[mask]]\npattern = 'new'\n"));
+        let (workspace, text) = (folder.load(), folder.read("gristmill.toml"));
+        let labels: Vec<_> = workspace.config.rules.masks.iter().map(|mask| mask.label.as_str()).collect();
+        assert_eq!((labels, workspace.problems()), (vec!["old", "new"], vec![]), "{text}");
+        assert!(text.starts_with("\u{feff}# why\r\n") && text.contains("# so\r\n"), "{text:?}");
+        assert_eq!(text.matches('\n').count(), text.matches("\r\n").count(), "{text:?}");
+    }
+}
+
+#[test]
+fn a_prompt_and_a_followup_are_added_where_they_are_read_from() {
+    let config = |prompt: &str, followups: &str| {
+        format!(
+            "version = [{{ name = 'a', path = '.', prompt = {prompt} }}]\r\n\
+             [client]\r\ncommand = 'sh'\r\nprompt = '> '\r\nfollowups = {followups} # why\r\n"
+        )
+    };
+    let folder = Folder::with(&[("gristmill.toml", &config("'a> '", "'more'"))]);
+    folder.edit(|workspace| Edit::add_prompt(workspace, "a", "b> "));
+    folder.edit(|workspace| Edit::add_followup(workspace, "sure"));
+    assert_eq!(folder.read("gristmill.toml"), config(r#""a> |b> ""#, r#"['more', "sure"]"#));
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::{Item, Value};
 
 use super::formats::{DIRECTIVE, list_items};
-use super::{CONFIG_FILE, Edit, Kind, Workspace, read_text};
+use super::{Edit, Kind, Workspace};
 use crate::model::text::counted;
 use crate::model::{Problem, Result};
 
@@ -27,13 +27,6 @@ impl Edit {
             false => lines.iter().flat_map(|line| [line, line_end(old)]).collect(),
         };
         edit.write(workspace, file, seen, &text).map(|()| edit)
-    }
-
-    /// Adds rules, written as TOML, to `gristmill.toml`.
-    pub fn adopt_rules(workspace: &Workspace, rules: &str) -> Result<Self> {
-        let (mut edit, file) = (Self::new(format!("Added a rule to {CONFIG_FILE}")), Path::new(CONFIG_FILE));
-        let seen = read_text(&workspace.root, file)?;
-        edit.write(workspace, file, Some(&seen), &workspace.config_text_with(rules)?).map(|()| edit)
     }
 
     /// Adds tags to grains, and takes others away.
@@ -88,6 +81,12 @@ fn tags_line(tags: &[String]) -> Option<String> {
 
 fn line_end(text: &str) -> &'static str {
     if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+/// `text` with the line ends of `old`, which it replaces. A TOML document is printed with LF, whatever it had.
+pub(super) fn with_line_ends_of(old: &str, text: &str) -> String {
+    let end = line_end(old);
+    text.lines().flat_map(|line| [line, end]).collect()
 }
 
 /// `text`, with the lines that `replace` gives in place of a line. It gets each line's number, counted from 1.

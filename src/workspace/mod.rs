@@ -4,8 +4,8 @@ mod compose;
 pub mod config;
 mod delivery;
 mod edit;
+mod edit_config;
 mod edit_names;
-mod edit_prompts;
 mod edit_references;
 #[cfg(test)]
 mod edit_tests;

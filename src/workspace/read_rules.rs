@@ -1,14 +1,10 @@
-//! The rules for comparing, in `gristmill.toml`: reading them, and adding one.
+//! Reading the rules for comparing, in `gristmill.toml`.
 
 use std::path::Path;
 
-use toml_edit::{ArrayOfTables, DocumentMut, Item};
-
 use super::config::Pattern;
-use super::{CONFIG_FILE, Section, TomlReader, Workspace, read_text, save};
-use crate::model::{
-    Context, Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Tolerance, Trouble, Unordered, text,
-};
+use super::{Section, TomlReader, Workspace};
+use crate::model::{Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Tolerance, Trouble, Unordered, text};
 
 pub(super) fn read_rules(top: &mut Section, ignore: Globs) -> Rules {
     Rules {
@@ -92,31 +88,5 @@ impl Workspace {
         rules.unordered.extend(added.unordered);
         rules.tolerances.extend(added.tolerances);
         Ok(rules)
-    }
-
-    /// The text of `gristmill.toml`, as it is on disk now, with the rules of `addition`. Comments and order stay.
-    pub fn config_text_with(&self, addition: &str) -> Result<String> {
-        self.rules_with(addition)?;
-        let text = read_text(&self.root, Path::new(CONFIG_FILE))?;
-        let appended = format!("{}\n\n{}\n", text.trim_end(), addition.trim());
-        if appended.parse::<DocumentMut>().is_ok() {
-            return Ok(appended);
-        }
-        // The rules are written as `mask = [...]` or `[mask]`, which a later `[[mask]]` cannot extend.
-        let mut document: DocumentMut = text.parse().context(CONFIG_FILE)?;
-        for (key, added) in addition.parse::<DocumentMut>().context("the new rule")?.iter() {
-            let mut tables = match document.remove(key) {
-                Some(Item::Table(table)) => ArrayOfTables::from_iter([table]),
-                other => other.and_then(|item| item.into_array_of_tables().ok()).unwrap_or_default(),
-            };
-            tables.extend(added.as_array_of_tables().into_iter().flatten().cloned());
-            document.insert(key, Item::ArrayOfTables(tables));
-        }
-        Ok(document.to_string())
-    }
-
-    /// Saves the rules of `addition` in `gristmill.toml`.
-    pub fn adopt_rules(&self, addition: &str) -> Result<()> {
-        save(&self.root, Path::new(CONFIG_FILE), &self.config_text_with(addition)?)
     }
 }
