@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table};
 
 use super::config::Prompt;
-use super::edit_text::with_line_ends_of;
+use super::files::with_line_ends_of;
 use super::{CONFIG_FILE, Edit, Workspace, read_text, set_keeping_comments};
 use crate::model::{Context, Problem, Result};
 

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Composition, Edit, Grouping, Kind, Workspace, save};
+use super::{Composition, Edit, Grouping, Kind, Stamp, Workspace, save};
 
 const CONFIG: &str = "[[version]]\r\nname = 'a'\r\npath = '.'\r\n[client]\r\ncommand = 'sh'\r\nprompt = '> '\r\n";
 
@@ -302,4 +302,29 @@ fn a_prompt_and_a_followup_are_added_where_they_are_read_from() {
     folder.edit(|workspace| Edit::add_prompt(workspace, "a", "b> "));
     folder.edit(|workspace| Edit::add_followup(workspace, "sure"));
     assert_eq!(folder.read("gristmill.toml"), config(r#""a> |b> ""#, r#"['more', "sure"]"#));
+}
+
+#[test]
+fn a_command_of_several_lines_is_the_same_with_crlf() {
+    let config = format!("{CONFIG}[build]\r\ncommand = \"\"\"\r\n./configure\r\nmake\r\n\"\"\"\r\n");
+    let workspace = Folder::with(&[("gristmill.toml", &config)]).load();
+    assert_eq!(workspace.config.build.command.unwrap().source, "./configure\nmake\n");
+}
+
+#[test]
+fn line_ends_alone_are_no_edit_to_a_stamped_file() {
+    let text = Stamp::GeneratedGrain.on("buy\n12\n");
+    let saved = [text.replace('\n', "\r\n"), text.trim_end().to_owned(), format!("{text}\n"), text.replace("12", "1")];
+    assert_eq!(saved.map(|text| Stamp::GeneratedGrain.is_intact(&text)), [true, true, false, false]);
+}
+
+#[test]
+fn verdicts_keep_their_line_ends_and_stay_readable_when_written_inline() {
+    let block = |test: &str| format!("{{ is = 'known', tests = {{ '{test}' = ['0123456789abcdef'] }} }}");
+    let text = format!("# ours\r\n\r\n[verdict]\r\na = {}\r\nb = {}\r\n", block("a/one.gr"), block("a/two.gr"));
+    let folder = Folder::with(&[("verdicts.toml", &text)]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "z")]);
+    let (verdicts, text) = (folder.load().verdicts().unwrap(), folder.read("verdicts.toml"));
+    assert_eq!(["a/one.gr", "a/two.gr", "z.gr"].map(|test| verdicts.about(test).count()), [0, 1, 1]);
+    assert_eq!(text.matches('\n').count(), text.matches("\r\n").count(), "{text:?}");
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use toml_edit::{Item, Value};
 
+use super::files::line_end;
 use super::formats::{DIRECTIVE, list_items};
 use super::{Edit, Kind, Workspace};
 use crate::model::text::counted;
@@ -77,16 +78,6 @@ fn tags_of(line: &str) -> Option<Vec<String>> {
 
 fn tags_line(tags: &[String]) -> Option<String> {
     (!tags.is_empty()).then(|| format!("{DIRECTIVE}tags: {}", tags.join(" ")))
-}
-
-fn line_end(text: &str) -> &'static str {
-    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
-}
-
-/// `text` with the line ends of `old`, which it replaces. A TOML document is printed with LF, whatever it had.
-pub(super) fn with_line_ends_of(old: &str, text: &str) -> String {
-    let end = line_end(old);
-    text.lines().flat_map(|line| [line, end]).collect()
 }
 
 /// `text`, with the lines that `replace` gives in place of a line. It gets each line's number, counted from 1.

@@ -70,6 +70,16 @@ pub(super) fn is_plain_relative(path: &Path) -> bool {
     path.components().all(|component| matches!(component, Component::Normal(_) | Component::CurDir))
 }
 
+pub(super) fn line_end(text: &str) -> &'static str {
+    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+/// `text` with the line ends of `old`, which it replaces.
+pub(super) fn with_line_ends_of(old: &str, text: &str) -> String {
+    let end = line_end(old);
+    text.lines().flat_map(|line| [line, end]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

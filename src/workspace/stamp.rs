@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use super::files::with_line_ends_of;
 use super::read_text;
 use crate::model::Hash;
 
@@ -29,8 +30,7 @@ impl Stamp {
 
     /// Whether `text` bears this stamp, and is as it was written.
     pub fn is_intact(self, text: &str) -> bool {
-        let text = text.replace("\r\n", "\n");
-        text.split_once('\n').is_some_and(|(_, body)| self.on(body) == text)
+        self.on(&body_of(text)).lines().next() == text.lines().next()
     }
 
     /// Whether replacing `file` would lose anything that a person wrote.
@@ -42,11 +42,10 @@ impl Stamp {
 /// `after`, which replaces `before` through no choice of the tester's, with its stamp intact if that of `before` was.
 pub(super) fn keeping_stamp(before: &str, after: String) -> String {
     let stamp = [Stamp::Composed, Stamp::Generated].into_iter().find(|stamp| stamp.is_intact(before));
-    match stamp.zip(after.split_once('\n')) {
-        Some((stamp, (first, body))) if first.ends_with('\r') => {
-            stamp.on(&body.replace("\r\n", "\n")).replace('\n', "\r\n")
-        }
-        Some((stamp, (_, body))) => stamp.on(body),
-        None => after,
-    }
+    stamp.map(|stamp| with_line_ends_of(before, &stamp.on(&body_of(&after)))).unwrap_or(after)
+}
+
+/// All but the first line, with the line ends that it was written with.
+fn body_of(text: &str) -> String {
+    text.lines().skip(1).flat_map(|line| [line, "\n"]).collect()
 }

@@ -25,7 +25,7 @@ pub const STARTER: &str = r#"# Fill this in, taking the # from each line that yo
 
 /// What is wrong with a starter in which nothing has been filled in.
 pub(super) fn unfinished_starter(text: &str) -> Option<Problem> {
-    (text == STARTER).then(|| {
+    text.lines().eq(STARTER.lines()).then(|| {
         let hint = "take the # from two [[version]] tables and from [client], and give them your program's folders, \
                     command and prompt; or delete the file, and run `gristmill init --command CMD --old A --new B`";
         let table = text.find("# [[version]]").unwrap_or(0);

@@ -18,8 +18,10 @@ pub struct TomlReader<'a> {
 
 impl<'a> TomlReader<'a> {
     /// Calls `read` on the top table of `text`, the contents of `file`.
-    pub fn read<T>(file: &'a Path, text: &'a str, read: impl FnOnce(&mut Section) -> T) -> (T, Vec<Problem>) {
-        let reader = Self { file, text, problems: RefCell::default() };
+    pub fn read<T>(file: &'a Path, text: &str, read: impl FnOnce(&mut Section) -> T) -> (T, Vec<Problem>) {
+        // The parser leaves a CR in a string of several lines, where a shell would take it for part of a word.
+        let text = &text.replace("\r\n", "\n");
+        let reader = TomlReader { file, text, problems: RefCell::default() };
         let (table, errors) = DeTable::parse_recoverable(text);
         let value = reader.section(Some(table.get_ref()), "", 0..0, read);
         let mut problems = reader.problems.take();

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use toml_edit::{Array, DocumentMut, Item, Key, Table, value};
 
+use super::files::with_line_ends_of;
 use super::{Edit, Section, TomlReader, Workspace, read_text, set_keeping_comments};
 use crate::model::{Context, Decision, Fingerprint, Problem, Result, Trouble, labelled, unlabelled};
 
@@ -130,7 +131,8 @@ impl Verdicts {
     }
 
     fn change(&self, workspace: &Workspace, edit: &mut Edit, change: impl FnOnce(&mut Table)) -> Result<()> {
-        let (preamble, body) = split_preamble(self.text.as_deref().unwrap_or_default());
+        let seen = self.text().unwrap_or_default();
+        let (preamble, body) = split_preamble(seen);
         let mut document: DocumentMut = body.parse().context(VERDICTS_FILE)?;
         let mut blocks = document.remove(BLOCKS).and_then(|item| item.into_table().ok()).unwrap_or_default();
         change(&mut blocks);
@@ -138,7 +140,10 @@ impl Verdicts {
         blocks.sort_values();
         // Each block is printed alone, with its own comments, so that its old position no longer counts.
         let printed = |(name, block): (&str, &Item)| {
-            let mut alone = Table::from_iter([(name, block.clone())]);
+            // Under a heading of its own, however it was written, since `[verdict]` cannot stand twice.
+            let mut block = block.clone().into_table().unwrap_or_default();
+            block.set_dotted(false);
+            let mut alone = Table::from_iter([(name, Item::Table(block))]);
             alone.set_implicit(true);
             format!("{}\n", DocumentMut::from(Table::from_iter([(BLOCKS, Item::Table(alone))])).to_string().trim())
         };
@@ -146,7 +151,7 @@ impl Verdicts {
         let comments = |text: &str| Some(format!("{}\n", text.trim())).filter(|_| !text.trim().is_empty());
         let pieces: Vec<_> =
             comments(preamble).into_iter().chain(blocks.iter().map(printed)).chain(comments(trailing)).collect();
-        edit.write(workspace, Path::new(VERDICTS_FILE), self.text.as_deref(), &pieces.join("\n"))
+        edit.write(workspace, Path::new(VERDICTS_FILE), self.text(), &with_line_ends_of(seen, &pieces.join("\n")))
     }
 }
 

@@ -38,7 +38,7 @@ impl Generation {
                 continue;
             }
             let (seen, text) = (read_text(&workspace.root, file).ok(), stamp.on(body));
-            if seen.as_ref().is_none_or(|seen| seen.replace("\r\n", "\n") != text) {
+            if seen.as_ref().is_none_or(|seen| seen.lines().ne(text.lines())) {
                 plan.edit.write(workspace, file, seen.as_deref(), &text)?;
                 plan.written += 1;
             }
