@@ -9,7 +9,9 @@ use toml_edit::{Document, Item, Table, TableLike, Value};
 
 use super::edit_text::with_lines;
 use super::formats::{DIRECTIVE, Declaration, with_name};
-use super::{CONFIG_FILE, Edit, Kind, STUDIES_FOLDER, StepLine, SuiteLine, Workspace, list_files, read_text};
+use super::{
+    CONFIG_FILE, Edit, Kind, STUDIES_FOLDER, StepLine, SuiteLine, Workspace, list_files, read_text, spec_name,
+};
 use crate::model::{Context, Globs, Result, Trouble};
 
 /// Bytes of a file, and the text that replaces them.
@@ -55,19 +57,19 @@ impl<'a> Renaming<'a> {
         for suite in universe.suites.values() {
             edit.rewrite(workspace, suite, |_, line| self.in_suite(line))?;
         }
-        for file in self.files_in(&workspace.config.paths.specs, ".tsl")? {
+        for file in self.files_in(&workspace.config.paths.specs, spec_name)? {
             self.change(edit, &file, |text| Ok(with_lines(text, |_, line| Some(vec![self.in_spec(line)?]))))?;
         }
-        for file in self.files_in(Path::new(STUDIES_FOLDER), ".toml")? {
+        for file in self.files_in(Path::new(STUDIES_FOLDER), |name| name.strip_suffix(".toml"))? {
             self.splice(edit, &file, |top| in_list(top.get("suites"), |entry| self.in_study(entry)))?;
         }
         self.splice(edit, Path::new(CONFIG_FILE), |top| self.in_config(top))?;
         workspace.verdicts()?.follow(workspace, edit, &self.names)
     }
 
-    fn files_in(&self, folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    fn files_in(&self, folder: &Path, name_of: impl Fn(&str) -> Option<&str>) -> Result<Vec<PathBuf>> {
         let mut problems = Vec::new();
-        let files = list_files(&self.before.root, folder, &mut problems, |name| name.strip_suffix(extension));
+        let files = list_files(&self.before.root, folder, &mut problems, name_of);
         Trouble::unless_empty(problems).map(|()| files.into_iter().map(|(_, file)| file).collect())
     }
 

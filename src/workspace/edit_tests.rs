@@ -215,9 +215,11 @@ fn specs_and_studies_follow_a_rename() {
     let study = "suites = ['s', 'a/*', 'a/one', 'all'] # these\n";
     let folder =
         Folder::with(&[("specs/s.tsl", &spec("a/one.gr")), ("studies/s.toml", study), ("suites/s.suite", "b\n")]);
+    folder.write("specs/t.spec", spec("a/one.gr"));
     folder.rename(Kind::Grain, &[("a/one.gr", "uno")]);
     folder.rename(Kind::Suite, &[("s", "quick")]);
     assert_eq!(folder.read("specs/s.tsl"), spec("uno.gr"));
+    assert_eq!(folder.read("specs/t.spec"), spec("uno.gr"));
     assert_eq!(folder.read("studies/s.toml"), "suites = [\"quick\", 'a/*', \"uno.gr\", 'all'] # these\n");
 }
 

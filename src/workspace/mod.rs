@@ -36,7 +36,7 @@ pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, 
 pub use resources::Resource;
 pub use stamp::Stamp;
 pub use toml_reader::{Section, TomlReader};
-pub use universe::{Kind, Source, Universe, list_files};
+pub use universe::{Kind, Source, Universe, list_files, spec_name};
 pub use verdicts::{Covered, VERDICTS_FILE, Verdicts};
 pub use watch::{Watched, Watcher};
 

@@ -125,6 +125,11 @@ fn suite_name(file_name: &str) -> Option<&str> {
     file_name.strip_suffix(".suite").or((!is_other.iter().any(|end| file_name.ends_with(end))).then_some(file_name))
 }
 
+/// What the file at this path below the folder of specs is called, if it is a TSL spec.
+pub fn spec_name(file: &str) -> Option<&str> {
+    file.strip_suffix(".tsl").or(file.strip_suffix(".spec"))
+}
+
 /// The files below `folder` that `name_of` gives a name to, with their paths from `root`.
 pub fn list_files(
     root: &Path,

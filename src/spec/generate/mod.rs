@@ -11,7 +11,7 @@ pub use saving::Generation;
 
 use crate::model::{Problem, Result, Trouble};
 use crate::spec::tsl;
-use crate::workspace::{Workspace, list_files, read_text};
+use crate::workspace::{Workspace, list_files, read_text, spec_name};
 
 /// The folder of generated grains, tests and suites, and the suite of them all.
 pub const GENERATED: &str = "generated";
@@ -27,9 +27,7 @@ pub struct SpecFile {
 /// The workspace's TSL specs, in the order of their names.
 pub fn spec_files(workspace: &Workspace) -> Result<Vec<SpecFile>> {
     let mut problems = Vec::new();
-    let mut files = list_files(&workspace.root, &workspace.config.paths.specs, &mut problems, |name| {
-        name.strip_suffix(".tsl").or(name.strip_suffix(".spec"))
-    });
+    let mut files = list_files(&workspace.root, &workspace.config.paths.specs, &mut problems, spec_name);
     files.sort();
     for pair in files.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
         let cause = format!("{} and {} have one name", pair[0].1.display(), pair[1].1.display());
