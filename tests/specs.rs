@@ -91,6 +91,17 @@ fn generating_again_updates_and_removes_but_keeps_edits_and_what_is_in_use() {
 }
 
 #[test]
+fn a_stale_grain_stays_while_a_spec_or_the_start_state_needs_it() {
+    let project = lamp_project();
+    project.gristmill(&["generate"]);
+    project.configure("[prepare]\ntest = 'generated/lamp/blank.gr'");
+    let spec = "#@ command: lamp {n}\n#@ setup: generated/lamp/red_on.gr\nn:\none.\n";
+    let (report, _) = project.write("specs/lamp.tsl", spec).json(&["generate"]);
+    assert_eq!(report["in_use"], serde_json::json!(["universe/grains/generated/lamp/blank.gr", RED]));
+    assert_eq!(project.gristmill(&["generate"]).code, 0);
+}
+
+#[test]
 fn choices_that_read_alike_get_files_of_their_own() {
     let project = lamp_project();
     project.write("specs/lamp.tsl", "#@ command: lamp {n} {{n}} {\"a\": 1}\nn:\n<0.\n>0.\n../../0.\n");

@@ -132,10 +132,10 @@ impl Composition {
         let width = self.tests.len().to_string().len().max(3);
         let mut files = BTreeMap::new();
         let folder = format!("{}/", self.name);
+        // A test that was copied or renamed is the tester's, though it still bears the stamp.
+        let is_numbered = |rest: &str| Kind::Test.stem(rest).bytes().all(|byte| byte.is_ascii_digit());
         for (name, test) in &workspace.universe.tests {
-            if name.strip_prefix(&folder).is_some_and(|rest| !rest.contains('/'))
-                && Stamp::Composed.is_intact(&test.text)
-            {
+            if name.strip_prefix(&folder).is_some_and(is_numbered) && Stamp::Composed.is_intact(&test.text) {
                 files.insert(test.file.clone(), None);
             }
         }

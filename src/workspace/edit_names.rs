@@ -97,7 +97,8 @@ impl Workspace {
         config.into_iter().chain(tests.map(|(name, _)| name.as_str())).collect()
     }
 
-    fn prepare_test(&self) -> Option<&str> {
+    /// The test or grain that `prepare.test` names.
+    pub fn prepare_test(&self) -> Option<&str> {
         Some(self.find_test(self.config.recipe.prepare.test.as_ref()?)?.1)
     }
 

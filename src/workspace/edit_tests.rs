@@ -330,3 +330,16 @@ fn verdicts_keep_their_line_ends_and_stay_readable_when_written_inline() {
     assert_eq!(["a/one.gr", "a/two.gr", "z.gr"].map(|test| verdicts.about(test).count()), [0, 1, 1]);
     assert_eq!(text.matches('\n').count(), text.matches("\r\n").count(), "{text:?}");
 }
+
+#[test]
+fn composing_again_leaves_a_test_that_was_given_a_name() {
+    let folder = Folder::with(&[]);
+    let compose = |size| {
+        let size = NonZeroUsize::new(size).unwrap();
+        folder.edit(|it| Composition::new(it, "coarse", "all", size, Grouping::InOrder)?.edit(it));
+    };
+    compose(1);
+    folder.rename(Kind::Test, &[("coarse/002.ts", "coarse/crashes")]);
+    compose(3);
+    assert_eq!(folder.load().universe.tests.keys().collect::<Vec<_>>(), ["coarse/001.ts", "coarse/crashes.ts"]);
+}

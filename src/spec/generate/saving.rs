@@ -7,7 +7,7 @@ use super::drafts::steps_text;
 use super::{Drafts, GENERATED, all_drafts};
 use crate::model::text::counted;
 use crate::model::{Result, Trouble};
-use crate::workspace::{Edit, Source, Stamp, SuiteLine, Workspace, read_text};
+use crate::workspace::{Edit, Source, Stamp, StepLine, SuiteLine, Workspace, read_text};
 
 /// What generating would do. Planning it writes nothing.
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub struct Generation {
     pub removed: usize,
     /// Files that a spec would replace, had they not been edited.
     pub edited: Vec<PathBuf>,
-    /// Files that no frame gives any longer, but that another test or suite names.
+    /// Files that no frame gives any longer, but that a test, a suite or `prepare.test` names.
     pub in_use: Vec<PathBuf>,
 }
 
@@ -28,7 +28,8 @@ type Wanted = BTreeMap<PathBuf, (Stamp, String)>;
 impl Generation {
     pub fn plan(workspace: &Workspace) -> Result<Self> {
         Trouble::unless_empty([&workspace.config_problems[..], &workspace.universe.problems].concat())?;
-        let (wanted, specs) = wanted_files(workspace, &all_drafts(workspace)?);
+        let drafts = all_drafts(workspace)?;
+        let (wanted, specs) = wanted_files(workspace, &drafts);
         let tests = specs.iter().map(|(_, tests)| tests).sum();
         let edit = Edit::new(format!("Generated {} from {}", counted(tests, "test"), counted(specs.len(), "spec")));
         let mut plan = Self { edit, specs, written: 0, removed: 0, edited: Vec::new(), in_use: Vec::new() };
@@ -43,14 +44,17 @@ impl Generation {
                 plan.written += 1;
             }
         }
-        plan.remove_stale(workspace, &wanted)?;
+        plan.remove_stale(workspace, &wanted, &drafts)?;
         Ok(plan)
     }
 
     /// Suites first and grains last, since what stays keeps whatever it names.
-    fn remove_stale(&mut self, workspace: &Workspace, wanted: &Wanted) -> Result<()> {
+    fn remove_stale(&mut self, workspace: &Workspace, wanted: &Wanted, drafts: &[Drafts]) -> Result<()> {
         let universe = &workspace.universe;
-        let mut named = HashSet::new();
+        let grain_name = |step: &StepLine| Some(workspace.grain_of(step)?.value.name.as_str());
+        let new_tests = drafts.iter().flat_map(|drafts| &drafts.frames).filter_map(|draft| draft.test.as_ref());
+        let new_steps = new_tests.flat_map(|(_, steps)| steps);
+        let mut named: HashSet<_> = new_steps.filter_map(grain_name).chain(workspace.prepare_test()).collect();
         for (name, suite) in &universe.suites {
             if self.stays_as_it_is(workspace, wanted, (name, suite), Stamp::Generated, &named)? {
                 named.extend(suite.value.iter().filter_map(|line| Some(workspace.find_test(&line.entry)?.1)));
@@ -58,7 +62,7 @@ impl Generation {
         }
         for (name, test) in &universe.tests {
             if self.stays_as_it_is(workspace, wanted, (name, test), Stamp::Generated, &named)? {
-                named.extend(test.value.iter().filter_map(|step| Some(workspace.grain_of(step)?.value.name.as_str())));
+                named.extend(test.value.iter().filter_map(grain_name));
             }
         }
         for grain in &universe.grains {
