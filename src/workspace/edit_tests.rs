@@ -343,3 +343,10 @@ fn composing_again_leaves_a_test_that_was_given_a_name() {
     compose(3);
     assert_eq!(folder.load().universe.tests.keys().collect::<Vec<_>>(), ["coarse/001.ts", "coarse/crashes.ts"]);
 }
+
+#[test]
+fn of_two_files_for_one_suite_the_one_with_the_extension_counts() {
+    for files in [[("suites/s", "a\n"), ("suites/s.suite", "b\n")], [("suites/s.suite", "b\n"), ("suites/s", "a\n")]] {
+        assert_eq!(Folder::with(&files).load().test_names("s").unwrap(), ["b/three.gr"]);
+    }
+}

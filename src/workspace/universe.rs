@@ -80,6 +80,8 @@ impl Universe {
         self.has_links |= entries.iter().any(DirEntry::path_is_symlink);
         let mut files = named(root, folder, entries, |file| kind.name_of(file));
         files.retain(|(_, file)| Some(file) != paths.versions.as_ref());
+        // Of `smoke` and `smoke.suite` the later counts, which must not be up to the file system.
+        files.sort_unstable_by(|(_, one), (_, other)| one.as_os_str().cmp(other.as_os_str()));
         self.read(root, kind, &files);
     }
 
