@@ -350,3 +350,14 @@ fn of_two_files_for_one_suite_the_one_with_the_extension_counts() {
         assert_eq!(Folder::with(&files).load().test_names("s").unwrap(), ["b/three.gr"]);
     }
 }
+
+#[test]
+fn a_problem_never_shows_a_password() {
+    for (user, excerpt) in [
+        ("user = [{ nmae = 'a', password = 'secret' }]", "user = [{ nmae = 'a', password = …"),
+        ("[[user]]\nname = 'a'\npassword 'secret'", "password = …"),
+    ] {
+        let workspace = Folder::with(&[("gristmill.toml", &format!("{user}\n{CONFIG}"))]).load();
+        assert_eq!(workspace.config_problems[0].location.as_ref().unwrap().excerpt, excerpt);
+    }
+}

@@ -3,12 +3,18 @@
 use std::cell::RefCell;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::model::{Location, Problem};
+
+/// At the start of a line or in an inline table, and even if it is misspelt. `{password}` is no key.
+static PASSWORD_KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"((?:^|[,{])\s*pass\w*)[^\w}]").expect("a valid regex"));
 
 pub struct TomlReader<'a> {
     file: &'a Path,
@@ -38,13 +44,12 @@ impl<'a> TomlReader<'a> {
     fn location(&self, span: Range<usize>) -> Location {
         let location = Location::of_span(self.file, self.text, span);
         // Errors end up in logs.
-        match location.excerpt.trim_start().starts_with("pass") {
-            true => {
-                let key = location.excerpt.split('=').next().unwrap_or_default();
-                Location::of_line(self.file, location.line, &format!("{key}= …"))
-            }
-            false => location,
-        }
+        let Some(found) = PASSWORD_KEY.captures(&location.excerpt) else { return location };
+        Location::of_line(
+            self.file,
+            location.line,
+            &format!("{} = …", &location.excerpt[..found.get_match().start() + found[1].len()]),
+        )
     }
 
     fn report(&self, problem: Problem, span: Range<usize>) {
