@@ -157,6 +157,23 @@ fn picts_constraints_allow_the_rows_that_they_should() {
 }
 
 #[test]
+fn a_constraint_on_one_version_leaves_another_of_the_same_number() {
+    let allowed = |constraint| every_row(&model(&format!("python: 3.1, 3.10, 4.0\n[python] {constraint};"))).concat();
+    assert_eq!(["= 3.10", "<> \"3.1\"", "IN {3.1, 4}"].map(allowed), [vec![1], vec![1, 2], vec![0, 2]]);
+}
+
+#[test]
+fn too_many_values_are_refused_before_a_constraint_numbers_them() {
+    let refused = Model::parse(Path::new("model"), &format!("a: {}\n[a] > 1;", (0..70_000).join(",")));
+    assert!(refused.unwrap_err().to_string().contains("`a` has 70000 values"));
+}
+
+#[test]
+fn a_space_before_a_colon_or_a_full_stop_is_no_part_of_an_option_or_a_value() {
+    assert_eq!(model("size :\n big .\n").table(&[vec![0]]), [["size"], ["big"]]);
+}
+
+#[test]
 fn a_tsl_spec_allows_its_frames_and_gives_a_marked_choice_one_row() {
     let model = model(
         "Size:\n empty. [property Empty]\n full.\n#@ weight: 3\n missing. [error]\n\

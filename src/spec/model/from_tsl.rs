@@ -15,6 +15,7 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
     let setters = vec![Vec::new(); spec.properties.len()];
     let mut converter = Converter { file, lines: text.lines().collect(), model: Model::default(), setters };
     spec.categories.iter().try_for_each(|category| converter.add(category))?;
+    converter.model.check_size(file)?;
     Ok(converter.model)
 }
 
@@ -30,8 +31,9 @@ impl Converter<'_> {
     fn add(&mut self, category: &Category) -> Result<(), Problem> {
         let index = self.model.factors.len();
         // Two categories of a test spec may share a name, and two columns cannot.
-        let is_taken = self.model.factors.iter().any(|factor| factor.name == category.name);
-        let name = if is_taken { format!("{} (line {})", category.name, category.line) } else { category.name.clone() };
+        let name = category.name.trim_end();
+        let is_taken = self.model.factors.iter().any(|factor| factor.name == name);
+        let name = if is_taken { format!("{name} (line {})", category.line) } else { name.to_owned() };
         let (mut values, mut applicable, mut newly_set) = (Vec::new(), Vec::new(), Vec::new());
         for choice in &category.choices {
             let (marked, combined): (Vec<_>, Vec<_>) =
@@ -40,7 +42,7 @@ impl Converter<'_> {
                 [(Kind::Plain, combined), (Kind::Single, marked)].into_iter().filter(|it| !it.1.is_empty())
             {
                 let chosen = Formula::is((index, values.len() as Level));
-                values.push(Value { weight: self.weight(choice)?, ..Value::new(&choice.name, kind) });
+                values.push(Value { weight: self.weight(choice)?, ..Value::new(choice.name.trim_end(), kind) });
                 for (when, effect) in &cases {
                     let setter = Formula::All(when.iter().cloned().chain([chosen.clone()]).collect());
                     newly_set.extend(effect.properties.iter().map(|property| (*property, setter.clone())));

@@ -111,7 +111,6 @@ impl Model {
             _ => lines.find(|line| !line.is_empty()).is_some_and(|line| line.ends_with(':')),
         };
         let model = if is_tsl { from_tsl::parse(file, text)? } else { pict::parse(file, text)? };
-        model.check_size(file)?;
         model.check_satisfiable()?;
         Ok(model)
     }

@@ -114,19 +114,18 @@ impl<'a> Parser<'a> {
 
     fn term(&mut self, index: usize) -> Parsed<Formula> {
         let factor = &self.model.factors[index];
-        let among = |accepts: &dyn Fn(&str) -> bool| Formula::Among(index, levels(factor, accepts));
         let is_negated = self.accept("NOT");
         let formula = if self.accept("LIKE") {
             let pattern = like(self.literal()?)?;
-            among(&|name| pattern.is_match(name))
+            Formula::Among(index, levels(factor, &|name| pattern.is_match(name)))
         } else if self.accept("IN") {
             self.expect("{")?;
-            let mut members = vec![self.member(factor)?];
+            let mut members = self.member(factor)?;
             while self.accept(",") {
-                members.push(self.member(factor)?);
+                members.extend(self.member(factor)?);
             }
             self.expect("}")?;
-            among(&|name| members.iter().any(|member| compare(name, member).is_eq()))
+            Formula::Among(index, members)
         } else {
             self.comparison(index)?
         };
@@ -155,7 +154,8 @@ impl<'a> Parser<'a> {
             return Ok(Formula::Any((0..).zip(&self.model.factors[other].values).map(case).collect()));
         }
         if sign == "=" || sign == "<>" {
-            return self.member(factor).map(against);
+            let equal = Formula::Among(index, self.member(factor)?);
+            return Ok(if sign == "=" { equal } else { !equal });
         }
         let bound = self.literal()?;
         let numeric = factor.values.iter().any(|value| number(value.name()).is_some());
@@ -173,13 +173,14 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// A literal that is one of the option's values. A misspelt one would quietly switch its constraint off.
-    fn member(&mut self, factor: &'a Factor) -> Parsed<&'a str> {
+    /// The values that a literal names. There must be one: a misspelt literal would quietly switch its constraint off.
+    fn member(&mut self, factor: &Factor) -> Parsed<Vec<Level>> {
         let written = self.literal()?.trim_start_matches('~');
-        match factor.values.iter().any(|value| compare(value.name(), written).is_eq()) {
-            true => Ok(written),
-            false => factor.level(written).map(|level| factor.values[usize::from(level)].name()),
-        }
+        // The spelling comes first, since the versions 3.1 and 3.10 are one number.
+        let spelt = levels(factor, &|name| name.to_lowercase() == written.to_lowercase());
+        let equal = levels(factor, &|name| compare(name, written).is_eq());
+        let found = [spelt, equal].into_iter().find(|levels| !levels.is_empty());
+        found.map_or_else(|| Ok(vec![factor.level(written)?]), Ok)
     }
 }
 

@@ -35,6 +35,8 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
     }
     // Constraints on an option that could not be read would only add noise.
     Trouble::unless_empty(problems)?;
+    // Constraints number the values, which must be few enough for that.
+    model.check_size(file)?;
     model.constraints = constraints::parse(&model, file, text, offset)?;
     Ok(model)
 }
