@@ -7,9 +7,12 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::source::{Item, Kind, LINE, WHOLE_FILE, file_name};
 use super::{Cause, ChangedFunction, Impact, Map};
+use crate::model::Hash;
 
 /// These differ from one build to the next.
 const BUILD_TIMES: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
+/// A function that mentions one of these can tell the line from which it is called.
+const CALLERS_LINE: [&str; 3] = ["source_location", "__builtin_LINE", "track_caller"];
 /// Where the sources of compilers and of other people's libraries lie.
 const FOREIGN: [&str; 6] = ["/usr/", "/lib/gcc/", "/include/c++/", "/rustc/", "/.cargo/", "/.rustup/"];
 
@@ -73,7 +76,7 @@ impl<'a> Program<'a> {
 
     /// `unplaced` are the bits of the functions that were compiled from no file of the sources.
     pub fn impact(mut self, unplaced: &[usize]) -> Impact {
-        let placed = self.through_macros([LINE]);
+        let placed = self.placed_names();
         (0..self.files.len()).for_each(|file| self.compare(file, &placed));
         let times = BUILD_TIMES.into_iter().filter(|name| self.mentioners.contains_key(name));
         self.waves.extend(times.map(|name| (Wave::Name(name, None), format!("`{name}`"))));
@@ -117,6 +120,16 @@ impl<'a> Program<'a> {
         found
     }
 
+    /// The names whose meaning depends on the line where they are used.
+    fn placed_names(&self) -> HashSet<&'a str> {
+        let places = CALLERS_LINE.iter().filter_map(|name| self.mentioners.get(name)).flatten();
+        let names = places.map(|place| self.item(*place)).flat_map(|item| match &item.kind {
+            Kind::Function { rivals, .. } => rivals,
+            _ => &item.defines,
+        });
+        self.through_macros(names.map(String::as_str).chain([LINE]))
+    }
+
     fn bits(&self, place: Place) -> Vec<usize> {
         let (item, compiled) = (self.item(place), self.files[place.0].compiled.iter().copied());
         let is_its = |function: &super::Function| item.lines.contains(&function.line) || function.name == item.name;
@@ -155,7 +168,7 @@ impl<'a> Program<'a> {
                 let is_gone = after.count(item) < before.count(item);
                 self.edit(file, item, is_gone);
                 self.touch((file, index), if is_gone { Cause::Deleted } else { Cause::Edited });
-            } else if !after.placements.contains(&item.placement)
+            } else if !after.placements.contains(&(item.hash, item.placement))
                 && !matches!(item.kind, Kind::Macro { .. })
                 && uses_its_line()
             {
@@ -306,8 +319,9 @@ impl<'a> Program<'a> {
 
 /// One version of a file, for looking up.
 struct Index<'a> {
-    hashes: HashSet<crate::model::Hash>,
-    placements: HashSet<crate::model::Hash>,
+    hashes: HashSet<Hash>,
+    /// Each with the hash of its item, since another item may move into the same lines.
+    placements: HashSet<(Hash, Hash)>,
     functions: HashMap<&'a str, usize>,
 }
 
@@ -315,7 +329,7 @@ impl<'a> Index<'a> {
     fn of(items: &'a [Item]) -> Self {
         let mut functions = HashMap::new();
         items.iter().filter(|item| item.is_function()).for_each(|it| *functions.entry(&*it.name).or_default() += 1);
-        let (hashes, placements) = items.iter().map(|item| (item.hash, item.placement)).unzip();
+        let (hashes, placements) = items.iter().map(|item| (item.hash, (item.hash, item.placement))).unzip();
         Self { hashes, placements, functions }
     }
 

@@ -156,6 +156,17 @@ fn rust_items_spread_by_name() {
 }
 
 #[test]
+fn moving_code_counts_wherever_it_can_tell_its_line() {
+    let twins = "// top\nint a(void) { return __LINE__; }\nint b(void) { return __LINE__; }\n";
+    assert_eq!(changed(&[("a.c", twins)], "top", "top\n"), ["a.c:a", "a.c:b"]);
+    let cpp = "void say(std::source_location at = std::source_location::current());\n// top\n\
+               void f() { say(); }\nvoid g() { }\n";
+    assert_eq!(changed(&[("a.cpp", cpp)], "top", "top\n"), ["a.cpp:f"]);
+    let rust = "#[track_caller]\nfn say() { Location::caller(); }\n// top\nfn f() { say(); }\nfn g() { }\n";
+    assert_eq!(changed(&[("a.rs", rust)], "top", "top\n"), ["a.rs:f"]);
+}
+
+#[test]
 fn no_text_makes_the_analysis_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let pieces: Vec<_> =
