@@ -166,7 +166,7 @@ impl<'a> Program<'a> {
             let uses_its_line = || item.mentions.iter().any(|name| placed.contains(name.as_str()));
             if !after.hashes.contains(&item.hash) {
                 let is_gone = after.count(item) < before.count(item);
-                self.edit(file, item, is_gone);
+                self.edit(file, item, is_gone || after.lacks_heading_of(item));
                 self.touch((file, index), if is_gone { Cause::Deleted } else { Cause::Edited });
             } else if !after.placements.contains(&(item.hash, item.placement))
                 && !matches!(item.kind, Kind::Macro { .. })
@@ -177,7 +177,7 @@ impl<'a> Program<'a> {
         }
         for item in new.iter().filter(|item| !before.hashes.contains(&item.hash)) {
             let is_added = after.count(item) > before.count(item);
-            self.edit(file, item, is_added);
+            self.edit(file, item, is_added || before.lacks_heading_of(item));
             self.affect(file, item, &self.title(file, item));
             if is_added && item.is_function() {
                 let (name, file, line) = (item.name.clone(), source.path.to_owned(), *item.lines.start());
@@ -229,7 +229,7 @@ impl<'a> Program<'a> {
             Kind::Variable if !item.defines.iter().any(is_used) => {
                 self.impact.unexplained.push(format!("{title} changed, and only code from elsewhere can be using it"))
             }
-            Kind::Function { rivals } if comes_or_goes => self.send(file, item, rivals, &title),
+            Kind::Function { rivals, .. } if comes_or_goes => self.send(file, item, rivals, &title),
             Kind::Import(names) => {
                 self.send(file, item, names, &title);
                 self.waves.push_back((Wave::File(file), title));
@@ -247,7 +247,7 @@ impl<'a> Program<'a> {
         self.touched.insert(place, cause);
         self.affect(file, item, &origin);
         // No coverage tells who runs it, so its callers stand in.
-        if let Kind::Function { rivals } = &item.kind
+        if let Kind::Function { rivals, .. } = &item.kind
             && self.bits(place).is_empty()
         {
             let source = &self.files[file];
@@ -323,6 +323,7 @@ struct Index<'a> {
     /// Each with the hash of its item, since another item may move into the same lines.
     placements: HashSet<(Hash, Hash)>,
     functions: HashMap<&'a str, usize>,
+    headings: HashSet<Hash>,
 }
 
 impl<'a> Index<'a> {
@@ -330,7 +331,11 @@ impl<'a> Index<'a> {
         let mut functions = HashMap::new();
         items.iter().filter(|item| item.is_function()).for_each(|it| *functions.entry(&*it.name).or_default() += 1);
         let (hashes, placements) = items.iter().map(|item| (item.hash, (item.hash, item.placement))).unzip();
-        Self { hashes, placements, functions }
+        Self { hashes, placements, functions, headings: items.iter().filter_map(Item::heading).collect() }
+    }
+
+    fn lacks_heading_of(&self, item: &Item) -> bool {
+        item.heading().is_some_and(|heading| !self.headings.contains(&heading))
     }
 
     /// How many functions have the name of `item`.

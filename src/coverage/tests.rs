@@ -167,6 +167,30 @@ fn moving_code_counts_wherever_it_can_tell_its_line() {
 }
 
 #[test]
+fn a_function_that_takes_over_calls_counts_for_their_callers() {
+    let overloads =
+        [("a.cpp", "int f(long n) { return 1; }\nint f(char *n) { return 2; }\nint g() { return f(1); }\n")];
+    assert_eq!(changed(&overloads, "char *n", "int n"), ["a.cpp:f", "a.cpp:f", "a.cpp:g"]);
+    assert_eq!(changed(&overloads, "return 2", "return 3"), ["a.cpp:f", "a.cpp:f"]);
+
+    let template =
+        [("a.hpp", "template <class T> int f(T t) { return 1; }\n// here\n"), ("a.cpp", "int g() { f(s); }\n")];
+    let special = "template <> int f<std::string>(std::string t) { return 2; }";
+    assert_eq!(changed(&template, "// here", special), ["a.hpp:f", "a.cpp:g"]);
+
+    let rust =
+        "impl Noise for Cat { fn say(&self) { } }\nimpl Noise for Dog { }\nfn g() { pet().say(); }\nfn h() { }\n";
+    let (from, to) = ("fn say(&self) { } }\nimpl Noise for Dog {", "}\nimpl Noise for Dog { fn say(&self) { }");
+    assert_eq!(changed(&[("a.rs", rust)], from, to), ["a.rs:say", "a.rs:g"]);
+}
+
+#[test]
+fn a_function_that_is_always_inlined_counts_for_its_callers() {
+    let text = "__attribute__((always_inline)) int one(void) { return 1; }\nint f(void) { return one(); }\n";
+    assert_eq!(changed(&[("a.c", text)], "return 1", "return 2"), ["a.c:one", "a.c:f"]);
+}
+
+#[test]
 fn no_text_makes_the_analysis_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let pieces: Vec<_> =

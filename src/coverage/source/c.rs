@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::c_tokens::lex;
-use super::{DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, Token, children, descend, text_of, within};
+use super::{DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, Token, children, descend, hash_of, text_of, within};
 use crate::model::Hash;
 
 /// Past this, blocks within blocks are not looked into.
@@ -114,19 +114,26 @@ impl<'a> File<'a> {
     }
 
     fn function(&self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {
-        let name = node.child_by_field_name("declarator").map(innermost);
-        let full = name.map(|name| text_of(name, self.text)).unwrap_or_default();
-        let short = full.rsplit("::").next().unwrap_or_default().split('<').next().unwrap_or_default().to_owned();
+        let declarator = node.child_by_field_name("declarator");
+        let name = declarator.map(innermost);
+        // Less its scopes and its template arguments.
+        let bare = std::iter::successors(name, |name| name.child_by_field_name("name")).last();
+        let [full, short] = [name, bare].map(|name| name.map(|name| text_of(name, self.text)).unwrap_or_default());
+        let signature = tokens.iter().take_while(|token| declarator.is_some_and(|it| token.start < it.end_byte()));
         // An operator is used without its name, but not without its operands.
-        let heading = tokens.iter().take_while(|token| !token.is("{"));
         let is_operator = self.language == Language::Cpp && full.contains("operator");
-        let rivals = if is_operator { heading.filter_map(Token::word).collect() } else { vec![short.clone()] };
-        let mut item = Item::new(Kind::Function { rivals: rivals.clone() }, full, tokens, surroundings);
-        // What the compiler runs leaves no coverage.
-        if item.mentions_any(&["constexpr", "consteval"]) {
+        let rivals = if is_operator { signature.clone().filter_map(Token::word).collect() } else { vec![short] };
+        let is_private = is_static(node, self.text) && surroundings.iter().all(|token| !token.is("{"));
+        let heading = match self.language {
+            Language::Cpp => hash_of(surroundings.iter().chain(signature)),
+            _ => Hash::of_value(&(&full, is_private)),
+        };
+        let mut item = Item::new(Kind::Function { rivals: rivals.clone(), heading }, full, tokens, surroundings);
+        // What the compiler runs, or inlines even at -O0, leaves no coverage.
+        if item.mentions_any(&["constexpr", "consteval", "always_inline"]) {
             item.defines = rivals;
         }
-        Item { is_private: is_static(node, self.text) && surroundings.iter().all(|token| !token.is("{")), ..item }
+        Item { is_private, ..item }
     }
 
     fn declaration(&mut self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {

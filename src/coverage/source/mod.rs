@@ -59,9 +59,12 @@ pub fn file_name(path: &str) -> &str {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Coverage tells who runs it. `rivals` are the names whose meaning can change if it comes or goes.
+    /// Coverage tells who runs it.
     Function {
+        /// The names whose meaning can change if it comes or goes.
         rivals: Vec<String>,
+        /// Of what decides which calls go to it. With another heading, one function has gone and another has come.
+        heading: Hash,
     },
     Variable,
     /// A type or a prototype.
@@ -135,7 +138,7 @@ impl Item {
             is_private: false,
             parses: true,
             mentions: all().filter_map(Token::word).collect(),
-            hash: Hash::of_value(&all().map(|token| token.text).collect::<Vec<_>>()),
+            hash: hash_of(all()),
             placement: Hash::of_value(&tokens.iter().map(|token| token.line).collect::<Vec<_>>()),
             lines: line(tokens.first())..=line(tokens.last()),
         }
@@ -145,9 +148,17 @@ impl Item {
         matches!(self.kind, Kind::Function { .. })
     }
 
+    pub fn heading(&self) -> Option<Hash> {
+        if let Kind::Function { heading, .. } = self.kind { Some(heading) } else { None }
+    }
+
     pub fn mentions_any(&self, names: &[&str]) -> bool {
         names.iter().any(|name| self.mentions.contains(*name))
     }
+}
+
+fn hash_of<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Hash {
+    Hash::of_value(&tokens.map(|token| token.text).collect::<Vec<_>>())
 }
 
 /// The indexes of the tokens that start within `bytes`.

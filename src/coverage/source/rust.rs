@@ -4,8 +4,10 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::{
-    DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, is_in_word, text_of, within,
+    DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, hash_of, is_in_word, text_of,
+    within,
 };
+use crate::model::Hash;
 
 const DEEPEST: usize = 64;
 /// Any other derive may turn doc comments into code, as one for a command line's help does.
@@ -89,8 +91,10 @@ impl<'a> File<'a> {
         let (kind, defines) = match node.kind() {
             "function_item" => {
                 let rivals = with_owner(implemented.clone().any(|token| token.is("for")));
-                let is_const = tokens.iter().take_while(|token| !token.is("fn")).any(|token| token.is("const"));
-                (Kind::Function { rivals }, Vec::from_iter(is_const.then(|| name.clone())))
+                let mut qualifiers = tokens.iter().take_while(|token| !token.is("fn"));
+                let heading = Hash::of_value(&(hash_of(surroundings.iter().chain(qualifiers.clone())), &name));
+                let is_const = qualifiers.any(|token| token.is("const"));
+                (Kind::Function { rivals, heading }, Vec::from_iter(is_const.then(|| name.clone())))
             }
             "impl_item" => (Kind::Declaration, tokens.iter().filter(|_| has("for")).filter_map(type_name).collect()),
             "use_declaration" if !has("*") => {
