@@ -191,6 +191,19 @@ fn a_function_that_is_always_inlined_counts_for_its_callers() {
 }
 
 #[test]
+fn what_may_register_itself_selects_everything() {
+    for path in ["a.c", "a.cpp"] {
+        let files = [(path, "COMMAND(buy) { return 1; }\n// here\n")];
+        assert_eq!(changed(&files, "// here", "COMMAND(sell) { return 2; }"), ["everything"], "{path}");
+        assert_eq!(changed(&files, "buy", "get"), ["everything"], "{path}");
+        assert_ne!(changed(&files, "return 1", "return 2"), ["everything"], "{path}");
+    }
+    let files = [("a.cpp", "int f() { return 1; }\n// here\n")];
+    assert_eq!(changed(&files, "// here", "static Registrar buy(handler);"), ["everything"]);
+    assert_eq!(changed(&files, "// here", "Box make(Size size);\nBox empty();\nint area(Box);"), NOTHING);
+}
+
+#[test]
 fn no_text_makes_the_analysis_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let pieces: Vec<_> =

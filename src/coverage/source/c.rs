@@ -7,7 +7,10 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::c_tokens::lex;
-use super::{DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, Token, children, descend, hash_of, text_of, within};
+use super::{
+    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, Token, children, descend, hash_of, text_of,
+    within,
+};
 use crate::model::Hash;
 
 /// Past this, blocks within blocks are not looked into.
@@ -93,6 +96,10 @@ impl<'a> File<'a> {
         if !has_sure_bounds {
             item.kind = Kind::Opaque(DOES_NOT_PARSE);
         }
+        // As in `COMMAND(buy) { … }`, where the macro may also enter the function in a table.
+        if let Some(call) = macro_heading(tokens).filter(|_| item.is_function()) {
+            self.items.push(Item::new(Kind::Opaque(DEFINES_ANYTHING), item.name.clone(), call, surroundings));
+        }
         self.push(item, tokens);
     }
 
@@ -167,15 +174,16 @@ impl<'a> File<'a> {
         }
 
         let is_prototype = |it: &Node| innermost(*it).parent().is_some_and(|it| it.kind() == "function_declarator");
-        let is_variable = node.kind() == "declaration" && !declarators.iter().all(is_prototype);
         let type_kind = node.child_by_field_name("type").map_or("", |it| it.kind());
-        let is_plain =
-            matches!(type_kind, "primitive_type" | "sized_type_specifier") && !own.iter().any(|it| it.is("("));
+        let is_built_in = matches!(type_kind, "primitive_type" | "sized_type_specifier");
+        let may_construct = self.language == Language::Cpp && !is_built_in && declarators.iter().any(takes_bare_names);
+        let is_variable = node.kind() == "declaration" && (may_construct || !declarators.iter().all(is_prototype));
+        let is_plain = is_built_in && !own.iter().any(|it| it.is("("));
         let is_inert = is_plain || own.iter().take(3).any(|token| token.is("extern") || token.is("constexpr"));
         let kind = match is_variable {
             _ if tokens[0].is("_Static_assert") || tokens[0].is("static_assert") => Kind::Declaration,
             _ if node.kind() == "using_declaration" => Kind::Setting,
-            _ if defines.is_empty() || type_kind == "macro_type_specifier" => Kind::Opaque("may define anything"),
+            _ if defines.is_empty() || type_kind == "macro_type_specifier" => Kind::Opaque(DEFINES_ANYTHING),
             true if self.language == Language::Cpp && !is_inert => Kind::Opaque(RUNS_UNCALLED),
             true => Kind::Variable,
             false => Kind::Declaration,
@@ -203,6 +211,26 @@ fn innermost(mut node: Node) -> Node {
         node = inner;
     }
     node
+}
+
+/// `Registrar buy(handler);` reads as a prototype, and is an object if `handler` is not a type.
+fn takes_bare_names(declarator: &Node) -> bool {
+    let is_bare = |parameter: Node| {
+        parameter.child_count() == 1 && parameter.child(0).is_some_and(|it| it.kind().ends_with("identifier"))
+    };
+    let list = declarator.child_by_field_name("parameters");
+    list.is_some_and(|list| list.named_child_count() > 0 && list.named_children(&mut list.walk()).all(is_bare))
+}
+
+/// All that stands before a function's body, if that is one call of a name in capitals.
+fn macro_heading<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
+    let is_in_capitals = !tokens.first()?.word()?.contains(char::is_lowercase);
+    let mut depth = 0;
+    let end = 2 + tokens[1..].iter().position(|token| {
+        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        depth == 0
+    })?;
+    (is_in_capitals && tokens[1].is("(") && tokens.get(end)?.is("{")).then(|| &tokens[..end])
 }
 
 /// Whether the first brace that opens is closed by the last token, so that nothing else was swallowed.

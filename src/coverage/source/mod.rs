@@ -101,6 +101,7 @@ pub struct Item {
     pub lines: RangeInclusive<u32>,
 }
 
+const DEFINES_ANYTHING: &str = "may define anything";
 const DOES_NOT_PARSE: &str = "does not parse";
 const RUNS_UNCALLED: &str = "can run without being called";
 

@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::{
-    DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, hash_of, is_in_word, text_of,
-    within,
+    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, hash_of,
+    is_in_word, text_of, within,
 };
 use crate::model::Hash;
 
@@ -117,7 +117,7 @@ impl<'a> File<'a> {
             | "function_signature_item" => (Kind::Declaration, with_owner(true)),
             "empty_statement" => (Kind::Declaration, Vec::new()),
             "mod_item" | "use_declaration" => (Kind::Opaque("changes which code is in reach"), Vec::new()),
-            _ => (Kind::Opaque("may define anything"), Vec::new()),
+            _ => (Kind::Opaque(DEFINES_ANYTHING), Vec::new()),
         };
         let mut item = Item { defines, parses: !node.has_error(), ..Item::new(kind, name, tokens, surroundings) };
         if matches!(node.kind(), "mod_item" | "use_declaration") && matches!(item.kind, Kind::Opaque(_)) {
