@@ -24,18 +24,27 @@ const PAPERS: [&str; 11] = [
     ".EDITORCONFIG",
 ];
 
+/// The extensions of files that C code includes, but that may as well be a part of a makefile.
+const FRAGMENTS: [&str; 5] = ["inc", "def", "inl", "tpp", "tbl"];
+
 /// The files of one version, by relative path.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     code: BTreeMap<String, Vec<u8>>,
     others: BTreeMap<String, Hash>,
+    /// The text of those `others` that code may include, and which then depend on its names.
+    fragments: BTreeMap<String, Vec<u8>>,
 }
 
 impl Sources {
     pub fn add(&mut self, path: String, bytes: Vec<u8>) {
-        match Language::of(&path, Language::C).filter(|_| !is_build_script(&path)) {
-            Some(_) => drop(self.code.insert(path, bytes)),
-            None => self.add_data(path, &bytes),
+        if Language::of(&path, Language::C).is_some() && !is_build_script(&path) {
+            self.code.insert(path, bytes);
+            return;
+        }
+        self.add_data(path.clone(), &bytes);
+        if path.rsplit_once('.').is_some_and(|(_, extension)| FRAGMENTS.contains(&extension)) {
+            self.fragments.insert(path, bytes);
         }
     }
 
@@ -49,9 +58,14 @@ impl Sources {
     }
 
     fn is_paper(&self, path: &str) -> bool {
-        let (name, stem) = (file_name(path), path.strip_suffix(".md").or(path.strip_suffix(".txt")).unwrap_or(path));
-        PAPERS.contains(&file_name(stem).to_uppercase().as_str())
-            && !self.code.values().any(|text| text.contains_str(format!("{name}\"")))
+        let stem = path.strip_suffix(".md").or(path.strip_suffix(".txt")).unwrap_or(path);
+        PAPERS.contains(&file_name(stem).to_uppercase().as_str()) && !self.is_named_in_code(path)
+    }
+
+    fn is_named_in_code(&self, path: &str) -> bool {
+        let endings = ['"', '>'].map(|closing| format!("{}{closing}", file_name(path)));
+        let mut texts = self.code.values().chain(self.fragments.values());
+        texts.any(|text| endings.iter().any(|ending| text.contains_str(ending)))
     }
 }
 
@@ -89,7 +103,11 @@ impl Impact {
                 compiled: compiled.remove(&Some(path.as_str())).unwrap_or_default(),
             }
         });
-        let files: Vec<_> = files.collect();
+        // A change to one of these is among those of the other files.
+        let fragments = old.fragments.iter().filter(|(path, _)| old.is_named_in_code(path)).map(|(path, text)| {
+            SourceFile { path, old: headers.items(text), new: None, comes_or_goes: false, compiled: Vec::new() }
+        });
+        let files: Vec<_> = files.chain(fragments).collect();
         let mut impact = Program::new(&files, map).impact(&compiled.remove(&None).unwrap_or_default());
         let others: BTreeSet<_> = old.others.keys().chain(new.others.keys()).collect();
         let changed = others.into_iter().filter(|path| old.others.get(*path) != new.others.get(*path));

@@ -108,6 +108,11 @@ impl<'a> Program<'a> {
         &self.files[file].old[index]
     }
 
+    fn is_macro(&self, name: &str) -> bool {
+        let mut items = self.mentioners.get(name).into_iter().flatten().map(|place| self.item(*place));
+        items.any(|item| matches!(item.kind, Kind::Macro { .. }) && item.name == name)
+    }
+
     /// `names`, and the macros that come down to any of them.
     fn through_macros(&self, names: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
         let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(names));
@@ -264,11 +269,13 @@ impl<'a> Program<'a> {
     /// What follows when an item means something else, for whatever reason.
     fn affect(&mut self, file: usize, item: &'a Item, origin: &str) {
         let is_declaration = matches!(item.kind, Kind::Variable | Kind::Declaration);
+        // In `enum { COLOURS }` a macro lists the names.
+        let is_formed = |name: &String| {
+            self.pasting.contains(name.as_str()) || item.mentions.contains("enum") && self.is_macro(name)
+        };
         let why_not = match item.kind {
             Kind::Opaque(why) => Some(why),
-            _ if is_declaration && item.defines.iter().any(|name| self.pasting.contains(name.as_str())) => {
-                Some("has a name that a macro forms")
-            }
+            _ if is_declaration && item.defines.iter().any(is_formed) => Some("has a name that a macro forms"),
             _ => None,
         };
         if let Some(why) = why_not {

@@ -204,6 +204,25 @@ fn what_may_register_itself_selects_everything() {
 }
 
 #[test]
+fn a_macro_counts_where_no_function_mentions_it() {
+    let listed = "#define COLOURS RED, BLUE\nenum { COLOURS };\nint f(void) { return BLUE; }\n";
+    assert_eq!(changed(&[("a.c", listed)], "RED, BLUE", "BLUE, RED"), ["everything"]);
+
+    let user = "#include \"config.h\"\n#include <string.h>\nint f(void) { return *basename(\"a/\"); }\n";
+    assert_eq!(changed(&[("config.h", "// here\n"), ("a.c", user)], "// here", "#define _GNU_SOURCE"), ["a.c:f"]);
+
+    let files = [
+        ("a.c", "#include \"a.h\"\n#include \"prices.inc\"\nint f(void) { return prices[0]; }\n"),
+        ("a.h", "#define PRICE 3\n#define TAX 5\n"),
+        ("prices.inc", "static int prices[] = { PRICE };\n"),
+        ("make.inc", "FLAGS += TAX\n"),
+    ];
+    assert_eq!(changed(&files, "PRICE 3", "PRICE 4"), ["a.c:f"]);
+    assert_eq!(changed(&files, "TAX 5", "TAX 6"), NOTHING);
+    assert_eq!(changed(&files, "static int prices", "static long prices"), ["everything"]);
+}
+
+#[test]
 fn no_text_makes_the_analysis_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let pieces: Vec<_> =

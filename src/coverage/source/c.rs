@@ -277,8 +277,9 @@ fn tie_to_earlier_directives(items: &mut [Item]) {
             Kind::Macro { .. } => *macros.entry(item.name.clone()).or_default() += 1,
             _ => {}
         }
-        // Headers from outside the project may look at it, as they do at NDEBUG.
-        if includes_left > 0 && matches!(item.kind, Kind::Macro { .. }) || item.name == "NDEBUG" {
+        // Headers from outside the project may look at it. At a name such as _GNU_SOURCE they do wherever it stands.
+        let is_for_the_system = item.name.starts_with('_') || item.name == "NDEBUG";
+        if matches!(item.kind, Kind::Macro { .. }) && (includes_left > 0 || is_for_the_system) {
             item.defines.push(super::WHOLE_FILE.to_owned());
         }
     }
