@@ -223,6 +223,14 @@ fn a_macro_counts_where_no_function_mentions_it() {
 }
 
 #[test]
+fn no_token_is_lost() {
+    let marked = [("a.c", "\u{feff}unsigned char most = 200;\r\nint f(void) { return most; }\r\n")];
+    assert_eq!(changed(&marked, "unsigned", "signed"), ["a.c:f"]);
+    let rust = "macro_rules! all { ($($x:expr),*) => { $($x)&&* } }\nfn f() -> bool { all!(true, false) }\n";
+    assert_eq!(changed(&[("a.rs", rust)], "&&", "||"), ["a.rs:f"]);
+}
+
+#[test]
 fn no_text_makes_the_analysis_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let pieces: Vec<_> =

@@ -38,6 +38,8 @@ impl Language {
     }
 
     pub fn items(self, text: &[u8]) -> Vec<Item> {
+        // A byte-order mark would be a part of the first word, which would then lie in no item.
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         if self == Self::Rust { rust::items(text) } else { c::items(text, self) }
     }
 

@@ -28,15 +28,21 @@ const PLAIN_DERIVES: [&str; 12] = [
 
 pub(super) fn items(text: &[u8]) -> Vec<Item> {
     let tree = Language::Rust.parse(text);
-    let mut tokens = Vec::new();
+    let (mut tokens, mut read_to) = (Vec::new(), 0);
     descend(tree.root_node(), |node| {
         let is_comment = node.kind().ends_with("_comment");
-        let is_whole = is_comment || node.child_count() == 0 || node.kind().ends_with("string_literal");
-        if is_whole && (!is_comment || node.child_by_field_name("outer").is_some()) {
-            let line = node.start_position().row as u32 + 1;
+        if !is_comment && node.child_count() > 0 && !node.kind().ends_with("string_literal") {
+            return true;
+        }
+        let line = node.start_position().row as u32 + 1;
+        // The grammar has no node for the separator in `$(...)&&*`.
+        let skipped = text.get(read_to..node.start_byte()).unwrap_or_default().trim_ascii();
+        tokens.extend((!skipped.is_empty()).then_some(Token { text: skipped, start: read_to, line }));
+        if !is_comment || node.child_by_field_name("outer").is_some() {
             tokens.push(Token { text: &text[node.byte_range()], start: node.start_byte(), line });
         }
-        !is_whole
+        read_to = node.end_byte();
+        false
     });
     let mut file = File { text, tokens: &tokens, items: Vec::new() };
     file.block(tree.root_node(), &[], 0);
