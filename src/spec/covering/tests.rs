@@ -174,6 +174,15 @@ fn a_space_before_a_colon_or_a_full_stop_is_no_part_of_an_option_or_a_value() {
 }
 
 #[test]
+fn lines_that_end_in_cr_alone_are_refused_by_name() {
+    for (file, text) in [("m.pict", "a: 0, 1\rb: 2, 3\r"), ("m.pict", "# why\ra: 0, 1\r"), ("m.tsl", "# why\ra:\rb.\r")]
+    {
+        let refused = Model::parse(Path::new(file), text).unwrap_err().to_string();
+        assert!(refused.contains("end lines with LF or CRLF"), "{refused}");
+    }
+}
+
+#[test]
 fn a_tsl_spec_allows_its_frames_and_gives_a_marked_choice_one_row() {
     let model = model(
         "Size:\n empty. [property Empty]\n full.\n#@ weight: 3\n missing. [error]\n\

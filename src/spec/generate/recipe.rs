@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::model::{Location, Problem, Result, Trouble};
 use crate::spec::tsl::{Annotation, Choice, Spec};
-use crate::workspace::{Kind, StepLine, Workspace, without_control_characters};
+use crate::workspace::{Kind, StepLine, Workspace};
 
 const NAMES: [&str; 7] = ["command", "text", "setup", "check", "user", "tags", "timeout"];
 const MOST_PROBLEMS: usize = 50;
@@ -112,7 +112,6 @@ impl Reader<'_> {
         Annotation { name, value, .. }: &Annotation,
         of_choice: bool,
     ) -> Result<(), Problem> {
-        without_control_characters(value)?;
         match name.as_str() {
             "command" => share.command.push(self.template(value)?),
             "text" if of_choice => share.text = value.clone(),

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::expression::OPERATOR_SIGNS;
 use super::{Annotation, Category, Choice, Effect, Expression, Mark, Property, Selector, Spec};
 use crate::model::{Location, Problem};
-use crate::workspace::without_control_characters;
+use crate::spec::check_characters;
 
 const MOST_PROBLEMS: usize = 50;
 
@@ -35,9 +35,8 @@ struct Reader {
 impl Reader {
     fn line(&mut self, line: &str, number: usize) -> Result<(), Problem> {
         let (code, comment) = line.split_once('#').unwrap_or((line, ""));
-        let code = code.trim();
-        without_control_characters(code).map_err(|problem| Problem { hint: None, ..problem })?;
-        self.code(code, number)?;
+        check_characters(line)?;
+        self.code(code.trim(), number)?;
         if let Some(annotation) = comment.strip_prefix("@ ") {
             let (name, value) = annotation.split_once(':').unwrap_or((annotation, ""));
             self.annotations().push(Annotation { name: name.trim().into(), value: value.trim().into(), line: number });

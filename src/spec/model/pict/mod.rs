@@ -11,6 +11,7 @@ use regex::Regex;
 
 use super::{Factor, Kind, Model, Submodel, Value};
 use crate::model::{Location, Problem, Result, Trouble, limits};
+use crate::spec::check_characters;
 
 /// Reads `text`, the contents of `file`.
 pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
@@ -22,11 +23,11 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
         }
         offset += whole.len();
         let location = Location::of_line(file, number, whole.trim_end());
-        let read = match line.chars().next() {
+        let read = check_characters(line).and_then(|()| match line.chars().next() {
             None | Some('#') => Ok(()),
             Some('{') => submodel(&model, line).map(|submodel| model.submodels.push(submodel)),
             Some(_) => factor(&model, line, &location).map(|factor| model.factors.push(factor)),
-        };
+        });
         problems.extend(read.err().map(|problem| problem.at(location)));
         if model.factors.len() > limits::MODEL_OPTIONS {
             let cause = format!("{} has more options than the limit of {}", file.display(), limits::MODEL_OPTIONS);
