@@ -1,15 +1,12 @@
 //! What differs between the sources of two versions, as functions of the old one's instrumented build.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt::{self, Display};
 
 use bstr::ByteSlice;
-use fixedbitset::FixedBitSet;
-use serde::{Deserialize, Serialize};
 
-use super::Map;
-use super::source::{Item, Language};
+use super::source::{Item, Language, file_name};
 use super::spread::{Program, SourceFile};
+use super::{Impact, Map};
 use crate::model::Hash;
 
 /// Files that are for people, unless the code names them.
@@ -27,18 +24,27 @@ const PAPERS: [&str; 11] = [
     ".EDITORCONFIG",
 ];
 
+/// The extensions of files that C code includes, but that may as well be a part of a makefile.
+const FRAGMENTS: [&str; 5] = ["inc", "def", "inl", "tpp", "tbl"];
+
 /// The files of one version, by relative path.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     code: BTreeMap<String, Vec<u8>>,
     others: BTreeMap<String, Hash>,
+    /// The text of those `others` that code may include, and which then depend on its names.
+    fragments: BTreeMap<String, Vec<u8>>,
 }
 
 impl Sources {
     pub fn add(&mut self, path: String, bytes: Vec<u8>) {
-        match Language::of(&path, Language::C).filter(|_| !is_build_script(&path)) {
-            Some(_) => drop(self.code.insert(path, bytes)),
-            None => self.add_data(path, &bytes),
+        if Language::of(&path, Language::C).is_some() && !is_build_script(&path) {
+            self.code.insert(path, bytes);
+            return;
+        }
+        self.add_data(path.clone(), &bytes);
+        if path.rsplit_once('.').is_some_and(|(_, extension)| FRAGMENTS.contains(&extension)) {
+            self.fragments.insert(path, bytes);
         }
     }
 
@@ -52,9 +58,14 @@ impl Sources {
     }
 
     fn is_paper(&self, path: &str) -> bool {
-        let (name, stem) = (file_name(path), path.strip_suffix(".md").or(path.strip_suffix(".txt")).unwrap_or(path));
-        PAPERS.contains(&file_name(stem).to_uppercase().as_str())
-            && !self.code.values().any(|text| text.contains_str(format!("{name}\"")))
+        let stem = path.strip_suffix(".md").or(path.strip_suffix(".txt")).unwrap_or(path);
+        PAPERS.contains(&file_name(stem).to_uppercase().as_str()) && !self.is_named_in_code(path)
+    }
+
+    fn is_named_in_code(&self, path: &str) -> bool {
+        let endings = ['"', '>'].map(|closing| format!("{}{closing}", file_name(path)));
+        let mut texts = self.code.values().chain(self.fragments.values());
+        texts.any(|text| endings.iter().any(|ending| text.contains_str(ending)))
     }
 }
 
@@ -65,58 +76,6 @@ pub fn is_c_family(path: &str) -> bool {
 /// It is a part of the build, like a makefile.
 fn is_build_script(path: &str) -> bool {
     file_name(path) == "build.rs"
-}
-
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Cause {
-    Edited,
-    Deleted,
-    /// Only the new version has it. The edited functions that call it stand for it.
-    Added,
-    /// Its own text is the same, but this changed.
-    Depends(String),
-}
-
-impl Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Edited => f.write_str("edited"),
-            Self::Deleted => f.write_str("deleted"),
-            Self::Added => f.write_str("added"),
-            Self::Depends(on) => write!(f, "depends on {on}"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ChangedFunction {
-    pub name: String,
-    pub file: String,
-    pub line: u32,
-    pub cause: Cause,
-    /// What stands for it in coverage. A template has many bits, and a function that was not compiled has none.
-    pub bits: Vec<usize>,
-}
-
-impl Display for ChangedFunction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}:{}, {})", self.name, self.file, self.line, self.cause)
-    }
-}
-
-/// What a change can reach.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Impact {
-    /// Those whose own text changed come first.
-    pub functions: Vec<ChangedFunction>,
-    /// The changes that coverage cannot explain. Any one of them selects every test.
-    pub unexplained: Vec<String>,
-    /// The functions that start a process which may end without leaving its coverage.
-    pub forking: FixedBitSet,
 }
 
 impl Impact {
@@ -144,23 +103,17 @@ impl Impact {
                 compiled: compiled.remove(&Some(path.as_str())).unwrap_or_default(),
             }
         });
-        let files: Vec<_> = files.collect();
+        // A change to one of these is among those of the other files.
+        let fragments = old.fragments.iter().filter(|(path, _)| old.is_named_in_code(path)).map(|(path, text)| {
+            SourceFile { path, old: headers.items(text), new: None, comes_or_goes: false, compiled: Vec::new() }
+        });
+        let files: Vec<_> = files.chain(fragments).collect();
         let mut impact = Program::new(&files, map).impact(&compiled.remove(&None).unwrap_or_default());
         let others: BTreeSet<_> = old.others.keys().chain(new.others.keys()).collect();
         let changed = others.into_iter().filter(|path| old.others.get(*path) != new.others.get(*path));
         let changed = changed.filter(|path| !(old.is_paper(path) && new.is_paper(path)));
         impact.unexplained.splice(0..0, changed.map(|path| format!("{path} changed, and is not C, C++ or Rust code")));
         impact
-    }
-
-    /// The Empire paper's view: only functions whose own text changed or that were deleted. It is not safe.
-    pub fn of_edits_only(&self) -> Self {
-        let is_edit = |function: &&ChangedFunction| matches!(function.cause, Cause::Edited | Cause::Deleted);
-        Self { functions: self.functions.iter().filter(is_edit).cloned().collect(), ..Self::default() }
-    }
-
-    pub fn bits(&self) -> FixedBitSet {
-        self.functions.iter().flat_map(|function| function.bits.iter().copied()).collect()
     }
 }
 

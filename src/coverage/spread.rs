@@ -5,12 +5,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use super::changes::file_name;
-use super::source::{Item, Kind, LINE, WHOLE_FILE};
+use super::source::{Item, Kind, LINE, WHOLE_FILE, file_name};
 use super::{Cause, ChangedFunction, Impact, Map};
+use crate::model::Hash;
 
 /// These differ from one build to the next.
 const BUILD_TIMES: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
+/// A function that mentions one of these can tell the line from which it is called.
+const CALLERS_LINE: [&str; 3] = ["source_location", "__builtin_LINE", "track_caller"];
 /// Where the sources of compilers and of other people's libraries lie.
 const FOREIGN: [&str; 6] = ["/usr/", "/lib/gcc/", "/include/c++/", "/rustc/", "/.cargo/", "/.rustup/"];
 
@@ -74,7 +76,7 @@ impl<'a> Program<'a> {
 
     /// `unplaced` are the bits of the functions that were compiled from no file of the sources.
     pub fn impact(mut self, unplaced: &[usize]) -> Impact {
-        let placed = self.through_macros([LINE]);
+        let placed = self.placed_names();
         (0..self.files.len()).for_each(|file| self.compare(file, &placed));
         let times = BUILD_TIMES.into_iter().filter(|name| self.mentioners.contains_key(name));
         self.waves.extend(times.map(|name| (Wave::Name(name, None), format!("`{name}`"))));
@@ -106,6 +108,11 @@ impl<'a> Program<'a> {
         &self.files[file].old[index]
     }
 
+    fn is_macro(&self, name: &str) -> bool {
+        let mut items = self.mentioners.get(name).into_iter().flatten().map(|place| self.item(*place));
+        items.any(|item| matches!(item.kind, Kind::Macro { .. }) && item.name == name)
+    }
+
     /// `names`, and the macros that come down to any of them.
     fn through_macros(&self, names: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
         let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(names));
@@ -116,6 +123,16 @@ impl<'a> Program<'a> {
             }
         }
         found
+    }
+
+    /// The names whose meaning depends on the line where they are used.
+    fn placed_names(&self) -> HashSet<&'a str> {
+        let places = CALLERS_LINE.iter().filter_map(|name| self.mentioners.get(name)).flatten();
+        let names = places.map(|place| self.item(*place)).flat_map(|item| match &item.kind {
+            Kind::Function { rivals, .. } => rivals,
+            _ => &item.defines,
+        });
+        self.through_macros(names.map(String::as_str).chain([LINE]))
     }
 
     fn bits(&self, place: Place) -> Vec<usize> {
@@ -154,9 +171,9 @@ impl<'a> Program<'a> {
             let uses_its_line = || item.mentions.iter().any(|name| placed.contains(name.as_str()));
             if !after.hashes.contains(&item.hash) {
                 let is_gone = after.count(item) < before.count(item);
-                self.edit(file, item, is_gone);
+                self.edit(file, item, is_gone || after.lacks_heading_of(item));
                 self.touch((file, index), if is_gone { Cause::Deleted } else { Cause::Edited });
-            } else if !after.placements.contains(&item.placement)
+            } else if !after.placements.contains(&(item.hash, item.placement))
                 && !matches!(item.kind, Kind::Macro { .. })
                 && uses_its_line()
             {
@@ -165,7 +182,7 @@ impl<'a> Program<'a> {
         }
         for item in new.iter().filter(|item| !before.hashes.contains(&item.hash)) {
             let is_added = after.count(item) > before.count(item);
-            self.edit(file, item, is_added);
+            self.edit(file, item, is_added || before.lacks_heading_of(item));
             self.affect(file, item, &self.title(file, item));
             if is_added && item.is_function() {
                 let (name, file, line) = (item.name.clone(), source.path.to_owned(), *item.lines.start());
@@ -217,7 +234,7 @@ impl<'a> Program<'a> {
             Kind::Variable if !item.defines.iter().any(is_used) => {
                 self.impact.unexplained.push(format!("{title} changed, and only code from elsewhere can be using it"))
             }
-            Kind::Function { rivals } if comes_or_goes => self.send(file, item, rivals, &title),
+            Kind::Function { rivals, .. } if comes_or_goes => self.send(file, item, rivals, &title),
             Kind::Import(names) => {
                 self.send(file, item, names, &title);
                 self.waves.push_back((Wave::File(file), title));
@@ -235,7 +252,7 @@ impl<'a> Program<'a> {
         self.touched.insert(place, cause);
         self.affect(file, item, &origin);
         // No coverage tells who runs it, so its callers stand in.
-        if let Kind::Function { rivals } = &item.kind
+        if let Kind::Function { rivals, .. } = &item.kind
             && self.bits(place).is_empty()
         {
             let source = &self.files[file];
@@ -252,11 +269,13 @@ impl<'a> Program<'a> {
     /// What follows when an item means something else, for whatever reason.
     fn affect(&mut self, file: usize, item: &'a Item, origin: &str) {
         let is_declaration = matches!(item.kind, Kind::Variable | Kind::Declaration);
+        // In `enum { COLOURS }` a macro lists the names.
+        let is_formed = |name: &String| {
+            self.pasting.contains(name.as_str()) || item.mentions.contains("enum") && self.is_macro(name)
+        };
         let why_not = match item.kind {
             Kind::Opaque(why) => Some(why),
-            _ if is_declaration && item.defines.iter().any(|name| self.pasting.contains(name.as_str())) => {
-                Some("has a name that a macro forms")
-            }
+            _ if is_declaration && item.defines.iter().any(is_formed) => Some("has a name that a macro forms"),
             _ => None,
         };
         if let Some(why) = why_not {
@@ -307,17 +326,23 @@ impl<'a> Program<'a> {
 
 /// One version of a file, for looking up.
 struct Index<'a> {
-    hashes: HashSet<crate::model::Hash>,
-    placements: HashSet<crate::model::Hash>,
+    hashes: HashSet<Hash>,
+    /// Each with the hash of its item, since another item may move into the same lines.
+    placements: HashSet<(Hash, Hash)>,
     functions: HashMap<&'a str, usize>,
+    headings: HashSet<Hash>,
 }
 
 impl<'a> Index<'a> {
     fn of(items: &'a [Item]) -> Self {
         let mut functions = HashMap::new();
         items.iter().filter(|item| item.is_function()).for_each(|it| *functions.entry(&*it.name).or_default() += 1);
-        let (hashes, placements) = items.iter().map(|item| (item.hash, item.placement)).unzip();
-        Self { hashes, placements, functions }
+        let (hashes, placements) = items.iter().map(|item| (item.hash, (item.hash, item.placement))).unzip();
+        Self { hashes, placements, functions, headings: items.iter().filter_map(Item::heading).collect() }
+    }
+
+    fn lacks_heading_of(&self, item: &Item) -> bool {
+        item.heading().is_some_and(|heading| !self.headings.contains(&heading))
     }
 
     /// How many functions have the name of `item`.

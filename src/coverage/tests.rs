@@ -156,6 +156,81 @@ fn rust_items_spread_by_name() {
 }
 
 #[test]
+fn moving_code_counts_wherever_it_can_tell_its_line() {
+    let twins = "// top\nint a(void) { return __LINE__; }\nint b(void) { return __LINE__; }\n";
+    assert_eq!(changed(&[("a.c", twins)], "top", "top\n"), ["a.c:a", "a.c:b"]);
+    let cpp = "void say(std::source_location at = std::source_location::current());\n// top\n\
+               void f() { say(); }\nvoid g() { }\n";
+    assert_eq!(changed(&[("a.cpp", cpp)], "top", "top\n"), ["a.cpp:f"]);
+    let rust = "#[track_caller]\nfn say() { Location::caller(); }\n// top\nfn f() { say(); }\nfn g() { }\n";
+    assert_eq!(changed(&[("a.rs", rust)], "top", "top\n"), ["a.rs:f"]);
+}
+
+#[test]
+fn a_function_that_takes_over_calls_counts_for_their_callers() {
+    let overloads =
+        [("a.cpp", "int f(long n) { return 1; }\nint f(char *n) { return 2; }\nint g() { return f(1); }\n")];
+    assert_eq!(changed(&overloads, "char *n", "int n"), ["a.cpp:f", "a.cpp:f", "a.cpp:g"]);
+    assert_eq!(changed(&overloads, "return 2", "return 3"), ["a.cpp:f", "a.cpp:f"]);
+
+    let template =
+        [("a.hpp", "template <class T> int f(T t) { return 1; }\n// here\n"), ("a.cpp", "int g() { f(s); }\n")];
+    let special = "template <> int f<std::string>(std::string t) { return 2; }";
+    assert_eq!(changed(&template, "// here", special), ["a.hpp:f", "a.cpp:g"]);
+
+    let rust =
+        "impl Noise for Cat { fn say(&self) { } }\nimpl Noise for Dog { }\nfn g() { pet().say(); }\nfn h() { }\n";
+    let (from, to) = ("fn say(&self) { } }\nimpl Noise for Dog {", "}\nimpl Noise for Dog { fn say(&self) { }");
+    assert_eq!(changed(&[("a.rs", rust)], from, to), ["a.rs:say", "a.rs:g"]);
+}
+
+#[test]
+fn a_function_that_is_always_inlined_counts_for_its_callers() {
+    let text = "__attribute__((always_inline)) int one(void) { return 1; }\nint f(void) { return one(); }\n";
+    assert_eq!(changed(&[("a.c", text)], "return 1", "return 2"), ["a.c:one", "a.c:f"]);
+}
+
+#[test]
+fn what_may_register_itself_selects_everything() {
+    for path in ["a.c", "a.cpp"] {
+        let files = [(path, "COMMAND(buy) { return 1; }\n// here\n")];
+        assert_eq!(changed(&files, "// here", "COMMAND(sell) { return 2; }"), ["everything"], "{path}");
+        assert_eq!(changed(&files, "buy", "get"), ["everything"], "{path}");
+        assert_ne!(changed(&files, "return 1", "return 2"), ["everything"], "{path}");
+    }
+    let files = [("a.cpp", "int f() { return 1; }\n// here\n")];
+    assert_eq!(changed(&files, "// here", "static Registrar buy(handler);"), ["everything"]);
+    assert_eq!(changed(&files, "// here", "Box make(Size size);\nBox empty();\nint area(Box);"), NOTHING);
+}
+
+#[test]
+fn a_macro_counts_where_no_function_mentions_it() {
+    let listed = "#define COLOURS RED, BLUE\nenum { COLOURS };\nint f(void) { return BLUE; }\n";
+    assert_eq!(changed(&[("a.c", listed)], "RED, BLUE", "BLUE, RED"), ["everything"]);
+
+    let user = "#include \"config.h\"\n#include <string.h>\nint f(void) { return *basename(\"a/\"); }\n";
+    assert_eq!(changed(&[("config.h", "// here\n"), ("a.c", user)], "// here", "#define _GNU_SOURCE"), ["a.c:f"]);
+
+    let files = [
+        ("a.c", "#include \"a.h\"\n#include \"prices.inc\"\nint f(void) { return prices[0]; }\n"),
+        ("a.h", "#define PRICE 3\n#define TAX 5\n"),
+        ("prices.inc", "static int prices[] = { PRICE };\n"),
+        ("make.inc", "FLAGS += TAX\n"),
+    ];
+    assert_eq!(changed(&files, "PRICE 3", "PRICE 4"), ["a.c:f"]);
+    assert_eq!(changed(&files, "TAX 5", "TAX 6"), NOTHING);
+    assert_eq!(changed(&files, "static int prices", "static long prices"), ["everything"]);
+}
+
+#[test]
+fn no_token_is_lost() {
+    let marked = [("a.c", "\u{feff}unsigned char most = 200;\r\nint f(void) { return most; }\r\n")];
+    assert_eq!(changed(&marked, "unsigned", "signed"), ["a.c:f"]);
+    let rust = "macro_rules! all { ($($x:expr),*) => { $($x)&&* } }\nfn f() -> bool { all!(true, false) }\n";
+    assert_eq!(changed(&[("a.rs", rust)], "&&", "||"), ["a.rs:f"]);
+}
+
+#[test]
 fn no_text_makes_the_analysis_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let pieces: Vec<_> =

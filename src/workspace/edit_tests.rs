@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Composition, Edit, Grouping, Kind, Workspace, save};
+use super::{Composition, Edit, Grouping, Kind, Stamp, Workspace, save};
 
 const CONFIG: &str = "[[version]]\r\nname = 'a'\r\npath = '.'\r\n[client]\r\ncommand = 'sh'\r\nprompt = '> '\r\n";
 
@@ -215,9 +215,11 @@ fn specs_and_studies_follow_a_rename() {
     let study = "suites = ['s', 'a/*', 'a/one', 'all'] # these\n";
     let folder =
         Folder::with(&[("specs/s.tsl", &spec("a/one.gr")), ("studies/s.toml", study), ("suites/s.suite", "b\n")]);
+    folder.write("specs/t.spec", spec("a/one.gr"));
     folder.rename(Kind::Grain, &[("a/one.gr", "uno")]);
     folder.rename(Kind::Suite, &[("s", "quick")]);
     assert_eq!(folder.read("specs/s.tsl"), spec("uno.gr"));
+    assert_eq!(folder.read("specs/t.spec"), spec("uno.gr"));
     assert_eq!(folder.read("studies/s.toml"), "suites = [\"quick\", 'a/*', \"uno.gr\", 'all'] # these\n");
 }
 
@@ -270,4 +272,92 @@ fn only_changed_files_are_read_again_unless_a_folder_or_a_link_is_involved() {
     assert!(["grains/a", "grains/b", "grains"].iter().all(|folder| after(&before, &[folder]).is_none()));
     std::os::unix::fs::symlink("a/one.gr", before.root.join("universe/grains/link.gr")).unwrap();
     assert!(after(&before, &["grains/link.gr"]).is_none() && after(&folder.load(), &["grains/a/one.gr"]).is_none());
+}
+
+#[test]
+fn an_adopted_rule_joins_those_that_are_there_however_they_are_written() {
+    for written in [
+        "# why\r\nmask = { pattern = 'old' } # so\r\n",
+        "# why\r\nmask = [\r\n  { pattern = 'old' }, # so\r\n]\r\n",
+        "# why\r\n[mask]\r\npattern = 'old' # so\r\n",
+        "# why\r\n[[mask]]\r\npattern = 'old' # so\r\n",
+    ] {
+        let folder = Folder::with(&[("gristmill.toml", &format!("\u{feff}{written}{CONFIG}"))]);
+        folder.edit(|workspace| Edit::adopt_rules(workspace, "[[mask]]\npattern = 'new'\n"));
+        let (workspace, text) = (folder.load(), folder.read("gristmill.toml"));
+        let labels: Vec<_> = workspace.config.rules.masks.iter().map(|mask| mask.label.as_str()).collect();
+        assert_eq!((labels, workspace.problems()), (vec!["old", "new"], vec![]), "{text}");
+        assert!(text.starts_with("\u{feff}# why\r\n") && text.contains("# so\r\n"), "{text:?}");
+        assert_eq!(text.matches('\n').count(), text.matches("\r\n").count(), "{text:?}");
+    }
+}
+
+#[test]
+fn a_prompt_and_a_followup_are_added_where_they_are_read_from() {
+    let config = |prompt: &str, followups: &str| {
+        format!(
+            "version = [{{ name = 'a', path = '.', prompt = {prompt} }}]\r\n\
+             [client]\r\ncommand = 'sh'\r\nprompt = '> '\r\nfollowups = {followups} # why\r\n"
+        )
+    };
+    let folder = Folder::with(&[("gristmill.toml", &config("'a> '", "'more'"))]);
+    folder.edit(|workspace| Edit::add_prompt(workspace, "a", "b> "));
+    folder.edit(|workspace| Edit::add_followup(workspace, "sure"));
+    assert_eq!(folder.read("gristmill.toml"), config(r#""a> |b> ""#, r#"['more', "sure"]"#));
+}
+
+#[test]
+fn a_command_of_several_lines_is_the_same_with_crlf() {
+    let config = format!("{CONFIG}[build]\r\ncommand = \"\"\"\r\n./configure\r\nmake\r\n\"\"\"\r\n");
+    let workspace = Folder::with(&[("gristmill.toml", &config)]).load();
+    assert_eq!(workspace.config.build.command.unwrap().source, "./configure\nmake\n");
+}
+
+#[test]
+fn line_ends_alone_are_no_edit_to_a_stamped_file() {
+    let text = Stamp::GeneratedGrain.on("buy\n12\n");
+    let saved = [text.replace('\n', "\r\n"), text.trim_end().to_owned(), format!("{text}\n"), text.replace("12", "1")];
+    assert_eq!(saved.map(|text| Stamp::GeneratedGrain.is_intact(&text)), [true, true, false, false]);
+}
+
+#[test]
+fn verdicts_keep_their_line_ends_and_stay_readable_when_written_inline() {
+    let block = |test: &str| format!("{{ is = 'known', tests = {{ '{test}' = ['0123456789abcdef'] }} }}");
+    let text = format!("# ours\r\n\r\n[verdict]\r\na = {}\r\nb = {}\r\n", block("a/one.gr"), block("a/two.gr"));
+    let folder = Folder::with(&[("verdicts.toml", &text)]);
+    folder.rename(Kind::Grain, &[("a/one.gr", "z")]);
+    let (verdicts, text) = (folder.load().verdicts().unwrap(), folder.read("verdicts.toml"));
+    assert_eq!(["a/one.gr", "a/two.gr", "z.gr"].map(|test| verdicts.about(test).count()), [0, 1, 1]);
+    assert_eq!(text.matches('\n').count(), text.matches("\r\n").count(), "{text:?}");
+}
+
+#[test]
+fn composing_again_leaves_a_test_that_was_given_a_name() {
+    let folder = Folder::with(&[]);
+    let compose = |size| {
+        let size = NonZeroUsize::new(size).unwrap();
+        folder.edit(|it| Composition::new(it, "coarse", "all", size, Grouping::InOrder)?.edit(it));
+    };
+    compose(1);
+    folder.rename(Kind::Test, &[("coarse/002.ts", "coarse/crashes")]);
+    compose(3);
+    assert_eq!(folder.load().universe.tests.keys().collect::<Vec<_>>(), ["coarse/001.ts", "coarse/crashes.ts"]);
+}
+
+#[test]
+fn of_two_files_for_one_suite_the_one_with_the_extension_counts() {
+    for files in [[("suites/s", "a\n"), ("suites/s.suite", "b\n")], [("suites/s.suite", "b\n"), ("suites/s", "a\n")]] {
+        assert_eq!(Folder::with(&files).load().test_names("s").unwrap(), ["b/three.gr"]);
+    }
+}
+
+#[test]
+fn a_problem_never_shows_a_password() {
+    for (user, excerpt) in [
+        ("user = [{ nmae = 'a', password = 'secret' }]", "user = [{ nmae = 'a', password = …"),
+        ("[[user]]\nname = 'a'\npassword 'secret'", "password = …"),
+    ] {
+        let workspace = Folder::with(&[("gristmill.toml", &format!("{user}\n{CONFIG}"))]).load();
+        assert_eq!(workspace.config_problems[0].location.as_ref().unwrap().excerpt, excerpt);
+    }
 }

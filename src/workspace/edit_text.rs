@@ -4,8 +4,9 @@ use std::path::Path;
 
 use toml_edit::{Item, Value};
 
-use super::formats::DIRECTIVE;
-use super::{CONFIG_FILE, Edit, Kind, Workspace, read_text};
+use super::files::line_end;
+use super::formats::{DIRECTIVE, list_items};
+use super::{Edit, Kind, Workspace};
 use crate::model::text::counted;
 use crate::model::{Problem, Result};
 
@@ -27,13 +28,6 @@ impl Edit {
             false => lines.iter().flat_map(|line| [line, line_end(old)]).collect(),
         };
         edit.write(workspace, file, seen, &text).map(|()| edit)
-    }
-
-    /// Adds rules, written as TOML, to `gristmill.toml`.
-    pub fn adopt_rules(workspace: &Workspace, rules: &str) -> Result<Self> {
-        let (mut edit, file) = (Self::new(format!("Added a rule to {CONFIG_FILE}")), Path::new(CONFIG_FILE));
-        let seen = read_text(&workspace.root, file)?;
-        edit.write(workspace, file, Some(&seen), &workspace.config_text_with(rules)?).map(|()| edit)
     }
 
     /// Adds tags to grains, and takes others away.
@@ -66,7 +60,7 @@ impl Edit {
 /// The tags in `text`, each once.
 pub fn checked_tags(text: &str) -> Result<Vec<String>, Problem> {
     let mut tags = Vec::new();
-    for tag in text.split([',', ' ', '\t']).filter(|tag| !tag.is_empty()).map(str::to_owned) {
+    for tag in list_items(text).map(str::to_owned) {
         if tag.contains(char::is_control) {
             return Err(Problem::new("a tag cannot hold a control character"));
         }
@@ -84,10 +78,6 @@ fn tags_of(line: &str) -> Option<Vec<String>> {
 
 fn tags_line(tags: &[String]) -> Option<String> {
     (!tags.is_empty()).then(|| format!("{DIRECTIVE}tags: {}", tags.join(" ")))
-}
-
-fn line_end(text: &str) -> &'static str {
-    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
 }
 
 /// `text`, with the lines that `replace` gives in place of a line. It gets each line's number, counted from 1.

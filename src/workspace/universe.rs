@@ -80,6 +80,8 @@ impl Universe {
         self.has_links |= entries.iter().any(DirEntry::path_is_symlink);
         let mut files = named(root, folder, entries, |file| kind.name_of(file));
         files.retain(|(_, file)| Some(file) != paths.versions.as_ref());
+        // Of `smoke` and `smoke.suite` the later counts, which must not be up to the file system.
+        files.sort_unstable_by(|(_, one), (_, other)| one.as_os_str().cmp(other.as_os_str()));
         self.read(root, kind, &files);
     }
 
@@ -123,6 +125,11 @@ impl Kind {
 fn suite_name(file_name: &str) -> Option<&str> {
     let is_other = [".md", ".txt", ".bak", ".orig", ".ts", ".gr", ".toml", "~", "README"];
     file_name.strip_suffix(".suite").or((!is_other.iter().any(|end| file_name.ends_with(end))).then_some(file_name))
+}
+
+/// What the file at this path below the folder of specs is called, if it is a TSL spec.
+pub fn spec_name(file: &str) -> Option<&str> {
+    file.strip_suffix(".tsl").or(file.strip_suffix(".spec"))
 }
 
 /// The files below `folder` that `name_of` gives a name to, with their paths from `root`.

@@ -4,8 +4,10 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::{
-    DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, is_in_word, text_of, within,
+    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, hash_of,
+    is_in_word, text_of, within,
 };
+use crate::model::Hash;
 
 const DEEPEST: usize = 64;
 /// Any other derive may turn doc comments into code, as one for a command line's help does.
@@ -26,15 +28,21 @@ const PLAIN_DERIVES: [&str; 12] = [
 
 pub(super) fn items(text: &[u8]) -> Vec<Item> {
     let tree = Language::Rust.parse(text);
-    let mut tokens = Vec::new();
+    let (mut tokens, mut read_to) = (Vec::new(), 0);
     descend(tree.root_node(), |node| {
         let is_comment = node.kind().ends_with("_comment");
-        let is_whole = is_comment || node.child_count() == 0 || node.kind().ends_with("string_literal");
-        if is_whole && (!is_comment || node.child_by_field_name("outer").is_some()) {
-            let line = node.start_position().row as u32 + 1;
+        if !is_comment && node.child_count() > 0 && !node.kind().ends_with("string_literal") {
+            return true;
+        }
+        let line = node.start_position().row as u32 + 1;
+        // The grammar has no node for the separator in `$(...)&&*`.
+        let skipped = text.get(read_to..node.start_byte()).unwrap_or_default().trim_ascii();
+        tokens.extend((!skipped.is_empty()).then_some(Token { text: skipped, start: read_to, line }));
+        if !is_comment || node.child_by_field_name("outer").is_some() {
             tokens.push(Token { text: &text[node.byte_range()], start: node.start_byte(), line });
         }
-        !is_whole
+        read_to = node.end_byte();
+        false
     });
     let mut file = File { text, tokens: &tokens, items: Vec::new() };
     file.block(tree.root_node(), &[], 0);
@@ -89,8 +97,10 @@ impl<'a> File<'a> {
         let (kind, defines) = match node.kind() {
             "function_item" => {
                 let rivals = with_owner(implemented.clone().any(|token| token.is("for")));
-                let is_const = tokens.iter().take_while(|token| !token.is("fn")).any(|token| token.is("const"));
-                (Kind::Function { rivals }, Vec::from_iter(is_const.then(|| name.clone())))
+                let mut qualifiers = tokens.iter().take_while(|token| !token.is("fn"));
+                let heading = Hash::of_value(&(hash_of(surroundings.iter().chain(qualifiers.clone())), &name));
+                let is_const = qualifiers.any(|token| token.is("const"));
+                (Kind::Function { rivals, heading }, Vec::from_iter(is_const.then(|| name.clone())))
             }
             "impl_item" => (Kind::Declaration, tokens.iter().filter(|_| has("for")).filter_map(type_name).collect()),
             "use_declaration" if !has("*") => {
@@ -113,7 +123,7 @@ impl<'a> File<'a> {
             | "function_signature_item" => (Kind::Declaration, with_owner(true)),
             "empty_statement" => (Kind::Declaration, Vec::new()),
             "mod_item" | "use_declaration" => (Kind::Opaque("changes which code is in reach"), Vec::new()),
-            _ => (Kind::Opaque("may define anything"), Vec::new()),
+            _ => (Kind::Opaque(DEFINES_ANYTHING), Vec::new()),
         };
         let mut item = Item { defines, parses: !node.has_error(), ..Item::new(kind, name, tokens, surroundings) };
         if matches!(node.kind(), "mod_item" | "use_declaration") && matches!(item.kind, Kind::Opaque(_)) {

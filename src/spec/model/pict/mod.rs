@@ -9,11 +9,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::model::{Factor, Kind, Model, Submodel, Value};
+use super::{Factor, Kind, Model, Submodel, Value};
 use crate::model::{Location, Problem, Result, Trouble, limits};
+use crate::spec::check_characters;
 
 /// Reads `text`, the contents of `file`.
-pub fn parse(file: &Path, text: &str) -> Result<Model> {
+pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
     let (mut model, mut problems, mut offset) = (Model::default(), Vec::new(), 0);
     for (number, whole) in (1..).zip(text.split_inclusive('\n')) {
         let line = whole.trim();
@@ -22,11 +23,11 @@ pub fn parse(file: &Path, text: &str) -> Result<Model> {
         }
         offset += whole.len();
         let location = Location::of_line(file, number, whole.trim_end());
-        let read = match line.chars().next() {
+        let read = check_characters(line).and_then(|()| match line.chars().next() {
             None | Some('#') => Ok(()),
             Some('{') => submodel(&model, line).map(|submodel| model.submodels.push(submodel)),
             Some(_) => factor(&model, line, &location).map(|factor| model.factors.push(factor)),
-        };
+        });
         problems.extend(read.err().map(|problem| problem.at(location)));
         if model.factors.len() > limits::MODEL_OPTIONS {
             let cause = format!("{} has more options than the limit of {}", file.display(), limits::MODEL_OPTIONS);
@@ -35,6 +36,8 @@ pub fn parse(file: &Path, text: &str) -> Result<Model> {
     }
     // Constraints on an option that could not be read would only add noise.
     Trouble::unless_empty(problems)?;
+    // Constraints number the values, which must be few enough for that.
+    model.check_size(file)?;
     model.constraints = constraints::parse(&model, file, text, offset)?;
     Ok(model)
 }
