@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::BARRED_TAG;
 use super::vary::Vocabulary;
+use crate::model::text::one_line;
 use crate::model::{Fingerprint, Grain, Input, Problem, Result, Step, User};
 use crate::spec::generate::{Draft, GENERATED, all_drafts};
 use crate::workspace::{StepLine, Workspace, parse_grain};
@@ -156,4 +157,9 @@ pub(super) fn lines_of(grain: &Grain) -> impl Iterator<Item = &str> {
 
 pub(super) fn verb_of(grain: &Grain) -> String {
     lines_of(grain).flat_map(str::split_whitespace).next().unwrap_or_default().to_lowercase()
+}
+
+/// What each move sends, as harmless text.
+pub(super) fn commands(moves: &[Move]) -> Vec<String> {
+    moves.iter().map(|it| one_line(&lines_of(&it.step.grain).collect::<Vec<_>>().join("\n"))).collect()
 }

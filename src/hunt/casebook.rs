@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::FindingKind;
 use super::answer::Answer;
-use super::finding::Symptom;
 use super::lab::Tried;
 use super::lore::{Habit, Manner};
+use super::symptom::Symptom;
 use crate::model::Fingerprint;
 
 /// Past this many findings at one grain, more are taken to be the same again.

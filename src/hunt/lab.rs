@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::Effort;
 use super::alphabet::Move;
 use super::answer::Answer;
-use super::finding::{Look, Symptom, answered};
+use super::symptom::{Look, Symptom, answered};
 use crate::compare::{Focus, Lens, Part, Samples};
 use crate::model::{Ending, Grain, Observation, Outcome, Problem, Result, Step, Test, Trouble};
 use crate::run::{Engine, Reuse, Sample};

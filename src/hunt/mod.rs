@@ -12,6 +12,8 @@ mod lab;
 mod lore;
 mod offer;
 mod search;
+mod shrink;
+mod symptom;
 mod vary;
 
 use std::path::Path;

@@ -9,11 +9,11 @@ use futures_util::future::try_join_all;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::alphabet::{Alphabet, Move};
+use super::alphabet::{Alphabet, Move, commands};
 use super::casebook::Casebook;
-use super::finding::{Symptom, commands};
 use super::lab::{Lab, Tried};
 use super::lore::{Lore, Manner};
+use super::symptom::Symptom;
 use super::{Finding, Offer, Phase, Progress, Settings, breed};
 use crate::compare::Part;
 use crate::model::{Context, Result};

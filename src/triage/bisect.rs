@@ -5,9 +5,7 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::history::{self, Commit, short};
+use super::history::{self, Commit, Culprit, short};
 use super::leads::Lead;
 use super::target::{Care, Sought, attempt, make_ready};
 use super::{OnProgress, Progress, Target};
@@ -15,16 +13,6 @@ use crate::compare::{Change, Part};
 use crate::model::{Ending, Problem, Result, Severity, Stage, Test, Trouble};
 use crate::run::{Engine, Trial};
 use crate::subject::{Located, Subject};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Culprit {
-    Commit {
-        commit: Commit,
-        patch: String,
-    },
-    /// Any of these, the oldest first. The last shows the difference, and the others cannot be tried.
-    Range(Vec<Commit>),
-}
 
 #[derive(Clone, Debug)]
 pub struct Bisected {

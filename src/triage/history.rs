@@ -19,6 +19,17 @@ pub struct Commit {
     pub message: String,
 }
 
+/// Where a difference first shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Culprit {
+    Commit {
+        commit: Commit,
+        patch: String,
+    },
+    /// Any of these, the oldest first. The last shows the difference, and the others cannot be tried.
+    Range(Vec<Commit>),
+}
+
 impl Commit {
     pub(super) fn read(repo: &Path, hash: &str) -> Result<Self> {
         let words = ["show", "--no-patch", "--no-show-signature", "--format=%an%x00%as%x00%B", hash, "--"];
