@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::context::{Invocation, tell};
+use super::naming::versions_or;
 use crate::model::text::{counted, visible};
 use crate::model::{Result, Trouble};
 use crate::report::{self, Status};
@@ -26,7 +27,7 @@ impl Check {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
         let workspace = invocation.workspace()?;
         let listed = workspace.config.versions.iter().map(|version| version.name.clone());
-        let versions = if self.versions.is_empty() { listed.collect() } else { self.versions };
+        let versions = versions_or(&self.versions, listed.collect());
         let on_build = |name: &str| tell(&format!("building {}", visible(name)));
         let Checkup { problems, warnings, working } = check(&workspace, &versions, !self.no_run, on_build).await;
         if !problems.is_empty() {

@@ -1,4 +1,4 @@
-//! `gristmill coverage`, and the flags with which `run` selects and orders.
+//! `gristmill coverage`
 
 use std::io::Write;
 use std::sync::Arc;
@@ -8,51 +8,14 @@ use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use super::context::{Invocation, tell};
+use super::naming::{last_pair, versions_or};
 use super::spread::{Spread, engine};
-use crate::coverage::{Function, Level, Order, Ordering};
+use crate::coverage::Function;
 use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result, Test};
 use crate::report::Status;
 use crate::report::selection::{self, list};
-use crate::run::{Covered, Covering, Engine, Options, Request, Strategy};
-use crate::study;
-use crate::workspace::Workspace;
-
-#[derive(Args)]
-pub(super) struct Choosing {
-    /// Skip the tests that the change cannot reach, by their coverage on the old version
-    #[arg(long)]
-    select: bool,
-    /// List every test with the reason why it was run or skipped
-    #[arg(long, requires = "select")]
-    pub why: bool,
-    /// Which tests start first
-    #[arg(long, value_enum, default_value_t)]
-    order: Order,
-    /// In ordering, divide what a test gains by the time that it takes
-    #[arg(long)]
-    by_cost: bool,
-    /// What `total` and `additional` count
-    #[arg(long, value_enum, default_value_t)]
-    level: Level,
-    /// The seed of `--order random`
-    #[arg(long, value_name = "S", default_value_t = 0)]
-    order_seed: u64,
-    /// The study whose fault matrix `--order exposing` uses
-    #[arg(long, value_name = "STUDY", required_if_eq("order", "exposing"))]
-    faults: Option<String>,
-}
-
-impl Choosing {
-    pub fn strategy(&self, workspace: &Workspace) -> Result<Strategy> {
-        let matrix = self.faults.as_ref().map(|study| study::Results::saved(workspace, study)).transpose()?;
-        Ok(Strategy {
-            select: self.select,
-            ordering: Ordering { order: self.order, by_cost: self.by_cost, level: self.level, seed: self.order_seed },
-            faults: matrix.map(|results| results.exposed_by_test()).unwrap_or_default(),
-        })
-    }
-}
+use crate::run::{Covered, Covering, Engine, Options, Request};
 
 /// Collects what each test executes on a version, and shows it; with two versions, shows what `--select` would run
 #[derive(Args)]
@@ -83,9 +46,8 @@ pub(super) struct Collected {
 impl Collected {
     pub async fn new(invocation: &Invocation, suite: &str, versions: &[String], options: Options) -> Result<Self> {
         let workspace = invocation.workspace()?;
-        let listed = workspace.config.default_versions();
-        let default = Vec::from_iter(listed.get(listed.len().saturating_sub(2)).cloned());
-        let request = Request::new(&workspace, suite, if versions.is_empty() { &default } else { versions })?;
+        let default = last_pair(&workspace).into_iter().take(1).collect();
+        let request = Request::new(&workspace, suite, &versions_or(versions, default))?;
         let engine = Arc::new(engine(&workspace, options)?);
         let (version, bar) = (&request.subjects[0], ProgressBar::no_length());
         let progress = |step: Covering| match step {

@@ -8,9 +8,10 @@ use clap::{Args, ValueEnum};
 use serde_json::Value;
 
 use super::context::{Invocation, Out};
+use super::naming::select;
 use crate::compare::{Comparer, Comparison, Lens};
 use crate::model::text::visible_lines;
-use crate::model::{Globs, Observation, Outcome, Problem, Result, Rules, Trouble};
+use crate::model::{Observation, Outcome, Problem, Result, Rules, Trouble};
 use crate::report::text::{BOLD, has_many_differences, pair_title, repeats_note};
 use crate::report::{self, Report, Status, json};
 use crate::store::{RunId, Store, TestResult};
@@ -55,7 +56,7 @@ impl Diff {
         let (rules, run) = (&workspace.config.rules, store.run(self.run)?);
         let mut results = store.results(run.id, rules)?;
         if let Some(selector) = &self.test {
-            results = select(results, selector)?;
+            results = select(&results, selector)?.into_iter().cloned().collect();
         }
         let report = Report::new(run, results).judged(workspace.verdicts()?);
         let is_wanted =
@@ -118,23 +119,6 @@ impl Diff {
             comparison.noise.clear();
         }
         Ok(Shown::Compared(Box::new(comparison)))
-    }
-}
-
-/// The results that a name, with or without its extension, a folder or a glob picks out.
-pub(super) fn select(results: Vec<TestResult>, selector: &str) -> Result<Vec<TestResult>> {
-    let is_named = |name: &str| name.strip_prefix(selector).is_some_and(|rest| ["", ".gr", ".ts"].contains(&rest));
-    let is_named = |result: &TestResult| is_named(&result.name) || is_named(result.test_name());
-    let has_named = results.iter().any(is_named);
-    let globs = Globs::new(vec![selector.to_owned()]).unwrap_or_default();
-    let is_picked = |result: &TestResult| if has_named { is_named(result) } else { globs.matches(result.test_name()) };
-    let (picked, others): (Vec<_>, Vec<_>) = results.into_iter().partition(is_picked);
-    match picked.is_empty() {
-        true => {
-            let unknown = Problem::unknown("test", selector, others.iter().map(|result| result.name.as_str()));
-            Err(Problem { cause: format!("this run has no test `{selector}`"), ..unknown }.into())
-        }
-        false => Ok(picked),
     }
 }
 

@@ -5,11 +5,12 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::context::{Interrupts, Invocation, tell};
+use super::naming::{last_pair, versions_or};
+use super::progress::spinner;
 use crate::hunt::{self, Finding, Haul, Offers, Progress, Settings};
 use crate::model::Result;
 use crate::model::text::{counted, shortened, visible};
@@ -74,11 +75,7 @@ impl Hunt {
             return Ok(Status::Clean);
         }
         workspace.verdicts()?;
-        let mut versions: Vec<_> = self.versions.iter().map(|name| name.trim().to_owned()).collect();
-        if versions.is_empty() {
-            versions = workspace.config.default_versions();
-            versions.drain(..versions.len().saturating_sub(2));
-        }
+        let versions = versions_or(&self.versions, last_pair(&workspace));
         let (settings, stop) = (self.settings(versions), CancellationToken::new());
         let Some(haul) = follow(&workspace.root, &settings, &stop).await? else { return Ok(Status::Interrupted) };
         let report = Report::load(&workspace, &store, Some(haul.run))?;
@@ -128,12 +125,11 @@ fn save(invocation: &Invocation, offers: &Offers, with_findings: bool, with_stea
 
 /// Shows the hunt's progress. One interrupt ends the search and keeps its findings, and a second ends everything.
 async fn follow(root: &std::path::Path, settings: &Settings, stop: &CancellationToken) -> Result<Option<Haul>> {
-    let (mut interrupts, bar) =
-        (Interrupts::new()?, ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear));
+    let (mut interrupts, bar) = (Interrupts::new()?, spinner());
     if !settings.is_unconfined && crate::session::bubblewrap().is_none() {
-        tell("bubblewrap is not installed, so nothing confines what the generated commands write or reach.");
+        let warning = "bubblewrap is not installed, so nothing confines what the generated commands write or reach.";
+        bar.suspend(|| tell(warning));
     }
-    bar.enable_steady_tick(Duration::from_millis(100));
     let show = |progress: &Progress| {
         let (seconds, findings) = (progress.elapsed.as_secs(), counted(progress.findings.len(), "finding"));
         bar.set_message(format!("{seconds} s, {findings}, {}: {}", progress.phase.name(), progress.counts()));

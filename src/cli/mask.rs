@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::context::Invocation;
-use super::verdict::chosen;
+use super::naming::chosen;
 use crate::model::text::{counted, shortened, visible, visible_lines};
 use crate::model::{Problem, Result};
 use crate::report::{Report, Status};

@@ -3,13 +3,22 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::context::tell;
 use crate::model::{Tally, text};
 use crate::report::render_trouble;
 use crate::run::{Event, WorkerState};
 use crate::store::Plan;
+
+/// It turns by itself, and is cleared when it is dropped.
+pub(super) fn spinner() -> ProgressBar {
+    let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}
 
 pub(super) struct Progress {
     bar: ProgressBar,

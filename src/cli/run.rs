@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use clap::Args;
 
+use super::choosing::Choosing;
 use super::configuring::Configuring;
 use super::context::{Interrupts, Invocation, tell};
-use super::coverage::Choosing;
-use super::progress::Progress;
-use crate::model::{Outcome, Problem, Result, Severity, text};
-use crate::report::{self, Report, Status};
-use crate::run::{self, End, Engine, Event, Options, Request, Strategy};
+use super::follow::{follow, print};
+use super::naming::versions_or;
+use crate::model::{Result, Severity, text};
+use crate::report::{Report, Status};
+use crate::run::{self, End, Engine, Options, Request, Strategy};
 use crate::store::{RunId, Store};
 use crate::triage::past_crash;
 use crate::workspace::Workspace;
@@ -82,18 +83,13 @@ impl Run {
         Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
     }
 
-    fn versions(&self, workspace: &Workspace) -> Vec<String> {
-        let named: Vec<_> = self.versions.iter().map(|name| name.trim().to_owned()).collect();
-        if named.is_empty() { workspace.config.default_versions() } else { named }
-    }
-
     fn request(&self, workspace: &Workspace) -> Result<(Request, Store)> {
         let open_store = || Store::open(&workspace.state_folder());
         let Some(suite) = &self.suite else {
             let store = open_store()?;
             return Ok((Request::resume(workspace, &store, self.resume.flatten())?, store));
         };
-        let versions = self.versions(workspace);
+        let versions = versions_or(&self.versions, workspace.config.default_versions());
         let (request, store) = (Request::new(workspace, suite, &versions)?, open_store()?);
         // With the suite named too, `--resume` means that run, or a new one if it was never stored.
         let is_meant = |run: &crate::store::RunRecord| {
@@ -109,48 +105,6 @@ impl Run {
     }
 }
 
-/// Shows a run's progress until it ends, and stops it at an interrupt.
-pub(super) async fn follow(mut run: run::Run, interrupts: &mut Interrupts) -> Result<(Report, End)> {
-    let (mut progress, mut planned, mut results) = (Progress::new(), None, Vec::new());
-    let lost = || Problem::new("the run ended unexpectedly");
-    loop {
-        let event = tokio::select! {
-            biased;
-            () = interrupts.next() => {
-                run.control.stop();
-                continue;
-            }
-            event = run.events.recv() => event.ok_or_else(lost)?,
-        };
-        progress.follow(&event);
-        match event {
-            Event::Planned { run, done, .. } => (planned, results) = (Some(run), done),
-            Event::Finished(result) => results.push(result),
-            Event::Ended(end) => {
-                let (end, mut record) = (end?, planned.ok_or_else(lost)?);
-                record.finished = record.finished.or((end == End::Finished).then(jiff::Timestamp::now));
-                return Ok((Report::new(record, results), end));
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Prints how a run came out, and what to do next.
-pub(super) fn print(
-    invocation: &Invocation,
-    store: &Store,
-    (report, end): (&Report, End),
-    tells_why: bool,
-) -> Result<()> {
-    let decisions = store.decisions(report.run.id).unwrap_or_default();
-    let text = |out: &mut _| {
-        report::selection::summary(out, report, &decisions, tells_why)?;
-        report::text::summary(out, report)
-    };
-    invocation.print(|| report::selection::run(report, &decisions), text).map(|()| advise(report, end))
-}
-
 /// After a crash in mid-test, so that one fault does not hide the next.
 fn offer_rest(report: &Report, workspace: &Workspace, store: &Store) {
     let crashes = report.groups.iter().filter(|group| group.severity <= Severity::Hang);
@@ -159,18 +113,5 @@ fn offer_rest(report: &Report, workspace: &Workspace, store: &Store) {
         let name = text::visible(&result.name);
         let name = shlex::try_quote(&name).unwrap_or_default();
         tell(&format!("Some grains never ran. `gristmill shrink {name} --past-crash` runs them."));
-    }
-}
-
-fn advise(report: &Report, end: End) {
-    let has = |outcome| report.results.iter().any(|result| result.outcome == outcome);
-    if end == End::Stopped {
-        tell(&format!("Stopped. What finished is kept, and `gristmill run --resume {}` does the rest.", report.run.id));
-    }
-    if report.status() != Status::Clean {
-        tell("`gristmill diff` shows the details, `gristmill groups` the causes, and `gristmill` opens the workbench.");
-    }
-    if has(Outcome::Noisy) {
-        tell("`gristmill noise` proposes masks for the noise.");
     }
 }

@@ -1,13 +1,13 @@
 //! What `shrink` and `bisect` share: from their arguments to an engine, a pair and targets, and their progress.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::Args;
 use indicatif::ProgressBar;
 
 use super::context::{Invocation, tell};
-use super::verdict::chosen;
+use super::naming::{chosen, last_pair, versions_or};
+use super::progress::spinner;
 use crate::model::{Problem, Result, unlabelled};
 use crate::report::Report;
 use crate::run::{Engine, Options, Request};
@@ -44,17 +44,14 @@ impl Search {
         let workspace = invocation.workspace()?;
         let store = Arc::new(Store::open(&workspace.state_folder())?);
         let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), self.options())?;
-        let (targets, mut versions) = match self.group.is_empty() {
+        let (targets, versions) = match self.group.is_empty() {
             true => {
                 let targets = tests.iter().map(|name| self.of_test(&workspace, &store, name));
-                let listed = workspace.config.default_versions();
-                (targets.collect::<Result<_>>()?, listed[listed.len().saturating_sub(2)..].to_vec())
+                (targets.collect::<Result<_>>()?, last_pair(&workspace))
             }
             false => self.of_groups(&workspace, &Report::load(&workspace, &store, self.run)?, tests)?,
         };
-        if !self.versions.is_empty() {
-            versions = self.versions.iter().map(|name| name.trim().to_owned()).collect();
-        }
+        let versions = versions_or(&self.versions, versions);
         let subjects = Request::of_tests(&workspace, "", Ok(Vec::new()), &versions)?.subjects;
         let not_two = |_| Problem::new("this takes two versions").hint("for example `--versions OLD,NEW`");
         Ok((engine, subjects.try_into().map_err(not_two)?, targets))
@@ -93,11 +90,7 @@ pub(super) struct Spinner(ProgressBar);
 
 impl Spinner {
     pub fn new() -> Self {
-        let bar = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(100));
-        }
-        Self(bar)
+        Self(spinner())
     }
 
     pub fn show(&self, progress: Progress) {

@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::context::{Interrupts, Invocation, tell, until_interrupted};
-use super::diff::select;
+use super::naming::select;
 use super::search::{Search, Spinner, mention_others};
 use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result};
@@ -91,8 +91,8 @@ impl Shrink {
         let (mut interrupts, workspace) = (Interrupts::new()?, invocation.workspace()?);
         let store = Arc::new(Store::open(&workspace.state_folder())?);
         let Report { run, results, verdicts, .. } = Report::load(&workspace, &store, self.search.run)?;
-        let rest = |result| past_crash(&workspace, &store, &result).map(|rest| rest.zip(Some(result))).transpose();
-        let (rest, crashed) = select(results, test)?
+        let rest = |result| past_crash(&workspace, &store, result).map(|rest| rest.zip(Some(result))).transpose();
+        let (rest, crashed) = select(&results, test)?
             .into_iter()
             .find_map(rest)
             .transpose()?
@@ -101,11 +101,11 @@ impl Shrink {
         edit.apply(&workspace)?;
         tell(&format!("Saved as {}.", visible(&name)));
         let workspace = invocation.workspace()?;
-        let request = run_like(&run.plan, &crashed, name).request(&workspace)?;
+        let request = run_like(&run.plan, crashed, name).request(&workspace)?;
         let run = Run::start(workspace, Arc::clone(&store), request, self.search.options());
-        let (report, end) = super::run::follow(run, &mut interrupts).await?;
+        let (report, end) = super::follow::follow(run, &mut interrupts).await?;
         let report = report.judged(verdicts);
-        super::run::print(invocation, &store, (&report, end), false)?;
+        super::follow::print(invocation, &store, (&report, end), false)?;
         Ok(if end == End::Stopped { Status::Interrupted } else { report.status() })
     }
 }

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::context::Invocation;
-use super::diff::select;
+use super::naming::chosen;
 use crate::model::text::{counted, one_line};
 use crate::model::{self, Decision, Problem, Result};
 use crate::report::{Report, Status, json};
@@ -114,34 +114,6 @@ fn united(parts: impl IntoIterator<Item = Covered>) -> Covered {
     let mut all = Covered::new();
     parts.into_iter().flatten().for_each(|(test, changes)| all.entry(test).or_default().extend(changes));
     all
-}
-
-/// The numbered groups, or else all, cut down to the selected tests if any are.
-pub(super) fn chosen(report: &Report, numbers: &[usize], selectors: &[String]) -> Result<Vec<Group>> {
-    if numbers.is_empty() && selectors.is_empty() {
-        let hint = "name a test, or `--group N` with a number from `gristmill groups`";
-        return Err(Problem::new("no test or group was named").hint(hint).into());
-    }
-    let mut groups = match numbers {
-        [] => report.groups.clone(),
-        _ => numbers.iter().map(|number| report.group(*number).cloned()).collect::<Result<_>>()?,
-    };
-    let mut names = HashSet::new();
-    let grouped: HashSet<_> =
-        groups.iter().flat_map(|it| &it.members).map(|it| report.results[it.result].name.clone()).collect();
-    for selector in selectors {
-        let selected = select(report.results.clone(), selector)?;
-        if !selected.iter().any(|result| grouped.contains(&result.name)) {
-            let place = if numbers.is_empty() { format!("run {}", report.run.id) } else { "that group".to_owned() };
-            return Err(Problem::new(format!("`{selector}` does not differ in {place}")).into());
-        }
-        names.extend(selected.into_iter().map(|result| result.name));
-    }
-    for group in groups.iter_mut().filter(|_| !selectors.is_empty()) {
-        group.members.retain(|member| names.contains(&report.results[member.result].name));
-    }
-    groups.retain(|group| !group.members.is_empty());
-    Ok(groups)
 }
 
 fn described(groups: &[Group]) -> String {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::context::{Interrupts, Invocation, tell};
-use super::run::{follow, print};
+use super::follow::{follow, print};
 use crate::model::Result;
 use crate::model::text::visible;
 use crate::report::{Report, Status, render_trouble};

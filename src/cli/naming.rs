@@ -1,0 +1,64 @@
+//! From what the command line names to versions, results and groups.
+
+use std::collections::HashSet;
+
+use crate::model::{Globs, Problem, Result};
+use crate::report::Report;
+use crate::store::TestResult;
+use crate::triage::Group;
+use crate::workspace::Workspace;
+
+/// The versions that `--versions` names or, if it names none, `default`.
+pub(super) fn versions_or(named: &[String], default: Vec<String>) -> Vec<String> {
+    if named.is_empty() { default } else { named.iter().map(|name| name.trim().to_owned()).collect() }
+}
+
+pub(super) fn last_pair(workspace: &Workspace) -> Vec<String> {
+    let mut listed = workspace.config.default_versions();
+    listed.split_off(listed.len().saturating_sub(2))
+}
+
+/// The results that a name, with or without its extension, a folder or a glob picks out.
+pub(super) fn select<'a>(results: &'a [TestResult], selector: &str) -> Result<Vec<&'a TestResult>> {
+    let is_named = |name: &str| name.strip_prefix(selector).is_some_and(|rest| ["", ".gr", ".ts"].contains(&rest));
+    let is_named = |result: &TestResult| is_named(&result.name) || is_named(result.test_name());
+    let has_named = results.iter().any(is_named);
+    let globs = Globs::new(vec![selector.to_owned()]).unwrap_or_default();
+    let is_picked = |result: &&TestResult| if has_named { is_named(result) } else { globs.matches(result.test_name()) };
+    let (picked, others): (Vec<_>, Vec<_>) = results.iter().partition(is_picked);
+    match picked.is_empty() {
+        true => {
+            let unknown = Problem::unknown("test", selector, others.iter().map(|result| result.name.as_str()));
+            Err(Problem { cause: format!("this run has no test `{selector}`"), ..unknown }.into())
+        }
+        false => Ok(picked),
+    }
+}
+
+/// The numbered groups, or else all, cut down to the selected tests if any are.
+pub(super) fn chosen(report: &Report, numbers: &[usize], selectors: &[String]) -> Result<Vec<Group>> {
+    if numbers.is_empty() && selectors.is_empty() {
+        let hint = "name a test, or `--group N` with a number from `gristmill groups`";
+        return Err(Problem::new("no test or group was named").hint(hint).into());
+    }
+    let mut groups = match numbers {
+        [] => report.groups.clone(),
+        _ => numbers.iter().map(|number| report.group(*number).cloned()).collect::<Result<_>>()?,
+    };
+    let mut names = HashSet::new();
+    let grouped: HashSet<_> =
+        groups.iter().flat_map(|it| &it.members).map(|it| &report.results[it.result].name).collect();
+    for selector in selectors {
+        let selected = select(&report.results, selector)?;
+        if !selected.iter().any(|result| grouped.contains(&result.name)) {
+            let place = if numbers.is_empty() { format!("run {}", report.run.id) } else { "that group".to_owned() };
+            return Err(Problem::new(format!("`{selector}` does not differ in {place}")).into());
+        }
+        names.extend(selected.into_iter().map(|result| &result.name));
+    }
+    for group in groups.iter_mut().filter(|_| !selectors.is_empty()) {
+        group.members.retain(|member| names.contains(&report.results[member.result].name));
+    }
+    groups.retain(|group| !group.members.is_empty());
+    Ok(groups)
+}
