@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::design::distinct;
+use itertools::Itertools;
+
 use super::measure::{Bench, Measurement, Pair};
 use super::metrics::{judge, mean};
 use super::{Design, Fault, OrderRow, Results, Setting, SubsetRow, Technique};
@@ -69,7 +70,7 @@ pub async fn conduct(
             }
             rounds.push(round);
         }
-        for title in distinct(pairs.iter().map(|pair| &pair.title)) {
+        for title in pairs.iter().map(|pair| &pair.title).unique() {
             let granularity = granularity.map(NonZeroUsize::get);
             let setting = Setting { suite: suite.clone(), granularity, pair: title.clone() };
             let members: Vec<_> = (0..pairs.len()).filter(|index| pairs[*index].title == *title).collect();

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use itertools::Itertools;
 
 use crate::coverage::{Level, Order};
 use crate::model::{Problem, Result, Trouble};
@@ -168,6 +169,8 @@ impl Design {
             techniques.push(Technique::Subset(Subset::Safe));
             techniques.extend(orders.map(|order| Technique::Order { order, by_cost: false }));
         }
+        // It is what the others are measured against.
+        techniques.insert(0, Technique::Subset(Subset::RetestAll));
         let level = |name: String| {
             Level::from_str(&name, false).map_err(|_| Problem::unknown("level", &name, ["functions", "blocks"]))
         };
@@ -179,12 +182,11 @@ impl Design {
         Self {
             name,
             description: top.get("description").unwrap_or_default(),
-            suites: distinct(if suites.is_empty() { vec!["all".to_owned()] } else { suites }),
-            granularities: distinct(granularities.map_or(vec![None], |sizes| sizes.into_iter().map(Some).collect())),
+            suites: if suites.is_empty() { vec!["all".to_owned()] } else { suites.into_iter().unique().collect() },
+            granularities: granularities.map_or(vec![None], |sizes| sizes.into_iter().unique().map(Some).collect()),
             versions,
             patches: base.zip(files),
-            // It is what the others are measured against.
-            techniques: distinct([vec![Technique::Subset(Subset::RetestAll)], techniques].concat()),
+            techniques: techniques.into_iter().unique_by(Technique::to_string).collect(),
             level: top.parsed("level", level).unwrap_or_default(),
             seeds,
             repeats: repeats.unwrap_or(1),
@@ -196,13 +198,6 @@ impl Design {
         let subset = |technique: &Technique| if let Technique::Subset(it) = technique { Some(*it) } else { None };
         self.techniques.iter().filter_map(subset).collect()
     }
-}
-
-pub(super) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    items.into_iter().fold(Vec::new(), |mut kept, item| {
-        kept.extend((!kept.contains(&item)).then_some(item));
-        kept
-    })
 }
 
 fn files_in(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {

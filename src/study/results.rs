@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::configurations::Comparison;
-use super::design::distinct;
 use super::metrics::mean;
 use super::{Design, export};
 use crate::model::{Context, Problem, Result};
@@ -171,7 +171,7 @@ impl Results {
     }
 
     pub(super) fn suites(&self) -> Vec<&str> {
-        distinct(self.subsets.iter().map(|row| row.setting.suite.as_str()))
+        self.subsets.iter().map(|row| row.setting.suite.as_str()).unique().collect()
     }
 
     /// `pair` narrows it to one.
@@ -182,14 +182,14 @@ impl Results {
             Metric::Apfd => self.orders.iter().map(|row| (&row.setting, &*row.technique, row.apfd)).collect(),
         };
         points.retain(|(it, _, value)| it.suite == suite && pair.is_none_or(|pair| pair == it.pair) && value.is_some());
-        let granularities = distinct(points.iter().map(|(setting, ..)| setting.granularity));
+        let granularities = points.iter().map(|(setting, ..)| setting.granularity).unique().collect_vec();
         let values = |technique: &str| {
             let at = |size| {
                 mean(points.iter().filter(|it| (it.0.granularity, it.1) == (size, technique)).flat_map(|it| it.2))
             };
             granularities.iter().copied().map(at).collect()
         };
-        let series = distinct(points.iter().map(|it| it.1)).into_iter().map(|it| (it, values(it))).collect();
+        let series = points.iter().map(|it| it.1).unique().map(|it| (it, values(it))).collect();
         Chart { metric, granularities, series }
     }
 }

@@ -1,6 +1,7 @@
 //! A study's results as tables and bar charts, in rows of harmless text for the terminal and for the workbench.
 
-use super::design::distinct;
+use itertools::Itertools;
+
 use super::results::{Chart, Metric, granularity_label};
 use super::{Results, SubsetRow};
 use crate::model::text::{one_line, visible};
@@ -31,7 +32,7 @@ pub fn sheet(results: &Results, part: Part, columns: usize) -> Vec<Row> {
     let mut parts = results.configurations.as_ref().map(|it| it.sheet(part, columns)).unwrap_or_default();
     for suite in results.suites() {
         let of_suite = || results.subsets.iter().filter(|row| row.setting.suite == suite);
-        let pairs = distinct(of_suite().map(|row| &row.setting.pair));
+        let pairs = of_suite().map(|row| &row.setting.pair).unique().collect_vec();
         for pair in pairs.iter().filter(|_| part == Part::Tables) {
             let rows: Vec<_> = of_suite().filter(|row| row.setting.pair == **pair).collect();
             parts.push(subsets(format!("{} · {}", visible(suite), visible(pair)), &rows));
