@@ -1,6 +1,7 @@
 //! `gristmill diff`
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use bstr::BString;
@@ -53,12 +54,11 @@ enum Shown {
 impl Diff {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
         let (workspace, store) = invocation.stored()?;
-        let (rules, run) = (&workspace.config.rules, store.run(self.run)?);
-        let mut results = store.results(run.id, rules)?;
+        let (rules, mut report) = (&workspace.config.rules, Report::load(&workspace, &store, self.run)?);
         if let Some(selector) = &self.test {
-            results = select(&results, selector)?.into_iter().cloned().collect();
+            let names: HashSet<_> = select(&report.results, selector)?.into_iter().map(|it| it.name.clone()).collect();
+            report.retain(|result| names.contains(&result.name));
         }
-        let report = Report::new(run, results).judged(workspace.verdicts()?);
         let is_wanted =
             |result: &&TestResult| self.test.is_some() || result.outcome != Outcome::Same || !result.summary.is_empty();
         // One damaged test must not hide the others.

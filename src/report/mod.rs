@@ -15,6 +15,8 @@ pub use dossier::{Document, Dossier};
 pub use problems::render_trouble;
 pub use unified::{Hunk, HunkLine, Sign, hunks};
 
+use std::collections::{BTreeSet, HashSet};
+
 use itertools::Itertools;
 
 use crate::compare::Section;
@@ -69,6 +71,19 @@ impl Report {
         Self { fixed: triage::fixed(&self.run.plan, &self.results, &verdicts), verdicts, ..self }
     }
 
+    /// Narrows it to some results. Their groups keep the numbers and the titles that they have in the whole run.
+    pub fn retain(&mut self, is_kept: impl Fn(&TestResult) -> bool) {
+        let kept: Vec<_> = self.results.iter().positions(&is_kept).collect();
+        self.results.retain(is_kept);
+        for group in &mut self.groups {
+            group.members.retain_mut(|it| kept.binary_search(&it.result).map(|index| it.result = index).is_ok());
+        }
+        self.groups.retain(|group| !group.members.is_empty());
+        let names: HashSet<_> = self.results.iter().flat_map(|it| [it.name.as_str(), it.test_name()]).collect();
+        self.fixed.iter_mut().for_each(|fixed| fixed.tests.retain(|test| names.contains(test.as_str())));
+        self.fixed.retain(|fixed| !fixed.tests.is_empty());
+    }
+
     /// The index of each pair. A single version counts as one.
     pub fn pairs(&self) -> std::ops::Range<usize> {
         0..self.run.plan.pairs().count().max(1)
@@ -80,7 +95,7 @@ impl Report {
 
     pub fn group(&self, number: usize) -> Result<&Group> {
         let missing = || Problem::new(format!("run {} has no group {number}", self.run.id));
-        let group = self.groups.get(number.wrapping_sub(1));
+        let group = self.groups.iter().find(|group| group.number == number);
         group.ok_or_else(|| missing().hint("`gristmill groups` lists them").into())
     }
 
@@ -120,7 +135,7 @@ impl Report {
             return Ok(Vec::new());
         };
         let (patterns, changes) = (member.patterns(&self.results), comparison.changes(&samples));
-        let wanted: std::collections::BTreeSet<_> =
+        let wanted: BTreeSet<_> =
             changes.iter().filter(|change| change.has_any(&patterns)).map(|change| change.section).collect();
         Ok(wanted.into_iter().map(|index| comparison.differences[index].clone()).collect())
     }

@@ -112,3 +112,12 @@ fn a_mask_is_made_from_a_change_and_previewed() {
     assert_eq!(listed(&project.json(&["diff"]).0["pairs"][0]), ["ok → failed: c.gr"]);
     refused(&project, &["mask", "--pattern", "("], "the new rule");
 }
+
+#[test]
+fn the_diff_of_one_test_gives_its_group_the_number_that_it_has_in_the_run() {
+    let project = printing(&[("a", "costs 5", "costs 6"), ("b", "Error", "Sorry")]);
+    assert_eq!(listed(&project.run("all")), ["costs 5 → 6: a.gr", "Error → Sorry: b.gr"]);
+    let pair = &project.json(&["diff", "b"]).0["pairs"][0];
+    assert_eq!(listed(pair), ["Error → Sorry: b.gr"]);
+    assert_eq!([&pair["groups"][0]["group"], &pair["tests"][0]["groups"][0]], [2, 2]);
+}
