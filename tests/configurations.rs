@@ -6,6 +6,12 @@ mod headless;
 #[allow(dead_code)]
 mod project;
 
+use std::collections::BTreeSet;
+
+use gristmill::model::Verdict;
+use gristmill::report::Report;
+use gristmill::store::Store;
+use gristmill::workspace::Workspace;
 use headless::Headless;
 use project::{Output, Project, assert_contains, named};
 use serde_json::{Value, json};
@@ -162,6 +168,32 @@ fn a_verdict_reaches_other_configurations_only_if_the_change_was_in_all() {
     let (other, code) = run(&project, &["all", "--set", "power=on,level=2"]);
     let verdicts = ["name.gr", "dim.gr"].map(|test| group_with(&other, test)["verdict"].clone());
     assert_eq!((code, verdicts), (1, [json!("intended"), Value::Null]));
+}
+
+#[test]
+fn a_verdict_is_taken_back_whether_it_was_on_the_test_or_on_one_configuration() {
+    let project = lamps();
+    let (plain, one) = (["name"], ["name", "--set", "power=on,level=2,shade=red"]);
+    project.write("two.tsv", "power\tlevel\tshade\non\t2\tred\noff\t1\tred\n");
+    let table = project.path("two.tsv");
+    for (judged, cleared) in [(&plain[..], one), (&one, ["name", "--sample", table.to_str().unwrap()])] {
+        run(&project, judged);
+        assert_eq!(project.gristmill(&["verdict", "intended", "name"]).code, 0);
+        run(&project, &cleared);
+        assert_eq!(project.gristmill(&["verdict", "clear", "name"]).code, 0);
+        assert_eq!(project.read("verdicts.toml"), "");
+    }
+}
+
+#[test]
+fn a_verdict_on_a_stopped_run_does_not_reach_the_configurations_that_never_ran() {
+    let project = lamps();
+    run(&project, &["name", "--sample", "pairwise"]);
+    let workspace = Workspace::load(project.root()).unwrap();
+    let whole = Report::load(&workspace, &Store::open(&workspace.state_folder()).unwrap(), None).unwrap();
+    let stopped = Report::new(whole.run, whole.results[..2].to_vec());
+    let decision = stopped.groups[0].decision(Verdict::Intended, &stopped.run.plan, &stopped.results);
+    assert_eq!(BTreeSet::from_iter(decision.tests.keys()), stopped.results.iter().map(|it| &it.name).collect());
 }
 
 #[test]

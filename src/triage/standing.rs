@@ -107,10 +107,22 @@ impl Group {
         Some(Self { members: vec![member.clone()], title: self.title.clone(), ..*self })
     }
 
+    /// The group's changes, under every name by which a verdict can cover them, for [`Verdicts::withdraw`].
+    pub fn covered(&self, results: &[TestResult]) -> Covered {
+        let mut covered = Covered::new();
+        for member in &self.members {
+            for name in [results[member.result].name.as_str(), results[member.result].test_name()] {
+                let changes = member.signatures(results).flat_map(|it| &it.fingerprints);
+                covered.entry(name.to_owned()).or_default().extend(changes);
+            }
+        }
+        covered
+    }
+
     /// Exactly the changes that the group shows, test by test. A change that a test shows in every configuration of
     /// the run stands under the test alone, and any other under the test in its configuration.
-    pub fn covered(&self, results: &[TestResult]) -> Covered {
-        let configurations = results.iter().filter_map(TestResult::configuration_id).unique().count();
+    fn shown(&self, plan: &Plan, results: &[TestResult]) -> Covered {
+        let configurations = plan.configurations.len();
         let changes = self.members.iter().flat_map(|member| {
             let own = member.signatures(results).flat_map(|it| &it.fingerprints).unique();
             own.map(|change| (&results[member.result], *change))
@@ -131,7 +143,7 @@ impl Group {
     /// A verdict on the group, with no note or link yet, for [`Verdicts::decide`].
     pub fn decision(&self, verdict: Verdict, plan: &Plan, results: &[TestResult]) -> Decision {
         let old = plan.versions.get(self.pair).filter(|_| verdict == Verdict::Known);
-        let (absent_in, tests) = (old.map(|old| identity(old).to_owned()), self.covered(results));
+        let (absent_in, tests) = (old.map(|old| identity(old).to_owned()), self.shown(plan, results));
         Decision { verdict, title: self.title.clone(), note: None, link: None, absent_in, tests }
     }
 }
