@@ -37,13 +37,13 @@ pub(super) async fn find(
     oracle: &impl Oracle,
 ) -> Result<Option<Condition>> {
     let search = Search { model, clean, oracle };
-    let (mut showing, mut exact) = (showing, Condition::default());
+    let mut exact = Condition::default();
     if !search.shows(&showing).await? {
         return Ok(None);
     }
     while let Some(hiding) = search.counterexample(&exact).await? {
-        let factor;
-        (showing, factor) = search.halve(showing, hiding).await?;
+        // Always from `showing` itself: a row on the way may show the difference for another cause.
+        let factor = search.halve(showing.clone(), hiding).await?;
         if exact.0.len() == MOST_OPTIONS {
             return Ok(None);
         }
@@ -93,9 +93,8 @@ impl<O: Oracle> Search<'_, O> {
         Ok(rows.into_iter().zip(shown).find(|(_, shows)| !shows).map(|(row, _)| row))
     }
 
-    /// Brings two rows together until no allowed row lies between them. Gives the one that shows the difference, and
-    /// an option in which they still differ.
-    async fn halve(&self, mut showing: Row, mut hiding: Row) -> Result<(Row, usize)> {
+    /// Brings two rows together until no allowed row lies between them. Gives an option in which they still differ.
+    async fn halve(&self, mut showing: Row, mut hiding: Row) -> Result<usize> {
         loop {
             let apart: Vec<Cell> = cells_of(&hiding).filter(|&(factor, level)| showing[factor] != level).collect();
             let (first, second) = apart.split_at(apart.len() / 2);
@@ -108,8 +107,7 @@ impl<O: Oracle> Search<'_, O> {
             let mut between = [first, second].into_iter().chain(apart.chunks(1)).map(with).chain(all_but);
             let Some(row) = between.find(|row| *row != showing && *row != hiding && self.model.allows(row)) else {
                 // An unsteady difference can make one row both, and then any option will do until the limit.
-                let factor = apart.first().map(|(factor, _)| *factor);
-                return Ok((showing, factor.unwrap_or(0)));
+                return Ok(apart.first().map_or(0, |(factor, _)| *factor));
             };
             match self.shows(&row).await? {
                 true => showing = row,
@@ -155,9 +153,13 @@ mod tests {
     }
 
     fn told(constraints: &str, showing: [Level; 5], fault: fn(&Row) -> bool) -> Option<String> {
+        told_beside(constraints, showing, &[], fault)
+    }
+
+    fn told_beside(constraints: &str, showing: [Level; 5], clean: &[Row], fault: fn(&Row) -> bool) -> Option<String> {
         let options = "swapfile: off, on\nupdatecount: 0, 1, 200\nmode: a, b, c, d\nx: 0, 1\ny: 0, 1\n";
         let model = Model::parse(Path::new("m"), &format!("{options}{constraints}")).unwrap();
-        let condition = find(&model, showing.to_vec(), &[], &fault).now_or_never().unwrap().unwrap()?;
+        let condition = find(&model, showing.to_vec(), clean, &fault).now_or_never().unwrap().unwrap()?;
         Some(terms(&model, &condition).iter().map(|term| term.text.as_str()).collect::<Vec<_>>().join(" and "))
     }
 
@@ -171,6 +173,12 @@ mod tests {
         assert_eq!(told("", [1, 0, 3, 0, 1], |row| row[2] > 1).unwrap(), "mode=c|d");
         let four = told("", [1, 0, 3, 0, 1], |row| row[0] == 1 && row[2..] == [3, 0, 1]);
         assert_eq!(four.unwrap(), "swapfile=on and mode=d and x=0 and y=1");
+    }
+
+    #[test]
+    fn of_two_causes_the_one_that_the_row_has_is_found() {
+        let fault = |row: &Row| row[0] == 1 || (row[1] == 1 && row[3] == 0);
+        assert_eq!(told_beside("", [1, 0, 0, 0, 0], &[vec![0, 1, 0, 1, 1]], fault).unwrap(), "swapfile=on");
     }
 
     #[test]
