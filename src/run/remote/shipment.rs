@@ -52,11 +52,9 @@ impl Manifest {
     /// Also gives where each content of the shipment is found.
     pub fn pack(&self, workspace: &Workspace) -> Result<(Shipment, HashMap<Hash, PathBuf>)> {
         let root = &workspace.root;
-        // These may hold passwords.
-        let private = workspace.universe.tests.values().map(|test| root.join(&test.file));
-        let private = private.chain([root.join(CONFIG_FILE)]).collect();
+        let (universe, kept_back) = (&workspace.config.paths.universe, BTreeSet::new());
         let tree = Tree::from([(".".into(), FOLDER), (WORKSPACE.into(), FOLDER)]);
-        let mut packer = Packer { tree, sources: HashMap::new(), private };
+        let mut packer = Packer { tree, sources: HashMap::new(), kept_back, universe };
         if let Some(folder) = &self.version {
             packer.add(folder, Path::new(VERSION), folder)?;
         }
@@ -108,13 +106,23 @@ pub fn hash_of(path: &Path) -> Result<Hash> {
     Ok(Hash(*hasher.finalize().as_bytes()))
 }
 
-struct Packer {
+struct Packer<'a> {
     tree: Tree,
     sources: HashMap<Hash, PathBuf>,
-    private: BTreeSet<PathBuf>,
+    kept_back: BTreeSet<PathBuf>,
+    /// Relative to a workspace.
+    universe: &'a Path,
 }
 
-impl Packer {
+impl Packer<'_> {
+    /// `gristmill.toml` and tests may hold passwords, and so may the copy of them in a checkout of the repository.
+    fn is_private(&self, path: &Path) -> bool {
+        let is_in_universe =
+            |root: &Path| path.starts_with(root.join(self.universe)) && root.join(CONFIG_FILE).exists();
+        let is_test = path.extension().is_some_and(|it| it == "ts") && path.ancestors().skip(1).any(is_in_universe);
+        is_test || path.ends_with(CONFIG_FILE) || self.kept_back.contains(path)
+    }
+
     /// Adds the workspace's other files, but for hidden ones, its universe, and its versions and their repository.
     fn add_rest_of(&mut self, workspace: &Workspace) -> Result<()> {
         let (root, config) = (&workspace.root, &workspace.config);
@@ -123,7 +131,7 @@ impl Packer {
             Origin::Folder(folder) => Some(folder.clone()),
             Origin::Git(_) => None,
         });
-        self.private.extend(own.into_iter().chain(versions).chain(config.build.repo.clone()));
+        self.kept_back.extend(own.into_iter().chain(versions).chain(config.build.repo.clone()));
         for entry in fs::read_dir(root).cannot("list", root)? {
             let name = entry.cannot("list", root)?.file_name();
             if !name.as_bytes().starts_with(b".") {
@@ -135,7 +143,7 @@ impl Packer {
 
     /// Adds what is at `path` as `name`. A link that leads out of `top` would break, so its target goes in its place.
     fn add(&mut self, path: &Path, name: &Path, top: &Path) -> Result<()> {
-        if self.private.contains(path) {
+        if self.is_private(path) {
             return Ok(());
         }
         if self.tree.len() > limits::DATA_ENTRIES || name.components().count() > limits::DATA_DEPTH {
@@ -155,7 +163,7 @@ impl Packer {
             }
         }
         let metadata = path.metadata().cannot("read", path)?;
-        if metadata.is_file() && !real.is_ok_and(|real| self.private.contains(&real)) {
+        if metadata.is_file() && !real.is_ok_and(|real| self.is_private(&real)) {
             if metadata.len() > limits::DATA_BYTES as u64 {
                 return Err(Problem::new(format!("{} is too large to send to workers", path.display())).into());
             }
@@ -172,5 +180,26 @@ impl Packer {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workspace::save;
+
+    #[test]
+    fn a_checkouts_copy_of_the_workspace_travels_without_what_may_hold_passwords() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        save(&root, Path::new(CONFIG_FILE), "").unwrap();
+        for file in ["app.ts", "universe/stars.ts", "qa/gristmill.toml", "qa/universe/a/login.ts", "qa/helper.ts"] {
+            save(&root, &Path::new("checkout").join(file), "text").unwrap();
+        }
+        let version = Some(root.join("checkout"));
+        let manifest = Manifest { version, named: BTreeSet::new(), has_rest_of_workspace: false };
+        let (Shipment(tree), _) = manifest.pack(&Workspace::load(&root).unwrap()).unwrap();
+        let files = tree.iter().filter(|(_, entry)| entry.content().is_some()).map(|(name, _)| name.to_string());
+        assert_eq!(Vec::from_iter(files), ["version/app.ts", "version/qa/helper.ts", "version/universe/stars.ts"]);
     }
 }
