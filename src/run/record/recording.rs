@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::model::text::counted;
 use crate::model::{Ending, Exchange, Input, Observation, Problem, Result};
 use crate::workspace::{Edit, Kind, StepLine, Workspace, grain_text};
@@ -125,7 +127,9 @@ impl Recording {
         }
         let text: String = steps.iter().map(|(step, _)| format!("{step}\n")).collect();
         let mut edit = Edit::create(workspace, Kind::Test, name, &text)?;
-        let grains: HashMap<_, _> = steps.iter().rev().map(|(step, take)| (&step.grain, take)).collect();
+        // A command that was given twice needs the time that it took when it was slowest.
+        let grains = steps.iter().map(|(step, take)| (&step.grain, take)).into_grouping_map();
+        let grains = grains.max_by_key(|_, take| take.slowest);
         for (grain, take) in &grains {
             let file = workspace.file_for(Kind::Grain, &workspace.free_name(Kind::Grain, grain)?);
             edit.write(workspace, &file, None, &take.text(workspace.config.recipe.client.timeout))?;
@@ -158,6 +162,23 @@ fn name_for(input: &Input) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_command_that_was_given_twice_gets_time_for_its_slower_answer() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(crate::workspace::CONFIG_FILE), "[client]\ntimeout = '10s'\n").unwrap();
+        let workspace = Workspace::load(folder.path()).unwrap();
+        let take = |(name, seconds): (&str, u64)| Take {
+            name: name.to_owned(),
+            inputs: vec![Input::Line("sum".to_owned())],
+            slowest: Duration::from_secs(seconds),
+            ..Take::default()
+        };
+        let recording = Recording { takes: [("sum", 0), ("sum-2", 20)].map(take).into(), circumstances: None };
+        recording.edit(&workspace, "day").unwrap().apply(&workspace).unwrap();
+        let saved = std::fs::read_to_string(folder.path().join("universe/grains/day/sum.gr")).unwrap();
+        assert_eq!(saved, "#@ timeout: 61s\nsum\n");
+    }
 
     #[test]
     fn a_name_tells_what_the_command_does() {
