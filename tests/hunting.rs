@@ -111,21 +111,37 @@ int main(void) {
 }
 "#;
 
-#[test]
-fn coverage_steers_toward_a_changed_function_and_picks_the_steady_suite() {
+/// The versions `old` and `new` of a door, each with an instrumented build, in which `COUNTING` is defined.
+fn doors(sources: [String; 2]) -> Project {
     let project = Project::empty();
     project.write("gristmill.toml", "[client]\ncommand = '{version}/door'\nprompt = '> $'\n");
-    for (name, answer) in [("old", "come in"), ("new", "go away")] {
-        project.write(&format!("{name}-source/door.c"), DOOR.replace("ANSWER", answer));
+    for (name, source) in ["old", "new"].into_iter().zip(sources) {
+        project.write(&format!("{name}-source/door.c"), source);
         let build = format!(
             "mkdir {name} {name}-counting && cc -o {name}/door {name}-source/door.c && \
-             cd {name}-counting && cc --coverage -o door ../{name}-source/door.c"
+             cd {name}-counting && cc --coverage -DCOUNTING -o door ../{name}-source/door.c"
         );
         assert!(Command::new("sh").args(["-c", &build]).current_dir(project.root()).status().unwrap().success());
         project.configure(&format!(
             "[[version]]\nname = '{name}'\npath = '{name}'\nsource = '{name}-source'\ninstrumented = '{name}-counting'"
         ));
     }
+    project
+}
+
+#[test]
+fn a_crash_that_the_instrumented_build_lacks_is_found() {
+    let crashing = DOOR.replace("    if (++knocks", "#ifndef COUNTING\n__builtin_trap();\n#endif\n    if (++knocks");
+    let project = doors([crashing, DOOR.to_owned()]);
+    project.grain("knock", "knock\n");
+    let (report, code) = hunt(&project, "old,new", &["--count", "1"]);
+    assert_eq!((code, findings(&report)), (1, vec![("crash", vec!["knock"])]));
+    assert_eq!(report["hunt"]["coverage"], true);
+}
+
+#[test]
+fn coverage_steers_toward_a_changed_function_and_picks_the_steady_suite() {
+    let project = doors(["come in", "go away"].map(|answer| DOOR.replace("ANSWER", answer)));
     for number in 1..32 {
         project.grain(&format!("wait{number}"), format!("wait{number}\n"));
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
 use parking_lot::Mutex;
 
 use super::Effort;
@@ -22,12 +22,11 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub(super) struct Lab {
     pub engine: Arc<Engine>,
     subjects: Vec<Arc<Subject>>,
-    /// What a sequence runs on first. The old version's instrumented build stands in for it here, so that coverage
-    /// costs no session. Whatever that shows must show again on the versions themselves.
-    scouts: Vec<Arc<Subject>>,
+    /// The old version's instrumented build. It only steers: built another way, it may lack a crash or have its own.
+    twin: Option<Arc<Subject>>,
     /// The functions that changed between the versions, less those that every session executes.
     changed: FixedBitSet,
-    /// A session with no steps, which shows what the subject writes and executes unasked.
+    /// A session with no steps, which shows what the old version writes unasked.
     pub idle: Arc<Observation>,
     effort: Mutex<Effort>,
 }
@@ -41,6 +40,8 @@ pub(super) struct Tried {
     /// One for each step that was answered in full, with the workspace's masks applied.
     pub answers: Vec<Answer>,
     pub symptoms: Vec<Symptom>,
+    /// Its session on the instrumented build, if there is one.
+    pub instrumented: Option<Arc<Observation>>,
     /// The changed functions that it executed.
     pub reach: FixedBitSet,
 }
@@ -49,6 +50,12 @@ impl Tried {
     pub fn action_of(&self, symptom: &Symptom) -> Option<usize> {
         symptom.step.map(|step| self.moves[step].action)
     }
+
+    /// The first step at which any build timed out.
+    pub fn hung_step(&self) -> Option<usize> {
+        let all = self.look.observations().chain(self.instrumented.as_deref());
+        all.filter(|it| matches!(it.ending, Ending::TimedOut { .. })).map(answered).min()
+    }
 }
 
 impl Lab {
@@ -56,16 +63,15 @@ impl Lab {
     pub async fn open(engine: Engine, subjects: Vec<Arc<Subject>>, twin: Option<Subject>) -> Result<Self> {
         let confined = "a hunt runs under bubblewrap, and writes only in its sandbox; `--unconfined` does without";
         let hint = engine.workspace.config.sandbox.is_confined.then_some(confined);
-        let mut idle = start(&engine, &subjects).await.map_err(hinting(hint))?;
-        let (mut scouts, mut changed) = (subjects.clone(), FixedBitSet::new());
-        if let Some(twin) = twin.map(Arc::new) {
+        let idle = start(&engine, &subjects).await.map_err(hinting(hint))?;
+        let (twin, mut changed) = (twin.map(Arc::new), FixedBitSet::new());
+        if let Some(twin) = &twin {
             let hinted = hinting(Some("`--no-coverage` hunts without the instrumented build"));
-            idle = start(&engine, std::slice::from_ref(&twin)).await.map_err(&hinted)?;
-            changed = changed_functions(&engine, &twin, &subjects).await.map_err(&hinted)?;
-            idle.coverage.iter().for_each(|unasked| changed.difference_with(&unasked.functions));
-            scouts = vec![twin, Arc::clone(&subjects[subjects.len() - 1])];
+            let unasked = start(&engine, std::slice::from_ref(twin)).await.map_err(&hinted)?;
+            changed = changed_functions(&engine, twin, &subjects).await.map_err(&hinted)?;
+            unasked.coverage.iter().for_each(|unasked| changed.difference_with(&unasked.functions));
         }
-        Ok(Self { engine: Arc::new(engine), subjects, scouts, changed, idle, effort: Mutex::default() })
+        Ok(Self { engine: Arc::new(engine), subjects, twin, changed, idle, effort: Mutex::default() })
     }
 
     pub fn effort(&self) -> Effort {
@@ -93,21 +99,23 @@ impl Lab {
     }
 
     pub async fn try_out(&self, moves: Vec<Move>, is_given: bool) -> Result<Tried> {
-        let look = self.look_on(&self.scouts, &moves).await?;
+        let (look, instrumented) = try_join(self.look(&moves), self.on_twin(&moves)).await?;
         let (answers, symptoms) = (self.answers(&moves, &look.samples[0].observation)?, look.symptoms(&moves));
-        let reach = look.first().coverage.iter().flat_map(|it| it.functions.intersection(&self.changed)).collect();
-        Ok(Tried { moves, is_given, look, answers, symptoms, reach })
+        let coverage = instrumented.iter().flat_map(|it| &it.coverage);
+        let reach = coverage.flat_map(|it| it.functions.intersection(&self.changed)).collect();
+        Ok(Tried { moves, is_given, look, answers, symptoms, instrumented, reach })
+    }
+
+    async fn on_twin(&self, moves: &[Move]) -> Result<Option<Arc<Observation>>> {
+        let Some(twin) = &self.twin else { return Ok(None) };
+        Ok(Some(self.observe(twin, &self.test_of(moves)).await?.observation))
     }
 
     pub async fn look(&self, moves: &[Move]) -> Result<Look> {
-        self.look_on(&self.subjects, moves).await
-    }
-
-    async fn look_on(&self, subjects: &[Arc<Subject>], moves: &[Move]) -> Result<Look> {
         let test = self.test_of(moves);
-        let samples = try_join_all(subjects.iter().map(|subject| self.observe(subject, &test))).await?;
-        let trial = match (subjects, &samples[..]) {
-            ([old, new], [before, after]) if self.subjects.len() == 2 => {
+        let samples = try_join_all(self.subjects.iter().map(|subject| self.observe(subject, &test))).await?;
+        let trial = match (&self.subjects[..], &samples[..]) {
+            ([old, new], [before, after]) => {
                 Some(self.engine.glance([old, new], &test, [before.clone(), after.clone()]).await?)
             }
             _ => None,
@@ -129,18 +137,14 @@ impl Lab {
 
     /// The parts of `first`, a session of the old version, that it does not repeat in a fresh process.
     pub async fn unsteady_parts(&self, moves: &[Move], first: &Sample) -> Result<Vec<Part>> {
-        self.unrepeated(moves, &self.subjects[0], first).await
+        let (old, samples) = (&*self.subjects[0], [first.clone(), self.on_old(moves).await?]);
+        let trial = self.engine.glance([old, old], &self.test_of(moves), samples).await?;
+        Ok(trial.comparison.differences.into_iter().map(|section| section.part).collect())
     }
 
     /// Whether the old version, in a fresh process, gives the answers that `tried` got.
     pub async fn is_repeated(&self, tried: &Tried) -> Result<bool> {
-        Ok(!self.unrepeated(&tried.moves, &self.scouts[0], &tried.look.samples[0]).await?.iter().any(Part::is_output))
-    }
-
-    async fn unrepeated(&self, moves: &[Move], subject: &Subject, first: &Sample) -> Result<Vec<Part>> {
-        let samples = [first.clone(), self.on_old(moves).await?];
-        let trial = self.engine.glance([subject, &self.subjects[0]], &self.test_of(moves), samples).await?;
-        Ok(trial.comparison.differences.into_iter().map(|section| section.part).collect())
+        Ok(!self.unsteady_parts(&tried.moves, &tried.look.samples[0]).await?.iter().any(Part::is_output))
     }
 
     fn answers(&self, moves: &[Move], observation: &Arc<Observation>) -> Result<Vec<Answer>> {

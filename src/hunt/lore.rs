@@ -93,7 +93,7 @@ impl Lore {
     }
 
     pub fn note_hang(&mut self, tried: &Tried) {
-        if let Some(it) = tried.look.hung_step().and_then(|step| tried.moves.get(step)) {
+        if let Some(it) = tried.hung_step().and_then(|step| tried.moves.get(step)) {
             let habit = &mut self.habits[it.action];
             habit.manner = if it.is_varied() { habit.manner } else { Manner::Unfit };
             *self.hangs.entry(self.alphabet.actions[it.action].kin).or_default() += 1;
@@ -145,8 +145,9 @@ impl Lore {
             self.behaviours.extend(answer.shapes(verb, &it.step.grain));
             length = if self.behaviours.len() > before { index + 1 } else { length };
         }
-        let Observation { coverage, changes, .. } = tried.look.first();
-        let added = coverage.as_ref().filter(|coverage| !coverage.blocks.is_subset(&self.blocks));
+        let (changes, coverage) =
+            (&tried.look.first().changes, tried.instrumented.as_ref().and_then(|it| it.coverage.as_ref()));
+        let added = coverage.filter(|coverage| !coverage.blocks.is_subset(&self.blocks));
         let adds_coverage = added.inspect(|coverage| self.blocks.union_with(&coverage.blocks)).is_some();
         // These two are known only for the session as a whole.
         if self.behaviours.insert(Fingerprint::of(&changes.keys().collect::<Vec<_>>())) || adds_coverage {

@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
     async fn learn(&mut self, round: &[Tried]) -> Result<()> {
         let mut novel = Vec::new();
         for tried in round {
-            let is_whole = tried.answers.len() == tried.moves.len() && tried.look.hung_step().is_none();
+            let is_whole = tried.answers.len() == tried.moves.len() && tried.hung_step().is_none();
             if is_whole && tried.moves.iter().all(|it| self.lore.may_send(it.action)) {
                 novel.extend(self.lore.learn(tried).map(|novelty| (tried, novelty)));
             }

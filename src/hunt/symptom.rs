@@ -53,17 +53,12 @@ impl Look {
         &self.samples[0].observation
     }
 
-    fn observations(&self) -> impl Iterator<Item = &Observation> {
+    pub fn observations(&self) -> impl Iterator<Item = &Observation> {
         self.samples.iter().map(|sample| &*sample.observation)
     }
 
     pub fn slowest_answer(&self, step: usize) -> Duration {
         self.observations().filter_map(|it| Some(it.grains.get(step)?.elapsed)).max().unwrap_or_default()
-    }
-
-    /// The first step at which any version timed out.
-    pub fn hung_step(&self) -> Option<usize> {
-        self.observations().filter(|it| matches!(it.ending, Ending::TimedOut { .. })).map(answered).min()
     }
 
     /// A command that was given a huge number may rightly take long, if every version does.
