@@ -86,6 +86,39 @@ fn a_hang_is_paid_for_once() {
 }
 
 #[test]
+fn confirming_is_bounded_too_and_what_it_leaves_can_be_saved() {
+    let project = Project::doing("echo 1", "echo 2");
+    // The search stores no run, so this waits only while the test is confirmed.
+    let runs = format!("{} -C {} runs", project::GRISTMILL, project.root().display());
+    project.write("new/lib.sh", format!("go() {{ case $({runs}) in *hunt*) sleep 900;; esac; echo 2; }}"));
+    project.configure("timeout = '10m'");
+    let output = project.gristmill(&["hunt", "--seconds", "12", "--count", "1", "--unconfined"]);
+    assert_eq!(output.code, 2, "{}", output.stderr);
+    assert_contains(&output.stdout, "Not confirmed in time\n  differs  g.gr");
+    assert_contains(&output.stdout, "Found 0 tests in");
+    assert_contains(&output.stderr, "Confirming was stopped after 12 s");
+    assert!(project.read(".gristmill/hunts/1.json").contains("g.gr") && !project.has_survivors());
+}
+
+#[test]
+fn only_a_changed_banner_is_called_a_finding() {
+    let project = Project::shell("echo Welcome; go() { echo 1; }", "echo Hello; go() { echo 2; }");
+    project.grain("g", "go\n");
+    let output = project.gristmill(&["hunt", "--count", "1"]);
+    assert_contains(&output.stdout, "Found 1 test in");
+    assert_contains(&output.stdout, "1 differs; 1 finding");
+    assert_eq!((output.stdout + &output.stderr).matches("finding").count(), 1);
+}
+
+#[test]
+fn a_failure_to_save_is_trouble_and_leaves_one_json_document() {
+    let project = Project::shell("share() { [ \"$1\" != 0 ] || echo none; }", "share() { :; }");
+    project.grain("share", "share 4\n").write("universe/hunted", "not a folder");
+    let (report, code) = hunt(&project, "old,new", &["--count", "60", "--findings", "1", "--save"]);
+    assert_eq!((code, findings(&report)), (2, vec![("differs", vec!["share 0"])]));
+}
+
+#[test]
 fn a_noisy_variant_is_no_finding_and_costs_few_sessions() {
     let deal = "deal() { if [ \"$1\" = 0 ]; then tr -dc 'a-z\\n' < /dev/urandom | head -n 40; else echo none; fi; }";
     let project = Project::shell(deal, deal);

@@ -23,7 +23,7 @@ pub(super) struct Hunt {
     /// The old and the new, or just one [default: the last two listed]
     #[arg(long, value_name = "A[,B]", value_delimiter = ',')]
     versions: Vec<String>,
-    /// How long to search, once the versions are built [default: 30, unless there is a count]
+    /// How long to search, once the versions are built; confirming gets as long again, or 10 if that is more [default: 30, unless there is a count]
     #[arg(long, value_name = "S", value_parser = seconds)]
     seconds: Option<Duration>,
     /// How many sequences to try; with the same seed they are the same ones
@@ -32,19 +32,19 @@ pub(super) struct Hunt {
     /// Where the random choices start
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
-    /// Stop at this many findings
+    /// Stop once this many tests are found
     #[arg(long, value_name = "N")]
     findings: Option<NonZeroUsize>,
     /// Keep out the grains with these tags, as well as those tagged `no-hunt`
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
     without: Vec<String>,
-    /// Save the findings as tests, in the suite `hunted`
+    /// Save the tests that are found, in the suite `hunted`
     #[arg(long)]
     save: bool,
     /// Save the steady sequences that added coverage or, without any, reached something new, in the suite `steady`
     #[arg(long)]
     save_steady: bool,
-    /// Do not hunt, but save the findings, or with --save-steady the steady sequences, of this earlier hunt
+    /// Do not hunt, but save the tests that were found, or with --save-steady the steady sequences, of this earlier hunt
     #[arg(long, value_name = "ID", conflicts_with_all = ["versions", "seconds", "count"])]
     run: Option<RunId>,
     /// Try plain random sequences of the grains, with no feedback and no varied arguments
@@ -84,20 +84,34 @@ impl Hunt {
             document["hunt"] = describe(&settings, &haul);
             document
         };
+        let is_cut_short = report.run.finished.is_none();
+        // A run that was cut short never passes.
+        let mut status = if is_cut_short { Status::Trouble } else { report.status() };
         invocation.print(document, |out| {
             list(out, &settings, &haul.progress)?;
-            let is_worth_telling = report.status() != Status::Clean || !haul.progress.findings.is_empty();
+            let is_worth_telling = status != Status::Clean || !haul.progress.findings.is_empty();
             if is_worth_telling { report::text::summary(out, &report) } else { Ok(()) }
         })?;
-        if self.save || self.save_steady {
-            tell(&format!("{}.", save(invocation, &haul.offers, self.save, self.save_steady)?));
-        } else if !haul.progress.findings.is_empty() {
-            let run = haul.run;
+        if let Some(time) = settings.confirming_time().filter(|_| is_cut_short) {
+            let seconds = time.as_secs_f64();
             tell(&format!(
-                "`gristmill diff` shows the findings, and `gristmill hunt --run {run}` saves them as tests."
+                "Confirming was stopped after {seconds} s. To give a test all its time, save it and run it."
             ));
         }
-        Ok(if stop.is_cancelled() { Status::Interrupted } else { report.status() })
+        if self.save || self.save_steady {
+            // Passing the trouble on would print a second JSON document.
+            match save(invocation, &haul.offers, self.save, self.save_steady) {
+                Ok(saved) => tell(&format!("{saved}.")),
+                Err(trouble) => {
+                    tell(&report::render_trouble(&trouble));
+                    status = Status::Trouble;
+                }
+            }
+        } else if !haul.progress.findings.is_empty() {
+            let run = haul.run;
+            tell(&format!("`gristmill diff` shows what was found, and `gristmill hunt --run {run}` saves the tests."));
+        }
+        Ok(if stop.is_cancelled() { Status::Interrupted } else { status })
     }
 
     fn settings(&self, versions: Vec<String>) -> Settings {
@@ -131,8 +145,8 @@ async fn follow(root: &std::path::Path, settings: &Settings, stop: &Cancellation
         bar.suspend(|| tell(warning));
     }
     let show = |progress: &Progress| {
-        let (seconds, findings) = (progress.elapsed.as_secs(), counted(progress.findings.len(), "finding"));
-        bar.set_message(format!("{seconds} s, {findings}, {}: {}", progress.phase.name(), progress.counts()));
+        let (seconds, found) = (progress.elapsed.as_secs(), progress.findings.len());
+        bar.set_message(format!("{seconds} s, {found} found, {}: {}", progress.phase.name(), progress.counts()));
     };
     let mut hunting = Box::pin(hunt::hunt(root, settings, stop, &show));
     loop {
@@ -149,18 +163,24 @@ async fn follow(root: &std::path::Path, settings: &Settings, stop: &Cancellation
     }
 }
 
+/// It speaks of tests that were found: in the run's summary below, a finding is about the banner or the start state.
 fn list(out: &mut impl Write, settings: &Settings, progress: &Progress) -> io::Result<()> {
-    let (existence, behaviour): (Vec<_>, Vec<_>) =
-        progress.findings.iter().partition(|it| it.kind.is_about_existence());
-    for (heading, findings) in [("Behaviour", behaviour), ("Commands that only one version has", existence)] {
+    let (unconfirmed, confirmed): (Vec<_>, Vec<_>) = progress.findings.iter().partition(|it| it.is_unconfirmed);
+    let (existence, behaviour): (Vec<&Finding>, Vec<_>) = confirmed.iter().partition(|it| it.kind.is_about_existence());
+    for (heading, findings) in [
+        ("Behaviour", behaviour),
+        ("Commands that only one version has", existence),
+        ("Not confirmed in time", unconfirmed),
+    ] {
         if !findings.is_empty() {
             writeln!(out, "{heading}")?;
         }
-        for Finding { kind, title, commands, offer, is_in_universe, .. } in findings {
+        for Finding { kind, title, commands, offer, is_in_universe, is_shrunk, .. } in findings {
             let origin = if *is_in_universe { "  (the universe shows it too)" } else { "" };
+            let size = if *is_shrunk { "" } else { "  (the search ended before it was shrunk)" };
             writeln!(
                 out,
-                "  {:<8} {}{origin}\n           {}",
+                "  {:<8} {}{origin}{size}\n           {}",
                 kind.name(),
                 visible(&offer.name),
                 shortened(title, 100)
@@ -168,9 +188,9 @@ fn list(out: &mut impl Write, settings: &Settings, progress: &Progress) -> io::R
             commands.iter().try_for_each(|command| writeln!(out, "           > {}", shortened(command, 100)))?;
         }
     }
-    let (findings, seconds) = (counted(progress.findings.len(), "finding"), progress.elapsed.as_secs_f64());
+    let (tests, seconds) = (counted(confirmed.len(), "test"), progress.elapsed.as_secs_f64());
     let guide = if progress.has_coverage { " and coverage" } else { "" };
-    writeln!(out, "{findings} in {seconds:.1} s with seed {}{guide}: {}", settings.seed, progress.counts())
+    writeln!(out, "Found {tests} in {seconds:.1} s of search with seed {}{guide}: {}", settings.seed, progress.counts())
 }
 
 fn describe(settings: &Settings, Haul { progress, offers, .. }: &Haul) -> Value {
@@ -178,15 +198,17 @@ fn describe(settings: &Settings, Haul { progress, offers, .. }: &Haul) -> Value 
         json!({
             "kind": it.kind.name(), "test": it.offer.name, "title": it.title, "commands": it.commands,
             "sources": it.sources, "in_universe": it.is_in_universe, "seconds": it.elapsed.as_secs_f64(),
-            "sessions": it.effort.sessions,
+            "sessions": it.effort.sessions, "shrunk": it.is_shrunk,
         })
     };
+    let (unconfirmed, confirmed): (Vec<_>, Vec<_>) = progress.findings.iter().partition(|it| it.is_unconfirmed);
     json!({
         "seed": settings.seed, "seconds": progress.elapsed.as_secs_f64(), "sequences": progress.sequences,
         "sessions": progress.effort.sessions, "steps": progress.effort.steps, "timeouts": progress.effort.timeouts,
         "behaviours": progress.behaviours, "unsteady": progress.unsteady,
         "confined": progress.is_confined, "coverage": progress.has_coverage,
-        "findings": progress.findings.iter().map(finding).collect::<Vec<_>>(),
+        "findings": confirmed.into_iter().map(finding).collect::<Value>(),
+        "unconfirmed": unconfirmed.into_iter().map(finding).collect::<Value>(),
         "steady": offers.steady.iter().map(|offer| &offer.name).collect::<Vec<_>>(),
     })
 }

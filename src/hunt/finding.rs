@@ -49,6 +49,10 @@ pub struct Finding {
     pub offer: Offer,
     /// Whether a grain or a test that the workspace has shows it as it is.
     pub is_in_universe: bool,
+    /// False if the search ended first.
+    pub is_shrunk: bool,
+    /// Whether the time for confirming ran out before it had an outcome.
+    pub is_unconfirmed: bool,
     /// What the search had spent when it was shrunk.
     pub elapsed: Duration,
     pub effort: Effort,

@@ -23,10 +23,12 @@ use std::time::Duration;
 pub use finding::{Finding, FindingKind};
 pub use offer::{Offer, Offers};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::alphabet::Alphabet;
 use self::lab::Lab;
 use self::search::Search;
+use crate::coverage::Order;
 use crate::model::text::counted;
 use crate::model::{Outcome, Problem, Result};
 use crate::run::{Engine, Event, Options, Request, Run};
@@ -37,6 +39,8 @@ use crate::workspace::Workspace;
 /// A grain with this tag is never run by a hunt.
 pub const BARRED_TAG: &str = "no-hunt";
 pub const DEFAULT_TIME: Duration = Duration::from_secs(30);
+/// However short the search, confirming may take this long.
+const LEAST_CONFIRMING: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -55,6 +59,13 @@ pub struct Settings {
     pub is_unconfined: bool,
     pub jobs: Option<usize>,
     pub nats: Option<crate::run::Server>,
+}
+
+impl Settings {
+    /// How long the run of the findings may take. A hang costs it several whole timeouts.
+    pub fn confirming_time(&self) -> Option<Duration> {
+        self.time.map(|time| time.max(LEAST_CONFIRMING))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,9 +109,9 @@ pub struct Progress {
 /// What a hunt ends with.
 #[derive(Clone, Debug)]
 pub struct Haul {
-    /// The stored run of the findings.
+    /// The stored run of the findings, which is unfinished if its time ran out.
     pub run: RunId,
-    /// It holds only the findings that this run confirmed.
+    /// It lacks the findings that this run showed to be none.
     pub progress: Progress,
     pub offers: Offers,
 }
@@ -140,7 +151,7 @@ pub async fn hunt(
     let is_confined = !settings.is_unconfined && bubblewrap().is_some();
     workspace.config.sandbox.is_confined = is_confined;
     let workspace = Arc::new(workspace);
-    let request = Request::of_tests(&workspace, "(hunt)", Ok(Vec::new()), &settings.versions)?;
+    let mut request = Request::of_tests(&workspace, "(hunt)", Ok(Vec::new()), &settings.versions)?;
     let alphabet = Alphabet::new(&workspace, &settings.without)?;
     let store = Arc::new(Store::open(&workspace.state_folder())?);
     let options = Options { jobs: settings.jobs, nats: settings.nats.clone(), ..Options::default() };
@@ -156,19 +167,31 @@ pub async fn hunt(
     let placeholder = Offer::of(&workspace, &alphabet.first_sequence(), String::new());
     let (mut progress, steady) = Search::new(lab, alphabet, settings, progress, tell).run(stop).await?;
 
-    let mut tests: Vec<_> = progress.findings.iter().map(|finding| &finding.offer).collect();
-    tests.extend(tests.is_empty().then_some(&placeholder));
-    let tests = tests.into_iter().map(|offer| offer.test(&workspace)).collect::<Result<_>>()?;
-    let (run, results) =
-        finish(Run::start(Arc::clone(&workspace), store, Request { tests, ..request }, options)).await?;
-    let stands = |result: &&TestResult| matches!(result.outcome, Outcome::Differs | Outcome::Error);
-    progress.findings.retain(|finding| results.iter().filter(stands).any(|result| result.name == finding.offer.name));
+    let mut findings: Vec<_> = progress.findings.iter().collect();
+    // Hangs go last, so that they cannot use up the time of the others.
+    findings.sort_by_key(|finding| finding.kind == FindingKind::Hang);
+    request.strategy.ordering.order = Order::Written;
+    let offers = findings.iter().map(|finding| &finding.offer).chain(findings.is_empty().then_some(&placeholder));
+    request.tests = offers.map(|offer| offer.test(&workspace)).collect::<Result<_>>()?;
+    let run = Run::start(Arc::clone(&workspace), store, request, options);
+    let (run, results) = finish(run, settings.confirming_time()).await?;
+    progress.findings.retain_mut(|finding| {
+        let outcome = results.iter().find(|result| result.name == finding.offer.name).map(|result| result.outcome);
+        finding.is_unconfirmed = outcome.is_none();
+        matches!(outcome, None | Some(Outcome::Differs | Outcome::Error))
+    });
     let offers = Offers { findings: progress.findings.iter().map(|finding| finding.offer.clone()).collect(), steady };
     offers.keep(&workspace, run)?;
     Ok(Haul { run, progress, offers })
 }
 
-async fn finish(mut run: Run) -> Result<(RunId, Vec<TestResult>)> {
+/// Follows the run to its end, and stops it once `time` has passed.
+async fn finish(mut run: Run, time: Option<Duration>) -> Result<(RunId, Vec<TestResult>)> {
+    let control = run.control.clone();
+    let _deadline = AbortOnDropHandle::new(tokio::spawn(async move {
+        tokio::time::sleep(time.unwrap_or(Duration::MAX)).await;
+        control.stop();
+    }));
     let (mut id, mut results) = (None, Vec::new());
     while let Some(event) = run.events.recv().await {
         match event {

@@ -216,7 +216,7 @@ impl<'a> Search<'a> {
             return Ok(None);
         }
         // It is on record from here, in case time runs out while it is shrunk.
-        self.progress.findings.push(self.finding(tried, symptom, moves));
+        self.progress.findings.push(Finding { is_shrunk: moves.len() == 1, ..self.finding(tried, symptom, moves) });
         self.report(Phase::Shrinking);
         let shrunk = symptom.shrink(&self.lab, moves).await?;
         self.progress.findings.pop();
@@ -240,6 +240,8 @@ impl<'a> Search<'a> {
             sources: moves.iter().map(|it| it.step.grain.name.clone()).collect(),
             is_in_universe: self.is_in_universe(tried) || workspace.find_test(&offer.name).is_some(),
             offer,
+            is_shrunk: true,
+            is_unconfirmed: false,
             elapsed: self.begun.elapsed(),
             effort: self.lab.effort(),
         }

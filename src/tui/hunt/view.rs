@@ -94,5 +94,6 @@ fn view_finding(canvas: &mut Canvas, area: Rect, finding: &Finding) {
         Line::from(vec![Span::styled(format!("{number:>2} "), theme.line_number), command.as_str().into()])
     });
     inner.rows().zip(title.chain([Line::default()]).chain(commands)).for_each(|(row, line)| canvas.line(row, line));
-    canvas.pane_note(area, if finding.is_in_universe { "the universe shows it too" } else { "new to the universe" });
+    let origin = if finding.is_in_universe { "the universe shows it too" } else { "new to the universe" };
+    canvas.pane_note(area, if finding.is_unconfirmed { "not confirmed in time" } else { origin });
 }
