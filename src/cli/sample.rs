@@ -10,10 +10,11 @@ use serde_json::json;
 
 use super::context::{Invocation, tell};
 use crate::model::text::{counted, visible, visible_lines};
-use crate::model::{Context, Problem, Result, limits};
+use crate::model::{Problem, Result, limits};
 use crate::report::{Status, json};
 use crate::spec::covering::{self, Covering, Effort, Sampling};
 use crate::spec::model::Model;
+use crate::triage::sample_apart;
 use crate::workspace::read_text;
 
 /// Prints a covering array: few rows that hold every combination of the values of any T options
@@ -67,11 +68,8 @@ impl Sample {
             Sampling { strength: self.strength, seed: self.seed, effort, required: required.unwrap_or_default() };
         let warnings = warn_of_unreachable(&model);
 
-        // A thread that nothing waits for at exit, so that an interrupt ends the command at once.
-        let (sender, receiver) = tokio::sync::oneshot::channel();
         let copy = model.clone();
-        std::thread::spawn(move || sender.send(covering::cover(&copy, &sampling)));
-        let Covering { mut rows, lower_bound } = receiver.await.context("sampling failed")??;
+        let Covering { mut rows, lower_bound } = sample_apart(move || covering::cover(&copy, &sampling)).await?;
         if self.random {
             rows = covering::random(&model, rows.len(), self.seed);
         }

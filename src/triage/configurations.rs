@@ -101,8 +101,7 @@ impl SampleChoice {
     pub async fn apply(&self, engine: &Arc<Engine>, request: Request) -> Result<Request> {
         let configurable = Configurable::load(&engine.workspace)?;
         let (model, kind, seed) = (configurable.model.clone(), self.kind.clone(), self.seed);
-        let mut rows =
-            tokio::task::spawn_blocking(move || kind.rows(&model, seed)).await.context("sampling failed")??;
+        let mut rows = sample_apart(move || kind.rows(&model, seed)).await?;
         if let Some(priority) = &self.priority {
             let weights = match priority.weighting {
                 Weighting::Spec => Weights::of_spec(&configurable.model),
@@ -119,11 +118,20 @@ impl SampleChoice {
                     Weights::of_findings(&configurable.model, &findings)
                 }
             };
-            rows = priority.apply(&configurable.model, rows, &weights, seed)?;
+            let priority = priority.clone();
+            let model = configurable.model.clone();
+            rows = sample_apart(move || priority.apply(&model, rows, &weights, seed)).await?;
         }
         rows.truncate(self.budget.unwrap_or(usize::MAX));
         request.in_configurations(&configurable, configurable.configurations(&rows))
     }
+}
+
+/// Samples on a thread that nothing waits for at exit, so that an interrupt ends the command at once.
+pub async fn sample_apart<T: Send + 'static>(sample: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || drop(sender.send(sample())));
+    receiver.await.context("sampling failed")?
 }
 
 /// What each configuration found in the latest run in which the request's old version was the new one.
@@ -149,4 +157,22 @@ fn earlier_faults(
         (configurable.cells(configuration), shown.map(|group| group.number).collect())
     };
     Ok(run.plan.configurations.iter().map(finding).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_runtime_ends_while_sampling_goes_on() {
+        let (runtime, barrier) = (tokio::runtime::Runtime::new().unwrap(), Arc::new(std::sync::Barrier::new(2)));
+        let shared = Arc::clone(&barrier);
+        let sampling = sample_apart(move || Ok([shared.wait(), shared.wait()]));
+        assert!(runtime.block_on(async { sampling.now_or_never() }).is_none());
+        barrier.wait();
+        drop(runtime);
+        barrier.wait();
+    }
 }

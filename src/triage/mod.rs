@@ -20,7 +20,7 @@ mod transfer;
 pub use bisect::{Bisected, bisect};
 pub use blame::{Dependence, dependence, trace};
 pub use checkup::{Checkup, check};
-pub use configurations::{Priority, SampleChoice, SampleKind, Weighting};
+pub use configurations::{Priority, SampleChoice, SampleKind, Weighting, sample_apart};
 pub use excerpt::{Excerpt, past_crash, run_like};
 pub use groups::{Group, Member, groups};
 pub use history::{Commit, Culprit};
