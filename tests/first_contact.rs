@@ -92,6 +92,8 @@ fn from_an_empty_folder_to_a_first_difference() {
     terminal.press("up ctrl-u").write("../new").wait_for("path = \"../new\"");
     assert_snapshot!("init_versions", pictures(terminal, "[[version]]"));
     terminal.press("enter").wait_for("new waits at its prompt");
+    // The preview of the file follows the fields a moment later.
+    terminal.resize(160, 48).wait_for(r"prompt = 'mill \d+> $'").wait_for(r"followups = ['^\.\. $']");
     assert_snapshot!("init_prompt", pictures(terminal, r"mill \d+> $"));
 
     terminal.press("enter").wait_for("Recording on old").wait_for("mill 1>").wait_for_no("Starting");
