@@ -86,6 +86,39 @@ fn a_hang_is_paid_for_once() {
 }
 
 #[test]
+fn confirming_is_bounded_too_and_what_it_leaves_can_be_saved() {
+    let project = Project::doing("echo 1", "echo 2");
+    // The search stores no run, so this waits only while the test is confirmed.
+    let runs = format!("{} -C {} runs", project::GRISTMILL, project.root().display());
+    project.write("new/lib.sh", format!("go() {{ case $({runs}) in *hunt*) sleep 900;; esac; echo 2; }}"));
+    project.configure("timeout = '10m'");
+    let output = project.gristmill(&["hunt", "--seconds", "12", "--count", "1", "--unconfined"]);
+    assert_eq!(output.code, 2, "{}", output.stderr);
+    assert_contains(&output.stdout, "Not confirmed in time\n  differs  g.gr");
+    assert_contains(&output.stdout, "Found 0 tests in");
+    assert_contains(&output.stderr, "Confirming was stopped after 12 s");
+    assert!(project.read(".gristmill/hunts/1.json").contains("g.gr") && !project.has_survivors());
+}
+
+#[test]
+fn only_a_changed_banner_is_called_a_finding() {
+    let project = Project::shell("echo Welcome; go() { echo 1; }", "echo Hello; go() { echo 2; }");
+    project.grain("g", "go\n");
+    let output = project.gristmill(&["hunt", "--count", "1"]);
+    assert_contains(&output.stdout, "Found 1 test in");
+    assert_contains(&output.stdout, "1 differs; 1 finding");
+    assert_eq!((output.stdout + &output.stderr).matches("finding").count(), 1);
+}
+
+#[test]
+fn a_failure_to_save_is_trouble_and_leaves_one_json_document() {
+    let project = Project::shell("share() { [ \"$1\" != 0 ] || echo none; }", "share() { :; }");
+    project.grain("share", "share 4\n").write("universe/hunted", "not a folder");
+    let (report, code) = hunt(&project, "old,new", &["--count", "60", "--findings", "1", "--save"]);
+    assert_eq!((code, findings(&report)), (2, vec![("differs", vec!["share 0"])]));
+}
+
+#[test]
 fn a_noisy_variant_is_no_finding_and_costs_few_sessions() {
     let deal = "deal() { if [ \"$1\" = 0 ]; then tr -dc 'a-z\\n' < /dev/urandom | head -n 40; else echo none; fi; }";
     let project = Project::shell(deal, deal);
@@ -111,21 +144,37 @@ int main(void) {
 }
 "#;
 
-#[test]
-fn coverage_steers_toward_a_changed_function_and_picks_the_steady_suite() {
+/// The versions `old` and `new` of a door, each with an instrumented build, in which `COUNTING` is defined.
+fn doors(sources: [String; 2]) -> Project {
     let project = Project::empty();
     project.write("gristmill.toml", "[client]\ncommand = '{version}/door'\nprompt = '> $'\n");
-    for (name, answer) in [("old", "come in"), ("new", "go away")] {
-        project.write(&format!("{name}-source/door.c"), DOOR.replace("ANSWER", answer));
+    for (name, source) in ["old", "new"].into_iter().zip(sources) {
+        project.write(&format!("{name}-source/door.c"), source);
         let build = format!(
             "mkdir {name} {name}-counting && cc -o {name}/door {name}-source/door.c && \
-             cd {name}-counting && cc --coverage -o door ../{name}-source/door.c"
+             cd {name}-counting && cc --coverage -DCOUNTING -o door ../{name}-source/door.c"
         );
         assert!(Command::new("sh").args(["-c", &build]).current_dir(project.root()).status().unwrap().success());
         project.configure(&format!(
             "[[version]]\nname = '{name}'\npath = '{name}'\nsource = '{name}-source'\ninstrumented = '{name}-counting'"
         ));
     }
+    project
+}
+
+#[test]
+fn a_crash_that_the_instrumented_build_lacks_is_found() {
+    let crashing = DOOR.replace("    if (++knocks", "#ifndef COUNTING\n__builtin_trap();\n#endif\n    if (++knocks");
+    let project = doors([crashing, DOOR.to_owned()]);
+    project.grain("knock", "knock\n");
+    let (report, code) = hunt(&project, "old,new", &["--count", "1"]);
+    assert_eq!((code, findings(&report)), (1, vec![("crash", vec!["knock"])]));
+    assert_eq!(report["hunt"]["coverage"], true);
+}
+
+#[test]
+fn coverage_steers_toward_a_changed_function_and_picks_the_steady_suite() {
+    let project = doors(["come in", "go away"].map(|answer| DOOR.replace("ANSWER", answer)));
     for number in 1..32 {
         project.grain(&format!("wait{number}"), format!("wait{number}\n"));
     }

@@ -9,11 +9,11 @@ use futures_util::future::try_join_all;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::alphabet::{Alphabet, Move};
+use super::alphabet::{Alphabet, Move, commands};
 use super::casebook::Casebook;
-use super::finding::{Symptom, commands};
 use super::lab::{Lab, Tried};
 use super::lore::{Lore, Manner};
+use super::symptom::Symptom;
 use super::{Finding, Offer, Phase, Progress, Settings, breed};
 use crate::compare::Part;
 use crate::model::{Context, Result};
@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
     async fn learn(&mut self, round: &[Tried]) -> Result<()> {
         let mut novel = Vec::new();
         for tried in round {
-            let is_whole = tried.answers.len() == tried.moves.len() && tried.look.hung_step().is_none();
+            let is_whole = tried.answers.len() == tried.moves.len() && tried.hung_step().is_none();
             if is_whole && tried.moves.iter().all(|it| self.lore.may_send(it.action)) {
                 novel.extend(self.lore.learn(tried).map(|novelty| (tried, novelty)));
             }
@@ -216,7 +216,7 @@ impl<'a> Search<'a> {
             return Ok(None);
         }
         // It is on record from here, in case time runs out while it is shrunk.
-        self.progress.findings.push(self.finding(tried, symptom, moves));
+        self.progress.findings.push(Finding { is_shrunk: moves.len() == 1, ..self.finding(tried, symptom, moves) });
         self.report(Phase::Shrinking);
         let shrunk = symptom.shrink(&self.lab, moves).await?;
         self.progress.findings.pop();
@@ -240,6 +240,8 @@ impl<'a> Search<'a> {
             sources: moves.iter().map(|it| it.step.grain.name.clone()).collect(),
             is_in_universe: self.is_in_universe(tried) || workspace.find_test(&offer.name).is_some(),
             offer,
+            is_shrunk: true,
+            is_unconfirmed: false,
             elapsed: self.begun.elapsed(),
             effort: self.lab.effort(),
         }
