@@ -43,7 +43,7 @@ impl Sources {
             return;
         }
         self.add_data(path.clone(), &bytes);
-        if path.rsplit_once('.').is_some_and(|(_, extension)| FRAGMENTS.contains(&extension)) {
+        if is_fragment(&path) {
             self.fragments.insert(path, bytes);
         }
     }
@@ -69,8 +69,13 @@ impl Sources {
     }
 }
 
+/// Whether it is C or C++, or what those may include.
 pub fn is_c_family(path: &str) -> bool {
-    Language::of(path, Language::C).is_some_and(|language| language != Language::Rust)
+    is_fragment(path) || Language::of(path, Language::C).is_some_and(|language| language != Language::Rust)
+}
+
+fn is_fragment(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| FRAGMENTS.contains(&extension))
 }
 
 /// It is a part of the build, like a makefile.

@@ -5,12 +5,16 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use super::source::{Item, Kind, LINE, WHOLE_FILE, file_name};
+use itertools::Itertools;
+
+use super::source::{Item, Kind, LINE, STRINGIFY, WHOLE_FILE, file_name};
 use super::{Cause, ChangedFunction, Impact, Map};
 use crate::model::Hash;
 
 /// These differ from one build to the next.
 const BUILD_TIMES: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
+/// Each use of it is one more than the last.
+const COUNTER: &str = "__COUNTER__";
 /// A function that mentions one of these can tell the line from which it is called.
 const CALLERS_LINE: [&str; 3] = ["source_location", "__builtin_LINE", "track_caller"];
 /// Where the sources of compilers and of other people's libraries lie.
@@ -35,6 +39,13 @@ enum Wave<'a> {
     File(usize),
     /// The file is pasted into the middle of an item.
     Fragment(usize),
+}
+
+/// The names whose meaning depends on something other than the tokens of the item that uses them.
+struct Sensitive<'a> {
+    to_line: HashSet<&'a str>,
+    to_spacing: HashSet<&'a str>,
+    to_order: HashSet<&'a str>,
 }
 
 pub(super) struct Program<'a> {
@@ -76,8 +87,12 @@ impl<'a> Program<'a> {
 
     /// `unplaced` are the bits of the functions that were compiled from no file of the sources.
     pub fn impact(mut self, unplaced: &[usize]) -> Impact {
-        let placed = self.placed_names();
-        (0..self.files.len()).for_each(|file| self.compare(file, &placed));
+        let [to_spacing, to_order] = [STRINGIFY, COUNTER].map(|name| self.through_macros([name]));
+        let sensitive = Sensitive { to_line: self.placed_names(), to_spacing, to_order };
+        for file in 0..self.files.len() {
+            self.compare(file, &sensitive);
+            self.compare_order(file, &sensitive);
+        }
         let times = BUILD_TIMES.into_iter().filter(|name| self.mentioners.contains_key(name));
         self.waves.extend(times.map(|name| (Wave::Name(name, None), format!("`{name}`"))));
         self.spread();
@@ -159,8 +174,8 @@ impl<'a> Program<'a> {
             || self.mentioners.contains_key(format!("#{name}").as_str())
     }
 
-    /// Starts from the items of a file that differ. `placed` are the names whose meaning depends on their line.
-    fn compare(&mut self, file: usize, placed: &HashSet<&str>) {
+    /// Starts from the items of a file that differ.
+    fn compare(&mut self, file: usize, sensitive: &Sensitive) {
         let source = &self.files[file];
         let Some(new) = &source.new else { return };
         let (before, after) = (Index::of(&source.old), Index::of(new));
@@ -168,16 +183,17 @@ impl<'a> Program<'a> {
             self.waves.push_back((Wave::File(file), source.path.to_owned()));
         }
         for (index, item) in source.old.iter().enumerate() {
-            let uses_its_line = || item.mentions.iter().any(|name| placed.contains(name.as_str()));
             if !after.hashes.contains(&item.hash) {
                 let is_gone = after.count(item) < before.count(item);
                 self.edit(file, item, is_gone || after.lacks_heading_of(item));
                 self.touch((file, index), if is_gone { Cause::Deleted } else { Cause::Edited });
             } else if !after.placements.contains(&(item.hash, item.placement))
                 && !matches!(item.kind, Kind::Macro { .. })
-                && uses_its_line()
+                && uses_any(item, &sensitive.to_line)
             {
                 self.touch((file, index), Cause::Depends("its line numbers".to_owned()));
+            } else if !after.spacings.contains(&(item.hash, item.spacing)) && uses_any(item, &sensitive.to_spacing) {
+                self.touch((file, index), Cause::Depends("its spacing, which a macro turns into text".to_owned()));
             }
         }
         for item in new.iter().filter(|item| !before.hashes.contains(&item.hash)) {
@@ -189,6 +205,24 @@ impl<'a> Program<'a> {
                 let bits = self.new_callers(item);
                 self.impact.functions.push(ChangedFunction { name, file, line, cause: Cause::Added, bits });
             }
+        }
+    }
+
+    /// Starts from the items of a file whose order matters: those that count, and those that may run before `main`.
+    fn compare_order(&mut self, file: usize, sensitive: &Sensitive) {
+        let SourceFile { path, old, new: Some(new), .. } = &self.files[file] else { return };
+        let in_order = |is_it: &dyn Fn(&Item) -> bool| {
+            [old, new].map(|items| items.iter().filter(|item| is_it(item)).map(|item| item.hash).collect::<Vec<_>>())
+        };
+        let [before, after] = in_order(&|item| uses_any(item, &sensitive.to_order));
+        if before != after {
+            self.waves.push_back((Wave::Name(COUNTER, None), format!("`{COUNTER}`")));
+        }
+        let [before, after] = in_order(&|item| matches!(item.kind, Kind::Opaque(_)));
+        if before != after && !path.ends_with(".rs") && before.iter().sorted().eq(after.iter().sorted()) {
+            self.impact
+                .unexplained
+                .push(format!("in {path}, code that may run without being called changed its order"));
         }
     }
 
@@ -324,11 +358,16 @@ impl<'a> Program<'a> {
     }
 }
 
+fn uses_any(item: &Item, names: &HashSet<&str>) -> bool {
+    item.mentions.iter().any(|name| names.contains(name.as_str()))
+}
+
 /// One version of a file, for looking up.
 struct Index<'a> {
     hashes: HashSet<Hash>,
     /// Each with the hash of its item, since another item may move into the same lines.
     placements: HashSet<(Hash, Hash)>,
+    spacings: HashSet<(Hash, Hash)>,
     functions: HashMap<&'a str, usize>,
     headings: HashSet<Hash>,
 }
@@ -338,7 +377,8 @@ impl<'a> Index<'a> {
         let mut functions = HashMap::new();
         items.iter().filter(|item| item.is_function()).for_each(|it| *functions.entry(&*it.name).or_default() += 1);
         let (hashes, placements) = items.iter().map(|item| (item.hash, (item.hash, item.placement))).unzip();
-        Self { hashes, placements, functions, headings: items.iter().filter_map(Item::heading).collect() }
+        let spacings = items.iter().map(|item| (item.hash, item.spacing)).collect();
+        Self { hashes, placements, spacings, functions, headings: items.iter().filter_map(Item::heading).collect() }
     }
 
     fn lacks_heading_of(&self, item: &Item) -> bool {

@@ -64,6 +64,28 @@ fn comments_and_layout_do_not_count() {
 }
 
 #[test]
+fn spacing_counts_where_a_macro_turns_it_into_text() {
+    let text = "#define TEXT(x) #x\n#define SAY(x) puts(TEXT(x))\nvoid say(void) { SAY(a+b); }\nint add(void) { return a+b; }\n";
+    assert_eq!(changed(&[("a.c", text)], "a+b", "a + b"), ["a.c:say"]);
+}
+
+#[test]
+fn order_counts_for_counters_and_for_what_runs_before_main() {
+    let (one, two) = ("int one(void) { return NEXT; }\n", "int two(void) { return NEXT; }\n");
+    let text = format!("#define NEXT __COUNTER__\n{one}{two}int other(void) {{ return 7; }}\n");
+    assert_eq!(changed(&[("a.c", &text)], &[one, two].concat(), &[two, one].concat()), ["a.c:one", "a.c:two"]);
+    assert_eq!(changed(&[("a.c", &text)], "7", "8"), ["a.c:other"]);
+    let (one, two) = ("Entry one(1);\n", "Entry two(2);\n");
+    assert_eq!(changed(&[("a.cc", &[one, two].concat())], &[one, two].concat(), &[two, one].concat()), ["everything"]);
+}
+
+#[test]
+fn a_raw_name_is_the_name_itself() {
+    let text = "const r#LIMIT: u8 = 1;\nfn raw() -> u8 { r#LIMIT }\nfn plain() -> u8 { LIMIT }\nfn other() {}\n";
+    assert_eq!(changed(&[("a.rs", text)], "= 1", "= 2"), ["a.rs:raw", "a.rs:plain"]);
+}
+
+#[test]
 fn what_only_looks_like_layout_counts() {
     assert_eq!(changed(C, "b */  c", "b */ c"), ["a.c:text"]);
     assert_eq!(changed(C, "/* b */", "/* d */"), ["a.c:text"]);

@@ -8,8 +8,8 @@ use tree_sitter::Node;
 
 use super::c_tokens::lex;
 use super::{
-    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, Token, children, descend, hash_of, text_of,
-    within,
+    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, STRINGIFY, Token, children, descend,
+    hash_of, text_of, within,
 };
 use crate::model::Hash;
 
@@ -74,6 +74,7 @@ impl<'a> File<'a> {
         };
         let mut item = Item::new(kind, name, tokens, surroundings);
         item.defines.extend(matches!(item.kind, Kind::Macro { .. }).then(|| item.name.clone()));
+        item.mentions.extend(tokens.iter().skip(1).any(|token| token.is("#")).then(|| STRINGIFY.to_owned()));
         self.items.push(Item { is_private: true, ..item });
     }
 

@@ -15,6 +15,8 @@ use crate::model::Hash;
 
 /// What an item mentions if its meaning depends on the line where it stands.
 pub const LINE: &str = "__LINE__";
+/// What an item mentions if it turns its arguments into text, spaces and all.
+pub const STRINGIFY: &str = "stringify";
 /// What an item defines if everything in its file depends on it.
 pub const WHOLE_FILE: &str = "*";
 
@@ -100,6 +102,8 @@ pub struct Item {
     pub hash: Hash,
     /// Of the lines where its tokens stand.
     pub placement: Hash,
+    /// Of which of its tokens touch.
+    pub spacing: Hash,
     pub lines: RangeInclusive<u32>,
 }
 
@@ -120,9 +124,15 @@ impl Token<'_> {
     }
 
     fn word(&self) -> Option<String> {
-        let is_word = self.text.iter().all(|byte| is_in_word(*byte));
-        (is_word && !self.text.first()?.is_ascii_digit()).then(|| self.text.to_str_lossy().into_owned())
+        let text = without_raw_mark(self.text);
+        let is_word = text.iter().all(|byte| is_in_word(*byte));
+        (is_word && !text.first()?.is_ascii_digit()).then(|| text.to_str_lossy().into_owned())
     }
+}
+
+/// In Rust, `r#name` is `name`.
+fn without_raw_mark(word: &[u8]) -> &[u8] {
+    word.strip_prefix(b"r#").unwrap_or(word)
 }
 
 fn is_in_word(byte: u8) -> bool {
@@ -134,6 +144,7 @@ impl Item {
     fn new(kind: Kind, name: String, tokens: &[Token], surroundings: &[Token]) -> Self {
         let all = || surroundings.iter().chain(tokens);
         let line = |token: Option<&Token>| token.map_or(0, |token| token.line);
+        let touch = |two: &[Token]| two[0].start + two[0].text.len() == two[1].start;
         Self {
             kind,
             name,
@@ -143,6 +154,7 @@ impl Item {
             mentions: all().filter_map(Token::word).collect(),
             hash: hash_of(all()),
             placement: Hash::of_value(&tokens.iter().map(|token| token.line).collect::<Vec<_>>()),
+            spacing: Hash::of_value(&tokens.windows(2).map(touch).collect::<Vec<_>>()),
             lines: line(tokens.first())..=line(tokens.last()),
         }
     }
@@ -171,7 +183,7 @@ fn within(tokens: &[Token], bytes: Range<usize>) -> Range<usize> {
 }
 
 fn text_of(node: Node, text: &[u8]) -> String {
-    text[node.byte_range()].to_str_lossy().into_owned()
+    without_raw_mark(&text[node.byte_range()]).to_str_lossy().into_owned()
 }
 
 fn children(node: Node) -> Vec<Node> {
