@@ -242,6 +242,18 @@ fn git_revisions_are_built_and_watched() {
 }
 
 #[test]
+fn recording_by_hand_shows_no_password_and_gives_the_terminal_back() {
+    let project = two_mills("");
+    init(&project, &[&VERSIONS[..], &["--followup", r"\? $"]].concat());
+    let mut terminal = open(&project, "", &["record", "day"]);
+    terminal.wait_for("mill 1>").write("unlock\n").wait_for("Word?").write("sesame-seed\n");
+    terminal.wait_until("the next prompt", |it| it.text().matches("mill 1>").count() == 2);
+    terminal.write("unlock\n").wait_until("the second question", |it| it.text().matches("Word?").count() == 2);
+    assert_eq!(terminal.signal(rustix::process::Signal::TERM).wait_for_exit().code(), Some(130));
+    assert!(terminal.is_restored() && !terminal.text().contains("sesame"), "{}", terminal.text());
+}
+
+#[test]
 fn recording_from_standard_input_keeps_passwords_out_of_every_file() {
     let project = two_mills("");
     init(&project, &VERSIONS);

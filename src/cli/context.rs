@@ -42,6 +42,11 @@ impl Invocation {
     }
 
     /// The workspace, whatever is wrong with its files.
+    /// A file that a command which needs no workspace was given. A relative name starts at `-C`.
+    pub fn read(&self, file: &Path) -> Result<String> {
+        crate::workspace::read_text(self.folder.as_deref().unwrap_or(Path::new("")), file)
+    }
+
     pub fn workspace(&self) -> Result<Arc<Workspace>> {
         Workspace::load(&self.root()?).map(Arc::new)
     }
@@ -107,7 +112,11 @@ impl Interrupts {
     }
 
     pub async fn next(&mut self) {
-        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+        self.next_is_ctrl_c().await;
+    }
+
+    pub async fn next_is_ctrl_c(&mut self) -> bool {
+        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await.1 == 0
     }
 }
 

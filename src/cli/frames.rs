@@ -1,7 +1,7 @@
 //! `gristmill frames`
 
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
@@ -11,7 +11,6 @@ use super::context::{Invocation, printed, without_raw_controls};
 use crate::model::{Result, Trouble};
 use crate::report::Status;
 use crate::spec::tsl::{self, Frame, Spec};
-use crate::workspace::read_text;
 
 /// Lists the test frames of a TSL spec; needs no workspace
 #[derive(Args)]
@@ -25,7 +24,7 @@ pub(super) struct Frames {
 
 impl Frames {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
-        let text = read_text(invocation.folder.as_deref().unwrap_or(Path::new("")), &self.spec)?;
+        let text = invocation.read(&self.spec)?;
         let (spec, problems) = tsl::parse(&self.spec, &text);
         Trouble::unless_empty(problems)?;
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use clap::Args;
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::context::{Invocation, tell, until_interrupted};
+use super::context::{Interrupts, Invocation, tell, until_interrupted};
 use crate::model::text::{visible, visible_lines};
 use crate::model::{Context, Input, Key, Problem, Result, Trouble};
 use crate::report::{self, Status};
@@ -66,6 +66,24 @@ impl Echo {
     }
 }
 
+/// While it lives, the tester's terminal does not show what is typed. It holds the modes to go back to.
+struct UnseenTyping(Termios);
+
+impl UnseenTyping {
+    fn begin() -> Option<Self> {
+        let modes = tcgetattr(std::io::stdin()).ok()?;
+        let mut muted = modes.clone();
+        muted.local_modes.remove(LocalModes::ECHO);
+        tcsetattr(std::io::stdin(), OptionalActions::Now, &muted).ok().map(|()| Self(modes))
+    }
+}
+
+impl Drop for UnseenTyping {
+    fn drop(&mut self) {
+        let _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &self.0);
+    }
+}
+
 fn line_start(text: &str, at: usize) -> usize {
     text.as_bytes()[..at].rfind_byte(b'\n').map_or(0, |newline| newline + 1)
 }
@@ -113,7 +131,7 @@ impl Record {
             Recorder { workspace: Arc::clone(workspace), version: version.into(), user, timeout, live: live.clone() };
         let ((orders, taken), (reporter, mut news)) = (unbounded_channel(), unbounded_channel());
         let mut session = std::pin::pin!(recorder.run(taken, move |news| drop(reporter.send(news))));
-        let mut interrupts = signal(SignalKind::interrupt()).context("cannot listen for signals")?;
+        let (mut interrupts, mut unseen) = (Interrupts::new()?, None);
         let (mut lines, mut echo, mut state) = (standard_input(), Echo::default(), State::Starting);
         let (mut is_reading, mut unanswered, mut ended, mut refused) = (true, 0_usize, None, None);
         let mut orders = Some(orders);
@@ -131,6 +149,7 @@ impl Record {
                     }
                     News::Became(new) => {
                         state = new;
+                        unseen = state.wants_secret().then(|| unseen.take().or_else(UnseenTyping::begin)).flatten();
                         echo.catch_up(&live, is_by_hand && state != State::Busy);
                         match question(&state) {
                             Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
@@ -141,14 +160,14 @@ impl Record {
                 },
                 () = std::future::ready(()), if ended.is_some() => break,
                 result = &mut session => ended = Some(result),
-                _ = interrupts.recv() => match is_by_hand && is_reading {
+                is_ctrl_c = interrupts.next_is_ctrl_c() => match is_ctrl_c && is_by_hand && is_reading {
                     true => order = Some(Key::named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from)),
                     false => return Ok(Status::Interrupted),
                 },
                 line = lines.recv(), if is_reading => match line {
                     Some(line) => {
                         // The tester's own terminal has shown it already.
-                        if is_by_hand && let Ok(line) = &line && !line.starts_with("#@ ") {
+                        if is_by_hand && unseen.is_none() && let Ok(line) = &line && !line.starts_with("#@ ") {
                             echo.printed.extend([line, "\n"]);
                         }
                         order = Some(line.and_then(|line| order_for(&line, workspace, version, &state)));

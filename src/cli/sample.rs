@@ -1,7 +1,7 @@
 //! `gristmill sample`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -15,7 +15,6 @@ use crate::report::{Status, json};
 use crate::spec::covering::{self, Covering, Effort, Sampling};
 use crate::spec::model::Model;
 use crate::triage::sample_apart;
-use crate::workspace::read_text;
 
 /// Prints a covering array: few rows that hold every combination of the values of any T options
 #[derive(Args)]
@@ -59,10 +58,9 @@ pub(super) fn warn_of_unreachable(model: &Model) -> Vec<Problem> {
 
 impl Sample {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
-        let read = |file| read_text(Path::new("."), file);
-        let model = Model::parse(&self.model, &read(&self.model)?)?;
+        let model = Model::parse(&self.model, &invocation.read(&self.model)?)?;
         let combinations = covering::count_combinations(&model, self.strength)?;
-        let required = self.require.as_ref().map(|file| model.read_rows(file, &read(file)?)).transpose()?;
+        let required = self.require.as_ref().map(|file| model.read_rows(file, &invocation.read(file)?)).transpose()?;
         let effort = self.steps.map_or(Effort::Time(self.seconds), Effort::Steps);
         let sampling =
             Sampling { strength: self.strength, seed: self.seed, effort, required: required.unwrap_or_default() };

@@ -52,6 +52,17 @@ pub enum State {
     Unmatched(String),
 }
 
+impl State {
+    /// Whether what is typed now may be a password, and so must not be shown.
+    pub fn wants_secret(&self) -> bool {
+        match self {
+            Self::Asking { is_secret } => *is_secret,
+            Self::Unmatched(line) => asks_for_password(line.as_bytes()),
+            _ => false,
+        }
+    }
+}
+
 pub enum News {
     /// Some of a build's output.
     Built(Vec<u8>),
@@ -204,7 +215,7 @@ pub fn screen_lines(output: &[u8]) -> Vec<String> {
 }
 
 /// Whether the last line of `output` asks for a password.
-pub fn asks_for_password(output: &[u8]) -> bool {
+fn asks_for_password(output: &[u8]) -> bool {
     let question = visible_tail(output).rsplit_str("\n").next().unwrap_or_default().to_ascii_lowercase();
     question.contains_str("password") || question.contains_str("passphrase")
 }

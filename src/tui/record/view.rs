@@ -73,8 +73,7 @@ impl Recorder {
         let notes = self.notes(canvas, padded(inner).width);
         let [output, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height * 2 / 3));
         canvas.lines(padded(below), notes);
-        let is_secret =
-            self.state == Ok(State::Asking { is_secret: true }) || self.question().is_some_and(is_about_password);
+        let is_secret = self.state.as_ref().is_ok_and(State::wants_secret);
         let Some((prompt, row)) = self.transcript.view(canvas, output) else { return };
         let prompt = shortened(prompt, usize::from(row.width) * 3 / 4);
         if is_secret {
@@ -146,10 +145,6 @@ impl Recorder {
             (left, right)
         });
     }
-}
-
-fn is_about_password(question: &str) -> bool {
-    crate::run::record::asks_for_password(question.as_bytes())
 }
 
 fn summary(take: &Take) -> String {
