@@ -54,7 +54,7 @@ fn advise(report: &Report, end: End) {
     if end == End::Stopped {
         tell(&format!("Stopped. What finished is kept, and `gristmill run --resume {}` does the rest.", report.run.id));
     }
-    if report.status() != Status::Clean {
+    if end == End::Finished && report.status() != Status::Clean {
         tell("`gristmill diff` shows the details, `gristmill groups` the causes, and `gristmill` opens the workbench.");
     }
     if has(Outcome::Noisy) {

@@ -84,15 +84,13 @@ impl Hunt {
             document["hunt"] = describe(&settings, &haul);
             document
         };
-        let is_cut_short = report.run.finished.is_none();
-        // A run that was cut short never passes.
-        let mut status = if is_cut_short { Status::Trouble } else { report.status() };
+        let mut status = report.status();
         invocation.print(document, |out| {
             list(out, &settings, &haul.progress)?;
             let is_worth_telling = status != Status::Clean || !haul.progress.findings.is_empty();
             if is_worth_telling { report::text::summary(out, &report) } else { Ok(()) }
         })?;
-        if let Some(time) = settings.confirming_time().filter(|_| is_cut_short) {
+        if let Some(time) = settings.confirming_time().filter(|_| report.run.finished.is_none()) {
             let seconds = time.as_secs_f64();
             tell(&format!(
                 "Confirming was stopped after {seconds} s. To give a test all its time, save it and run it."

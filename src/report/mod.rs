@@ -169,7 +169,11 @@ impl Report {
         self.of_pair(pair).filter(|result| !result.is_finding()).map(|result| result.outcome).collect()
     }
 
+    /// A run that did not finish never passes.
     pub fn status(&self) -> Status {
+        if self.run.finished.is_none() {
+            return Status::Trouble;
+        }
         let status = |result: &TestResult| match result.outcome {
             Outcome::Error => Status::Trouble,
             _ if self.fails(result) => Status::Differences,

@@ -18,12 +18,13 @@ fn stuck_run() -> (Project, Child) {
     project.script("old/lingerer", "#!/bin/sh\ntrap '' HUP TERM; sleep 600; :").configure("timeout = '10m'");
     let mut command = project.command(&["run", "all", "--jobs", "1", "--format", "json"]);
     let run = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    while !project.path("started").exists() || project.json(&["diff"]).1 != 1 {}
+    while !project.path("started").exists() || project.json(&["diff"]).0["pairs"][0]["counts"]["differs"] != 1 {}
     (project, run)
 }
 
 fn assert_resumes(project: &Project) {
     assert_eq!(named(&project.json(&["diff"]).0["pairs"][0], "differs"), ["g.gr"]);
+    assert_eq!(["diff", "groups", "report"].map(|command| project.gristmill(&[command]).code), [2; 3]);
     let (report, code) = project.write("go-on", "").json(&["run", "--resume"]);
     assert_eq!((code, &report["run"]), (1, &"1".into()));
     assert_eq!([named(&report["pairs"][0], "differs"), named(&report["pairs"][0], "same")], [["g.gr"], ["stuck.gr"]]);
