@@ -1,5 +1,4 @@
-/// Sessions free on one thread what they took on another, and long texts need fresh pages. The system's allocator is
-/// slow at both.
+/// Comparing long texts takes many fresh pages, which the system's allocator gets one fault at a time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

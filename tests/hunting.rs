@@ -52,6 +52,8 @@ fn a_fault_that_needs_a_sequence_is_found_shrunk_stored_and_saved() {
 
     assert_eq!(project.gristmill(&["hunt", "--run", report["run"].as_str().unwrap()]).code, 0);
     assert_eq!(named(&project.run("hunted"), "differs"), [report["hunt"]["findings"][0]["test"].as_str().unwrap()]);
+    assert_eq!(project.gristmill(&["gc", "--keep", "1"]).code, 0);
+    assert_eq!(std::fs::read_dir(project.path(".gristmill/hunts")).unwrap().count(), 0);
 }
 
 #[test]

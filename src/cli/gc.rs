@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::context::Invocation;
+use crate::hunt::Offers;
 use crate::model::Result;
 use crate::model::text::counted;
 use crate::report::Status;
@@ -22,7 +23,10 @@ pub(super) struct Gc {
 impl Gc {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
         let (workspace, store) = invocation.stored()?;
-        let freed = store.collect_garbage(self.keep, |kept| free_builds(&workspace, kept))?;
+        let freed = store.collect_garbage(self.keep, |kept| {
+            Offers::free(&workspace, kept)?;
+            free_builds(&workspace, kept)
+        })?;
         let (runs, builds, bytes) =
             (counted(freed.runs, "run"), counted(freed.builds, "build"), indicatif::HumanBytes(freed.bytes));
         invocation.print(|| json!({"freed": freed}), |out| writeln!(out, "Freed {runs} and {builds}: {bytes}."))?;

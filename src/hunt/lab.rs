@@ -12,7 +12,7 @@ use super::alphabet::Move;
 use super::answer::Answer;
 use super::symptom::{Look, Symptom, answered};
 use crate::compare::{Focus, Lens, Part, Samples};
-use crate::model::{Ending, Grain, Observation, Outcome, Problem, Result, Step, Test, Trouble};
+use crate::model::{Ending, Grain, Observation, Problem, Result, Step, Test, Trouble};
 use crate::run::{Engine, Reuse, Sample};
 use crate::subject::Subject;
 
@@ -128,7 +128,7 @@ impl Lab {
         let [old, new] = &self.subjects[..] else { return Ok(true) };
         let trial = self.engine.try_pair(old, new, &self.test_of(moves)).await?;
         trial.samples.all().for_each(|observation| self.count(observation));
-        Ok(matches!(trial.comparison.outcome, Outcome::Differs | Outcome::Error))
+        Ok(trial.comparison.outcome.needs_a_look())
     }
 
     pub async fn on_old(&self, moves: &[Move]) -> Result<Sample> {

@@ -178,7 +178,7 @@ pub async fn hunt(
     progress.findings.retain_mut(|finding| {
         let outcome = results.iter().find(|result| result.name == finding.offer.name).map(|result| result.outcome);
         finding.is_unconfirmed = outcome.is_none();
-        matches!(outcome, None | Some(Outcome::Differs | Outcome::Error))
+        outcome.is_none_or(Outcome::needs_a_look)
     });
     let offers = Offers { findings: progress.findings.iter().map(|finding| finding.offer.clone()).collect(), steady };
     offers.keep(&workspace, run)?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::alphabet::{Move, verb_of};
 use crate::model::text::{counted, one_line};
 use crate::model::{Context, Grain, Hash, Problem, Result, Step, Test, User};
-use crate::store::RunId;
+use crate::store::{RunId, RunRecord};
 use crate::workspace::{Edit, Kind, STATE_FOLDER, StepLine, Workspace, grain_text, save};
 
 /// The folder, and the suite, of findings. Varied grains lie in a folder of this name too.
@@ -104,13 +104,24 @@ pub struct Offers {
     pub steady: Vec<Offer>,
 }
 
+/// In the state folder.
+const HUNTS: &str = "hunts";
+
 fn record(run: RunId) -> PathBuf {
-    Path::new(STATE_FOLDER).join(format!("hunts/{run}.json"))
+    Path::new(STATE_FOLDER).join(HUNTS).join(format!("{run}.json"))
 }
 
 impl Offers {
     pub(super) fn keep(&self, workspace: &Workspace, run: RunId) -> Result<()> {
         save(&workspace.root, &record(run), serde_json::to_vec(self).context("cannot note what the hunt found")?)
+    }
+
+    /// Removes those of every run but the `kept` ones.
+    pub fn free(workspace: &Workspace, kept: &[RunRecord]) -> Result<()> {
+        let folder = workspace.writable_folder(&Path::new(STATE_FOLDER).join(HUNTS))?;
+        let files = std::fs::read_dir(&folder).cannot("list", &folder)?.flatten().map(|entry| entry.path());
+        let mut unwanted = files.filter(|file| kept.iter().all(|run| record(run.id).file_name() != file.file_name()));
+        unwanted.try_for_each(|file| std::fs::remove_file(&file).cannot("remove", &file))
     }
 
     /// Those of the hunt that stored `run`.

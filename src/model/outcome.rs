@@ -30,6 +30,11 @@ impl Outcome {
         }
     }
 
+    /// Whether a tester has to look at it, unless a verdict excuses it.
+    pub fn needs_a_look(self) -> bool {
+        matches!(self, Self::Differs | Self::Error)
+    }
+
     /// Stands beside the outcome's colour, so that colour never carries meaning alone.
     pub fn glyph(self) -> &'static str {
         match self {

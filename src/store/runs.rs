@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use super::writer::Write;
 use crate::compare::{Comparison, Focus, Samples};
-use crate::model::{Blame, Configuration, Context, Hash, Outcome, Problem, Result, Rules, Signature, unlabelled};
+use crate::model::{Blame, Configuration, Context, Hash, Outcome, Problem, Result, Rules, Signature, text, unlabelled};
 
 pub type RunId = i64;
 
@@ -266,7 +266,7 @@ impl Store {
                 true
             }
             Err(trouble) => {
-                (result.outcome, result.summary) = (Outcome::Error, trouble.to_string());
+                (result.outcome, result.summary) = (Outcome::Error, text::one_line(&trouble.to_string()));
                 false
             }
         }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::{Outcome, Result, unlabelled};
+use crate::model::{Result, unlabelled};
 use crate::report::Report;
 use crate::store::{RunId, RunRecord, TestResult};
 use crate::triage::{self, Group};
@@ -121,7 +121,7 @@ impl Grid {
     }
 
     fn needs_a_look(&self, test: usize, column: usize) -> bool {
-        self.cell(test, column).is_some_and(|result| matches!(result.outcome, Outcome::Differs | Outcome::Error))
+        self.cell(test, column).is_some_and(|result| result.outcome.needs_a_look())
     }
 
     fn list_rows(&mut self) {

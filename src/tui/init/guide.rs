@@ -79,7 +79,8 @@ impl Guide {
     }
 
     pub(super) fn sightings(&self) -> Option<&[Sighting]> {
-        if let Stage::Watched(sightings) | Stage::Writing(sightings) = &self.stage { Some(sightings) } else { None }
+        let (Stage::Watched(sightings) | Stage::Writing(sightings)) = &self.stage else { return None };
+        Some(sightings.as_slice()).filter(|sightings| !sightings.is_empty())
     }
 
     fn plan(&self) -> Plan {
@@ -209,10 +210,7 @@ impl Guide {
         if self.trouble.is_some() {
             return;
         }
-        let before = match self.stage {
-            Stage::Watched(_) => std::mem::replace(&mut self.stage, Stage::Writing(sightings)),
-            _ => Stage::Asking,
-        };
+        let before = std::mem::replace(&mut self.stage, Stage::Writing(sightings));
         cx.spawn(
             move || crate::run::set_up(&root, &plan),
             |guide, written, cx| match written {

@@ -33,7 +33,7 @@ pub(super) struct Board {
 }
 
 pub(super) fn needs_a_look(result: &TestResult) -> bool {
-    matches!(result.outcome, Outcome::Differs | Outcome::Error)
+    result.outcome.needs_a_look()
 }
 
 impl Board {
