@@ -65,8 +65,13 @@ fn a_failed_start_is_an_error_that_says_why() {
 fn a_subject_that_kills_its_keeper_is_an_error_and_the_run_goes_on() {
     let project = Project::shell("", "");
     project.grain("a", "kill -KILL $PPID\n").grain("b", "echo fine\n");
-    let pair = project.run("all");
-    assert_eq!([&pair["tests"][0]["outcome"], &pair["tests"][1]["outcome"]], ["error", "same"]);
+    let sandboxes = tempfile::tempdir().unwrap();
+    let output = crate::project::Output::of(
+        project.command(&["run", "all", "--format", "json"]).env("TMPDIR", sandboxes.path()),
+    );
+    let tests = &output.json()["pairs"][0]["tests"];
+    assert_eq!([&tests[0]["outcome"], &tests[1]["outcome"]], ["error", "same"]);
+    assert_eq!(std::fs::read_dir(sandboxes.path()).unwrap().count(), 0);
 }
 
 #[test]
@@ -84,6 +89,10 @@ fn the_clock_can_be_frozen() {
     project.configure("[sandbox]\nclock = '2001-02-03 04:05:06'").grain("g", "sleep 0.01; date '+%F %T'\n");
     project.expect("g", "same");
     assert_contains(&project.transcript("g"), "2001-02-03 04:05:06");
+    let record = project.path("memory");
+    project.grain("g", format!("ls /dev/shm/faketime_shm_$$ >>{}\n", record.display())).expect("g", "same");
+    let left: Vec<_> = project.read("memory").lines().map(|file| std::path::Path::new(file).exists()).collect();
+    assert_eq!(left, [false; 2]);
 }
 
 #[test]

@@ -167,7 +167,7 @@ impl Drop for Keeper {
     fn drop(&mut self) {
         let _ = rustix::net::shutdown(self.channel.get_ref().get_ref(), rustix::net::Shutdown::Both);
         let _ = self.process.wait();
-        // A confined keeper can only empty its sandbox.
-        let _ = self.sandbox.as_ref().map(std::fs::remove_dir);
+        // A confined keeper can only empty its sandbox, and one that was killed has not even done that.
+        let _ = self.sandbox.as_deref().map(super::data_dir::remove);
     }
 }

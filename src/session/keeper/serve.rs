@@ -84,9 +84,13 @@ fn answer_requests(mut exits: &UnixStream, brood: &mut Brood) -> io::Result<()> 
     }
 }
 
-/// The processes that the keeper has started and not yet reaped.
 #[derive(Default)]
-struct Brood(Vec<Pid>);
+struct Brood {
+    /// The processes that the keeper has started and not yet reaped.
+    started: Vec<Pid>,
+    /// Those that it started with a frozen clock, reaped or not.
+    frozen: Vec<Pid>,
+}
 
 impl Brood {
     fn start(&mut self, spawn: &Spawn) -> Result<Pid, String> {
@@ -94,7 +98,10 @@ impl Brood {
         let failure = |error: &dyn std::fmt::Display| format!("cannot start `{name}`: {error}");
         std::env::set_current_dir(&spawn.folder).map_err(|error| failure(&format!("its folder is gone: {error}")))?;
         let program = find_program(name, &spawn.search_path).ok_or_else(|| failure(&"it is not on the PATH"))?;
-        let started = SYSTEM.start(&program, spawn).inspect(|pid| self.0.push(*pid));
+        let started = SYSTEM.start(&program, spawn).inspect(|pid| {
+            self.started.push(*pid);
+            self.frozen.extend(spawn.env.iter().any(|(name, _)| name == "FAKETIME").then_some(pid));
+        });
         started.map_err(|error| match error.raw_os_error() {
             Some(code) => failure(&nix::errno::Errno::from_raw(code).desc()),
             None => failure(&error),
@@ -108,24 +115,37 @@ impl Brood {
                 Ok(Some((pid, status))) => {
                     let exit = status.terminating_signal().map(Exit::Signal).or(status.exit_status().map(Exit::Code));
                     exits.extend(exit.map(|exit| (pid.as_raw_pid(), exit)));
-                    self.0.retain(|started| *started != pid.as_raw_pid());
+                    self.started.retain(|started| *started != pid.as_raw_pid());
                     SYSTEM.after_exit(pid.as_raw_pid());
                 }
                 other => break other.is_err(),
             }
         };
+        if is_alone {
+            self.clear_after_faketime();
+        }
         let count = exits.len();
         let report = |((pid, exit), number)| Report::Exited { pid, exit, was_last: is_alone && number == count };
         exits.into_iter().zip(1..).map(report).collect()
     }
 
+    /// libfaketime removes its shared memory only if the first process ends by `exit`, and stumbles over what an
+    /// earlier process of the same number has left.
+    fn clear_after_faketime(&mut self) {
+        for pid in self.frozen.drain(..) {
+            for name in ["faketime_shm", "sem.faketime_sem"] {
+                let _ = std::fs::remove_file(format!("/dev/shm/{name}_{pid}"));
+            }
+        }
+    }
+
     /// Kills the children, then the orphans that they leave, and so on.
     fn kill_all(&mut self) {
         loop {
-            let children = self.0.drain(..).chain(SYSTEM.children(process::getpid().as_raw_pid()));
+            let children = self.started.drain(..).chain(SYSTEM.children(process::getpid().as_raw_pid()));
             let killed: Vec<_> = children.filter(|child| signal_group(*child, libc::SIGKILL)).collect();
             if killed.is_empty() {
-                return;
+                return self.clear_after_faketime();
             }
             for child in killed {
                 let _ = process::waitpid(process::Pid::from_raw(child), WaitOptions::empty());
