@@ -226,3 +226,10 @@ fn the_weightiest_uncovered_pairs_come_first() {
     assert_eq!(reorder(rows, &weights, 0), [[1, 1, 1], [1, 1, 0], [0, 0, 0], [1, 1, 1]]);
     assert_eq!(regenerate(&model, &weights, 0).unwrap()[..2], [[1, 1, 1], [1, 1, 0]]);
 }
+
+#[test]
+fn a_negative_value_that_needs_another_is_unreachable() {
+    let model = Model::parse("m.pict".as_ref(), "a: 1, 2, ~-1\nb: 1, 2, ~-1\n[a] <= [b];\n").unwrap();
+    let causes: Vec<_> = model.unreachable_values().into_iter().map(|problem| problem.cause).collect();
+    assert_eq!(causes, ["no row can hold b=-1, since it needs a second value that must stand alone"]);
+}

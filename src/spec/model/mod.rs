@@ -140,14 +140,22 @@ impl Model {
 
     /// The values that no row can hold, each with the constraints that rule it out.
     pub fn unreachable_values(&self) -> Vec<Problem> {
-        let mut solver = self.solver();
-        let cells = self.cells().filter(|cell| self.value(*cell).kind != Kind::Absent && !solver.allows(&[*cell]));
+        if self.constraints.is_empty() {
+            return Vec::new();
+        }
+        let mut cells: Vec<_> = self.cells().filter(|cell| self.value(*cell).kind != Kind::Absent).collect();
+        let specials = self.cells().filter(|cell| self.value(*cell).stands_alone());
+        for special in [None].into_iter().chain(specials.map(Some)) {
+            let mut solver = Solver::new(&self.sizes(), &self.formulas_around(special));
+            cells.retain(|cell| !solver.allows(&[*cell]));
+        }
         let problem = |cell: Cell| {
-            let conflict = self.listed(&self.conflict(&[cell]).unwrap_or_default());
+            let beside_another = || ", since it needs a second value that must stand alone".to_owned();
+            let conflict = self.conflict(&[cell]).map_or_else(beside_another, |conflict| self.listed(&conflict));
             let cause = format!("no row can hold {}{conflict}", self.describe(&[cell]));
             placed(Problem::new(cause), &self.factors[cell.0].location)
         };
-        cells.map(problem).collect()
+        cells.into_iter().map(problem).collect()
     }
 
     /// Constraints that together rule out `cells`, none of them needless. `None` if the cells are possible.
