@@ -53,6 +53,9 @@ impl Run {
         let (mut request, store) = self.request(&workspace)?;
         // A run that selected goes on selecting when it is resumed.
         request.strategy = Strategy { select: strategy.select || request.strategy.select, ..strategy };
+        if let Some(run) = request.resumes.as_ref().filter(|run| run.finished.is_some()) {
+            tell(&format!("Run {} has finished, so there is nothing to resume.", run.id));
+        }
         let store = Arc::new(store);
         let engine = || Engine::new(Arc::clone(&workspace), Arc::clone(&store), options.clone());
         if self.configuring.is_asked_for() && request.resumes.is_none() {

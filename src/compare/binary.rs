@@ -24,7 +24,7 @@ pub(super) fn is_binary(bytes: &[u8]) -> bool {
 }
 
 /// Whether `text` is a binary file as it is shown, judging by the offset that starts its first or second line.
-pub(super) fn is_hex(text: &[u8]) -> bool {
+pub fn is_hex(text: &[u8]) -> bool {
     let is_row = |line: &[u8]| line.get(8..10) == Some(b"  ") && line[..8].iter().all(u8::is_ascii_hexdigit);
     text.lines().take(2).any(is_row)
 }

@@ -26,6 +26,7 @@ mod tokens;
 use std::sync::Arc;
 
 pub use align::{Aligned, Line, Row, align, count_changes, emphasis};
+pub use binary::is_hex;
 use bstr::BString;
 pub use changes::Change;
 pub use divergence::first_divergence;

@@ -41,6 +41,7 @@ fn put(canvas: &mut Canvas, rest: &mut Rect, line: Line) -> Rect {
 }
 
 pub(super) fn header(canvas: &mut Canvas, area: Rect, tabs: &[&str], current: usize, targets: &mut Targets) {
+    const ON_WORKERS: &str = " on workers";
     let (theme, shared) = (canvas.theme, canvas.shared);
     canvas.clear(area, theme.bar);
     let mut rest = padded(area);
@@ -56,8 +57,13 @@ pub(super) fn header(canvas: &mut Canvas, area: Rect, tabs: &[&str], current: us
         targets.push((put(canvas, &mut rest, line), Target::Tab(tab)));
     }
     let pair = shared.pair.iter().map(|(old, new)| format!("  {} → {}", visible(old), visible(new)));
-    let place = Span::styled(if shared.workers.is_some() { " on workers" } else { "" }, theme.running);
-    let mut pair = Line::from(vec![Span::styled(pair.collect::<String>(), theme.heading), place]);
+    let pair = Span::styled(pair.collect::<String>(), theme.heading);
+    let place = match shared.workers {
+        Some(_) if pair.width() + ON_WORKERS.len() > usize::from(rest.width) => " NATS",
+        Some(_) => ON_WORKERS,
+        None => "",
+    };
+    let mut pair = Line::from(vec![pair, Span::styled(place, theme.running)]);
     let count = shared.problems().count();
     let problems =
         (count > 0).then(|| format!("{} {}", shared.keymap.label("global.problems"), counted(count, "problem")));

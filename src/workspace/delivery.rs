@@ -24,7 +24,8 @@ pub struct Delivery {
     file: Option<WrittenFile>,
     /// By version, the options that it does not have.
     missing: BTreeMap<String, Vec<String>>,
-    location: Location,
+    /// Of `model`, and of `missing`.
+    locations: [Location; 2],
 }
 
 pub(super) fn read(root: &Path, section: &mut Section, has_server: bool) -> Option<Delivery> {
@@ -42,8 +43,9 @@ pub(super) fn read(root: &Path, section: &mut Section, has_server: bool) -> Opti
     });
     let missing =
         section.entries("missing", |version, options| Ok((version.to_owned(), options))).into_iter().collect();
-    let (model, location) = (section.require("model").get("model")?, section.location("model"));
-    Some(Delivery { model, client_args, server_args, env, file: file.flatten(), missing, location })
+    let (model, locations) =
+        (section.require("model").get("model")?, ["model", "missing"].map(|key| section.location(key)));
+    Some(Delivery { model, client_args, server_args, env, file: file.flatten(), missing, locations })
 }
 
 fn place(written: String) -> Result<(String, bool), Problem> {
@@ -100,9 +102,9 @@ impl Delivery {
         let unknown = unknown.map(|option| Problem::unknown("option", option, options.iter().copied()));
         let listed = || versions.iter().map(|version| version.name.as_str());
         let unlisted = self.missing.keys().filter(|name| listed().all(|listed| listed != *name));
-        let problems =
-            unused.chain(reserved).chain(unknown).chain(unlisted.map(|it| Problem::unknown("version", it, listed())));
-        Trouble::unless_empty(problems.map(|problem| problem.at(self.location.clone())).collect())
+        let of_missing = unknown.chain(unlisted.map(|it| Problem::unknown("version", it, listed())));
+        let of_model = unused.chain(reserved).map(|problem| problem.at(self.locations[0].clone()));
+        Trouble::unless_empty(of_model.chain(of_missing.map(|problem| problem.at(self.locations[1].clone()))).collect())
     }
 
     /// How to run `version` in `configuration`, less the options that it does not have. Values stay text.

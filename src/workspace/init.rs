@@ -204,7 +204,8 @@ impl Plan {
             };
             let (folder, name) = tool.rsplit_once('/').filter(|_| tool.contains(VERSION)).ok_or_else(absent)?;
             if !main.is_empty() && file_name(&words(main)?[0]) != name {
-                return Err(absent().hint("a tool needs the same name in both versions"));
+                return Err(Problem::new(format!("the grains will call `{main}`, but `{typed}` has another name"))
+                    .hint("give two folders that each hold the tool under that name"));
             }
             let path = quoted(&format!("{folder}:/usr/local/bin:/usr/bin:/bin"));
             return Ok(Commands {

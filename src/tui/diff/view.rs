@@ -6,7 +6,7 @@ use ratatui::widgets::{Block, Borders};
 
 use super::sheet::Sheet;
 use super::{Pane, Viewer};
-use crate::compare::{FileForm, Lens};
+use crate::compare::{FileForm, Lens, is_hex};
 use crate::model::text::{shortened, visible};
 use crate::tui::Canvas;
 
@@ -51,12 +51,14 @@ impl Viewer {
     }
 
     fn manner_of(&self, sheet: &Sheet) -> Option<&'static str> {
+        let shows_hex = || sheet.document.sections.iter().any(|section| is_hex(&section.old) || is_hex(&section.new));
         match (sheet.pane, self.manner.lens, self.manner.form) {
             _ if sheet.panes.is_empty() => None,
             (Pane::Output, Lens::Raw, _) => Some("raw bytes"),
             (Pane::Output, Lens::Masked, _) if sheet.case.versions.len() > 1 => Some("masked"),
             (Pane::Output, ..) => Some("unmasked"),
             (Pane::Data, ..) if sheet.masked.is_some() => Some("as compared"),
+            (Pane::Data, _, None | Some(FileForm::View)) if shows_hex() => Some("hex, with no view"),
             (Pane::Data, _, None | Some(FileForm::View)) => Some("view"),
             (Pane::Data, _, Some(FileForm::Text)) => Some("text"),
             (Pane::Data, _, Some(FileForm::Hex)) => Some("hex"),
