@@ -186,6 +186,19 @@ fn a_verdict_is_taken_back_whether_it_was_on_the_test_or_on_one_configuration() 
 }
 
 #[test]
+fn a_verdict_on_a_test_replaces_an_earlier_one_on_one_of_its_configurations() {
+    let project = lamps();
+    let one = ["name", "--set", "power=on,level=2,shade=red"];
+    let labelled = run(&project, &one).0["pairs"][0]["tests"][0]["name"].to_string();
+    assert_eq!(project.gristmill(&["verdict", "intended", "name"]).code, 0);
+    project.write("verdicts.toml", project.read("verdicts.toml").replace("\"name.gr\"", &labelled));
+    assert_contains(&project.read("verdicts.toml"), "name.gr @");
+    run(&project, &["name"]);
+    assert_eq!(project.gristmill(&["verdict", "regression", "name"]).code, 0);
+    assert_eq!(run(&project, &one).1, 1);
+}
+
+#[test]
 fn a_verdict_on_a_stopped_run_does_not_reach_the_configurations_that_never_ran() {
     let project = lamps();
     run(&project, &["name", "--sample", "pairwise"]);

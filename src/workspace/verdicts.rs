@@ -71,9 +71,12 @@ impl Verdicts {
 
     /// Plans to add `decisions`, in place of whatever covered the same changes.
     pub fn decide(&self, workspace: &Workspace, summary: String, decisions: &[Decision]) -> Result<Edit> {
-        let mut edit = Edit::new(summary);
+        let (mut edit, mut covered) = (Edit::new(summary), Covered::new());
+        for (test, changes) in decisions.iter().flat_map(|decision| &decision.tests) {
+            covered.entry(test.clone()).or_default().extend(changes);
+        }
         self.change(workspace, &mut edit, |blocks| {
-            decisions.iter().for_each(|decision| self.uncover(blocks, &decision.tests));
+            self.uncover(blocks, &covered);
             for decision in decisions {
                 let mut names =
                     (0..).map(|attempt| Fingerprint::of(&(&decision.tests, attempt)).to_string()[..8].to_owned());
@@ -114,13 +117,19 @@ impl Verdicts {
         })
     }
 
+    /// A name with no configuration stands for the test in every one.
     fn uncover(&self, blocks: &mut Table, changes: &Covered) {
-        for (test, fingerprints) in changes {
-            for index in self.by_test.get(test).into_iter().flatten() {
+        for (test, indexes) in &self.by_test {
+            let names = [test.as_str(), unlabelled(test).0];
+            let fingerprints: BTreeSet<&Fingerprint> =
+                names.iter().filter_map(|name| changes.get(*name)).flatten().collect();
+            for index in indexes.iter().filter(|_| !fingerprints.is_empty()) {
                 let Some(tests) = blocks[&self.decisions[*index].0][TESTS].as_table_like_mut() else { continue };
                 let Some(list) = tests.get_mut(test).and_then(Item::as_array_mut) else { continue };
                 list.retain(|it| {
-                    it.as_str().and_then(|it| it.parse().ok()).is_none_or(|it| !fingerprints.contains(&it))
+                    it.as_str()
+                        .and_then(|it| it.parse::<Fingerprint>().ok())
+                        .is_none_or(|it| !fingerprints.contains(&it))
                 });
                 list.fmt();
                 if list.is_empty() {
