@@ -122,12 +122,19 @@ fn read(root: &Path, file: &Path) -> Result<Option<Content>> {
     Ok(Some(Content { bytes: fs::read(&path).cannot("read", file)?, permissions: Some(metadata.permissions()) }))
 }
 
+const OUTSIDE: &str = "outside Gristmill";
+
+/// Whether an edit failed because its file was changed or deleted by something else.
+pub fn is_conflict(problem: &Problem) -> bool {
+    problem.cause.ends_with(OUTSIDE)
+}
+
 fn conflict(file: &Path, was_there: bool, is_there: bool) -> Problem {
     let file = file.display();
     match (was_there, is_there) {
         (false, _) => Problem::new(format!("{file} already exists")).hint("nothing was overwritten"),
-        (true, false) => Problem::new(format!("{file} was deleted outside Gristmill")).hint("nothing was changed"),
-        (true, true) => Problem::new(format!("{file} was changed outside Gristmill")).hint("nothing was overwritten"),
+        (true, false) => Problem::new(format!("{file} was deleted {OUTSIDE}")).hint("nothing was changed"),
+        (true, true) => Problem::new(format!("{file} was changed {OUTSIDE}")).hint("nothing was overwritten"),
     }
 }
 

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 pub use compose::{Composition, Grouping};
 pub use config::Config;
 pub use delivery::Delivery;
-pub use edit::Edit;
+pub use edit::{Edit, is_conflict};
 pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{read_text, save};
 pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters};

@@ -130,7 +130,7 @@ impl SpecEditor {
                 trouble
                     .0
                     .iter_mut()
-                    .filter(|it| it.cause.contains("outside Gristmill"))
+                    .filter(|it| crate::workspace::is_conflict(it))
                     .for_each(|it| it.hint = Some(hint.clone()));
                 cx.fail(trouble);
             }
