@@ -65,7 +65,8 @@ fn compare(project: &Project, pair: [&str; 2], dialogue: &Dialogue) -> Cost {
     // This also builds the versions, which is left out on both sides.
     project.gristmill(&["run", "all", "--versions", &versions]);
     let (peer, grains) = (Peer::after_run(project, pair, dialogue), many_grains(project));
-    let workers = peer.best_workers(&grains[..TESTS / 20]);
+    // With fewer tests than this, chance picks the number.
+    let workers = peer.best_workers(&grains[..TESTS / 4]);
     let run = || project.command(&["run", "many/*", "--versions", &versions]);
 
     // The three take turns, so that a machine whose speed drifts treats them alike.
