@@ -41,12 +41,12 @@ impl Invocation {
         })
     }
 
-    /// The workspace, whatever is wrong with its files.
     /// A file that a command which needs no workspace was given. A relative name starts at `-C`.
     pub fn read(&self, file: &Path) -> Result<String> {
         crate::workspace::read_text(self.folder.as_deref().unwrap_or(Path::new("")), file)
     }
 
+    /// The workspace, whatever is wrong with its files.
     pub fn workspace(&self) -> Result<Arc<Workspace>> {
         Workspace::load(&self.root()?).map(Arc::new)
     }

@@ -56,7 +56,6 @@ impl Report {
                 None => report::text::summary(out, &report),
             },
         )?;
-        // A run that was cut short never passes.
         Ok(if dossier.has_damage() { Status::Trouble } else { report.status() })
     }
 }

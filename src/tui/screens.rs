@@ -8,7 +8,6 @@ use super::editor::Editor;
 use super::global::Global;
 use super::hunt::HuntScreen;
 use super::init::{Guide, Welcome};
-
 use super::overlay::{Confirm, Help, Picker, Problems, Prompt};
 use super::record::{Recorder, Saved};
 use super::run::{Launcher, RunTab, Why};

@@ -84,7 +84,6 @@ impl Workbench {
             is_loaded: false,
             pair: None,
             workers: None,
-
             theme: settings.theme().clone(),
             keymap: settings.keymap.clone(),
             own_problems: Vec::new(),

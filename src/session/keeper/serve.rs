@@ -129,14 +129,8 @@ impl Brood {
         exits.into_iter().zip(1..).map(report).collect()
     }
 
-    /// libfaketime removes its shared memory only if the first process ends by `exit`, and stumbles over what an
-    /// earlier process of the same number has left.
     fn clear_after_faketime(&mut self) {
-        for pid in self.frozen.drain(..) {
-            for name in ["faketime_shm", "sem.faketime_sem"] {
-                let _ = std::fs::remove_file(format!("/dev/shm/{name}_{pid}"));
-            }
-        }
+        self.frozen.drain(..).for_each(|pid| SYSTEM.clear_after_faketime(pid));
     }
 
     /// Kills the children, then the orphans that they leave, and so on.

@@ -148,6 +148,9 @@ pub(super) trait System: Sync {
         let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(pid), Signal::SIGKILL);
     }
 
+    /// libfaketime removes its shared memory only if the first process, `pid`, ends by `exit`.
+    fn clear_after_faketime(&self, _pid: Pid) {}
+
     /// The children of `pid`, as far as they can be listed.
     fn children(&self, _pid: Pid) -> Vec<Pid> {
         Vec::new()

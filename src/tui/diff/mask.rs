@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
-
 use ratatui::text::{Line, Span};
 use ratatui_textarea::CursorMove;
 use tokio_util::sync::CancellationToken;

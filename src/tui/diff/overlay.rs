@@ -5,7 +5,6 @@ use ratatui::text::Line;
 
 use super::{Case, Host, MaskEditor, Viewer, ViewerActions};
 use crate::store::RunId;
-
 use crate::tui::{Action, Canvas, Cx, Event, Screen};
 
 pub(in crate::tui) struct Diff {

@@ -4,7 +4,6 @@ mod actions;
 mod answer;
 mod docket;
 mod inquiry;
-
 mod sharing;
 mod view;
 
@@ -14,7 +13,6 @@ use ratatui::layout::Rect;
 
 use self::docket::{Docket, Entry};
 pub(super) use self::inquiry::Inquiry;
-
 use super::diff::{Case, Host, Viewer};
 use super::widget::List;
 use super::{Action, Canvas, Cx, Event, Motion, Screen};

@@ -74,6 +74,12 @@ impl System for Linux {
     /// What it left behind has become the keeper's.
     fn after_exit(&self, _pid: Pid) {}
 
+    fn clear_after_faketime(&self, pid: Pid) {
+        for name in ["faketime_shm", "sem.faketime_sem"] {
+            let _ = std::fs::remove_file(format!("/dev/shm/{name}_{pid}"));
+        }
+    }
+
     fn children(&self, pid: Pid) -> Vec<Pid> {
         processes::children(pid)
     }
