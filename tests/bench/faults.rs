@@ -26,8 +26,14 @@ pub fn kills() {
             assert!(killed.elapsed() < Duration::from_secs(10), "a subject outlived Gristmill");
             std::thread::yield_now();
         }
-        let (stored, code) = project.json(&["diff", "*"]);
-        assert!(code <= 1 || stored["problems"][0]["cause"] == "this run has no test `*`", "{stored:#}");
+        let shown = project.gristmill(&["diff", "*", "--format", "json"]);
+        let stored = shown.json();
+        if stored["problems"][0]["cause"] != "this run has no test `*`" {
+            // An unfinished run is trouble in itself. A result that is not whole would be named as well.
+            let code = if stored["finished"].is_null() { 2 } else { 1 };
+            assert_eq!((shown.code, shown.stderr.as_str()), (code, ""), "{stored:#}");
+            assert_eq!(stored["pairs"][0]["counts"]["error"], 0, "{stored:#}");
+        }
         if stored["finished"].is_null() {
             resumed += 1;
             kept += stored["pairs"][0]["tests"].as_array().map_or(0, Vec::len);
