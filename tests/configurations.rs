@@ -193,6 +193,9 @@ fn a_verdict_on_a_test_replaces_an_earlier_one_on_one_of_its_configurations() {
     assert_eq!(project.gristmill(&["verdict", "intended", "name"]).code, 0);
     project.write("verdicts.toml", project.read("verdicts.toml").replace("\"name.gr\"", &labelled));
     assert_contains(&project.read("verdicts.toml"), "name.gr @");
+    run(&project, &["name", "--set", "power=off,level=1,shade=red"]);
+    project.gristmill(&["verdict", "clear", "name"]);
+    assert_eq!(run(&project, &one).1, 0, "clearing in another configuration leaves it");
     run(&project, &["name"]);
     assert_eq!(project.gristmill(&["verdict", "regression", "name"]).code, 0);
     assert_eq!(run(&project, &one).1, 1);

@@ -75,8 +75,15 @@ impl Verdicts {
         for (test, changes) in decisions.iter().flat_map(|decision| &decision.tests) {
             covered.entry(test.clone()).or_default().extend(changes);
         }
+        // A verdict on a test in one configuration would outrank the new one on the test.
+        let in_configurations = self
+            .by_test
+            .keys()
+            .filter_map(|name| Some((name.clone(), covered.get(unlabelled(name).0)?.clone())))
+            .collect();
         self.change(workspace, &mut edit, |blocks| {
             self.uncover(blocks, &covered);
+            self.uncover(blocks, &in_configurations);
             for decision in decisions {
                 let mut names =
                     (0..).map(|attempt| Fingerprint::of(&(&decision.tests, attempt)).to_string()[..8].to_owned());
@@ -117,19 +124,13 @@ impl Verdicts {
         })
     }
 
-    /// A name with no configuration stands for the test in every one.
     fn uncover(&self, blocks: &mut Table, changes: &Covered) {
-        for (test, indexes) in &self.by_test {
-            let names = [test.as_str(), unlabelled(test).0];
-            let fingerprints: BTreeSet<&Fingerprint> =
-                names.iter().filter_map(|name| changes.get(*name)).flatten().collect();
-            for index in indexes.iter().filter(|_| !fingerprints.is_empty()) {
+        for (test, fingerprints) in changes {
+            for index in self.by_test.get(test).into_iter().flatten() {
                 let Some(tests) = blocks[&self.decisions[*index].0][TESTS].as_table_like_mut() else { continue };
                 let Some(list) = tests.get_mut(test).and_then(Item::as_array_mut) else { continue };
                 list.retain(|it| {
-                    it.as_str()
-                        .and_then(|it| it.parse::<Fingerprint>().ok())
-                        .is_none_or(|it| !fingerprints.contains(&it))
+                    it.as_str().and_then(|it| it.parse().ok()).is_none_or(|it| !fingerprints.contains(&it))
                 });
                 list.fmt();
                 if list.is_empty() {
