@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use similar::{Algorithm, DiffTag};
 
-use super::tokens::{lines, offsets, shared_ends, tokens};
+use super::tokens::{lines, offsets, shared_ends, shared_start, tokens};
 use crate::model::text;
 
 /// After this long a diff settles for large blocks.
@@ -63,7 +63,7 @@ fn by_windows<T: Hash + Ord>(old: &[T], new: &[T], deadline: Instant) -> Vec<Blo
             None => window *= 4,
             Some((removed, added)) => {
                 (at, with) = (at + removed.end, with + added.end);
-                let equal = old[at..].iter().zip(&new[with..]).take_while(|(old, new)| old == new).count();
+                let equal = shared_start(&old[at..], &new[with..]);
                 (at, with, window) = (at + equal, with + equal, FIRST_WINDOW);
             }
         }
@@ -121,10 +121,10 @@ impl Aligned {
         changes.map(|(rows, (removed, added))| (rows.clone(), [removed.len(), added.len()]))
     }
 
-    /// The bytes of each change, in the old text and in the new.
-    pub(super) fn changed_bytes(&self) -> impl Iterator<Item = [Range<usize>; 2]> {
-        let bytes = |side: usize, lines: &Range<usize>| self.offsets[side][lines.start]..self.offsets[side][lines.end];
-        self.changes[..self.changes.len() - 1].iter().map(move |(_, (old, new))| [bytes(0, old), bytes(1, new)])
+    /// For each change and each text, the offset of each changed line and then of their end.
+    pub(super) fn changed_offsets(&self) -> impl Iterator<Item = [&[usize]; 2]> {
+        let of = |side: usize, lines: &Range<usize>| &self.offsets[side][lines.start..=lines.end];
+        self.changes[..self.changes.len() - 1].iter().map(move |(_, (old, new))| [of(0, old), of(1, new)])
     }
 
     pub fn row(&self, row: usize) -> Row {
@@ -177,7 +177,7 @@ pub(super) fn first_change(old: &[u8], new: &[u8]) -> String {
     use bstr::ByteSlice;
     const LEAD: usize = 24;
     const LINES_AHEAD: usize = 32;
-    let shared = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let shared = shared_start(old, new);
     let line_start = old[..shared].rfind_byte(b'\n').map_or(0, |newline| newline + 1);
     let word_start = |from: usize| old[from..shared].find_byte(b' ').map_or(shared, |space| from + space + 1);
     let [old_next, new_next] =

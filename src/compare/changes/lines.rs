@@ -8,7 +8,6 @@ use bstr::ByteSlice;
 use super::pattern::{Input, Likeness, is_one_value, is_value, words};
 use super::{Piece, excerpt, frame};
 use crate::compare::binary::is_hex;
-use crate::compare::tokens::{lines, offsets};
 use crate::compare::{Part, Section, align, emphasis};
 use crate::model::Severity;
 
@@ -29,14 +28,11 @@ impl Block {
 }
 
 fn blocks(section: &Section) -> Vec<Block> {
-    let lines_in = |text: &[u8], bytes: Range<usize>| {
-        offsets(bytes.start, &lines(&text[bytes])).windows(2).map(|line| line[0]..line[1]).collect()
+    let block = |sides: [&[usize]; 2]| Block {
+        start: sides.map(|offsets| offsets[0]),
+        lines: sides.map(|offsets| offsets.windows(2).map(|line| line[0]..line[1]).collect()),
     };
-    let block = |[old, new]: [Range<usize>; 2]| Block {
-        start: [old.start, new.start],
-        lines: [lines_in(&section.old, old), lines_in(&section.new, new)],
-    };
-    align(&section.old, &section.new).changed_bytes().map(block).collect()
+    align(&section.old, &section.new).changed_offsets().map(block).collect()
 }
 
 /// All the changes in `section`.
