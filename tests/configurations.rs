@@ -18,7 +18,9 @@ use serde_json::{Value, json};
 
 fn sample(files: &[(&str, &str)], arguments: &[&str]) -> Output {
     let project = Project::empty();
-    files.iter().for_each(|(name, text)| _ = project.write(name, text));
+    for (name, text) in files {
+        project.write(name, text);
+    }
     Output::of(project.command(&["sample", files[0].0]).args(arguments).current_dir(project.root()))
 }
 
@@ -30,7 +32,9 @@ fn a_sample_is_a_table_with_aliases_in_turn_and_required_rows_first() {
     let output = sample(&files, &["--require", "rows.tsv", "--steps", "500"]);
     let lines: Vec<_> = output.stdout.lines().collect();
     assert_eq!((output.code, &lines[..2]), (0, &["fs\tsize\tzip", "ntfs\t500\ton"][..]), "{}", output.stderr);
-    ["\nfat\t", "\nvfat\t", "\t~-1\t"].iter().for_each(|wanted| assert_contains(&output.stdout, wanted));
+    for wanted in ["\nfat\t", "\nvfat\t", "\t~-1\t"] {
+        assert_contains(&output.stdout, wanted);
+    }
     assert!(!lines.iter().any(|line| line.contains("fat") && line.ends_with("on")));
     assert_contains(&output.stderr, "7 rows, verified at strength 2");
 }
@@ -49,7 +53,9 @@ fn a_seed_picks_the_rows_and_the_control_has_as_many() {
 fn constraints_in_conflict_are_named_and_no_others() {
     let model = "a: 1, 2\nb: 1, 2\nc: 1, 2\n[a] = 1;\n[c] = 2;\nIF [a] = 1 THEN [b] = 2;\n[b] < 2;\n";
     let output = sample(&[("m.pict", model)], &[]);
-    ["line 4: [a] = 1;", "line 6: IF", "line 7: [b] < 2;"].iter().for_each(|it| assert_contains(&output.stderr, it));
+    for it in ["line 4: [a] = 1;", "line 6: IF", "line 7: [b] < 2;"] {
+        assert_contains(&output.stderr, it);
+    }
     assert_eq!((output.code, output.stderr.contains("line 5"), output.stdout.as_str()), (2, false, ""));
 }
 
@@ -91,7 +97,9 @@ fn a_bad_model_or_row_is_refused_at_its_line() {
         assert_eq!(output.code, 2);
     }
     let output = sample(&[("m.pict", DISKS), ("rows.tsv", "fs\tzip\nfat\ton\n")], &["--require", "rows.tsv"]);
-    ["rows.tsv:2", "line 4: IF [fs]"].iter().for_each(|wanted| assert_contains(&output.stderr, wanted));
+    for wanted in ["rows.tsv:2", "line 4: IF [fs]"] {
+        assert_contains(&output.stderr, wanted);
+    }
 }
 
 const LAMPS: &str = "power: off, on (9)\nlevel: 0, 1, 2 (5)\nshade: red, blue\n";
@@ -250,9 +258,9 @@ fn the_cache_keeps_configurations_apart_and_serves_each_again() {
     let project = lamps();
     let count = "echo \"$L_power\" >> \"$(dirname \"$0\")/../sessions\"";
     project.write("old/lib.sh", count).write("new/lib.sh", "").grain("idle", "true\n");
-    ["power=on", "power=off", "power=on"]
-        .into_iter()
-        .for_each(|setting| assert_eq!(run(&project, &["idle", "--set", setting]).1, 0));
+    for setting in ["power=on", "power=off", "power=on"] {
+        assert_eq!(run(&project, &["idle", "--set", setting]).1, 0);
+    }
     assert_eq!(project.read("sessions"), "on\noff\n");
 }
 
@@ -341,7 +349,9 @@ fn a_study_compares_the_samples_and_the_orders() {
 
     project.write("studies/bad.toml", "configurations = true\nrepeats = 2");
     let refusal = project.gristmill(&["study", "bad"]).stderr;
-    ["bad.toml:2", "has no `repeats`"].iter().for_each(|wanted| assert_contains(&refusal, wanted));
+    for wanted in ["bad.toml:2", "has no `repeats`"] {
+        assert_contains(&refusal, wanted);
+    }
 }
 
 #[test]

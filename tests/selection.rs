@@ -283,7 +283,9 @@ fn a_study_measures_pairs_and_patches_and_takes_up_what_it_has() {
 
     project.write("studies/small.toml", design.replace("'safe'", "'save'").replace("[1, 4]", "[0]"));
     let refused = project.gristmill(&["study", "small"]).stderr;
-    ["studies/small.toml:2", "did you mean `safe`?"].iter().for_each(|wanted| assert_contains(&refused, wanted));
+    for wanted in ["studies/small.toml:2", "did you mean `safe`?"] {
+        assert_contains(&refused, wanted);
+    }
 }
 
 #[test]
@@ -313,9 +315,9 @@ fn the_universe_tab_shows_what_a_grain_reaches_and_what_reaches_a_function() {
     assert_snapshot!("functions", pictures(workbench.press("F")));
     assert_snapshot!("reaching", pictures(workbench.write("name").press("enter")));
     let screen = workbench.press("down enter").screen(160, 48);
-    ["╭ n1.gr", "Covers  2 functions and ", "Reaches name  and 1 that"]
-        .iter()
-        .for_each(|it| assert_contains(&screen, it));
+    for it in ["╭ n1.gr", "Covers  2 functions and ", "Reaches name  and 1 that"] {
+        assert_contains(&screen, it);
+    }
 }
 
 #[test]

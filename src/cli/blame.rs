@@ -44,7 +44,9 @@ impl Blame {
             || serde_json::json!({"groups": shown().map(|group| json::group(&report, group)).collect::<Vec<_>>()}),
             |out| shown().try_for_each(|group| groups::line(out, &report, group)),
         )?;
-        traced.iter().for_each(|trouble| tell(&crate::report::render_trouble(trouble)));
+        if let Some(trouble) = &traced {
+            tell(&crate::report::render_trouble(trouble));
+        }
         Ok(if traced.is_some() { Status::Trouble } else { Status::Clean })
     }
 }

@@ -39,9 +39,10 @@ impl Groups {
                 described["differences"] = sections.iter().map(json::section).collect();
                 described
             };
-            document["groups"] = match opened.is_empty() {
-                true => report.groups.iter().map(|group| json::group(&report, group)).collect(),
-                false => opened.iter().map(described).collect(),
+            document["groups"] = if opened.is_empty() {
+                report.groups.iter().map(|group| json::group(&report, group)).collect()
+            } else {
+                opened.iter().map(described).collect()
             };
             document
         };

@@ -56,9 +56,10 @@ impl Mask {
                 let mark = if effect.hidden.contains(test) { "✗" } else { " " };
                 writeln!(out, "{mark} {}  {}", visible(test), shortened(&texts(hidden).join(", "), 100))?;
             }
-            match self.save {
-                true => writeln!(out, "Added it to {CONFIG_FILE}."),
-                false => writeln!(out, "Nothing was saved. `--save` adds it to {CONFIG_FILE}."),
+            if self.save {
+                writeln!(out, "Added it to {CONFIG_FILE}.")
+            } else {
+                writeln!(out, "Nothing was saved. `--save` adds it to {CONFIG_FILE}.")
             }
         })?;
         Ok(Status::Clean)

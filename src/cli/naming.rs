@@ -26,13 +26,11 @@ pub(super) fn select<'a>(results: &'a [TestResult], selector: &str) -> Result<Ve
     let globs = Globs::new(vec![selector.to_owned()]).unwrap_or_default();
     let is_picked = |result: &&TestResult| if has_named { is_named(result) } else { globs.matches(result.test_name()) };
     let (picked, others): (Vec<_>, Vec<_>) = results.iter().partition(is_picked);
-    match picked.is_empty() {
-        true => {
-            let unknown = Problem::unknown("test", selector, others.iter().map(|result| result.name.as_str()));
-            Err(Problem { cause: format!("this run has no test `{selector}`"), ..unknown }.into())
-        }
-        false => Ok(picked),
+    if picked.is_empty() {
+        let unknown = Problem::unknown("test", selector, others.iter().map(|result| result.name.as_str()));
+        return Err(Problem { cause: format!("this run has no test `{selector}`"), ..unknown }.into());
     }
+    Ok(picked)
 }
 
 /// The numbered groups, or else all, cut down to the selected tests if any are.

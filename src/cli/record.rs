@@ -160,9 +160,11 @@ impl Record {
                 },
                 () = std::future::ready(()), if ended.is_some() => break,
                 result = &mut session => ended = Some(result),
-                is_ctrl_c = interrupts.next_is_ctrl_c() => match is_ctrl_c && is_by_hand && is_reading {
-                    true => order = Some(Key::named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from)),
-                    false => return Ok(Status::Interrupted),
+                is_ctrl_c = interrupts.next_is_ctrl_c() => {
+                    if !(is_ctrl_c && is_by_hand && is_reading) {
+                        return Ok(Status::Interrupted);
+                    }
+                    order = Some(Key::named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
                 },
                 line = lines.recv(), if is_reading => match line {
                     Some(line) => {
@@ -178,7 +180,9 @@ impl Record {
             match order {
                 Some(Ok(order)) => {
                     unanswered += usize::from(matches!(order, Order::Send(_)));
-                    orders.iter().for_each(|orders| drop(orders.send(order.clone())));
+                    if let Some(orders) = &orders {
+                        drop(orders.send(order.clone()));
+                    }
                 }
                 Some(Err(trouble)) if is_by_hand => tell(&report::render_trouble(&trouble)),
                 Some(Err(trouble)) => (is_reading, refused) = (false, Some(trouble)),

@@ -52,7 +52,9 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub(super) fn warn_of_unreachable(model: &Model) -> Vec<Problem> {
     let warnings = model.unreachable_values();
-    warnings.iter().for_each(|warning| tell(&format!("warning: {}", visible_lines(warning.to_string()))));
+    for warning in &warnings {
+        tell(&format!("warning: {}", visible_lines(warning.to_string())));
+    }
     warnings
 }
 

@@ -44,12 +44,11 @@ impl Search {
         let workspace = invocation.workspace()?;
         let store = Arc::new(Store::open(&workspace.state_folder())?);
         let engine = Engine::new(Arc::clone(&workspace), Arc::clone(&store), self.options())?;
-        let (targets, versions) = match self.group.is_empty() {
-            true => {
-                let targets = tests.iter().map(|name| self.of_test(&workspace, &store, name));
-                (targets.collect::<Result<_>>()?, last_pair(&workspace))
-            }
-            false => self.of_groups(&workspace, &Report::load(&workspace, &store, self.run)?, tests)?,
+        let (targets, versions) = if self.group.is_empty() {
+            let targets = tests.iter().map(|name| self.of_test(&workspace, &store, name));
+            (targets.collect::<Result<_>>()?, last_pair(&workspace))
+        } else {
+            self.of_groups(&workspace, &Report::load(&workspace, &store, self.run)?, tests)?
         };
         let versions = versions_or(&self.versions, versions);
         let subjects = Request::of_tests(&workspace, "", Ok(Vec::new()), &versions)?.subjects;

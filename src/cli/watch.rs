@@ -34,7 +34,9 @@ pub(super) async fn watch(
     loop {
         let round = tokio::task::block_in_place(|| watch.round(&store));
         let news = round.as_ref().map_or_else(|trouble| Some(render_trouble(trouble)), |it| it.news().map(visible));
-        news.iter().for_each(|news| tell(news));
+        if let Some(news) = &news {
+            tell(news);
+        }
         has_news |= news.is_some();
         match round {
             Ok(Round::Run { workspace, request, .. }) => {

@@ -150,7 +150,9 @@ impl Graph {
             let [from, to] = arc.ends();
             surplus[from] = surplus[from].wrapping_sub(count);
             surplus[to] = surplus[to].wrapping_add(count);
-            [arc.from, arc.to].into_iter().for_each(|block| was_run[block] |= count > 0);
+            for block in [arc.from, arc.to] {
+                was_run[block] |= count > 0;
+            }
         };
         for arc in &self.counted {
             let count = i64::from(counters.word()?) | i64::from(counters.word()?) << 32;
@@ -224,7 +226,7 @@ impl Notes {
                 (FUNCTION, _) if record.rest.is_empty() => function = None,
                 (FUNCTION, _) => function = Some(identity(&mut record)?),
                 (ARC_COUNTS, Some(identity)) if !record.rest.is_empty() => {
-                    unit.graphs.get(&identity).ok_or(NO_NOTES)?.mark(record, coverage)?
+                    unit.graphs.get(&identity).ok_or(NO_NOTES)?.mark(record, coverage)?;
                 }
                 _ => {}
             }

@@ -158,7 +158,9 @@ fn additional(sets: &[&FixedBitSet], costs: &[f64]) -> Vec<usize> {
 /// The fewest of `sets` that cover what all do, in order, and whether it is proved that no fewer can.
 pub fn minimize(sets: &[&FixedBitSet]) -> (Vec<usize>, bool) {
     let mut all = FixedBitSet::new();
-    sets.iter().for_each(|set| all.union_with(set));
+    for set in sets {
+        all.union_with(set);
+    }
     let mut holders = vec![0_usize; all.len()];
     sets.iter().flat_map(|set| set.ones()).for_each(|bit| holders[bit] += 1);
     let mut rarest_first: Vec<_> = all.ones().collect();

@@ -158,10 +158,7 @@ impl<'a> Program<'a> {
 
     fn changed(&self, place: Place, cause: &Cause) -> Option<ChangedFunction> {
         let (item, bits, file) = (self.item(place), self.bits(place), self.files[place.0].path.to_owned());
-        let name = match item.is_function() {
-            true => item.name.clone(),
-            false => self.map.functions[*bits.first()?].name.clone(),
-        };
+        let name = if item.is_function() { item.name.clone() } else { self.map.functions[*bits.first()?].name.clone() };
         Some(ChangedFunction { name, file, line: *item.lines.start(), cause: cause.clone(), bits })
     }
 
@@ -266,7 +263,7 @@ impl<'a> Program<'a> {
             Kind::Opaque(_) => {}
             _ if !item.parses => self.impact.unexplained.push(format!("{title} changed, and does not parse")),
             Kind::Variable if !item.defines.iter().any(is_used) => {
-                self.impact.unexplained.push(format!("{title} changed, and only code from elsewhere can be using it"))
+                self.impact.unexplained.push(format!("{title} changed, and only code from elsewhere can be using it"));
             }
             Kind::Function { rivals, .. } if comes_or_goes => self.send(file, item, rivals, &title),
             Kind::Import(names) => {
@@ -353,7 +350,9 @@ impl<'a> Program<'a> {
                 }
                 _ => Vec::new(),
             };
-            places.into_iter().for_each(|place| self.touch(place, Cause::Depends(origin.clone())));
+            for place in places {
+                self.touch(place, Cause::Depends(origin.clone()));
+            }
         }
     }
 }

@@ -91,9 +91,12 @@ impl Lab {
 
     fn test_of(&self, moves: &[Move]) -> Test {
         let timeout = Some(PATIENCE.min(self.subjects[0].setup.recipe.client.timeout));
-        let step = |it: &Move| match it.is_hurried && it.step.grain.timeout.is_none() {
-            true => Step { grain: Arc::new(Grain { timeout, ..Grain::clone(&it.step.grain) }), ..it.step.clone() },
-            false => it.step.clone(),
+        let step = |it: &Move| {
+            if it.is_hurried && it.step.grain.timeout.is_none() {
+                Step { grain: Arc::new(Grain { timeout, ..Grain::clone(&it.step.grain) }), ..it.step.clone() }
+            } else {
+                it.step.clone()
+            }
         };
         Test { name: String::new(), steps: moves.iter().map(step).collect() }
     }

@@ -96,7 +96,9 @@ impl<'a> Search<'a> {
             self.report(Phase::Searching);
             let round = self.try_all(round).await?;
             if !self.settings.is_blind {
-                round.iter().for_each(|tried| self.lore.note_hang(tried));
+                for tried in &round {
+                    self.lore.note_hang(tried);
+                }
                 self.classify(&round).await?;
                 self.learn(&round).await?;
             }

@@ -51,7 +51,9 @@ impl Words {
     }
 
     pub fn add_arguments(&mut self, grain: &Grain) {
-        arguments(grain).iter().for_each(|argument| self.add(argument.word));
+        for argument in &arguments(grain) {
+            self.add(argument.word);
+        }
     }
 }
 

@@ -119,9 +119,10 @@ fn list(out: &mut impl Write, report: &Report, results: &[&TestResult]) -> io::R
             if first.outcome == Outcome::Same { ("·", "note") } else { (first.outcome.glyph(), first.outcome.name()) };
         let others = if run.len() > 1 { format!(" and {} more", run.len() - 1) } else { String::new() };
         // A note on the banner says what it is about.
-        let name = match is_note(first) {
-            true => String::new(),
-            false => format!("{}{others}{}  ", visible(&first.name), verdict_tag(report, first)),
+        let name = if is_note(first) {
+            String::new()
+        } else {
+            format!("{}{others}{}  ", visible(&first.name), verdict_tag(report, first))
         };
         writeln!(out, "{style}{glyph} {word:7}{style:#} {name}{DIM}{}{DIM:#}", without_name(first))?;
     }

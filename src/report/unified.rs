@@ -92,16 +92,17 @@ fn line(
 ) -> HunkLine {
     let content = bytes.strip_suffix(b"\n").unwrap_or(bytes);
     let is_long = content.len() > LONG_LINE;
-    let shown = |piece: &[u8], longest: usize| match is_long && piece.len() > 2 * longest + 20 {
-        true => {
+    let shown = |piece: &[u8], longest: usize| {
+        if is_long && piece.len() > 2 * longest + 20 {
             let left_out = piece.len() - 2 * longest;
             format!(
                 "{}‹{left_out} bytes›{}",
                 text::visible(&piece[..longest]),
                 text::visible(&piece[piece.len() - longest..])
             )
+        } else {
+            text::visible(piece)
         }
-        false => text::visible(piece),
     };
     let (mut pieces, mut copied) = (Vec::new(), 0);
     for change in changes {

@@ -95,9 +95,10 @@ impl Request {
 
     /// The versions for each pass through the tests, with the id of their configuration if they have one.
     pub(super) fn passes(&self) -> Vec<(Option<String>, &[Arc<Subject>])> {
-        match self.configured.is_empty() {
-            true => vec![(None, &self.subjects)],
-            false => self.configured.iter().map(|it| (Some(it.configuration.id()), it.subjects.as_slice())).collect(),
+        if self.configured.is_empty() {
+            vec![(None, &self.subjects)]
+        } else {
+            self.configured.iter().map(|it| (Some(it.configuration.id()), it.subjects.as_slice())).collect()
         }
     }
 

@@ -40,7 +40,9 @@ impl Conflicts {
         let (mut claims, count) = (HashMap::<_, Vec<_>>::new(), resources.len());
         for (index, Resource { owners, sharers }) in resources.into_iter().enumerate() {
             for (names, hold) in [(owners, Hold::Alone), (sharers, Hold::Shared)] {
-                names.into_iter().for_each(|name| claims.entry(name).or_default().push((index, hold)));
+                for name in names {
+                    claims.entry(name).or_default().push((index, hold));
+                }
             }
         }
         Self { claims, resources: (0..count).map(|_| Semaphore::new(SHARES as usize)).collect() }
@@ -113,7 +115,9 @@ impl Turns {
             while !claims.iter().all(|(resource, hold)| usage[resource].admits(colour, *hold)) {
                 colour += 1;
             }
-            claims.into_iter().for_each(|(resource, hold)| usage.entry(resource).or_default().add(colour, hold));
+            for (resource, hold) in claims {
+                usage.entry(resource).or_default().add(colour, hold);
+            }
             turns.colours.resize_with(turns.colours.len().max(colour + 1), VecDeque::new);
             turns.colours[colour].push_back((rank, position));
         }
@@ -159,7 +163,9 @@ mod tests {
         let mut waves = Vec::new();
         while !turns.is_empty() {
             let wave: Vec<_> = std::iter::from_fn(|| turns.start()).collect();
-            wave.iter().for_each(|position| turns.finish(*position));
+            for position in &wave {
+                turns.finish(*position);
+            }
             waves.push(wave);
         }
         assert_eq!(waves, [vec![0, 2, 3, 5], vec![1], vec![4]]);

@@ -103,9 +103,10 @@ impl Engine {
     ) -> Result<Schedule> {
         let (mut selection, mut first) = (Vec::new(), None);
         for pair in 0..if strategy.select { subjects.len() - 1 } else { 1 } {
-            let known = match readiness.iter().skip(pair).take(2).all(Result::is_ok) {
-                true => self.learn(strategy, tests, (pair, &subjects[pair..]), &tell).await,
-                false => Err(Problem::new("a version cannot be run").into()),
+            let known = if readiness.iter().skip(pair).take(2).all(Result::is_ok) {
+                self.learn(strategy, tests, (pair, &subjects[pair..]), &tell).await
+            } else {
+                Err(Problem::new("a version cannot be run").into())
             };
             match known {
                 Ok(Some((covered, impact))) => {
@@ -114,7 +115,7 @@ impl Engine {
                     first.get_or_insert((covered, changed));
                 }
                 Err(trouble) if strategy.select => {
-                    selection.push(PairSelection::everything(tests.len(), format!("there is no coverage: {trouble}")))
+                    selection.push(PairSelection::everything(tests.len(), format!("there is no coverage: {trouble}")));
                 }
                 Err(trouble) if strategy.needs_coverage() && readiness.iter().all(Result::is_ok) => {
                     return Err(trouble);
@@ -152,12 +153,12 @@ impl Engine {
             Covering::Building(output) => tell(Event::Building { version, output: output.to_vec() }),
             Covering::Tests { done, total } => tell(Event::Covering { version, done, total }),
         };
-        let covered = match strategy.needs_coverage() {
-            true => Some(self.cover(old, tests, progress).await?),
-            false if is_auto && subjects.len() > 1 && tests.len() > 1 => {
-                Covered::on_record(&self.workspace, &self.store, old, tests)
-            }
-            false => None,
+        let covered = if strategy.needs_coverage() {
+            Some(self.cover(old, tests, progress).await?)
+        } else if is_auto && subjects.len() > 1 && tests.len() > 1 {
+            Covered::on_record(&self.workspace, &self.store, old, tests)
+        } else {
+            None
         };
         let Some(covered) = covered else { return Ok(None) };
         let impact = match subjects.get(1).filter(|_| strategy.needs_changes() || is_auto) {

@@ -45,9 +45,16 @@ pub(super) fn table(results: &Results) -> Result<String> {
         names.into_iter().chain(figures.map(|figure| figure.map(number).unwrap_or_default())).collect()
     };
     let subsets = results.subsets.iter().map(|it| {
-        let [a, b, c, d, e, f] =
-            [it.tests as f64, it.share, it.seconds, it.seconds_for_all, it.faults_found, it.faults].map(Some);
-        row(&it.setting, &it.technique, [a, b, c, d, e, f, None])
+        let figures = [
+            Some(it.tests as f64),
+            Some(it.share),
+            Some(it.seconds),
+            Some(it.seconds_for_all),
+            Some(it.faults_found),
+            Some(it.faults),
+            None,
+        ];
+        row(&it.setting, &it.technique, figures)
     });
     let orders =
         results.orders.iter().map(|it| row(&it.setting, &it.technique, [None, None, None, None, None, None, it.apfd]));

@@ -185,7 +185,7 @@ impl Results {
         let granularities = points.iter().map(|(setting, ..)| setting.granularity).unique().collect_vec();
         let values = |technique: &str| {
             let at = |size| {
-                mean(points.iter().filter(|it| (it.0.granularity, it.1) == (size, technique)).flat_map(|it| it.2))
+                mean(points.iter().filter(|it| (it.0.granularity, it.1) == (size, technique)).filter_map(|it| it.2))
             };
             granularities.iter().copied().map(at).collect()
         };

@@ -42,7 +42,10 @@ pub fn unpack(folder: &Path) -> Result<PathBuf> {
 
 fn extract(folder: &Dir, root: &Path) -> std::io::Result<()> {
     folder.entries().iter().filter(|entry| !entry.path().ends_with(STATE_FOLDER)).try_for_each(|entry| match entry {
-        DirEntry::Dir(inner) => fs::create_dir(root.join(inner.path())).and_then(|()| extract(inner, root)),
+        DirEntry::Dir(inner) => {
+            fs::create_dir(root.join(inner.path()))?;
+            extract(inner, root)
+        }
         DirEntry::File(file) => fs::write(root.join(file.path()), file.contents()),
     })
 }

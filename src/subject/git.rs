@@ -34,10 +34,10 @@ pub fn command(folder: &Path) -> Command {
 /// What `command` prints, without its last line end.
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().context("cannot run git")?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()),
-        false => Err(Problem::new(format!("git failed: {}", text::visible_lines(output.stderr.trim_ascii()))).into()),
+    if !output.status.success() {
+        return Err(Problem::new(format!("git failed: {}", text::visible_lines(output.stderr.trim_ascii()))).into());
     }
+    Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
 }
 
 /// The full hash of `revision`, if the repository has such a commit.

@@ -105,7 +105,7 @@ impl Bisection<'_> {
                 Err(range) => Culprit::Range(range),
             };
             Lead::note(&self.engine.workspace, subjects, target, &sought.change, |it| {
-                it.culprit = Some(culprit.clone())
+                it.culprit = Some(culprit.clone());
             })?;
             return Ok(Bisected { change: sought.change.title, others: sought.others, culprit, skipped, tried });
         }

@@ -71,7 +71,7 @@ impl Checkup {
         let engine = Engine::new(Arc::clone(workspace), store, Options::default())?;
         let building = |index: usize, output: &[u8]| {
             if output.is_empty() {
-                on_build(subjects[index].name())
+                on_build(subjects[index].name());
             }
         };
         let ready = engine.make_ready(subjects, building).await;

@@ -37,10 +37,11 @@ impl Excerpt {
         let mut names = [self.stem.clone()].into_iter().chain(numbered).map(|name| Kind::Test.full_name(&name));
         let name = name.map(|name| Kind::Test.full_name(name));
         let name = name.or_else(|| names.find(|name| held(name).is_none_or(|held| held == text))).unwrap_or_default();
-        match held(&name) == Some(&text) {
-            true => Ok((name.clone(), Edit::new(format!("{name} is saved already")))),
-            false => Edit::create(workspace, Kind::Test, &name, &text).map(|edit| (name, edit)),
+        if held(&name) == Some(&text) {
+            return Ok((name.clone(), Edit::new(format!("{name} is saved already"))));
         }
+        let edit = Edit::create(workspace, Kind::Test, &name, &text)?;
+        Ok((name, edit))
     }
 }
 

@@ -32,9 +32,10 @@ pub fn two_panes(area: Rect, percent: u16) -> [Rect; 2] {
 
 /// As [`two_panes`], where the first has `down` percent of the height when they are stacked.
 pub fn shared_between_two(area: Rect, across: u16, down: u16) -> [Rect; 2] {
-    match area.width >= WIDE {
-        true => Layout::horizontal([Constraint::Percentage(across), Constraint::Fill(1)]).areas(area),
-        false => Layout::vertical([Constraint::Percentage(down), Constraint::Fill(1)]).areas(area),
+    if area.width >= WIDE {
+        Layout::horizontal([Constraint::Percentage(across), Constraint::Fill(1)]).areas(area)
+    } else {
+        Layout::vertical([Constraint::Percentage(down), Constraint::Fill(1)]).areas(area)
     }
 }
 

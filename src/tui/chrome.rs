@@ -49,10 +49,12 @@ pub(super) fn header(canvas: &mut Canvas, area: Rect, tabs: &[&str], current: us
     put(canvas, &mut rest, Line::styled(format!("{name}  "), theme.heading));
     for (tab, title) in tabs.iter().enumerate() {
         let key = shared.keymap.label(&format!("global.tab-{}", tab + 1));
-        let line = match tab == current {
-            true if tabs.len() == 1 => Line::styled(format!(" {title} "), theme.tab),
-            true => Line::styled(format!(" {key} {title} "), theme.tab),
-            false => Line::from(vec![Span::styled(format!(" {key} "), theme.muted), format!("{title} ").into()]),
+        let line = if tab != current {
+            Line::from(vec![Span::styled(format!(" {key} "), theme.muted), format!("{title} ").into()])
+        } else if tabs.len() == 1 {
+            Line::styled(format!(" {title} "), theme.tab)
+        } else {
+            Line::styled(format!(" {key} {title} "), theme.tab)
         };
         targets.push((put(canvas, &mut rest, line), Target::Tab(tab)));
     }

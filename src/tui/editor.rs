@@ -64,9 +64,8 @@ impl Editor {
     fn changed(&mut self, cx: &mut Cx<Self>) {
         let (workspace, kind, file, lines) = (cx.workspace().clone(), self.kind, self.file.clone(), self.lines());
         self.is_changed = !self.seen.as_deref().unwrap_or_default().lines().eq(&lines);
-        let check = move |_: &_| match lines.is_empty() {
-            true => Vec::new(),
-            false => workspace.problems_in(kind, &file, &(lines.join("\n") + "\n")),
+        let check = move |_: &_| {
+            if lines.is_empty() { Vec::new() } else { workspace.problems_in(kind, &file, &(lines.join("\n") + "\n")) }
         };
         cx.latest("check", check, |editor, problems, _| editor.problems = problems);
     }

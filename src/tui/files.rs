@@ -113,7 +113,9 @@ impl Files {
             Some(Turn::Reload) => self.change(cx, |_| Ok(Arc::new(Edit::new(""))), |_, _, _| {}),
             Some(Turn::Edit(plan, reply)) => {
                 let apply = |workspace: &Workspace| {
-                    plan(workspace).and_then(|edit| edit.apply(workspace).map(|()| Arc::new(edit)))
+                    let edit = plan(workspace)?;
+                    edit.apply(workspace)?;
+                    Ok(Arc::new(edit))
                 };
                 self.change(cx, apply, |files, applied, cx| {
                     let applied = applied.map(|edit| files.record(edit, cx));

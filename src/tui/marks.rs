@@ -40,7 +40,9 @@ impl Marks {
     pub fn toggle(&mut self, catalog: &Catalog, indexes: impl IntoIterator<Item = usize>) {
         let own = self.own_indexes(catalog, indexes);
         if own.iter().all(|index| self.is_marked.contains(*index)) {
-            own.into_iter().for_each(|index| self.is_marked.remove(index));
+            for index in own {
+                self.is_marked.remove(index);
+            }
             self.order.retain(|index| self.is_marked.contains(*index));
         } else {
             self.add_own(own);
@@ -68,9 +70,10 @@ impl Marks {
         let own_index = |index: usize| {
             let node = Some(&catalog.nodes[index]).filter(|node| node.is_runnable())?;
             let is_same = |own: &Node| own.kind == node.kind && own.name == node.name;
-            match is_own || self.catalog.nodes.get(index).is_some_and(is_same) {
-                true => Some(index),
-                false => self.catalog.find(node.kind, &node.name),
+            if is_own || self.catalog.nodes.get(index).is_some_and(is_same) {
+                Some(index)
+            } else {
+                self.catalog.find(node.kind, &node.name)
             }
         };
         indexes.into_iter().filter_map(own_index).collect()

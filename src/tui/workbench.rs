@@ -263,7 +263,9 @@ impl Workbench {
 
     fn carry_out_effects(&mut self) {
         while !self.effects.is_empty() {
-            std::mem::take(&mut self.effects).into_iter().for_each(|effect| self.carry_out(effect));
+            for effect in std::mem::take(&mut self.effects) {
+                self.carry_out(effect);
+            }
         }
     }
 

@@ -50,10 +50,11 @@ pub(super) fn read(root: &Path, section: &mut Section, has_server: bool) -> Opti
 
 fn place(written: String) -> Result<(String, bool), Problem> {
     let path = written.strip_prefix("~/").unwrap_or(&written);
-    match is_plain_relative(Path::new(path)) && path.split('/').all(|part| !["", "."].contains(&part)) {
-        true => Ok((path.to_owned(), path.len() < written.len())),
-        false => Err(Problem::new("this must be a file in the data directory, or below `~/`")),
+    let is_plain = is_plain_relative(Path::new(path)) && path.split('/').all(|part| !["", "."].contains(&part));
+    if !is_plain {
+        return Err(Problem::new("this must be a file in the data directory, or below `~/`"));
     }
+    Ok((path.to_owned(), path.len() < written.len()))
 }
 
 /// `{name}`, but not the shell's `${name}`.

@@ -16,7 +16,9 @@ impl Folder {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         let grains = ["a/one", "a/two", "b/three"].map(|name| format!("universe/grains/{name}.gr"));
-        grains.iter().for_each(|file| folder.write(file, "send\n"));
+        for file in &grains {
+            folder.write(file, "send\n");
+        }
         [("gristmill.toml", CONFIG)].iter().chain(files).for_each(|(file, text)| folder.write(file, text));
         folder
     }

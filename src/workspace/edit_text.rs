@@ -23,9 +23,10 @@ impl Edit {
     pub fn replace(workspace: &Workspace, file: &Path, seen: Option<&str>, lines: &[String]) -> Result<Self> {
         let mut edit = Self::new(format!("Saved {}", file.display()));
         let old = seen.unwrap_or_default();
-        let text = match old.lines().eq(lines) {
-            true => old.to_owned(),
-            false => lines.iter().flat_map(|line| [line, line_end(old)]).collect(),
+        let text = if old.lines().eq(lines) {
+            old.to_owned()
+        } else {
+            lines.iter().flat_map(|line| [line, line_end(old)]).collect()
         };
         edit.write(workspace, file, seen, &text).map(|()| edit)
     }

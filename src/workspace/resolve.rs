@@ -111,7 +111,9 @@ impl Workspace {
             Kind::Test => {
                 let (steps, problems) = parse_test(file, text);
                 let mut resolver = Resolver { problems, ..Resolver::new(self) };
-                steps.iter().for_each(|step| drop(resolver.step(step, Some(file))));
+                for step in &steps {
+                    resolver.step(step, Some(file));
+                }
                 resolver.problems
             }
             Kind::Suite => {

@@ -25,7 +25,9 @@ impl Workspace {
             for (line, number) in text.lines().zip(1..) {
                 match line.strip_prefix(DIRECTIVE).map(Declaration::parse) {
                     Some(Ok(Declaration::Resources(names))) => {
-                        names.into_iter().for_each(|name| named.entry(name).or_default().owners.push(owner.clone()));
+                        for name in names {
+                            named.entry(name).or_default().owners.push(owner.clone());
+                        }
                     }
                     Some(Ok(Declaration::Contaminates(entry))) => match self.entry_members(entry) {
                         Ok(victims) => unnamed.push(Resource {

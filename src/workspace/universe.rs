@@ -43,7 +43,9 @@ pub struct Universe {
 impl Universe {
     pub(super) fn load(root: &Path, paths: &Paths) -> Self {
         let mut universe = Self::default();
-        [Kind::Grain, Kind::Test, Kind::Suite].into_iter().for_each(|kind| universe.read_folder(root, paths, kind));
+        for kind in [Kind::Grain, Kind::Test, Kind::Suite] {
+            universe.read_folder(root, paths, kind);
+        }
         universe.problems.dedup();
         universe
     }

@@ -208,8 +208,9 @@ fn write_decision(decision: &Decision, block: &mut Item) {
 
 fn with_merge_hint(problem: Problem) -> Problem {
     let excerpt = problem.location.as_ref().map_or("", |location| &location.excerpt);
-    match ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| excerpt.starts_with(marker)) {
-        true => problem.hint("a merge left this marker; remove it, and keep the blocks of both sides"),
-        false => problem,
+    if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| excerpt.starts_with(marker)) {
+        problem.hint("a merge left this marker; remove it, and keep the blocks of both sides")
+    } else {
+        problem
     }
 }

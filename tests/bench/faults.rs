@@ -122,7 +122,9 @@ pub fn two_at_once() {
             std::thread::sleep(delay);
             assert_whole(project.json(&["run", "all"]));
         });
-        ["1", "2"].into_iter().for_each(|run| assert_whole(project.json(&["diff", "*", "--run", run])));
+        for run in ["1", "2"] {
+            assert_whole(project.json(&["diff", "*", "--run", run]));
+        }
     }
     println!("{TIMES} times two runs at once in a new workspace: both finished, and both were stored whole");
 }

@@ -113,7 +113,9 @@ pub fn real(subject: Real) {
             hunt["sessions"],
             fresh.len()
         );
-        fresh.iter().for_each(|it| println!("  {} {:?}: {}", it["kind"], strings(&it["commands"]), it["title"]));
+        for it in &fresh {
+            println!("  {} {:?}: {}", it["kind"], strings(&it["commands"]), it["title"]);
+        }
     }
 }
 

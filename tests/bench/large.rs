@@ -89,7 +89,9 @@ fn one_test(project: &Project, test: &str, peers_file: &str) {
 /// Two start states that differ in three files, from opening the store to having the differences as text.
 pub fn stored_trees() {
     let project = shell_project();
-    PAIR.iter().for_each(|version| write_tree(&project, &format!("{version}/tree")));
+    for version in PAIR {
+        write_tree(&project, &format!("{version}/tree"));
+    }
     for number in [1, 5000, 9999] {
         project.write(&format!("new/tree/{}", file_name(number)), "changed\n");
     }

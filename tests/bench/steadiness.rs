@@ -48,5 +48,7 @@ fn against_itself(project: &Project, versions: &[&str]) {
         is_done.store(true, Ordering::Relaxed);
     });
     println!("{} runs: {counts:?}", versions.len());
-    surprises.iter().for_each(|(what, times)| println!("  {times} × {what}"));
+    for (what, times) in &surprises {
+        println!("  {times} × {what}");
+    }
 }

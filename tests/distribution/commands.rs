@@ -41,7 +41,9 @@ impl Shop {
     fn open() -> Self {
         let (project, cluster) = (Project::empty(), Cluster::start());
         project.write("gristmill.toml", CONFIG).write("options.pict", "season: summer, winter\nfog: off, on\n");
-        ["open", "price", "store"].into_iter().for_each(|name| _ = project.grain(name, format!("{name}\n")));
+        for name in ["open", "price", "store"] {
+            project.grain(name, format!("{name}\n"));
+        }
         project.write("universe/day.ts", "store.gr\nopen.gr\nstore.gr\nprice.gr\n");
         project.write("suites/every.suite", "open.gr\nprice.gr\nstore.gr\nday.ts\n");
         let dearer = TOOL.replace("2 : 3", "2 : 4");

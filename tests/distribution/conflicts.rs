@@ -50,7 +50,9 @@ fn a_bad_declaration_is_reported_with_its_place() {
     project.grain("a", "true\n#@ contaminates: gg.gr\n");
     let output = project.gristmill(&["run", "g"]);
     assert_eq!(output.code, 2);
-    ["a.gr:2", "did you mean `g.gr`?"].iter().for_each(|wanted| assert_contains(&output.stderr, wanted));
+    for wanted in ["a.gr:2", "did you mean `g.gr`?"] {
+        assert_contains(&output.stderr, wanted);
+    }
     project.grain("a", "true\n").write("universe/t.ts", "#@ resorce: db\ng.gr\n");
     assert_contains(&project.gristmill(&["run", "t.ts"]).stderr, "did you mean `resource`?");
 }

@@ -52,6 +52,8 @@ fn workers_of_another_release_or_another_kind_of_machine_are_named() {
         assert_eq!(run.finish().0, Some(2));
         run.log()
     });
-    ["it runs Gristmill 0.0.1", "its machine is plan9"].iter().for_each(|wanted| assert_contains(&log, wanted));
+    for wanted in ["it runs Gristmill 0.0.1", "its machine is plan9"] {
+        assert_contains(&log, wanted);
+    }
     assert!(!log.contains('\x1b'));
 }

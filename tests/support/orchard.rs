@@ -51,7 +51,9 @@ impl Orchard {
 
     pub fn planted() -> Self {
         let orchard = Self::bare();
-        FILES.iter().for_each(|(file, text)| orchard.write(file, text));
+        for (file, text) in FILES {
+            orchard.write(file, text);
+        }
         orchard
     }
 

@@ -41,7 +41,9 @@ fn invisible_differences_show_and_escapes_stay_text() {
     let (_project, mut workbench) =
         diff_of("echo a; echo b; echo c; printf 'x\\n' > f", "echo 'a '; printf 'b\\r\\n\\033[2Jc\\n'; printf x > f");
     let screen = workbench.screen(120, 24);
-    ["+a·", "+b␍", "+␛[2Jc"].iter().for_each(|text| assert_contains(&screen, text));
+    for text in ["+a·", "+b␍", "+␛[2Jc"] {
+        assert_contains(&screen, text);
+    }
     assert_contains(&workbench.press("n").screen(120, 24), "+x‹no newline›");
 }
 

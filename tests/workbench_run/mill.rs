@@ -48,7 +48,9 @@ pub fn mill() -> Project {
         project.write("repo/lib.sh", &library);
         git(&["add", "."], day);
         git(&["commit", "--quiet", "-m", subject], day);
-        tag.into_iter().for_each(|tag| git(&["tag", tag], day));
+        if let Some(tag) = tag {
+            git(&["tag", tag], day);
+        }
     }
     for grain in ["price rye", "price wheat", "refuse", "stock", "grind", "ticket", "jam"] {
         project.grain(&grain.replace(' ', "/"), format!("{grain}\n"));

@@ -49,10 +49,12 @@ impl<'a> File<'a> {
             let kind = child.kind();
             let is_block = ["preproc_if", "preproc_el"].iter().any(|start| kind.starts_with(start))
                 || matches!(kind, "namespace_definition" | "linkage_specification" | "declaration_list");
-            match is_block && depth < DEEPEST {
-                true => self.block(child, &surroundings, depth + 1),
-                false if kind.starts_with("preproc_") && !is_block => self.directive(child, &surroundings),
-                false => self.code(child, &surroundings),
+            if is_block && depth < DEEPEST {
+                self.block(child, &surroundings, depth + 1);
+            } else if kind.starts_with("preproc_") && !is_block {
+                self.directive(child, &surroundings);
+            } else {
+                self.code(child, &surroundings);
             }
         }
         let rest = self.tokens_in(read_to..node.end_byte());
@@ -181,13 +183,18 @@ impl<'a> File<'a> {
         let is_variable = node.kind() == "declaration" && (may_construct || !declarators.iter().all(is_prototype));
         let is_plain = is_built_in && !own.iter().any(|it| it.is("("));
         let is_inert = is_plain || own.iter().take(3).any(|token| token.is("extern") || token.is("constexpr"));
-        let kind = match is_variable {
-            _ if tokens[0].is("_Static_assert") || tokens[0].is("static_assert") => Kind::Declaration,
-            _ if node.kind() == "using_declaration" => Kind::Setting,
-            _ if defines.is_empty() || type_kind == "macro_type_specifier" => Kind::Opaque(DEFINES_ANYTHING),
-            true if self.language == Language::Cpp && !is_inert => Kind::Opaque(RUNS_UNCALLED),
-            true => Kind::Variable,
-            false => Kind::Declaration,
+        let kind = if tokens[0].is("_Static_assert") || tokens[0].is("static_assert") {
+            Kind::Declaration
+        } else if node.kind() == "using_declaration" {
+            Kind::Setting
+        } else if defines.is_empty() || type_kind == "macro_type_specifier" {
+            Kind::Opaque(DEFINES_ANYTHING)
+        } else if !is_variable {
+            Kind::Declaration
+        } else if self.language == Language::Cpp && !is_inert {
+            Kind::Opaque(RUNS_UNCALLED)
+        } else {
+            Kind::Variable
         };
         let is_private = is_static(node, self.text) || (declarators.is_empty() && self.language == Language::C);
         Item { defines, is_private, ..Item::new(kind, name, &own, surroundings) }

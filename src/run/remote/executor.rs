@@ -197,7 +197,9 @@ impl Remote {
         let Attempt { start, steps, pace, live, has_conflicts, .. } = attempt;
         let (script, passwords) = Script::with_passwords(steps);
         let (script, long) = Parcel::of(encode(&script));
-        long.into_iter().for_each(|bytes| _ = self.offer_bytes(bytes));
+        if let Some(bytes) = long {
+            self.offer_bytes(bytes);
+        }
         let (id, is_watched) = (self.next_job.fetch_add(1, Ordering::Relaxed), live.is_some());
         let job =
             Job { id, bundle, start: start.id, script, passwords, pace, is_watched, has_conflicts, is_repeat: false };

@@ -137,9 +137,10 @@ fn regenerate_around(model: &Model, special: Option<Cell>, weights: &Weights, rn
         for &one in cells[..index].iter().filter(|one| one.0 != other.0) {
             let is_ours = special.is_none_or(|cell| cell == one || cell == other);
             let is_needed = [one, other].iter().all(|cell| model.value(*cell).kind != Kind::Absent);
-            match is_ours && is_needed && solver.allows(&[one, other]) {
-                true => wanted.push([one, other]),
-                false => drop(pairs.covered.insert((one, other))),
+            if is_ours && is_needed && solver.allows(&[one, other]) {
+                wanted.push([one, other]);
+            } else {
+                pairs.covered.insert((one, other));
             }
         }
     }
@@ -156,7 +157,9 @@ fn regenerate_around(model: &Model, special: Option<Cell>, weights: &Weights, rn
             continue;
         }
         let mut open_weight = vec![0.0; sizes.len()];
-        cells.iter().for_each(|cell| open_weight[cell.0] += pairs.worth(*cell, cells.iter().copied()));
+        for cell in &cells {
+            open_weight[cell.0] += pairs.worth(*cell, cells.iter().copied());
+        }
         let mut order: Vec<_> = (0..sizes.len()).collect();
         order.sort_by(|left, right| open_weight[*right].total_cmp(&open_weight[*left]));
         let row = solver.complete(&[one, other], order, |factor, row| {

@@ -51,11 +51,15 @@ impl<'a> Search<'a> {
         let factors_of: Vec<_> = space.formulas.iter().map(|formula| formula.factors()).collect();
         let mut formulas_of = vec![Vec::new(); width];
         for (index, factors) in factors_of.iter().enumerate() {
-            factors.iter().for_each(|factor| formulas_of[*factor].push(index));
+            for factor in factors {
+                formulas_of[*factor].push(index);
+            }
         }
         let mut free_from = vec![0; rows.len() * width];
         for (row, cells) in required.iter().enumerate() {
-            cells.iter().for_each(|(factor, _)| free_from[row * width + factor] = u64::MAX);
+            for (factor, _) in cells {
+                free_from[row * width + factor] = u64::MAX;
+            }
         }
         let (array, solver) = (Array::new(space, rows), space.solver());
         let (changes, trial, nearby) = Default::default();

@@ -46,7 +46,9 @@ impl Space {
         match special {
             Some(cell) if model.value(cell).kind == Kind::Single => space.add(&[cell.0]),
             Some((factor, _)) => {
-                sets(model, strength).filter(|set| set.contains(&factor)).for_each(|set| space.add(&set))
+                for set in sets(model, strength).filter(|set| set.contains(&factor)) {
+                    space.add(&set);
+                }
             }
             None => sets(model, strength).for_each(|set| space.add(&set)),
         }
@@ -88,10 +90,13 @@ impl Space {
         let (mut number, mut stride) = (0, 0);
         for factor in set.factors() {
             let size = self.sizes[factor];
-            (number, stride) = match factor == varied {
-                true => (number * size, 1),
-                false => (number * size + usize::from(level(factor)?), stride * size),
-            };
+            if factor == varied {
+                number *= size;
+                stride = 1;
+            } else {
+                number = number * size + usize::from(level(factor)?);
+                stride *= size;
+            }
         }
         Some((set.base as usize + number, stride))
     }

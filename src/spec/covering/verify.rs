@@ -62,7 +62,9 @@ fn values_beside(model: &Model, special: Option<Cell>) -> Vec<Vec<Level>> {
     let mut values = vec![Vec::new(); model.factors.len()];
     let plain = model.cells().filter(|cell| !model.value(*cell).stands_alone());
     plain.for_each(|(factor, level)| values[factor].push(level));
-    special.into_iter().for_each(|(factor, level)| values[factor] = vec![level]);
+    if let Some((factor, level)) = special {
+        values[factor] = vec![level];
+    }
     values
 }
 
@@ -87,7 +89,9 @@ fn missing(set: &[usize], sizes: &[usize], columns: &[Vec<Level>]) -> impl Itera
         total *= sizes[factor];
     }
     let mut is_seen = vec![false; total];
-    codes.into_iter().for_each(|code| is_seen[code as usize] = true);
+    for code in codes {
+        is_seen[code as usize] = true;
+    }
     (0..total).filter(move |code| !is_seen[*code]).map(move |code| {
         set.iter().zip(&places).map(|(&factor, place)| (factor, (code / place % sizes[factor]) as Level)).collect()
     })

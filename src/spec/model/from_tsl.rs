@@ -48,7 +48,9 @@ impl Converter<'_> {
                     newly_set.extend(effect.properties.iter().map(|property| (*property, setter.clone())));
                 }
                 let condition = cases.into_iter().map(|(when, _)| when).collect::<Option<_>>().map(Formula::Any);
-                condition.iter().for_each(|it| self.require(chosen.clone().implies(it.clone()), choice.line));
+                if let Some(condition) = &condition {
+                    self.require(chosen.clone().implies(condition.clone()), choice.line);
+                }
                 applicable.extend((kind == Kind::Plain).then_some(condition));
             }
         }
@@ -56,7 +58,9 @@ impl Converter<'_> {
             self.require(Formula::is((index, values.len() as Level)).implies(!Formula::Any(conditions)), category.line);
             values.push(Value::new("<n/a>", Kind::Absent));
         }
-        newly_set.into_iter().for_each(|(property, setter)| self.setters[property].push(setter));
+        for (property, setter) in newly_set {
+            self.setters[property].push(setter);
+        }
         self.model.factors.push(Factor { name, values, location: Some(self.location(category.line)) });
         Ok(())
     }

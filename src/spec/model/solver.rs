@@ -15,7 +15,9 @@ pub struct Solver {
 impl Solver {
     pub fn new(sizes: &[usize], formulas: &[Formula]) -> Self {
         let (mut solver, truths) = Self::unasserted(sizes, formulas);
-        truths.into_iter().for_each(|truth| solver.add(vec![truth]));
+        for truth in truths {
+            solver.add(vec![truth]);
+        }
         solver
     }
 
@@ -84,7 +86,9 @@ impl Solver {
             return None;
         }
         let (mut row, mut chosen) = (vec![None; self.literals.len()], fixed.to_vec());
-        fixed.iter().for_each(|&(factor, level)| row[factor] = Some(level));
+        for &(factor, level) in fixed {
+            row[factor] = Some(level);
+        }
         for factor in order {
             if row[factor].is_some() {
                 continue;
@@ -138,7 +142,9 @@ impl Solver {
             return only;
         }
         let whole = self.fresh();
-        parts.iter().for_each(|part| self.add(vec![!*part, whole]));
+        for part in &parts {
+            self.add(vec![!*part, whole]);
+        }
         parts.push(!whole);
         self.add(parts);
         whole

@@ -38,12 +38,12 @@ impl Model {
             self.read_header(header).map_err(|problem| problem.at(Location::of_line(file, number, header)))?;
         let (mut rows, mut problems, mut solver) = (Vec::new(), Vec::new(), self.solver());
         for (number, line) in lines {
-            let checked = self.read_row(&columns, line).and_then(|cells| match solver.allows(&cells) {
-                true => Ok(cells),
-                false => {
-                    let conflict = self.listed(&self.conflict(&cells).unwrap_or_default());
-                    Err(Problem::new(format!("this row breaks the model's constraints{conflict}")))
+            let checked = self.read_row(&columns, line).and_then(|cells| {
+                if solver.allows(&cells) {
+                    return Ok(cells);
                 }
+                let conflict = self.listed(&self.conflict(&cells).unwrap_or_default());
+                Err(Problem::new(format!("this row breaks the model's constraints{conflict}")))
             });
             match checked {
                 Ok(cells) => rows.push(cells),

@@ -67,7 +67,9 @@ impl<'a> Combinations<'a> {
     /// The next combination, lent so that listing allocates nothing.
     pub fn advance(&mut self) -> Option<&[Option<usize>]> {
         while let Some((last, set)) = self.chosen.pop().zip(self.set.pop()) {
-            set.iter().for_each(|property| self.setters[*property] -= 1);
+            for property in set {
+                self.setters[*property] -= 1;
+            }
             if last.is_some_and(|last| self.choose_from(last + 1)) {
                 break;
             }
@@ -92,7 +94,9 @@ impl<'a> Combinations<'a> {
     }
 
     fn push(&mut self, choice: Option<usize>, set: &'a [Property]) {
-        set.iter().for_each(|property| self.setters[*property] += 1);
+        for property in set {
+            self.setters[*property] += 1;
+        }
         self.chosen.push(choice);
         self.set.push(set);
     }

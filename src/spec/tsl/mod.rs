@@ -83,10 +83,13 @@ impl Choice {
     /// The properties that it sets, if it can be combined with earlier choices that set those for which `is_set` holds.
     pub fn combines(&self, is_set: &impl Fn(Property) -> bool) -> Option<&[Property]> {
         let effect = match &self.selector {
-            Some(selector) if self.effect.mark.is_none() => match selector.condition.holds(is_set) {
-                true => &selector.then,
-                false => selector.otherwise.as_ref()?,
-            },
+            Some(selector) if self.effect.mark.is_none() => {
+                if selector.condition.holds(is_set) {
+                    &selector.then
+                } else {
+                    selector.otherwise.as_ref()?
+                }
+            }
             _ => &self.effect,
         };
         effect.mark.is_none().then_some(&effect.properties)

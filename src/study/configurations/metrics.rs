@@ -81,9 +81,9 @@ mod tests {
     #[test]
     fn one_configuration_that_finds_everything_gives_the_best_figures_of_table_7() {
         let all = BTreeSet::from_iter(0..13);
-        [(5, 90.0), (10, 95.0), (15, 96.67), (60, 99.17)]
-            .into_iter()
-            .for_each(|(budget, best)| assert_near(napfd(&[&all], 13, budget), best));
+        for (budget, best) in [(5, 90.0), (10, 95.0), (15, 96.67), (60, 99.17)] {
+            assert_near(napfd(&[&all], 13, budget), best);
+        }
     }
 
     #[test]

@@ -100,7 +100,9 @@ impl<O: Oracle> Search<'_, O> {
             let (first, second) = apart.split_at(apart.len() / 2);
             let with = |cells: &[Cell]| {
                 let mut row = showing.clone();
-                cells.iter().for_each(|&(factor, level)| row[factor] = level);
+                for &(factor, level) in cells {
+                    row[factor] = level;
+                }
                 row
             };
             let all_but = (0..apart.len()).map(|index| with(&[&apart[..index], &apart[index + 1..]].concat()));
@@ -109,9 +111,10 @@ impl<O: Oracle> Search<'_, O> {
                 // An unsteady difference can make one row both, and then any option will do until the limit.
                 return Ok(apart.first().map_or(0, |(factor, _)| *factor));
             };
-            match self.shows(&row).await? {
-                true => showing = row,
-                false => hiding = row,
+            if self.shows(&row).await? {
+                showing = row;
+            } else {
+                hiding = row;
             }
         }
     }
@@ -129,10 +132,11 @@ impl<O: Oracle> Search<'_, O> {
         let shown = self.oracle.shows(&rows).await?;
         let levels: Vec<_> = rows.iter().zip(shown).filter(|(_, shows)| *shows).map(|(row, _)| row[factor]).collect();
         let mut wider = condition.clone();
-        match levels.len() == rows.len() {
-            true => wider.0.remove(&factor),
-            false => wider.0.insert(factor, levels),
-        };
+        if levels.len() == rows.len() {
+            wider.0.remove(&factor);
+        } else {
+            wider.0.insert(factor, levels);
+        }
         Ok(wider)
     }
 }

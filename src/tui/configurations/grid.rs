@@ -92,7 +92,9 @@ impl Grid {
         };
         cx.latest("report", read, |grid, read: Result<(Report, Vec<Arc<TestResult>>)>, cx| match read {
             Ok((report, cells)) => {
-                cells.iter().for_each(|result| grid.cells[result.position] = Some(Arc::clone(result)));
+                for result in &cells {
+                    grid.cells[result.position] = Some(Arc::clone(result));
+                }
                 cx.discard(grid.report.replace(report));
                 grid.list_rows();
             }

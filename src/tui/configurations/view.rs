@@ -54,11 +54,10 @@ impl Grid {
             let cell = |column| {
                 let outcome = self.cell(self.rows[row], column).map(|result| result.outcome);
                 let (glyph, style) = outcome.map_or(("·", theme.faded), |it| (it.glyph(), theme.outcome(it)));
-                match (row, column) == cursor {
-                    true => {
-                        Span::styled(format!("{:^width$}", format!("[{glyph}]")), style.add_modifier(Modifier::BOLD))
-                    }
-                    false => Span::styled(format!("{glyph:^width$}"), style),
+                if (row, column) == cursor {
+                    Span::styled(format!("{:^width$}", format!("[{glyph}]")), style.add_modifier(Modifier::BOLD))
+                } else {
+                    Span::styled(format!("{glyph:^width$}"), style)
                 }
             };
             let gap = " ".repeat((name_width + 1).saturating_sub(name.width()));

@@ -74,7 +74,7 @@ pub(in crate::tui) trait ViewerActions: Host {
             .when(|host, _| is_in(host, Pane::Data));
     const PREVIOUS_FILE: Action<Self> =
         Action::<Self>::new("previous-file", "F", "Go to the previous file", |host, cx| {
-            host.viewer_mut().step_file(-1, cx)
+            host.viewer_mut().step_file(-1, cx);
         })
         .when(|host, _| is_in(host, Pane::Data));
     const SEARCH: Action<Self> = Action::<Self>::new("search", "/", "Search the text", |_, cx| {

@@ -63,7 +63,9 @@ pub(super) struct Document {
 impl Document {
     pub fn new(sides: Vec<String>, remarks: Vec<String>, sections: Vec<Section>) -> Self {
         let mut this = Self { sides, digits: 2, ..Self::default() };
-        remarks.into_iter().for_each(|remark| this.add_row(Piece::Remark(remark), Kind::Plain));
+        for remark in remarks {
+            this.add_row(Piece::Remark(remark), Kind::Plain);
+        }
         let folds = sections.iter().any(Section::differs);
         sections.iter().enumerate().for_each(|(index, section)| this.add_section(index, section, folds));
         for stretch in this.stretches.iter_mut().filter(|it| matches!(it.kind, Kind::Fold(..SHORTEST_FOLD))) {

@@ -38,7 +38,9 @@ impl MaskEditor {
             Err(problem) => return cx.fail(problem),
         };
         let mut text = TextInput::exactly(proposed.lines());
-        [CursorMove::Down, CursorMove::End].into_iter().for_each(|motion| text.0.move_cursor(motion));
+        for motion in [CursorMove::Down, CursorMove::End] {
+            text.0.move_cursor(motion);
+        }
         let (preview, is_previewing, is_saving, scroll) = Default::default();
         cx.open(Self { run, proposed, text, preview, is_previewing, is_saving, scroll });
     }
@@ -59,7 +61,8 @@ impl MaskEditor {
             MaskPreview::new(rule, &workspace, &store, &results)
         };
         cx.latest("preview", look, |editor, preview, _| {
-            (editor.preview, editor.is_previewing) = (Some(preview), false)
+            editor.preview = Some(preview);
+            editor.is_previewing = false;
         });
     }
 
@@ -93,7 +96,9 @@ impl MaskEditor {
         let mut lines = vec![Line::styled(heading, if affected.is_empty() { theme.warning } else { theme.heading })];
         // A rule that is no mask affects tests without matching any text.
         let mut tests: BTreeMap<_, Vec<_>> = effect.affected.iter().map(|test| (test, Vec::new())).collect();
-        matches.iter().for_each(|(test, texts)| tests.entry(test).or_default().extend(texts));
+        for (test, texts) in matches {
+            tests.entry(test).or_default().extend(texts);
+        }
         let mut tests = Vec::from_iter(tests);
         tests.sort_by_key(|(test, _)| (!hidden.contains(test), !affected.contains(test)));
         lines.extend(tests.into_iter().map(|(test, texts)| {

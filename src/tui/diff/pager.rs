@@ -138,9 +138,10 @@ impl Pager {
         let lay = || {
             let lines = self.document.lines(row).map(|line| line.map(|(_, bytes)| bytes));
             let search = self.search.as_ref().map(|search| &search.pattern);
-            Rc::new(match lines[0] == lines[1] {
-                true => lines.map(|line| Laid::plain(line.unwrap_or_default(), search)),
-                false => Laid::changed(lines, search),
+            Rc::new(if lines[0] == lines[1] {
+                lines.map(|line| Laid::plain(line.unwrap_or_default(), search))
+            } else {
+                Laid::changed(lines, search)
             })
         };
         Rc::clone(laid.entry(row).or_insert_with(lay))
@@ -278,9 +279,10 @@ impl Pager {
         if let (Some(first), Some(last)) = (spots.first(), spots.last()) {
             let in_view =
                 changes.partition_point(|it| *it < first.stretch)..changes.partition_point(|it| *it <= last.stretch);
-            self.change = match in_view.is_empty() {
-                true => in_view.start.saturating_sub(1),
-                false => self.change.clamp(in_view.start, in_view.end - 1),
+            self.change = if in_view.is_empty() {
+                in_view.start.saturating_sub(1)
+            } else {
+                self.change.clamp(in_view.start, in_view.end - 1)
             };
         }
     }

@@ -81,9 +81,10 @@ fn tab_label(pane: Pane, count: usize, width: u16) -> String {
 /// The place of the tree, with a rule drawn after it, and the place of the text.
 fn split_off_tree(canvas: &mut Canvas, area: Rect, files: usize) -> [Rect; 2] {
     let rows = files.min(usize::from(area.height / 3).max(1)) as u16;
-    let ([tree, text], edge) = match area.width >= TREE_BESIDE {
-        true => (Layout::horizontal([Constraint::Length(TREE_WIDTH), Constraint::Fill(1)]).areas(area), Borders::RIGHT),
-        false => (Layout::vertical([Constraint::Length(rows + 1), Constraint::Fill(1)]).areas(area), Borders::BOTTOM),
+    let ([tree, text], edge) = if area.width >= TREE_BESIDE {
+        (Layout::horizontal([Constraint::Length(TREE_WIDTH), Constraint::Fill(1)]).areas(area), Borders::RIGHT)
+    } else {
+        (Layout::vertical([Constraint::Length(rows + 1), Constraint::Fill(1)]).areas(area), Borders::BOTTOM)
     };
     let block = Block::new().borders(edge).border_style(canvas.theme.border);
     let inner = block.inner(tree);

@@ -51,7 +51,9 @@ impl HuntScreen {
         let has_room = self.is_hunting() && right.height >= 16;
         let rows = if has_room { right.height / 2 } else { right.height };
         let [above, below] = split_top(right, finding.map_or(0, |_| rows));
-        finding.into_iter().for_each(|finding| view_finding(canvas, above, finding));
+        if let Some(finding) = finding {
+            view_finding(canvas, above, finding);
+        }
         let inner = padded(canvas.pane(below, "The latest sequence", false));
         canvas.lines(inner, self.progress.latest.iter().map(String::as_str));
     }

@@ -20,9 +20,10 @@ const ADVICE_ROWS: u16 = 3;
 impl Guide {
     pub(super) fn view_panes(&mut self, canvas: &mut Canvas, area: Rect) {
         let fields = self.fields();
-        let [form, result] = match area.width >= WIDE {
-            true => two_panes(area, 50),
-            false => split_top(area, fields.len() as u16 + ADVICE_ROWS + 3),
+        let [form, result] = if area.width >= WIDE {
+            two_panes(area, 50)
+        } else {
+            split_top(area, fields.len() as u16 + ADVICE_ROWS + 3)
         };
         let inner = padded(canvas.pane(form, "Put your program under test", true));
         let [rows, below] = split_top(inner, fields.len() as u16 + 1);
@@ -54,9 +55,12 @@ impl Guide {
         if field != Field::Preset {
             return self.inputs[field as usize].view(canvas, rest, "", example, is_current);
         }
-        let choice = |(preset, name): (Preset, &str)| match preset == self.preset {
-            true => Span::styled(format!("● {name}   "), theme.heading),
-            false => Span::styled(format!("○ {name}   "), theme.muted),
+        let choice = |(preset, name): (Preset, &str)| {
+            if preset == self.preset {
+                Span::styled(format!("● {name}   "), theme.heading)
+            } else {
+                Span::styled(format!("○ {name}   "), theme.muted)
+            }
         };
         canvas.line(rest, Line::from_iter(PRESETS.into_iter().zip(["REPL", "server", "command line"]).map(choice)));
     }

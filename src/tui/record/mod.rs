@@ -166,7 +166,9 @@ impl Recorder {
 
     fn press(&mut self, name: &str) {
         self.input = LineInput::default();
-        Key::named(name).into_iter().for_each(|key| self.order(Order::Interrupt(key)));
+        if let Ok(key) = Key::named(name) {
+            self.order(Order::Interrupt(key));
+        }
     }
 
     fn ask_for_key(&mut self, cx: &mut Cx<Self>) {
@@ -210,7 +212,9 @@ impl Recorder {
             };
             cx.edit(plan, move |recorder, (), cx| {
                 cx.notify(format!("Added to {key}"));
-                learned.into_iter().for_each(|learned| recorder.order(Order::Expect(waiting, learned)));
+                if let Ok(learned) = learned {
+                    recorder.order(Order::Expect(waiting, learned));
+                }
             });
         });
     }

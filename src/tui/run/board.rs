@@ -41,7 +41,9 @@ impl Board {
         let (tests, findings, running, tally) = Default::default();
         let mut board = Self { run, tests, findings, running, tally };
         board.tests = names.into_iter().map(|name| board.blank(name)).collect();
-        results.into_iter().for_each(|result| _ = board.put(Arc::new(result)));
+        for result in results {
+            board.put(Arc::new(result));
+        }
         board
     }
 

@@ -135,9 +135,10 @@ impl Launcher {
             return ask_for_sample(cx);
         }
         if matches!(field, Field::Place) {
-            return if self.launch.options.nats.take().is_none() {
-                self.type_in(cx)
-            };
+            if self.launch.options.nats.take().is_none() {
+                self.type_in(cx);
+            }
+            return;
         }
         if let Field::Switch(switch) = field {
             *(switch.value)(&mut self.launch) ^= true;

@@ -104,7 +104,7 @@ impl Glimpse {
             |line: &String| if line.len() > columns.into() { wrapped(line, columns) } else { vec![line.clone()] };
         let mut rows = Vec::new();
         for number in 0..self.sides.iter().map(|side| side.lines.len()).max().unwrap_or(0) {
-            let line = |side: usize| self.sides.get(side).and_then(|side| side.lines.get(number));
+            let line = |side: usize| self.sides.get(side)?.lines.get(number);
             let mut sides = [0, 1].map(|side| line(side).map(pieces).unwrap_or_default().into_iter());
             let height = sides[0].len().max(sides[1].len());
             rows.extend((0..height).map(|_| (number, sides.each_mut().map(Iterator::next))));

@@ -125,10 +125,12 @@ impl RunTab {
             canvas.pane(area, visible(format!("Run {} · {}{versions}", board.run.id, plan.suite)), !self.is_in_detail);
         let mut inner = self.finder.view_asking(canvas, inner, "part of a name");
         if self.rows.is_empty() {
-            return match self.finder.is_active() {
-                true => canvas.empty(inner, "Nothing matches.", &[("global.back", "clear the filter")]),
-                false => canvas.empty(inner, "Every test is the same, or skipped.", &[("run.hide", "show them")]),
-            };
+            if self.finder.is_active() {
+                canvas.empty(inner, "Nothing matches.", &[("global.back", "clear the filter")]);
+            } else {
+                canvas.empty(inner, "Every test is the same, or skipped.", &[("run.hide", "show them")]);
+            }
+            return;
         }
         let mode = match (&self.active, self.is_following) {
             (Some(_), true) => "following · ",

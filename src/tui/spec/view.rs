@@ -20,9 +20,8 @@ pub(super) enum Row {
 }
 
 pub(super) fn rows(preview: &Preview) -> Vec<Row> {
-    let listed = preview.listing.iter().map(|line| match line.starts_with(' ') {
-        true => Row::Line(clipped(line.trim_start())),
-        false => Row::Name(clipped(line), None),
+    let listed = preview.listing.iter().map(|line| {
+        if line.starts_with(' ') { Row::Line(clipped(line.trim_start())) } else { Row::Name(clipped(line), None) }
     });
     preview.drafts.iter().flat_map(rows_of).chain(listed).collect()
 }
@@ -36,10 +35,15 @@ fn rows_of(draft: &Draft) -> Vec<Row> {
     };
     match &draft.test {
         None => rows.extend(lines(None)),
-        Some((_, steps)) => steps.iter().for_each(|step| match step.grain == draft.grain {
-            true => rows.extend(lines(step.user.as_ref())),
-            false => rows.push(Row::Step(visible(&step.grain))),
-        }),
+        Some((_, steps)) => {
+            for step in steps {
+                if step.grain == draft.grain {
+                    rows.extend(lines(step.user.as_ref()));
+                } else {
+                    rows.push(Row::Step(visible(&step.grain)));
+                }
+            }
+        }
     }
     rows
 }
@@ -78,7 +82,7 @@ impl SpecEditor {
         match problems.len() {
             0 if drafts.is_empty() => canvas.pane_note(right, "with no `#@ command:` it generates nothing"),
             0 if *frames > Some(drafts.len() as u128) => {
-                canvas.pane_note(right, &format!("the first {}", drafts.len()))
+                canvas.pane_note(right, &format!("the first {}", drafts.len()));
             }
             0 | 1 => {}
             count => canvas.pane_note(right, &format!("{count} problems")),

@@ -92,7 +92,9 @@ impl StudyTab {
     fn advance(&mut self, progress: Progress) {
         match (progress, &mut self.running) {
             (Progress::Measuring { done, total, doing }, Some(running)) => {
-                (running.done, running.total, running.doing) = (done, total, doing)
+                running.done = done;
+                running.total = total;
+                running.doing = doing;
             }
             (Progress::Saved(results), _) => {
                 if let Some(study) = self.studies.iter_mut().find(|study| study.name == results.study) {
@@ -112,9 +114,8 @@ impl StudyTab {
     fn create(&mut self, cx: &mut Cx<Self>) {
         let is_plain =
             |name: &str| !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
-        let check = move |name: &str, _: &Shared| match is_plain(name) {
-            true => Ok(()),
-            false => Err(Problem::new("a name is letters, digits, - and _")),
+        let check = move |name: &str, _: &Shared| {
+            if is_plain(name) { Ok(()) } else { Err(Problem::new("a name is letters, digits, - and _")) }
         };
         let prompt = Prompt::new("New study", "", "It starts as the Empire paper's, on all versions.").checked(check);
         cx.prompt(prompt, |_, name, cx| {
@@ -131,7 +132,9 @@ impl StudyTab {
 
     fn edit(&mut self, cx: &mut Cx<Self>) {
         let file = self.current().map(|study| cx.workspace().root.join(Design::file(&study.name)));
-        file.into_iter().for_each(|file| cx.request(Request::Edit(file)));
+        if let Some(file) = file {
+            cx.request(Request::Edit(file));
+        }
     }
 
     fn copy(&mut self, cx: &mut Cx<Self>) {

@@ -24,9 +24,10 @@ impl StudyTab {
         }
         let [progress, area] = split_top(area, self.running.is_some().into());
         self.running.iter().for_each(|running| view_progress(canvas, padded(progress), running));
-        let [list, results] = match area.width >= WIDE {
-            true => Layout::horizontal([Constraint::Length(28), Constraint::Fill(1)]).areas(area),
-            false => split_top(area, self.studies.len().min(4) as u16 + 2),
+        let [list, results] = if area.width >= WIDE {
+            Layout::horizontal([Constraint::Length(28), Constraint::Fill(1)]).areas(area)
+        } else {
+            split_top(area, self.studies.len().min(4) as u16 + 2)
         };
         self.view_list(canvas, list);
         self.view_results(canvas, results);
@@ -54,14 +55,13 @@ impl StudyTab {
         let Some(study) = self.studies.get(self.list.cursor) else { return };
         let inner = canvas.pane(area, visible(&study.name), self.is_in_results);
         if let (Ok(design), None) = (&study.design, &study.results) {
-            return match self.running.as_ref().is_some_and(|running| running.name == study.name) {
-                true => canvas.empty(inner, "Results appear as each granularity is done.", &[]),
-                false => canvas.empty(
-                    inner,
-                    &one_line(&design.description),
-                    &[("study.run", "run it"), ("study.edit", "edit it")],
-                ),
-            };
+            if self.running.as_ref().is_some_and(|running| running.name == study.name) {
+                canvas.empty(inner, "Results appear as each granularity is done.", &[]);
+            } else {
+                let next = [("study.run", "run it"), ("study.edit", "edit it")];
+                canvas.empty(inner, &one_line(&design.description), &next);
+            }
+            return;
         }
         let lines = lines(study, padded(inner).width, canvas.theme);
         self.scroll.view(canvas, inner, lines.len(), |row| lines[row].clone());

@@ -42,12 +42,12 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .when(|tab, _| Availability::needs(tab.proposal().is_some(), "go to some noise that has one")),
     Action::new("mask", "m", "Make a mask from the highlighted change", Tab::mask).footer("mask").when(on_entry),
     Action::<Tab>::new("shrink", "s", "Find the fewest grains that show it", |tab, cx| {
-        tab.inquire(Question::Shrink, cx)
+        tab.inquire(Question::Shrink, cx);
     })
     .footer("shrink")
     .when(on_group),
     Action::<Tab>::new("bisect", "b", "Find the first commit that shows it", |tab, cx| {
-        tab.inquire(Question::Bisect, cx)
+        tab.inquire(Question::Bisect, cx);
     })
     .footer("bisect")
     .when(on_group),

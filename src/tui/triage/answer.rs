@@ -30,7 +30,9 @@ impl Answer {
     pub fn trouble(&mut self, trouble: &Trouble) {
         for Problem { cause, hint, .. } in &trouble.0 {
             cause.lines().for_each(|line| self.say(clipped(line), |theme| theme.failure));
-            hint.iter().for_each(|hint| self.say(format!("hint: {}", one_line(hint)), |theme| theme.muted));
+            if let Some(hint) = hint {
+                self.say(format!("hint: {}", one_line(hint)), |theme| theme.muted);
+            }
         }
     }
 
@@ -80,7 +82,9 @@ impl Answer {
             Culprit::Range(commits) => {
                 let text = format!("The first commit is one of these {}. Only the last could be tried.", commits.len());
                 self.say(text, |theme| theme.heading);
-                commits.iter().for_each(|commit| self.say(commit.line(), |_| Style::new()));
+                for commit in commits {
+                    self.say(commit.line(), |_| Style::new());
+                }
             }
             Culprit::Commit { commit: Commit { hash, author, date, message }, patch } => {
                 self.commit = Some(visible(hash));

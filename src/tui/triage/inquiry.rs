@@ -98,7 +98,9 @@ impl Work {
             Question::Bisect => {
                 let targets = self.groups.iter().map(target).collect::<Result<Vec<_>>>()?;
                 let all = bisect(&engine, &pair, &targets, progress).await?;
-                all.iter().for_each(|found| answer.bisected(found, all.len() > 1));
+                for found in &all {
+                    answer.bisected(found, all.len() > 1);
+                }
             }
             Question::Trace => {
                 let mut run = run.clone();

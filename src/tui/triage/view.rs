@@ -45,7 +45,7 @@ impl TriageTab {
         let next = [("global.tab-3", "start a run"), ("triage.import", "import a run from a file")];
         match (&self.trouble, &self.docket) {
             (Some(trouble), _) => {
-                canvas.lines(padded(inner), trouble_lines(trouble, padded(inner).width, canvas.theme))
+                canvas.lines(padded(inner), trouble_lines(trouble, padded(inner).width, canvas.theme));
             }
             (None, Some(docket)) => {
                 let run = &docket.report.run;
@@ -69,7 +69,7 @@ impl TriageTab {
             }
             (None, None) if self.is_reading => {}
             (None, None) => {
-                canvas.empty(inner, "Nothing has run yet. A run's differences are listed here by cause.", &next)
+                canvas.empty(inner, "Nothing has run yet. A run's differences are listed here by cause.", &next);
             }
         }
     }
@@ -165,9 +165,10 @@ impl TriageTab {
                     let hidden = counted(proposal.effect.hidden.len(), "test");
                     facts.push((format!("It would hide a difference in {hidden}."), theme.warning));
                 }
-                match is_full {
-                    true => facts.extend(proposal.rule.lines().map(|line| (visible(line), theme.mask))),
-                    false => facts.push((one_line(proposal.rule.trim()), theme.mask)),
+                if is_full {
+                    facts.extend(proposal.rule.lines().map(|line| (visible(line), theme.mask)));
+                } else {
+                    facts.push((one_line(proposal.rule.trim()), theme.mask));
                 }
             }
         }

@@ -190,9 +190,10 @@ impl Tab {
                 });
             });
         }
-        let prompt = match has_marks {
-            true => Prompt::new(format!("Move {} to the folder", counted(files.len(), "file")), node.parent(), FOLLOWS),
-            false => Prompt::new(format!("Rename {}", node.name), node.name.trim_end_matches('/'), FOLLOWS),
+        let prompt = if has_marks {
+            Prompt::new(format!("Move {} to the folder", counted(files.len(), "file")), node.parent(), FOLLOWS)
+        } else {
+            Prompt::new(format!("Rename {}", node.name), node.name.trim_end_matches('/'), FOLLOWS)
         };
         cx.prompt(prompt, move |_, folder, cx| {
             let folder = folder.trim_end_matches('/');

@@ -35,11 +35,13 @@ impl UniverseTab {
         self.list.view(canvas, inner, rows.nodes.len(), !self.is_in_preview, |row| {
             let node = &rows.catalog.nodes[rows.nodes[row]];
             let (depth, label) = if self.is_tree { (node.depth, node.label()) } else { (0, &*node.name) };
-            let glyph = match node.is_folder() {
-                true if self.open.contains(&(node.kind, node.name.clone())) => Span::styled("▾ ", theme.muted),
-                true => Span::styled("▸ ", theme.muted),
-                false if marks.has(node) => Span::styled("● ", theme.mark),
-                false => "  ".into(),
+            let glyph = if node.is_folder() {
+                let is_open = self.open.contains(&(node.kind, node.name.clone()));
+                Span::styled(if is_open { "▾ " } else { "▸ " }, theme.muted)
+            } else if marks.has(node) {
+                Span::styled("● ", theme.mark)
+            } else {
+                "  ".into()
             };
             let mut spans = vec!["  ".repeat(depth).into(), glyph];
             spans.extend(labelled(node, label, &mut fuzzy, theme));

@@ -51,9 +51,10 @@ impl LineInput {
             first -= 1;
             before += characters[first].width();
         }
-        match characters.is_empty() {
-            true => canvas.line(area, Line::styled(placeholder, canvas.theme.muted)),
-            false => canvas.line(area, characters[first..].concat()),
+        if characters.is_empty() {
+            canvas.line(area, Line::styled(placeholder, canvas.theme.muted));
+        } else {
+            canvas.line(area, characters[first..].concat());
         }
         if is_focused {
             canvas.cursor = Some(Position::new(area.x + before as u16, area.y));

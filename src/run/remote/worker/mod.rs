@@ -93,7 +93,9 @@ impl Worker {
                 },
             }
         }
-        callers.values().for_each(|caller| caller.end.cancel());
+        for caller in callers.values() {
+            caller.end.cancel();
+        }
         self.tasks.close();
         let _ = timeout(2 * BEAT, async {
             (self.announce(true).await, self.tasks.wait().await, self.client.flush().await)
@@ -118,7 +120,9 @@ impl Worker {
             return;
         }
         self.announce(false).await;
-        callers.values_mut().for_each(|caller| caller.missed += 1);
+        for caller in callers.values_mut() {
+            caller.missed += 1;
+        }
         for (id, caller) in callers.extract_if(|_, caller| caller.missed > MISSED_CALLS) {
             caller.end.cancel();
             let space = Space::new(id, self.client.clone());

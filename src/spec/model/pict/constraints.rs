@@ -27,7 +27,7 @@ pub(super) fn parse(model: &Model, file: &Path, text: &str, offset: usize) -> Re
                 constraints.push(Constraint { formula, location: Some(location) });
             }
             Err(problem) => {
-                problems.push(problem.at(Location::of_span(file, text, span(parser.taken.saturating_sub(1)))))
+                problems.push(problem.at(Location::of_span(file, text, span(parser.taken.saturating_sub(1)))));
             }
         }
     }
@@ -102,7 +102,11 @@ impl<'a> Parser<'a> {
             _ if depth > DEEPEST => Err(Problem::new(format!("this constraint is nested more than {DEEPEST} deep"))),
             Some(Token::Option(name)) => self.term(find_factor(self.model, name)?),
             Some(Token::Word(word)) if word == "NOT" => Ok(!self.clause(depth + 1)?),
-            Some(Token::Word(word)) if word == "(" => self.any(depth + 1).and_then(|it| self.expect(")").map(|()| it)),
+            Some(Token::Word(word)) if word == "(" => {
+                let inner = self.any(depth + 1)?;
+                self.expect(")")?;
+                Ok(inner)
+            }
             Some(Token::Word(word)) if word == "ISNEGATIVE" || word == "ISPOSITIVE" => {
                 Err(Problem::new("the functions IsNegative and IsPositive are not supported")
                     .hint("list the values, as in `[size] IN {-1, 0}`"))

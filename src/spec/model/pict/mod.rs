@@ -98,10 +98,10 @@ fn value(written: &str) -> Result<Value, Problem> {
     let weight = Value::checked_weight(weight)?;
     let kind = if names.starts_with('~') { Kind::Negative } else { Kind::Plain };
     let names: Vec<_> = names.split('|').map(|name| name.trim().trim_start_matches('~').trim().to_owned()).collect();
-    match names.iter().any(String::is_empty) {
-        true => Err(Problem::new("a value is empty").hint("remove the spare `,` or `|`, or give the value a name")),
-        false => Ok(Value { names, weight, kind }),
+    if names.iter().any(String::is_empty) {
+        return Err(Problem::new("a value is empty").hint("remove the spare `,` or `|`, or give the value a name"));
     }
+    Ok(Value { names, weight, kind })
 }
 
 /// `{ a, b, c } @ 3`.
