@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::misnamed;
 use crate::compare::{Contents, MaskUse};
 use crate::model::{Ending, Input, Location, Mask, Problem, Result, Test, Trouble};
 use crate::run::{Configurable, Engine, Options, Reuse};
@@ -34,6 +35,7 @@ pub async fn check(
     on_build: impl Fn(&str) + Sync,
 ) -> Checkup {
     let mut checkup = Checkup { problems: workspace.problems(), warnings: tabs(workspace), working: Vec::new() };
+    checkup.warnings.extend(misnamed::warnings(workspace));
     let mut subjects = Vec::new();
     for name in versions {
         match locate(workspace, name).map_err(Trouble::from).and_then(|located| Subject::new(workspace, located)) {

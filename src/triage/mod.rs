@@ -10,6 +10,7 @@ mod groups;
 mod history;
 mod leads;
 mod masking;
+mod misnamed;
 mod proposals;
 mod reduce;
 mod shrink;

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod groups;
+mod misnamed;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
