@@ -234,6 +234,20 @@ fn a_bug_known_in_all_configurations_is_fixed_once_it_is_gone_from_all() {
 }
 
 #[test]
+fn a_released_verdict_needs_renewal_in_the_configurations_that_it_holds_in() {
+    let project = lamps();
+    project.write("old/lib.sh", "say() { echo ok; }").write("new/lib.sh", "say() { echo bad; }").grain("say", "say\n");
+    let pair = || run(&project, &["say", "--sample", "1"]).0["pairs"][0].take();
+    let in_one = format!("say.gr @{}", pair()["tests"][0]["configuration"].as_str().unwrap());
+    for name in ["say.gr", &in_one] {
+        project.write("verdicts.toml", format!("[verdict.a]\nis = 'known'\ntests.'{name}' = ['0123456789abcdef']\n"));
+        assert_eq!(pair()["renewals"][0]["tests"], json!([name]));
+    }
+    assert_eq!(project.gristmill(&["verdict", "known", "--group", "1"]).code, 0);
+    assert_eq!(pair()["renewals"], json!([]));
+}
+
+#[test]
 fn values_reach_the_subject_as_text_by_every_way_and_only_where_a_version_has_them() {
     let project = Project::shell("", "");
     project.grain("show", "printf '[%s]' \"$@\" \"$TONE\"; cat ~/.config/rc etc/rc 2>/dev/null; echo\n");

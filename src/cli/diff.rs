@@ -83,7 +83,10 @@ impl Diff {
                 show(result).map_or(Ok(()), |shown| write_shown(out, result, &shown))?;
                 writeln!(out)?;
             }
-            report.pairs().try_for_each(|pair| report::groups::fixed(out, &report, pair))?;
+            for pair in report.pairs() {
+                report::groups::fixed(out, &report, pair)?;
+                report::renewals::list(out, &report, pair)?;
+            }
             report::text::totals(out, &report)
         })?;
         let problems = problems.into_inner();

@@ -8,7 +8,7 @@ use super::context::Invocation;
 use crate::model::Result;
 use crate::model::text::counted;
 use crate::report::text::{BOLD, pair_title};
-use crate::report::{self, Report, Status, groups, json};
+use crate::report::{self, Report, Status, groups, json, renewals};
 use crate::store::RunId;
 use crate::triage::Group;
 
@@ -64,6 +64,7 @@ impl Groups {
                 )?;
                 report.groups_of(pair).try_for_each(|group| groups::line(out, &report, group))?;
                 groups::fixed(out, &report, pair)?;
+                renewals::list(out, &report, pair)?;
             }
             Ok(())
         })?;

@@ -149,6 +149,8 @@ pub struct Decision {
     pub link: Option<String>,
     /// For a known bug, the commit or the name of a version that lacks it.
     pub absent_in: Option<String>,
+    /// The revision of the comparer that made its fingerprints.
+    pub comparer: u32,
     /// What it covers, by test.
     pub tests: BTreeMap<String, BTreeSet<Fingerprint>>,
 }

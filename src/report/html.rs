@@ -4,10 +4,10 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::dossier::{Case, Diff};
 use super::text::{counts, pair_title};
-use super::{Dossier, Hunk, HunkLine, Sign, groups};
+use super::{Dossier, Hunk, HunkLine, Sign, groups, renewals};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, visible, visible_lines};
-use crate::triage::{Culprit, Group};
+use crate::triage::{Culprit, Group, Renewal};
 
 /// So many tests of a group come with their diff. All are named.
 const MOST_DIFFS: usize = 100;
@@ -57,6 +57,11 @@ fn overview(dossier: &Dossier, pair: usize) -> Markup {
                 " is gone from " (counted(fixed.tests.len(), "test")) "."
             }
         }
+        @if dossier.is_whole() && report.renewals_of(pair).next().is_some() {
+            h3 { (renewals::GLYPH) " Verdicts that need renewal" }
+            p { (renewals::ADVICE) }
+            ul { @for it in report.renewals_of(pair) { (renewal(it)) } }
+        }
         @for outcome in [Outcome::Error, Outcome::Noisy, Outcome::Skipped] {
             @let results = dossier.others(pair, outcome);
             @if !results.is_empty() {
@@ -65,6 +70,29 @@ fn overview(dossier: &Dossier, pair: usize) -> Markup {
                     ul { @for it in results { li { code { (visible(&it.name)) } " " span.dim { (it.summary) } } } }
                 }
             }
+        }
+    }
+}
+
+fn renewal(renewal: &Renewal) -> Markup {
+    let decision = &renewal.decision;
+    html! {
+        li {
+            code { (one_line(&decision.title)) } " " span.verdict { (decision.verdict.to_string()) }
+            @for remark in renewals::remarks(renewal) { (quoted(&remark)) }
+            details {
+                summary { (counted(renewal.tests.len(), "test")) }
+                @for test in &renewal.tests { div.named { code { (visible(test)) } } }
+            }
+        }
+    }
+}
+
+/// A verdict's note or link.
+fn quoted(remark: &str) -> Markup {
+    html! {
+        blockquote {
+            @if groups::is_web_link(remark) { a href=(remark) rel="noreferrer" { (remark) } } @else { (remark) }
         }
     }
 }
@@ -84,9 +112,7 @@ fn group(dossier: &Dossier, group: &Group) -> Markup {
     html! {
         section id={ "group-" (group.number) } {
             h3 { (mark(dossier, group)) " " (group.number) ". " code { (group.title) } " " (verdict(dossier, group)) }
-            @for remark in groups::remarks(report, group) {
-                blockquote { @if groups::is_web_link(&remark) { a href=(remark) rel="noreferrer" { (remark) } } @else { (remark) } }
-            }
+            @for remark in groups::remarks(report, group) { (quoted(&remark)) }
             @if let Some(words) = report.dependence_words(group) { p { (words) } }
             (evidence(&dossier.case(group), &versions))
             details {

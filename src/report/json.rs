@@ -6,7 +6,7 @@ use super::{Hunk, Report, hunks};
 use crate::compare::{Comparison, Section};
 use crate::model::{Configuration, Decision, Outcome, Problem, Trouble};
 use crate::store::TestResult;
-use crate::triage::{Fixed, Group};
+use crate::triage::{Fixed, Group, Renewal};
 use crate::workspace::Verdicts;
 
 /// A run. `describe` gives the object for each test and finding, or `None` to leave it out.
@@ -55,7 +55,15 @@ fn listed_pair(report: &Report, pair: usize) -> Value {
     });
     json!({
         "old": old, "new": new, "counts": counts(report, pair), "verdicts": report.standing(pair),
-        "fixed": fixed.collect::<Vec<_>>(),
+        "fixed": fixed.collect::<Vec<_>>(), "renewals": report.renewals_of(pair).map(renewal).collect::<Vec<_>>(),
+    })
+}
+
+fn renewal(renewal: &Renewal) -> Value {
+    let decision = &renewal.decision;
+    json!({
+        "id": renewal.id, "verdict": decision.verdict, "change": decision.title, "note": decision.note,
+        "link": decision.link, "tests": renewal.tests,
     })
 }
 

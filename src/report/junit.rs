@@ -20,6 +20,7 @@ pub(super) fn render(dossier: &Dossier) -> Result<String> {
             ("known", standing.known),
             ("intended", standing.intended),
             ("fixed", fixed),
+            ("renewals", report.renewals_of(pair).count()),
             ("noisy", report.tally(pair).of(Outcome::Noisy)),
         ];
         suite.add_properties(counts.map(|(name, count)| (name.to_owned(), count.to_string())));

@@ -2,10 +2,10 @@
 
 use super::dossier::Case;
 use super::text::{counts, pair_title};
-use super::{Dossier, groups};
+use super::{Dossier, groups, renewals};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, visible, visible_lines};
-use crate::triage::{Culprit, Group};
+use crate::triage::{Culprit, Group, Renewal};
 
 /// How many tests one list names.
 const MOST_NAMES: usize = 20;
@@ -25,6 +25,11 @@ pub(super) fn render(dossier: &Dossier) -> String {
         let fixed = report.fixed.iter().filter(|fixed| fixed.pair == pair && dossier.is_whole());
         let fixed = fixed.map(|it| format!("{}, in {}", code(&it.decision.title), counted(it.tests.len(), "test")));
         blocks.extend(list("Known bugs that are fixed", fixed.collect()));
+        let to_renew = report.renewals_of(pair).filter(|_| dossier.is_whole()).map(renewal).collect();
+        if let Some(listed) = list("Verdicts that need renewal", to_renew) {
+            blocks.push(listed);
+            blocks.push(renewals::ADVICE.to_owned());
+        }
         for (outcome, heading) in [(Outcome::Error, "Errors"), (Outcome::Noisy, "Noisy")] {
             let results = dossier.others(pair, outcome);
             blocks.extend(list(
@@ -44,14 +49,30 @@ fn group(dossier: &Dossier, group: &Group) -> Vec<String> {
         format!("{}. Severity: {}. Verdict: {verdict}.", report.size_words(group), group.severity.name()),
     ];
     blocks.extend(report.dependence_words(group).map(|words| code(&words)));
-    let remark = |it: &String| if groups::is_web_link(it) { format!("> <{it}>") } else { format!("> {}", code(it)) };
-    blocks.extend(groups::remarks(report, group).iter().map(remark));
+    for remark in groups::remarks(report, group) {
+        blocks.push(format!("> {}", link_or_code(&remark)));
+    }
     blocks.extend(evidence(&case));
     let names: Vec<_> = report.tests_of(group).into_iter().map(code).collect();
     if names.len() > 1 {
         blocks.push(format!("Shown by {}.", some_of(names).join(", ")));
     }
     blocks
+}
+
+fn renewal(renewal: &Renewal) -> String {
+    let decision = &renewal.decision;
+    let names = some_of(renewal.tests.iter().map(|test| code(test)).collect());
+    let mut item = format!("{} ({}), in {}", code(&decision.title), decision.verdict, names.join(", "));
+    for remark in renewals::remarks(renewal) {
+        item.push_str("; ");
+        item.push_str(&link_or_code(&remark));
+    }
+    item
+}
+
+fn link_or_code(remark: &str) -> String {
+    if groups::is_web_link(remark) { format!("<{remark}>") } else { code(remark) }
 }
 
 fn evidence(case: &Case) -> Vec<String> {

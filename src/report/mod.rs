@@ -7,6 +7,7 @@ pub mod json;
 mod junit;
 mod markdown;
 mod problems;
+pub mod renewals;
 pub mod selection;
 pub mod text;
 mod unified;
@@ -23,7 +24,7 @@ use crate::compare::Section;
 use crate::model::text::counted;
 use crate::model::{Outcome, Problem, Result, Rules, Tally, Verdict};
 use crate::store::{RunId, RunRecord, Store, TestResult};
-use crate::triage::{self, Fixed, Group, Member, Standing};
+use crate::triage::{self, Fixed, Group, Member, Renewal, Standing};
 use crate::workspace::{Verdicts, Workspace};
 
 /// How a command ends.
@@ -46,6 +47,8 @@ pub struct Report {
     pub groups: Vec<Group>,
     pub verdicts: Verdicts,
     pub fixed: Vec<Fixed>,
+    /// The verdicts that need renewal. They alter no outcome.
+    pub renewals: Vec<Renewal>,
 }
 
 impl Report {
@@ -63,12 +66,21 @@ impl Report {
         let order = |it: &TestResult| (it.pair, !it.is_finding(), if it.is_finding() { 0 } else { it.position });
         results.sort_by(|one, other| (order(one), &one.name).cmp(&(order(other), &other.name)));
         results.dedup_by(|next, kept| (next.pair, &next.name) == (kept.pair, &kept.name));
-        Self { groups: triage::groups(&results), run, results, verdicts: Verdicts::default(), fixed: Vec::new() }
+        Self {
+            groups: triage::groups(&results),
+            run,
+            results,
+            verdicts: Verdicts::default(),
+            fixed: Vec::new(),
+            renewals: Vec::new(),
+        }
     }
 
     /// The same run under other verdicts. The groups stay as they are.
     pub fn judged(self, verdicts: Verdicts) -> Self {
-        Self { fixed: triage::fixed(&self.run.plan, &self.results, &verdicts), verdicts, ..self }
+        let fixed = triage::fixed(&self.run.plan, &self.results, &verdicts);
+        let renewals = triage::renewals(&self.results, &verdicts);
+        Self { fixed, renewals, verdicts, ..self }
     }
 
     /// Narrows it to some results. Their groups keep the numbers and the titles that they have in the whole run.
@@ -82,6 +94,7 @@ impl Report {
         let names: HashSet<_> = self.results.iter().flat_map(|it| [it.name.as_str(), it.test_name()]).collect();
         self.fixed.iter_mut().for_each(|fixed| fixed.tests.retain(|test| names.contains(test.as_str())));
         self.fixed.retain(|fixed| !fixed.tests.is_empty());
+        self.renewals = triage::renewals(&self.results, &self.verdicts);
     }
 
     /// The index of each pair. A single version counts as one.
@@ -91,6 +104,10 @@ impl Report {
 
     pub fn groups_of(&self, pair: usize) -> impl Iterator<Item = &Group> {
         self.groups.iter().filter(move |group| group.pair == pair)
+    }
+
+    pub fn renewals_of(&self, pair: usize) -> impl Iterator<Item = &Renewal> {
+        self.renewals.iter().filter(move |renewal| renewal.pair == pair)
     }
 
     pub fn group(&self, number: usize) -> Result<&Group> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, Sign, groups, hunks};
+use super::{Report, Sign, groups, hunks, renewals};
 use crate::compare::{Comparison, Section};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, shortened, visible, visible_lines};
@@ -70,6 +70,7 @@ pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
             list(out, report, &results.collect::<Vec<_>>())?;
         }
         groups::fixed(out, report, pair)?;
+        renewals::list(out, report, pair)?;
     }
     totals(out, report)
 }

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Group, Member};
+use super::{Group, Member, REVISION};
 use crate::model::{Decision, Fingerprint, Outcome, Signature, Verdict};
 use crate::store::{Plan, RunVersion, TestResult};
 use crate::workspace::{Covered, Verdicts};
@@ -144,7 +144,7 @@ impl Group {
     pub fn decision(&self, verdict: Verdict, plan: &Plan, results: &[TestResult]) -> Decision {
         let old = plan.versions.get(self.pair).filter(|_| verdict == Verdict::Known);
         let (absent_in, tests) = (old.map(|old| identity(old).to_owned()), self.shown(plan, results));
-        Decision { verdict, title: self.title.clone(), note: None, link: None, absent_in, tests }
+        Decision { verdict, title: self.title.clone(), note: None, link: None, absent_in, comparer: REVISION, tests }
     }
 }
 
@@ -196,5 +196,14 @@ fn lacks(result: &TestResult, (decision, name): (&Decision, &str), plan: &Plan, 
     let is_against_good = plan.versions.get(result.pair).map(identity) == decision.absent_in.as_deref();
     // A bug that has turned into something new is not gone.
     let is_explained = result.outcome != Outcome::Differs || verdict_of(result, verdicts).is_some();
-    has(|it| &it.reversals) || (is_against_good && is_explained && !has(|it| &it.fingerprints))
+    let seems_gone = is_against_good && is_explained && !has(|it| &it.fingerprints);
+    has(|it| &it.reversals) || (seems_gone && !may_be_renewed(decision, result, verdicts))
+}
+
+/// Whether a verdict from a later comparer covers a change of `result`. That may be the same bug, with another
+/// fingerprint.
+fn may_be_renewed(decision: &Decision, result: &TestResult, verdicts: &Verdicts) -> bool {
+    let changes = result.signatures.iter().flat_map(|signature| &signature.fingerprints);
+    let mut covering = changes.filter_map(|change| verdicts.covering(&result.name, change));
+    covering.any(|other| other.comparer > decision.comparer)
 }

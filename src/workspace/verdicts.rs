@@ -13,6 +13,9 @@ use crate::model::{Context, Decision, Fingerprint, Problem, Result, Trouble, lab
 pub const VERDICTS_FILE: &str = "verdicts.toml";
 const BLOCKS: &str = "verdict";
 const TESTS: &str = "tests";
+const COMPARER: &str = "comparer";
+/// The comparer of release 0.1.0, whose blocks do not name it.
+const FIRST_COMPARER: u32 = 1;
 
 /// Changes, by test.
 pub type Covered = BTreeMap<String, BTreeSet<Fingerprint>>;
@@ -60,7 +63,13 @@ impl Verdicts {
 
     /// The decisions that name `test`, the gravest first.
     pub fn about(&self, test: &str) -> impl Iterator<Item = &Decision> {
-        self.by_test.get(test).into_iter().flatten().map(|index| &self.decisions[*index].1)
+        self.blocks_about(test).map(|(_, decision)| decision)
+    }
+
+    /// As [`Self::about`], each with the name of its block.
+    pub fn blocks_about(&self, test: &str) -> impl Iterator<Item = (&str, &Decision)> {
+        let indices = self.by_test.get(test).into_iter().flatten();
+        indices.map(|index| &self.decisions[*index]).map(|(name, decision)| (name.as_str(), decision))
     }
 
     /// The decision that covers one change of `test`. One on the test alone holds in every configuration.
@@ -184,12 +193,13 @@ fn read_decision(block: &mut Section) -> Option<Decision> {
     let tests = block.require(TESTS).entries(TESTS, fingerprints).into_iter().collect();
     let (title, note, link) = (block.get("change").unwrap_or_default(), block.get("note"), block.get("link"));
     let absent_in = block.get("absent_in");
-    Some(Decision { verdict: verdict?, title, note, link, absent_in, tests })
+    let comparer = block.get(COMPARER).unwrap_or(FIRST_COMPARER);
+    Some(Decision { verdict: verdict?, title, note, link, absent_in, comparer, tests })
 }
 
 /// A block that is decided again keeps its comments.
 fn write_decision(decision: &Decision, block: &mut Item) {
-    let Decision { verdict, title, note, link, absent_in, tests } = decision;
+    let Decision { verdict, title, note, link, absent_in, comparer, tests } = decision;
     let Some(block) = block.as_table_like_mut() else { return };
     block.remove(TESTS);
     let (verdict, title) = (Some(verdict.name().to_owned()), Some(title.clone()));
@@ -200,6 +210,7 @@ fn write_decision(decision: &Decision, block: &mut Item) {
             None => drop(block.remove(key)),
         }
     }
+    set_keeping_comments(block.entry(COMPARER).or_insert(value(0)), i64::from(*comparer).into());
     let list = |fingerprints: &BTreeSet<_>| value(fingerprints.iter().map(Fingerprint::to_string).collect::<Array>());
     let mut lines: Table = tests.iter().map(|(test, fingerprints)| (test, list(fingerprints))).collect();
     lines.set_dotted(true);

@@ -6,6 +6,7 @@ mod misnamed;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
+mod renewal;
 mod reports;
 mod shrink;
 mod verdicts;

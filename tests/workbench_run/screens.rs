@@ -46,6 +46,18 @@ fn a_stored_sequence() {
 }
 
 #[test]
+fn a_verdict_that_needs_renewal() {
+    let project = mill_after("v1,v2");
+    let test = project.json(&["groups"]).0["groups"][1]["example"].take();
+    let about = "is = 'intended'\nchange = 'rye is dearer'\nnote = 'a poor harvest'";
+    project.write("verdicts.toml", format!("[verdict.a]\n{about}\ntests.{test} = ['0123456789abcdef']\n"));
+    let mut workbench = Headless::open(project.root());
+    assert_snapshot!("triage_renewal", pictures(workbench.press("4 G k")));
+    let screen = workbench.press("g j i").screen(160, 48);
+    assert!(!screen.contains('↻'), "{screen}");
+}
+
+#[test]
 fn a_tab_that_is_out_of_sight_leaves_the_headers_pair_alone() {
     let project = mill_after("v1,v2,v3");
     let mut workbench = Headless::open(project.root());

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use crate::model::text::{counted, one_line, visible};
 use crate::model::{Outcome, Result, Severity, Verdict};
-use crate::report::{Report, groups};
+use crate::report::{Report, groups, renewals};
 use crate::store::{RunId, Store};
-use crate::triage::{Culprit, Group, Lead, Proposal, Standing};
+use crate::triage::{Culprit, Group, Lead, Proposal, Renewal, Standing};
 use crate::tui::configurations::is_traceable;
 use crate::tui::diff::Case;
 use crate::workspace::Workspace;
@@ -19,6 +19,8 @@ pub(super) enum Topic {
     Error,
     /// The known bug with this index among those that the report found gone.
     Fixed(usize),
+    /// A verdict that needs renewal.
+    Renewal { verdict: Verdict, remarks: Vec<String> },
     /// Noise, with the rule that would hide it.
     Noise(Option<Box<Proposal>>),
 }
@@ -43,7 +45,7 @@ pub(super) struct Entry {
 
 pub(super) struct Docket {
     pub report: Arc<Report>,
-    /// Groups, errors, fixed bugs and noise, in that order.
+    /// Groups, verdicts to renew, errors, fixed bugs and noise, in that order.
     pub entries: Vec<Entry>,
     /// What the title of the list says.
     pub summary: String,
@@ -57,6 +59,7 @@ impl Docket {
         let leads: Vec<_> = report.pairs().map(|pair| Lead::of_pair(workspace, &report.run.plan, pair)).collect();
         let groups = report.groups.iter().enumerate();
         let mut entries: Vec<_> = groups.map(|(index, it)| of_group(&report, index, &leads[it.pair])).collect();
+        entries.extend(report.renewals.iter().map(of_renewal));
         entries.extend(errors(&report));
         entries.extend(report.fixed.iter().enumerate().filter_map(|(index, fixed)| {
             let results = named(&report, &fixed.tests).filter(|at| report.results[*at].pair == fixed.pair);
@@ -120,6 +123,15 @@ fn of_group(report: &Report, index: usize, leads: &[Lead]) -> Entry {
         pair: group.pair,
         title: group.title.clone(),
         results: group.members.iter().map(|member| member.result).collect(),
+    }
+}
+
+fn of_renewal(renewal: &Renewal) -> Entry {
+    Entry {
+        topic: Topic::Renewal { verdict: renewal.decision.verdict, remarks: renewals::remarks(renewal) },
+        pair: renewal.pair,
+        title: one_line(&renewal.decision.title),
+        results: renewal.results.clone(),
     }
 }
 

@@ -8,6 +8,7 @@ use super::TriageTab;
 use super::docket::{Docket, Entry, Topic};
 use crate::model::text::{counted, one_line, visible};
 use crate::model::{Outcome, Verdict};
+use crate::report::renewals;
 use crate::report::text::{counts, pair_title};
 use crate::triage::{Culprit, Standing};
 use crate::tui::Canvas;
@@ -139,6 +140,14 @@ impl TriageTab {
                     ));
                 }
             }
+            Topic::Renewal { verdict, remarks } => {
+                if is_full {
+                    facts.push((entry.title.clone(), theme.heading));
+                }
+                facts.push((format!("This verdict, {verdict}, needs renewal in {tests}."), theme.warning));
+                facts.push(("Give it again on its group if the change is still the same.".to_owned(), theme.muted));
+                facts.extend(remarks.iter().map(|remark| (remark.clone(), plain)));
+            }
             Topic::Error if is_full => {
                 facts.extend([
                     (entry.title.clone(), theme.heading),
@@ -193,6 +202,7 @@ fn state_of(entry: &Entry, member: Option<usize>, theme: &Theme) -> (Span<'stati
         Topic::Group { standing, verdicts, .. } => {
             judged(member.map_or(*standing, |at| Standing::from_iter([verdicts[at]])))
         }
+        Topic::Renewal { .. } => (Span::styled(renewals::GLYPH, theme.warning), "renew".to_owned()),
         Topic::Error => (of(Outcome::Error), String::new()),
         Topic::Fixed(_) => (of(Outcome::Same), "fixed".to_owned()),
         Topic::Noise(_) => (of(Outcome::Noisy), String::new()),
