@@ -8,7 +8,7 @@ use super::context::Invocation;
 use crate::model::Result;
 use crate::model::text::counted;
 use crate::report::text::{BOLD, pair_title};
-use crate::report::{self, Report, Status, groups, json};
+use crate::report::{self, Report, Status, groups, json, renewals};
 use crate::store::RunId;
 use crate::triage::Group;
 
@@ -39,9 +39,10 @@ impl Groups {
                 described["differences"] = sections.iter().map(json::section).collect();
                 described
             };
-            document["groups"] = match opened.is_empty() {
-                true => report.groups.iter().map(|group| json::group(&report, group)).collect(),
-                false => opened.iter().map(described).collect(),
+            document["groups"] = if opened.is_empty() {
+                report.groups.iter().map(|group| json::group(&report, group)).collect()
+            } else {
+                opened.iter().map(described).collect()
             };
             document
         };
@@ -63,6 +64,7 @@ impl Groups {
                 )?;
                 report.groups_of(pair).try_for_each(|group| groups::line(out, &report, group))?;
                 groups::fixed(out, &report, pair)?;
+                renewals::list(out, &report, pair)?;
             }
             Ok(())
         })?;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, Sign, groups, hunks};
+use super::{Report, Sign, groups, hunks, renewals};
 use crate::compare::{Comparison, Section};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, shortened, visible, visible_lines};
@@ -70,6 +70,7 @@ pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
             list(out, report, &results.collect::<Vec<_>>())?;
         }
         groups::fixed(out, report, pair)?;
+        renewals::list(out, report, pair)?;
     }
     totals(out, report)
 }
@@ -119,9 +120,10 @@ fn list(out: &mut impl Write, report: &Report, results: &[&TestResult]) -> io::R
             if first.outcome == Outcome::Same { ("·", "note") } else { (first.outcome.glyph(), first.outcome.name()) };
         let others = if run.len() > 1 { format!(" and {} more", run.len() - 1) } else { String::new() };
         // A note on the banner says what it is about.
-        let name = match is_note(first) {
-            true => String::new(),
-            false => format!("{}{others}{}  ", visible(&first.name), verdict_tag(report, first)),
+        let name = if is_note(first) {
+            String::new()
+        } else {
+            format!("{}{others}{}  ", visible(&first.name), verdict_tag(report, first))
         };
         writeln!(out, "{style}{glyph} {word:7}{style:#} {name}{DIM}{}{DIM:#}", without_name(first))?;
     }

@@ -2,9 +2,11 @@
 
 mod bisect;
 mod groups;
+mod misnamed;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
+mod renewal;
 mod reports;
 mod shrink;
 mod verdicts;

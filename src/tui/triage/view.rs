@@ -8,6 +8,7 @@ use super::TriageTab;
 use super::docket::{Docket, Entry, Topic};
 use crate::model::text::{counted, one_line, visible};
 use crate::model::{Outcome, Verdict};
+use crate::report::renewals;
 use crate::report::text::{counts, pair_title};
 use crate::triage::{Culprit, Standing};
 use crate::tui::Canvas;
@@ -45,7 +46,7 @@ impl TriageTab {
         let next = [("global.tab-3", "start a run"), ("triage.import", "import a run from a file")];
         match (&self.trouble, &self.docket) {
             (Some(trouble), _) => {
-                canvas.lines(padded(inner), trouble_lines(trouble, padded(inner).width, canvas.theme))
+                canvas.lines(padded(inner), trouble_lines(trouble, padded(inner).width, canvas.theme));
             }
             (None, Some(docket)) => {
                 let run = &docket.report.run;
@@ -69,7 +70,7 @@ impl TriageTab {
             }
             (None, None) if self.is_reading => {}
             (None, None) => {
-                canvas.empty(inner, "Nothing has run yet. A run's differences are listed here by cause.", &next)
+                canvas.empty(inner, "Nothing has run yet. A run's differences are listed here by cause.", &next);
             }
         }
     }
@@ -139,6 +140,14 @@ impl TriageTab {
                     ));
                 }
             }
+            Topic::Renewal { verdict, remarks } => {
+                if is_full {
+                    facts.push((entry.title.clone(), theme.heading));
+                }
+                facts.push((format!("This verdict, {verdict}, needs renewal in {tests}."), theme.warning));
+                facts.push(("Give it again on its group if the change is still the same.".to_owned(), theme.muted));
+                facts.extend(remarks.iter().map(|remark| (remark.clone(), plain)));
+            }
             Topic::Error if is_full => {
                 facts.extend([
                     (entry.title.clone(), theme.heading),
@@ -165,9 +174,10 @@ impl TriageTab {
                     let hidden = counted(proposal.effect.hidden.len(), "test");
                     facts.push((format!("It would hide a difference in {hidden}."), theme.warning));
                 }
-                match is_full {
-                    true => facts.extend(proposal.rule.lines().map(|line| (visible(line), theme.mask))),
-                    false => facts.push((one_line(proposal.rule.trim()), theme.mask)),
+                if is_full {
+                    facts.extend(proposal.rule.lines().map(|line| (visible(line), theme.mask)));
+                } else {
+                    facts.push((one_line(proposal.rule.trim()), theme.mask));
                 }
             }
         }
@@ -192,6 +202,7 @@ fn state_of(entry: &Entry, member: Option<usize>, theme: &Theme) -> (Span<'stati
         Topic::Group { standing, verdicts, .. } => {
             judged(member.map_or(*standing, |at| Standing::from_iter([verdicts[at]])))
         }
+        Topic::Renewal { .. } => (Span::styled(renewals::GLYPH, theme.warning), "renew".to_owned()),
         Topic::Error => (of(Outcome::Error), String::new()),
         Topic::Fixed(_) => (of(Outcome::Same), "fixed".to_owned()),
         Topic::Noise(_) => (of(Outcome::Noisy), String::new()),
