@@ -1,6 +1,8 @@
-//! Gristmill shows what one version of an interactive program does differently from another.
+//! Gristmill shows what one version of a terminal program does differently from another.
 //!
 //! A module uses only those above it in this list. `docs/architecture.md` has the map.
+
+pub mod terminal;
 
 pub mod model;
 

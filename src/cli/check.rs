@@ -40,9 +40,9 @@ impl Check {
             json!({"grains": grains, "tests": tests, "suites": suites, "working": working, "problems": problems, "warnings": warnings})
         };
         invocation.print(document, |out| {
-            working
-                .iter()
-                .try_for_each(|name| writeln!(out, "✓ {} starts, shows its prompt and quits", visible(name)))?;
+            let is_dialogue = workspace.config.recipe.client.dialogue().is_some();
+            let works = if is_dialogue { "starts, shows its prompt and quits" } else { "is ready to be called" };
+            working.iter().try_for_each(|name| writeln!(out, "✓ {} {works}", visible(name)))?;
             warnings.iter().try_for_each(|warning| writeln!(out, "warning: {}", visible(warning.to_string())))?;
             let counts =
                 [(grains, "grain"), (tests, "test"), (suites, "suite")].map(|(count, noun)| counted(count, noun));

@@ -36,7 +36,7 @@ enum Show {
     Masked,
     /// The output's differences without masks
     Unmasked,
-    /// The differences in the raw bytes that the terminal received
+    /// The differences in the raw bytes that were printed
     Raw,
     /// The whole transcript of each version
     Transcript,
@@ -111,7 +111,7 @@ impl Diff {
             Show::Unmasked => Lens::Unmasked,
             Show::Raw => Lens::Raw,
             Show::Transcript => return texts(Comparer::transcript),
-            Show::ServerLog => return texts(|observation| observation.server_log.clone()),
+            Show::ServerLog => return texts(Observation::server_log),
         };
         let Some((samples, mut comparison)) = store.comparison(result, rules)? else {
             return texts(Comparer::transcript);

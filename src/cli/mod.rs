@@ -47,6 +47,8 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use self::context::Invocation;
 use crate::model::{Context, Problem, Result};
 use crate::report::{Document, Status};
+use crate::session::command::relay;
+use crate::session::keeper;
 
 /// Shows what one version of an interactive program does differently from another.
 ///
@@ -130,9 +132,14 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
-    if words.next().is_some_and(|first| first == crate::session::keeper::ARGUMENT) {
-        let served = crate::session::keeper::serve(words.next().map(PathBuf::from).as_deref());
+    let first = words.next().unwrap_or_default();
+    if first == keeper::ARGUMENT {
+        let served = keeper::serve(words.next().map(PathBuf::from).as_deref());
         return if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    if first == relay::ARGUMENT {
+        let folder = PathBuf::from(words.next().unwrap_or_default());
+        return relay::serve(&folder, &words.collect::<Vec<_>>());
     }
     let Arguments { workspace, format, command } = Arguments::parse();
     let (format, document) = format.split();

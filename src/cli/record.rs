@@ -11,7 +11,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::context::{Interrupts, Invocation, tell, until_interrupted};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{Context, Input, Key, Problem, Result, Trouble};
+use crate::model::{Context, Input, Problem, Result, Trouble, key_named};
 use crate::report::{self, Status};
 use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, Replay, State, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
@@ -164,7 +164,7 @@ impl Record {
                     if !(is_ctrl_c && is_by_hand && is_reading) {
                         return Ok(Status::Interrupted);
                     }
-                    order = Some(Key::named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
+                    order = Some(key_named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
                 },
                 line = lines.recv(), if is_reading => match line {
                     Some(line) => {
@@ -212,7 +212,7 @@ fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) ->
     let none = || Problem::new("no unmatched prompt is showing").hint("in a script, use --add-followups");
     let showing = || question(state).ok_or_else(none);
     match name.trim() {
-        "key" => Ok(Order::Send(Input::Key(Key::named(value.trim())?))),
+        "key" => Ok(Order::Send(Input::Key(key_named(value.trim())?))),
         "user" => Ok(Order::Become(workspace.user(Some(value.trim()))?.name)),
         "followup" => add_followup(workspace, showing()?),
         "prompt" => {

@@ -34,9 +34,12 @@ fn at_once<T: Hash + Ord>(old: &[T], new: &[T], deadline: Instant) -> Vec<Block>
 
 /// Blocks that touch become one.
 fn joined(blocks: impl IntoIterator<Item = Block>) -> Vec<Block> {
-    let join = |last: Block, next: Block| match last.0.end == next.0.start && last.1.end == next.1.start {
-        true => Ok((last.0.start..next.0.end, last.1.start..next.1.end)),
-        false => Err((last, next)),
+    let join = |last: Block, next: Block| {
+        if last.0.end == next.0.start && last.1.end == next.1.start {
+            Ok((last.0.start..next.0.end, last.1.start..next.1.end))
+        } else {
+            Err((last, next))
+        }
     };
     blocks.into_iter().coalesce(join).collect()
 }
@@ -145,9 +148,10 @@ pub fn emphasis(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
     let (old_words, new_words) = (slices(old, &old_tokens), slices(new, &new_tokens));
     let (start, end) = shared_ends(&old_words, &new_words);
     let (old_middle, new_middle) = (&old_words[start..old_words.len() - end], &new_words[start..new_words.len() - end]);
-    let blocks = match old_middle.len().max(new_middle.len()) > MOST_TOKENS {
-        true => vec![(0..old_middle.len(), 0..new_middle.len())],
-        false => changed_blocks(old_middle, new_middle).0,
+    let blocks = if old_middle.len().max(new_middle.len()) > MOST_TOKENS {
+        vec![(0..old_middle.len(), 0..new_middle.len())]
+    } else {
+        changed_blocks(old_middle, new_middle).0
     };
     let bytes = |text: &[u8], tokens: &[Range<usize>], block: Range<usize>| {
         let offset = |index: usize| tokens.get(start + index).map_or(text.len(), |token| token.start);

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::mask::{Masker, Site};
 use super::tokens::{shared_ends, shared_start};
-use crate::model::{Hash, MaskTarget, Rules};
+use crate::model::{Hash, MaskTarget, Pair, Rules};
 
 const ROW: usize = 8;
 const CONTEXT_ROWS: usize = 2;
@@ -113,7 +113,7 @@ impl<'a> Binary<'a> {
 
     /// Hex of the rows in which `conformed`, made from `sample`, differs from this. Masked bytes show as `··`, and
     /// those in `noise` as `~~`. If `conformed` differs outside `noise`, so do the two texts.
-    pub fn excerpts(&self, sample: &Self, conformed: &[u8], noise: &[Range<usize>]) -> (Vec<u8>, Vec<u8>) {
+    pub fn excerpts(&self, sample: &Self, conformed: &[u8], noise: &[Range<usize>]) -> Pair<Vec<u8>> {
         let (old, new) = (self.bytes.as_slice(), conformed);
         let rows: Vec<BTreeSet<usize>> = if old.len() == new.len() {
             let changed = (0..old.len()).filter(|at| old[*at] != new[*at] && !covers(noise, *at));
@@ -122,9 +122,11 @@ impl<'a> Binary<'a> {
             let (start, end) = shared_ends(old, new);
             [old, new].iter().map(|side| rows_around((start..=side.len() - end).step_by(ROW))).collect()
         };
-        let hidden = |offset| match covers(noise, offset) {
-            true => Some("~~"),
-            false => (old.get(offset) == new.get(offset) && self.excused(sample, offset).is_some()).then_some("··"),
+        let hidden = |offset| {
+            if covers(noise, offset) {
+                return Some("~~");
+            }
+            (old.get(offset) == new.get(offset) && self.excused(sample, offset).is_some()).then_some("··")
         };
         let excerpt = |bytes: &[u8], rows: &BTreeSet<usize>| {
             let mut text = if old.len() == new.len() { String::new() } else { format!("{} bytes\n", bytes.len()) };
@@ -134,7 +136,7 @@ impl<'a> Binary<'a> {
             }
             text.into_bytes()
         };
-        (excerpt(old, &rows[0]), excerpt(new, &rows[1]))
+        Pair { old: excerpt(old, &rows[0]), new: excerpt(new, &rows[1]) }
     }
 }
 

@@ -1,25 +1,74 @@
-//! Which data files are compared, and which file of each sample goes under which name.
+//! Which files are compared, which file of each sample goes under which name, and what stands for its bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 
+use super::file_views::{self, FileSample};
 use super::mask::{Masker, Site};
-use super::{Contents, Focus, file_views};
-use crate::model::{Entry, Hash, Result, Rules, ViewOf, unlike};
+use super::{Comparer, Focus};
+use crate::model::{Area, Entry, FileName, Hash, Result, Rules, ViewOf, unlike};
 
-/// The path that one compared name has in each sample.
-pub(super) type Paths = Vec<Option<BString>>;
+/// The file that one compared name stands for in each sample.
+pub(super) type Files = Vec<Option<FileName>>;
+
+const LOG_SUFFIX: &[u8] = b"-wal";
+/// SQLite's index into a log, which holds nothing of its own.
+const LOG_INDEX_SUFFIX: &[u8] = b"-shm";
 
 impl Masker<'_> {
-    pub fn entry(&self, path: &BString) -> Option<&Entry> {
-        self.start.entry_after(&self.observation.changes, path)
+    /// Outside the data directory, only what the session changed is known.
+    pub fn entry(&self, file: &FileName) -> Option<&Entry> {
+        match file.area {
+            Area::Data => self.start.entry_after(&self.observation.changes, &file.path),
+            area => self.observation.changes_in(area).get(&file.path)?.as_ref(),
+        }
+    }
+
+    pub fn content(&self, file: &FileName) -> Option<Hash> {
+        self.entry(file)?.content()
     }
 
     /// The text of a view, if it was made and did not fail.
     pub fn view(&self, of: &ViewOf) -> Option<Hash> {
         self.observation.views.get(of)?.text
     }
+
+    /// The text of the workspace's view of one file.
+    pub fn view_of_file(&self, file: &FileName) -> Option<Hash> {
+        self.view(&ViewOf::File(file.path.clone())).filter(|_| file.area == Area::Data)
+    }
+
+    /// The files that the session changed in any way. A change to a log is one to its database.
+    fn touched(&self) -> Vec<FileName> {
+        let mut files: Vec<_> = self.observation.attributes.keys().cloned().collect();
+        for area in Area::ALL {
+            files.extend(self.observation.changes_in(area).keys().map(|path| area.file(path.clone())));
+        }
+        let databases: Vec<_> = files.iter().filter_map(database_of).filter(|it| self.entry(it).is_some()).collect();
+        files.extend(databases);
+        files
+    }
+
+    /// Whether the session has anything to say about `file`.
+    fn holds(&self, file: &FileName) -> bool {
+        self.entry(file).is_some() || self.observation.attributes.contains_key(file) || self.has_removed(file)
+    }
+
+    /// Whether it removed something that Gristmill had put outside the data directory.
+    pub fn has_removed(&self, file: &FileName) -> bool {
+        file.area != Area::Data && self.observation.changes_in(file.area).get(&file.path) == Some(&None)
+    }
+}
+
+/// The database that `file` would belong to, if it is named as SQLite names a log or its index.
+pub(super) fn database_of(file: &FileName) -> Option<FileName> {
+    let path = file.path.strip_suffix(LOG_SUFFIX).or_else(|| file.path.strip_suffix(LOG_INDEX_SUFFIX))?;
+    Some(file.area.file(path))
+}
+
+pub(super) fn log_of(database: &FileName) -> FileName {
+    database.area.file([&database.path, LOG_SUFFIX].concat())
 }
 
 /// The names to compare. A file that no session touched is a matter for the start state's finding, not for a test.
@@ -29,60 +78,66 @@ impl Masker<'_> {
 pub(super) fn names(
     samples: &[Masker],
     olds: usize,
-    (focus, skips_equal): (Focus, bool),
+    focus: Focus,
+    skips_equal: bool,
     rules: &Rules,
-) -> BTreeMap<BString, Paths> {
-    let mut holders: BTreeMap<&BString, Vec<usize>> = BTreeMap::new();
+) -> BTreeMap<FileName, Files> {
+    let mut holders: BTreeMap<FileName, Vec<usize>> = BTreeMap::new();
     for sample in samples {
-        let paths: Vec<_> = match focus {
-            Focus::Test => sample.observation.changes.keys().collect(),
-            Focus::StartState if skips_equal => unlike(&samples[0].start.tree, &sample.start.tree).collect(),
-            Focus::StartState => sample.start.tree.keys().collect(),
+        let in_data = |path: &BString| Area::Data.file(path.clone());
+        let mut files: Vec<_> = match focus {
+            Focus::Test => sample.touched(),
+            Focus::StartState if skips_equal => {
+                unlike(&samples[0].start.tree, &sample.start.tree).map(in_data).collect()
+            }
+            Focus::StartState => sample.start.tree.keys().map(in_data).collect(),
             Focus::Banner => Vec::new(),
         };
-        for path in paths.into_iter().filter(|path| !rules.ignore.matches(path)) {
-            holders
-                .entry(path)
-                .or_insert_with(|| (0..samples.len()).filter(|at| samples[*at].entry(path).is_some()).collect());
+        files.retain(|file| !rules.ignores(file));
+        for file in files {
+            let holding = |file: &FileName| (0..samples.len()).filter(|at| samples[*at].holds(file)).collect();
+            holders.entry(file).or_insert_with_key(holding);
         }
     }
 
-    let mut names: BTreeMap<BString, Paths> = BTreeMap::new();
-    let mut add = |name: BString, sample: usize, path: &BString| {
-        // Two paths of one sample can have the same masked form.
-        let mut numbered = std::iter::once(name.clone()).chain((2..).map(|count| format!("{name} ‹{count}›").into()));
-        let free =
-            numbered.find(|name| names.get(name).is_none_or(|paths| paths[sample].is_none())).unwrap_or_default();
-        names.entry(free).or_insert_with(|| vec![None; samples.len()])[sample] = Some(path.clone());
-    };
-    for (path, holders) in &holders {
+    let mut names: BTreeMap<FileName, Files> = BTreeMap::new();
+    for (file, holders) in &holders {
         for &sample in holders {
             let is_everywhere = holders.len() == samples.len();
-            let name =
-                if is_everywhere { path.to_vec() } else { samples[sample].key(path, Site::File(path.as_bstr())) };
-            add(name.into(), sample, path);
+            let path =
+                if is_everywhere { file.path.to_vec() } else { samples[sample].key(&file.path, Site::File(file)) };
+            // Two files of one sample can have the same masked form.
+            let numbered = (2..).map(|count| [&path, format!(" ‹{count}›").as_bytes()].concat());
+            let mut candidates = [path.clone()].into_iter().chain(numbered).map(|path| file.area.file(path));
+            let is_free = |name: &FileName| names.get(name).is_none_or(|files| files[sample].is_none());
+            let name = candidates.find(is_free).expect("the numbers never end");
+            names.entry(name).or_insert_with(|| vec![None; samples.len()])[sample] = Some(file.clone());
         }
     }
-    numbered_where_unique(names, samples.len(), olds)
-}
-
-fn numbered_where_unique(mut names: BTreeMap<BString, Paths>, samples: usize, olds: usize) -> BTreeMap<BString, Paths> {
-    let only_holder =
-        |paths: &Paths| paths.iter().position(Option::is_some).filter(|_| paths.iter().flatten().count() == 1);
-    let makers: BTreeSet<_> = names.values().filter_map(only_holder).filter(|holder| *holder < olds).collect();
-    if makers.len() < 2 {
-        return names;
-    }
-    let unique: Vec<_> = names.extract_if(.., |_, paths| only_holder(paths).is_some()).collect();
-    let mut counts = vec![0; samples];
-    for (sample, path) in unique.into_iter().flat_map(|(_, paths)| paths.into_iter().enumerate()) {
-        if path.is_some() {
-            counts[sample] += 1;
-            let name = format!("{VARYING_NAME}{}›", counts[sample]).into();
-            names.entry(name).or_insert_with(|| vec![None; samples])[sample] = path;
-        }
+    for area in Area::ALL {
+        number_unique_names(&mut names, area, samples.len(), olds);
     }
     names
+}
+
+fn number_unique_names(names: &mut BTreeMap<FileName, Files>, area: Area, samples: usize, olds: usize) {
+    let only_holder = |name: &FileName, files: &Files| {
+        let is_unique = name.area == area && files.iter().flatten().count() == 1;
+        files.iter().position(Option::is_some).filter(|_| is_unique)
+    };
+    let holders = names.iter().filter_map(|(name, files)| only_holder(name, files));
+    if holders.filter(|holder| *holder < olds).collect::<BTreeSet<_>>().len() < 2 {
+        return;
+    }
+    let unique: Vec<_> = names.extract_if(.., |name, files| only_holder(name, files).is_some()).collect();
+    let mut counts = vec![0; samples];
+    for (sample, file) in unique.into_iter().flat_map(|(_, files)| files.into_iter().enumerate()) {
+        if file.is_some() {
+            counts[sample] += 1;
+            let name = area.file(format!("{VARYING_NAME}{}›", counts[sample]));
+            names.entry(name).or_insert_with(|| vec![None; samples])[sample] = file;
+        }
+    }
 }
 
 pub(super) const VARYING_NAME: &str = "‹varying name ";
@@ -93,29 +148,65 @@ pub(super) fn directory_views<'a>(samples: &[Masker<'a>]) -> Vec<&'a ViewOf> {
     views.filter(|of| samples.iter().all(|sample| sample.view(of).is_some())).collect()
 }
 
+/// The views that are all that shows some ignored file, in any sample.
+pub(super) fn views_of_ignored<'a>(samples: &[Masker<'a>]) -> BTreeSet<&'a ViewOf> {
+    let views = samples.iter().flat_map(|sample| &sample.observation.views);
+    views.filter(|(_, view)| view.shows_ignored).map(|(of, _)| of).collect()
+}
+
 /// Whether one of `views` is compared in place of the file's bytes.
-pub(super) fn is_stood_for(samples: &[Masker], views: &[&ViewOf], paths: &Paths) -> bool {
-    let stands_for =
-        |of: &ViewOf, sample: &Masker, path| sample.observation.views[of].files.binary_search(path).is_ok();
+pub(super) fn is_stood_for(samples: &[Masker], views: &[&ViewOf], files: &Files) -> bool {
+    let stands_for = |of: &ViewOf, sample: &Masker, file: &FileName| {
+        file.area == Area::Data && sample.observation.views[of].files.binary_search(&file.path).is_ok()
+    };
     views.iter().any(|of| {
-        samples.iter().zip(paths).all(|(sample, path)| path.as_ref().is_none_or(|path| stands_for(of, sample, path)))
+        samples.iter().zip(files).all(|(sample, file)| file.as_ref().is_none_or(|file| stands_for(of, sample, file)))
     })
 }
 
-/// Whether a file's `views` take the place of its `contents`, which they do only if every sample of it has one.
-pub(super) fn stand_in(views: &[Option<Hash>], contents: &[Option<Hash>]) -> bool {
-    contents.iter().zip(views).all(|(content, view)| content.is_some() == view.is_some())
+/// The blobs that make up one sample of a file.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Stored {
+    pub content: Option<Hash>,
+    log: Option<Hash>,
+    /// The workspace's view of it.
+    view: Option<Hash>,
 }
 
-/// The blobs, with nothing for one that is absent. If the file `viewed` has a built-in view in all, that instead.
-pub(super) fn read_all(
-    contents: &dyn Contents,
-    hashes: &[Option<Hash>],
-    viewed: Option<&BString>,
-) -> Result<Vec<Vec<u8>>> {
-    let read = |hash: &Option<Hash>| hash.map_or(Ok(Vec::new()), |hash| contents.blob(&hash));
-    let blobs = hashes.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let view =
-        |(bytes, hash): (&Vec<u8>, &Option<Hash>)| hash.map_or(Some(Vec::new()), |_| file_views::view(viewed?, bytes));
-    Ok(blobs.iter().zip(hashes).map(view).collect::<Option<_>>().unwrap_or(blobs))
+impl Stored {
+    pub fn of(sample: &Masker, file: &FileName) -> Self {
+        Self { content: sample.content(file), log: sample.content(&log_of(file)), view: sample.view_of_file(file) }
+    }
+}
+
+/// What is compared of each sample of a file. That of an absent one is empty.
+pub(super) struct Readings {
+    pub texts: Vec<Vec<u8>>,
+    /// Whether they are views that cover the file's write-ahead log too.
+    pub cover_log: bool,
+}
+
+impl Comparer<'_> {
+    pub(super) fn blob_or_nothing(&self, hash: Option<Hash>) -> Result<Vec<u8>> {
+        hash.map_or(Ok(Vec::new()), |hash| self.contents.blob(&hash))
+    }
+
+    /// The workspace's views of the file if every sample has one, or else its built-in views, or else its bytes.
+    pub(super) fn read_file(&self, name: &FileName, stored: &[Stored]) -> Result<Readings> {
+        if stored.iter().all(|it| it.content.is_some() == it.view.is_some()) {
+            let texts = stored.iter().map(|it| self.blob_or_nothing(it.view)).collect::<Result<_>>()?;
+            return Ok(Readings { texts, cover_log: false });
+        }
+        let read = |it: &Stored| {
+            let Some(content) = it.content else { return Ok(None) };
+            Ok(Some(FileSample { bytes: self.contents.blob(&content)?, log: self.blob_or_nothing(it.log)? }))
+        };
+        let samples = stored.iter().map(read).collect::<Result<Vec<_>>>()?;
+        if let Some(texts) = file_views::views(&name.path, &samples, self.rules.compared.json_layout) {
+            let cover_log = samples.iter().all(|sample| sample.as_ref().is_some_and(file_views::reads_log));
+            return Ok(Readings { texts, cover_log });
+        }
+        let texts = samples.into_iter().map(|sample| sample.map(|sample| sample.bytes).unwrap_or_default()).collect();
+        Ok(Readings { texts, cover_log: false })
+    }
 }

@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::Lens;
 use super::mask::{Masker, Site};
-use super::render::exchanges_text;
+use super::render::transcript_of;
 use crate::model::{Observation, Rules};
 
 /// The index of the first line after the banner at which each transcript parts from the other, under the masks that
 /// apply everywhere. Each comes with its session as far as the banner. A line that is not yet ended never counts.
 pub fn first_divergence(rules: &Rules, sides: [(&Observation, &[u8]); 2]) -> Option<[usize; 2]> {
     let [(old_masker, old), (new_masker, new)] = sides.map(|(opening, text)| {
-        let banner = exchanges_text(&opening.banner, Lens::Unmasked).find_iter("\n").count();
+        let banner = transcript_of(&opening.banner).find_iter("\n").count();
         let lines = text.lines_with_terminator().enumerate().skip(banner).filter(|(_, line)| line.ends_with(b"\n"));
         (Masker::new(rules, opening, Arc::default()), lines)
     });

@@ -134,8 +134,7 @@ enum Feature<'a> {
 
 impl<'a> Habit<'a> {
     pub fn new(form: Form, values: &'a [&'a [u8]]) -> Self {
-        let mut counts = HashMap::new();
-        values.iter().for_each(|value| *counts.entry(*value).or_default() += 1);
+        let counts = itertools::Itertools::counts(values.iter().copied());
         let is_numeric = values.iter().all(|value| magnitude(form, value).is_some());
         Self { form, values, counts, shape: Shape::of_all(values), is_numeric }
     }

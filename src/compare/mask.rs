@@ -4,29 +4,46 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use bstr::{BStr, ByteSlice};
+use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::align::{changed_blocks, slices};
 use super::clock::Clock;
+use super::part::{Channel, Part};
 use super::render::INPUT_MARK;
 use super::tokens::{lines, number, tokens};
-use crate::model::{MaskTarget, Observation, Places, Rules, Scope, StartState, Tolerance};
+use crate::model::{FileName, MaskTarget, Observation, Places, Rules, Scope, StartState, Tolerance};
 
 /// Where a text comes from, which decides the rules that apply to it.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Site<'a> {
     Grain(&'a str),
-    File(&'a BStr),
+    /// What the server logged during the grain of this name.
+    ServerLog(&'a str),
+    File(&'a FileName),
+    /// A view of the whole directory, whose name counts as a file's.
+    View(&'a str),
     Elsewhere,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    pub fn of(observation: &'a Observation, part: &'a Part) -> Self {
+        let grain = part.grain().and_then(|index| observation.grains.get(index));
+        match (part, grain) {
+            (Part::Output(_, Channel::ServerLog), Some(grain)) => Self::ServerLog(&grain.name),
+            (_, Some(grain)) => Self::Grain(&grain.name),
+            (Part::File(file) | Part::Entry(file), _) => Self::File(file),
+            (Part::View(name), _) => Self::View(name),
+            (Part::Banner | Part::Output(..) | Part::Ending, _) => Self::Elsewhere,
+        }
+    }
+
     pub fn is_in(self, scope: &Scope) -> bool {
         match self {
             _ if scope.is_everywhere() => true,
-            Self::Grain(name) => scope.grains.matches(name),
-            Self::File(path) => scope.files.matches(path),
+            Self::Grain(name) | Self::ServerLog(name) => scope.grains.matches(name),
+            Self::File(file) => scope.files.matches(file.label()),
+            Self::View(name) => scope.files.matches(name),
             Self::Elsewhere => false,
         }
     }
@@ -38,12 +55,6 @@ pub(super) struct Masked {
     pub text: Vec<u8>,
     /// With only the tester's masks. What merely looks like one side's port, path or time is equal here.
     pub literal: Vec<u8>,
-}
-
-impl Masked {
-    pub fn unchanged(text: Vec<u8>) -> Self {
-        Self { literal: text.clone(), text }
-    }
 }
 
 struct Span {
@@ -78,18 +89,21 @@ impl<'a> Masker<'a> {
             span.label = format!("{} #{}", span.label, seen.entry(text[span.range.clone()].to_vec()).or_insert(next));
         }
         let literal = (!spans.is_empty()).then(|| labelled(&text, &mut spans));
-        spans.extend(self.own_spans(&text));
+        spans.extend(self.own_spans(&text, site));
         Masked { text: labelled(&text, &mut spans), literal: literal.unwrap_or(text) }
     }
 
     /// The text under all masks, without numbering anything.
     pub fn key(&self, text: &[u8], site: Site) -> Vec<u8> {
-        labelled(text, &mut self.testers_spans(text, site).into_iter().chain(self.own_spans(text)).collect::<Vec<_>>())
+        labelled(
+            text,
+            &mut self.testers_spans(text, site).into_iter().chain(self.own_spans(text, site)).collect::<Vec<_>>(),
+        )
     }
 
     /// Every stretch that any mask covers.
     pub fn ranges(&self, text: &[u8], site: Site) -> impl Iterator<Item = Range<usize>> {
-        self.testers_spans(text, site).into_iter().chain(self.own_spans(text)).map(|span| span.range)
+        self.testers_spans(text, site).into_iter().chain(self.own_spans(text, site)).map(|span| span.range)
     }
 
     fn testers_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
@@ -105,9 +119,13 @@ impl<'a> Masker<'a> {
         spans
     }
 
-    /// The session's own paths, port and times.
-    fn own_spans(&self, text: &[u8]) -> Vec<Span> {
+    /// The session's own paths, port and times, and in its server's log the ids of that server's processes.
+    fn own_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
         let mut found = self.clock.spans(text);
+        if let Site::ServerLog(_) = site {
+            let ids = self.observation.places.server_processes.iter().map(i32::to_string);
+            found.extend(ids.flat_map(|id| number_spans(text, &id, "pid")));
+        }
         let places = [&self.observation.places].into_iter().chain(&self.start.places);
         found.extend(places.flat_map(|places| place_spans(text, places)));
         found.into_iter().map(|(range, label)| Span { range, label, is_testers: false, numbered: false }).collect()
@@ -156,12 +174,17 @@ fn place_spans(text: &[u8], places: &Places) -> Vec<(Range<usize>, String)> {
             .filter(|at| starts_alone(*at) && ends_alone(at + path.len()));
         spans.extend(found.map(|at| (at..at + path.len(), label.to_owned())));
     }
-    if let Some(port) = places.port.map(|port| port.to_string()) {
-        let is_alone =
-            |at: &usize| ![at.checked_sub(1), Some(at + port.len())].into_iter().any(|at| byte_at(at).is_ascii_digit());
-        spans.extend(text.find_iter(&port).filter(is_alone).map(|at| (at..at + port.len(), "port".to_owned())));
+    if let Some(port) = places.port {
+        spans.extend(number_spans(text, &port.to_string(), "port"));
     }
     spans
+}
+
+/// Where `digits` stand in `text` with no other digit beside them.
+fn number_spans(text: &[u8], digits: &str, label: &str) -> Vec<(Range<usize>, String)> {
+    let is_digit = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_digit);
+    let alone = text.find_iter(digits).filter(|at| !is_digit(at.checked_sub(1)) && !is_digit(Some(at + digits.len())));
+    alone.map(|at| (at..at + digits.len(), label.to_owned())).collect()
 }
 
 /// `text` with labels in place of the spans. Overlapping spans become one, under the labels of the tester's masks
@@ -200,9 +223,10 @@ pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Toler
     }
     let (old, old_literal, new_literal) = (lines(&reference.text), lines(&reference.literal), lines(&sample.literal));
     let mut new: Vec<std::borrow::Cow<[u8]>> = sample.text.lines_with_terminator().map(Into::into).collect();
-    let blocks = match old.len() == new.len() {
-        true => vec![(0..old.len(), 0..new.len())],
-        false => changed_blocks(&old, &lines(&sample.text)).0,
+    let blocks = if old.len() == new.len() {
+        vec![(0..old.len(), 0..new.len())]
+    } else {
+        changed_blocks(&old, &lines(&sample.text)).0
     };
     for (at, with) in blocks.into_iter().flat_map(|(removed, added)| removed.zip(added)) {
         if old_literal.get(at).is_some_and(|literal| new_literal.get(with) == Some(literal)) {

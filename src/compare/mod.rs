@@ -4,24 +4,27 @@
 //! both versions. A part differs exactly when the two texts of its [`Section`] do, so every `differs` can be seen.
 
 mod align;
+mod banner;
 mod binary;
 mod changes;
+mod channels;
 mod clock;
 mod data;
 mod divergence;
-mod echo;
 mod edits;
 mod evidence;
 mod file_views;
 mod judge;
 mod mask;
 mod noise;
+mod part;
 mod proposal;
 mod render;
 mod show;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod walk;
 
 use std::sync::Arc;
 
@@ -30,15 +33,18 @@ pub use binary::is_hex;
 use bstr::BString;
 pub use changes::Change;
 pub use divergence::first_divergence;
-pub use echo::{new_terminal, without_echo};
 pub use evidence::Doubt;
+pub use part::{Channel, Part};
 pub use proposal::mask_for;
-pub use render::{Lens, exchanges_text, visible_tail};
+pub use render::{Lens, transcript_of};
 use serde::{Deserialize, Serialize};
 pub use show::{DataEntry, FileChange, FileForm, MaskUse};
 pub use tokens::{is_number, tokens};
 
-use crate::model::{Hash, Observation, Outcome, Result, Rules, StartState, text};
+use crate::model::{Hash, Observation, Outcome, Pair, Result, Rules, StartState, text};
+
+/// Grows whenever the comparer could judge the same observations in another way. Stored outcomes and verdicts name it.
+pub const REVISION: u32 = 2;
 
 /// Where the comparer finds what observations refer to.
 pub trait Contents: Sync {
@@ -74,46 +80,8 @@ impl Samples {
     }
 
     /// The old ones first.
-    pub fn all(&self) -> impl Iterator<Item = &Arc<Observation>> {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Observation>> + Clone {
         self.old.iter().chain(&self.new)
-    }
-}
-
-/// A piece of an observation that is compared on its own.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Part {
-    Banner,
-    /// The step with this index.
-    Grain(usize),
-    Quit,
-    Ending,
-    /// Whether there is anything at this path, and its type and permissions.
-    Entry(BString),
-    /// A file's content, or its view.
-    File(BString),
-    /// A view of the whole data directory.
-    View(String),
-}
-
-impl Part {
-    pub fn is_output(&self) -> bool {
-        matches!(self, Self::Banner | Self::Grain(_) | Self::Quit | Self::Ending)
-    }
-
-    /// Its heading, in harmless text.
-    pub fn title(&self, observation: &Observation) -> String {
-        text::visible(match self {
-            Self::Banner => "banner".to_owned(),
-            Self::Grain(index) => {
-                let name = observation.grains.get(*index).map_or("", |grain| &grain.name);
-                format!("grain {} of {}: {name}", index + 1, observation.grains.len())
-            }
-            Self::Quit => "quitting".to_owned(),
-            Self::Ending => "ending".to_owned(),
-            Self::Entry(path) => format!("data entry: {}", text::visible(path)),
-            Self::File(path) => format!("data: {}", text::visible(path)),
-            Self::View(name) => format!("data view: {name}"),
-        })
     }
 }
 
@@ -122,6 +90,8 @@ impl Part {
 pub struct Section {
     pub part: Part,
     pub title: String,
+    /// The script that a command's grain ran, as harmless text. A dialogue shows its inputs within its text.
+    pub script: Option<String>,
     pub old: BString,
     pub new: BString,
     /// What the reruns showed, where the two texts alone do not tell.
@@ -129,6 +99,26 @@ pub struct Section {
 }
 
 impl Section {
+    /// A part of `observation`, under its usual heading.
+    pub fn of(observation: &Observation, part: Part, texts: Pair<Vec<u8>>) -> Self {
+        let script = part.stage().and_then(|stage| channels::StageRecord::of(observation, stage).script());
+        Self { script: script.map(text::visible_lines), ..Self::titled(part.title(observation), part, texts) }
+    }
+
+    pub fn titled(title: String, part: Part, texts: Pair<impl Into<BString>>) -> Self {
+        Self { part, title, script: None, old: texts.old.into(), new: texts.new.into(), remark: None }
+    }
+
+    /// The start of the script, as the lines that show it above the texts.
+    pub fn script_lines(&self) -> Vec<String> {
+        const MOST_LINES: usize = 8;
+        let all = self.script.iter().flat_map(|script| script.lines());
+        let shown =
+            all.clone().take(MOST_LINES).map(|line| format!("{}{}", render::INPUT_MARK, text::shortened(line, 400)));
+        let hidden = all.count().saturating_sub(MOST_LINES);
+        shown.chain((hidden > 0).then(|| format!("‹{}›", text::counted(hidden, "more line")))).collect()
+    }
+
     pub fn differs(&self) -> bool {
         self.old != self.new
     }
@@ -149,7 +139,7 @@ pub struct Comparison {
     /// Not empty exactly when the outcome is `differs`.
     pub differences: Vec<Section>,
     pub noise: Vec<Noise>,
-    /// Why the outcome is `error`, how a banner changed in its numbers, or a session's own note.
+    /// Why the outcome is `error` or `skipped`, how a banner changed in its release, or a session's own note.
     pub note: Option<String>,
     /// The sample of the new version that shows the first difference.
     pub shown: usize,
@@ -160,8 +150,10 @@ pub struct Comparison {
 impl Comparison {
     /// One line of harmless text that says what was found.
     pub fn summary(&self) -> String {
+        let about_exit = |section: &&Section| section.part.channel() == Some(Channel::Exit);
         let ending = self.differences.iter().find(|section| section.part == Part::Ending);
-        match (ending.or(self.differences.first()), self.noise.first(), &self.note) {
+        let gravest = ending.or_else(|| self.differences.iter().find(about_exit)).or(self.differences.first());
+        match (gravest, self.noise.first(), &self.note) {
             (Some(section), ..) => {
                 let more = self.differences.len() - 1;
                 let more = if more == 0 { String::new() } else { format!(" (and {more} more)") };

@@ -106,7 +106,9 @@ pub(super) fn judge(form: Form, old: &[Vec<u8>], new: &[Vec<u8>]) -> Judgement {
         // With many places, one of them is bound to look odd.
         let chance = suspicion.chance * ranges.len() as f64;
         if chance < DRIFT_PROVEN {
-            objections.iter_mut().for_each(|objections| objections.push(place));
+            for of_sample in &mut objections {
+                of_sample.push(place);
+            }
             let shown =
                 (suspicion.sample..new.len()).chain(0..).take(new.len()).find(|it| new_values[*it] != old_values[0]);
             drift = drift.or(Some((shown, habit.described_beside(&new_values))));

@@ -35,7 +35,10 @@ pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, sit
         let Range { start, end } = place.range;
         let proposal = match form {
             Form::Binary => {
-                scope(site).filter(|_| start < end).map(|scope| format!("[[mask]]\nbytes = [{start}, {end}]\n{scope}"))
+                let is_file = matches!(site, Site::File(_) | Site::View(_));
+                scope(site)
+                    .filter(|_| is_file && start < end)
+                    .map(|scope| format!("[[mask]]\nbytes = [{start}, {end}]\n{scope}"))
             }
             Form::Text => text_mask(reference, after..before, start..end, place.shape, site)
                 .filter(|mask| hides_only_noise(&mask.pattern))
@@ -60,7 +63,7 @@ pub fn mask_for(
     new_value: &[u8],
 ) -> Option<String> {
     let shape = Shape::of_all(&[&old[old_range.clone()], new_value]);
-    text_mask(old, 0..old.len(), old_range, shape, super::judge::site(observation, part)).map(|mask| mask.toml)
+    text_mask(old, 0..old.len(), old_range, shape, Site::of(observation, part)).map(|mask| mask.toml)
 }
 
 struct TextMask {
@@ -91,17 +94,18 @@ fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, shape: Shap
 
     // With words around it, a mask is particular enough to serve every grain.
     let has_words = before.chars().chain(after.chars()).filter(|it| it.is_alphabetic()).count() >= 4;
-    let scope = if has_words && !matches!(site, Site::File(_)) { String::new() } else { scope(site)? };
+    let scope = if has_words && !matches!(site, Site::File(_) | Site::View(_)) { String::new() } else { scope(site)? };
     let quoted = if pattern.contains('\'') { Value::from(&pattern).to_string() } else { format!("'{pattern}'") };
     Some(TextMask { toml: format!("[[mask]]\npattern = {quoted}\n{scope}"), pattern })
 }
 
 fn scope(site: Site) -> Option<String> {
     let (key, name) = match site {
-        Site::Grain(name) => ("grains", name),
-        Site::File(path) => ("files", path.to_str().ok().filter(|path| !path.contains('‹'))?),
+        Site::Grain(name) | Site::ServerLog(name) => ("grains", name.to_owned()),
+        Site::File(file) => ("files", String::try_from(file.label()).ok().filter(|label| !label.contains('‹'))?),
+        Site::View(name) => ("files", name.to_owned()),
         Site::Elsewhere => return None,
     };
     let anchor = if name.contains('/') { "" } else { "/" };
-    Some(format!("{key} = [{}]\n", Value::from(format!("{anchor}{}", globset::escape(name)))))
+    Some(format!("{key} = [{}]\n", Value::from(format!("{anchor}{}", globset::escape(&name)))))
 }

@@ -1,17 +1,10 @@
-//! From the raw bytes of a transcript to the text that counts.
-//!
-//! A screen would forget trailing spaces, tabs and invalid bytes, so this works on the bytes, and takes out only the
-//! echo of the input, switches of terminal modes, and a line editor's redraws.
+//! Exchanges as text. Nothing is taken out but what their driver has marked.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 
-use super::Part;
-use super::echo::without_echo;
-use crate::model::{Echo, Exchange, Observation, Sent};
+use crate::model::{Exchange, Exit, Output, Sent, Streams};
 
 /// Starts a line that shows an input.
 pub(super) const INPUT_MARK: &str = "› ";
@@ -22,37 +15,8 @@ pub enum Lens {
     Masked,
     /// The same without masks.
     Unmasked,
-    /// Every byte that the terminal received.
+    /// Every byte that the subject wrote.
     Raw,
-}
-
-fn regex(source: &str) -> Regex {
-    Regex::new(source).expect("a valid regex")
-}
-
-/// Mode switches, and questions to the terminal with the echo of their answers. Readline follows the end of
-/// bracketed paste with a carriage return.
-static MODES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r"(?-u)\x1b(?:\[\?2004l\r|\[\?[0-9;]+[hl]|\[[<=>][0-9;]*[mu]|\[[0-9;]+[hl]|[=>]",
-        r"|\[6n(?:\^\[\[[0-9]+;[0-9]+R)?|\[0?c(?:\^\[\[\?6c)?)"
-    ))
-});
-static MOVES: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)\x1b\[[0-9;]*[A-HJK]"));
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\x01\x02\x07]")
-});
-
-/// The end of some output as a person would read it, for matching prompts: no escapes, and no line that was redrawn.
-pub fn visible_tail(output: &[u8]) -> Cow<'_, [u8]> {
-    const TAIL: usize = 1024;
-    let tail = &output[output.len().saturating_sub(TAIL)..];
-    if tail.find_byteset(b"\x1b\r\x01\x02\x07").is_none() {
-        return tail.into();
-    }
-    let plain = ESCAPES.replace_all(tail, b"");
-    let last_drawn = |line: &[u8]| line.rsplit_str("\r").find(|drawn| !drawn.is_empty()).unwrap_or_default().to_vec();
-    bstr::join("\n", plain.split_str("\n").map(last_drawn)).into()
 }
 
 /// Gristmill's own words stand in `‹…›`. A subject's `‹` is doubled, so that it cannot pass for them.
@@ -60,85 +24,111 @@ pub(super) fn quoted(bytes: &[u8]) -> Cow<'_, [u8]> {
     if bytes.contains_str("‹") { bytes.replace("‹", "‹‹").into() } else { bytes.into() }
 }
 
-/// The output that counts, after one input.
-fn answer(exchange: &Exchange) -> Cow<'_, [u8]> {
-    let mut answer = match (&exchange.sent, exchange.echo) {
-        (Sent::Line(line), echo) => without_echo(line.as_bytes(), echo, &exchange.output),
-        (Sent::Key(key), Echo::Terminal) => without_key_echo(key.bytes(), &exchange.output).into(),
-        _ => exchange.output.as_slice().into(),
-    };
-    if answer.find_byte(0x1b).is_some() {
-        answer = MODES.replace_all(&answer, b"").into_owned().into();
-    }
-    if exchange.ends_in_editor {
-        let answer = answer.to_mut();
-        let prompt = answer.split_off(answer.rfind_byte(b'\n').map_or(0, |newline| newline + 1));
-        let prompt = MOVES.replace_all(&prompt, b"");
-        let mut drawn: Vec<_> = prompt.split_str("\r").filter(|drawn| !drawn.is_empty()).collect();
-        drawn.dedup();
-        answer.extend(bstr::join("\r", drawn));
-    }
-    answer
-}
-
-/// The terminal shows a control character as `^C`. A signal may discard that echo, so it must not count.
-fn without_key_echo(key: &[u8], output: &[u8]) -> Vec<u8> {
-    match key {
-        [control @ 0..0x20] => output.replacen([b'^', control + b'@'], "", 1),
-        _ => output.to_vec(),
-    }
-}
-
-/// A stretch of dialogue as text. `Lens::Masked` is no different from `Lens::Unmasked` here.
-pub fn exchanges_text(exchanges: &[Exchange], lens: Lens) -> Vec<u8> {
+/// Every channel of some exchanges in the order of events, without masks.
+pub fn transcript_of(exchanges: &[Exchange]) -> Vec<u8> {
     let mut text = Vec::new();
     for exchange in exchanges {
-        let input = match &exchange.sent {
-            Sent::Note(note) => {
-                end_line(&mut text);
-                text.extend(format!("‹{note}›\n").bytes());
-                None
-            }
-            _ if lens == Lens::Raw => None,
-            Sent::Nothing => None,
-            Sent::Line(line) => Some(line.replace('‹', "‹‹")),
-            Sent::Key(key) => Some(format!("‹{key}›")),
-            Sent::Secret => Some("‹password›".to_owned()),
-            Sent::EndOfInput => Some("‹end of input›".to_owned()),
-        };
-        if let Some(input) = input {
-            let follows_prompt = text.last().is_some_and(|last| *last != b'\n');
-            text.extend([if follows_prompt { "" } else { INPUT_MARK }, &input, "\n"].concat().bytes());
-        }
-        match lens {
-            Lens::Raw => text.extend_from_slice(&exchange.output),
-            _ => text.extend_from_slice(&quoted(&answer(exchange))),
+        push_exchange(&mut text, exchange, Lens::Unmasked);
+        let is_worth_a_line = |exit: &Exit| ![Exit::SUCCESS, Exit::Signal(libc::SIGHUP)].contains(exit);
+        if let Output::Streams(streams) = &exchange.output {
+            push_streams(&mut text, streams, exchange.exit);
+        } else if let Some(exit) = exchange.exit.filter(is_worth_a_line) {
+            push_remark(&mut text, &exit.to_string());
         }
     }
     text
 }
 
+/// What the terminal showed during some exchanges. `Lens::Masked` is no different from `Lens::Unmasked` here.
+pub(super) fn terminal_text(exchanges: &[Exchange], lens: Lens) -> Vec<u8> {
+    let mut text = Vec::new();
+    for exchange in exchanges {
+        push_exchange(&mut text, exchange, lens);
+    }
+    text
+}
+
+fn push_exchange(text: &mut Vec<u8>, exchange: &Exchange, lens: Lens) {
+    if let Sent::Note(note) = &exchange.sent {
+        push_remark(text, note);
+    }
+    if let Some(input) = input_text(exchange).filter(|_| lens != Lens::Raw) {
+        let follows_prompt = text.last().is_some_and(|last| *last != b'\n');
+        if !follows_prompt {
+            text.extend(INPUT_MARK.bytes());
+        }
+        text.extend(input.bytes());
+        text.push(b'\n');
+    }
+    match exchange.printed() {
+        Some(printed) if lens == Lens::Raw => text.extend_from_slice(&printed.bytes),
+        Some(printed) => text.extend_from_slice(&quoted(&printed.answer())),
+        None => {}
+    }
+}
+
+/// Whether a line was shown as it was typed is part of the text, or an answer that repeats it could pass for its echo.
+fn input_text(exchange: &Exchange) -> Option<String> {
+    let is_echoed = exchange.printed().is_some_and(|printed| printed.echo.is_some());
+    let own = |text: &str| text.replace('‹', "‹‹");
+    Some(match &exchange.sent {
+        Sent::Nothing | Sent::Note(_) => return None,
+        Sent::Line(line) if is_echoed => own(line),
+        Sent::Line(line) => format!("{} ‹not echoed›", own(line)),
+        Sent::Script(script) => own(script).replace('\n', &format!("\n{INPUT_MARK}")),
+        Sent::Key(key) => format!("‹{key}›"),
+        Sent::Secret if is_echoed => "‹password, echoed›".to_owned(),
+        Sent::Secret => "‹password›".to_owned(),
+        Sent::EndOfInput => "‹end of input›".to_owned(),
+    })
+}
+
+fn push_streams(text: &mut Vec<u8>, streams: &Streams, exit: Option<Exit>) {
+    for (name, bytes) in [("stdout", &streams.stdout), ("stderr", &streams.stderr)] {
+        if !bytes.is_empty() {
+            push_remark(text, name);
+            text.extend_from_slice(&quoted(bytes));
+        }
+    }
+    for line in exit.map(|exit| script_exit_lines(exit, streams)).unwrap_or_default() {
+        push_remark(text, &line);
+    }
+}
+
+/// How a script ended, and how its calls of the subject did, where the first does not say that already.
+pub(super) fn script_exit_lines(exit: Exit, streams: &Streams) -> Vec<String> {
+    // Whether a writer is done before its reader leaves is luck.
+    let as_meant = |call: &Exit| if *call == Exit::Signal(libc::SIGPIPE) { Exit::SUCCESS } else { *call };
+    let calls: Vec<_> = streams.calls.iter().map(as_meant).collect();
+    let mut lines = vec![exit_line(exit)];
+    match calls.as_slice() {
+        [] => {}
+        [only] if *only == exit => {}
+        [only] => lines.push(format!("the subject {only}")),
+        all if exit == Exit::SUCCESS && all.iter().all(|call| *call == exit) => {}
+        all => {
+            let endings: Vec<_> = all.iter().map(|call| call.brief()).collect();
+            lines.push(format!("the subject's calls ended with {}", endings.join(", ")));
+        }
+    }
+    lines
+}
+
+pub(super) fn exit_line(exit: Exit) -> String {
+    match exit {
+        Exit::Code(code) => format!("exit status {code}"),
+        Exit::Signal(_) => format!("killed by {}", exit.brief()),
+    }
+}
+
+/// Gristmill's own words, on a line of their own.
+pub(super) fn push_remark(text: &mut Vec<u8>, remark: &str) {
+    end_line(text);
+    text.extend(format!("‹{remark}›\n").bytes());
+}
+
 pub(super) fn end_line(text: &mut Vec<u8>) {
     if text.last().is_some_and(|last| *last != b'\n') {
         text.push(b'\n');
-    }
-}
-
-/// The exchanges of an output part: those of a change of client, and the part's own.
-pub(super) fn exchanges_of<'a>(observation: &'a Observation, part: &Part) -> (&'a [Exchange], &'a [Exchange]) {
-    match part {
-        Part::Banner => (&[], &observation.banner),
-        Part::Quit => (&[], &observation.farewell),
-        Part::Grain(index) => observation.grains.get(*index).map_or((&[], &[]), |it| (&it.handover, &it.exchanges)),
-        _ => (&[], &[]),
-    }
-}
-
-/// The text of an output part, less any change of client before it.
-pub(super) fn own_text(observation: &Observation, part: &Part, lens: Lens) -> Vec<u8> {
-    match (part, exchanges_of(observation, part).1) {
-        (Part::Ending, _) => format!("{}\n", observation.ending).into_bytes(),
-        (Part::Grain(_), []) => "‹not run›\n".into(),
-        (_, exchanges) => exchanges_text(exchanges, lens),
     }
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use bstr::{BString, ByteSlice};
 
 use super::binary::{dump, is_binary};
-use super::data::{read_all, stand_in};
-use super::judge::{Walk, output_parts, site};
-use super::mask::matches;
-use super::render::{Lens, end_line, exchanges_of, exchanges_text, own_text};
-use super::{Comparer, Comparison, Focus, Part, Samples, Section, file_views};
-use crate::model::{Entry, MaskTarget, Observation, Result, ViewOf};
+use super::channels::{is_comparable, is_unremarkable, output_parts, text_of};
+use super::data::Stored;
+use super::mask::{Masker, Site, matches};
+use super::render::{Lens, push_remark, transcript_of};
+use super::walk::{Walk, Wanted};
+use super::{Channel, Comparer, Comparison, Focus, Part, Samples, Section};
+use crate::model::{Area, Entry, FileName, MaskTarget, Observation, Pair, Result, ViewOf, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileChange {
@@ -23,7 +24,7 @@ pub enum FileChange {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataEntry {
-    pub path: BString,
+    pub file: FileName,
     pub old: Option<Entry>,
     pub new: Option<Entry>,
 }
@@ -62,16 +63,21 @@ impl Comparer<'_> {
     /// version for the lenses that show just one.
     pub fn output(&self, samples: &Samples, shown: usize, lens: Lens) -> Result<Vec<Section>> {
         if lens == Lens::Masked {
-            let mut walk = Walk::new(*self, samples, true)?;
+            let mut walk = Walk::new(*self, samples, Wanted::Everything)?;
             walk.output();
             return Ok(walk.sections);
         }
-        let (old, new) = (&samples.old[0], samples.new.get(shown).unwrap_or(&samples.new[0]));
-        let section = |part: Part| {
-            let (title, old, new) = (part.title(old), whole_text(old, &part, lens), whole_text(new, &part, lens));
-            Section { part, title, old: old.into(), new: new.into(), remark: None }
-        };
-        Ok(output_parts(old, samples.focus).into_iter().map(section).collect())
+        let sessions = Pair { old: &*samples.old[0], new: samples.new.get(shown).unwrap_or(&samples.new[0]) };
+        let compared = &self.rules.compared;
+        let mut sections = Vec::new();
+        for part in output_parts(sessions.old, samples.focus, compared) {
+            let texts = sessions.map(|session| text_of(session, &part, lens, compared));
+            let is_worth_showing = texts.old != texts.new || !is_unremarkable(&part, &texts.old);
+            if is_worth_showing && is_comparable(&part, [sessions.old, sessions.new].into_iter()) {
+                sections.push(Section::of(sessions.old, part, texts));
+            }
+        }
+        Ok(sections)
     }
 
     /// As [`Self::output`], with no second look at the parts that `comparison` holds already.
@@ -79,92 +85,104 @@ impl Comparer<'_> {
         if lens != Lens::Masked || self.rules.has_numbered_masks() {
             return self.output(samples, comparison.shown, lens);
         }
-        let (mut walk, mut known) = (Walk::new(*self, samples, true)?, comparison.differences.iter().peekable());
-        for part in output_parts(&samples.old[0], samples.focus) {
-            match known.next_if(|section| section.part == part) {
-                Some(section) => walk.sections.push(section.clone()),
-                None => walk.output_of(vec![part]),
-            }
-        }
-        Ok(walk.sections)
+        let known: Vec<_> = comparison.differences.iter().filter(|section| section.part.is_output()).collect();
+        let mut parts = output_parts(&samples.old[0], samples.focus, &self.rules.compared);
+        parts.retain(|part| known.binary_search_by(|section| section.part.cmp(part)).is_err());
+        let mut walk = Walk::new(*self, samples, Wanted::Everything)?;
+        walk.output_of(parts);
+        let mut sections = walk.sections;
+        sections.extend(known.into_iter().cloned());
+        sections.sort_by(|one, other| one.part.cmp(&other.part));
+        Ok(sections)
     }
 
     /// One session from its banner to its ending, without masks.
     pub fn transcript(observation: &Observation) -> BString {
         let exchanges: Vec<_> = observation.exchanges().cloned().collect();
-        let mut text = exchanges_text(&exchanges, Lens::Unmasked);
-        end_line(&mut text);
-        text.extend(format!("‹{}›\n", observation.ending.explained()).bytes());
+        let mut text = transcript_of(&exchanges);
+        let backgrounds = observation.grains.iter().map(|grain| &grain.background).chain([&observation.stopping]);
+        for ended in backgrounds.flat_map(|background| &background.exits) {
+            push_remark(&mut text, &format!("{} {}", ended.process.words(), ended.exit));
+        }
+        push_remark(&mut text, &observation.ending.explained());
         text.into()
     }
 
-    /// The union of the data directories that two sessions left.
+    fn masker<'a>(&'a self, observation: &'a Observation) -> Result<Masker<'a>> {
+        Ok(Masker::new(self.rules, observation, self.contents.start_state(&observation.start)?))
+    }
+
+    /// The union of the files that two sessions left, in order.
     pub fn data(&self, old: &Observation, new: &Observation) -> Result<Vec<DataEntry>> {
-        let tree = |it: &Observation| self.contents.start_state(&it.start).map(|start| start.tree_after(&it.changes));
-        let (old, new) = (tree(old)?, tree(new)?);
-        let paths: BTreeSet<_> = old.keys().chain(new.keys()).filter(|path| !self.rules.ignore.matches(path)).collect();
-        let entry =
-            |path: &BString| DataEntry { path: path.clone(), old: old.get(path).cloned(), new: new.get(path).cloned() };
-        Ok(paths.into_iter().map(entry).collect())
+        let sessions = Pair { old: self.masker(old)?, new: self.masker(new)? };
+        let mut files = BTreeSet::new();
+        for session in sessions.iter() {
+            files.extend(session.start.tree.keys().map(|path| Area::Data.file(path.clone())));
+            for area in Area::ALL {
+                files.extend(session.observation.changes_in(area).keys().map(|path| area.file(path.clone())));
+            }
+        }
+        let entry = |file: FileName| {
+            let Pair { old, new } = sessions.as_ref().map(|session| session.entry(&file).cloned());
+            (old.is_some() || new.is_some()).then_some(DataEntry { file, old, new })
+        };
+        Ok(files.into_iter().filter(|file| !self.rules.ignores(file)).filter_map(entry).collect())
     }
 
-    /// A session that stands for the start state of `observation`, to compare it with.
-    pub fn at_start(observation: &Observation) -> Observation {
-        Observation { changes: Default::default(), views: Default::default(), ..observation.clone() }
-    }
-
-    /// One path of two sessions' data directories, without masks.
-    pub fn file(&self, old: &Observation, new: &Observation, path: &BString, form: FileForm) -> Result<Section> {
-        let entry =
-            |it: &Observation| Ok(self.contents.start_state(&it.start)?.entry_after(&it.changes, path).cloned());
-        let entries: [Result<Option<Entry>>; 2] = [old, new].map(entry);
-        let entries = entries.into_iter().collect::<Result<Vec<_>>>()?;
-        let contents: Vec<_> = entries.iter().map(|entry| entry.as_ref().and_then(Entry::content)).collect();
-        let views = [old, new].map(|it| it.views.get(&ViewOf::File(path.clone())).and_then(|view| view.text));
+    /// One file of two sessions, without masks.
+    pub fn file(&self, old: &Observation, new: &Observation, file: &FileName, form: FileForm) -> Result<Section> {
+        let sessions = Pair { old: self.masker(old)?, new: self.masker(new)? };
+        let stored = [Stored::of(&sessions.old, file), Stored::of(&sessions.new, file)];
         let mut texts = match form {
-            FileForm::View if stand_in(&views, &contents) => read_all(self.contents, &views, None)?,
-            _ => read_all(self.contents, &contents, (form == FileForm::View).then_some(path))?,
+            FileForm::View => self.read_file(file, &stored)?.texts,
+            FileForm::Text | FileForm::Hex => {
+                stored.iter().map(|it| self.blob_or_nothing(it.content)).collect::<Result<_>>()?
+            }
         };
         if form == FileForm::Hex || (form == FileForm::View && texts.iter().any(|text| is_binary(text))) {
             texts = texts.iter().map(|bytes| dump(bytes)).collect();
         }
-        let described = |side: usize| entries[side].as_ref().map_or("absent".into(), Entry::description);
-        let is_file = contents.iter().any(Option::is_some);
-        let remark = (described(0) != described(1) || !is_file).then(|| format!("{} → {}", described(0), described(1)));
-        let part = Part::File(path.clone());
-        let (new_text, old_text) = (texts.pop().unwrap_or_default(), texts.pop().unwrap_or_default());
-        Ok(Section {
-            title: part.title(old),
-            part,
-            old: old_text.into(),
-            new: new_text.into(),
-            remark: remark.map(crate::model::text::visible),
-        })
+        let mut texts = texts.into_iter();
+        let texts = Pair::from_fn(|_| texts.next().unwrap_or_default());
+        let described = sessions.as_ref().map(|it| it.entry(file).map_or("absent".into(), Entry::description));
+        let is_file = stored.iter().any(|it| it.content.is_some());
+        let remark =
+            (described.old != described.new || !is_file).then(|| format!("{} → {}", described.old, described.new));
+        Ok(Section { remark: remark.map(text::visible), ..Section::of(old, Part::File(file.clone()), texts) })
+    }
+
+    /// Each part of `observation` that masks apply to, with its text.
+    fn maskable_texts(&self, observation: &Observation) -> Result<Vec<(Vec<u8>, Part)>> {
+        let compared = &self.rules.compared;
+        let mut parts = output_parts(observation, Focus::Test, compared);
+        parts.retain(|part| part.channel().is_some_and(Channel::is_printed));
+        parts.push(Part::Banner);
+        let mut texts: Vec<_> =
+            parts.into_iter().map(|part| (text_of(observation, &part, Lens::Unmasked, compared), part)).collect();
+        let session = self.masker(observation)?;
+        for area in Area::ALL {
+            for file in observation.changes_in(area).keys().map(|path| area.file(path.clone())) {
+                let readings = self.read_file(&file, &[Stored::of(&session, &file)])?;
+                texts.push((readings.texts.concat(), Part::File(file)));
+            }
+        }
+        for (of, view) in &observation.views {
+            let part = match of {
+                ViewOf::File(path) if observation.changes.contains_key(path) => continue,
+                ViewOf::File(path) => Part::File(Area::Data.file(path.clone())),
+                ViewOf::Directory(name) => Part::View(name.clone()),
+            };
+            texts.push((self.blob_or_nothing(view.text)?, part));
+        }
+        Ok(texts)
     }
 
     /// Adds what each mask hides in `observation` to `uses`, which has one entry for each mask of the rules.
     pub fn count_mask_use(&self, observation: &Observation, uses: &mut [MaskUse]) -> Result<()> {
         const MOST_EXAMPLES: usize = 20;
-        let outputs = [Part::Banner]
-            .into_iter()
-            .chain(output_parts(observation, Focus::Test))
-            .filter(|part| *part != Part::Ending);
-        let mut texts: Vec<_> = outputs.map(|part| (whole_text(observation, &part, Lens::Unmasked), part)).collect();
-        for (path, content) in
-            observation.changes.iter().filter_map(|(path, entry)| Some((path, entry.as_ref()?.content()?)))
-        {
-            let bytes = self.contents.blob(&content)?;
-            texts.push((file_views::view(path, &bytes).unwrap_or(bytes), Part::File(path.clone())));
-        }
-        for (of, text) in observation.views.iter().filter_map(|(of, view)| Some((of.clone(), view.text?))) {
-            let part = match of {
-                ViewOf::File(path) => Part::File(path),
-                ViewOf::Directory(name) => Part::View(name),
-            };
-            texts.push((self.contents.blob(&text)?, part));
-        }
+        let texts = self.maskable_texts(observation)?;
         for (mask, usage) in self.rules.masks.iter().zip(uses) {
-            for (text, _) in texts.iter().filter(|(_, part)| site(observation, part).is_in(&mask.scope)) {
+            for (text, _) in texts.iter().filter(|(_, part)| Site::of(observation, part).is_in(&mask.scope)) {
                 usage.seen_bytes += text.len();
                 let hidden: Vec<_> = match &mask.target {
                     MaskTarget::Text { pattern, .. } => matches(pattern, text).map(|range| &text[range]).collect(),
@@ -177,12 +195,4 @@ impl Comparer<'_> {
         }
         Ok(())
     }
-}
-
-/// The text of an output part, after any change of client before it.
-fn whole_text(observation: &Observation, part: &Part, lens: Lens) -> Vec<u8> {
-    let mut text = exchanges_text(exchanges_of(observation, part).0, lens);
-    end_line(&mut text);
-    text.extend(own_text(observation, part, lens));
-    text
 }

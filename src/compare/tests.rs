@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bstr::ByteSlice;
 use fastrand::Rng;
@@ -10,7 +9,8 @@ use regex::bytes::Regex;
 
 use super::edits::{Form, edits};
 use super::*;
-use crate::model::{Echo, Ending, Entry, Exchange, GrainRecord, Mask, MaskTarget, Period, Places, Sent};
+use crate::model::{ClientKind, Entry, Exchange, GrainRecord, Mask, MaskTarget, Output, Period, Places, Sent};
+use crate::terminal::Printed;
 
 /// Saturday 2027-01-02 06:47:09 UTC.
 const THEN: i64 = 1_798_872_429_000;
@@ -35,24 +35,15 @@ impl Contents for World {
 impl World {
     /// A session of one grain that began at `start`, printed `output`, and left `file`.
     fn session(&mut self, start: i64, output: impl AsRef<[u8]>, file: &[u8]) -> Arc<Observation> {
-        let exchange =
-            Exchange { output: output.as_ref().into(), ..Exchange::new(Sent::Line("go".into()), Echo::None) };
+        let printed = Printed { echo: Some(0..0), ..Printed::plain(output.as_ref()) };
+        let exchange = Exchange::new(Sent::Line("go".into()), Output::Terminal(printed));
         let content = Hash::of(file);
         self.blobs.insert(content, file.to_vec());
         Arc::new(Observation {
-            coverage: None,
-            banner: Vec::new(),
             grains: vec![GrainRecord { name: "g.gr".into(), exchanges: vec![exchange], ..GrainRecord::default() }],
-            farewell: Vec::new(),
-            ending: Ending::Finished,
-            start: Hash::of(b""),
             changes: [("f".into(), Some(Entry::File { mode: 0o644, size: file.len() as u64, content }))].into(),
-            views: Default::default(),
-            server_log: Default::default(),
-            notes: Vec::new(),
-            places: Places::default(),
             period: Period { start, end: start + 500, utc_offset: 0 },
-            elapsed: Duration::ZERO,
+            ..Observation::empty(ClientKind::Dialogue, Hash::of(b""), Places::default())
         })
     }
 

@@ -35,11 +35,11 @@ pub(super) struct Answer {
 }
 
 impl Answer {
-    /// `text` is the grain's part of a transcript, which may start with a login.
+    /// `text` is what the grain printed, which in a dialogue starts with its input.
     pub fn new(grain: &Grain, text: &[u8]) -> Self {
         let (text, first) = (String::from_utf8_lossy(text), lines_of(grain).next().unwrap_or_default());
-        let sent = text.lines().position(|line| line.ends_with(first)).unwrap_or(0);
-        let lines = text.lines().skip(sent + 1).take(MOST_LINES).map(str::to_owned).collect();
+        let shows_input = text.lines().next().is_some_and(|line| line.starts_with('›') || line.ends_with(first));
+        let lines = text.lines().skip(usize::from(shows_input)).take(MOST_LINES).map(str::to_owned).collect();
         Self { lines, questions: grain.inputs.len().saturating_sub(1) }
     }
 

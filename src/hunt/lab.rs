@@ -11,7 +11,7 @@ use super::Effort;
 use super::alphabet::Move;
 use super::answer::Answer;
 use super::symptom::{Look, Symptom, answered};
-use crate::compare::{Focus, Lens, Part, Samples};
+use crate::compare::{Channel, Focus, Lens, Part, Samples};
 use crate::model::{Ending, Grain, Observation, Problem, Result, Step, Test, Trouble};
 use crate::run::{Engine, Reuse, Sample};
 use crate::subject::Subject;
@@ -155,8 +155,10 @@ impl Lab {
         let samples = Samples::pair(Focus::Test, Arc::clone(observation), Arc::clone(observation));
         let sections = comparer.output(&samples, 0, Lens::Masked)?;
         let answer = |(index, it): (usize, &Move)| {
-            let section = sections.iter().find(|section| section.part == Part::Grain(index));
-            section.map(|section| Answer::new(&it.step.grain, &section.old)).unwrap_or_default()
+            let is_answer = |channel| matches!(channel, Channel::Terminal | Channel::Stdout | Channel::Stderr);
+            let own = sections.iter().filter(|section| section.part.grain() == Some(index));
+            let texts = own.filter(|section| section.part.channel().is_some_and(is_answer)).map(|section| &section.old);
+            Answer::new(&it.step.grain, &bstr::concat(texts))
         };
         Ok(moves.iter().take(answered(observation)).enumerate().map(answer).collect())
     }

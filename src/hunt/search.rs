@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
         let probes = fresh.chunks(ROUND / REPEATS).map(|moves| async move {
             let repeated: Vec<_> = moves.iter().flat_map(|it| std::iter::repeat_n(it.clone(), REPEATS)).collect();
             let parts = lab.unsteady_parts(&repeated, &lab.on_old(&repeated).await?).await?;
-            let action = |part| if let Part::Grain(index) = part { Some(repeated[index].action) } else { None };
+            let action = |part: Part| Some(repeated[part.grain()?].action);
             Result::<HashSet<_>>::Ok(parts.into_iter().filter_map(action).collect())
         });
         for action in try_join_all(probes).await?.into_iter().flatten() {

@@ -76,11 +76,7 @@ impl Look {
         if let Some(trial) = &self.trial {
             for change in trial.comparison.changes(&trial.samples) {
                 let section = &trial.comparison.differences[change.section];
-                let step = match section.part {
-                    Part::Grain(index) => Some(index),
-                    Part::Ending => stopped,
-                    _ => None,
-                };
+                let step = if section.part == Part::Ending { stopped } else { section.part.grain() };
                 let is_consequence = broken.is_some_and(|(at, ..)| step.is_none_or(|step| step >= at));
                 if !is_consequence {
                     let grain = step.and_then(|step| moves.get(step)).map(|it| &*it.step.grain);

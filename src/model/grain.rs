@@ -1,12 +1,13 @@
 //! What is sent to a subject: grains, and tests made of them.
 
-use std::fmt::{self, Display};
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
+use crate::terminal::Key;
 
 /// One command, with the answers to any questions that it asks.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,58 +18,26 @@ pub struct Grain {
     pub timeout: Option<Duration>,
 }
 
+impl Grain {
+    /// Its lines, as one script for a shell.
+    pub fn script(&self) -> String {
+        let lines = self.inputs.iter().filter_map(|input| match input {
+            Input::Line(line) => Some(line.as_str()),
+            Input::Key(_) => None,
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Input {
     Line(String),
     Key(Key),
 }
 
-/// A key that a grain can send, under its name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Key {
-    name: String,
-    bytes: Vec<u8>,
-}
-
-const NAMED_KEYS: [(&str, &[u8]); 11] = [
-    ("ctrl-\\", b"\x1c"),
-    ("tab", b"\t"),
-    ("enter", b"\r"),
-    ("escape", b"\x1b"),
-    ("backspace", b"\x7f"),
-    ("up", b"\x1b[A"),
-    ("down", b"\x1b[B"),
-    ("right", b"\x1b[C"),
-    ("left", b"\x1b[D"),
-    ("home", b"\x1b[H"),
-    ("end", b"\x1b[F"),
-];
-
-impl Key {
-    pub fn named(name: &str) -> Result<Self, Problem> {
-        let name = name.to_ascii_lowercase();
-        let bytes = match name.strip_prefix("ctrl-").map(str::as_bytes) {
-            Some([letter @ b'a'..=b'z']) => Some(vec![letter & 0x1f]),
-            _ => NAMED_KEYS.iter().find(|(known, _)| *known == name).map(|(_, bytes)| bytes.to_vec()),
-        };
-        match bytes {
-            Some(bytes) => Ok(Self { name, bytes }),
-            None => {
-                let known = ["ctrl-c", "ctrl-d"].into_iter().chain(NAMED_KEYS.map(|(name, _)| name));
-                Err(Problem::unknown("key", &name, known))
-            }
-        }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-impl Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
-    }
+/// The key of this name, or what is wrong with the name.
+pub fn key_named(name: &str) -> Result<Key, Problem> {
+    Key::find(name).ok_or_else(|| Problem::unknown("key", &name.to_ascii_lowercase(), Key::usual_names()))
 }
 
 /// Who a step runs as. It cannot be serialized, and its `Debug` leaves the password out, so that no password is

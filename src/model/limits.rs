@@ -1,4 +1,4 @@
-//! Every stated limit, and the fixed size of a subject's window. `docs/limits.md` lists them for users.
+//! Every stated limit. `docs/limits.md` lists them for users.
 
 const MIB: usize = 1 << 20;
 
@@ -6,7 +6,7 @@ const MIB: usize = 1 << 20;
 pub const GRAIN_OUTPUT: usize = 128 * MIB;
 /// What a subject may print in one session.
 pub const SESSION_OUTPUT: usize = 256 * MIB;
-/// How much of the end of a server's log is kept.
+/// How much is kept of what a server logs as it starts, and as it stops.
 pub const SERVER_LOG: usize = MIB;
 /// One file of a data directory, or the text of one view.
 pub const DATA_FILE: usize = 256 * MIB;
@@ -29,9 +29,6 @@ pub const CONFIGURATIONS: usize = 2_000;
 pub const STRENGTH: usize = 6;
 /// The combinations of values that a covering array must hold, before constraints.
 pub const COMBINATIONS: usize = 20_000_000;
-
-pub const WINDOW_COLUMNS: u16 = 120;
-pub const WINDOW_ROWS: u16 = 40;
 
 /// A limit in bytes, as messages spell it.
 pub fn mebibytes(bytes: usize) -> String {

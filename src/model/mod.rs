@@ -2,10 +2,14 @@
 
 mod configuration;
 mod coverage;
+mod ending;
+mod exchange;
+mod files;
 mod grain;
 pub mod limits;
 mod observation;
 mod outcome;
+mod pair;
 mod problem;
 mod rules;
 mod sets;
@@ -16,13 +20,15 @@ mod verdict;
 
 pub use configuration::{Blame, Cause, Configuration, Term, labelled, unlabelled};
 pub use coverage::Coverage;
-pub use grain::{Grain, Input, Key, Step, Test, User};
-pub use observation::{
-    Echo, Ending, Exchange, GrainRecord, Observation, Period, Places, Role, Sent, Stage, ViewOf, ViewText,
-};
+pub use ending::{Ending, Exit, Role, Stage};
+pub use exchange::{Exchange, Output, Sent, Streams};
+pub use files::{Area, Attributes, FileName, Owner, ViewOf, ViewText};
+pub use grain::{Grain, Input, Step, Test, User, key_named};
+pub use observation::{Background, ClientKind, GrainRecord, Observation, Period, Places, Process, ProcessExit};
 pub use outcome::{Outcome, Tally};
+pub use pair::{Pair, Side};
 pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
-pub use rules::{Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
+pub use rules::{Compared, Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
 pub use sets::Sets;
 pub use template::{Placeholder, ShellLine, Template, Values, Words};
 pub use tree::{Changes, Entry, Hash, StartState, Tree, unlike};

@@ -1,255 +1,153 @@
-//! What a session leaves. These types are stored, so a change to them is a change of the store's format.
+//! The record that a session leaves.
+//!
+//! It is stored and sent with the names of its fields. So it can gain a field that has a default, or a variant, such as
+//! for a screen, a cost or the inputs that were read, and what is stored still opens. A field is never renamed.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 use std::time::Duration;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
-use super::{Changes, Coverage, Entry, Hash, Key};
+use super::{
+    Area, Attributes, Changes, Coverage, Ending, Entry, Exchange, Exit, FileName, Hash, Role, Stage, Streams, ViewOf,
+    ViewText, text,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ClientKind {
+    /// Lines that are typed at a prompt, on a terminal.
+    #[default]
+    Dialogue,
+    /// Scripts that call the subject, on pipes.
+    Command,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
+    pub kind: ClientKind,
+    /// Whether a server ran that is the version's own, so that the subject ran whatever the grains did.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_own_server: bool,
     /// Everything up to the first prompt, the first login included.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub banner: Vec<Exchange>,
     /// One for each step of the test, run or not.
     pub grains: Vec<GrainRecord>,
     /// What the last client printed as it was asked to quit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub farewell: Vec<Exchange>,
     pub ending: Ending,
+    /// What the server logged before the first grain. It is shown, and never compared.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub starting_log: BString,
+    /// What happened after the last grain. Its log is not compared either.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stopping: Background,
     /// The [`super::StartState`] that the session began with.
     pub start: Hash,
+    /// In the data directory.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub changes: Changes,
-    /// The workspace's views of the data. They are made only where bytes differ.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub home: Changes,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub temporary: Changes,
+    /// Of the few entries that have any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attributes: BTreeMap<FileName, Attributes>,
+    /// The workspace's views of the data. They are made only where bytes differ, or are not stored.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub views: BTreeMap<ViewOf, ViewText>,
-    pub server_log: BString,
     /// What the tester should know but is not compared, such as a process that had to be killed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// Only an instrumented build has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
     pub places: Places,
     pub period: Period,
     pub elapsed: Duration,
 }
 
-impl Observation {
-    /// The whole dialogue, in order.
-    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
-        let grains = self.grains.iter().flat_map(|grain| grain.handover.iter().chain(&grain.exchanges));
-        self.banner.iter().chain(grains).chain(&self.farewell)
-    }
-
-    /// Every blob that the observation refers to, apart from those of its start state.
-    pub fn blobs(&self) -> impl Iterator<Item = Hash> {
-        let files = self.changes.values().flatten().filter_map(Entry::content);
-        files.chain(self.views.values().filter_map(|view| view.text))
-    }
-
-    /// Whether every grain got its whole answer.
-    pub fn is_complete(&self) -> bool {
-        match self.ending {
-            Ending::Finished => true,
-            // A program that was interrupted earlier may say so by how it quits, as Python does. That is no crash.
-            Ending::Signalled { role: Role::Client, stage: Stage::Quit, ref signal } => signal == "SIGINT",
-            Ending::Exited { role: Role::Client, stage: Stage::Grain(index), .. } => index + 1 == self.grains.len(),
-            Ending::Exited { role: Role::Server, stage: Stage::Grain(index), code: 0 } => {
-                index + 1 == self.grains.len()
-            }
-            _ => false,
-        }
-    }
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
-/// A transcript's share for one step.
+/// The record of one step.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct GrainRecord {
     pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub user: String,
     /// The end of the previous client and the login of this one, where the step needed a new client.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub handover: Vec<Exchange>,
     /// Empty if the grain was not run.
     pub exchanges: Vec<Exchange>,
+    /// How many of its inputs, blank lines apart, were never sent because the client had ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unsent: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub background: Background,
     pub elapsed: Duration,
 }
 
-/// One input, and the raw bytes that followed it up to the next prompt.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Exchange {
-    pub sent: Sent,
-    pub output: BString,
-    /// Who was showing typed text when the input was sent.
-    pub echo: Echo,
-    /// Whether the prompt that ends the output belongs to a line editor, which may redraw it.
-    pub ends_in_editor: bool,
-}
-
-impl Exchange {
-    pub fn new(sent: Sent, echo: Echo) -> Self {
-        Self { sent, output: BString::default(), echo, ends_in_editor: false }
-    }
-
-    pub fn note(text: impl Into<String>) -> Self {
-        Self::new(Sent::Note(text.into()), Echo::None)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Sent {
-    /// A client was started.
-    Nothing,
-    Line(String),
-    Key(Key),
-    /// A line that holds a password. Neither it nor its echo is kept.
-    Secret,
-    EndOfInput,
-    /// Not an input: something that happened, in Gristmill's words.
-    Note(String),
+/// What went on beside the client.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Background {
+    pub server_log: BString,
+    /// Other than those that ended the session.
+    pub exits: Vec<ProcessExit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Echo {
-    /// Nobody: the terminal collects a line in silence.
-    None,
-    /// The terminal, which repeats the input exactly.
-    Terminal,
-    /// The subject reads key by key, and may draw the line as it likes.
-    Editor,
+pub struct ProcessExit {
+    pub process: Process,
+    pub exit: Exit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    Client,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Process {
     Server,
+    /// One that the server started.
+    OfServer,
+    /// One that outlived whatever started it.
+    Orphan,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Stage {
-    /// The step with this index.
-    Grain(usize),
-    /// After the last grain.
-    Quit,
-}
-
-/// Every way that a session can end.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Ending {
-    Finished,
-    Exited {
-        role: Role,
-        code: i32,
-        stage: Stage,
-    },
-    Signalled {
-        role: Role,
-        signal: String,
-        stage: Stage,
-    },
-    TimedOut {
-        stage: Stage,
-        /// What the subject was waiting at, and what to do about it.
-        advice: String,
-        /// Whether it was computing, so that a loaded machine may be to blame.
-        busy: bool,
-    },
-    PastLimit {
-        limit: String,
-        stage: Stage,
-    },
-    FailedToStart {
-        reason: String,
-        timed_out: bool,
-    },
-}
-
-impl Ending {
-    /// The stage whose output Gristmill cut short, if any.
-    pub fn cut_at(&self) -> Option<Stage> {
+impl Process {
+    pub fn words(self) -> &'static str {
         match self {
-            Self::TimedOut { stage, .. } | Self::PastLimit { stage, .. } => Some(*stage),
-            _ => None,
+            Self::Server => "the server",
+            Self::OfServer => "a process of the server",
+            Self::Orphan => "a process in the background",
         }
     }
-
-    pub fn is_timeout(&self) -> bool {
-        matches!(self, Self::TimedOut { .. } | Self::FailedToStart { timed_out: true, .. })
-    }
-
-    /// Whether it is a timeout that a loaded machine could explain.
-    pub fn may_be_load(&self) -> bool {
-        matches!(self, Self::TimedOut { busy: true, .. } | Self::FailedToStart { timed_out: true, .. })
-    }
-
-    pub fn stage(&self) -> Option<Stage> {
-        match self {
-            Self::Exited { stage, .. } | Self::Signalled { stage, .. } => Some(*stage),
-            _ => self.cut_at(),
-        }
-    }
-
-    /// How it ended, without where.
-    pub fn manner(&self) -> String {
-        let whose = |role: &Role| if *role == Role::Server { "the server " } else { "" };
-        match self {
-            Self::Finished => "finished".to_owned(),
-            Self::Exited { role, code, .. } => format!("{}exited with status {code}", whose(role)),
-            Self::Signalled { role, signal, .. } => format!("{}signalled: {signal}", whose(role)),
-            Self::TimedOut { .. } => "timed out".to_owned(),
-            Self::PastLimit { limit, .. } => format!("passed the limit of {limit}"),
-            Self::FailedToStart { .. } => "failed to start".to_owned(),
-        }
-    }
-
-    /// The ending with all that is known about its cause.
-    pub fn explained(&self) -> String {
-        match self {
-            Self::TimedOut { advice: cause, .. } | Self::FailedToStart { reason: cause, .. } => {
-                format!("{self}: {cause}")
-            }
-            _ => self.to_string(),
-        }
-    }
-}
-
-/// All that is compared about an ending.
-impl Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.manner())?;
-        match self.stage() {
-            Some(Stage::Grain(index)) => write!(f, " at grain {}", index + 1),
-            Some(Stage::Quit) => f.write_str(" while quitting"),
-            None => Ok(()),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum ViewOf {
-    File(BString),
-    /// The whole data directory, by the view of this name.
-    Directory(String),
-}
-
-/// What a view printed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ViewText {
-    /// `None` if the view failed, in which case it stands for nothing.
-    pub text: Option<Hash>,
-    /// The files that it is compared in place of, in order.
-    pub files: Vec<BString>,
-    pub made: Period,
 }
 
 /// What is particular to one session, and so is always masked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Places {
     /// The folder that holds `data`, `home` and `tmp`.
     pub sandbox: String,
     pub version: String,
     pub workspace: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<u16>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub terminals: Vec<String>,
+    /// The ids of the server's processes, which are masked in its log.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub server_processes: Vec<i32>,
+    /// The file name of a dialogue's program. In its banner, a number after that is its version.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub program: String,
     /// For a session on a worker: the version and the workspace on the controller, whose paths a build may hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<[String; 2]>,
 }
 
@@ -260,4 +158,151 @@ pub struct Period {
     pub end: i64,
     /// The subject's time zone, in seconds east of UTC.
     pub utc_offset: i32,
+}
+
+impl GrainRecord {
+    pub fn streams(&self) -> impl Iterator<Item = &Streams> {
+        self.exchanges.iter().filter_map(Exchange::streams)
+    }
+
+    /// Why it shows less than it was written to show, if it does.
+    fn gap(&self) -> Option<String> {
+        const NOT_FOUND: Exit = Exit::Code(127);
+        if self.unsent > 0 {
+            return Some(format!("the client ended with {} still to send", text::counted(self.unsent, "input")));
+        }
+        if let Some(crash) = self.streams().flat_map(|streams| &streams.calls).find(|call| call.is_crash()) {
+            return Some(format!("the subject {crash}"));
+        }
+        let ended_for_want_of_command = self.exchanges.iter().filter(|exchange| exchange.exit == Some(NOT_FOUND));
+        let missing = ended_for_want_of_command
+            .filter_map(Exchange::streams)
+            .find_map(|streams| streams.not_found.as_ref().filter(|_| !streams.calls.contains(&NOT_FOUND)));
+        missing.map(|message| format!("a command was not found ({message})")).or_else(|| self.background.crash())
+    }
+}
+
+impl Background {
+    fn crash(&self) -> Option<String> {
+        let crashed = self.exits.iter().find(|ended| ended.exit.is_crash())?;
+        Some(format!("{} {}", crashed.process.words(), crashed.exit))
+    }
+}
+
+impl Observation {
+    /// The record of a session in which nothing has happened.
+    pub fn empty(kind: ClientKind, start: Hash, places: Places) -> Self {
+        Self {
+            kind,
+            has_own_server: false,
+            banner: Vec::new(),
+            grains: Vec::new(),
+            farewell: Vec::new(),
+            ending: Ending::Finished,
+            starting_log: BString::default(),
+            stopping: Background::default(),
+            start,
+            changes: Changes::new(),
+            home: Changes::new(),
+            temporary: Changes::new(),
+            attributes: BTreeMap::new(),
+            views: BTreeMap::new(),
+            notes: Vec::new(),
+            coverage: None,
+            places,
+            period: Period::default(),
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    /// The same session as far as its first prompt, and with the files as they were at its start.
+    pub fn opening(&self) -> Self {
+        Self {
+            banner: self.banner.clone(),
+            starting_log: self.starting_log.clone(),
+            period: self.period,
+            elapsed: self.elapsed,
+            ..Self::empty(self.kind, self.start, self.places.clone())
+        }
+    }
+
+    /// Every exchange, in order.
+    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        let grains = self.grains.iter().flat_map(|grain| grain.handover.iter().chain(&grain.exchanges));
+        self.banner.iter().chain(grains).chain(&self.farewell)
+    }
+
+    /// All that the server logged.
+    pub fn server_log(&self) -> BString {
+        let of_grains = self.grains.iter().map(|grain| &grain.background.server_log);
+        bstr::concat([&self.starting_log].into_iter().chain(of_grains).chain([&self.stopping.server_log])).into()
+    }
+
+    pub fn changes_in(&self, area: Area) -> &Changes {
+        match area {
+            Area::Data => &self.changes,
+            Area::Home => &self.home,
+            Area::Temporary => &self.temporary,
+        }
+    }
+
+    /// Every blob that the observation refers to, apart from those of its start state.
+    pub fn blobs(&self) -> impl Iterator<Item = Hash> {
+        let entries = Area::ALL.into_iter().flat_map(|area| self.changes_in(area).values().flatten());
+        entries.filter_map(Entry::content).chain(self.views.values().filter_map(|view| view.text))
+    }
+
+    /// Whether every grain got its whole answer, and nothing crashed.
+    pub fn is_complete(&self) -> bool {
+        self.gap().is_none()
+    }
+
+    /// Why the session is not complete. Two that have the same gap are not known to be the same.
+    pub fn gap(&self) -> Option<String> {
+        let is_last = |index: usize| index + 1 == self.grains.len();
+        let has_ended_well = match self.ending {
+            Ending::Finished => true,
+            // A program that was interrupted earlier may say so by how it quits, as Python does. That is no crash.
+            Ending::Signalled { role: Role::Client, stage: Stage::Quit, ref signal } => signal == "SIGINT",
+            Ending::Exited { role: Role::Client, stage: Stage::Grain(index), .. }
+            | Ending::Exited { role: Role::Server, stage: Stage::Grain(index), code: 0 } => is_last(index),
+            _ => false,
+        };
+        if !has_ended_well {
+            return Some(self.ending.explained());
+        }
+        let mut numbered = self.grains.iter().zip(1..);
+        let in_grain = numbered.find_map(|(grain, number)| Some(format!("{} at grain {number}", grain.gap()?)));
+        in_grain.or_else(|| self.stopping.crash()).or_else(|| self.lost_subject()).or_else(|| self.failed_view())
+    }
+
+    fn lost_subject(&self) -> Option<String> {
+        let message = self.streams().find_map(|streams| streams.not_found.as_ref())?;
+        (!self.has_run_subject()).then(|| format!("the subject never ran, and a command was not found ({message})"))
+    }
+
+    fn failed_view(&self) -> Option<String> {
+        let has_failed = self.views.values().any(|view| view.shows_ignored && view.text.is_none());
+        let why = self.notes.last().map_or("", String::as_str);
+        has_failed.then(|| format!("ignored files changed, and nothing shows how: {why}"))
+    }
+
+    /// Why the session shows nothing of the subject, if no grain called it and it is no server either.
+    pub fn idleness(&self) -> Option<String> {
+        let has_run = self.has_own_server || self.has_run_subject();
+        if has_run || self.kind != ClientKind::Command || self.grains.is_empty() {
+            return None;
+        }
+        let complaint = self.streams().find_map(|streams| streams.stderr.lines().next());
+        let complaint = complaint.map(|line| format!(" ({})", text::shortened(&text::visible(line), 120)));
+        Some(format!("the subject never ran{}", complaint.unwrap_or_default()))
+    }
+
+    fn streams(&self) -> impl Iterator<Item = &Streams> {
+        self.grains.iter().flat_map(GrainRecord::streams)
+    }
+
+    fn has_run_subject(&self) -> bool {
+        self.streams().any(|streams| streams.has_run_subject)
+    }
 }

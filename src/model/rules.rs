@@ -1,24 +1,91 @@
 //! The tester's rules for comparing. Their order never matters.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::bytes::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Hash;
+use super::{Area, FileName, Hash};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Rules {
     pub masks: Vec<Mask>,
     pub unordered: Vec<Unordered>,
     pub tolerances: Vec<Tolerance>,
-    /// Data files that are never compared.
+    /// Files that are never compared.
     pub ignore: Globs,
+    pub compared: Compared,
+}
+
+/// The table `[compare]`: what counts, beyond the output, the exits and the data directory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compared {
+    pub home: bool,
+    pub temporary: bool,
+    /// Those files in the home folder that are histories or caches by their names.
+    pub histories: bool,
+    /// The owners, extended attributes and hard links of files.
+    pub attributes: bool,
+    /// The white space in JSON files.
+    pub json_layout: bool,
+    /// The state in which a grain or a client leaves the terminal.
+    pub terminal: bool,
+    pub server_log: bool,
+    /// Crashes of processes other than the client, the server's own first ones, and a command's subject.
+    pub other_processes: bool,
+}
+
+impl Default for Compared {
+    fn default() -> Self {
+        Self {
+            home: true,
+            temporary: true,
+            histories: false,
+            attributes: true,
+            json_layout: false,
+            terminal: true,
+            server_log: true,
+            other_processes: true,
+        }
+    }
+}
+
+/// Where programs keep what was typed, and what they can work out again, below the home folder.
+static HISTORIES: LazyLock<Globs> = LazyLock::new(|| {
+    let globs = [
+        "/.cache",
+        "/.*history",
+        "/.*history.tmp",
+        "/.*hist",
+        "/.*hst",
+        "/.*hsts",
+        "/.viminfo",
+        ".local/s{hare,tate}/**/*history",
+        ".local/s{hare,tate}/**/*hst",
+        ".ipython/*/history.sqlite*",
+    ];
+    Globs::new(globs.map(str::to_owned).into()).expect("valid globs")
+});
+
+impl Compared {
+    /// Whether the entry at `path` in `area` counts, unless it is ignored by name.
+    pub fn covers(&self, area: Area, path: &[u8]) -> bool {
+        match area {
+            Area::Data => true,
+            Area::Home => self.home && (self.histories || !HISTORIES.matches(path)),
+            Area::Temporary => self.temporary,
+        }
+    }
 }
 
 impl Rules {
+    pub fn ignores(&self, file: &FileName) -> bool {
+        !self.compared.covers(file.area, &file.path) || self.ignore.matches(file.label())
+    }
+
     /// Changes when the rules do, so that stored outcomes are known to be stale.
     pub fn fingerprint(&self) -> Hash {
         Hash::of_value(self)

@@ -140,6 +140,12 @@ impl Words {
         self.0.extend(words.iter().map(|word| Template::literal(word)));
     }
 
+    /// The file name of its program. It is empty if a placeholder ends the first word.
+    pub fn program_name(&self) -> String {
+        let program = self.0.first().map(|word| word.fill(&Values::default())).unwrap_or_default();
+        program.rsplit('/').next().unwrap_or_default().to_owned()
+    }
+
     pub fn templates(&self) -> &[Template] {
         &self.0
     }

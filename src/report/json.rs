@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Hunk, Report, hunks};
-use crate::compare::{Comparison, Section};
+use crate::compare::{Channel, Comparison, Section};
 use crate::model::{Configuration, Decision, Outcome, Problem, Trouble};
 use crate::store::TestResult;
 use crate::triage::{Fixed, Group, Renewal};
@@ -145,7 +145,7 @@ pub fn section(section: &Section) -> Value {
         let lines: Vec<_> = hunk.iter().map(|line| format!("{}{}", line.sign.character(), line.text())).collect();
         json!({"line": hunk[0].number, "lines": lines})
     };
-    json!({"part": section.title, "remark": section.remark, "coarse": is_coarse, "hunks": hunks.iter().map(hunk).collect::<Vec<_>>()})
+    json!({"part": section.title, "channel": section.part.channel().map(Channel::name), "script": section.script, "remark": section.remark, "coarse": is_coarse, "hunks": hunks.iter().map(hunk).collect::<Vec<_>>()})
 }
 
 pub fn problems(problems: &[Problem]) -> Value {

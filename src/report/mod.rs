@@ -186,9 +186,15 @@ impl Report {
         self.of_pair(pair).filter(|result| !result.is_finding()).map(|result| result.outcome).collect()
     }
 
-    /// A run that did not finish never passes.
+    /// Whether tests ran on the pair, and not one of them called the subject.
+    pub fn has_compared_nothing(&self, pair: usize) -> bool {
+        let mut tests = self.of_pair(pair).filter(|result| !result.is_finding());
+        tests.all(|result| result.outcome == Outcome::Skipped) && self.of_pair(pair).any(TestResult::is_idle)
+    }
+
+    /// A run that did not finish, or compared nothing, never passes.
     pub fn status(&self) -> Status {
-        if self.run.finished.is_none() {
+        if self.run.finished.is_none() || self.pairs().any(|pair| self.has_compared_nothing(pair)) {
             return Status::Trouble;
         }
         let status = |result: &TestResult| match result.outcome {

@@ -182,6 +182,7 @@ pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<(
 pub fn section(out: &mut impl Write, section: &Section, prefix: &str) -> io::Result<()> {
     let title = AnsiColor::Cyan.on_default();
     writeln!(out, "{title}── {prefix}{}{title:#}", section.title)?;
+    section.script_lines().iter().try_for_each(|line| writeln!(out, "{line}"))?;
     section.remark.iter().try_for_each(|remark| writeln!(out, "{DIM}{remark}{DIM:#}"))?;
     let (hunks, is_coarse) = hunks(section);
     if is_coarse {

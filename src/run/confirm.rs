@@ -9,12 +9,13 @@ use std::time::Duration;
 
 use bstr::BString;
 use futures_util::future::try_join_all;
+use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::conflicts::Claims;
 use super::{Engine, Reuse, Sample};
 use crate::compare::{Comparison, Contents, Doubt, Focus, Part, Samples};
-use crate::model::{Ending, Hash, Observation, Outcome, Result, Step, Test, User, unlike};
+use crate::model::{Ending, Hash, Observation, Outcome, Pair, Result, Side, Step, Test, User, unlike};
 use crate::store::SampleIds;
 use crate::subject::Subject;
 
@@ -55,9 +56,10 @@ impl SteadyChanges {
 /// What is being compared, and the samples so far.
 struct Inquiry<'a> {
     engine: &'a Engine,
-    subjects: [&'a Subject; 2],
+    subjects: Pair<&'a Subject>,
     focus: Focus,
-    steps: (&'a User, &'a [Step]),
+    user: &'a User,
+    steps: &'a [Step],
     claims: Claims,
     old: Vec<Sample>,
     new: Vec<Sample>,
@@ -108,8 +110,16 @@ impl Engine {
     }
 
     fn inquiry<'a>(&'a self, subjects: [&'a Subject; 2], test: &'a Test, [old, new]: [Sample; 2]) -> Inquiry<'a> {
-        let (steps, claims) = ((subjects[0].first_user(test), test.steps.as_slice()), self.conflicts.claims(test));
-        Inquiry { engine: self, subjects, focus: Focus::Test, steps, claims, old: vec![old], new: vec![new] }
+        Inquiry {
+            engine: self,
+            subjects: subjects.into(),
+            focus: Focus::Test,
+            user: subjects[0].first_user(test),
+            steps: &test.steps,
+            claims: self.conflicts.claims(test),
+            old: vec![old],
+            new: vec![new],
+        }
     }
 
     /// Compares the banners or the start states of two samples, and confirms any difference with sessions of `user`.
@@ -120,14 +130,22 @@ impl Engine {
         user: &User,
         firsts: [&Sample; 2],
     ) -> Result<Trial> {
-        let (claims, old, new) = Default::default();
-        let mut inquiry = Inquiry { engine: self, subjects, focus, steps: (user, &[]), claims, old, new };
+        let mut inquiry = Inquiry {
+            engine: self,
+            subjects: subjects.into(),
+            focus,
+            user,
+            steps: &[],
+            claims: Claims::default(),
+            old: Vec::new(),
+            new: Vec::new(),
+        };
         inquiry.old.push(inquiry.keep(Observation::clone(&firsts[0].observation))?);
         inquiry.new.push(inquiry.keep(Observation::clone(&firsts[1].observation))?);
         let mut comparison = inquiry.compare().await?;
         if comparison.outcome == Outcome::Differs && firsts.iter().any(|first| first.is_cached) {
-            inquiry.old = Vec::from_iter(inquiry.sample(0, 0).await?);
-            inquiry.new = Vec::from_iter(inquiry.sample(1, 0).await?);
+            inquiry.old = Vec::from_iter(inquiry.sample(Side::Old, 0).await?);
+            inquiry.new = Vec::from_iter(inquiry.sample(Side::New, 0).await?);
             if inquiry.old.is_empty() || inquiry.new.is_empty() {
                 (inquiry.old, inquiry.new) = (vec![firsts[0].clone()], vec![firsts[1].clone()]);
             }
@@ -174,7 +192,7 @@ impl Inquiry<'_> {
     /// False if no sample lacked any.
     async fn add_views(&mut self) -> Result<bool> {
         let (engine, paths) = (self.engine, self.unequal_files()?);
-        let sides = self.subjects.into_iter().zip([&mut self.old, &mut self.new]);
+        let sides = [(self.subjects.old, &mut self.old), (self.subjects.new, &mut self.new)].into_iter();
         let viewing = sides.flat_map(|(subject, samples)| samples.iter_mut().map(move |sample| (subject, sample)));
         let paths = &paths;
         let viewed = try_join_all(viewing.map(|(subject, sample)| async move {
@@ -188,7 +206,8 @@ impl Inquiry<'_> {
         Ok(viewed.await?.contains(&true))
     }
 
-    /// The files that are compared, and whose bytes are not the same in all samples.
+    /// The files that are compared and whose bytes are not the same in all samples, and the ignored ones that a view
+    /// shows in any.
     fn unequal_files(&self) -> Result<BTreeSet<BString>> {
         let all = self.old.iter().chain(&self.new).map(|sample| &sample.observation);
         let all =
@@ -204,19 +223,37 @@ impl Inquiry<'_> {
                 all.iter().map(|(start, changes)| start.entry_after(changes, path).and_then(|entry| entry.content()));
             contents.collect::<BTreeSet<_>>().len() > 1 && !self.engine.workspace.config.rules.ignore.matches(path)
         };
-        Ok(paths.into_iter().filter(is_unequal).cloned().collect())
+        let views = self.old.iter().chain(&self.new).flat_map(|sample| sample.observation.views.values());
+        let shown = views.filter(|view| view.shows_ignored).flat_map(|view| &view.files);
+        Ok(paths.into_iter().filter(is_unequal).chain(shown).cloned().collect())
     }
 
     /// Takes more samples for as long as they could change the outcome. Samples that agree must make `least` pairs.
     async fn settle(&mut self, mut comparison: Comparison, least: usize) -> Result<Comparison> {
-        let has_hung = self.old.iter().chain(&self.new).any(|sample| sample.observation.ending.is_timeout());
-        let ends_differently = comparison.differences.iter().any(|section| section.part == Part::Ending);
-        // A timeout has already been seen twice, and each further one would cost its whole length.
         let least = if comparison.outcome == Outcome::Same { least } else { 1 };
-        if (comparison.outcome != Outcome::Differs && least == 1) || (has_hung && ends_differently) {
+        if comparison.outcome != Outcome::Differs && least == 1 {
             return Ok(comparison);
         }
         let mut round = 1;
+        let endings = || self.old.iter().chain(&self.new).map(|sample| &sample.observation.ending);
+        let ends_differently = comparison.differences.iter().any(|section| section.part == Part::Ending);
+        // A timeout that has been seen twice is believed, since each further one would cost its whole length.
+        if ends_differently && endings().any(Ending::is_timeout) {
+            if endings().any(Ending::may_be_load) {
+                return Ok(comparison);
+            }
+            let new = self.sample(Side::New, round).await?;
+            let old = self.sample(Side::Old, round).await?;
+            self.new.extend(new);
+            self.old.extend(old);
+            comparison = self.compare().await?;
+            round += 1;
+            let ends_alike =
+                |samples: &[Sample]| samples.iter().map(|it| it.observation.ending.to_string()).all_equal();
+            if ends_alike(&self.old) && ends_alike(&self.new) {
+                return Ok(comparison);
+            }
+        }
         loop {
             let (pairs, olds) = self.wanted(comparison.doubt);
             let pairs = pairs.max(least);
@@ -225,8 +262,8 @@ impl Inquiry<'_> {
             let with_new = round + pairs.saturating_sub(self.new.len());
             let this = &*self;
             let taken = try_join_all((round..round + rounds).map(|round| async move {
-                let new = if round < with_new { this.sample(1, round).await? } else { None };
-                Result::<_>::Ok((this.sample(0, round).await?, new))
+                let new = if round < with_new { this.sample(Side::New, round).await? } else { None };
+                Result::<_>::Ok((this.sample(Side::Old, round).await?, new))
             }));
             let (old, new): (Vec<_>, Vec<_>) = taken.await?.into_iter().unzip();
             let is_stuck = old.iter().all(Option::is_none) || (round < with_new && new.iter().all(Option::is_none));
@@ -263,27 +300,17 @@ impl Inquiry<'_> {
         }
     }
 
-    /// A fresh session of the old version (side 0) or the new (side 1), unless it failed to start.
-    async fn sample(&self, side: usize, round: usize) -> Result<Option<Sample>> {
-        let observation = self.engine.session(self.subjects[side], self.steps, &self.claims, round, None).await?;
+    /// A fresh session of one version, unless it failed to start.
+    async fn sample(&self, side: Side, round: usize) -> Result<Option<Sample>> {
+        let observation =
+            self.engine.session(self.subjects[side], (self.user, self.steps), &self.claims, round, None).await?;
         let has_started = !matches!(observation.ending, Ending::FailedToStart { .. });
         has_started.then(|| self.keep(observation)).transpose()
     }
 
     /// Stores as much of `observation` as the inquiry is about.
-    fn keep(&self, mut observation: Observation) -> Result<Sample> {
-        if self.focus != Focus::Test {
-            observation = Observation {
-                grains: Vec::new(),
-                farewell: Vec::new(),
-                ending: Ending::Finished,
-                changes: Default::default(),
-                views: Default::default(),
-                notes: Vec::new(),
-                ..observation
-            };
-        }
-        self.engine.keep(observation)
+    fn keep(&self, observation: Observation) -> Result<Sample> {
+        self.engine.keep(if self.focus == Focus::Test { observation } else { observation.opening() })
     }
 
     /// The old side came from the cache, so no fresh old session came before the first new one. If only that one is

@@ -14,7 +14,7 @@ use super::findings::Findings;
 use super::remote::Remote;
 use super::select::Schedule;
 use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
-use crate::compare::Focus;
+use crate::compare::{self, Focus};
 use crate::coverage::Decisions;
 use crate::model::{Context, Ending, Hash, Outcome, Problem, Result, Test, Trouble, text};
 use crate::session::Live;
@@ -136,7 +136,9 @@ async fn dispatch(
         }
     };
     running.shutdown().await;
-    news.iter().for_each(|news| tell(Event::Workers(news.last())));
+    if let Some(news) = news {
+        tell(Event::Workers(news.last()));
+    }
     end
 }
 
@@ -154,9 +156,10 @@ async fn get_ready(
     }
     let (mut passes, mut positions) = (Vec::new(), Vec::new());
     for (configuration, subjects) in request.passes() {
-        let readiness = match configuration.is_some() && built.iter().all(Result::is_ok) {
-            true => engine.make_ready(subjects, building).await,
-            false => built.clone(),
+        let readiness = if configuration.is_some() && built.iter().all(Result::is_ok) {
+            engine.make_ready(subjects, building).await
+        } else {
+            built.clone()
         };
         let Schedule { order, selection } =
             engine.schedule((&request.strategy, &request.tests), (subjects, &readiness), tell).await?;
@@ -246,9 +249,10 @@ impl Shared {
     async fn run_test(self: Arc<Self>, position: usize, test: Test, lives: Vec<Live>) -> Vec<TestResult> {
         let mut samples = Vec::new();
         for version in 0..self.subjects.len() {
-            samples.push(match self.is_needed(version, position) {
-                true => self.first_sample(version, &test, lives.get(version)).await,
-                false => Err(Problem::new("the test was skipped").into()),
+            samples.push(if self.is_needed(version, position) {
+                self.first_sample(version, &test, lives.get(version)).await
+            } else {
+                Err(Problem::new("the test was skipped").into())
             });
         }
         let blank = |pair| TestResult {
@@ -259,6 +263,7 @@ impl Shared {
             summary: String::new(),
             signatures: Vec::new(),
             rules: self.rules,
+            comparer: compare::REVISION,
             samples: SampleIds::new(Focus::Test, Vec::new(), Vec::new()),
             elapsed: samples.iter().rev().flatten().next().map_or(Duration::ZERO, |sample| sample.observation.elapsed),
         };
@@ -284,7 +289,7 @@ impl Shared {
                         signatures: comparison.signatures(&samples),
                         samples: ids,
                         ..blank(pair)
-                    }))
+                    }));
                 }
                 Err(trouble) => results.push(failed(pair, &trouble)),
             }
@@ -329,9 +334,10 @@ impl Shared {
 /// The result of a test on a single version: there is nothing to compare, but it may not have been completed.
 fn alone(blank: TestResult, sample: &Sample) -> TestResult {
     let observation = &sample.observation;
-    let (outcome, summary) = match observation.is_complete() {
-        true => (Outcome::Same, observation.notes.first().cloned().unwrap_or_default()),
-        false => (Outcome::Error, observation.ending.explained()),
+    let (outcome, summary) = match (observation.gap(), observation.idleness()) {
+        (Some(gap), _) => (Outcome::Error, gap),
+        (None, Some(idleness)) => (Outcome::Skipped, idleness),
+        (None, None) => (Outcome::Same, observation.notes.first().cloned().unwrap_or_default()),
     };
     let samples = SampleIds { old: vec![sample.id], ..blank.samples.clone() };
     TestResult { outcome, summary: text::one_line(&summary), samples, ..blank }

@@ -7,7 +7,7 @@ use super::confirm::SteadyChanges;
 use super::conflicts::{Claims, Conflicts};
 use super::remote::{Attempt, Remote};
 use crate::model::{Ending, Hash, Observation, Result, Step, Test, Trouble, User};
-use crate::session::{Live, Pace, Pool, observe};
+use crate::session::{Live, Pace, Pool, SessionPlan, observe};
 use crate::store::{InUse, Store};
 use crate::subject::{BuildOutput, Subject};
 use crate::workspace::Workspace;
@@ -94,7 +94,7 @@ impl Engine {
         for (subject, ready) in subjects.iter().zip(&mut ready).filter(|(_, ready)| ready.is_ok()) {
             match subject.first_start(&self.pool, &self.store, not_before).await {
                 Ok(start) => {
-                    not_before = not_before.map(|time| start.state.prepared.map_or(time, |period| period.start))
+                    not_before = not_before.map(|time| start.state.prepared.map_or(time, |period| period.start));
                 }
                 Err(trouble) => *ready = Err(trouble),
             }
@@ -109,7 +109,9 @@ impl Engine {
         if let Some(sample) =
             key.filter(|_| reuse == Reuse::Cached && !self.options.fresh).and_then(|key| self.cached(&key))
         {
-            live.inspect(|live| live.show_cached(&sample.observation));
+            if let Some(live) = live {
+                live.show_cached(&sample.observation);
+            }
             return Ok(sample);
         }
         let user = subject.first_user(test);
@@ -122,7 +124,7 @@ impl Engine {
         Ok(sample)
     }
 
-    /// A damaged one is as good as none.
+    /// A damaged cache entry counts as a miss.
     fn cached(&self, key: &Hash) -> Option<Sample> {
         let id = self.store.cached(key).ok()??;
         Some(Sample { id, observation: Arc::new(self.store.observation(&id).ok()?), is_cached: true })
@@ -136,8 +138,8 @@ impl Engine {
         })
     }
 
-    /// A fresh session from the start state of `round`. A timeout is believed only if it happens twice, the second
-    /// time in quiet if load could explain it.
+    /// A fresh session from the start state of `round`. A timeout that load could explain is believed only if it
+    /// happens again in quiet.
     pub(super) async fn session(
         &self,
         subject: &Subject,
@@ -151,10 +153,10 @@ impl Engine {
         let (setup, start, has_conflicts) = (&subject.setup, &start, !claims.is_empty());
         let attempt = |pace| self.attempt(Attempt { setup, start, steps, pace, live, has_conflicts });
         let pace = match attempt(Pace::Crowded).await {
-            Ok(first) if !first.ending.is_timeout() => return Ok(first),
             Ok(first) if first.ending.may_be_load() => Pace::Quiet,
+            Ok(first) => return Ok(first),
             // A subject can wreck its sandbox or kill its keeper, and the next try gets new ones.
-            _ => Pace::Crowded,
+            Err(_) => Pace::Crowded,
         };
         let second = attempt(pace).await?;
         if pace == Pace::Quiet && !second.ending.is_timeout() && self.remote.is_none() {
@@ -172,8 +174,10 @@ impl Engine {
 
     async fn attempt_here(&self, Attempt { setup, start, steps, pace, live, .. }: Attempt<'_>) -> Result<Observation> {
         let mut sandbox = self.pool.lease(Some(start), pace).await?;
+        let (user, steps) = steps;
+        let plan = SessionPlan { setup, start, store: &self.store, user, steps, live };
         // Boxed, so that the many sessions that wait for a turn stay small.
-        let observation = Box::pin(observe(&mut sandbox, (setup, start, &self.store), steps, live)).await?;
+        let observation = Box::pin(observe(&mut sandbox, plan)).await?;
         sandbox.give_back();
         Ok(observation)
     }

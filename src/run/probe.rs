@@ -4,14 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bstr::ByteSlice;
-
 use super::record::ready;
-use crate::compare::{Lens, exchanges_text, visible_tail};
-use crate::model::{Context, Ending, Exchange, Grain, Input, Places, Problem, Result, Stage, Step, Trouble, text};
-use crate::session::{Pace, observe, propose_prompt};
+use crate::compare::transcript_of;
+use crate::model::{
+    Context, Ending, Exchange, Grain, Input, Places, Problem, Result, Sent, Stage, Step, Trouble, text,
+};
+use crate::session::{Pace, SessionPlan, observe, propose_prompt};
 use crate::store::Store;
 use crate::subject::locate_all;
+use crate::terminal::last_visible_line;
 use crate::workspace::Workspace;
 use crate::workspace::config::Prompt;
 use crate::workspace::init::{self, Plan};
@@ -89,7 +90,10 @@ async fn watch(workspace: &Arc<Workspace>, version: &str, on_build: impl Fn(&[u8
     let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded).await?;
     let (inputs, timeout) = (vec![Input::Line(UNFINISHED.to_owned())], Some(Duration::from_secs(2)));
     let steps = [Step { grain: Arc::new(Grain { inputs, timeout, ..Grain::default() }), user: Arc::default() }];
-    let left = observe(&mut sandbox, (&subject.setup, &start, &engine.store), (&steps[0].user, &steps), None).await?;
+    let user = &steps[0].user;
+    let plan =
+        SessionPlan { setup: &subject.setup, start: &start, store: &engine.store, user, steps: &steps, live: None };
+    let left = observe(&mut sandbox, plan).await?;
     if let Ending::FailedToStart { reason, .. } = &left.ending {
         let hint =
             "a tool with no prompt of its own takes the preset `cli`, and a client of a server the preset `server`";
@@ -98,7 +102,7 @@ async fn watch(workspace: &Arc<Workspace>, version: &str, on_build: impl Fn(&[u8
     let has_answered = left.ending.stage() != Some(Stage::Grain(0));
     Ok(Sighting {
         version: version.to_owned(),
-        banner: exchanges_text(&left.banner, Lens::Unmasked),
+        banner: transcript_of(&left.banner),
         prompt: last_line(&left.banner),
         continuation: has_answered.then(|| last_line(&left.grains[0].exchanges)),
         places: left.places,
@@ -106,8 +110,9 @@ async fn watch(workspace: &Arc<Workspace>, version: &str, on_build: impl Fn(&[u8
 }
 
 fn last_line(exchanges: &[Exchange]) -> String {
-    let tail = visible_tail(exchanges.last().map_or(&[], |last| &last.output));
-    text::visible(tail.rsplit_str("\n").next().unwrap_or_default())
+    let typed = exchanges.iter().enumerate().filter(|(index, exchange)| *index == 0 || exchange.sent != Sent::Nothing);
+    let last = typed.filter_map(|(_, exchange)| exchange.printed()).next_back();
+    text::visible(last.map(|printed| last_visible_line(&printed.bytes)).unwrap_or_default())
 }
 
 /// A prompt that shows the current folder is to match in any folder.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Configurable, Configured, Strategy};
 use crate::model::{Problem, Result, Test, Trouble, unlabelled};
 use crate::store::{RunId, RunRecord, RunVersion, Store};
-use crate::subject::{Located, Subject, locate_all};
+use crate::subject::{Located, Subject, check_distinct, locate_all};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, Default)]
@@ -52,7 +52,11 @@ impl Request {
         problems
             .extend([tests.as_ref().err(), located.as_ref().err()].into_iter().flatten().flat_map(|it| it.0.clone()));
         Trouble::unless_empty(problems)?;
-        let (tests, subjects) = (tests?, subjects(workspace, located?)?);
+        let tests = tests?;
+        let located = located?;
+        let grains = tests.iter().flat_map(|test| &test.steps).map(|step| &*step.grain);
+        check_distinct(&located.iter().collect::<Vec<_>>(), grains)?;
+        let subjects = subjects(workspace, located)?;
         Ok(Self {
             suite: title.to_owned(),
             tests,

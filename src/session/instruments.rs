@@ -9,11 +9,9 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::Regex;
 
 use super::keeper::Streams;
-use super::{Sandbox, Setup};
+use super::{Sandbox, Surroundings, view_tasks};
 use crate::coverage::{Counters, Probes};
-use crate::model::{
-    Changes, Coverage, Ending, Globs, Observation, Placeholder, Places, Problem, Result, Role, Sent, User,
-};
+use crate::model::{Changes, Coverage, Ending, Exit, Observation, Places, Problem, Result, Role, Sent, Tree};
 use crate::store::Store;
 
 const COUNTERS: &str = "coverage";
@@ -60,7 +58,9 @@ impl Instruments {
     fn read(&self, counters: &[Counters], lack: Option<String>) -> Result<Coverage> {
         let probes = self.probes()?;
         let mut coverage = Coverage { lack, ..probes.map.nothing_reached() };
-        counters.iter().for_each(|counters| probes.read(counters, &mut coverage));
+        for counters in counters {
+            probes.read(counters, &mut coverage);
+        }
         Ok(coverage)
     }
 
@@ -68,7 +68,7 @@ impl Instruments {
     pub(super) fn variables(&self, places: &Places, streams: &Streams) -> [(&'static str, String); 2] {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let role = match streams {
-            Streams::Terminal(_) if !self.foreign.contains(&Role::Client) => "client",
+            Streams::Terminal(_) | Streams::Pipes { .. } if !self.foreign.contains(&Role::Client) => "client",
             Streams::Log(_) if !self.foreign.contains(&Role::Server) => "server",
             _ => "other",
         };
@@ -84,12 +84,12 @@ impl Sandbox {
     /// the version is instrumented. No process may be alive.
     pub async fn coverage(
         &mut self,
-        version: (&Setup, &Store),
-        session: (&Places, &User),
+        surroundings: Surroundings<'_>,
+        store: &Store,
         changes: &Changes,
     ) -> Result<Option<Coverage>> {
-        let Some(instruments) = &version.0.instruments else { return Ok(None) };
-        let failure = self.view(version, session, changes).await?;
+        let Some(instruments) = &surroundings.setup.instruments else { return Ok(None) };
+        let failure = self.cover_views(surroundings, store, changes).await?;
         let (counters, silence) = self.counters();
         instruments.read(&counters, failure.or(silence)).map(Some)
     }
@@ -98,12 +98,12 @@ impl Sandbox {
     /// that has no bits yet: see [`Instruments::cover`].
     pub(super) async fn cover(
         &mut self,
-        version: (&Setup, &Store),
-        user: &User,
+        surroundings: Surroundings<'_>,
+        store: &Store,
         observation: &mut Observation,
     ) -> Result<()> {
-        let Some(instruments) = &version.0.instruments else { return Ok(()) };
-        let failure = self.view(version, (&observation.places, user), &observation.changes).await?;
+        let Some(instruments) = &surroundings.setup.instruments else { return Ok(()) };
+        let failure = self.cover_views(surroundings, store, &observation.changes).await?;
         let (counters, silence) = self.counters();
         observation.coverage =
             Some(Coverage { lack: doubt(observation).or(failure).or(silence), ..Coverage::default() });
@@ -123,31 +123,21 @@ impl Sandbox {
     }
 
     /// Runs the views of the files that `changes` names, and tells if one failed.
-    async fn view(
+    async fn cover_views(
         &mut self,
-        (setup, store): (&Setup, &Store),
-        (places, user): (&Places, &User),
+        surroundings: Surroundings<'_>,
+        store: &Store,
         changes: &Changes,
     ) -> Result<Option<String>> {
         // A view's text is compared, so its code can make a test differ.
-        let data = setup.values(places, user).get(Placeholder::Data).to_owned();
-        let (mut has_viewed, mut has_failed) = (false, false);
-        for view in &setup.recipe.views {
-            let files = changes
-                .iter()
-                .filter(|(_, entry)| !view.is_per_file() || entry.iter().any(|it| it.content().is_some()));
-            let files = files.map(|(path, _)| path).filter(|path| view.files.is_empty() || view.files.matches(path));
-            for path in files.take(if view.is_per_file() { usize::MAX } else { 1 }) {
-                let file = format!("{data}/{path}");
-                let timeout = setup.recipe.prepare.timeout;
-                has_failed |= self.run_line(setup, &view.command, (places, user, &file), timeout).await?.is_err();
-                has_viewed = true;
-            }
+        let changed: Tree = changes.iter().filter_map(|(path, entry)| Some((path.clone(), entry.clone()?))).collect();
+        let tasks = view_tasks(&surroundings.setup.recipe.views, &changed, &changes.keys().cloned().collect());
+        let mut has_failed = false;
+        for task in &tasks {
+            has_failed |= self.run_view(surroundings, task, store).await?.has_failed();
         }
-        if has_viewed {
-            self.sweep().await?;
-            // This tells the sandbox what to put back for the next session.
-            self.changes(&Globs::default(), store)?.ok();
+        if !tasks.is_empty() {
+            self.tidy(surroundings.setup, store).await?;
         }
         Ok(has_failed.then(|| "a view failed".to_owned()))
     }
@@ -155,14 +145,18 @@ impl Sandbox {
 
 /// Why a process of the session may have ended without writing its counters.
 fn doubt(observation: &Observation) -> Option<String> {
-    let sends_signal = |sent: &Sent| matches!(sent, Sent::Key(key) if matches!(key.bytes(), b"\x03" | b"\x1c"));
-    let mut printed = observation.exchanges().map(|exchange| &exchange.output).chain([&observation.server_log]);
+    let sends_signal = |sent: &Sent| matches!(sent, Sent::Key(key) if key.interrupts());
+    let log = observation.server_log();
+    let mut printed = observation.exchanges().flat_map(|exchange| exchange.raw_outputs()).chain([&log]);
+    let mut calls = observation.exchanges().filter_map(|exchange| exchange.streams()).flat_map(|it| &it.calls);
     if !matches!(observation.ending, Ending::Finished | Ending::Exited { .. }) || !observation.is_complete() {
         Some(format!("its session {}", observation.ending))
     } else if !observation.notes.is_empty() {
         observation.notes.first().map(|note| format!("a process {note}"))
     } else if observation.exchanges().any(|exchange| sends_signal(&exchange.sent)) {
         Some("a key may have killed a process".to_owned())
+    } else if calls.any(|call| matches!(call, Exit::Signal(_))) {
+        Some("a signal ended a call of the subject".to_owned())
     } else {
         printed.any(|text| DEATH.is_match(text)).then(|| "its output tells of a process that died".to_owned())
     }

@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use bstr::BString;
 use parking_lot::Mutex;
 
-use super::setup::Secrets;
-use crate::compare::{Lens, exchanges_text};
-use crate::model::{Ending, Exchange, Observation, Period};
+use super::secrets::Secrets;
+use crate::compare::transcript_of;
+use crate::model::{Ending, Exchange, Exit, Observation, Output, Sent, Streams};
+use crate::terminal::{History, InputMode, Printed};
 
 const KEPT_BYTES: usize = 256 << 10;
 const KEPT_EXCHANGES: usize = 2000;
@@ -25,10 +27,39 @@ pub enum LiveStatus {
     Ended(Ending),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stream {
+    Terminal,
+    Stdout,
+    Stderr,
+}
+
+/// An exchange whose answer is not over.
+#[derive(Clone, Debug)]
+struct Unfinished {
+    exchange: Exchange,
+    /// What it takes to find its echo, if it was typed.
+    typing: Option<(InputMode, History)>,
+}
+
+impl Unfinished {
+    fn into_exchange(self) -> Exchange {
+        let Self { mut exchange, typing } = self;
+        if let (Some((mode, history)), Output::Terminal(printed)) = (typing, &mut exchange.output) {
+            *printed = history.marked(exchange.sent.typed(), mode, std::mem::take(&mut printed.bytes).into());
+            // It may be still to come.
+            printed.echo.get_or_insert(0..0);
+        }
+        exchange
+    }
+}
+
 #[derive(Debug, Default)]
 struct State {
     exchanges: VecDeque<Exchange>,
+    /// Of the output in `exchanges`.
     bytes: usize,
+    unfinished: Option<Unfinished>,
     status: LiveStatus,
     secrets: Secrets,
     revision: u64,
@@ -46,14 +77,16 @@ pub struct Live(Arc<Mutex<State>>);
 impl Live {
     /// The latest output and inputs, rendered as for comparing but without masks.
     pub fn text(&self) -> Vec<u8> {
-        let (exchanges, secrets) = {
-            let state = self.0.lock();
-            if let Some(text) = &state.mirrored {
-                return text.clone();
-            }
-            (Vec::from(state.exchanges.clone()), state.secrets.clone())
-        };
-        let mut text = exchanges_text(&exchanges, Lens::Unmasked);
+        let state = self.0.lock();
+        if let Some(text) = &state.mirrored {
+            return text.clone();
+        }
+        let mut exchanges = Vec::from(state.exchanges.clone());
+        let unfinished = state.unfinished.clone();
+        let secrets = state.secrets.clone();
+        drop(state);
+        exchanges.extend(unfinished.map(Unfinished::into_exchange));
+        let mut text = transcript_of(&exchanges);
         secrets.scrub(&mut text);
         text
     }
@@ -91,35 +124,20 @@ impl Live {
         self.0.lock().opening.clone()
     }
 
-    pub(super) fn set_opening(&self, observation: &Observation, period: Period) {
-        let Observation { banner, places, start, .. } = observation;
-        let (grains, farewell, changes, views, server_log, notes, elapsed) = Default::default();
-        let (banner, places, start, ending) = (banner.clone(), places.clone(), *start, Ending::Finished);
-        let opening = Observation {
-            coverage: None,
-            banner,
-            grains,
-            farewell,
-            ending,
-            start,
-            changes,
-            views,
-            server_log,
-            notes,
-            places,
-            period,
-            elapsed,
-        };
+    pub(super) fn set_opening(&self, circumstances: Observation, banner: &[Exchange]) {
+        let opening = Observation { banner: banner.to_vec(), ..circumstances };
         self.change(|state| state.opening = Some(Arc::new(opening)));
     }
 
     pub fn show_cached(&self, observation: &Observation) {
-        self.set_opening(observation, observation.period);
-        observation.exchanges().for_each(|exchange| self.push(exchange));
+        self.change(|state| state.opening = Some(Arc::new(observation.opening())));
+        for exchange in observation.exchanges() {
+            self.complete(exchange);
+        }
         self.set_status(LiveStatus::Cached);
     }
 
-    /// While this is set, silence ends an answer, as it does before a key. Gives what it was.
+    /// While this is set, silence ends an answer, as it does before a key, and a script is interrupted. Gives what it was.
     pub fn set_hurried(&self, is_hurried: bool) -> bool {
         std::mem::replace(&mut self.0.lock().is_hurried, is_hurried)
     }
@@ -151,32 +169,27 @@ impl Live {
         }
     }
 
-    pub(super) fn push(&self, exchange: &Exchange) {
-        let empty =
-            Exchange { ends_in_editor: exchange.ends_in_editor, ..Exchange::new(exchange.sent.clone(), exchange.echo) };
-        self.change(|state| state.exchanges.push_back(empty));
-        self.append(&exchange.output);
+    pub(super) fn begin_typing(&self, sent: Sent, mode: InputMode, history: History) {
+        let exchange = Exchange::new(sent, Output::Terminal(Printed::default()));
+        self.change(|state| state.unfinished = Some(Unfinished { exchange, typing: Some((mode, history)) }));
     }
 
-    pub(super) fn mark_editor(&self) {
-        self.change(|state| state.exchanges.back_mut().into_iter().for_each(|last| last.ends_in_editor = true));
+    pub(super) fn begin_script(&self, exchange: Exchange) {
+        self.change(|state| state.unfinished = Some(Unfinished { exchange, typing: None }));
     }
 
-    /// Adds output to the last exchange.
-    pub(super) fn append(&self, output: &[u8]) {
-        let output = &output[output.len().saturating_sub(KEPT_BYTES)..];
+    /// Adds output to the exchange that was begun.
+    pub(super) fn append(&self, stream: Stream, output: &[u8]) {
         self.change(|state| {
-            let Some(last) = state.exchanges.back_mut() else { return };
-            last.output.extend_from_slice(output);
-            state.bytes += output.len();
-            if last.output.len() > 2 * KEPT_BYTES {
-                let excess = last.output.len() - KEPT_BYTES;
-                last.output.drain(..excess);
-                state.bytes -= excess;
-                state.opening = None;
-            }
-            while state.exchanges.len() > KEPT_EXCHANGES || (state.bytes > KEPT_BYTES && state.exchanges.len() > 1) {
-                state.bytes -= state.exchanges.pop_front().map_or(0, |first| first.output.len());
+            let bytes = match (state.unfinished.as_mut().map(|it| &mut it.exchange.output), stream) {
+                (Some(Output::Terminal(printed)), _) => &mut printed.bytes,
+                (Some(Output::Streams(streams)), Stream::Stderr) => &mut streams.stderr,
+                (Some(Output::Streams(streams)), _) => &mut streams.stdout,
+                _ => return,
+            };
+            bytes.extend_from_slice(&end_of(output));
+            if bytes.len() > 2 * KEPT_BYTES {
+                *bytes = end_of(bytes);
                 state.opening = None;
             }
             if matches!(state.status, LiveStatus::Stuck(_)) {
@@ -184,4 +197,54 @@ impl Live {
             }
         });
     }
+
+    /// Adds a whole exchange, in place of any that was begun.
+    pub(super) fn complete(&self, exchange: &Exchange) {
+        let size = |exchange: &Exchange| exchange.raw_outputs().map(|bytes| bytes.len()).sum::<usize>();
+        let is_cut = size(exchange) > KEPT_BYTES;
+        let kept = if is_cut { shortened(exchange) } else { exchange.clone() };
+        self.change(|state| {
+            state.unfinished = None;
+            state.bytes += size(&kept);
+            state.exchanges.push_back(kept);
+            if is_cut {
+                state.opening = None;
+            }
+            while state.exchanges.len() > KEPT_EXCHANGES || (state.bytes > KEPT_BYTES && state.exchanges.len() > 1) {
+                state.bytes -= state.exchanges.pop_front().map_or(0, |first| size(&first));
+                state.opening = None;
+            }
+        });
+    }
+
+    /// Notes that the client ended so after the last exchange.
+    pub(super) fn note_exit(&self, exit: Exit) {
+        self.change(|state| {
+            if let Some(last) = state.exchanges.back_mut() {
+                last.exit = Some(exit);
+            }
+        });
+    }
+}
+
+fn end_of(bytes: &[u8]) -> BString {
+    bytes[bytes.len().saturating_sub(KEPT_BYTES)..].into()
+}
+
+/// `exchange` with only the end of its output.
+fn shortened(exchange: &Exchange) -> Exchange {
+    let output = match &exchange.output {
+        Output::None => Output::None,
+        Output::Terminal(printed) => Output::Terminal(Printed {
+            echo: printed.echo.as_ref().map(|_| 0..0),
+            ..Printed::plain(end_of(&printed.bytes))
+        }),
+        Output::Streams(streams) => Output::Streams(Streams {
+            stdout: end_of(&streams.stdout),
+            stderr: end_of(&streams.stderr),
+            calls: streams.calls.clone(),
+            ..Streams::default()
+        }),
+    };
+    Exchange { sent: exchange.sent.clone(), output, exit: exchange.exit }
 }

@@ -1,33 +1,46 @@
-//! One test on one version: a sandbox, a server, a dialogue on a terminal, and the observation that they leave.
+//! One test on one version: a sandbox, a server, a driver for the client, and the observation that they leave.
 
-mod client;
-mod data_dir;
+mod attributes;
+mod backoff;
+pub mod command;
+mod dialogue;
+mod directory;
+mod driver;
 mod flow;
 mod instruments;
 pub mod keeper;
+mod linger;
 mod live;
 mod namespace;
 mod pool;
 mod ports;
+mod pty;
 mod sandbox;
 mod scan;
+mod secrets;
 mod server;
+mod server_log;
 mod setup;
 mod shell;
+mod start;
+mod state;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives every kind of answer"))]
 mod system;
-mod terminal;
-mod wire;
+mod timeout;
+mod views;
 
-pub use client::{Waiting, propose_prompt};
-pub use data_dir::remove;
-pub use flow::{Halt, Session, observe};
+pub use dialogue::{Waiting, propose_prompt};
+pub use directory::remove;
+pub use flow::{Reply, Session, SessionPlan, observe};
 pub use instruments::Instruments;
 pub use live::{Live, LiveStatus};
 pub use namespace::bubblewrap;
 pub use pool::{Lease, Pace, Pool};
-pub use sandbox::{Sandbox, Start, check_startable, state_after};
+pub use sandbox::Sandbox;
 pub use scan::read_fixture;
 pub use setup::{SYSTEM_PATH, Setup, find_program};
-pub use shell::{Printed, last_lines};
+pub use shell::{Surroundings, last_lines};
+pub use start::{Start, add_file, check_startable, state_after};
+pub use state::Halt;
 pub use system::{clock, hasten_thread, host_name};
+pub use views::{ViewResult, ViewTask, view_tasks};

@@ -6,16 +6,23 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
-use super::data_dir::{self, DataDir};
+use super::command::Pipes;
+use super::directory::{self, Directory, Snapshot};
 use super::keeper::Keeper;
-use super::scan::{ROOT, ScanError};
+use super::scan::{Omit, ROOT, ScanError};
 use super::system::SYSTEM;
-use super::{Setup, namespace, ports};
-use crate::model::{Changes, Context, Entry, Globs, Hash, Period, Placeholder, Places, Problem, Result, StartState};
+use super::{Setup, Start, namespace, ports};
+use crate::model::{
+    Area, Attributes, Changes, Context, Entry, FileName, Hash, Observation, Placeholder, Places, Problem, Result,
+    StartState, Tree,
+};
 use crate::store::Store;
-use crate::workspace::config;
+use crate::workspace::config::{self, WrittenFile};
+
+/// Holds the pipes of a command's shell, and the subject's name.
+const PIPES: &str = "bin";
 
 /// Readline takes a tab in a grain as text, and prints nothing of its own accord.
 const INPUTRC: &str = "set disable-completion on\nset enable-bracketed-paste off\nset bell-style none\n";
@@ -28,53 +35,48 @@ static PARENT: LazyLock<PathBuf> = LazyLock::new(|| {
     parent.canonicalize().unwrap_or(parent)
 });
 
-/// A start state that is in the store.
-#[derive(Clone, Debug)]
-pub struct Start {
-    pub id: Hash,
-    pub state: Arc<StartState>,
+/// What `HOME` and `TMPDIR` start as.
+static EMPTY: LazyLock<Arc<StartState>> = LazyLock::new(|| {
+    let tree = Tree::from([(ROOT.into(), Entry::Folder { mode: 0o700 })]);
+    Arc::new(StartState { tree, ..StartState::default() })
+});
+
+/// How a session's three folders depart from how they started.
+pub(super) struct FilesLeft {
+    data: Snapshot,
+    home: Snapshot,
+    temporary: Snapshot,
 }
 
-impl Start {
-    pub fn keep(state: StartState, store: &Store) -> Result<Self> {
-        let state = restorable(state);
-        Ok(Self { id: store.put_start_state(Arc::clone(&state))?, state })
-    }
-
-    /// A state that is put in a sandbox once and is not stored, and is much like the stored state `near`.
-    pub fn passing(near: Hash, state: StartState) -> Self {
-        Self { id: near, state: restorable(state) }
-    }
-}
-
-fn restorable(mut state: StartState) -> Arc<StartState> {
-    // These belong to a process or a machine, and cannot be put back.
-    state.tree.retain(|_, entry| !matches!(entry, Entry::Socket { .. } | Entry::Device { .. }));
-    Arc::new(state)
-}
-
-/// `state` after the `changes` that were made at `places` during `period`, as a state to start from.
-pub fn state_after(
-    state: &StartState,
-    changes: &Changes,
-    places: &Places,
-    period: Period,
-    store: &Store,
-) -> Result<StartState> {
-    let mut relocated: BTreeMap<_, _> =
-        state.relocated.clone().into_iter().filter(|(path, _)| !changes.contains_key(path)).collect();
-    for (path, entry) in changes {
-        let mentions_sandbox = match entry {
-            Some(Entry::File { content, .. }) => store.read_blob(content)?.contains_str(&places.sandbox),
-            Some(Entry::Link { target }) => target.contains_str(&places.sandbox),
-            _ => false,
+impl FilesLeft {
+    /// Puts what is compared in `observation`, and gives the changes to ignored data files.
+    pub fn file_in(self, observation: &mut Observation) -> Changes {
+        let named = |area: Area, attributes: BTreeMap<BString, Attributes>| {
+            attributes.into_iter().map(move |(path, attributes)| (FileName { area, path }, attributes))
         };
-        relocated.extend(mentions_sandbox.then(|| (path.clone(), places.sandbox.clone())));
+        observation.attributes.extend(named(Area::Data, self.data.attributes));
+        observation.attributes.extend(named(Area::Home, self.home.attributes));
+        observation.attributes.extend(named(Area::Temporary, self.temporary.attributes));
+        observation.changes = self.data.changes;
+        observation.home = without_folders_of(self.home.changes, &self.home.ignored);
+        observation.temporary = without_folders_of(self.temporary.changes, &self.temporary.ignored);
+        self.data.ignored
     }
-    let start = state.prepared.map_or(period.start, |earlier| earlier.start);
-    let places = state.places.iter().chain([places]).cloned().collect();
-    let (tree, prepared) = (state.tree_after(changes), Some(Period { start, ..period }));
-    Ok(StartState { tree, prepared, places, relocated, coverage: state.coverage.clone() })
+}
+
+/// `changes` without the folders that were made only to hold `ignored` entries.
+fn without_folders_of(mut changes: Changes, ignored: &Changes) -> Changes {
+    let holds_any = |folder: &BString, entries: &Changes| {
+        let inside = BString::from([folder.as_slice(), b"/"].concat());
+        entries.range(inside.clone()..).next().is_some_and(|(path, _)| path.starts_with(&inside))
+    };
+    let folders: Vec<_> = changes.keys().filter(|path| holds_any(path, ignored)).cloned().collect();
+    for folder in folders.iter().rev() {
+        if !holds_any(folder, &changes) {
+            changes.remove(folder);
+        }
+    }
+    changes
 }
 
 /// Dropping it kills whatever runs in it, and removes it.
@@ -84,7 +86,11 @@ pub struct Sandbox {
     pub may_go_on: Option<Box<dyn Fn() -> bool + Send + Sync>>,
     /// Of the same length for every sandbox, so that one can stand for another inside a file.
     path: String,
-    data: DataDir,
+    data: Directory,
+    home: Directory,
+    temporary: Directory,
+    /// Made for the first session of a command.
+    pipes: Option<Pipes>,
     /// The inode of the data directory, if that is mounted at a fixed path.
     mounted: Option<u64>,
     holds: Option<Hash>,
@@ -95,14 +101,20 @@ impl Sandbox {
         let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("gristmill-").permissions(private).tempdir_in(&*PARENT);
         let folder = folder.cannot("make a sandbox in", &PARENT)?;
-        let data = folder.path().join("data");
-        let made = fs::create_dir(&data).and_then(|()| fs::write(folder.path().join("inputrc"), INPUTRC));
-        let inode = made.and_then(|()| data.metadata()).cannot("make a sandbox in", &PARENT)?.ino();
+        let make = |name| Directory::make(folder.path().join(name)).cannot("make a sandbox in", &PARENT);
+        let data = make("data")?;
+        let home = make("home")?;
+        let temporary = make("tmp")?;
+        fs::write(folder.path().join("inputrc"), INPUTRC).cannot("make a sandbox in", &PARENT)?;
+        let inode = folder.path().join("data").metadata().cannot("make a sandbox in", &PARENT)?.ino();
         let keeper = Keeper::start(&namespace::wrapper(settings, folder.path())?, Some(folder.path()))?;
         Ok(Self {
             keeper,
             path: folder.keep().to_string_lossy().into_owned(),
-            data: DataDir::new(data).cannot("use", &PARENT)?,
+            data,
+            home,
+            temporary,
+            pipes: None,
             mounted: settings.data_at.is_some().then_some(inode),
             holds: None,
             may_go_on: None,
@@ -134,13 +146,15 @@ impl Sandbox {
     /// Makes the sandbox as new, with `start` in its data directory, and gives the places of the next session.
     pub fn reset(&mut self, setup: &Setup, start: &Start, store: &Store) -> Result<Places> {
         self.clear_surroundings().cannot("clear", Path::new(&self.path))?;
-        if let Some(file) = setup.recipe.file.as_ref().filter(|file| file.is_in_home) {
-            crate::workspace::save(&self.file("home"), Path::new(&file.path), &file.contents)?;
-        }
+        self.keeper.forget_session();
+        let home = setup.recipe.file.as_ref().filter(|file| file.is_in_home).map(|file| home_with(file, store));
+        self.home.restore(home.transpose()?.as_ref().unwrap_or(&EMPTY), store)?;
+        self.temporary.restore(&EMPTY, store)?;
         self.holds = Some(start.id);
-        match start.state.relocated.is_empty() {
-            true => self.data.restore(&start.state, store)?,
-            false => self.data.restore(&Arc::new(self.relocated(&start.state, store)?), store)?,
+        if start.state.relocated.is_empty() {
+            self.data.restore(&start.state, store)?;
+        } else {
+            self.data.restore(&Arc::new(self.relocated(&start.state, store)?), store)?;
         }
         let needs_port = setup.sandbox.port.is_none() && setup.recipe.uses(Placeholder::Port);
         Ok(Places {
@@ -153,13 +167,30 @@ impl Sandbox {
     }
 
     fn clear_surroundings(&self) -> std::io::Result<()> {
+        const KEPT: [&str; 6] = ["data", "home", "tmp", "inputrc", PIPES, namespace::ACCOUNTS];
         for entry in fs::read_dir(&self.path)? {
             let entry = entry?;
-            if !["data", "home", "tmp", "inputrc", namespace::ACCOUNTS].iter().any(|kept| entry.file_name() == *kept) {
-                data_dir::remove(&entry.path())?;
+            if !KEPT.iter().any(|kept| entry.file_name() == *kept) {
+                directory::remove(&entry.path())?;
             }
         }
-        ["home", "tmp"].iter().try_for_each(|name| data_dir::empty(&self.file(name)))
+        Ok(())
+    }
+
+    /// Leaves empty pipes for a command whose subject is called `name`.
+    pub(super) fn renew_pipes(&mut self, name: &str) -> Result<()> {
+        if !self.pipes.as_ref().is_some_and(|pipes| pipes.renew(name)) {
+            self.pipes = Some(Pipes::make(format!("{}/{PIPES}", self.path), name).cannot("run commands in", &PARENT)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn pipes(&mut self) -> Result<&mut Pipes> {
+        self.keeper_and_pipes().map(|(_, pipes)| pipes)
+    }
+
+    pub(super) fn keeper_and_pipes(&mut self) -> Result<(&mut Keeper, &mut Pipes)> {
+        Ok((&mut self.keeper, self.pipes.as_mut().ok_or_else(|| Problem::new("the sandbox has no pipes"))?))
     }
 
     /// `state`, with this sandbox's path wherever it has that of the sandbox that prepared it.
@@ -180,20 +211,45 @@ impl Sandbox {
         Ok(StartState { tree, ..StartState::default() })
     }
 
-    /// What has changed in the data directory since `reset`, or the limit that it is past.
-    pub fn changes(&mut self, ignore: &Globs, store: &Store) -> Result<Result<Changes, String>> {
-        match self.data.snapshot(store, ignore) {
-            Ok(changes) => Ok(Ok(changes)),
-            Err(ScanError::PastLimit(limit)) => Ok(Err(limit)),
-            Err(ScanError::Failed(trouble)) => Err(trouble),
-        }
+    /// What has changed since `reset`, or the limit that is passed. No process may be alive.
+    pub(super) fn files_left(&mut self, setup: &Setup, store: &Store) -> Result<Result<FilesLeft, String>> {
+        let snapshot = |directory: &mut Directory, area: Area| {
+            let is_ignored = |path: &[u8]| {
+                let is_named = !setup.ignore.is_empty() && setup.ignore.matches(area.file(path).label());
+                is_named || !setup.compared.covers(area, path)
+            };
+            // A view may need to know the ignored files of the data directory.
+            let omit = if area == Area::Data { Omit::Contents } else { Omit::Everything };
+            let mut snapshot = directory.snapshot(store, &is_ignored, omit).map_err(|error| error.within(area))?;
+            snapshot.attributes.retain(|_, _| setup.compared.attributes);
+            Ok(snapshot)
+        };
+        let mut all = || {
+            Ok(FilesLeft {
+                data: snapshot(&mut self.data, Area::Data)?,
+                home: snapshot(&mut self.home, Area::Home)?,
+                temporary: snapshot(&mut self.temporary, Area::Temporary)?,
+            })
+        };
+        ScanError::split(all())
+    }
+
+    /// Every change to the data directory since `reset`, ignored or not, or the limit that it is past.
+    pub fn all_data_changes(&mut self, store: &Store) -> Result<Result<Changes, String>> {
+        let snapshot = self.data.snapshot(store, &|_| false, Omit::Contents);
+        ScanError::split(snapshot.map(|snapshot| snapshot.changes).map_err(|error| error.within(Area::Data)))
+    }
+
+    /// Ends whatever a view left running, and finds what to put back for the next session.
+    pub async fn tidy(&mut self, setup: &Setup, store: &Store) -> Result<()> {
+        self.sweep().await?;
+        self.files_left(setup, store).map(drop)
     }
 }
 
-/// Fails unless `state` has a directory for sessions to start in.
-pub fn check_startable(state: &StartState) -> Result<()> {
-    match state.tree.get(ROOT.as_bytes()) {
-        Some(Entry::Folder { .. }) => Ok(()),
-        _ => Err(Problem::new("preparing removed the data directory").into()),
-    }
+/// A home folder that holds the file of a configuration.
+fn home_with(file: &WrittenFile, store: &Store) -> Result<Arc<StartState>> {
+    let mut tree = EMPTY.tree.clone();
+    super::start::add_file(&mut tree, file, store)?;
+    Ok(Arc::new(StartState { tree, ..StartState::default() }))
 }

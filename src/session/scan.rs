@@ -11,8 +11,9 @@ use std::sync::LazyLock;
 use bstr::{BStr, BString, ByteSlice};
 use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, Stat};
 
+use super::attributes::Usual;
 use super::system::SYSTEM;
-use crate::model::{Entry, Globs, Hash, Problem, Result, Tree, Trouble, limits};
+use crate::model::{Area, Attributes, Entry, Hash, Problem, Result, Tree, Trouble, limits};
 use crate::store::Store;
 
 /// The name of the directory itself.
@@ -26,7 +27,7 @@ pub(super) struct Stamp {
     pub identity: Identity,
     size: i64,
     modified: i128,
-    pub changed: i128,
+    changed: i128,
     accessed: i128,
 }
 
@@ -87,39 +88,94 @@ pub(super) enum ScanError {
     Failed(Trouble),
 }
 
+impl ScanError {
+    /// The same error, about the folder of `area`.
+    pub fn within(self, area: Area) -> Self {
+        match (self, area) {
+            (error, Area::Data) => error,
+            (Self::PastLimit(limit), area) => Self::PastLimit(format!("{limit}, in {}", area.file(ROOT).label())),
+            (Self::Failed(trouble), area) => {
+                Self::Failed(Problem::new(format!("in {}: {trouble}", area.file(ROOT).label())).into())
+            }
+        }
+    }
+
+    /// Gristmill's own failure outside, and a limit that the subject passed inside.
+    pub fn split<T>(result: Result<T, Self>) -> Result<Result<T, String>> {
+        match result {
+            Ok(value) => Ok(Ok(value)),
+            Err(Self::PastLimit(limit)) => Ok(Err(limit)),
+            Err(Self::Failed(trouble)) => Err(trouble),
+        }
+    }
+}
+
+/// What is left unread of ignored entries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Omit {
+    Contents,
+    /// Also what an ignored folder holds, unless that was placed there.
+    Everything,
+}
+
+/// What was put in a sandbox's folder.
+#[derive(Clone, Copy)]
+pub(super) struct Placed<'a> {
+    pub listing: &'a Listing,
+    /// An entry that last changed before this moment cannot change again without that showing in its stamp.
+    pub settled_before: i128,
+    /// Whether the file may have been written all the same, as through `mmap`.
+    pub may_be_written: &'a dyn Fn(&[u8]) -> bool,
+    pub usual: &'a Usual,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Scan<'a> {
     pub store: &'a Store,
-    pub ignore: &'a Globs,
-    /// What was put there, if this is a sandbox. Only then may permissions be changed to get at something.
-    pub placed: Option<&'a Listing>,
-    /// Whether a file can be taken as unchanged, given its stamp then and now.
-    pub is_unchanged: &'a dyn Fn(&Stamp, &Stamp) -> bool,
+    pub is_ignored: &'a dyn Fn(&[u8]) -> bool,
+    pub omit: Omit,
+    /// Only in a sandbox may permissions be changed to get at something.
+    pub placed: Option<Placed<'a>>,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub departures: Departures,
+    pub attributes: BTreeMap<BString, Attributes>,
 }
 
 /// One walk through a directory. It takes no more than a `stat` for each entry that is as it was placed.
 struct Walk<'a> {
     scan: &'a Scan<'a>,
+    root: &'a Path,
     /// Of the entry in hand.
     path: BString,
-    departures: Departures,
+    findings: Findings,
     /// The placed entries that are still there, changed or not.
     met: Vec<&'a BString>,
     entries: usize,
     bytes: u64,
 }
 
+/// The entry in hand.
+#[derive(Clone, Copy)]
+struct Visited<'a> {
+    folder: BorrowedFd<'a>,
+    name: &'a CStr,
+    stat: &'a Stat,
+}
+
 impl Scan<'_> {
-    pub fn read(&self, root: &Path) -> Result<Departures, ScanError> {
-        let (path, departures, met) = (ROOT.into(), Departures::new(), Vec::new());
-        let mut walk = Walk { scan: self, path, departures, met, entries: 0, bytes: 0 };
+    pub fn read(&self, root: &Path) -> Result<Findings, ScanError> {
+        let findings = Findings::default();
+        let mut walk = Walk { scan: self, root, path: ROOT.into(), findings, met: Vec::new(), entries: 0, bytes: 0 };
         walk.visit(CWD, &CString::new(root.as_os_str().as_encoded_bytes()).unwrap_or_default(), 0)?;
-        if let Some(placed) = self.placed.filter(|placed| placed.len() > walk.met.len()) {
+        if let Some(placed) = self.placed.filter(|placed| placed.listing.len() > walk.met.len()) {
             let met: HashSet<_> = walk.met.into_iter().map(std::ptr::from_ref).collect();
-            let gone = placed.keys().filter(|path| !met.contains(&std::ptr::from_ref(*path)));
-            walk.departures.extend(gone.map(|path| (path.clone(), None)));
+            let gone = placed.listing.keys().filter(|path| !met.contains(&std::ptr::from_ref(*path)));
+            walk.findings.departures.extend(gone.map(|path| (path.clone(), None)));
         }
-        Ok(walk.departures)
+        Ok(walk.findings)
     }
 }
 
@@ -129,54 +185,34 @@ impl Walk<'_> {
             Err(rustix::io::Errno::NOENT | rustix::io::Errno::NOTDIR) => return Ok(()),
             stat => stat.map_err(|error| self.failed(error))?,
         };
-        self.entries += 1;
-        if self.entries > limits::DATA_ENTRIES {
-            return Err(ScanError::PastLimit(format!("{} entries in the data directory", limits::DATA_ENTRIES)));
-        }
-        if depth > limits::DATA_DEPTH {
-            return Err(ScanError::PastLimit(format!("{} levels in the data directory", limits::DATA_DEPTH)));
-        }
-        let Scan { store, ignore, placed, is_unchanged } = *self.scan;
-        let is_sandbox = placed.is_some();
-        let (key, placed) = placed.and_then(|placed| placed.get_key_value(&self.path)).unzip();
+        self.count_entry(depth)?;
+        let sandbox = self.scan.placed;
+        let (key, then) = sandbox.and_then(|it| it.listing.get_key_value(&self.path)).unzip();
         self.met.extend(key);
-        let (mode, stamp) = (mode_of(&stat) & 0o7777, Stamp::of(&stat));
+        let mode = mode_of(&stat) & 0o7777;
+        let stamp = Stamp::of(&stat);
+        let is_untouched = sandbox.zip(then).is_some_and(|(sandbox, then)| {
+            then.stamp.changed < sandbox.settled_before && stamp.is_unwritten_since(&then.stamp)
+        });
+        let visited = Visited { folder, name, stat: &stat };
         let mut is_opened_up = false;
-        let mut open = |flags: OFlags, needed: u32| -> io::Result<File> {
-            is_opened_up = is_sandbox && mode & needed != needed;
-            if is_opened_up {
-                fs::chmodat(folder, name, Mode::from_raw_mode((mode | needed) as _), AtFlags::empty())?;
-            }
-            // In a sandbox, only the subject's reading may show in a file's stamp.
-            let is_own = is_sandbox && stat.st_uid == *OWN_USER;
-            let flags = if is_own { flags | SYSTEM.unnoticed_reading() } else { flags };
-            Ok(fs::openat(folder, name, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK, Mode::empty())?
-                .into())
-        };
         let entry = match FileType::from_raw_mode(stat.st_mode) {
             FileType::Directory => {
-                let opened = open(OFlags::DIRECTORY, 0o700).map_err(|error| self.failed(error))?;
-                self.visit_children(opened.as_fd(), depth)?;
+                let is_still_empty = is_untouched && sandbox.is_some_and(|it| it.listing.len() == 1);
+                let is_omitted =
+                    then.is_none() && self.scan.omit == Omit::Everything && (self.scan.is_ignored)(&self.path);
+                if !is_still_empty && !is_omitted {
+                    let opened = self.open(visited, OFlags::DIRECTORY, 0o700, &mut is_opened_up)?;
+                    self.visit_children(opened.as_fd(), depth)?;
+                }
                 Entry::Folder { mode }
             }
-            FileType::RegularFile => {
-                let size = stat.st_size as u64;
-                match placed.filter(|placed| is_unchanged(&placed.stamp, &stamp)) {
-                    Some(placed) => placed.entry.clone(),
-                    None if ignore.matches(&self.path) => Entry::File { mode, size, content: Hash([0; 32]) },
-                    None => {
-                        self.count(size)?;
-                        let mut bytes = vec![0; size as usize];
-                        let read = open(OFlags::RDONLY, 0o400).and_then(|mut file| file.read_exact(&mut bytes));
-                        read.map_err(|error| self.failed(error))?;
-                        let (content, base) = (Hash::of(&bytes), placed.and_then(|placed| placed.entry.content()));
-                        if base != Some(content) {
-                            store.put_blob(content, bytes, base).map_err(ScanError::Failed)?;
-                        }
-                        Entry::File { mode, size, content }
-                    }
+            FileType::RegularFile => match then {
+                Some(then) if is_untouched && sandbox.is_some_and(|it| !(it.may_be_written)(&self.path)) => {
+                    then.entry.clone()
                 }
-            }
+                _ => self.read_file(visited, then, &mut is_opened_up)?,
+            },
             FileType::Symlink => {
                 let target = fs::readlinkat(folder, name, Vec::new()).map_err(|error| self.failed(error))?;
                 Entry::Link { target: target.into_bytes().into() }
@@ -185,8 +221,60 @@ impl Walk<'_> {
             FileType::Socket => Entry::Socket { mode },
             _ => Entry::Device { mode },
         };
-        if is_opened_up || placed.is_none_or(|placed| placed.stamp != stamp || placed.entry != entry) {
-            self.departures.insert(self.path.clone(), Some(Found { entry, stamp }));
+        if let Some(sandbox) = sandbox.filter(|_| !is_untouched) {
+            let attributes = sandbox.usual.departures_of(&self.root.join(self.path.to_path_lossy()), &stat);
+            self.findings.attributes.extend(attributes.map(|attributes| (self.path.clone(), attributes)));
+        }
+        if is_opened_up || then.is_none_or(|then| then.stamp != stamp || then.entry != entry) {
+            self.findings.departures.insert(self.path.clone(), Some(Found { entry, stamp }));
+        }
+        Ok(())
+    }
+
+    /// Opens the entry in hand. If it lacks the `needed` permissions it is given them, and `is_opened_up` is set.
+    fn open(&self, entry: Visited, flags: OFlags, needed: u32, is_opened_up: &mut bool) -> Result<File, ScanError> {
+        let is_sandbox = self.scan.placed.is_some();
+        let mode = mode_of(entry.stat) & 0o7777;
+        if is_sandbox && mode & needed != needed {
+            *is_opened_up = true;
+            let wider = Mode::from_raw_mode((mode | needed) as _);
+            fs::chmodat(entry.folder, entry.name, wider, AtFlags::empty()).map_err(|error| self.failed(error))?;
+        }
+        let mut flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK;
+        // In a sandbox, only the subject's reading may show in a file's stamp.
+        if is_sandbox && entry.stat.st_uid == *OWN_USER {
+            flags |= SYSTEM.unnoticed_reading();
+        }
+        fs::openat(entry.folder, entry.name, flags, Mode::empty()).map(File::from).map_err(|error| self.failed(error))
+    }
+
+    fn read_file(&mut self, entry: Visited, then: Option<&Found>, is_opened_up: &mut bool) -> Result<Entry, ScanError> {
+        let mode = mode_of(entry.stat) & 0o7777;
+        let size = entry.stat.st_size as u64;
+        let base = then.and_then(|then| then.entry.content());
+        let is_ignored = (self.scan.is_ignored)(&self.path);
+        // One that was placed, and seems to be as it was, is read to make sure.
+        if is_ignored && then.is_none_or(|then| !Stamp::of(entry.stat).is_unwritten_since(&then.stamp)) {
+            return Ok(Entry::File { mode, size, content: Hash([0; 32]) });
+        }
+        self.count(size)?;
+        let mut bytes = vec![0; size as usize];
+        let mut file = self.open(entry, OFlags::RDONLY, 0o400, is_opened_up)?;
+        file.read_exact(&mut bytes).map_err(|error| self.failed(error))?;
+        let content = Hash::of(&bytes);
+        if base != Some(content) && !is_ignored {
+            self.scan.store.put_blob(content, bytes, base).map_err(ScanError::Failed)?;
+        }
+        Ok(Entry::File { mode, size, content })
+    }
+
+    fn count_entry(&mut self, depth: usize) -> Result<(), ScanError> {
+        self.entries += 1;
+        if self.entries > limits::DATA_ENTRIES {
+            return Err(ScanError::PastLimit(format!("{} entries in the data directory", limits::DATA_ENTRIES)));
+        }
+        if depth > limits::DATA_DEPTH {
+            return Err(ScanError::PastLimit(format!("{} levels in the data directory", limits::DATA_DEPTH)));
         }
         Ok(())
     }
@@ -223,11 +311,12 @@ impl Walk<'_> {
 
 /// The tree of the tester's fixture, or of an empty directory. The fixture is only read.
 pub fn read_fixture(fixture: Option<&Path>, store: &Store) -> Result<Tree> {
-    let scan = Scan { store, ignore: &Globs::default(), placed: None, is_unchanged: &|_, _| false };
-    let listing = fixture.map(|fixture| scan.read(fixture)).transpose().map_err(|error| match error {
-        ScanError::PastLimit(limit) => Problem::new(format!("the fixture is past the limit of {limit}")).into(),
-        ScanError::Failed(trouble) => trouble,
-    })?;
+    let scan = Scan { store, is_ignored: &|_| false, omit: Omit::Contents, placed: None };
+    let listing =
+        fixture.map(|fixture| scan.read(fixture).map(|it| it.departures)).transpose().map_err(|error| match error {
+            ScanError::PastLimit(limit) => Problem::new(format!("the fixture is past the limit of {limit}")).into(),
+            ScanError::Failed(trouble) => trouble,
+        })?;
     let mut tree: Tree = listing.into_iter().flatten().filter_map(|(path, found)| Some((path, found?.entry))).collect();
     tree.insert(ROOT.into(), Entry::Folder { mode: 0o755 });
     Ok(tree)

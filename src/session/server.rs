@@ -2,45 +2,28 @@
 
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
-use tokio_util::task::AbortOnDropHandle;
 
-use super::client::Backoff;
-use super::keeper::{Exit, Keeper, Listener, Pid, Streams};
-use super::shell::last_lines_of;
+use super::backoff::Backoff;
+use super::keeper::{Keeper, Listener, Pid, Streams};
+use super::pty::Pty;
+use super::server_log::ServerLog;
 use super::system::{Activity, SYSTEM, signal_group};
-use super::terminal::Terminal;
-use super::{Sandbox, Setup};
-use crate::model::{Context, Placeholder, Places, Result, User, limits};
+use super::{Halt, Sandbox, Setup, Surroundings};
+use crate::model::{Context, Exit, Placeholder, Places, Result, Template, User};
 use crate::workspace::config::{self, Ready};
-
-pub(super) enum NotReady {
-    /// Another process has the port, or the server gave up as it would if one had just had it.
-    MaybePort(String),
-    TimedOut(String),
-    Failed(String),
-}
-
-struct Log {
-    terminal: Terminal,
-    text: Mutex<Vec<u8>>,
-    grew: Notify,
-}
 
 pub(super) struct Server<'a> {
     config: &'a config::Server,
+    first_pid: Pid,
     /// The process that was started or, once that has exited well, the daemons that it left.
     pids: Vec<Pid>,
     exit: Option<Exit>,
     /// It never seems to rest, so there is no point in waiting for that.
     is_restless: bool,
-    log: Arc<Log>,
-    _reader: AbortOnDropHandle<()>,
+    pub log: ServerLog,
 }
 
 impl<'a> Server<'a> {
@@ -50,23 +33,16 @@ impl<'a> Server<'a> {
         keeper: &mut Keeper,
         places: &mut Places,
         user: &User,
-    ) -> Result<Result<Self, String>> {
-        let terminal = Terminal::open().context("cannot open a terminal")?;
-        places.terminals.push(terminal.path.clone());
+    ) -> Result<Self, Halt> {
+        let pty = Pty::open().context("cannot open a terminal")?;
+        places.terminals.push(pty.path.clone());
         let values = setup.values(places, user);
-        let spawn = setup.spawn(
-            config.command.fill(&values),
-            places,
-            &values,
-            &config.env,
-            Streams::Log(terminal.path.clone()),
-        );
-        let log = Arc::new(Log { terminal, text: Mutex::default(), grew: Notify::new() });
-        let _reader =
-            AbortOnDropHandle::new(tokio::spawn(read_log(Arc::clone(&log), matches!(config.ready, Ready::Output(_)))));
+        let spawn =
+            setup.spawn(config.command.fill(&values), places, &values, &config.env, Streams::Log(pty.path.clone()));
+        let log = ServerLog::read(pty, matches!(config.ready, Ready::Output(_)));
         let port = setup.sandbox.port.or(places.port).filter(|_| matches!(config.ready, Ready::Port));
-        let pid = keeper.spawn_listener(spawn, port).await?;
-        Ok(pid.map(|pid| Self { config, pids: vec![pid], exit: None, is_restless: false, log, _reader }))
+        let pid = keeper.spawn_listener(spawn, port).await?.map_err(Halt::failed_start)?;
+        Ok(Self { config, first_pid: pid, pids: vec![pid], exit: None, is_restless: false, log })
     }
 
     pub async fn wait_until_ready(
@@ -75,77 +51,97 @@ impl<'a> Server<'a> {
         keeper: &mut Keeper,
         places: &Places,
         user: &User,
-    ) -> Result<Result<(), NotReady>> {
+    ) -> Result<(), Halt> {
         let deadline = Instant::now() + self.config.timeout;
-        let port = setup.sandbox.port.or(places.port);
         let values = setup.values(places, user);
-        // Seen from here, a fixed path is not there.
-        let data = format!("{}/data", places.sandbox);
-        let outside = |path: &crate::model::Template| {
-            let path = Path::new(&data).join(path.fill(&values));
-            path.strip_prefix(values.get(Placeholder::Data)).map_or(path.clone(), |below| Path::new(&data).join(below))
+        let outside = |path: &Template| {
+            setup.seen_from_outside(&Path::new(values.get(Placeholder::Data)).join(path.fill(&values)), places)
         };
+        let is_polled = matches!(self.config.ready, Ready::File(_) | Ready::Socket(_));
         let mut backoff = Backoff::default();
-        let failure = loop {
-            let (is_ready, has_event) = match &self.config.ready {
-                Ready::Port => (keeper.listener().is_some(), true),
-                Ready::Output(pattern) => (pattern.0.is_match(&self.log.text.lock()), true),
-                Ready::File(path) => (outside(path).exists(), false),
-                Ready::Socket(path) => (UnixStream::connect(outside(path)).is_ok(), false),
+        loop {
+            let is_ready = match &self.config.ready {
+                Ready::Port => keeper.listener().is_some(),
+                Ready::Output(pattern) => self.log.holds(&pattern.0),
+                Ready::File(path) => outside(path).exists(),
+                Ready::Socket(path) => UnixStream::connect(outside(path)).is_ok(),
             };
-            match self.exit(keeper, None) {
-                Some(exit) => {
-                    let reason = self.with_log(&format!("the server {exit} before it was ready"));
-                    let may_be_port = places.port.is_some() && matches!(exit, Exit::Code(_));
-                    break Some(if may_be_port { NotReady::MaybePort(reason) } else { NotReady::Failed(reason) });
-                }
-                None if is_ready => break None,
-                None => {}
+            if let Some(exit) = self.exit(keeper, None) {
+                let reason = self.log.after(&format!("the server {exit} before it was ready"));
+                // It gives up so if another process has just had its port.
+                let may_be_port = places.port.is_some() && matches!(exit, Exit::Code(_));
+                return Err(if may_be_port { Halt::MaybePort(reason) } else { Halt::failed_start(reason) });
+            }
+            if is_ready {
+                break;
             }
             tokio::select! {
                 heard = keeper.hear() => heard?,
-                () = self.log.grew.notified(), if !matches!(self.config.ready, Ready::Port) => {}
-                () = backoff.wait(), if !has_event => {}
+                () = self.log.grew(), if !matches!(self.config.ready, Ready::Port) => {}
+                () = backoff.wait(), if is_polled => {}
                 () = sleep_until(deadline) => {
                     let timeout = humantime::format_duration(self.config.timeout);
-                    break Some(NotReady::TimedOut(self.with_log(&format!("the server was not ready within {timeout}"))));
+                    return Err(Halt::slow_start(self.log.after(&format!("the server was not ready within {timeout}"))));
                 }
             }
-        };
-        if let Some(port) = port.filter(|_| failure.is_none() && !matches!(self.config.ready, Ready::Port)) {
+        }
+        if let Some(port) = setup.sandbox.port.or(places.port) {
+            self.check_owner_of(port, keeper).await?;
+        }
+        if setup.compared.other_processes {
+            keeper.follow_server().await?;
+        }
+        Ok(())
+    }
+
+    async fn check_owner_of(&self, port: u16, keeper: &mut Keeper) -> Result<(), Halt> {
+        if !matches!(self.config.ready, Ready::Port) {
             keeper.ask_listener(port).await?;
             while keeper.listener().is_none() {
                 keeper.hear().await?;
             }
         }
-        let is_taken = port.is_some() && failure.is_none() && keeper.listener() == Some(Listener::Stranger);
-        let taken =
-            is_taken.then(|| NotReady::MaybePort("a process that the session did not start has the port".into()));
-        Ok(failure.or(taken).map_or(Ok(()), Err))
+        if keeper.listener() == Some(Listener::Stranger) {
+            return Err(Halt::MaybePort("a process that the session did not start has the port".into()));
+        }
+        Ok(())
+    }
+
+    /// Whether the process is one whose end is the server's.
+    pub fn is_own(&self, pid: Pid) -> bool {
+        pid == self.first_pid || self.pids.contains(&pid)
+    }
+
+    /// The ids of all its processes that are known.
+    pub fn process_ids(&self, keeper: &Keeper) -> Vec<Pid> {
+        const MOST: usize = 64;
+        let all = [self.first_pid].into_iter().chain(self.pids.iter().copied()).chain(keeper.server_processes());
+        itertools::Itertools::unique(all).take(MOST).collect()
     }
 
     /// How the server ended, as far as the keeper has reported. `client` is never taken for one of its daemons.
     pub fn exit(&mut self, keeper: &mut Keeper, client: Option<Pid>) -> Option<Exit> {
         let exits: Vec<_> = self.pids.iter().filter_map(|pid| keeper.exit_of(*pid)).collect();
         if self.exit.is_none() && !exits.is_empty() {
-            self.exit = exits.into_iter().find(|exit| *exit != Exit::Code(0));
+            self.exit = exits.into_iter().find(|exit| *exit != Exit::SUCCESS);
             if self.exit.is_none() {
                 self.pids = keeper.children().into_iter().filter(|pid| Some(*pid) != client).collect();
-                self.exit = self.pids.is_empty().then_some(Exit::Code(0));
+                self.exit = self.pids.is_empty().then_some(Exit::SUCCESS);
             }
         }
         self.exit
     }
 
-    /// Gives the server a moment to finish what it is doing, and tells how it ended if that was to end. So a crash
-    /// just after an answer belongs to the right grain.
+    /// Gives the server a moment to finish what it is doing, and tells how it ended if that was to end. So a crash or a
+    /// line of its log just after an answer belongs to the right grain.
     pub async fn settle(&mut self, keeper: &mut Keeper, client: Option<Pid>) -> Result<Option<Exit>> {
         const LONGEST: Duration = Duration::from_millis(250);
-        let (begun, mut backoff) = (Instant::now(), Backoff::default());
+        let begun = Instant::now();
+        let mut backoff = Backoff::default();
         while self.exit(keeper, client).is_none() {
-            let activities: Vec<_> = self.pids.iter().map(|pid| SYSTEM.activity(*pid)).collect();
+            let activities: Vec<_> = self.pids.iter().map(|pid| SYSTEM.activity_with_descendants(*pid)).collect();
             if activities.contains(&Activity::Ending) {
-                // A daemon's worker is reaped by its own parent, and never reported.
+                // A daemon's worker is reaped by its own parent, and may never be reported.
                 if tokio::time::timeout(self.config.timeout, keeper.hear()).await.ok().transpose()?.is_none() {
                     break;
                 }
@@ -156,73 +152,39 @@ impl<'a> Server<'a> {
                 break;
             }
         }
+        if keeper.server_processes().any(|pid| !self.is_own(pid)) {
+            keeper.catch_up().await?;
+        }
         Ok(self.exit)
     }
 
     /// Stops the server as the workspace says. `None` if it was still there after its timeout.
-    pub async fn stop(
-        &mut self,
-        setup: &Setup,
-        sandbox: &mut Sandbox,
-        places: &Places,
-        user: &User,
-    ) -> Result<Option<Exit>> {
-        let (signal, timeout) = (self.config.stop_signal, self.config.timeout);
-        let stopping = async {
-            let stopper = match &self.config.stop {
-                Some(line) => Some(sandbox.start_line(setup, line, (places, user, "")).await?),
-                None => None,
-            };
-            let mut signalled = Vec::new();
-            loop {
-                let exit = self.exit(&mut sandbox.keeper, stopper);
-                if let Some(exit) =
-                    exit.filter(|_| stopper.is_none_or(|stopper| sandbox.keeper.exit_of(stopper).is_some()))
-                {
-                    return Ok(if exit == Exit::Signal(signal) { Exit::Code(0) } else { exit });
-                }
-                // A daemon comes to light only when the process that started it has gone.
-                for pid in self
-                    .pids
-                    .iter()
-                    .filter(|pid| stopper.is_none() && !signalled.contains(*pid))
-                    .copied()
-                    .collect::<Vec<_>>()
-                {
+    pub async fn stop(&mut self, sandbox: &mut Sandbox, surroundings: Surroundings<'_>) -> Result<Option<Exit>> {
+        let timeout = self.config.timeout;
+        tokio::time::timeout(timeout, self.stop_unhurried(sandbox, surroundings)).await.ok().transpose()
+    }
+
+    async fn stop_unhurried(&mut self, sandbox: &mut Sandbox, surroundings: Surroundings<'_>) -> Result<Exit> {
+        let signal = self.config.stop_signal;
+        let stopper = match &self.config.stop {
+            Some(line) => Some(sandbox.start_line(surroundings, line, "").await?),
+            None => None,
+        };
+        let mut signalled = Vec::new();
+        loop {
+            let exit = self.exit(&mut sandbox.keeper, stopper);
+            let has_stopper_ended = stopper.is_none_or(|stopper| sandbox.keeper.exit_of(stopper).is_some());
+            if let Some(exit) = exit.filter(|_| has_stopper_ended) {
+                return Ok(if exit == Exit::Signal(signal) { Exit::SUCCESS } else { exit });
+            }
+            // A daemon comes to light only when the process that started it has gone.
+            for &pid in &self.pids {
+                if stopper.is_none() && !signalled.contains(&pid) {
                     signal_group(pid, signal);
                     signalled.push(pid);
                 }
-                sandbox.keeper.hear().await?;
             }
-        };
-        tokio::time::timeout(timeout, stopping).await.ok().transpose()
-    }
-
-    fn with_log(&self, what: &str) -> String {
-        format!("{what}\n{}", last_lines_of(&self.log(), 10)).trim_end().to_owned()
-    }
-
-    /// The end of what the server has printed.
-    pub fn log(&self) -> Vec<u8> {
-        let mut text = self.log.text.lock();
-        while text.len() < 3 * limits::SERVER_LOG
-            && self.log.terminal.read_now(&mut text).is_ok_and(|length| length > 0)
-        {}
-        text[text.len().saturating_sub(limits::SERVER_LOG)..].to_vec()
-    }
-}
-
-/// Keeps the server's terminal from filling up. Being woken for each line costs more than the line, and most sessions
-/// are over in milliseconds, so this begins late unless a line `is_awaited`.
-async fn read_log(log: Arc<Log>, is_awaited: bool) {
-    if !is_awaited {
-        tokio::time::sleep(Duration::from_millis(40)).await;
-    }
-    while std::future::poll_fn(|context| log.terminal.poll_read(context, &mut log.text.lock())).await.is_ok() {
-        let mut text = log.text.lock();
-        if text.len() > 2 * limits::SERVER_LOG {
-            text.drain(..limits::SERVER_LOG);
+            sandbox.keeper.hear().await?;
         }
-        log.grew.notify_one();
     }
 }

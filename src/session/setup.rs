@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rustix::fs::Access;
 
 use super::Instruments;
 use super::keeper::{Spawn, Streams};
-use crate::model::{Globs, Period, Placeholder, Places, Problem, Result, Step, User, Values};
+use crate::model::{Compared, Globs, Period, Placeholder, Places, Problem, Result, User, Values};
 use crate::workspace::Workspace;
 use crate::workspace::config::{self, Environment, Recipe};
 
@@ -26,6 +25,8 @@ pub struct Setup {
     pub workspace: String,
     pub sandbox: config::Sandbox,
     pub ignore: Globs,
+    /// What is not compared is not recorded either.
+    pub compared: Compared,
     /// Set for a build that is instrumented for coverage.
     pub instruments: Option<Arc<Instruments>>,
     /// The library that freezes the clock, if the recipe asks for that.
@@ -46,6 +47,7 @@ impl Setup {
             workspace: String::new(),
             sandbox: workspace.config.sandbox.clone(),
             ignore: workspace.config.rules.ignore.clone(),
+            compared: workspace.config.rules.compared,
             instruments: None,
             testers_path: String::new(),
             zone: utc(),
@@ -77,6 +79,12 @@ impl Setup {
             .with(Placeholder::Port, port.unwrap_or_default())
             .with(Placeholder::User, &user.name)
             .with(Placeholder::Password, &user.password)
+    }
+
+    /// `path` as Gristmill finds it, for which a data directory at a fixed path is not there.
+    pub(super) fn seen_from_outside(&self, path: &Path, places: &Places) -> PathBuf {
+        let below = self.sandbox.data_at.as_ref().and_then(|fixed| path.strip_prefix(fixed).ok());
+        below.map_or_else(|| path.to_owned(), |below| Path::new(&places.sandbox).join("data").join(below))
     }
 
     /// Where the program of a command is looked for.
@@ -151,43 +159,4 @@ fn find_faketime() -> Result<String> {
         let hint = "install the package `faketime`, or set GRISTMILL_FAKETIME to the path of libfaketime.so.1";
         Problem::new("`sandbox.clock` needs libfaketime, which was not found").hint(hint).into()
     })
-}
-
-/// The passwords that are hidden wherever a subject prints them. A short one, such as `1`, is hidden only where it
-/// is sent: elsewhere the same text is most likely something else, and is compared.
-#[derive(Clone, Default)]
-pub(super) struct Secrets(Vec<String>);
-
-impl Secrets {
-    const SHORTEST: usize = 8;
-
-    pub fn of(user: &User, steps: &[Step]) -> Self {
-        let users = [user].into_iter().chain(steps.iter().map(|step| &*step.user));
-        let mut passwords: Vec<_> = users.map(|user| &user.password).filter(|it| it.len() >= Self::SHORTEST).collect();
-        passwords.sort_by_key(|password| (std::cmp::Reverse(password.len()), *password));
-        passwords.dedup();
-        Self(passwords.into_iter().cloned().collect())
-    }
-
-    pub fn add(&mut self, password: &str) {
-        self.0.extend(self.0.iter().all(|known| known != password).then(|| password.to_owned()));
-    }
-
-    pub fn scrub(&self, text: &mut Vec<u8>) {
-        for password in &self.0 {
-            if text.contains_str(password) {
-                *text = text.replace(password, "{password}");
-            }
-        }
-    }
-
-    pub fn scrub_string(&self, text: &mut String) {
-        self.0.iter().for_each(|password| *text = text.replace(password, "{password}"));
-    }
-}
-
-impl std::fmt::Debug for Secrets {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Secrets")
-    }
 }

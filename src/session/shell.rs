@@ -7,29 +7,43 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::keeper::{Exit, Pid, Streams};
-use super::setup::Secrets;
-use super::{Sandbox, Setup, data_dir};
-use crate::model::{Context, Placeholder, Places, Problem, Result, ShellLine, User, limits, text};
+use super::keeper::{Pid, Streams};
+use super::secrets::Secrets;
+use super::{Sandbox, Setup, directory};
+use crate::model::{Context, Exit, Placeholder, Places, Problem, Result, ShellLine, User, limits, text};
 use crate::workspace::config::Environment;
 
 const OUTPUT: &str = "output";
 const ERRORS: &str = "errors";
 
-/// What a command printed on standard output, or why it failed.
-pub type Printed = Result<Vec<u8>, String>;
+/// What gives the placeholders of a line their values.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub setup: &'a Setup,
+    pub places: &'a Places,
+    pub user: &'a User,
+}
+
+/// What a line printed, if it succeeded.
+pub struct LineOutput {
+    pub output: Vec<u8>,
+    /// The end of its standard error, if there was any, as harmless text.
+    pub complaint: Option<String>,
+}
 
 impl Sandbox {
-    /// Runs `line` to its end. Whatever it leaves running stays until [`Self::sweep`].
+    /// Runs `line` to its end, with `file` for `{file}`, and gives what it printed or why it failed. Whatever it leaves
+    /// running stays until [`Self::sweep`].
     pub async fn run_line(
         &mut self,
-        setup: &Setup,
+        surroundings: Surroundings<'_>,
         line: &ShellLine,
-        (places, user, file): (&Places, &User, &str),
+        file: &str,
         timeout: Duration,
-    ) -> Result<Printed> {
-        let pid = self.start_line(setup, line, (places, user, file)).await?;
-        let (output, errors) = (self.file(OUTPUT), self.file(ERRORS));
+    ) -> Result<Result<LineOutput, String>> {
+        let pid = self.start_line(surroundings, line, file).await?;
+        let output = self.file(OUTPUT);
+        let errors = self.file(ERRORS);
         let is_too_long = || {
             [&output, &errors].iter().any(|file| file.metadata().is_ok_and(|it| it.len() > limits::DATA_FILE as u64))
         };
@@ -42,33 +56,37 @@ impl Sandbox {
         let failure = tokio::select! {
             exit = self.keeper.wait_for(pid) => match exit? {
                 _ if is_too_long() => Some(too_long),
-                Exit::Code(0) => None,
+                Exit::SUCCESS => None,
                 exit => Some(exit.to_string()),
             },
             () = tokio::time::sleep(timeout) => Some(format!("did not end within {}", humantime::format_duration(timeout))),
             () = flood => Some(too_long),
         };
-        let secrets = Secrets::of(user, &[]);
-        let Some(failure) = failure else {
-            let mut printed = std::fs::read(&output).cannot("read", &output)?;
-            secrets.scrub(&mut printed);
-            return Ok(Ok(printed));
-        };
-        let said = [&output, &errors].map(|file| last_lines(file, 10)).join("\n");
-        let mut failure = format!("`{}` {failure}\n{}", line.source, said.trim()).trim_end().to_owned();
-        secrets.scrub_string(&mut failure);
-        Ok(Err(failure))
+        let secrets = Secrets::of(surroundings.user, &[]);
+        let mut complaint = last_lines(&errors, 10);
+        secrets.scrub_string(&mut complaint);
+        if let Some(failure) = failure {
+            let said = format!("{}\n{complaint}", last_lines(&output, 10));
+            let mut failure = format!("`{}` {failure}\n{}", line.source, said.trim()).trim_end().to_owned();
+            secrets.scrub_string(&mut failure);
+            return Ok(Err(failure));
+        }
+        let mut output = std::fs::read(&output).cannot("read", &output)?;
+        secrets.scrub(&mut output);
+        Ok(Ok(LineOutput { output, complaint: Some(complaint).filter(|text| !text.trim().is_empty()) }))
     }
 
     pub(super) async fn start_line(
         &mut self,
-        setup: &Setup,
+        surroundings: Surroundings<'_>,
         line: &ShellLine,
-        (places, user, file): (&Places, &User, &str),
+        file: &str,
     ) -> Result<Pid> {
+        let Surroundings { setup, places, user } = surroundings;
         let values = setup.values(places, user).with(Placeholder::File, file);
-        let (output, errors) = (self.file(OUTPUT), self.file(ERRORS));
-        [&output, &errors].iter().try_for_each(|file| data_dir::remove(file).cannot("remove", file))?;
+        let output = self.file(OUTPUT);
+        let errors = self.file(ERRORS);
+        [&output, &errors].iter().try_for_each(|file| directory::remove(file).cannot("remove", file))?;
         let mut spawn =
             setup.spawn(line.words(), places, &values, &Environment::new(), Streams::Files { output, errors });
         spawn.env.extend(line.variables(&values));
@@ -90,6 +108,12 @@ pub fn last_lines(file: &Path, count: usize) -> String {
         file.take(TAIL).read_to_end(&mut tail)
     };
     File::open(file).and_then(read).map(|_| last_lines_of(&tail, count)).unwrap_or_default()
+}
+
+/// What to say of a subject that timed out after `output`.
+pub(super) fn last_words(output: &[u8]) -> String {
+    let last = last_lines_of(output, 1);
+    if last.is_empty() { "it printed nothing".to_owned() } else { format!("its last line was `{last}`") }
 }
 
 pub(super) fn last_lines_of(bytes: &[u8], count: usize) -> String {

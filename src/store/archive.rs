@@ -10,15 +10,17 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::encoding::{Record, decode_stored};
 use super::{Plan, RunId, RunRecord, Store, TestResult};
 use crate::model::{Context, Entry, Hash, Observation, Outcome, Problem, Result, StartState, limits, text};
 
 const MAGIC: &[u8] = b"gristmill run ";
-/// It covers the manifest, and the types that blobs encode.
-const FORMAT: &[u8] = b"2\n";
+/// It covers the manifest, and how blobs are encoded.
+const FORMAT: &[u8] = b"3\n";
+/// It differs only in its blobs, each of which tells its own encoding.
+const FORMAT_2: &[u8] = b"2\n";
 const LARGEST_RECORD: usize = 512 << 20;
 const LARGEST_TOTAL: u64 = 16 << 30;
 const MOST_SAMPLES: usize = 1024;
@@ -50,7 +52,9 @@ impl Store {
     pub fn export(&self, run: &RunRecord, attachments: Attachments, file: &Path) -> Result<()> {
         let _in_use = self.begin_use()?;
         let mut results = self.stored_results(run.id)?;
-        results.iter_mut().for_each(|result| result.signatures.clear());
+        for result in &mut results {
+            result.signatures.clear();
+        }
         let (started, finished) = (run.started.as_millisecond(), run.finished.map(Timestamp::as_millisecond));
         let tests = self.planned_tests(run.id)?;
         let manifest = Manifest { plan: run.plan.clone(), started, finished, tests, results, attachments };
@@ -110,8 +114,8 @@ fn begin<W: Write>(out: W) -> io::Result<zstd::Encoder<'static, W>> {
 
 /// Fetches each blob that `results` need, in a fixed order.
 fn walk(results: &[TestResult], mut fetch: impl FnMut(&Hash) -> Result<Vec<u8>>) -> Result<()> {
-    fn decoded<T: DeserializeOwned>(bytes: Vec<u8>) -> Result<T> {
-        postcard::from_bytes(&bytes).context("a session cannot be read")
+    fn decoded<T: Record>(bytes: Vec<u8>) -> Result<T> {
+        decode_stored(&bytes).context("a session cannot be read")
     }
     let (mut granularities, mut starts, mut files) = (HashMap::new(), HashSet::new(), HashSet::new());
     for result in results {
@@ -147,7 +151,7 @@ fn read(file: &Path, mut keep: impl FnMut(&Hash, &[u8]) -> Result<()>) -> Result
         let problem = Problem::new(format!("{} is not an exported run, or it is damaged", file.display()));
         return Err(problem.hint("`gristmill export FILE` writes one").into());
     }
-    if !head.ends_with(FORMAT) {
+    if !head.ends_with(FORMAT) && !head.ends_with(FORMAT_2) {
         let problem = Problem::new(format!("{} has a format that this Gristmill cannot read", file.display()));
         return Err(problem.hint("use the version that exported it").into());
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::encoding::{decode, encode};
 use super::{RunId, Store};
 use crate::coverage::Decisions;
 use crate::model::{Coverage, Hash, Result};
@@ -25,12 +26,12 @@ pub(super) fn selection_key(run: RunId) -> Hash {
 
 impl Store {
     pub fn put_keyed(&self, key: Hash, value: &impl Serialize) -> Result<()> {
-        self.remember(key, self.put_value(value)?)
+        self.remember(key, self.put_bytes(encode(value))?)
     }
 
-    /// What was put under `key` and has been flushed. A damaged value is as good as none.
+    /// What was put under `key` and has been flushed. A damaged value counts as missing.
     pub fn keyed<T: DeserializeOwned>(&self, key: &Hash) -> Option<T> {
-        self.value(&self.cached(key).ok()??).ok()
+        decode(&self.read_blob(&self.cached(key).ok()??).ok()?).ok()
     }
 
     pub fn put_decisions(&self, run: RunId, selection: &Decisions) -> Result<()> {
@@ -39,7 +40,7 @@ impl Store {
 
     /// Why each test of a run was run or skipped, if the run selected.
     pub fn decisions(&self, run: RunId) -> Option<Decisions> {
-        self.keyed(&selection_key(run))
+        self.record(&self.cached(&selection_key(run)).ok()??).ok()
     }
 
     /// For each test that differed in one of the last 20 runs, a weight that halves with each run since.

@@ -6,6 +6,8 @@
 mod archive;
 mod blobs;
 mod coverage;
+pub mod encoding;
+mod format2;
 mod gc;
 mod runs;
 mod schema;
@@ -23,10 +25,9 @@ pub use gc::Freed;
 use parking_lot::Mutex;
 pub use runs::{Plan, Recent, RunId, RunRecord, RunVersion, SampleIds, TestResult};
 use rusqlite::{Connection, OptionalExtension};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use self::blobs::BlobReader;
+use self::encoding::{Record, decode_stored, encode};
 use self::writer::{Write, Writer};
 use crate::compare::{Comparer, Contents};
 use crate::model::{Context, Hash, Observation, Problem, Result, Rules, StartState};
@@ -100,26 +101,26 @@ impl Store {
         self.writer.queued_blob(hash).map_or_else(|| self.reader.lock().read(hash), Ok)
     }
 
-    fn put_value(&self, value: &impl Serialize) -> Result<Hash> {
-        let bytes = postcard::to_stdvec(value).context("cannot encode a result")?;
+    fn put_bytes(&self, bytes: Vec<u8>) -> Result<Hash> {
         let hash = Hash::of(&bytes);
-        self.put_blob(hash, bytes, None).map(|()| hash)
+        self.put_blob(hash, bytes, None)?;
+        Ok(hash)
     }
 
-    fn value<T: DeserializeOwned>(&self, hash: &Hash) -> Result<T> {
-        postcard::from_bytes(&self.read_blob(hash)?).context("the store is damaged")
+    fn record<T: Record>(&self, hash: &Hash) -> Result<T> {
+        decode_stored(&self.read_blob(hash)?).context("the store is damaged")
     }
 
     pub fn put_observation(&self, observation: &Observation) -> Result<Hash> {
-        self.put_value(observation)
+        self.put_bytes(encode(observation))
     }
 
     pub fn observation(&self, hash: &Hash) -> Result<Observation> {
-        self.value(hash)
+        self.record(hash)
     }
 
     pub fn put_start_state(&self, state: Arc<StartState>) -> Result<Hash> {
-        let hash = self.put_value(&state)?;
+        let hash = self.put_bytes(encode(&state))?;
         self.start_states.lock().insert(hash, state);
         Ok(hash)
     }
@@ -150,7 +151,7 @@ impl Contents for Store {
         if let Some(state) = self.start_states.lock().get(hash) {
             return Ok(Arc::clone(state));
         }
-        let state: Arc<StartState> = self.value(hash)?;
+        let state: Arc<StartState> = Arc::new(self.record(hash)?);
         self.start_states.lock().insert(*hash, Arc::clone(&state));
         Ok(state)
     }

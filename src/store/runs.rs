@@ -10,8 +10,9 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use super::encoding::{decode_stored, encode};
 use super::writer::Write;
-use crate::compare::{Comparison, Focus, Samples};
+use crate::compare::{self, Comparison, Focus, Samples};
 use crate::model::{Blame, Configuration, Context, Hash, Outcome, Problem, Result, Rules, Signature, text, unlabelled};
 
 pub type RunId = i64;
@@ -116,6 +117,9 @@ pub struct TestResult {
     pub signatures: Vec<Signature>,
     /// The fingerprint of the rules that gave the outcome.
     pub rules: Hash,
+    /// The revision of the comparer that gave it.
+    #[serde(default)]
+    pub comparer: u32,
     pub samples: SampleIds,
     /// How long one session took.
     pub elapsed: Duration,
@@ -127,6 +131,11 @@ impl TestResult {
         self.samples.focus != Focus::Test
     }
 
+    /// Whether its sessions ran and never called the subject, as opposed to its being left out by a selection.
+    pub fn is_idle(&self) -> bool {
+        self.outcome == Outcome::Skipped && !self.samples.old.is_empty()
+    }
+
     pub fn test_name(&self) -> &str {
         unlabelled(&self.name).0
     }
@@ -135,16 +144,27 @@ impl TestResult {
         unlabelled(&self.name).1
     }
 
+    /// Whether today's comparer gave the outcome, under the rules with this fingerprint.
+    pub fn is_judged_by(&self, rules: Hash) -> bool {
+        self.rules == rules && self.comparer == compare::REVISION
+    }
+
     pub(super) fn insert(&self, database: &Connection, run: RunId) -> rusqlite::Result<()> {
-        let unwritable = |error: postcard::Error| rusqlite::Error::ToSqlConversionFailure(error.into());
-        let samples = postcard::to_stdvec(&self.samples).map_err(unwritable)?;
-        let signatures = postcard::to_stdvec(&self.signatures).map_err(unwritable)?;
-        let Self { pair, position, name, outcome, summary, rules, elapsed, .. } = self;
-        let (pair, position, micros) = (*pair as i64, *position as i64, elapsed.as_micros() as i64);
-        let (outcome, is_finding) = (outcome.name(), self.is_finding());
-        let row =
-            params![run, pair, name, position, outcome, summary, rules.0, samples, micros, is_finding, signatures];
-        let statement = "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)";
+        let row = params![
+            run,
+            self.pair as i64,
+            self.name,
+            self.position as i64,
+            self.outcome.name(),
+            self.summary,
+            self.rules.0,
+            encode(&self.samples),
+            self.elapsed.as_micros() as i64,
+            self.is_finding(),
+            encode(&self.signatures),
+            self.comparer,
+        ];
+        let statement = "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
         database.prepare_cached(statement)?.execute(row).map(drop)
     }
 
@@ -157,9 +177,10 @@ impl TestResult {
             name: row.get("name")?,
             outcome: outcome.ok_or_else(|| unreadable("unknown outcome"))?,
             summary: row.get("summary")?,
-            signatures: postcard::from_bytes(row.get_ref("signatures")?.as_blob()?).map_err(unreadable)?,
+            signatures: decode_stored(row.get_ref("signatures")?.as_blob()?).map_err(unreadable)?,
             rules: Hash(row.get("rules")?),
-            samples: postcard::from_bytes(row.get_ref("samples")?.as_blob()?).map_err(unreadable)?,
+            comparer: row.get("comparer")?,
+            samples: decode_stored(row.get_ref("samples")?.as_blob()?).map_err(unreadable)?,
             elapsed: Duration::from_micros(row.get::<_, i64>("micros")?.unsigned_abs()),
         })
     }
@@ -241,13 +262,14 @@ impl Store {
         self.query(|database| database.prepare_cached(query)?.query_map([run], TestResult::from_row)?.collect())
     }
 
-    /// A run's results under `rules`. Those that other rules gave are compared again, with no rerun, and kept.
+    /// A run's results under `rules`. Those that other rules or another comparer gave are compared again, with no rerun, and kept.
     pub fn results(&self, run: RunId, rules: &Rules) -> Result<Vec<TestResult>> {
         let fingerprint = rules.fingerprint();
         let mut results = self.stored_results(run)?;
-        for result in results.iter_mut().filter(|result| result.rules != fingerprint) {
+        for result in results.iter_mut().filter(|result| !result.is_judged_by(fingerprint)) {
             if self.reconsider(result, rules) {
                 result.rules = fingerprint;
+                result.comparer = compare::REVISION;
                 // This only saves doing it again, so a store that cannot be written to can still be read.
                 let _ = self.put_result(run, result.clone());
             }
@@ -281,7 +303,7 @@ impl Store {
 
     /// Everything that a result shows under `rules`, if it has both sides. Reruns that add nothing are left unread.
     pub fn comparison(&self, result: &TestResult, rules: &Rules) -> Result<Option<(Samples, Comparison)>> {
-        let needs_all = !result.samples.reruns_agree || result.rules != rules.fingerprint();
+        let needs_all = !result.samples.reruns_agree || !result.is_judged_by(rules.fingerprint());
         let ids = if needs_all { &result.samples } else { &result.samples.firsts() };
         let Some(samples) = self.samples(ids)? else { return Ok(None) };
         let comparison = self.comparer(rules).compare(&samples)?;

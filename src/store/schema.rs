@@ -9,8 +9,8 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use crate::model::{Context, Problem, Result, Trouble};
 
-/// SQLite's `user_version`. It covers the tables, and the types that blobs and rows encode.
-const FORMAT: i64 = 2;
+/// SQLite's `user_version`. It covers the tables, and how blobs and rows are encoded.
+const FORMAT: i64 = 3;
 
 const TABLES: &str = "
     CREATE TABLE blobs (hash BLOB NOT NULL UNIQUE, base BLOB, size INTEGER NOT NULL, packed BLOB NOT NULL);
@@ -22,9 +22,12 @@ const TABLES: &str = "
     CREATE TABLE results (
         run INTEGER NOT NULL, pair INTEGER NOT NULL, name TEXT NOT NULL, position INTEGER NOT NULL,
         outcome TEXT NOT NULL, summary TEXT NOT NULL, rules BLOB NOT NULL, samples BLOB NOT NULL,
-        micros INTEGER NOT NULL, is_finding INTEGER NOT NULL, signatures BLOB NOT NULL,
+        micros INTEGER NOT NULL, is_finding INTEGER NOT NULL, signatures BLOB NOT NULL, comparer INTEGER NOT NULL,
         UNIQUE (run, pair, name)
     );";
+
+/// Its records are migrated as they are read, in `format2.rs`.
+const FROM_FORMAT_2: &str = "ALTER TABLE results ADD COLUMN comparer INTEGER NOT NULL DEFAULT 1";
 
 pub(super) fn open(file: &Path) -> Result<Connection> {
     if !file.exists() {
@@ -41,12 +44,14 @@ pub(super) fn open(file: &Path) -> Result<Connection> {
             turn.lock().cannot("lock", file)?;
             create(&mut database).map_err(trouble)?
         }
+        2 => upgrade(&mut database, 2, FROM_FORMAT_2).map_err(trouble)?,
         format => format,
     };
     if format != FORMAT {
-        let (age, hint) = match format > FORMAT {
-            true => ("newer", "upgrade Gristmill; the store was left untouched"),
-            false => ("older", "no release wrote that format; move the file away to start a new store"),
+        let (age, hint) = if format > FORMAT {
+            ("newer", "upgrade Gristmill; the store was left untouched")
+        } else {
+            ("older", "no release wrote that format; move the file away to start a new store")
         };
         let cause = format!("{} has format {format}, which is {age} than this Gristmill's {FORMAT}", file.display());
         return Err(Problem::new(cause).hint(hint).into());
@@ -63,9 +68,14 @@ fn format_of(database: &Connection) -> rusqlite::Result<i64> {
 fn create(database: &mut Connection) -> rusqlite::Result<i64> {
     database.pragma_update(None, "synchronous", "NORMAL")?;
     database.pragma_update(None, "journal_mode", "WAL")?;
+    upgrade(database, 0, TABLES)
+}
+
+/// Takes the store from the format `from` to today's, unless another process has just done so.
+fn upgrade(database: &mut Connection, from: i64, statements: &str) -> rusqlite::Result<i64> {
     let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    if format_of(&transaction)? == 0 {
-        transaction.execute_batch(TABLES)?;
+    if format_of(&transaction)? == from {
+        transaction.execute_batch(statements)?;
         transaction.pragma_update(None, "user_version", FORMAT)?;
     }
     transaction.commit()?;

@@ -107,6 +107,7 @@ impl Bench<'_> {
             async move {
                 let Trial { samples, ids, comparison } = engine.try_pair(&old, &new, &test).await?;
                 Ok(TestResult {
+                    comparer: crate::compare::REVISION,
                     pair: 0,
                     position,
                     name: test.name,

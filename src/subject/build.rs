@@ -8,8 +8,8 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::{Located, git};
-use crate::model::{Context, Hash, Placeholder, Problem, Result, ShellLine, Values};
-use crate::session::keeper::{Exit, Keeper, Spawn, Streams};
+use crate::model::{Context, Exit, Hash, Placeholder, Problem, Result, ShellLine, Values};
+use crate::session::keeper::{Keeper, Spawn, Streams};
 use crate::session::{last_lines, remove};
 use crate::store::{Freed, RunRecord};
 use crate::workspace::Workspace;

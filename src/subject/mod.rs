@@ -17,11 +17,11 @@ pub use build::{BuildOutput, free_builds};
 pub use fingerprint::{is_systems, named_files, named_paths};
 pub use machine::Machine;
 use parking_lot::Mutex;
-pub use resolve::{Located, locate, locate_all, version_choices};
+pub use resolve::{Located, check_distinct, locate, locate_all, version_choices};
 use tokio::sync::OnceCell;
 
-use crate::model::{Hash, Result, Test, User, ViewText};
-use crate::session::{Instruments, Setup, Start};
+use crate::model::{Hash, Result, Test, User};
+use crate::session::{Instruments, Setup, Start, ViewResult};
 use crate::store::RunVersion;
 use crate::workspace::Workspace;
 use crate::workspace::config::Recipe;
@@ -37,7 +37,7 @@ pub struct Subject {
     /// By round of confirmation. The first is the one that every test starts from.
     starts: Mutex<Vec<Arc<OnceCell<Result<Start>>>>>,
     /// What the views printed, by view and by what they were given.
-    views: Mutex<HashMap<Hash, (ViewText, Option<String>)>>,
+    views: Mutex<HashMap<Hash, ViewResult>>,
 }
 
 impl Subject {

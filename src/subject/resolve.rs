@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{build, git};
-use crate::model::{Problem, Result, Trouble};
+use crate::model::{ClientKind, Grain, Hash, Placeholder, Problem, Result, Trouble};
 use crate::workspace::Workspace;
 use crate::workspace::config::{Origin, Version};
 
@@ -57,6 +57,28 @@ pub fn locate_all(workspace: &Workspace, names: &[String]) -> Result<Vec<Located
         }
     }
     Trouble::unless_empty(problems).map(|()| located)
+}
+
+/// Fails if two neighbours among `versions` would start the very same program, since every test would be `same`. A
+/// version that is named twice is meant to be compared with itself.
+pub fn check_distinct<'a>(versions: &[&Located], mut grains: impl Iterator<Item = &'a Grain>) -> Result<(), Problem> {
+    let are_alike = |pair: &&[&Located]| {
+        let (old, new) = (&pair[0].version, &pair[1].version);
+        old.name != new.name
+            && !old.recipe.templates_of_sessions().any(|template| template.uses(Placeholder::Version))
+            && Hash::of_value(&old.recipe) == Hash::of_value(&new.recipe)
+    };
+    let Some([old, new]) = versions.windows(2).find(are_alike) else { return Ok(()) };
+    let names_version = |grain: &Grain| ["$version", "${version"].iter().any(|name| grain.script().contains(name));
+    if old.version.recipe.client.kind() == ClientKind::Command && grains.any(names_version) {
+        return Ok(());
+    }
+    let cause = format!(
+        "`{}` and `{}` would start the very same program, because nothing uses {{version}}",
+        old.version.name, new.version.name
+    );
+    let problem = Problem::new(cause).hint("write {version} in the command, where the version's folder belongs");
+    Err(Problem { location: new.version.location.clone().map(Box::new), ..problem })
 }
 
 /// A listed version, or any revision of `build.repo`.

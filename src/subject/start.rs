@@ -7,7 +7,10 @@ use jiff::Timestamp;
 use super::Subject;
 use crate::compare::Contents;
 use crate::model::{Ending, Entry, Globs, Hash, Problem, Result, StartState};
-use crate::session::{Pace, Pool, Sandbox, Start, check_startable, observe, read_fixture, state_after};
+use crate::session::{
+    Pace, Pool, Sandbox, SessionPlan, Start, Surroundings, add_file, check_startable, observe, read_fixture,
+    state_after,
+};
 use crate::store::Store;
 
 impl Subject {
@@ -59,11 +62,7 @@ impl Subject {
     async fn prepare(&self, pool: &Pool, store: &Store) -> Result<Start> {
         let mut tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), store)?;
         if let Some(file) = self.setup.recipe.file.as_ref().filter(|file| !file.is_in_home) {
-            let (content, size) = (Hash::of(file.contents.as_bytes()), file.contents.len() as u64);
-            store.put_blob(content, file.contents.clone().into_bytes(), None)?;
-            let folders = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
-            tree.extend(folders.map(|folder| (folder.into(), Entry::Folder { mode: 0o755 })));
-            tree.insert(file.path.as_str().into(), Entry::File { mode: 0o644, size, content });
+            add_file(&mut tree, file, store)?;
         }
         let mut start = Start::keep(StartState { tree, ..StartState::default() }, store)?;
         if self.has_prepare() {
@@ -81,17 +80,17 @@ impl Subject {
             return Ok(start);
         }
         let places = sandbox.reset(&self.setup, &start, store)?;
+        let surroundings = Surroundings { setup: &self.setup, places: &places, user: &self.default_user };
         for line in &prepare.commands {
-            let printed =
-                sandbox.run_line(&self.setup, line, (&places, &self.default_user, ""), prepare.timeout).await?;
+            let printed = sandbox.run_line(surroundings, line, "", prepare.timeout).await?;
             printed.map_err(|failure| self.failed_prepare(&failure))?;
         }
         sandbox.sweep().await?;
         // What is ignored is not compared, but the subject may still need it.
-        let changes = sandbox.changes(&Globs::default(), store)?;
+        let changes = sandbox.all_data_changes(store)?;
         let changes = changes.map_err(|limit| self.failed_prepare(&format!("it passed the limit of {limit}")))?;
         let state = state_after(&start.state, &changes, &places, self.setup.period_since(begun), store)?;
-        let coverage = sandbox.coverage((&self.setup, store), (&places, &self.default_user), &changes).await?;
+        let coverage = sandbox.coverage(surroundings, store, &changes).await?;
         Start::keep(StartState { coverage, ..state }, store)
     }
 
@@ -99,12 +98,17 @@ impl Subject {
         let Some(test) = &self.prepare_test else { return Ok(start) };
         let mut setup = self.setup.clone();
         setup.ignore = Globs::default();
-        let left = observe(sandbox, (&setup, &start, store), (&test.steps[0].user, &test.steps), None).await?;
-        if left.ending != Ending::Finished {
-            return Err(self.failed_prepare(&format!("{} {}", test.name, left.ending.explained())).into());
+        let user = self.first_user(test);
+        let plan = SessionPlan { setup: &setup, start: &start, store, user, steps: &test.steps, live: None };
+        let left = observe(sandbox, plan).await?;
+        let ending = (left.ending != Ending::Finished).then(|| left.ending.explained());
+        if let Some(why) = ending.or_else(|| left.gap()) {
+            return Err(self.failed_prepare(&format!("{} {why}", test.name)).into());
         }
         let mut state = state_after(&start.state, &left.changes, &left.places, left.period, store)?;
-        left.coverage.iter().for_each(|coverage| state.coverage.get_or_insert_default().add(coverage));
+        if let Some(coverage) = &left.coverage {
+            state.coverage.get_or_insert_default().add(coverage);
+        }
         Start::keep(state, store)
     }
 
@@ -113,7 +117,7 @@ impl Subject {
     }
 }
 
-/// A damaged one is as good as none.
+/// A damaged cache entry counts as a miss.
 fn cached_start(store: &Store, key: &Hash, not_before: i64) -> Option<Start> {
     let id = store.cached(key).ok()??;
     let state =

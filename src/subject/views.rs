@@ -2,24 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use bstr::{BString, ByteSlice};
-use jiff::Timestamp;
+use bstr::BString;
 
 use super::Subject;
 use crate::compare::Contents;
-use crate::model::{Hash, Observation, Places, Result, Tree, ViewOf, ViewText};
-use crate::session::{Pace, Pool, Sandbox, Start, state_after};
+use crate::model::{Hash, Observation, Result, Tree, ViewOf};
+use crate::session::{Pace, Pool, Start, Surroundings, ViewTask, state_after, view_tasks};
 use crate::store::Store;
-use crate::workspace::config::View;
-
-/// One run of a view's command.
-struct Task<'a> {
-    view: &'a View,
-    of: ViewOf,
-    files: Vec<BString>,
-    /// The same for the same view of the same bytes.
-    key: Hash,
-}
 
 impl Subject {
     /// `observation` with the views that bear on any of `paths`, if it lacked some.
@@ -31,89 +20,54 @@ impl Subject {
         store: &Store,
     ) -> Result<Option<Observation>> {
         let start = store.start_state(&observation.start)?;
-        let mut tasks = self.tasks(&start.tree_after(&observation.changes), paths);
+        let tree = start.tree_after(&observation.changes);
+        let mut tasks = view_tasks(&self.setup.recipe.views, &tree, paths);
         tasks.retain(|task| !observation.views.contains_key(&task.of));
         if tasks.is_empty() {
             return Ok(None);
         }
-        let (mut viewed, mut bench) = (observation.clone(), None);
+        let mut viewed = observation.clone();
+        let mut unknown = Vec::new();
         for task in tasks {
-            let known = self.views.lock().get(&task.key).cloned();
-            let (text, failure) = match known {
-                Some(known) => known,
-                None => {
-                    let (sandbox, left) = match &mut bench {
-                        Some(bench) => bench,
-                        None => {
-                            let Observation { changes, places, period, .. } = observation;
-                            let left = Start::passing(
-                                observation.start,
-                                state_after(&start, changes, places, *period, store)?,
-                            );
-                            bench.insert((pool.lease(Some(&left), Pace::Crowded).await?, left))
-                        }
-                    };
-                    self.run_view(&task, left, sandbox, store).await?
-                }
-            };
-            self.views.lock().insert(task.key, (text.clone(), failure.clone()));
-            viewed.views.insert(task.of, text);
-            viewed.notes.extend(failure.map(|failure| format!("a view failed, so bytes are compared: {failure}")));
-        }
-        if let Some((sandbox, _)) = bench {
-            sandbox.give_back();
-        }
-        Ok(Some(viewed))
-    }
-
-    fn tasks<'a>(&'a self, tree: &Tree, paths: &BTreeSet<BString>) -> Vec<Task<'a>> {
-        let mut tasks: Vec<Task> = Vec::new();
-        for view in &self.setup.recipe.views {
-            let covers = |path: &&BString| view.files.is_empty() || view.files.matches(path);
-            let is_file = |path: &&BString| tree.get(*path).is_some_and(|entry| entry.content().is_some());
-            if view.is_per_file() {
-                // A name that is not UTF-8 cannot be passed on.
-                for path in paths.iter().filter(covers).filter(is_file).filter(|path| path.is_utf8()) {
-                    let (of, key) = (ViewOf::File(path.clone()), Hash::of_value(&(&view.name, path, &tree[path])));
-                    let is_first_view = tasks.iter().all(|task| task.of != of);
-                    tasks.extend(is_first_view.then(|| Task { view, of, files: vec![path.clone()], key }));
-                }
-            } else if paths.iter().any(|path| covers(&path)) {
-                let files = tree.keys().filter(covers).filter(is_file).cloned().collect();
-                let key = Hash::of_value(&(&view.name, tree));
-                tasks.push(Task { view, of: ViewOf::Directory(view.name.clone()), files, key });
+            let known = self.views.lock().get(&key_of(&task, &tree)).cloned();
+            match known {
+                Some(known) => known.file_in(&mut viewed, task.of),
+                None => unknown.push(task),
             }
         }
-        tasks
-    }
-
-    /// The view of the state that a session `left`, and why it failed if it did.
-    async fn run_view(
-        &self,
-        task: &Task<'_>,
-        left: &Start,
-        sandbox: &mut Sandbox,
-        store: &Store,
-    ) -> Result<(ViewText, Option<String>)> {
-        // Each view gets the data afresh, since a tool that reads a file may also change it.
-        let begun = Timestamp::now();
-        let places = sandbox.reset(&self.setup, left, store)?;
-        let data = self.setup.values(&places, &self.default_user).get(crate::model::Placeholder::Data).to_owned();
-        let file = if let ViewOf::File(path) = &task.of { format!("{data}/{path}") } else { String::new() };
-        let timeout = self.setup.recipe.prepare.timeout;
-        let printed =
-            sandbox.run_line(&self.setup, &task.view.command, (&places, &self.default_user, &file), timeout).await?;
-        sandbox.sweep().await?;
-        // This tells the sandbox what to put back for the next session.
-        sandbox.changes(&self.setup.ignore, store)?.ok();
-        let text = printed.as_ref().ok().map(|text| keep_text(text, &places, store)).transpose()?;
-        Ok((ViewText { text, files: task.files.clone(), made: self.setup.period_since(begun) }, printed.err()))
+        if unknown.is_empty() {
+            return Ok(Some(viewed));
+        }
+        let Observation { changes, places, period, .. } = observation;
+        let left = Start::passing(observation.start, state_after(&start, changes, places, *period, store)?);
+        let mut sandbox = pool.lease(Some(&left), Pace::Crowded).await?;
+        for task in unknown {
+            let key = key_of(&task, &tree);
+            // Another test may have made it while this one waited for a sandbox.
+            let known = self.views.lock().get(&key).cloned();
+            let result = match known {
+                Some(known) => known,
+                None => {
+                    // Each view gets the data afresh, since a tool that reads a file may also change it.
+                    let places = sandbox.reset(&self.setup, &left, store)?;
+                    let surroundings = Surroundings { setup: &self.setup, places: &places, user: &self.default_user };
+                    let result = sandbox.run_view(surroundings, &task, store).await?;
+                    sandbox.tidy(&self.setup, store).await?;
+                    result
+                }
+            };
+            self.views.lock().insert(key, result.clone());
+            result.file_in(&mut viewed, task.of);
+        }
+        sandbox.give_back();
+        Ok(Some(viewed))
     }
 }
 
-/// The text serves every session that left the same bytes, so it must not name the sandbox that made it.
-fn keep_text(text: &[u8], places: &Places, store: &Store) -> Result<Hash> {
-    let text = text.replace(&places.sandbox, "{sandbox}");
-    let hash = Hash::of(&text);
-    store.put_blob(hash, text, None).map(|()| hash)
+/// The same for the same view of the same bytes.
+fn key_of(task: &ViewTask, tree: &Tree) -> Hash {
+    match &task.of {
+        ViewOf::File(path) => Hash::of_value(&(&task.view.name, path, tree.get(path))),
+        ViewOf::Directory(_) => Hash::of_value(&(&task.view.name, tree, &task.files)),
+    }
 }

@@ -10,7 +10,7 @@ use super::leads::Lead;
 use super::target::{Care, Sought, attempt, make_ready};
 use super::{OnProgress, Progress, Target};
 use crate::compare::{Change, Part};
-use crate::model::{Ending, Problem, Result, Severity, Stage, Test, Trouble};
+use crate::model::{Ending, Problem, Result, Severity, Test, Trouble};
 use crate::run::{Engine, Trial};
 use crate::subject::{Located, Subject};
 
@@ -193,8 +193,7 @@ fn first_line(trouble: &Trouble) -> String {
 fn obstacle(trial: &Trial, part: &Part) -> Option<String> {
     let (old, new) = (&trial.samples.old[0], &trial.samples.new[0]);
     let is_before = match new.ending.stage() {
-        Some(Stage::Grain(index)) => Part::Grain(index) <= *part,
-        Some(Stage::Quit) => Part::Quit <= *part,
+        Some(stage) => Part::start_of(stage) <= *part,
         None => matches!(new.ending, Ending::FailedToStart { .. }),
     };
     let is_own = !new.is_complete() && new.ending.to_string() != old.ending.to_string();

@@ -11,7 +11,7 @@ use crate::compare::{Contents, MaskUse};
 use crate::model::{Ending, Input, Location, Mask, Problem, Result, Test, Trouble};
 use crate::run::{Configurable, Engine, Options, Reuse};
 use crate::store::Store;
-use crate::subject::{Subject, locate};
+use crate::subject::{Subject, check_distinct, locate};
 use crate::workspace::{CONFIG_FILE, Workspace};
 
 /// How many stored sessions the masks are tried on.
@@ -42,6 +42,10 @@ pub async fn check(
             Ok(subject) => subjects.push(Arc::new(subject)),
             Err(trouble) => checkup.add(trouble),
         }
+    }
+    let located: Vec<_> = subjects.iter().map(|subject| &subject.located).collect();
+    if let Err(problem) = check_distinct(&located, workspace.universe.grains.values().map(|source| &*source.value)) {
+        checkup.add(problem.into());
     }
     match workspace.config.configurations.as_ref().map(|_| Configurable::load(workspace)) {
         Some(Ok(configurable)) => checkup.warnings.extend(configurable.model.unreachable_values()),
@@ -130,6 +134,9 @@ fn written_outside(file: &Path) -> Problem {
 
 /// Readline is told to take a tab as text, but another line editor may complete on it.
 fn tabs(workspace: &Workspace) -> Vec<Problem> {
+    if workspace.config.recipe.client.dialogue().is_none() {
+        return Vec::new();
+    }
     let with_tabs = workspace.universe.grains.iter().filter_map(|(name, source)| {
         source.value.inputs.iter().find(|input| matches!(input, Input::Line(line) if line.contains('\t')))?;
         let tab = source.text.find('\t')?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Culprit, Group, Target};
 use crate::compare::{Change, Part, Samples, Section};
-use crate::model::{Context, Fingerprint, Hash, Result, Sent};
+use crate::model::{Context, Fingerprint, Hash, Pair, Result, Sent};
 use crate::store::{Plan, RunVersion, TestResult};
 use crate::subject::Subject;
 use crate::workspace::{STATE_FOLDER, Workspace, read_text, save};
@@ -36,7 +36,7 @@ impl Example {
         let step = |(old, new)| {
             let furthest = std::cmp::max_by_key(old, new, |grain: &&crate::model::GrainRecord| grain.exchanges.len());
             let sent = furthest.exchanges.iter().filter_map(|exchange| match &exchange.sent {
-                Sent::Line(line) => Some(line.clone()),
+                Sent::Line(text) | Sent::Script(text) => Some(text.clone()),
                 Sent::Key(key) => Some(format!("‹{key}›")),
                 Sent::Secret => Some("‹password›".to_owned()),
                 Sent::Nothing | Sent::EndOfInput | Sent::Note(_) => None,
@@ -52,12 +52,9 @@ impl Example {
 
     /// Its differences, to be shown.
     pub fn sections(&self) -> Vec<Section> {
-        let section = |(title, old, new): &(String, BString, BString)| Section {
-            part: Part::View(title.clone()),
-            title: crate::model::text::visible(title),
-            old: old.clone(),
-            new: new.clone(),
-            remark: None,
+        let section = |(title, old, new): &(String, BString, BString)| {
+            let texts = Pair { old: old.clone(), new: new.clone() };
+            Section::titled(crate::model::text::visible(title), Part::View(title.clone()), texts)
         };
         self.sections.iter().map(section).collect()
     }

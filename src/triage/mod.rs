@@ -30,7 +30,7 @@ pub use leads::{Example, ExampleStep, Lead};
 pub use masking::{MaskPreview, mask_of};
 pub use proposals::{Effect, Proposal, effect_of, proposals};
 pub use reduce::reduce;
-pub use renewal::{REVISION, Renewal, renewals};
+pub use renewal::{Renewal, renewals};
 pub use shrink::{Shrunk, shrink};
 pub use standing::{Fixed, Standing, fixed, verdict_of};
 pub use target::{OnProgress, Progress, Target};

@@ -6,12 +6,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use itertools::Itertools;
 
 use super::verdict_of;
+use crate::compare::REVISION;
 use crate::model::{Decision, Fingerprint, Outcome, Signature};
 use crate::store::TestResult;
 use crate::workspace::Verdicts;
-
-/// The comparer's revision. It goes up whenever the same change may get another fingerprint.
-pub const REVISION: u32 = 2;
 
 /// A verdict from an earlier comparer that may be about changes which now count as new.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use super::leads::{Example, Lead};
 use super::reduce::reduce;
 use super::target::{Care, Sought, attempt};
 use super::{Excerpt, OnProgress, Progress, Target};
-use crate::compare::{Change, Part};
+use crate::compare::Change;
 use crate::model::text::counted;
 use crate::model::{Problem, Result, Test};
 use crate::run::Engine;
@@ -37,7 +37,7 @@ pub async fn shrink(
     progress(Progress::Confirming(test.name.clone()));
     let sought = Sought::find(engine, subjects, target).await?;
     // The grain that shows the change stays, and nothing after it can matter.
-    let last = if let Part::Grain(index) = sought.part { Some(index) } else { None };
+    let last = sought.part.grain();
     let search = Search {
         engine,
         subjects,

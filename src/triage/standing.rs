@@ -6,7 +6,8 @@ use std::fmt::{self, Display};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Group, Member, REVISION};
+use super::{Group, Member};
+use crate::compare::REVISION;
 use crate::model::{Decision, Fingerprint, Outcome, Signature, Verdict};
 use crate::store::{Plan, RunVersion, TestResult};
 use crate::workspace::{Covered, Verdicts};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::{try_join, try_join_all};
 
 use super::Member;
-use crate::compare::{Change, Focus, Part, Samples};
+use crate::compare::{Change, Channel, Focus, Part, Samples};
 use crate::model::text::one_line;
 use crate::model::{Configuration, Fingerprint, Outcome, Problem, Result, Severity, Stage, Test, labelled};
 use crate::run::{Configurable, Engine, Reuse, Trial};
@@ -146,7 +146,9 @@ impl Sought {
         let is_noisy = trial.comparison.noise.iter().any(|noise| noise.evidence.part == *part);
         let signatures = trial.comparison.signatures(&trial.samples);
         Ok(Self {
-            part: stopping_grain(&trial.samples).filter(|_| *part == Part::Ending).map_or(part.clone(), Part::Grain),
+            part: stopping_grain(&trial.samples)
+                .filter(|_| *part == Part::Ending)
+                .map_or(part.clone(), |index| Part::Output(Stage::Grain(index), Channel::Terminal)),
             others: signatures.into_iter().filter(|it| !change.has_any(&it.patterns)).map(|it| it.title).collect(),
             care: if is_noisy { Care::Confirm } else { Care::Glance },
             change: change.clone(),

@@ -60,7 +60,14 @@ pub fn import(root: &Path, file: &Path) -> Result<Imported> {
 fn rules_in(config: &str) -> Result<Table> {
     let mut table: Table = config.parse().context("cannot read the rules")?;
     let ignore = table.get("data").and_then(|data| data.get("ignore")).cloned();
-    table.retain(|key, _| ["mask", "unordered", "tolerance"].contains(&key));
+    let kind = table.get("client").and_then(|client| client.get("kind")).and_then(Value::as_str);
+    // The kind of client, which sets this default, does not travel.
+    if kind == Some("command")
+        && let Value::Table(compare) = table.entry("compare").or_insert(Table::new().into())
+    {
+        compare.entry("json_layout").or_insert(true.into());
+    }
+    table.retain(|key, _| ["mask", "unordered", "tolerance", "compare"].contains(&key));
     table.extend(ignore.map(|ignore| ("data".to_owned(), Table::from_iter([("ignore".to_owned(), ignore)]).into())));
     Ok(table)
 }

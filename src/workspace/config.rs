@@ -9,7 +9,8 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::model::{Globs, Key, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, Words};
+use crate::model::{ClientKind, Globs, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, Words};
+use crate::terminal::Key;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -107,18 +108,15 @@ pub struct WrittenFile {
 impl Recipe {
     /// Every command and value that can hold a placeholder.
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        let server = self.server.iter().flat_map(|server| {
-            let ready = match &server.ready {
-                Ready::File(path) | Ready::Socket(path) => Some(path),
-                Ready::Port | Ready::Output(_) => None,
-            };
-            let stop = server.stop.iter().map(|line| &line.template);
-            server.command.templates().iter().chain(server.env.values()).chain(ready).chain(stop)
-        });
-        let lines = self.prepare.commands.iter().chain(self.views.iter().map(|view| &view.command));
-        let login = self.client.login.iter().map(|step| &step.send);
-        let client = self.client.command.templates().iter().chain(login);
-        client.chain(server).chain(self.env.values()).chain(lines.map(|line| &line.template))
+        self.templates_of_sessions().chain(self.views.iter().map(|view| &view.command.template))
+    }
+
+    /// Those that bear on what a session does, as the views do not.
+    pub fn templates_of_sessions(&self) -> impl Iterator<Item = &Template> {
+        let server = self.server.iter().flat_map(Server::templates);
+        let prepare = self.prepare.commands.iter().map(|line| &line.template);
+        let login = self.client.dialogue().into_iter().flat_map(|dialogue| &dialogue.login).map(|step| &step.send);
+        self.client.command.templates().iter().chain(login).chain(server).chain(self.env.values()).chain(prepare)
     }
 
     pub fn uses(&self, placeholder: Placeholder) -> bool {
@@ -129,6 +127,24 @@ impl Recipe {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Client {
     pub command: Words,
+    pub driver: Driver,
+    pub timeout: Duration,
+    /// The longest wait for work that is still pending after a client's last grain.
+    pub linger: Duration,
+}
+
+/// The settings that belong to one kind of client.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Driver {
+    Dialogue(Box<Dialogue>),
+    Command {
+        /// What grains call the subject.
+        name: String,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Dialogue {
     pub prompt: Prompt,
     pub followups: Vec<Prompt>,
     pub login: Vec<LoginStep>,
@@ -136,7 +152,26 @@ pub struct Client {
     pub cancel: Option<Key>,
     pub sentinel: Option<Sentinel>,
     pub trust_prompt: bool,
-    pub timeout: Duration,
+}
+
+impl Client {
+    pub fn kind(&self) -> ClientKind {
+        match self.driver {
+            Driver::Dialogue(_) => ClientKind::Dialogue,
+            Driver::Command { .. } => ClientKind::Command,
+        }
+    }
+
+    pub fn dialogue(&self) -> Option<&Dialogue> {
+        if let Driver::Dialogue(dialogue) = &self.driver { Some(dialogue) } else { None }
+    }
+}
+
+impl Dialogue {
+    /// The prompt, and then the follow-ups.
+    pub fn prompts(&self) -> impl Iterator<Item = &Prompt> {
+        [&self.prompt].into_iter().chain(&self.followups)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,6 +194,17 @@ pub struct Server {
     pub stop_signal: i32,
     pub timeout: Duration,
     pub env: Environment,
+}
+
+impl Server {
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        let ready = match &self.ready {
+            Ready::File(path) | Ready::Socket(path) => Some(path),
+            Ready::Port | Ready::Output(_) => None,
+        };
+        let stop = self.stop.iter().map(|line| &line.template);
+        self.command.templates().iter().chain(self.env.values()).chain(ready).chain(stop)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -187,6 +233,10 @@ pub struct View {
 }
 
 impl View {
+    pub fn covers(&self, path: &[u8]) -> bool {
+        self.files.is_empty() || self.files.matches(path)
+    }
+
     pub fn is_per_file(&self) -> bool {
         self.command.template.uses(Placeholder::File)
     }

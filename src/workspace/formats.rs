@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::model::{Grain, Input, Key, Location, Problem, limits, text};
+use crate::model::{Grain, Input, Location, Problem, key_named, limits, text};
 
 pub(super) const DIRECTIVE: &str = "#@ ";
 
@@ -53,7 +53,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
         "generated" => {}
         "timeout" => grain.timeout = Some(parse_duration(value)?),
-        "key" => grain.inputs.push(Input::Key(Key::named(value.trim())?)),
+        "key" => grain.inputs.push(Input::Key(key_named(value.trim())?)),
         other => {
             return Err(Problem::unknown("directive", other, ["tags", "timeout", "key", "resource", "contaminates"]));
         }

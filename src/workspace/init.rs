@@ -256,9 +256,8 @@ fn in_version(command: &str, source: &Source, is_main: bool) -> Result<Option<St
     Ok(found.map(|(index, place)| {
         words[index] = format!("{VERSION}/{place}");
         let is_plain = |word: &str| !word.is_empty() && !word.contains([' ', '\t', '\n', '\'', '"', '\\', '#']);
-        let quote = |word: &String| match is_plain(word) {
-            true => word.clone(),
-            false => shlex::try_quote(word).unwrap_or_default().into_owned(),
+        let quote = |word: &String| {
+            if is_plain(word) { word.clone() } else { shlex::try_quote(word).unwrap_or_default().into_owned() }
         };
         words.iter().map(quote).collect::<Vec<_>>().join(" ")
     }))

@@ -13,6 +13,7 @@ mod edit_text;
 mod files;
 mod formats;
 pub mod init;
+mod read_client;
 mod read_config;
 mod read_rules;
 mod resolve;

@@ -6,21 +6,22 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 
 use super::config::{
-    Build, Client, Config, Coverage, CoverageBuild, DeclaredUser, Environment, LoginStep, Origin, Password, Paths,
-    Prepare, Prompt, Ready, Recipe, Sandbox, Sentinel, Server, Version, View,
+    Build, Config, Coverage, CoverageBuild, DeclaredUser, Driver, Environment, Origin, Password, Paths, Prepare,
+    Prompt, Ready, Recipe, Sandbox, Server, Version, View,
 };
 use super::files::is_plain_relative;
 use super::formats::{parse_duration, parse_suite};
-use super::read_rules::{globs, pattern, read_rules};
+use super::read_client::read_client;
+use super::read_rules::{globs, pattern, read_compared, read_rules};
 use super::starter::unfinished_starter;
 use super::{CONFIG_FILE, Section, TomlReader, read_text};
 use crate::model::Placeholder::{self, Data, File, Password as Secret, Port, User, Version as Folder, Workspace};
-use crate::model::{Key, Location, Problem, Role, ShellLine, Template, Words};
+use crate::model::{Location, Problem, Role, Rules, ShellLine, Template, Words};
 
 const IN_BUILD: &[Placeholder] = &[Folder, Workspace];
 const IN_SESSION: &[Placeholder] = &[Folder, Workspace, Data, Port, User, Secret];
 const IN_VIEW: &[Placeholder] = &[Folder, Workspace, Data, Port, File];
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) fn read(root: &Path, text: &str) -> (Config, Vec<Problem>) {
     let (mut config, mut problems) = TomlReader::read(Path::new(CONFIG_FILE), text, |top| read_top(root, top));
@@ -79,7 +80,9 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
     }
     let read_delivery = |section: &mut Section| super::delivery::read(root, section, recipe.server.is_some());
     let configurations = top.optional_table("configurations", read_delivery).flatten();
-    Config { configurations, paths, versions, build, coverage, recipe, users, sandbox, rules: read_rules(top, ignore) }
+    let compared = top.table("compare", |compare| read_compared(compare, recipe.client.kind()));
+    let rules = Rules { ignore, compared, ..read_rules(top) };
+    Config { configurations, paths, versions, build, coverage, recipe, users, sandbox, rules }
 }
 
 /// Reads the tables at `key`, whose names must differ.
@@ -102,9 +105,12 @@ fn read_distinct<T>(
 
 fn read_paths(paths: &mut Section) -> Paths {
     let mut path = |key| {
-        paths.parsed(key, |path: PathBuf| match is_plain_relative(&path) {
-            true => Ok(path.strip_prefix(".").unwrap_or(&path).to_owned()),
-            false => Err(Problem::new("this path leads out of the workspace").hint("name a folder inside it")),
+        paths.parsed(key, |path: PathBuf| {
+            if is_plain_relative(&path) {
+                Ok(path.strip_prefix(".").unwrap_or(&path).to_owned())
+            } else {
+                Err(Problem::new("this path leads out of the workspace").hint("name a folder inside it"))
+            }
         })
     };
     let universe = path("universe").unwrap_or_else(|| "universe".into());
@@ -112,30 +118,6 @@ fn read_paths(paths: &mut Section) -> Paths {
     let suites = path("suites").unwrap_or_else(|| "suites".into());
     let specs = path("specs").unwrap_or_else(|| "specs".into());
     Paths { universe, grains, suites, specs, versions: path("versions") }
-}
-
-fn read_client(client: &mut Section) -> Client {
-    Client {
-        command: client.require("command").parsed("command", words).unwrap_or_default(),
-        prompt: client.require("prompt").parsed("prompt", prompt).unwrap_or_else(Prompt::never),
-        followups: client.each("followups", prompt),
-        login: client.tables("login", |step| {
-            let expect = step.require("expect").parsed("expect", prompt);
-            let send = step.require("send").parsed("send", template);
-            Some(LoginStep { expect: expect?, send: send? })
-        }),
-        quit: client.get("quit"),
-        cancel: client.parsed("cancel", |name: String| Key::named(&name)),
-        sentinel: client
-            .optional_table("sentinel", |sentinel| {
-                let send = sentinel.require("send").get("send");
-                let expect = sentinel.require("expect").parsed("expect", pattern);
-                Some(Sentinel { send: send?, expect: expect? })
-            })
-            .flatten(),
-        trust_prompt: client.get("trust_prompt").unwrap_or(false),
-        timeout: timeout(client, DEFAULT_TIMEOUT),
-    }
 }
 
 fn read_server(server: &mut Section) -> Server {
@@ -161,9 +143,12 @@ fn read_server(server: &mut Section) -> Server {
 }
 
 fn read_env(section: &mut Section) -> Environment {
-    let variables = section.entries("env", |name, value| match name.is_empty() || name.contains(['=', '\0']) {
-        true => Err(Problem::new(format!("`{name}` cannot be the name of a variable"))),
-        false => Ok((name.to_owned(), template(value)?)),
+    let variables = section.entries("env", |name, value| {
+        if name.is_empty() || name.contains(['=', '\0']) {
+            Err(Problem::new(format!("`{name}` cannot be the name of a variable")))
+        } else {
+            Ok((name.to_owned(), template(value)?))
+        }
     });
     variables.into_iter().collect()
 }
@@ -206,9 +191,12 @@ fn read_version(
     recipe: &Recipe,
     (build, coverage): (&Build, &Coverage),
 ) -> Option<Version> {
-    let name = version.require("name").parsed("name", |name: String| match name.is_empty() || name.contains(',') {
-        true => Err(Problem::new("a version's name cannot be empty or hold a comma")),
-        false => Ok(name),
+    let name = version.require("name").parsed("name", |name: String| {
+        if name.is_empty() || name.contains(',') {
+            Err(Problem::new("a version's name cannot be empty or hold a comma"))
+        } else {
+            Ok(name)
+        }
     });
     let recipe = with_overrides(version, recipe.clone());
     let build_command = version.parsed("build", shell_line(IN_BUILD)).or_else(|| build.command.clone());
@@ -245,8 +233,10 @@ fn with_overrides(version: &mut Section, mut recipe: Recipe) -> Recipe {
     if let Some(command) = version.parsed("client", words) {
         recipe.client.command = command;
     }
-    if let Some(prompt) = version.parsed("prompt", prompt) {
-        recipe.client.prompt = prompt;
+    match (version.parsed("prompt", prompt), &mut recipe.client.driver) {
+        (Some(prompt), Driver::Dialogue(dialogue)) => dialogue.prompt = prompt,
+        (Some(_), Driver::Command { .. }) => version.report("prompt", Problem::new("a command has no prompt")),
+        (None, _) => {}
     }
     match (version.parsed("server", words), &mut recipe.server) {
         (Some(command), Some(server)) => server.command = command,
@@ -301,7 +291,7 @@ fn existing_folder(path: PathBuf) -> Result<PathBuf, Problem> {
         .ok_or_else(|| Problem::new(format!("there is no folder {}", path.display())))
 }
 
-fn timeout(section: &mut Section, default: Duration) -> Duration {
+pub(super) fn timeout(section: &mut Section, default: Duration) -> Duration {
     section.parsed("timeout", |text: String| parse_duration(&text)).unwrap_or(default)
 }
 
@@ -325,11 +315,11 @@ fn clock(time: String) -> Result<String, Problem> {
     Ok(parsed?.strftime("%Y-%m-%d %H:%M:%S").to_string())
 }
 
-fn words(source: String) -> Result<Words, Problem> {
+pub(super) fn words(source: String) -> Result<Words, Problem> {
     Words::parse(&source, IN_SESSION)
 }
 
-fn template(source: String) -> Result<Template, Problem> {
+pub(super) fn template(source: String) -> Result<Template, Problem> {
     Template::parse(&source, IN_SESSION)
 }
 
@@ -337,6 +327,6 @@ fn shell_line(allowed: &[Placeholder]) -> impl Fn(String) -> Result<ShellLine, P
     move |source| ShellLine::parse(&source, allowed)
 }
 
-fn prompt(source: String) -> Result<Prompt, Problem> {
+pub(super) fn prompt(source: String) -> Result<Prompt, Problem> {
     Prompt::new(&source)
 }

@@ -4,9 +4,12 @@ use std::path::Path;
 
 use super::config::Pattern;
 use super::{Section, TomlReader, Workspace};
-use crate::model::{Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Tolerance, Trouble, Unordered, text};
+use crate::model::{
+    ClientKind, Compared, Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Tolerance, Trouble, Unordered,
+    text,
+};
 
-pub(super) fn read_rules(top: &mut Section, ignore: Globs) -> Rules {
+pub(super) fn read_rules(top: &mut Section) -> Rules {
     Rules {
         masks: top.tables("mask", read_mask),
         unordered: top.tables("unordered", |unordered| {
@@ -15,16 +18,30 @@ pub(super) fn read_rules(top: &mut Section, ignore: Globs) -> Rules {
             Some(Unordered { pattern: lines?.0, scope })
         }),
         tolerances: top.tables("tolerance", read_tolerance),
-        ignore,
+        ..Rules::default()
+    }
+}
+
+pub(super) fn read_compared(compare: &mut Section, kind: ClientKind) -> Compared {
+    let usual = Compared::default();
+    Compared {
+        home: compare.get("home").unwrap_or(usual.home),
+        temporary: compare.get("temporary").unwrap_or(usual.temporary),
+        histories: compare.get("histories").unwrap_or(usual.histories),
+        attributes: compare.get("attributes").unwrap_or(usual.attributes),
+        // To a command, such as a formatter, a file is output. To a dialogue it is state.
+        json_layout: compare.get("json_layout").unwrap_or(kind == ClientKind::Command),
+        terminal: compare.get("terminal").unwrap_or(usual.terminal),
+        server_log: compare.get("server_log").unwrap_or(usual.server_log),
+        other_processes: compare.get("other_processes").unwrap_or(usual.other_processes),
     }
 }
 
 fn read_mask(mask: &mut Section) -> Option<Mask> {
     let (scope, name) = (read_scope(mask), mask.get::<String>("name"));
     let numbered = mask.get("numbered").unwrap_or(false);
-    let bytes = mask.parsed("bytes", |[start, end]: [usize; 2]| match start < end {
-        true => Ok(start..end),
-        false => Err(Problem::new("`bytes` is [first, one past the last]")),
+    let bytes = mask.parsed("bytes", |[start, end]: [usize; 2]| {
+        if start < end { Ok(start..end) } else { Err(Problem::new("`bytes` is [first, one past the last]")) }
     });
     let text = mask.parsed("pattern", pattern);
     match (mask.has("bytes"), mask.has("pattern")) {
@@ -41,9 +58,10 @@ fn read_mask(mask: &mut Section) -> Option<Mask> {
 
 /// Two masks never share a label by accident: text under one must not pass for text under the other.
 fn label_of(pattern: &str) -> String {
-    match pattern.chars().count() <= 24 {
-        true => pattern.to_owned(),
-        false => format!("mask {}", &Hash::of(pattern.as_bytes()).short()[..6]),
+    if pattern.chars().count() <= 24 {
+        pattern.to_owned()
+    } else {
+        format!("mask {}", &Hash::of(pattern.as_bytes()).short()[..6])
     }
 }
 
@@ -52,9 +70,12 @@ fn read_tolerance(tolerance: &mut Section) -> Option<Tolerance> {
         tolerance.require("absolute");
     }
     let mut amount = |key| {
-        let checked = |amount: f64| match amount.is_finite() && amount >= 0.0 {
-            true => Ok(amount),
-            false => Err(Problem::new("a tolerance is a number of 0 or more")),
+        let checked = |amount: f64| {
+            if amount.is_finite() && amount >= 0.0 {
+                Ok(amount)
+            } else {
+                Err(Problem::new("a tolerance is a number of 0 or more"))
+            }
         };
         tolerance.parsed(key, checked).unwrap_or(0.0)
     };
@@ -80,8 +101,7 @@ pub(super) fn pattern(source: String) -> Result<Pattern, Problem> {
 impl Workspace {
     /// The workspace's rules together with `addition`, the TOML of more rules. Nothing is saved.
     pub fn rules_with(&self, addition: &str) -> Result<Rules> {
-        let (added, problems) =
-            TomlReader::read(Path::new("the new rule"), addition, |top| read_rules(top, Globs::default()));
+        let (added, problems) = TomlReader::read(Path::new("the new rule"), addition, read_rules);
         Trouble::unless_empty(problems)?;
         let mut rules = self.config.rules.clone();
         rules.masks.extend(added.masks);

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use globset::GlobBuilder;
 
 use super::config::Password;
-use super::formats::{StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
+use super::formats::{DIRECTIVE, StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
 use super::{Kind, Source, Workspace};
-use crate::model::{Grain, Location, Problem, Result, Step, Test, Trouble, User};
+use crate::model::{Grain, Input, Location, Problem, Result, Step, Test, Trouble, User};
 
 /// The built-in suite: every grain, alone.
 const ALL: &str = "all";
@@ -107,7 +107,11 @@ impl Workspace {
     /// What would be wrong with `file` if it held `text`.
     pub fn problems_in(&self, kind: Kind, file: &Path, text: &str) -> Vec<Problem> {
         match kind {
-            Kind::Grain => parse_grain("", file, text).1,
+            Kind::Grain => {
+                let (grain, mut problems) = parse_grain("", file, text);
+                problems.extend(self.unsendable_key(&grain, file, text));
+                problems
+            }
             Kind::Test => {
                 let (steps, problems) = parse_test(file, text);
                 let mut resolver = Resolver { problems, ..Resolver::new(self) };
@@ -121,6 +125,18 @@ impl Workspace {
                 self.suite_members(&Source { file: file.to_owned(), text: String::new(), value, problems }).1
             }
         }
+    }
+
+    /// The problem with a grain that sends a key, if the client has no terminal to take one.
+    fn unsendable_key(&self, grain: &Grain, file: &Path, text: &str) -> Option<Problem> {
+        let has_key = || grain.inputs.iter().any(|input| matches!(input, Input::Key(_)));
+        if self.config.recipe.client.dialogue().is_some() || !has_key() {
+            return None;
+        }
+        let is_key = |line: &str| line.strip_prefix(DIRECTIVE).is_some_and(|rest| rest.trim_start().starts_with("key"));
+        let (line, number) = text.lines().zip(1..).find(|(line, _)| is_key(line))?;
+        let problem = Problem::new("a command has no terminal to send a key to");
+        Some(problem.hint("signal it with `kill` or `timeout`").at(Location::of_line(file, number, line)))
     }
 
     /// The names of the tests that `selector` stands for, each once.
@@ -273,7 +289,10 @@ impl<'a> Resolver<'a> {
         let grains = &self.workspace.universe.grains;
         let source = self.workspace.grain_of(step);
         match source {
-            Some(source) => self.report(source.problems.iter().cloned()),
+            Some(source) => {
+                self.report(source.problems.iter().cloned());
+                self.report(self.workspace.unsendable_key(&source.value, &source.file, &source.text));
+            }
             None => self.report([placed(Problem::unknown("grain", &step.grain, grains.keys().map(String::as_str)))]),
         }
         let user = self.user(step).map_err(|problem| self.report([placed(problem)])).ok()?;

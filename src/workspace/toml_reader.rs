@@ -98,6 +98,14 @@ impl<'a> Section<'a> {
         self
     }
 
+    /// Reports `key` if it is present.
+    pub fn refuse(&mut self, key: &'static str, problem: impl FnOnce() -> Problem) {
+        if self.has(key) {
+            self.known.push(key);
+            self.report(key, problem());
+        }
+    }
+
     /// The place of `key`, or of the table if it is absent.
     pub fn location(&self, key: &str) -> Location {
         self.reader.location(self.span_of(key))

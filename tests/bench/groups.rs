@@ -57,7 +57,7 @@ fn store_run(project: &Project, count: usize) -> (Duration, usize) {
         let [old, new] = outputs(position).map(|output| {
             let mut observation = Observation::clone(&sessions.old[0]);
             observation.grains[0].name.clone_from(&name);
-            observation.grains[0].exchanges[0].output = format!("go\n{output}> ").into();
+            observation.grains[0].exchanges[0].printed_mut().unwrap().bytes = format!("go\n{output}> ").into();
             Arc::new(observation)
         });
         let [old_id, new_id] = [&old, &new].map(|observation| store.put_observation(observation).unwrap());

@@ -129,7 +129,7 @@ impl Mutator {
 fn pieces(observation: &Observation, store: &Store) -> Vec<(String, Vec<u8>)> {
     let start = store.start_state(&observation.start).unwrap();
     let exchanges = observation.grains.iter().flat_map(|grain| &grain.exchanges).chain(&observation.farewell);
-    let output = ("output".to_owned(), exchanges.flat_map(|exchange| exchange.output.to_vec()).collect());
+    let output = ("output".to_owned(), bstr::concat(exchanges.flat_map(|it| it.raw_outputs())));
     let files = start
         .tree_after(&observation.changes)
         .into_iter()

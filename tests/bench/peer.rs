@@ -63,7 +63,7 @@ impl Peer {
             ("versions", braced(versions)),
             ("prompt", dialogue.prompt.to_owned()),
             ("login", dialogue.login.to_owned()),
-            ("quit", workspace.config.recipe.client.quit.clone().unwrap_or_default()),
+            ("quit", workspace.config.recipe.client.dialogue().unwrap().quit.clone().unwrap_or_default()),
             ("out", folder.path().join("out").display().to_string()),
         ];
         Self { settings: settings.map(|(name, value)| format!("set {name} {{{value}}}\n")).concat(), folder }

@@ -87,7 +87,7 @@ impl Terminal {
                 "space" => b" ".to_vec(),
                 "esc" => b"\x1b".to_vec(),
                 _ if key.chars().count() == 1 => key.as_bytes().to_vec(),
-                _ => gristmill::model::Key::named(key).unwrap().bytes().to_vec(),
+                _ => gristmill::model::key_named(key).unwrap().bytes().to_vec(),
             };
             self.master.write_all(&bytes).unwrap();
         }

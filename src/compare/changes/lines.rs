@@ -8,8 +8,8 @@ use bstr::ByteSlice;
 use super::pattern::{Input, Likeness, is_one_value, is_value, words};
 use super::{Piece, excerpt, frame};
 use crate::compare::binary::is_hex;
-use crate::compare::{Part, Section, align, emphasis};
-use crate::model::Severity;
+use crate::compare::{Channel, Part, Section, align, emphasis};
+use crate::model::{Pair, Severity, Side};
 
 /// How far ahead a line's counterpart is looked for.
 const LOOKAHEAD: usize = 8;
@@ -50,6 +50,11 @@ pub(super) fn pieces(section: &Section, input: &Input) -> Vec<Piece> {
         Part::File(_) if is_hex(&section.old) => {
             return whole(Likeness::new(Severity::Data, "bytes changed", &("bytes", file_kind(section))));
         }
+        Part::Output(_, channel @ (Channel::Stdout | Channel::Stderr))
+            if is_hex(&section.old) || is_hex(&section.new) =>
+        {
+            return whole(Likeness::new(Severity::Text, "bytes changed", &("bytes", channel.name())));
+        }
         _ => {}
     }
     let mut blocks = blocks(section);
@@ -76,17 +81,18 @@ pub(super) fn edited(section: &Section, input: &Input) -> Vec<Piece> {
     runs.flat_map(|run| run.pieces(section, input)).collect()
 }
 
-/// The lines that only the old side (0) or the new (1) has.
-pub(super) fn unmatched(section: &Section, side: usize) -> Vec<&[u8]> {
-    let (blocks, text) = (blocks(section), [&section.old, &section.new][side]);
+/// The lines that only one side has.
+pub(super) fn unmatched(section: &Section, side: Side) -> Vec<&[u8]> {
+    let blocks = blocks(section);
+    let text = Pair { old: &section.old, new: &section.new }[side];
     let runs = blocks.iter().flat_map(|block| runs(section, block)).filter(|run| !run.is_edit);
-    runs.flat_map(|run| [run.old, run.new][side]).map(|line| &text[line.clone()]).collect()
+    runs.flat_map(|run| Pair { old: run.old, new: run.new }[side]).map(|line| &text[line.clone()]).collect()
 }
 
 /// A data file's path without its numbers.
 fn file_kind(section: &Section) -> Vec<u8> {
     match &section.part {
-        Part::Entry(path) | Part::File(path) => crate::compare::tokens::without_numbers(path),
+        Part::Entry(file) | Part::File(file) => crate::compare::tokens::without_numbers(&file.label()),
         _ => Vec::new(),
     }
 }
@@ -107,7 +113,9 @@ fn take_moved(section: &Section, blocks: &mut [Block]) -> Vec<Piece> {
     }
     let mut gone: Vec<_> = moved.iter().map(|(old, _)| old.start).collect();
     gone.sort_unstable();
-    blocks.iter_mut().for_each(|block| block.lines[0].retain(|line| gone.binary_search(&line.start).is_err()));
+    for block in blocks {
+        block.lines[0].retain(|line| gone.binary_search(&line.start).is_err());
+    }
     // With the line before it, the fingerprint tells where a line went.
     let with_previous = |text: &[u8], line: Range<usize>| {
         text[..line.start.saturating_sub(1)].rfind_byte(b'\n').map_or(0, |newline| newline + 1)..line.end
@@ -204,9 +212,8 @@ fn edits(section: &Section, lines: [&Range<usize>; 2], input: &Input, spot: usiz
         }
     }
     let is_ruling = frame::is_rule(old) && frame::is_rule(new);
-    let likeness = |(at, with): &(Range<usize>, Range<usize>)| match is_ruling {
-        true => Likeness::spacing(),
-        false => input.edit(old, at.clone(), &new[with.clone()]),
+    let likeness = |(at, with): &(Range<usize>, Range<usize>)| {
+        if is_ruling { Likeness::spacing() } else { input.edit(old, at.clone(), &new[with.clone()]) }
     };
     let likenesses: Vec<_> = edits.iter().map(likeness).collect();
     // Padding gives way to what changed beside it.

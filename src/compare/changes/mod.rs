@@ -1,6 +1,7 @@
 //! Cutting a comparison's differences into single changes, each with its exact fingerprint and its looser patterns.
 
 mod ending;
+mod exit;
 mod frame;
 mod lines;
 mod pattern;
@@ -11,8 +12,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use self::pattern::{Input, Likeness};
-use super::{Comparison, Part, Samples, Section};
-use crate::model::{Fingerprint, Observation, Sent, Severity, Signature, text};
+use super::{Channel, Comparison, Part, Samples, Section};
+use crate::model::{Fingerprint, Observation, Sent, Severity, Signature, Stage, text};
 
 /// Past these, what is stored for one test is folded together. Nothing is left out of a fingerprint.
 const MOST_SIGNATURES: usize = 200;
@@ -86,7 +87,12 @@ impl Piece {
         };
         let Likeness { mut severity, mut title, patterns, numbers } = self.likeness;
         if !section.part.is_output() {
-            (severity, title) = (Severity::Data, format!("{}: {title}", text::shortened(&text::visible(&site), 40)));
+            severity = Severity::Data;
+            title = format!("{}: {title}", text::shortened(&text::visible(&site), 40));
+        }
+        let named = section.part.channel().filter(|it| !it.is_main() && *it != Channel::Login);
+        if let Some(channel) = named.filter(|_| !severity.is_about_ending()) {
+            title = format!("{}: {title}", channel.name());
         }
         Change {
             section: index,
@@ -107,28 +113,47 @@ impl Piece {
 
 /// A part's name without its position.
 fn site(part: &Part, observation: &Observation) -> String {
-    match part {
-        Part::Grain(index) => observation.grains.get(*index).map(|grain| grain.name.clone()).unwrap_or_default(),
-        Part::Entry(path) | Part::File(path) => text::visible(path),
+    let name = match part {
+        Part::Output(Stage::Grain(index), _) => {
+            observation.grains.get(*index).map(|grain| grain.name.clone()).unwrap_or_default()
+        }
+        Part::Output(Stage::Quit, _) => "quitting".to_owned(),
+        Part::Entry(file) | Part::File(file) => text::visible(file.label()),
         Part::View(name) => name.clone(),
-        Part::Banner | Part::Quit | Part::Ending => part.title(observation),
+        Part::Banner | Part::Ending => part.title(observation),
+    };
+    with_channel(name, part)
+}
+
+/// The terminal goes unnamed, as it does in the fingerprints that released verdicts hold.
+fn with_channel(name: String, part: &Part) -> String {
+    match part.channel() {
+        None | Some(Channel::Terminal | Channel::Login) => name,
+        Some(channel) => format!("{}: {name}", channel.name()),
     }
 }
 
-/// What a fingerprint knows a part by, and how often the test has been there before. For a grain that is its first
-/// input and not its name, so that a verdict outlives a rename.
-fn anchor(part: &Part, observation: &Observation) -> (String, usize) {
-    let Part::Grain(index) = part else { return (site(part, observation), 0) };
+/// What a fingerprint knows a part by.
+#[derive(serde::Serialize)]
+struct Anchor {
+    /// For a grain that is its first input and not its name, so that a verdict outlives a rename.
+    name: String,
+    /// How often the test has been there before.
+    visits: usize,
+}
+
+fn anchor(part: &Part, observation: &Observation) -> Anchor {
+    let Some(index) = part.grain() else { return Anchor { name: site(part, observation), visits: 0 } };
     let first_input = |index: usize| {
         observation.grains.get(index)?.exchanges.iter().find_map(|exchange| match &exchange.sent {
-            Sent::Line(line) => Some(format!("line {line}")),
+            Sent::Line(text) | Sent::Script(text) => Some(format!("line {text}")),
             Sent::Key(key) => Some(format!("key {key}")),
             _ => None,
         })
     };
-    let input = first_input(*index);
-    let visits = (0..*index).filter(|earlier| first_input(*earlier) == input).count();
-    (input.unwrap_or_default(), visits)
+    let input = first_input(index);
+    let visits = (0..index).filter(|earlier| first_input(*earlier) == input).count();
+    Anchor { name: with_channel(input.unwrap_or_default(), part), visits }
 }
 
 impl Comparison {
@@ -138,13 +163,13 @@ impl Comparison {
         let ending = ending::Break::find(self, samples);
         let mut changes: Vec<_> = ending.iter().map(|ending| ending.change.clone()).collect();
         for (index, section) in self.differences.iter().enumerate().filter(|(_, it)| it.part != Part::Ending) {
+            let input = Input::of(&section.part, observation);
             let pieces = match &ending {
                 Some(ending) if ending.explains(&section.part) => {
                     changes.push(ending.consequence(index, section, observation));
-                    let is_shared = ending.happened_in(&section.part);
-                    if is_shared { lines::edited(section, &Input::of(&section.part, observation)) } else { Vec::new() }
+                    if ending.happened_in(&section.part) { lines::edited(section, &input) } else { Vec::new() }
                 }
-                _ => lines::pieces(section, &Input::of(&section.part, observation)),
+                _ => self.pieces_of(section, &input, samples),
             };
             changes.extend(pieces.into_iter().map(|piece| piece.into_change(index, section, observation)));
         }
@@ -157,6 +182,20 @@ impl Comparison {
             *count += 1;
         }
         changes
+    }
+
+    /// What a grain printed, or failed to, as the subject crashed in it belongs to that crash.
+    fn pieces_of(&self, section: &Section, input: &Input, samples: &Samples) -> Vec<Piece> {
+        let whole = |likeness| vec![Piece::whole(0..section.old.len(), 0..section.new.len(), likeness, 0)];
+        let Part::Output(stage, channel) = section.part else { return lines::pieces(section, input) };
+        let in_output = &self.differences[..self.differences.partition_point(|it| it.part.is_output())];
+        let exit = Part::Output(stage, Channel::Exit);
+        let has_other_exit = in_output.binary_search_by(|it| it.part.cmp(&exit)).is_ok();
+        match exit::crash(samples, stage).filter(|_| has_other_exit) {
+            Some(crash) => whole(crash),
+            None if channel == Channel::Exit => whole(exit::other_status(section)),
+            None => lines::pieces(section, input),
+        }
     }
 
     /// The changes, gathered by the way in which they changed. Not empty exactly when the outcome is `differs`.
@@ -184,7 +223,9 @@ impl Comparison {
             signatures[index].reversals.push(change.reversal);
         }
         let lists = signatures.iter_mut().flat_map(|it| [&mut it.fingerprints, &mut it.reversals]);
-        lists.filter(|list| list.len() > MOST_FINGERPRINTS).for_each(|list| *list = vec![Fingerprint::of(list)]);
+        for list in lists.filter(|list| list.len() > MOST_FINGERPRINTS) {
+            *list = vec![Fingerprint::of(list)];
+        }
         signatures
     }
 }

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::excerpt;
 use crate::compare::Part;
 use crate::compare::tokens::{is_word, number, tokens};
-use crate::model::{Fingerprint, Observation, Sent, Severity, text};
+use crate::model::{Fingerprint, Observation, Severity, Stage, text};
 
 /// How many words on each side of a changed value, or of a changed text's own, tell what it is.
 const AROUND: usize = 4;
@@ -48,15 +48,15 @@ impl<'a> Input<'a> {
     pub fn of(part: &'a Part, observation: &'a Observation) -> Self {
         let data = |subject| Self { subject, is_data: true, ..Self::default() };
         match part {
-            Part::Grain(index) => {
+            Part::Output(Stage::Grain(index), _) => {
                 let exchanges = observation.grains.get(*index).into_iter().flat_map(|grain| &grain.exchanges);
-                let lines = exchanges.filter_map(|it| if let Sent::Line(line) = &it.sent { Some(line) } else { None });
+                let lines = exchanges.filter_map(|exchange| exchange.sent.text());
                 let mut words = lines.flat_map(|line| words(line.as_bytes()));
                 Self { subject: words.next().unwrap_or_default(), arguments: words.collect(), is_data: false }
             }
-            Part::Entry(path) | Part::File(path) => data(path),
+            Part::Entry(file) | Part::File(file) => data(&file.path),
             Part::View(name) => data(name.as_bytes()),
-            Part::Banner | Part::Quit | Part::Ending => Self::default(),
+            Part::Banner | Part::Output(Stage::Quit, _) | Part::Ending => Self::default(),
         }
     }
 
@@ -86,18 +86,20 @@ impl<'a> Input<'a> {
             (_, []) => format!("removed: {}", excerpt(was)),
             _ => format!("{} → {}", excerpt(was), excerpt(is)),
         };
-        match was.to_lowercase() == is.to_lowercase() {
-            true => Likeness::new(Severity::Text, title, &("case", was.iter().lt(is))),
-            false => self.wording("words", title, was, is),
+        if was.to_lowercase() == is.to_lowercase() {
+            Likeness::new(Severity::Text, title, &("case", was.iter().lt(is)))
+        } else {
+            self.wording("words", title, was, is)
         }
     }
 
     /// A line that only one side has.
     pub fn line(&self, old: &[u8], new: &[u8]) -> Likeness {
         let (verb, line) = if old.is_empty() { ("added", new) } else { ("removed", old) };
-        match trimmed(line).is_empty() {
-            true => Likeness::new(Severity::Spacing, format!("blank line {verb}"), &("blank", verb)),
-            false => self.wording("line", format!("line {verb}: {}", excerpt(line)), old, new),
+        if trimmed(line).is_empty() {
+            Likeness::new(Severity::Spacing, format!("blank line {verb}"), &("blank", verb))
+        } else {
+            self.wording("line", format!("line {verb}: {}", excerpt(line)), old, new)
         }
     }
 

@@ -13,11 +13,11 @@ pub use replay::Replay;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Engine, Options};
-use crate::compare::visible_tail;
-use crate::model::{Context, Echo, Ending, Input, Key, Problem, Result, Role, Step, User, text};
-use crate::session::{Halt, Live, LiveStatus, Pace, Session, Waiting};
+use crate::model::{Context, Ending, Input, Problem, Result, Role, Step, User, text};
+use crate::session::{Halt, Live, LiveStatus, Pace, Reply, Session, SessionPlan, Waiting};
 use crate::store::Store;
 use crate::subject::{Subject, locate};
+use crate::terminal::{InputMode, Key, last_visible_line, visible_tail};
 use crate::workspace::Workspace;
 use crate::workspace::config::Prompt;
 
@@ -111,10 +111,11 @@ impl Recorder {
         let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded).await?;
         // A session hides the passwords of the users of its steps.
         let steps: Vec<_> = users.iter().map(|user| Step { grain: Arc::default(), user: Arc::clone(user) }).collect();
-        let setting = (&subject.setup, &start, &*engine.store);
-        let session = Session::new(&mut sandbox, setting, &users[0], &steps, Some(&self.live))?;
-        let client = &subject.setup.recipe.client;
-        let prompts = [&client.prompt].into_iter().chain(&client.followups).cloned().collect();
+        let setup = &subject.setup;
+        let live = Some(&self.live);
+        let plan = SessionPlan { setup, start: &start, store: &engine.store, user: &users[0], steps: &steps, live };
+        let session = Session::new(&mut sandbox, plan)?;
+        let prompts = setup.recipe.client.dialogue().into_iter().flat_map(|it| it.prompts()).cloned().collect();
         let desk = Desk { orders, waiting: VecDeque::new(), prompts, learned: None, live: &self.live, tell: &tell };
         let ended = self.converse(session, &users, desk).await;
         tell(News::Printed);
@@ -134,7 +135,8 @@ impl Recorder {
         let mut user = &*users[0];
         desk.attend(session.begin(), None).await?;
         (desk.tell)(News::LoggedIn(user.name.clone()));
-        let (mut state, usual_echo) = (State::Ready, session.echo());
+        let mut state = State::Ready;
+        let usual_mode = session.input_mode();
         loop {
             (desk.tell)(News::Became(state.clone()));
             let input = match desk.next().await {
@@ -160,7 +162,7 @@ impl Recorder {
             (desk.tell)(News::Became(State::Busy));
             let (prompts, begun) = (desk.prompts.clone(), Instant::now());
             let saying = session.say_by_hand(&input, &prompts, self.timeout);
-            let (mut answer, exchanges) = desk.attend(saying, Some(&input)).await;
+            let Reply { waiting: mut answer, exchanges } = desk.attend(saying, Some(&input)).await;
             if answer.is_ok() && desk.learned == Some(Waiting::Command) {
                 answer = Ok(session.accept_as_prompt());
             }
@@ -173,7 +175,8 @@ impl Recorder {
             state = match answer {
                 Ok(Waiting::Command) => State::Ready,
                 Ok(Waiting::More) => {
-                    let is_unseen = session.echo() == Some(Echo::None) && usual_echo != Some(Echo::None);
+                    let is_unseen =
+                        session.input_mode() == Some(InputMode::SilentLines) && session.input_mode() != usual_mode;
                     State::Asking { is_secret: is_unseen || asks_for_password(&self.live.text()) }
                 }
                 // As in a test, the next grain gets a new client.
@@ -192,7 +195,9 @@ impl Recorder {
         let passwords = users.iter().map(|user| user.password.as_str());
         let secrets: Vec<_> =
             passwords.filter(|it| holds_password(line, it)).chain(is_answer.then_some(line)).collect();
-        secrets.iter().for_each(|secret| self.live.hide(secret));
+        for secret in &secrets {
+            self.live.hide(secret);
+        }
         !secrets.is_empty()
     }
 }
@@ -216,7 +221,7 @@ pub fn screen_lines(output: &[u8]) -> Vec<String> {
 
 /// Whether the last line of `output` asks for a password.
 fn asks_for_password(output: &[u8]) -> bool {
-    let question = visible_tail(output).rsplit_str("\n").next().unwrap_or_default().to_ascii_lowercase();
+    let question = last_visible_line(output).to_ascii_lowercase();
     question.contains_str("password") || question.contains_str("passphrase")
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Recording, ending_in_words, ready};
-use crate::compare::{Focus, Lens, Part, Samples, Section};
-use crate::model::{Ending, GrainRecord, Observation, Result, Sent, Stage};
+use crate::compare::{Focus, Lens, Samples, Section};
+use crate::model::{Ending, Exchange, GrainRecord, Observation, Result, Sent, Stage};
 use crate::run::Reuse;
 use crate::store::Store;
 use crate::workspace::{Kind, Workspace};
@@ -38,17 +38,18 @@ impl Recording {
 
         // Only the answers to what the tester typed can be compared: a recording never quits or backs out.
         let (mut recorded, mut replayed) = (Vec::new(), Vec::new());
+        let is_input = |exchange: &&Exchange| !matches!(exchange.sent, Sent::Note(_) | Sent::Nothing);
         for (take, grain) in self.kept().zip(&left.grains) {
             let record = |exchanges| GrainRecord { name: grain.name.clone(), exchanges, ..GrainRecord::default() };
-            let typed = grain.exchanges.iter().filter(|exchange| !matches!(exchange.sent, Sent::Note(_)));
-            recorded.push(record(take.exchanges.clone()));
+            let typed = grain.exchanges.iter().filter(is_input);
+            recorded.push(record(take.exchanges.iter().filter(is_input).cloned().collect()));
             replayed.push(record(typed.take(take.inputs.len()).cloned().collect()));
         }
         let with = |grains, rest: &Observation| Arc::new(Observation { grains, start: left.start, ..rest.clone() });
         let recorded = with(recorded, self.circumstances.as_ref().unwrap_or(&left));
         let samples = Samples::pair(Focus::Test, recorded, with(replayed, &left));
         let mut mismatches = engine.store.comparer(&workspace.config.rules).output(&samples, 0, Lens::Masked)?;
-        mismatches.retain(|section| matches!(section.part, Part::Grain(_)) && section.differs());
+        mismatches.retain(|section| section.part.grain().is_some() && section.differs());
         Ok(Replay { mismatches, ending })
     }
 }

@@ -233,15 +233,14 @@ impl Remote {
         check_confined(paths, |path| state.entry_after(changes, path))?;
 
         let mut blobs: HashMap<_, _> = blobs.into_iter().map(|bytes| (Hash::of(&bytes), bytes)).collect();
-        for (path, content) in changes.iter().filter_map(|(path, entry)| Some((path, entry.as_ref()?.content()?))) {
-            if let Some(bytes) = blobs.remove(&content) {
-                store.put_blob(
-                    content,
-                    bytes.into(),
-                    state.tree.get(path).and_then(Entry::content).filter(|it| *it != content),
-                )?;
-            } else {
-                store.read_blob(&content)?;
+        let base_of = |(path, entry): (&bstr::BString, &Option<Entry>)| {
+            Some((entry.as_ref()?.content()?, state.tree.get(path)?.content()?))
+        };
+        let bases: HashMap<_, _> = changes.iter().filter_map(base_of).filter(|(own, base)| own != base).collect();
+        for content in observation.blobs() {
+            match blobs.remove(&content) {
+                Some(bytes) => store.put_blob(content, bytes.into(), bases.get(&content).copied())?,
+                None => drop(store.read_blob(&content)?),
             }
         }
         Ok(())

@@ -122,6 +122,7 @@ impl Script {
 /// What a session left: its observation, and the blobs that the controller may not have.
 #[derive(Serialize, Deserialize)]
 pub struct Harvest {
+    #[serde(with = "crate::store::encoding::nested")]
     pub observation: Observation,
     pub blobs: Vec<bstr::BString>,
     /// Of an instrumented build.

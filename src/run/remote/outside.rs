@@ -99,7 +99,8 @@ impl Outside {
     pub fn survey(&self, named: &BTreeSet<PathBuf>, steps: &[Step], observation: &Observation) -> Vec<Sighting> {
         let inputs = steps.iter().flat_map(|step| &step.grain.inputs);
         let lines = inputs.filter_map(|input| if let Input::Line(line) = input { Some(line.as_bytes()) } else { None });
-        let outputs = observation.exchanges().map(|exchange| &exchange.output).chain([&observation.server_log]);
+        let log = observation.server_log();
+        let outputs = observation.exchanges().flat_map(|exchange| exchange.raw_outputs()).chain([&log]);
         let missed = outputs.flat_map(|output| missed_in(output)).filter(|path| !path.exists());
         let paths = named.iter().cloned().chain(lines.flat_map(paths_in)).chain(missed);
         let paths: BTreeSet<_> = paths.filter(|path| !path.starts_with(&observation.places.sandbox)).collect();

@@ -2,50 +2,56 @@
 
 use std::time::Duration;
 
-use super::{Course, Session};
-use crate::model::{Echo, Exchange, Input, Observation, Sent, User, limits};
-use crate::session::Waiting;
+use super::Session;
+use crate::model::{Exchange, Grain, Input, User};
+use crate::session::driver::{Driver, Next};
+use crate::session::{Halt, Waiting};
+use crate::terminal::InputMode;
 use crate::workspace::config::Prompt;
+
+/// What came of one input.
+pub struct Reply {
+    pub waiting: Result<Waiting, Halt>,
+    pub exchanges: Vec<Exchange>,
+}
 
 impl<'a> Session<'a> {
     /// Leaves a client of `user` waiting for a command, as between two grains of a test.
-    pub async fn start_grain(&mut self, user: &'a User) -> Course {
-        self.allowance.0 = limits::GRAIN_OUTPUT;
-        let handover = self.hand_over(user).await;
-        self.dialogue.clear();
+    pub async fn start_grain(&mut self, user: &'a User) -> Result<(), Halt> {
+        self.state.allowance.begin_grain();
+        let handover = self.driver.start(&mut self.state, user).await;
+        self.state.exchanges.clear();
         handover
     }
 
-    /// As [`Self::say`], where `prompts` are the prompt and then the follow-ups. Also gives what was said and heard.
-    pub async fn say_by_hand(
-        &mut self,
-        input: &Input,
-        prompts: &[Prompt],
-        timeout: Duration,
-    ) -> (Course<Waiting>, Vec<Exchange>) {
-        let prompts: Vec<_> = prompts.iter().collect();
-        let mut said = self.say_until(input, &prompts, timeout, false).await;
-        if matches!(said, Ok(Waiting::Command)) {
-            said = self.await_sentinel(self.setup.recipe.client.timeout).await.map(|()| Waiting::Command);
-        }
-        self.waiting = *said.as_ref().unwrap_or(&Waiting::Command);
-        (said, std::mem::take(&mut self.dialogue))
+    /// Sends one input, and waits for its whole answer. In a dialogue, `prompts` are the prompt and then the
+    /// follow-ups. To a command, a line is a whole script, and may hold line ends.
+    pub async fn say_by_hand(&mut self, input: &Input, prompts: &[Prompt], timeout: Duration) -> Reply {
+        let waiting = match &mut self.driver {
+            Driver::Dialogue(driver) => driver.say_by_hand(&mut self.state, input, prompts, timeout).await,
+            Driver::Command(driver) => {
+                let grain = Grain { inputs: vec![input.clone()], timeout: Some(timeout), ..Grain::default() };
+                driver.step(&mut self.state, &grain, Next::SameUser).await.map(|()| Waiting::Command)
+            }
+        };
+        // A recording keeps no log, which would otherwise grow without end.
+        self.take_background();
+        Reply { waiting, exchanges: std::mem::take(&mut self.state.exchanges) }
     }
 
     /// Takes the line at which the subject fell silent for its prompt.
     pub fn accept_as_prompt(&mut self) -> Waiting {
-        self.waiting = Waiting::Command;
-        self.waiting
+        if let Driver::Dialogue(driver) = &mut self.driver {
+            driver.accept_as_prompt();
+        }
+        Waiting::Command
     }
 
-    /// Who would show a line that was typed now.
-    pub fn echo(&self) -> Option<Echo> {
-        Some(self.client.as_ref()?.prepare(Sent::Nothing, "").ok()?.0.echo)
-    }
-
-    /// An observation with no dialogue, that holds the session's places and its period until now.
-    pub fn circumstances(&self) -> Observation {
-        let period = self.setup.period_since(self.begun.0);
-        Observation { banner: Vec::new(), grains: Vec::new(), period, ..self.observation.clone() }
+    /// Who would show a line that was typed now, if there is a terminal.
+    pub fn input_mode(&self) -> Option<InputMode> {
+        match &self.driver {
+            Driver::Dialogue(driver) => driver.input_mode(),
+            Driver::Command(_) => None,
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! On Linux it is a subreaper, so whatever those programs fork stays its descendant, daemons included. It kills them all when
 //! a session ends, and when Gristmill itself dies, even by SIGKILL. Being small, it also starts programs quickly.
 
+mod children;
 mod listener;
 mod protocol;
 mod serve;
@@ -14,7 +15,6 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-pub use protocol::Exit;
 pub use serve::serve;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
@@ -22,15 +22,25 @@ use tokio::net::UnixStream;
 use self::protocol::{Report, Request};
 use super::system::SYSTEM;
 pub use super::system::{Listener, Pid, Spawn, Streams};
-use crate::model::{Context, Problem, Result};
+use crate::model::{Context, Exit, Problem, Process, ProcessExit, Result};
 
 /// The first argument that makes the binary a keeper.
 pub const ARGUMENT: &str = "--keeper";
+
+/// A process that the keeper did not start has crashed.
+pub(super) struct Crash {
+    pub pid: Pid,
+    pub ended: ProcessExit,
+}
 
 pub struct Keeper {
     process: Child,
     channel: Lines<BufReader<UnixStream>>,
     exits: HashMap<Pid, Exit>,
+    spawned: Vec<Pid>,
+    /// `None` unless a server is followed.
+    server_processes: Option<Vec<Pid>>,
+    crashes: Vec<Crash>,
     listener: Option<Listener>,
     /// Whether any process may be alive.
     has_children: bool,
@@ -58,8 +68,18 @@ impl Keeper {
         let channel =
             ours.set_nonblocking(true).and_then(|()| UnixStream::from_std(ours)).context("cannot use a socket")?;
         let pid = wrapper.is_empty().then(|| process.id() as Pid);
-        let (channel, sandbox) = (BufReader::new(channel).lines(), sandbox.map(Path::to_owned));
-        Ok(Self { process, channel, exits: HashMap::new(), listener: None, has_children: false, pid, sandbox })
+        Ok(Self {
+            process,
+            channel: BufReader::new(channel).lines(),
+            exits: HashMap::new(),
+            spawned: Vec::new(),
+            server_processes: None,
+            crashes: Vec::new(),
+            listener: None,
+            has_children: false,
+            pid,
+            sandbox: sandbox.map(Path::to_owned),
+        })
     }
 
     /// The processes that were started here or orphaned, and have not been reaped.
@@ -69,7 +89,7 @@ impl Keeper {
         }
         let outer = self.process.id() as Pid;
         self.pid = self.pid.or_else(|| SYSTEM.children(outer).first().copied());
-        self.pid.map(|pid| SYSTEM.children(pid)).unwrap_or_default()
+        self.pid.map(|pid| SYSTEM.children_of_keeper(pid)).unwrap_or_default()
     }
 
     /// Starts a program, or says why it could not be started.
@@ -84,6 +104,7 @@ impl Keeper {
         loop {
             if let Some(Report::Spawned(pid)) = self.receive().await? {
                 self.has_children |= pid.is_ok();
+                self.spawned.extend(&pid);
                 return Ok(pid);
             }
         }
@@ -118,6 +139,47 @@ impl Keeper {
         self.listener
     }
 
+    /// Takes all that runs now for the server, and from now on hears of each of its processes.
+    pub(super) async fn follow_server(&mut self) -> Result<()> {
+        self.server_processes = Some(Vec::new());
+        self.send(&Request::FollowServer).await
+    }
+
+    /// Those that the server has had besides its first, as far as they have been reported.
+    pub(super) fn server_processes(&self) -> impl Iterator<Item = Pid> {
+        self.server_processes.iter().flatten().copied()
+    }
+
+    /// Returns once all that has ended by now has been reported.
+    pub(super) async fn catch_up(&mut self) -> Result<()> {
+        self.send(&Request::CatchUp).await?;
+        while !matches!(self.receive().await?, Some(Report::CaughtUp)) {}
+        Ok(())
+    }
+
+    pub(super) fn take_crashes(&mut self) -> Vec<Crash> {
+        std::mem::take(&mut self.crashes)
+    }
+
+    /// Forgets what is known of the last session's processes. Nothing may be alive.
+    pub(super) fn forget_session(&mut self) {
+        self.server_processes = None;
+        self.crashes.clear();
+    }
+
+    fn note_exit(&mut self, pid: Pid, exit: Exit) {
+        // A followed process is reported again if it falls to the keeper before its parent has waited for it.
+        let is_news = self.exits.insert(pid, exit).is_none();
+        if !is_news || !exit.is_crash() || self.spawned.contains(&pid) {
+            return;
+        }
+        let process = match &self.server_processes {
+            Some(processes) if processes.contains(&pid) => Process::OfServer,
+            _ => Process::Orphan,
+        };
+        self.crashes.push(Crash { pid, ended: ProcessExit { process, exit } });
+    }
+
     /// Kills whatever is still alive, and gives the names of those programs. Nothing runs here afterwards.
     pub async fn sweep(&mut self) -> Result<Vec<String>> {
         let mut killed = Vec::new();
@@ -131,6 +193,7 @@ impl Keeper {
         }
         self.has_children = false;
         self.exits.clear();
+        self.spawned.clear();
         Ok(killed)
     }
 
@@ -146,9 +209,10 @@ impl Keeper {
         let line = self.channel.next_line().await.ok().flatten().ok_or_else(|| self.lost())?;
         match serde_json::from_str(&line).context("cannot understand a keeper process")? {
             Report::Exited { pid, exit, was_last } => {
-                self.exits.insert(pid, exit);
+                self.note_exit(pid, exit);
                 self.has_children = !was_last;
             }
+            Report::ServerProcess(pid) => self.server_processes.get_or_insert_default().push(pid),
             Report::Listener(listener) => self.listener = Some(listener),
             answer => return Ok(Some(answer)),
         }
@@ -168,6 +232,6 @@ impl Drop for Keeper {
         let _ = rustix::net::shutdown(self.channel.get_ref().get_ref(), rustix::net::Shutdown::Both);
         let _ = self.process.wait();
         // A confined keeper can only empty its sandbox, and one that was killed has not even done that.
-        let _ = self.sandbox.as_deref().map(super::data_dir::remove);
+        let _ = self.sandbox.as_deref().map(super::directory::remove);
     }
 }

@@ -1,10 +1,8 @@
 //! What Gristmill and a keeper say to each other: one JSON value a line.
 
-use std::fmt::{self, Display};
-
-use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
+use crate::model::Exit;
 use crate::session::system::{Listener, Pid, Spawn};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -13,6 +11,10 @@ pub(super) enum Request {
     Spawn(Spawn, Option<u16>),
     /// Who listens on this port now?
     Listener(u16),
+    /// All that runs now is the server. Tell of its processes from now on, whoever their parents are.
+    FollowServer,
+    /// Report all that has ended by now.
+    CatchUp,
     /// Kill every process.
     Sweep,
 }
@@ -20,34 +22,16 @@ pub(super) enum Request {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
     Spawned(Result<Pid, String>),
-    /// Any descendant that the keeper reaped, and whether it was the last.
+    /// A descendant has ended. If it `was_last`, nothing is alive.
     Exited {
         pid: Pid,
         exit: Exit,
         was_last: bool,
     },
+    /// The server has this process, besides those that were spawned.
+    ServerProcess(Pid),
     Listener(Listener),
+    CaughtUp,
     /// The names of the processes that had to be killed.
     Swept(Vec<String>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-}
-
-impl Exit {
-    pub fn signal_name(signal: i32) -> String {
-        Signal::try_from(signal).map_or_else(|_| format!("signal {signal}"), |signal| signal.as_str().to_owned())
-    }
-}
-
-impl Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exited with status {code}"),
-            Self::Signal(signal) => write!(f, "was killed by {}", Self::signal_name(*signal)),
-        }
-    }
 }

@@ -5,6 +5,7 @@
 #[cfg(target_os = "linux")]
 mod linux;
 
+use std::collections::HashSet;
 use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io;
@@ -17,6 +18,7 @@ use std::process::Command;
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
+use bstr::BString;
 use nix::sys::signal::{SigHandler, SigSet, Signal};
 use rustix::fs::OFlags;
 use rustix::pty::OpenptFlags;
@@ -43,6 +45,8 @@ pub enum Streams {
     Log(String),
     /// No input, and output appended to these files.
     Files { output: PathBuf, errors: PathBuf },
+    /// These named pipes, whose other ends are open.
+    Pipes { input: PathBuf, output: PathBuf, errors: PathBuf },
 }
 
 impl Streams {
@@ -54,6 +58,9 @@ impl Streams {
             Self::Terminal(path) => [Some((Path::new(path), libc::O_RDWR)), None, None],
             Self::Log(path) => [nothing, Some((Path::new(path), libc::O_WRONLY | libc::O_NOCTTY)), None],
             Self::Files { output, errors } => [nothing, Some((output, append)), Some((errors, append))],
+            Self::Pipes { input, output, errors } => {
+                [Some((input, libc::O_RDONLY)), Some((output, libc::O_WRONLY)), Some((errors, libc::O_WRONLY))]
+            }
         }
     }
 }
@@ -84,14 +91,44 @@ pub(super) enum Attention {
     Elsewhere,
 }
 
-/// What it takes to notice a write through `mmap`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mapping {
-    /// It moves the time of modification, like any write.
-    Noticed,
-    /// It need not. But mapping a file counts as reading it.
-    CountsAsReading,
-    Unnoticed,
+/// Something that a thread will do without being given any input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Pending {
+    pub thread: Pid,
+    pub work: Work,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Work {
+    Running,
+    /// It wakes within this time.
+    Timer(Duration),
+    /// It may have set one, for a time that cannot be known.
+    Alarm,
+}
+
+impl Pending {
+    /// Whether both may be the same work, seen at two moments.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.thread == other.thread && (self.work == Work::Alarm) == (other.work == Work::Alarm)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Followed {
+    Process(Pid),
+    /// Not the first of its process.
+    Thread(Pid),
+}
+
+/// A folder in which the system tells of writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Watch(i32);
+
+/// The files of one folder that have been open for writing.
+pub(super) enum Written {
+    These(HashSet<BString>),
+    Unknown,
 }
 
 pub(super) trait System: Sync {
@@ -105,6 +142,14 @@ pub(super) trait System: Sync {
     fn own_program(&self) -> io::Result<PathBuf> {
         std::env::current_exe()
     }
+
+    /// A path by which a subject's processes can start this program.
+    fn own_program_for_others(&self) -> io::Result<PathBuf> {
+        std::env::current_exe()
+    }
+
+    /// Asks that this process be killed when its parent is.
+    fn die_with_parent(&self) {}
 
     /// Makes this process a keeper: if possible, the parent of every orphan among its descendants.
     fn become_keeper(&self) -> io::Result<()> {
@@ -156,6 +201,11 @@ pub(super) trait System: Sync {
         Vec::new()
     }
 
+    /// The same, and sooner, for a keeper, which has one thread.
+    fn children_of_keeper(&self, keeper: Pid) -> Vec<Pid> {
+        self.children(keeper)
+    }
+
     /// The names of the descendants of `pid` that are still alive, as far as they can be listed.
     fn survivors(&self, _pid: Pid) -> Vec<String> {
         Vec::new()
@@ -163,6 +213,11 @@ pub(super) trait System: Sync {
 
     fn activity(&self, _pid: Pid) -> Activity {
         Activity::Asleep
+    }
+
+    /// As [`Self::activity`], where a process that is asleep counts as busy if another thread or a descendant is.
+    fn activity_with_descendants(&self, pid: Pid) -> Activity {
+        self.activity(pid)
     }
 
     /// Whether any thread of these processes, or of their descendants, may be busy.
@@ -175,6 +230,25 @@ pub(super) trait System: Sync {
     fn attention(&self, _pid: Pid, _terminal: u64, _kept: &OnceLock<File>) -> Attention {
         Attention::OnTerminal
     }
+
+    /// The work that these processes and their descendants have pending, as far as it can be seen.
+    fn pending_work(&self, _roots: &[Pid]) -> Vec<Pending> {
+        Vec::new()
+    }
+
+    /// For a keeper: asks to hear how `root` and its descendants end, as if all were its own children, and so for
+    /// whatever they start. Gives those for which that is granted.
+    fn follow(&self, _root: Pid) -> Vec<Followed> {
+        Vec::new()
+    }
+
+    /// What `thread` is, if it is followed and the `status` that `wait` gave for it may be that of its start.
+    fn newcomer(&self, _thread: Pid, _status: i32) -> Option<Followed> {
+        None
+    }
+
+    /// Lets a followed thread go on, for which `wait` gave the `status` of a stop.
+    fn resume(&self, _thread: Pid, _status: i32) {}
 
     /// Who listens on `port` now. It is most likely `server`.
     fn listener(&self, port: u16, _server: Option<Pid>) -> Listener {
@@ -195,8 +269,14 @@ pub(super) trait System: Sync {
         None
     }
 
-    fn mapping(&self, _folder: &Path) -> io::Result<Mapping> {
-        Ok(Mapping::Unnoticed)
+    /// Starts to note which files directly in `folder` are opened for writing. Without that, all have to be read.
+    fn watch_writes(&self, _folder: &Path) -> Option<Watch> {
+        None
+    }
+
+    /// For each of `watches`, what has been written since the last call.
+    fn take_writes(&self, _watches: &[Watch]) -> Vec<Written> {
+        Vec::new()
     }
 
     /// What lets its owner read a file without that showing in its times.

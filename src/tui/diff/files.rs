@@ -1,11 +1,13 @@
 //! The data directories of two sessions, as one tree.
 
+use std::collections::HashSet;
+
 use bstr::{BString, ByteSlice};
 use ratatui::text::{Line, Span};
 
 use crate::compare::{DataEntry, FileChange, Part, Section};
-use crate::model::Entry;
 use crate::model::text::visible;
+use crate::model::{Entry, FileName};
 use crate::tui::theme::Theme;
 
 /// A file, a folder, or a view of the whole directory.
@@ -13,7 +15,8 @@ use crate::tui::theme::Theme;
 pub(super) struct Node {
     /// Its path, or the name under which it was compared.
     pub name: BString,
-    /// `None` for what is in neither directory under this name.
+    /// `None` for what neither session has under this name, and so is the change.
+    pub file: Option<FileName>,
     pub change: Option<FileChange>,
     /// Whether it is one of the differences. Masks, views and noise may excuse a change.
     pub counts: bool,
@@ -23,7 +26,7 @@ pub(super) struct Node {
 /// The name of the node that a section is about.
 pub(super) fn name_of(section: &Section) -> Option<BString> {
     match &section.part {
-        Part::Entry(path) | Part::File(path) => Some(path.clone()),
+        Part::Entry(file) | Part::File(file) => Some(file.label()),
         Part::View(name) => Some(format!("‹view› {name}").into()),
         _ => None,
     }
@@ -34,16 +37,20 @@ pub(super) fn tree(mut entries: Vec<DataEntry>, differences: &[Section]) -> Vec<
     let mut counted: Vec<_> = differences.iter().filter_map(name_of).collect();
     counted.sort();
     counted.dedup();
-    let is_elsewhere = |name: &&BString| entries.binary_search_by(|entry| entry.path.cmp(name)).is_err();
-    let named = |name: &BString| Node { name: name.clone(), change: None, counts: true, is_folder: false };
-    let mut nodes: Vec<_> = counted.iter().filter(is_elsewhere).map(named).collect();
-    entries.retain(|entry| entry.path != "." || entry.change() != FileChange::Unchanged);
-    entries.sort_by(|one, other| one.path.split_str("/").cmp(other.path.split_str("/")));
+    let labels: HashSet<_> = entries.iter().map(|entry| entry.file.label()).collect();
+    let named = |name: &BString| Node { name: name.clone(), file: None, change: None, counts: true, is_folder: false };
+    let mut nodes: Vec<_> = counted.iter().filter(|name| !labels.contains(*name)).map(named).collect();
+    entries.retain(|entry| entry.file.path != "." || entry.change() != FileChange::Unchanged);
+    entries.sort_by(|one, other| {
+        let by_path = || one.file.path.split_str("/").cmp(other.file.path.split_str("/"));
+        one.file.area.cmp(&other.file.area).then_with(by_path)
+    });
     nodes.extend(entries.into_iter().map(|entry| Node {
         change: Some(entry.change()),
-        counts: counted.binary_search(&entry.path).is_ok(),
+        counts: counted.binary_search(&entry.file.label()).is_ok(),
         is_folder: matches!(entry.new.or(entry.old), Some(Entry::Folder { .. })),
-        name: entry.path,
+        name: entry.file.label(),
+        file: Some(entry.file),
     }));
     nodes
 }
@@ -63,7 +70,9 @@ impl Node {
         };
         let is_excused = is_judged && self.is_changed() && !self.counts;
         let (word, style) = if is_excused { ("excused", theme.muted) } else { (word, style) };
-        let parts: Vec<_> = if self.change.is_some() { self.name.split_str("/").collect() } else { vec![&self.name] };
+        // What lies at the top of the home or the temporary folder is named with that folder.
+        let below_top = self.file.as_ref().map(|file| &file.path).filter(|path| path.contains(&b'/'));
+        let parts: Vec<_> = below_top.map_or_else(|| vec![&self.name[..]], |path| path.split_str("/").collect());
         let (indent, slash) = ("  ".repeat(parts.len() - 1), if self.is_folder { "/" } else { "" });
         let label = format!("{glyph} {indent}{}{slash}", visible(parts[parts.len() - 1]));
         (Span::styled(label, style).into(), Span::styled(word, theme.muted).into())

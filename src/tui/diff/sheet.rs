@@ -8,7 +8,7 @@ use super::document::Document;
 use super::files::{self, Node};
 use crate::compare::{Comparer, Comparison, FileForm, Focus, Lens, Part, Samples, Section};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{Configuration, Fingerprint, Observation, Outcome, Result, Rules, Stage};
+use crate::model::{Configuration, Exchange, Fingerprint, Observation, Outcome, Pair, Result, Rules, Stage};
 use crate::store::{Plan, Store, TestResult};
 
 /// A result, with the names of the one or two versions that it is about.
@@ -185,7 +185,7 @@ impl Reader<'_> {
         let in_data = files::tree(Vec::new(), self.differences()).len();
         let noise = self.compared.as_ref().map_or(0, |(_, comparison)| comparison.noise.len());
         let focus = self.case.result.samples.focus;
-        let has_log = self.sessions.iter().any(|session| !session.server_log.is_empty());
+        let has_log = self.sessions.iter().any(|session| !session.server_log().is_empty());
         let panes = [
             (focus != Focus::StartState).then_some((Pane::Output, in_output)),
             (focus != Focus::Banner).then_some((Pane::Data, in_data)),
@@ -213,33 +213,30 @@ impl Reader<'_> {
 
     /// One text of each session, with no title.
     fn whole(&self, text: impl Fn(&Observation) -> BString) -> Vec<Section> {
-        let (old, new) = (text(&self.sessions[0]), text(&self.sessions[self.sessions.len() - 1]));
-        vec![Section { part: Part::Banner, title: String::new(), old, new, remark: None }]
+        let texts = Pair { old: text(&self.sessions[0]), new: text(&self.sessions[self.sessions.len() - 1]) };
+        vec![Section::titled(String::new(), Part::Banner, texts)]
     }
 
     fn output(&self) -> Result<Document> {
         let Some((samples, comparison)) = &self.compared else {
-            let raw = |it: &Observation| it.exchanges().flat_map(|exchange| exchange.output.to_vec()).collect();
+            let raw = |it: &Observation| bstr::concat(it.exchanges().flat_map(Exchange::raw_outputs)).into();
             let text = if self.manner.lens == Lens::Raw { self.whole(raw) } else { self.whole(Comparer::transcript) };
             return Ok(self.document(self.sessions[0].notes.iter().flat_map(|it| remark_lines(it)).collect(), text));
         };
         let mut sections = self.comparer.output_after(samples, comparison, self.manner.lens)?;
-        // That a session ended well is not worth a heading.
-        sections
-            .retain(|it| it.differs() || !(it.old.is_empty() || (it.part == Part::Ending && it.old == "finished\n")));
         sections.extend(self.case.configuration.iter().map(|configuration| {
-            let (title, text) = ("configuration".to_owned(), BString::from(configuration.to_string()));
-            Section { part: Part::View(title.clone()), title, old: text.clone(), new: text, remark: None }
+            let title = "configuration".to_owned();
+            Section::titled(title.clone(), Part::View(title), Pair::from_fn(|_| configuration.to_string()))
         }));
-        let advice = self.case.versions.iter().zip(&self.sessions).filter(|(_, session)| !session.is_complete());
-        let endings: Vec<_> = advice.map(|(name, session)| format!("{name}: {}", session.ending.explained())).collect();
+        let named = self.case.versions.iter().zip(&self.sessions);
+        let endings: Vec<_> = named.filter_map(|(name, session)| Some(format!("{name}: {}", session.gap()?))).collect();
         let note = comparison.note.iter().filter(|note| !endings.iter().any(|ending| ending.ends_with(*note)));
         Ok(self.document(endings.iter().chain(note).flat_map(|text| remark_lines(text)).collect(), sections))
     }
 
     fn log(&self) -> Document {
-        let remarks = vec!["The server's log is never compared.".to_owned()];
-        self.document(remarks, self.whole(|session| session.server_log.clone()))
+        let remarks = vec!["What the server logs as it starts and stops is not compared.".to_owned()];
+        self.document(remarks, self.whole(Observation::server_log))
     }
 
     fn noise(&self) -> Document {
@@ -260,7 +257,7 @@ impl Reader<'_> {
         };
         let (session, name) = (&self.sessions[side], &self.case.versions[side]);
         let names = vec![format!("{name}, at the start"), format!("{name}, at the end")];
-        ([Arc::new(Comparer::at_start(session)), Arc::clone(session)], names)
+        ([Arc::new(session.opening()), Arc::clone(session)], names)
     }
 
     fn files(&self) -> Result<Vec<Node>> {
@@ -275,11 +272,11 @@ impl Reader<'_> {
         let Some(node) = node else {
             return Ok((Document::new(sides, vec!["The data directory is empty.".to_owned()], Vec::new()), false));
         };
-        if node.counts && (self.manner.form.is_none() || node.change.is_none()) {
+        let Some(file) = node.file.as_ref().filter(|_| !node.counts || self.manner.form.is_some()) else {
             let own = self.differences().iter().filter(|section| files::name_of(section).as_ref() == Some(&node.name));
             return Ok((Document::new(sides, Vec::new(), own.cloned().collect()), true));
-        }
-        let section = self.comparer.file(&old, &new, &node.name, self.manner.form.unwrap_or(FileForm::View))?;
+        };
+        let section = self.comparer.file(&old, &new, file, self.manner.form.unwrap_or(FileForm::View))?;
         let is_excused = self.start_side().is_none() && node.is_changed() && !node.counts;
         let why =
             "This change is not one of the test's differences: a mask, a view, noise or the start state covers it.";

@@ -16,7 +16,7 @@ use super::overlay::{Choice, Picker, Prompt};
 use super::widget::{LineInput, List};
 use super::{Action, Canvas, Cx, Event, Keyboard, Mailbox, Motion, Screen, Shared};
 use crate::model::text::counted;
-use crate::model::{Key, Problem, Trouble};
+use crate::model::{Problem, Trouble, key_named};
 use crate::run::record::{self, AS_LONG_AS_IT_TAKES, News, Order, Recording, State, Take, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
 use crate::subject::version_choices;
@@ -166,14 +166,14 @@ impl Recorder {
 
     fn press(&mut self, name: &str) {
         self.input = LineInput::default();
-        if let Ok(key) = Key::named(name) {
+        if let Ok(key) = key_named(name) {
             self.order(Order::Interrupt(key));
         }
     }
 
     fn ask_for_key(&mut self, cx: &mut Cx<Self>) {
         let advice = "Such as tab, escape, up, enter or ctrl-z.";
-        let prompt = Prompt::new("Send a key", "", advice).checked(|name, _| Key::named(name).map(drop));
+        let prompt = Prompt::new("Send a key", "", advice).checked(|name, _| key_named(name).map(drop));
         cx.prompt(prompt, |recorder, name, _| recorder.press(&name));
     }
 

@@ -4,10 +4,10 @@ use bstr::ByteSlice;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use crate::compare::visible_tail;
 use crate::model::Trouble;
 use crate::model::text::visible;
 use crate::store::Plan;
+use crate::terminal::visible_tail;
 use crate::tui::Canvas;
 use crate::tui::canvas::padded;
 use crate::tui::widget::{Tail, clipped, trouble_lines};

@@ -123,7 +123,7 @@ impl RunTab {
         let Some(board) = self.board.as_ref().filter(|_| self.active.is_none()) else { return };
         let rules = cx.workspace().config.rules.fingerprint();
         let mut results = board.keys().flat_map(|key| board.row(key).results.iter().flatten());
-        if self.judged_by.map_or_else(|| results.any(|result| result.rules != rules), |judged| judged != rules) {
+        if self.judged_by.map_or_else(|| results.any(|result| !result.is_judged_by(rules)), |judged| judged != rules) {
             self.show_run(Some(board.run.id), cx);
         }
     }

@@ -103,7 +103,7 @@ impl Sheet {
         }
         let rules = &catalog.workspace.config.rules;
         for Recent { run, mut result } in store.recent(&self.node.name, MOST_RECENT)? {
-            if result.rules != rules.fingerprint() {
+            if !result.is_judged_by(rules.fingerprint()) {
                 store.reconsider(&mut result, rules);
             }
             let versions: Vec<_> =

@@ -14,7 +14,7 @@ use super::shift::{PAUSE, Settled, Shift, resign};
 use crate::model::{Hash, Problem, Result, Step, Trouble, User};
 use crate::run::remote::messages::{Answer, Ask, BEAT, Harvest, Job, Script, Turn, decode, encode};
 use crate::run::remote::objects::Parcel;
-use crate::session::{Live, Pace, Pool, Start, observe};
+use crate::session::{Live, Pace, Pool, SessionPlan, Start, observe};
 
 /// Beside a session shorter than this, the wait for the next job would show.
 const BRISK: Duration = Duration::from_millis(50);
@@ -142,9 +142,10 @@ impl Shift {
         let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
         let mut sandbox = pool.lease(Some(start), Pace::Crowded).await.map_err(Setback::Unfit)?;
         sandbox.may_go_on = lease.map(|lease| Box::new(move || lease.holds()) as _);
+        let plan = SessionPlan { setup, start, store: &self.store, user: steps.0, steps: steps.1, live };
         loop {
             let begun = Instant::now();
-            let observation = observe(&mut sandbox, (setup, start, &self.store), steps, live).await?;
+            let observation = observe(&mut sandbox, plan).await?;
             // A timeout that passed while the worker was frozen says nothing about the subject.
             if !(observation.ending.is_timeout() && self.worker.was_frozen_since(begun)) {
                 let counters = setup.instruments.as_ref().map(|_| sandbox.counters().0).unwrap_or_default();

@@ -22,7 +22,7 @@ use crate::run::remote::shipment::Shipment;
 use crate::run::remote::space::{Space, Topic};
 use crate::run::remote::tree::check_confined;
 use crate::session::{Live, Pool, Setup, Start};
-use crate::store::Store;
+use crate::store::{Store, encoding};
 
 /// How long to wait before asking again, of a server or a controller that did not answer.
 pub const PAUSE: Duration = Duration::from_millis(250);
@@ -207,7 +207,7 @@ impl Shift {
     pub async fn start(&self, id: Hash) -> Result<Start> {
         let cell = Arc::clone(self.starts.lock().entry(id).or_default());
         let install = || async {
-            let state: StartState = decode(&self.fetch(id).await?)?;
+            let state: StartState = encoding::decode(&self.fetch(id).await?)?;
             check_confined(state.tree.keys(), |path| state.tree.get(path))?;
             let contents: HashSet<_> = state.tree.values().filter_map(Entry::content).collect();
             self.fetch_all(contents.clone()).await?;

@@ -2,6 +2,9 @@
 
 mod processes;
 mod sockets;
+mod tracing;
+mod waits;
+mod writes;
 
 use std::ffi::CString;
 use std::fs::File;
@@ -16,7 +19,7 @@ use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_s
 use nix::sys::signal::SigSet;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
-use super::{Activity, Attention, Listener, Mapping, Pid, Spawn, System};
+use super::{Activity, Attention, Followed, Listener, Pending, Pid, Spawn, System, Watch, Written};
 
 pub(super) struct Linux;
 
@@ -42,6 +45,15 @@ impl System for Linux {
     /// This name keeps working when the binary is replaced while it runs.
     fn own_program(&self) -> io::Result<PathBuf> {
         Ok("/proc/self/exe".into())
+    }
+
+    fn own_program_for_others(&self) -> io::Result<PathBuf> {
+        let program = std::env::current_exe()?;
+        Ok(if program.exists() { program } else { format!("/proc/{}/exe", std::process::id()).into() })
+    }
+
+    fn die_with_parent(&self) {
+        let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
     }
 
     fn become_keeper(&self) -> io::Result<()> {
@@ -84,20 +96,44 @@ impl System for Linux {
         processes::children(pid)
     }
 
+    fn children_of_keeper(&self, keeper: Pid) -> Vec<Pid> {
+        processes::children_of_thread(keeper, keeper)
+    }
+
     fn survivors(&self, pid: Pid) -> Vec<String> {
-        processes::descendants(pid).filter_map(processes::name_if_alive).collect()
+        processes::descendants(pid).into_iter().filter_map(processes::name_if_alive).collect()
     }
 
     fn activity(&self, pid: Pid) -> Activity {
         processes::activity(pid)
     }
 
+    fn activity_with_descendants(&self, pid: Pid) -> Activity {
+        processes::activity_with_descendants(pid)
+    }
+
     fn any_busy(&self, roots: &[Pid]) -> bool {
-        processes::any_busy(roots)
+        roots.iter().any(|root| processes::activity_with_descendants(*root) == Activity::Busy)
     }
 
     fn attention(&self, pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {
-        processes::attention(pid, terminal, kept)
+        waits::attention(pid, terminal, kept)
+    }
+
+    fn pending_work(&self, roots: &[Pid]) -> Vec<Pending> {
+        waits::pending_work(roots)
+    }
+
+    fn follow(&self, root: Pid) -> Vec<Followed> {
+        tracing::follow(root)
+    }
+
+    fn newcomer(&self, thread: Pid, status: i32) -> Option<Followed> {
+        tracing::newcomer(thread, status)
+    }
+
+    fn resume(&self, thread: Pid, status: i32) {
+        tracing::resume(thread, status);
     }
 
     fn listener(&self, port: u16, server: Option<Pid>) -> Listener {
@@ -115,13 +151,12 @@ impl System for Linux {
         (mount.f_bavail * mount.f_frsize >= room && !mount.f_flag.intersects(unfit)).then(|| folder.to_owned())
     }
 
-    fn mapping(&self, folder: &Path) -> io::Result<Mapping> {
-        let is_tmpfs = rustix::fs::statfs(folder)?.f_type == libc::TMPFS_MAGIC;
-        Ok(match (is_tmpfs, rustix::fs::statvfs(folder)?.f_flag.contains(StatVfsMountFlags::NOATIME)) {
-            (false, _) => Mapping::Noticed,
-            (true, false) => Mapping::CountsAsReading,
-            (true, true) => Mapping::Unnoticed,
-        })
+    fn watch_writes(&self, folder: &Path) -> Option<Watch> {
+        writes::watch(folder)
+    }
+
+    fn take_writes(&self, watches: &[Watch]) -> Vec<Written> {
+        writes::take(watches)
     }
 
     fn unnoticed_reading(&self) -> OFlags {

@@ -14,8 +14,10 @@ pub(super) fn listener(port: u16, server: Option<Pid>) -> Listener {
     static DIAGNOSTICS: LazyLock<Option<OwnedFd>> = LazyLock::new(working_diagnostics);
     let inode = DIAGNOSTICS.as_ref().map_or_else(|| inode_by_table(port), |socket| inode_by_diagnostics(socket, port));
     let Some(inode) = inode else { return Listener::Nobody };
-    let mut ours = server.into_iter().chain(processes::descendants(rustix::process::getpid().as_raw_pid()));
-    if ours.any(|pid| processes::may_hold_socket(pid, inode)) { Listener::Ours } else { Listener::Stranger }
+    let holds = |pid| processes::may_hold_socket(pid, inode);
+    let keeper = rustix::process::getpid().as_raw_pid();
+    let is_ours = server.is_some_and(holds) || processes::descendants(keeper).into_iter().any(holds);
+    if is_ours { Listener::Ours } else { Listener::Stranger }
 }
 
 /// A kernel without the module gives the same answer as for a closed port, so this tries it on an open one.

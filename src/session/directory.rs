@@ -1,6 +1,6 @@
-//! A sandbox's data directory. Between sessions, only what changed is read, and only what changed is put back.
+//! One of a sandbox's folders. Between sessions, only what changed is read, and only what changed is put back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::ops::Bound;
@@ -11,69 +11,124 @@ use std::sync::Arc;
 use bstr::{BString, ByteSlice};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
-use super::scan::{Departures, Found, Listing, ROOT, Scan, ScanError, Stamp, mode_of, parent};
-use super::system::{Mapping, SYSTEM};
-use crate::model::{Changes, Context, Entry, Globs, Result, StartState, Tree, unlike};
+use super::attributes::Usual;
+use super::scan::{Departures, Found, Listing, Omit, Placed, ROOT, Scan, ScanError, Stamp, mode_of, parent};
+use super::system::{SYSTEM, Watch, Written};
+use crate::model::{Attributes, Changes, Context, Entry, Result, StartState, Tree, unlike};
 use crate::store::Store;
 
-/// Every restored entry has these times, 2020-01-01, so that listings agree, and any write shows in a file's stamp.
+/// Every restored entry has these times, 2020-01-01, so that listings agree.
 const LONG_AGO: Timespec = Timespec { tv_sec: 1_577_836_800, tv_nsec: 0 };
 /// A file's times move in ticks of at most this many nanoseconds.
 const TICK: i128 = 10_000_000;
 
-pub(super) struct DataDir {
+pub(super) struct Directory {
     root: PathBuf,
-    mapping: Mapping,
+    usual: Usual,
     /// What `restore` put there, and the state that it came from.
     placed: Listing,
     state: Arc<StartState>,
     placed_at: i128,
-    /// What `snapshot` found. `None` if the directory may have changed since, in unknown ways.
+    /// By the path of the folder.
+    watches: BTreeMap<BString, Watch>,
+    /// What `snapshot` found. `None` if the directory has to be made afresh.
     departures: Option<Departures>,
 }
 
-impl DataDir {
-    /// The directory at `root`, which must be empty.
-    pub fn new(root: PathBuf) -> io::Result<Self> {
-        let (placed, state) = Default::default();
-        Ok(Self { mapping: SYSTEM.mapping(&root)?, root, placed, state, placed_at: 0, departures: None })
+/// How a directory departs from what was restored.
+pub(super) struct Snapshot {
+    pub changes: Changes,
+    /// The contents of these are not known.
+    pub ignored: Changes,
+    pub attributes: BTreeMap<BString, Attributes>,
+}
+
+impl Directory {
+    pub fn make(root: PathBuf) -> io::Result<Self> {
+        fs::create_dir(&root)?;
+        Ok(Self {
+            usual: Usual::in_folder(&root)?,
+            root,
+            placed: Listing::new(),
+            state: Arc::default(),
+            placed_at: 0,
+            watches: BTreeMap::new(),
+            departures: None,
+        })
     }
 
     fn path_of(&self, path: &[u8]) -> PathBuf {
         if path == ROOT.as_bytes() { self.root.clone() } else { self.root.join(path.to_path_lossy()) }
     }
 
-    /// How the directory departs from what was restored. Changed files go into the store. No process may be alive.
-    pub fn snapshot(&mut self, store: &Store, ignore: &Globs) -> Result<Changes, ScanError> {
+    /// Changed files go into the store. No process may be alive.
+    pub fn snapshot(
+        &mut self,
+        store: &Store,
+        is_ignored: &dyn Fn(&[u8]) -> bool,
+        omit: Omit,
+    ) -> Result<Snapshot, ScanError> {
         self.departures = None;
-        let is_unchanged = |then: &Stamp, now: &Stamp| {
-            // A write in the tick of the restore, with the old time put back as `cp -p` does, leaves the same stamp.
-            then.changed < self.placed_at - TICK
-                && match self.mapping {
-                    Mapping::Noticed => now.is_unwritten_since(then),
-                    Mapping::CountsAsReading => now == then,
-                    Mapping::Unnoticed => false,
-                }
+        let written = self.take_writes();
+        let may_be_written = |path: &[u8]| {
+            let name = path.rsplit_str("/").next().unwrap_or(path);
+            parent(path).and_then(|folder| written.get(folder)).is_none_or(|names| names.contains(name.as_bstr()))
         };
-        let scan = Scan { store, ignore, placed: Some(&self.placed), is_unchanged: &is_unchanged };
-        let departures = scan.read(&self.root)?;
-        let entries = departures.iter().map(|(path, now)| (path, now.as_ref().map(|now| &now.entry)));
-        let changed = entries
-            .filter(|(path, now)| self.placed.get(*path).map(|then| &then.entry) != *now && !ignore.matches(path));
-        let changes = changed.map(|(path, now)| (path.clone(), now.cloned())).collect();
-        self.departures = Some(departures);
-        Ok(changes)
+        // A change in the tick of the restore, with the old time put back as `cp -p` does, leaves the same stamp.
+        let placed = Placed {
+            listing: &self.placed,
+            settled_before: self.placed_at - TICK,
+            may_be_written: &may_be_written,
+            usual: &self.usual,
+        };
+        let findings = Scan { store, is_ignored, omit, placed: Some(placed) }.read(&self.root)?;
+
+        let mut snapshot =
+            Snapshot { changes: Changes::new(), ignored: Changes::new(), attributes: findings.attributes };
+        for (path, now) in &findings.departures {
+            let entry = now.as_ref().map(|now| &now.entry);
+            if self.placed.get(path).map(|then| &then.entry) != entry {
+                let changes = if is_ignored(path) { &mut snapshot.ignored } else { &mut snapshot.changes };
+                changes.insert(path.clone(), entry.cloned());
+            }
+        }
+        // Rewriting an entry in place would leave it its owner and its extended attributes.
+        if !snapshot.attributes.keys().any(|path| self.placed.contains_key(path)) {
+            self.departures = Some(findings.departures);
+        }
+        snapshot.attributes.retain(|path, _| !is_ignored(path));
+        Ok(snapshot)
+    }
+
+    /// The names that were open for writing, in each folder for which that is known.
+    fn take_writes(&self) -> BTreeMap<BString, HashSet<BString>> {
+        if self.watches.is_empty() {
+            return BTreeMap::new();
+        }
+        let watches: Vec<_> = self.watches.values().copied().collect();
+        let known =
+            self.watches.keys().zip(SYSTEM.take_writes(&watches)).filter_map(|(folder, written)| match written {
+                Written::These(names) => Some((folder.clone(), names)),
+                Written::Unknown => None,
+            });
+        known.collect()
+    }
+
+    /// Leaves the directory as it was when it was made.
+    fn clear(&mut self) -> io::Result<()> {
+        self.placed.clear();
+        self.watches.clear();
+        self.state = Arc::default();
+        empty(&self.root)?;
+        self.usual.restore(&self.root)
     }
 
     /// Makes the directory hold exactly the tree of `state`. Only what is in doubt is looked at.
     pub fn restore(&mut self, state: &Arc<StartState>, store: &Store) -> Result<()> {
-        let mut departures = match self.departures.take() {
-            Some(departures) => departures,
-            None => {
-                (self.placed, self.state) = Default::default();
-                empty(&self.root).map(|()| Departures::new()).cannot("clear", &self.root)?
-            }
-        };
+        if self.departures.is_none() {
+            self.clear().cannot("clear", &self.root)?;
+        }
+        let mut departures = self.departures.take().unwrap_or_default();
         let mut doubtful: BTreeSet<_> = departures.keys().map(|path| Turn::of(path)).collect();
         if !Arc::ptr_eq(state, &self.state) {
             doubtful.extend(unlike(&self.state.tree, &state.tree).map(|path| Turn::of(path)));
@@ -86,12 +141,13 @@ impl DataDir {
             let (path, place) = (&turn.path, self.path_of(&turn.path));
             let Some(wanted) = state.tree.get(path) else {
                 self.placed.remove(path);
+                self.watches.remove(path);
                 continue;
             };
             let now = self.now(path, &departures);
             match (now, parent(path)) {
                 (Some(_), Some(folder)) if reordered.contains(folder) => {
-                    move_to_end(&place).cannot("restore", &place)?
+                    move_to_end(&place).cannot("restore", &place)?;
                 }
                 (None, Some(folder)) if reordered.insert(folder.to_owned()) => {
                     doubtful.extend(later_siblings(&state.tree, path).map(|path| Turn::of(path)));
@@ -108,10 +164,15 @@ impl DataDir {
         // Last to first, since a folder's permissions may shut out what is in it.
         for Turn { path, .. } in unsealed.into_iter().rev() {
             let Some(entry) = state.tree.get(&path).cloned() else { continue };
+            self.watches.remove(&path);
+            if matches!(entry, Entry::Folder { .. }) && state.tree.len() > 1 {
+                self.watches.extend(SYSTEM.watch_writes(&self.path_of(&path)).map(|watch| (path.clone(), watch)));
+            }
             let stamp = seal(&self.path_of(&path), &entry).cannot("restore", &self.path_of(&path))?;
             self.placed.insert(path, Found { entry, stamp });
         }
-        (self.state, self.placed_at) = (Arc::clone(state), jiff::Timestamp::now().as_nanosecond());
+        self.state = Arc::clone(state);
+        self.placed_at = jiff::Timestamp::now().as_nanosecond();
         Ok(())
     }
 
@@ -223,7 +284,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Leaves an empty folder at `path`. If one is there it stays, since it may be mounted somewhere.
-pub(super) fn empty(path: &Path) -> io::Result<()> {
+fn empty(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => {
             if metadata.permissions().mode() & 0o7777 != 0o700 {

@@ -10,30 +10,32 @@ use std::task::{Context, Poll, ready};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
-use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, Winsize};
+use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios, Winsize};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use super::system::SYSTEM;
-use crate::model::{Echo, limits};
+use crate::terminal::{COLUMNS, InputMode, ROWS};
 
-pub(super) struct Terminal {
+pub(super) struct Pty {
     ours: Arc<OwnedFd>,
     /// Set up at the first wait, since from then on every write of the subject wakes Gristmill.
     readability: OnceLock<AsyncFd<Arc<OwnedFd>>>,
     theirs: OwnedFd,
+    /// The settings that it started with.
+    first_settings: Termios,
     pub path: String,
     pub device: u64,
 }
 
-impl Terminal {
+impl Pty {
     pub fn open() -> io::Result<Self> {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let ours = SYSTEM.open_terminal()?;
         rustix::pty::unlockpt(&ours)?;
         let path = rustix::pty::ptsname(&ours, Vec::new())?.to_string_lossy().into_owned();
         let theirs = rustix::fs::open(&path, flags, Mode::empty())?;
-        let size = Winsize { ws_row: limits::WINDOW_ROWS, ws_col: limits::WINDOW_COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
+        let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
         termios::tcsetwinsize(&theirs, size)?;
         let mut modes = termios::tcgetattr(&theirs)?;
         // Output arrives as it was written, so that LF and CRLF can be told apart.
@@ -42,19 +44,45 @@ impl Terminal {
         modes.local_modes.insert(LocalModes::NOFLSH);
         termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
         let device = rustix::fs::fstat(&theirs)?.st_rdev as u64;
-        Ok(Self { ours: Arc::new(ours), readability: OnceLock::new(), theirs, path, device })
+        Ok(Self { ours: Arc::new(ours), readability: OnceLock::new(), theirs, first_settings: modes, path, device })
     }
 
-    /// Who would show a line that was typed now, and whether the terminal would collect all of it first.
-    pub fn modes(&self) -> io::Result<(Echo, bool)> {
+    pub fn input_mode(&self) -> io::Result<InputMode> {
         let modes = termios::tcgetattr(&self.theirs)?.local_modes;
-        let collects_lines = modes.contains(LocalModes::ICANON);
-        let echo = match (modes.contains(LocalModes::ECHO), collects_lines) {
-            (true, _) => Echo::Terminal,
-            (false, true) => Echo::None,
-            (false, false) => Echo::Editor,
+        Ok(match (modes.contains(LocalModes::ECHO), modes.contains(LocalModes::ICANON)) {
+            (true, true) => InputMode::EchoedLines,
+            (true, false) => InputMode::EchoedKeys,
+            (false, true) => InputMode::SilentLines,
+            (false, false) => InputMode::Editor,
+        })
+    }
+
+    /// Each setting that is not as it started, in the words of `stty`.
+    pub fn changed_settings(&self) -> Vec<String> {
+        const KEYS: [(&str, SpecialCodeIndex); 6] = [
+            ("intr", SpecialCodeIndex::VINTR),
+            ("quit", SpecialCodeIndex::VQUIT),
+            ("erase", SpecialCodeIndex::VERASE),
+            ("kill", SpecialCodeIndex::VKILL),
+            ("eof", SpecialCodeIndex::VEOF),
+            ("susp", SpecialCodeIndex::VSUSP),
+        ];
+        let Ok(now) = termios::tcgetattr(&self.theirs) else { return Vec::new() };
+        let first = &self.first_settings;
+        let mut changed = Vec::new();
+        let mut note = |name: &str, is_on: bool| {
+            changed.push(format!("stty {}{}", if is_on { "" } else { "-" }, name.to_ascii_lowercase()));
         };
-        Ok((echo, collects_lines))
+        for (name, flag) in (first.local_modes ^ now.local_modes).iter_names() {
+            note(name, now.local_modes.contains(flag));
+        }
+        for (name, flag) in (first.input_modes ^ now.input_modes).iter_names() {
+            note(name, now.input_modes.contains(flag));
+        }
+        for (name, index) in KEYS.into_iter().filter(|(_, it)| first.special_codes[*it] != now.special_codes[*it]) {
+            changed.push(format!("stty {name} {:#04x}", now.special_codes[index]));
+        }
+        changed
     }
 
     /// Turns the terminal's own echo on or off, unless a line editor has taken over.
@@ -78,14 +106,20 @@ impl Terminal {
         /// A terminal hands over at most this much at once.
         const MOST: usize = 4096;
         buffer.reserve(MOST);
-        match rustix::io::read(&self.ours, rustix::buffer::spare_capacity(buffer)) {
-            Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR | rustix::io::Errno::IO) => Ok(0),
-            other => Ok(other?),
-        }
+        nothing_for_now(rustix::io::read(&self.ours, rustix::buffer::spare_capacity(buffer)))
     }
 
-    /// Waits for output, and appends some to `buffer`.
-    pub fn poll_read(&self, context: &mut Context, buffer: &mut Vec<u8>) -> Poll<io::Result<()>> {
+    /// As [`Self::read_now`], into a buffer of a fixed size.
+    pub fn read_into(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        nothing_for_now(rustix::io::read(&self.ours, buffer))
+    }
+
+    /// Waits until `read` gets some output.
+    pub fn poll_output(
+        &self,
+        context: &mut Context,
+        mut read: impl FnMut(&Self) -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
         let readability = match self.readability.get() {
             Some(readability) => readability,
             // Not room to write, which is announced whenever the subject reads, and is hardly ever waited for.
@@ -95,8 +129,9 @@ impl Terminal {
         };
         loop {
             let mut readiness = ready!(readability.poll_read_ready(context))?;
-            if self.read_now(buffer)? > 0 {
-                return Poll::Ready(Ok(()));
+            let length = read(self)?;
+            if length > 0 {
+                return Poll::Ready(Ok(length));
             }
             readiness.clear_ready();
         }
@@ -116,7 +151,14 @@ impl Terminal {
     }
 }
 
-fn registered(descriptor: Arc<OwnedFd>, interest: Interest) -> io::Result<AsyncFd<Arc<OwnedFd>>> {
+fn nothing_for_now(read: rustix::io::Result<usize>) -> io::Result<usize> {
+    match read {
+        Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR | rustix::io::Errno::IO) => Ok(0),
+        other => Ok(other?),
+    }
+}
+
+pub(super) fn registered(descriptor: Arc<OwnedFd>, interest: Interest) -> io::Result<AsyncFd<Arc<OwnedFd>>> {
     // SAFETY: the `AsyncFd` shares ownership of the descriptor, which so stays open and the same for as long as it lives.
     Ok(unsafe { AsyncFd::register_with_interest(descriptor, interest) }?)
 }

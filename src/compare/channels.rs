@@ -1,0 +1,158 @@
+//! What each output part of an observation holds.
+
+use super::Focus;
+use super::part::{Channel, Part};
+use super::render::{Lens, exit_line, quoted, script_exit_lines, terminal_text};
+use crate::model::{Background, Compared, Exchange, Exit, Observation, Process, Sent, Stage, Streams};
+
+/// The output parts that `focus` is about, in order.
+pub(super) fn output_parts(observation: &Observation, focus: Focus, compared: &Compared) -> Vec<Part> {
+    match focus {
+        Focus::Test => {
+            let parts = stages(observation).flat_map(|stage| parts_of(observation, stage, compared));
+            parts.chain([Part::Ending]).collect()
+        }
+        Focus::Banner => vec![Part::Banner],
+        Focus::StartState => Vec::new(),
+    }
+}
+
+pub(super) fn stages(observation: &Observation) -> impl Iterator<Item = Stage> + use<> {
+    (0..observation.grains.len()).map(Stage::Grain).chain([Stage::Quit])
+}
+
+pub(super) fn parts_of(observation: &Observation, stage: Stage, compared: &Compared) -> Vec<Part> {
+    let counts = |channel: &Channel| match channel {
+        Channel::Terminal | Channel::Exit => true,
+        Channel::TerminalState => compared.terminal,
+        Channel::ServerLog => compared.server_log && stage != Stage::Quit,
+        Channel::Login | Channel::Stdout | Channel::Stderr => stage != Stage::Quit,
+    };
+    Channel::all_of(observation.kind).iter().copied().filter(counts).map(|it| Part::Output(stage, it)).collect()
+}
+
+/// All that was recorded of one stage.
+#[derive(PartialEq)]
+pub(super) struct StageRecord<'a> {
+    handover: &'a [Exchange],
+    exchanges: &'a [Exchange],
+    background: &'a Background,
+}
+
+impl<'a> StageRecord<'a> {
+    pub fn of(observation: &'a Observation, stage: Stage) -> Self {
+        let background = &observation.stopping;
+        match stage {
+            Stage::Quit => Self { handover: &[], exchanges: &observation.farewell, background },
+            Stage::Grain(index) => match observation.grains.get(index) {
+                Some(it) => Self { handover: &it.handover, exchanges: &it.exchanges, background: &it.background },
+                None => Self { handover: &[], exchanges: &[], background },
+            },
+        }
+    }
+
+    fn all_exchanges(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+        self.handover.iter().chain(self.exchanges)
+    }
+
+    /// The script that it ran, if it is a command's.
+    pub fn script(&self) -> Option<&'a str> {
+        self.exchanges.iter().find_map(|it| if let Sent::Script(script) = &it.sent { Some(&**script) } else { None })
+    }
+
+    /// Every way in which a process ended in it.
+    pub fn exits(&self) -> impl Iterator<Item = Exit> {
+        let calls = self.exchanges.iter().filter_map(Exchange::streams).flat_map(|streams| &streams.calls);
+        let others = self.background.exits.iter().map(|ended| ended.exit);
+        calls.copied().chain(self.all_exchanges().filter_map(|exchange| exchange.exit)).chain(others)
+    }
+
+    fn stream(&self, choose: fn(&Streams) -> &[u8]) -> Vec<u8> {
+        bstr::concat(self.exchanges.iter().filter_map(Exchange::streams).map(choose))
+    }
+
+    fn exit_text(&self, compared: &Compared) -> Vec<u8> {
+        let mut lines = Vec::new();
+        for exchange in self.handover {
+            lines.extend(exchange.exit.map(|exit| format!("the previous client: {}", exit_line(exit))));
+        }
+        for exchange in self.exchanges {
+            match (exchange.exit, exchange.streams()) {
+                (Some(exit), Some(streams)) => lines.extend(script_exit_lines(exit, streams)),
+                (Some(exit), None) => lines.push(exit_line(exit)),
+                (None, _) => {}
+            }
+        }
+        let others =
+            self.background.exits.iter().filter(|it| compared.other_processes || it.process == Process::Server);
+        lines.extend(others.map(|ended| format!("{} {}", ended.process.words(), ended.exit)));
+        as_lines(lines)
+    }
+
+    /// One for each time that the terminal was looked at.
+    fn states(&self) -> impl Iterator<Item = &'a Vec<String>> + use<'a> {
+        self.all_exchanges().filter_map(|exchange| exchange.printed()?.state.as_ref())
+    }
+}
+
+fn as_lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) -> Vec<u8> {
+    lines.into_iter().flat_map(|line| format!("{}\n", line.as_ref()).into_bytes()).collect()
+}
+
+/// Whether the part can be compared among `samples`. What a session that stopped early never got to is left to the
+/// main channel and the ending, which say so.
+pub(super) fn is_comparable<'a>(part: &Part, mut samples: impl Iterator<Item = &'a Observation> + Clone) -> bool {
+    let Part::Output(stage, channel) = *part else { return true };
+    let stopped_by = |sample: &Observation| sample.ending.stage().is_some_and(|ended| ended <= stage);
+    let stopped_before = |sample: &Observation| sample.ending.stage().is_some_and(|ended| ended < stage);
+    match channel {
+        Channel::Terminal | Channel::Stdout => true,
+        Channel::Login | Channel::Stderr | Channel::ServerLog => !samples.any(stopped_before),
+        Channel::Exit => !samples.clone().any(stopped_by) || all_equal(samples.map(|sample| &sample.ending)),
+        Channel::TerminalState => all_equal(samples.map(|sample| StageRecord::of(sample, stage).states().count())),
+    }
+}
+
+fn all_equal<T: PartialEq>(mut items: impl Iterator<Item = T>) -> bool {
+    itertools::Itertools::all_equal(&mut items)
+}
+
+/// Whether the part holds only what goes without saying, and so is not worth a heading.
+pub(super) fn is_unremarkable(part: &Part, text: &[u8]) -> bool {
+    match part {
+        Part::Ending => text == b"finished\n",
+        Part::Output(Stage::Quit, Channel::Exit) => text.is_empty() || text == as_lines([exit_line(Exit::SUCCESS)]),
+        _ => text.is_empty(),
+    }
+}
+
+/// The bytes of a part that is a stream, which may not be text.
+pub(super) fn stream_bytes(observation: &Observation, part: &Part) -> Option<Vec<u8>> {
+    let record = StageRecord::of(observation, part.stage()?);
+    match part.channel()? {
+        Channel::Stdout => Some(record.stream(|streams| &streams.stdout)),
+        Channel::Stderr => Some(record.stream(|streams| &streams.stderr)),
+        _ => None,
+    }
+}
+
+/// The text of an output part, without masks.
+pub(super) fn text_of(observation: &Observation, part: &Part, lens: Lens, compared: &Compared) -> Vec<u8> {
+    let (stage, channel) = match part {
+        Part::Output(stage, channel) => (*stage, *channel),
+        Part::Banner => return terminal_text(&observation.banner, lens),
+        Part::Ending => return as_lines([observation.ending.to_string()]),
+        Part::Entry(_) | Part::File(_) | Part::View(_) => return Vec::new(),
+    };
+    let record = StageRecord::of(observation, stage);
+    let own = |bytes: &[u8]| if lens == Lens::Raw { bytes.to_vec() } else { quoted(bytes).into_owned() };
+    match channel {
+        _ if channel.is_main() && stage != Stage::Quit && record.exchanges.is_empty() => "‹not run›\n".into(),
+        Channel::Login => terminal_text(record.handover, lens),
+        Channel::Terminal => terminal_text(record.exchanges, lens),
+        Channel::Stdout | Channel::Stderr => own(&stream_bytes(observation, part).unwrap_or_default()),
+        Channel::Exit => record.exit_text(compared),
+        Channel::TerminalState => as_lines(record.states().flatten()),
+        Channel::ServerLog => own(&record.background.server_log),
+    }
+}

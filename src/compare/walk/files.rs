@@ -1,0 +1,110 @@
+//! The walk through the files that sessions left, and their views.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use super::Walk;
+use crate::compare::Part;
+use crate::compare::binary::is_binary;
+use crate::compare::data::{
+    Files, Stored, VARYING_NAME, database_of, directory_views, is_stood_for, names, views_of_ignored,
+};
+use crate::compare::mask::Masker;
+use crate::compare::render::quoted;
+use crate::model::{Area, Entry, FileName, Result, ViewOf};
+
+impl Walk<'_> {
+    pub fn files(&mut self) -> Result<()> {
+        let views = directory_views(&self.samples);
+        // A database comes before its log, by their names.
+        let mut viewed_with_log = BTreeSet::new();
+        for (name, files) in names(&self.samples, self.olds, self.focus, self.skips_equal, self.comparer.rules) {
+            self.entry(&name, &files);
+            let is_covered = database_of(&name).is_some_and(|database| viewed_with_log.contains(&database));
+            if is_covered || is_stood_for(&self.samples, &views, &files) {
+                continue;
+            }
+            if self.file(&name, &files)? {
+                viewed_with_log.insert(name);
+            }
+        }
+        let mut whole = views_of_ignored(&self.samples);
+        whole.extend(views);
+        whole.into_iter().try_for_each(|of| self.view(of))
+    }
+
+    fn entry(&mut self, name: &FileName, files: &Files) {
+        let samples = self.samples.iter().zip(files);
+        let texts: Vec<_> = samples.map(|(sample, file)| self.description(sample, name, file.as_ref())).collect();
+        if texts.iter().all_equal() {
+            return;
+        }
+        // No rule may hide a change of permissions. Names and the targets of links do take masks.
+        let is_link = |(sample, file): (&Masker, &Option<FileName>)| {
+            matches!(file.as_ref().and_then(|file| sample.entry(file)), Some(Entry::Link { .. }))
+        };
+        if name.path.starts_with_str(VARYING_NAME) || self.samples.iter().zip(files).any(is_link) {
+            self.judge_under_rules(Part::Entry(name.clone()), texts);
+        } else {
+            self.judge_texts(Part::Entry(name.clone()), &texts);
+        }
+    }
+
+    fn description(&self, sample: &Masker, name: &FileName, file: Option<&FileName>) -> Vec<u8> {
+        let Some(file) = file else { return b"absent\n".to_vec() };
+        let mut text = Vec::new();
+        if name.path.starts_with_str(VARYING_NAME) {
+            text.extend([b"named ", file.path.as_slice(), b"\n"].concat());
+        }
+        match sample.entry(file) {
+            Some(entry) => text.extend_from_slice(&entry.description()),
+            None if sample.has_removed(file) => text.extend(b"removed"),
+            None => text.extend(b"absent"),
+        }
+        text.push(b'\n');
+        let attributes = sample.observation.attributes.get(file).filter(|_| self.comparer.rules.compared.attributes);
+        text.extend(attributes.map(|attributes| attributes.description()).unwrap_or_default().bytes());
+        quoted(&text).into_owned()
+    }
+
+    /// Judges a file's content. True if that has dealt with the write-ahead log beside it too.
+    fn file(&mut self, name: &FileName, files: &Files) -> Result<bool> {
+        let stored = |(sample, file): (&Masker, &Option<FileName>)| file.as_ref().map(|file| Stored::of(sample, file));
+        let stored: Vec<_> = self.samples.iter().zip(files).map(|it| stored(it).unwrap_or_default()).collect();
+        if self.can_skip(&stored) || stored.iter().all(|it| it.content.is_none()) {
+            return Ok(false);
+        }
+        let readings = self.comparer.read_file(name, &stored)?;
+        self.judge_contents(Part::File(name.clone()), readings.texts);
+        Ok(readings.cover_log)
+    }
+
+    /// Judges a view that stands for no one file that is compared.
+    fn view(&mut self, of: &ViewOf) -> Result<()> {
+        let views: Vec<_> = self.samples.iter().map(|it| it.observation.views.get(of).map(|view| view.text)).collect();
+        if self.can_skip(&views) {
+            return Ok(());
+        }
+        let text = |view| match view {
+            Some(None) => Ok(b"(the view failed)\n".to_vec()),
+            view => self.comparer.blob_or_nothing(view.flatten()),
+        };
+        let texts = views.into_iter().map(text).collect::<Result<_>>()?;
+        let part = match of {
+            ViewOf::Directory(name) => Part::View(name.clone()),
+            ViewOf::File(path) => Part::File(Area::Data.file(path.clone())),
+        };
+        self.judge_contents(part, texts);
+        Ok(())
+    }
+
+    fn judge_contents(&mut self, part: Part, contents: Vec<Vec<u8>>) {
+        if contents.iter().any(|bytes| is_binary(bytes)) {
+            self.judge_bytes(part, contents);
+        } else {
+            self.judge_under_rules(part, contents.iter().map(|text| quoted(text).into_owned()).collect());
+        }
+    }
+}

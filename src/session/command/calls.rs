@@ -1,0 +1,137 @@
+//! The reports that a script's calls of the subject leave, and its own at its end.
+//!
+//! Each is one write of a word, a number and perhaps the call's arguments, between two zero bytes. Any other text on
+//! the same pipe is the shell telling of a signal.
+
+use std::sync::LazyLock;
+
+use bstr::{BString, ByteSlice};
+use regex::bytes::Regex;
+
+use crate::model::{Exit, Streams, text};
+
+/// The relay has started the subject.
+pub(super) const STARTED: &str = "started";
+/// From the relay: the subject exited with this status, or was killed by this signal.
+pub(super) const EXITED: &str = "exited";
+pub(super) const KILLED: &str = "killed";
+/// From the shell: a call ended with this value of `$?`, or the script did.
+pub(super) const CALL: &str = "call";
+pub(super) const END: &str = "end";
+/// A write this short is never mixed with another.
+pub(super) const LONGEST_ARGUMENTS: usize = 400;
+
+/// The statuses by which a shell, `env` and the dynamic linker say that a program could not be started.
+const NOT_STARTED: [Exit; 2] = [Exit::Code(126), Exit::Code(127)];
+
+static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
+    let source = r"(?mx-u)
+          ^ (?:/bin/)? sh:\ .* (?: not\ found | exec:\ .* (?:Permission\ denied | format\ error) ) $
+        | ^ (?:/usr/bin/)? (?:env|xargs|timeout|gristmill):\ .* :\ No\ such\ file\ or\ directory $
+        | ^ .* :\ error\ while\ loading\ shared\ libraries:\ .* $";
+    Regex::new(source).expect("a valid regex")
+});
+
+struct Call {
+    arguments: BString,
+    exit: Exit,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    pub unread: Vec<u8>,
+    started: usize,
+    ended: Vec<Call>,
+    /// How many signals the shell has told of, whose calls have yet to report.
+    signals: usize,
+    script_status: Option<Exit>,
+}
+
+impl Calls {
+    /// Takes in every whole report that is unread.
+    pub fn read(&mut self) {
+        let Some(end) = self.unread.rfind_byte(0) else { return };
+        let whole: Vec<_> = self.unread.drain(..=end).collect();
+        for report in whole.split_str("\0").filter(|report| !report.is_empty()) {
+            let mut fields = report.splitn_str(3, " ");
+            let word = fields.next().and_then(|word| word.to_str().ok()).unwrap_or_default();
+            let number = fields.next().and_then(|number| number.to_str().ok()?.parse().ok());
+            let exit = match (word, number) {
+                (STARTED, Some(_)) => {
+                    self.started += 1;
+                    continue;
+                }
+                (END, Some(status)) => {
+                    self.script_status = Some(Exit::Code(status));
+                    continue;
+                }
+                (EXITED, Some(status)) => Exit::Code(status),
+                (KILLED, Some(signal)) => Exit::Signal(signal),
+                (CALL, Some(status)) => {
+                    self.started += 1;
+                    self.exit_meant_by(status)
+                }
+                _ => {
+                    // What `set -x` prints starts so.
+                    self.signals += report.lines().filter(|line| !line.starts_with(b"+")).count();
+                    continue;
+                }
+            };
+            self.ended.push(Call { arguments: fields.next().unwrap_or_default().into(), exit });
+        }
+    }
+
+    fn exit_meant_by(&mut self, status: i32) -> Exit {
+        match status - 128 {
+            // Shells do not tell of these two.
+            signal @ (libc::SIGINT | libc::SIGPIPE) => Exit::Signal(signal),
+            signal if signal > 0 && self.signals > 0 => {
+                self.signals -= 1;
+                Exit::Signal(signal)
+            }
+            _ => Exit::Code(status),
+        }
+    }
+
+    pub fn script_status(&self) -> Option<Exit> {
+        self.script_status
+    }
+
+    /// `streams` with what the reports and the shell's complaints say.
+    pub fn file_in(mut self, mut streams: Streams) -> Streams {
+        self.ended.sort_by(|one, other| one.arguments.cmp(&other.arguments));
+        streams.calls = self.ended.into_iter().map(|call| call.exit).collect();
+        let complaint = Some(&streams.stderr).filter(|it| !it.is_empty()).and_then(|it| NOT_FOUND.find(it));
+        streams.not_found = complaint.map(|line| text::shortened(&text::visible(line.as_bytes()), 200));
+        let unstarted = streams.calls.iter().filter(|call| NOT_STARTED.contains(call)).count();
+        let has_failed_to_load = streams.not_found.is_some() && streams.stdout.is_empty() && unstarted == self.started;
+        streams.has_run_subject = self.started > 0 && !has_failed_to_load;
+        streams
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn calls_of(reports: &str) -> Vec<Exit> {
+        let mut calls = Calls::default();
+        for byte in reports.bytes() {
+            calls.unread.push(byte);
+            calls.read();
+        }
+        calls.file_in(Streams::default()).calls
+    }
+
+    #[test]
+    fn a_status_is_a_signal_only_if_the_shell_told_of_one() {
+        assert_eq!(calls_of("\0call 139 a\0"), [Exit::Code(139)]);
+        assert_eq!(calls_of("+ set -- 139\n\0call 139 a\0"), [Exit::Code(139)]);
+        assert_eq!(calls_of("Segmentation fault\n\0call 0 b\0\0call 139 a\0"), [Exit::Signal(11), Exit::SUCCESS]);
+    }
+
+    #[test]
+    fn arguments_cannot_pass_for_a_report() {
+        assert_eq!(calls_of("\0call 3 a\ncall 4 b\0\0started 0 \0\0killed 6 b\0"), [Exit::Code(3), Exit::Signal(6)]);
+    }
+}

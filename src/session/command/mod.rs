@@ -1,0 +1,152 @@
+//! The driver of plain commands. Each grain is a script for one `sh`, which has pipes and no terminal.
+//!
+//! A shell hides how the programs in a pipeline end, so the subject's name stands for a wrapper that reports each call.
+
+mod calls;
+mod pipes;
+pub mod relay;
+mod running;
+mod script;
+
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
+
+pub(super) use self::pipes::Pipes;
+use self::running::Running;
+use super::driver::Next;
+use super::find_program;
+use super::keeper::Pid;
+use super::state::{Halt, SessionState};
+use super::timeout::Deadline;
+use crate::model::{Context, Exchange, Grain, Output, Placeholder, Sent, Streams, User, Values};
+use crate::workspace::config::Environment;
+
+pub(super) struct CommandDriver<'a> {
+    name: &'a str,
+    user: &'a User,
+    /// The subject's command for `user`, with the full path of its program. Empty until the start.
+    words: Vec<String>,
+    shell: Option<Shell>,
+}
+
+struct Shell {
+    pid: Pid,
+    /// What it has been told to call the subject by.
+    definition: String,
+    /// Once a grain has needed it, later ones may use what that grain set up.
+    needs_relay: bool,
+}
+
+impl<'a> CommandDriver<'a> {
+    pub fn new(name: &'a str, user: &'a User) -> Self {
+        Self { name, user, words: Vec::new(), shell: None }
+    }
+
+    pub fn pid(&self) -> Option<Pid> {
+        self.shell.as_ref().map(|shell| shell.pid)
+    }
+
+    /// Finds the subject. The shell starts with its first grain, and stays when the user changes.
+    pub fn start(&mut self, state: &mut SessionState<'_>, user: &'a User) -> Result<(), Halt> {
+        if self.user == user && !self.words.is_empty() {
+            return Ok(());
+        }
+        if self.words.is_empty() {
+            state.sandbox.renew_pipes(self.name)?;
+        }
+        self.user = user;
+        let values = state.setup.values(&state.places, user);
+        self.words = state.setup.recipe.client.command.fill(&values);
+        let program = locate(&self.words[0], state, &values).map_err(Halt::failed_start)?;
+        self.words[0] = program.to_string_lossy().into_owned();
+        Ok(state.sandbox.pipes()?.tell_relay(&self.words).context("cannot write in a sandbox")?)
+    }
+
+    pub async fn step(&mut self, state: &mut SessionState<'_>, grain: &Grain, next: Next) -> Result<(), Halt> {
+        state.sandbox.check_leave()?;
+        let script = grain.script();
+        let mut exchange = Exchange::new(Sent::Script(script.clone()), Output::Streams(Streams::default()));
+        if let Some(live) = state.live {
+            live.begin_script(exchange.clone());
+        }
+        let deadline = Deadline::after(grain.timeout.unwrap_or(state.setup.recipe.client.timeout));
+        let (shell, input) = self.prepare_shell(state, &script, next).await?;
+        let mut running = Running::new(input.as_bytes(), next);
+        let mut outcome = running.wait_for_end(state, shell, deadline).await;
+        if outcome.is_ok() && next == Next::Nothing {
+            outcome = running.linger(state).await.and(outcome);
+        }
+        state.sandbox.pipes()?.stop_watching();
+
+        let has_shell_ended = !running.is_shell_ready();
+        exchange.exit = outcome.as_ref().ok().copied();
+        exchange.output = Output::Streams(running.into_streams());
+        if let Some(live) = state.live {
+            live.complete(&exchange);
+        }
+        state.exchanges.push(exchange);
+        if has_shell_ended {
+            self.shell = None;
+        }
+        if outcome.is_ok() && has_shell_ended && next != Next::Nothing {
+            state.record(Exchange::note("the shell ended, so the next grain gets a new one"));
+        }
+        outcome.map(drop)
+    }
+
+    /// Starts a shell if there is none. Gives it, and the text that makes it run `script`.
+    async fn prepare_shell(
+        &mut self,
+        state: &mut SessionState<'_>,
+        script: &str,
+        next: Next,
+    ) -> Result<(Pid, String), Halt> {
+        let values = state.setup.values(&state.places, self.user);
+        let folder = state.sandbox.pipes()?.folder().to_owned();
+        let is_new = self.shell.is_none();
+        let needs_relay = script::needs_relay(script) || self.shell.as_ref().is_some_and(|shell| shell.needs_relay);
+        let subject = script::Subject { name: self.name, words: &self.words, folder: &folder, needs_relay };
+        let definition = subject.definition(&values);
+
+        let mut input = if is_new { script::variables(&values) } else { String::new() };
+        if self.shell.as_ref().is_none_or(|shell| shell.definition != definition) {
+            input.push_str(&definition);
+        }
+        input.push_str(&script::run(script, &folder, next == Next::Nothing));
+        let pid = match &self.shell {
+            Some(shell) => shell.pid,
+            None => start_shell(state, &values, &mut input).await?,
+        };
+        self.shell = Some(Shell { pid, definition, needs_relay });
+        Ok((pid, input))
+    }
+}
+
+/// The program that the first word of the subject's command stands for. Were it missing, the shell would look for
+/// another of that name, or both versions would fail alike.
+fn locate(word: &str, state: &SessionState, values: &Values) -> Result<PathBuf, String> {
+    let failure = |why: &str| format!("cannot start `{word}`: {why}");
+    let search_path = state.setup.search_path(values, &Environment::new());
+    let program = find_program(word, &search_path).ok_or_else(|| failure("it is not on the PATH"))?;
+    let program = Path::new(values.get(Placeholder::Data)).join(program);
+    rustix::fs::access(state.setup.seen_from_outside(&program, &state.places), Access::EXEC_OK)
+        .map_err(|error| failure(nix::errno::Errno::from_raw(error.raw_os_error()).desc()))?;
+    Ok(program)
+}
+
+/// What the pipe has room for is taken out of `input`, so that a short script needs no more of Gristmill.
+async fn start_shell(state: &mut SessionState<'_>, values: &Values, input: &mut String) -> Result<Pid, Halt> {
+    let pipes = state.sandbox.pipes()?;
+    pipes.empty_input().context("cannot use a pipe")?;
+    if input.len() <= Pipes::SURE_ROOM {
+        pipes.write_now(std::mem::take(input).as_bytes()).context("cannot use a pipe")?;
+    }
+    let words = ["sh", "-s"].map(str::to_owned).into();
+    let mut spawn = state.setup.spawn(words, &state.places, values, &Environment::new(), pipes.streams());
+    spawn.search_path = "/bin".to_owned();
+    if let Some((_, path)) = spawn.env.iter_mut().find(|(name, _)| name == "PATH") {
+        *path = format!("{}:{path}", pipes.folder());
+    }
+    state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)
+}

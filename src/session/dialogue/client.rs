@@ -1,0 +1,389 @@
+//! One client on its terminal: sending an input, and knowing when the answer is whole.
+//!
+//! Text that looks like a prompt is not enough. The subject must also have taken its input and be blocked on the
+//! terminal, as far as the system can tell, with nothing more printed.
+
+use std::fs::File;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::keyboard::{Keyboard, Keystrokes, LONGEST_PIECE};
+use super::prompts::{last_line, prompt_at_end, propose_prompt};
+use super::reader::{ReadError, Reader};
+use crate::model::{Context, Exchange, Exit, Output, Result, Sent};
+use crate::session::backoff::Backoff;
+use crate::session::keeper::{Keeper, Pid};
+use crate::session::linger::Linger;
+use crate::session::pty::Pty;
+use crate::session::shell::last_words;
+use crate::session::state::{Allowance, SessionState};
+use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
+use crate::session::timeout::Deadline;
+use crate::session::{Live, LiveStatus};
+use crate::terminal::{InputMode, Printed, visible_tail};
+use crate::workspace::config::Prompt;
+
+/// After this much silence a key may be sent, and a prompt that no pattern matches is pointed out.
+const SILENCE: Duration = Duration::from_millis(300);
+/// A key interrupts a command that never falls silent after this long.
+const LONGEST_BEFORE_KEY: Duration = Duration::from_millis(1500);
+/// How long a client gets for what it does by itself, such as saying that its server has gone.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Why the answer to an input is over.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Pause {
+    /// At the prompt with this index.
+    At(usize),
+    /// Silent, where that was asked to be enough.
+    Silent,
+    Exited(Exit),
+    ServerExited(Exit),
+    TimedOut {
+        advice: String,
+        may_be_load: bool,
+    },
+    PastLimit,
+}
+
+pub(super) struct WaitFor<'a> {
+    pub prompts: &'a [&'a Prompt],
+    pub timeout: Duration,
+    /// Around a key there need be no prompt.
+    pub silence_is_enough: bool,
+}
+
+pub(super) struct Client {
+    pub pid: Pid,
+    pty: Arc<Pty>,
+    keyboard: Keyboard,
+    reader: Reader,
+    /// Whether a prompt is believed without asking the system.
+    trusts_prompt: bool,
+    has_prompted: bool,
+    kept_open: OnceLock<File>,
+}
+
+impl Client {
+    pub fn new(pid: Pid, pty: Pty, trusts_prompt: bool) -> Result<Self> {
+        let pty = Arc::new(pty);
+        let keyboard = Keyboard::attach(Arc::clone(&pty)).context("cannot attach to a terminal")?;
+        let reader = Reader::new(Arc::clone(&pty));
+        Ok(Self { pid, pty, keyboard, reader, trusts_prompt, has_prompted: false, kept_open: OnceLock::new() })
+    }
+
+    pub fn input_mode(&self) -> Result<InputMode> {
+        self.pty.input_mode().context("cannot read the terminal's modes")
+    }
+
+    /// Types `sent`, and adds the exchange to `state` once its answer is over. `secret` is the line of a `Sent::Secret`.
+    pub async fn converse(
+        &mut self,
+        state: &mut SessionState<'_>,
+        sent: Sent,
+        secret: &str,
+        wait: &WaitFor<'_>,
+    ) -> Result<Pause> {
+        state.sandbox.check_leave()?;
+        let mode = self.input_mode()?;
+        let keystrokes = match &sent {
+            Sent::Line(line) | Sent::Script(line) => Keystrokes::Line(line),
+            Sent::Secret => Keystrokes::Line(secret),
+            Sent::Key(key) => Keystrokes::Key(key),
+            Sent::EndOfInput => Keystrokes::EndOfInput,
+            Sent::Nothing | Sent::Note(_) => Keystrokes::None,
+        };
+        // The echo of a line that is handed over in pieces would be cut up by the answer to its first pieces.
+        let is_long = matches!(keystrokes, Keystrokes::Line(line) if line.len() > LONGEST_PIECE);
+        let is_muted = is_long && mode == InputMode::EchoedLines;
+        self.begin(state, &sent, mode);
+        if is_muted {
+            self.pty.set_echo(false).context("cannot set the terminal's modes")?;
+        }
+        let answered = self.type_and_listen(state, keystrokes, mode, wait).await;
+        if is_muted {
+            self.pty.set_echo(true).context("cannot set the terminal's modes")?;
+        }
+        let pause = self.settle(answered)?;
+        let output = std::mem::take(&mut self.reader.output);
+        let printed = match &sent {
+            _ if is_muted => Printed { echo: Some(0..0), ..Printed::plain(output) },
+            Sent::Secret => self.reader.history.marked_secret(secret, mode, output),
+            sent => self.reader.history.marked(sent.typed(), mode, output),
+        };
+        self.end(state, sent, printed, &pause);
+        Ok(pause)
+    }
+
+    /// Gives work that is still pending the time to print, and adds an exchange to `state` if it does.
+    pub async fn linger(&mut self, state: &mut SessionState<'_>, linger: Linger) -> Result<Pause> {
+        self.begin(state, &Sent::Nothing, InputMode::SilentLines);
+        let waited = self.wait_out(state, linger).await;
+        let pause = self.settle(waited)?;
+        let printed = Printed::plain(std::mem::take(&mut self.reader.output));
+        self.end(state, Sent::Nothing, printed, &pause);
+        state.exchanges.pop_if(|late| late.raw_outputs().all(|bytes| bytes.is_empty()));
+        Ok(pause)
+    }
+
+    /// Ends the client as a closed window would, and tells how it took that.
+    pub async fn hang_up(mut self, keeper: &mut Keeper, timeout: Duration) -> Result<Exit> {
+        let pid = self.pid;
+        // The signal comes first. With the end of its input at the same moment, luck would decide which it acts on.
+        signal_group(pid, libc::SIGHUP);
+        self.reader.live = None;
+        self.let_finish(keeper).await.ok();
+        drop(self);
+        if let Ok(exit) = tokio::time::timeout(timeout, keeper.wait_for(pid)).await {
+            return exit;
+        }
+        signal_group(pid, libc::SIGKILL);
+        tokio::time::timeout(timeout, keeper.wait_for(pid)).await.unwrap_or(Ok(Exit::Signal(libc::SIGKILL)))
+    }
+
+    /// What a tester at the prompt would notice about the terminal.
+    pub fn state_at_prompt(&self) -> Vec<String> {
+        let mut state = self.reader.history.modes_at_prompt();
+        if self.pty.input_mode().is_ok_and(|mode| mode == InputMode::SilentLines) {
+            state.push("typing is not shown".to_owned());
+        }
+        state
+    }
+
+    /// What the next program on this terminal would find.
+    pub fn state_left(&self) -> Vec<String> {
+        [self.reader.history.modes_left(), self.pty.changed_settings()].concat()
+    }
+
+    fn begin(&mut self, state: &SessionState, sent: &Sent, mode: InputMode) {
+        // The live window gets the answer to a password only once any echo is out of it.
+        self.reader.live = state.live.filter(|_| *sent != Sent::Secret).cloned();
+        if let Some(live) = &self.reader.live {
+            live.begin_typing(sent.clone(), mode, self.reader.history.clone());
+        }
+        self.reader.allowance = state.allowance;
+        self.reader.last_heard = Instant::now();
+    }
+
+    /// Takes in the rest of an answer that did not end at a prompt, and cuts a flood short.
+    fn settle(&mut self, answered: Result<Pause, ReadError>) -> Result<Pause> {
+        let settled = match answered {
+            Ok(pause @ (Pause::At(_) | Pause::TimedOut { .. })) => Ok(pause),
+            Ok(pause) => self.reader.read_the_rest().map(|()| pause),
+            Err(error) => Err(error),
+        };
+        match settled {
+            Ok(pause) => Ok(pause),
+            Err(ReadError::Failed(trouble)) => Err(trouble),
+            Err(ReadError::Flood) => {
+                self.reader.output.truncate(Allowance::KEPT_OF_FLOOD);
+                self.reader.output.shrink_to_fit();
+                Ok(Pause::PastLimit)
+            }
+        }
+    }
+
+    fn end(&mut self, state: &mut SessionState, sent: Sent, mut printed: Printed, pause: &Pause) {
+        let is_at_prompt = matches!(pause, Pause::At(_));
+        self.has_prompted |= is_at_prompt;
+        let may_be_redrawn =
+            is_at_prompt && printed.bytes.iter().rev().take_while(|it| **it != b'\n').any(u8::is_ascii_control);
+        if may_be_redrawn && self.input_mode().is_ok_and(|mode| mode == InputMode::Editor) {
+            self.reader.history.mark_redrawn_prompt(&mut printed);
+        }
+        self.reader.history.add(&printed.bytes);
+        state.allowance = self.reader.allowance;
+        let exchange = Exchange::new(sent, Output::Terminal(printed));
+        if let Some(live) = state.live {
+            live.complete(&exchange);
+        }
+        state.exchanges.push(exchange);
+    }
+
+    async fn type_and_listen(
+        &mut self,
+        state: &mut SessionState<'_>,
+        keystrokes: Keystrokes<'_>,
+        mode: InputMode,
+        wait: &WaitFor<'_>,
+    ) -> Result<Pause, ReadError> {
+        let deadline = Deadline::after(wait.timeout);
+        self.type_in(keystrokes, mode, deadline.at, &mut state.sandbox.keeper).await?;
+        self.listen(state, wait, deadline).await
+    }
+
+    /// Gives up when time runs out or the client exits, which `listen` then finds for itself.
+    async fn type_in(
+        &mut self,
+        keystrokes: Keystrokes<'_>,
+        mode: InputMode,
+        deadline: Instant,
+        keeper: &mut Keeper,
+    ) -> Result<(), ReadError> {
+        let mut typing = std::pin::pin!(self.keyboard.press(keystrokes, mode));
+        loop {
+            tokio::select! {
+                biased;
+                typed = &mut typing => return Ok(typed.context("cannot type on the terminal")?),
+                exit = keeper.wait_for(self.pid) => return Ok(exit.map(drop)?),
+                () = sleep_until(deadline) => return Ok(()),
+                // A subject that cannot print stops reading, so reading goes on while typing waits.
+                read = self.reader.read() => read?,
+            }
+        }
+    }
+
+    async fn listen(
+        &mut self,
+        state: &mut SessionState<'_>,
+        wait: &WaitFor<'_>,
+        mut deadline: Deadline,
+    ) -> Result<Pause, ReadError> {
+        let keeper = &mut state.sandbox.keeper;
+        let mut candidate = None;
+        let mut examined = 0;
+        let mut backoff = Backoff::default();
+        loop {
+            if let Some(exit) = keeper.exit_of(self.pid) {
+                return Ok(Pause::Exited(exit));
+            }
+            if let Some(exit) = state.server.as_mut().and_then(|server| server.exit(keeper, Some(self.pid))) {
+                // How much of its complaint was heard must not be luck.
+                self.let_finish(keeper).await?;
+                return Ok(Pause::ServerExited(exit));
+            }
+            if self.reader.output.len() > examined {
+                examined = self.reader.output.len();
+                candidate = prompt_at_end(wait.prompts, &self.reader.output);
+                backoff = Backoff::default();
+            }
+            // Output is looked for after the subject was seen to wait, since all that it printed is there by then.
+            if let Some(prompt) = candidate.filter(|_| self.is_waiting(&deadline)) {
+                if !self.reader.read_now()? {
+                    return Ok(Pause::At(prompt));
+                }
+                if !deadline.has_passed() {
+                    continue;
+                }
+            }
+            if deadline.has_passed() {
+                return Ok(Pause::TimedOut { advice: self.advice(wait), may_be_load: deadline.may_be_load(keeper) });
+            }
+            tokio::select! {
+                biased;
+                heard = keeper.hear() => heard?,
+                () = sleep_until(deadline.next_look()) => {
+                    deadline.look(keeper);
+                    if !self.reader.read_now()? && self.has_fallen_silent(wait, &deadline, candidate.is_some()) {
+                        return Ok(Pause::Silent);
+                    }
+                    if self.must_interrupt(wait, &deadline) {
+                        return Ok(Pause::Silent);
+                    }
+                }
+                read = self.reader.read() => read?,
+                () = backoff.wait(), if candidate.is_some() => {}
+            }
+        }
+    }
+
+    async fn wait_out(&mut self, state: &mut SessionState<'_>, mut linger: Linger) -> Result<Pause, ReadError> {
+        let mut backoff = Backoff::default();
+        while linger.goes_on(&state.client_processes()) {
+            tokio::select! {
+                biased;
+                heard = state.sandbox.keeper.hear() => heard?,
+                read = self.reader.read() => {
+                    read?;
+                    self.reader.read_the_rest()?;
+                    linger.note_output();
+                }
+                () = backoff.wait() => {}
+            }
+        }
+        self.reader.read_the_rest()?;
+        if linger.has_seen_work() && SYSTEM.activity(self.pid) == Activity::Ending {
+            return Ok(Pause::Exited(state.sandbox.keeper.wait_for(self.pid).await?));
+        }
+        Ok(Pause::At(0))
+    }
+
+    /// Waits a moment, for as long as the client is at work.
+    async fn let_finish(&mut self, keeper: &mut Keeper) -> Result<(), ReadError> {
+        let begun = Instant::now();
+        let mut backoff = Backoff::default();
+        while keeper.exit_of(self.pid).is_none() && begun.elapsed() < PATIENCE && SYSTEM.any_busy(&[self.pid]) {
+            self.reader.read_now()?;
+            tokio::select! {
+                biased;
+                heard = keeper.hear() => heard?,
+                () = backoff.wait() => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn attention(&self) -> Attention {
+        if self.pty.has_unread_input() {
+            return Attention::Running;
+        }
+        SYSTEM.attention(self.pid, self.pty.device, &self.kept_open)
+    }
+
+    /// Whether a subject that shows a prompt is really waiting for input.
+    fn is_waiting(&mut self, deadline: &Deadline) -> bool {
+        if self.trusts_prompt {
+            return !self.pty.has_unread_input();
+        }
+        let attention = self.attention();
+        // A subject that polls for its input is never seen to wait. Its first prompt gives it away.
+        let heard = self.reader.last_heard;
+        let patience = PATIENCE.min(deadline.at.saturating_duration_since(heard) * 3 / 4);
+        self.trusts_prompt = !self.has_prompted && attention == Attention::Elsewhere && heard.elapsed() > patience;
+        self.trusts_prompt || attention == Attention::OnTerminal
+    }
+
+    fn is_silence_enough(&self, wait: &WaitFor) -> bool {
+        wait.silence_is_enough || self.reader.live.as_ref().is_some_and(Live::is_hurried)
+    }
+
+    /// Looks in on a subject that has printed nothing more. True if its silence is enough.
+    fn has_fallen_silent(&self, wait: &WaitFor, deadline: &Deadline, shows_prompt: bool) -> bool {
+        if self.reader.last_heard.max(deadline.begun).elapsed() < SILENCE {
+            return false;
+        }
+        if self.is_silence_enough(wait) {
+            return self.attention() != Attention::Running;
+        }
+        if let Some(live) = self.reader.live.as_ref().filter(|_| !shows_prompt)
+            && self.attention() == Attention::OnTerminal
+        {
+            live.set_status(LiveStatus::Stuck(last_line(&self.reader.output)));
+        }
+        false
+    }
+
+    /// Whether a key is due although the subject has not fallen silent.
+    fn must_interrupt(&self, wait: &WaitFor, deadline: &Deadline) -> bool {
+        let longest = LONGEST_BEFORE_KEY.min(wait.timeout / 2).max(SILENCE.min(wait.timeout));
+        self.is_silence_enough(wait) && deadline.begun.elapsed() >= longest
+    }
+
+    /// What to tell the tester about a timeout.
+    fn advice(&self, wait: &WaitFor) -> String {
+        let output = &self.reader.output;
+        let line = last_line(output);
+        if line.is_empty() {
+            return last_words(&visible_tail(output));
+        }
+        if self.attention() != Attention::OnTerminal && prompt_at_end(wait.prompts, output).is_some() {
+            return format!("it shows `{line}` but does not read its terminal; if it polls, set `trust_prompt = true`");
+        }
+        format!(
+            "it stopped at `{line}`; if that is a prompt or a follow-up, its pattern is '{}'",
+            propose_prompt(&line)
+        )
+    }
+}

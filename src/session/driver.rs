@@ -1,0 +1,71 @@
+//! The kinds of client, behind one interface. Runs, prepare, the recorder and `init`'s probe all go through it.
+
+use super::command::CommandDriver;
+use super::dialogue::DialogueDriver;
+use super::keeper::Pid;
+use super::state::{Halt, SessionState};
+use crate::model::{Grain, User};
+use crate::workspace::config;
+
+/// What follows a grain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Next {
+    SameUser,
+    OtherUser,
+    Nothing,
+}
+
+pub(super) enum Driver<'a> {
+    Dialogue(Box<DialogueDriver<'a>>),
+    Command(CommandDriver<'a>),
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(client: &'a config::Client, user: &'a User) -> Self {
+        match &client.driver {
+            config::Driver::Dialogue(dialogue) => Self::Dialogue(Box::new(DialogueDriver::new(dialogue, user))),
+            config::Driver::Command { name } => Self::Command(CommandDriver::new(name, user)),
+        }
+    }
+
+    /// Leaves a client of `user` ready for a grain, whether there was one before or not.
+    pub async fn start(&mut self, state: &mut SessionState<'_>, user: &'a User) -> Result<(), Halt> {
+        match self {
+            Self::Dialogue(driver) => driver.start(state, user).await,
+            Self::Command(driver) => driver.start(state, user),
+        }
+    }
+
+    /// Sends a grain, and records its whole answer.
+    pub async fn step(&mut self, state: &mut SessionState<'_>, grain: &Grain, next: Next) -> Result<(), Halt> {
+        match self {
+            Self::Dialogue(driver) => driver.step(state, grain, next).await,
+            Self::Command(driver) => driver.step(state, grain, next).await,
+        }
+    }
+
+    /// Ends the client.
+    pub async fn finish(&mut self, state: &mut SessionState<'_>) -> Result<(), Halt> {
+        match self {
+            Self::Dialogue(driver) => driver.finish(state).await,
+            // The shell ends with the last grain.
+            Self::Command(_) => Ok(()),
+        }
+    }
+
+    /// The client's process, while there is one.
+    pub fn pid(&self) -> Option<Pid> {
+        match self {
+            Self::Dialogue(driver) => driver.pid(),
+            Self::Command(driver) => driver.pid(),
+        }
+    }
+
+    /// How many inputs of the last grain were never sent, because the client had ended.
+    pub fn unsent(&self) -> usize {
+        match self {
+            Self::Dialogue(driver) => driver.unsent(),
+            Self::Command(_) => 0,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Start states, as a sandbox takes them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::scan::ROOT;
+use crate::model::{Changes, Entry, Hash, Period, Places, Problem, Result, StartState, Tree};
+use crate::store::Store;
+use crate::workspace::config::WrittenFile;
+
+/// A start state that is in the store.
+#[derive(Clone, Debug)]
+pub struct Start {
+    pub id: Hash,
+    pub state: Arc<StartState>,
+}
+
+impl Start {
+    pub fn keep(state: StartState, store: &Store) -> Result<Self> {
+        let state = restorable(state);
+        Ok(Self { id: store.put_start_state(Arc::clone(&state))?, state })
+    }
+
+    /// A state that is put in a sandbox once and is not stored, and is much like the stored state `near`.
+    pub fn passing(near: Hash, state: StartState) -> Self {
+        Self { id: near, state: restorable(state) }
+    }
+}
+
+fn restorable(mut state: StartState) -> Arc<StartState> {
+    // These belong to a process or a machine, and cannot be put back.
+    state.tree.retain(|_, entry| !matches!(entry, Entry::Socket { .. } | Entry::Device { .. }));
+    Arc::new(state)
+}
+
+/// `state` after the `changes` that were made at `places` during `period`, as a state to start from.
+pub fn state_after(
+    state: &StartState,
+    changes: &Changes,
+    places: &Places,
+    period: Period,
+    store: &Store,
+) -> Result<StartState> {
+    let mut relocated: BTreeMap<_, _> =
+        state.relocated.clone().into_iter().filter(|(path, _)| !changes.contains_key(path)).collect();
+    for (path, entry) in changes {
+        let mentions_sandbox = match entry {
+            Some(Entry::File { content, .. }) => store.read_blob(content)?.contains_str(&places.sandbox),
+            Some(Entry::Link { target }) => target.contains_str(&places.sandbox),
+            _ => false,
+        };
+        if mentions_sandbox {
+            relocated.insert(path.clone(), places.sandbox.clone());
+        }
+    }
+    let start = state.prepared.map_or(period.start, |earlier| earlier.start);
+    let places = state.places.iter().chain([places]).cloned().collect();
+    let prepared = Some(Period { start, ..period });
+    Ok(StartState { tree: state.tree_after(changes), prepared, places, relocated, coverage: state.coverage.clone() })
+}
+
+/// Fails unless `state` has a directory for sessions to start in.
+pub fn check_startable(state: &StartState) -> Result<()> {
+    match state.tree.get(ROOT.as_bytes()) {
+        Some(Entry::Folder { .. }) => Ok(()),
+        _ => Err(Problem::new("preparing removed the data directory").into()),
+    }
+}
+
+/// Adds the file of a configuration to `tree`, with the folders above it.
+pub fn add_file(tree: &mut Tree, file: &WrittenFile, store: &Store) -> Result<()> {
+    let content = Hash::of(file.contents.as_bytes());
+    store.put_blob(content, file.contents.clone().into_bytes(), None)?;
+    let folders = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
+    tree.extend(folders.map(|folder| (folder.into(), Entry::Folder { mode: 0o755 })));
+    tree.insert(file.path.as_str().into(), Entry::File { mode: 0o644, size: file.contents.len() as u64, content });
+    Ok(())
+}

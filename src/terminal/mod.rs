@@ -1,0 +1,24 @@
+//! What is particular to terminals: keys, escape sequences, modes, the echo of typing, and the emulator.
+//!
+//! Nothing here does I/O. A driver asks where the echo is, and records that in a [`Printed`]. The comparer erases
+//! only what is marked there.
+
+mod echo;
+mod escapes;
+mod history;
+mod keys;
+mod modes;
+mod printed;
+mod screen;
+#[cfg(test)]
+mod tests;
+
+pub use echo::{InputMode, Typed};
+pub use escapes::{last_visible_line, visible_tail};
+pub use history::History;
+pub use keys::Key;
+pub use printed::Printed;
+
+/// The size of every subject's window.
+pub const COLUMNS: u16 = 120;
+pub const ROWS: u16 = 40;

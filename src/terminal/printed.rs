@@ -1,0 +1,67 @@
+//! The record of what a terminal received after one input.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use super::escapes::{drawn_once, without_invisible};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Printed {
+    /// Every byte, as it was written.
+    pub bytes: BString,
+    /// The bytes that typing caused. None if the input was not shown, or was shown in some other way than as typed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub echo: Option<Range<usize>>,
+    /// Where the prompt starts, if a line editor drew it with moves that the screen shows no trace of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redrawn_prompt: Option<usize>,
+    /// How the terminal departed from a new one, if a grain or a client ended here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<Vec<String>>,
+}
+
+impl Printed {
+    /// Output in which nothing is marked.
+    pub fn plain(bytes: impl Into<BString>) -> Self {
+        Self { bytes: bytes.into(), ..Self::default() }
+    }
+
+    /// The bytes that count. A screen would forget trailing spaces, tabs and invalid bytes, so this uses none.
+    pub fn answer(&self) -> Cow<'_, [u8]> {
+        // The marks may come from another machine, so those that do not fit are ignored.
+        let prompt_start = self.redrawn_prompt.filter(|start| *start <= self.bytes.len());
+        let (body, prompt) = self.bytes.split_at(prompt_start.unwrap_or(self.bytes.len()));
+        let echo = self.echo.clone().filter(|echo| body.get(echo.clone()).is_some()).unwrap_or_default();
+        let mut answer = without_invisible(&body[echo.end..]);
+        if echo.start > 0 {
+            answer = [without_invisible(&body[..echo.start]), answer].concat().into();
+        }
+        if !prompt.is_empty() {
+            answer.to_mut().extend(drawn_once(&without_invisible(prompt)));
+        }
+        answer
+    }
+
+    /// Every byte but the echo.
+    pub fn without_echo(&self) -> Vec<u8> {
+        let echo = self.echo.clone().unwrap_or_default();
+        [&self.bytes[..echo.start], &self.bytes[echo.end..]].concat()
+    }
+
+    /// Replaces the bytes with what `change` makes of each stretch between the marks, which keep their places.
+    pub fn rewrite(&mut self, change: impl Fn(&[u8]) -> Vec<u8>) {
+        let old = std::mem::take(&mut self.bytes);
+        let echo_marks = self.echo.iter_mut().flat_map(|echo| [&mut echo.start, &mut echo.end]);
+        let mut copied = 0;
+        for mark in echo_marks.chain(&mut self.redrawn_prompt) {
+            self.bytes.extend(change(&old[copied..*mark]));
+            copied = *mark;
+            *mark = self.bytes.len();
+        }
+        self.bytes.extend(change(&old[copied..]));
+    }
+}

@@ -1,0 +1,173 @@
+use bstr::{BString, ByteSlice};
+use fastrand::Rng;
+
+use super::screen::Screen;
+use super::*;
+
+const MODES: [InputMode; 4] =
+    [InputMode::EchoedLines, InputMode::EchoedKeys, InputMode::SilentLines, InputMode::Editor];
+
+fn at_prompt() -> History {
+    let mut history = History::default();
+    history.add(b"Welcome\n> ");
+    history
+}
+
+fn printed(line: &str, mode: InputMode, output: &str) -> Printed {
+    let history = at_prompt();
+    let mut printed = history.marked(Typed::Line(line), mode, output.into());
+    history.mark_redrawn_prompt(&mut printed);
+    printed
+}
+
+fn answer(line: &str, mode: InputMode, output: &str) -> BString {
+    printed(line, mode, output).answer().into_owned().into()
+}
+
+#[test]
+fn a_program_that_repeats_its_input_still_shows_it() {
+    assert_eq!(answer("hi", InputMode::EchoedLines, "hi\nhi\n> "), "hi\n> ");
+    assert_eq!(answer("hi", InputMode::SilentLines, "hi\n> "), "hi\n> ");
+}
+
+#[test]
+fn redraws_after_every_key_are_echo() {
+    let redrawn = "\r\x1b[0K> g\r\x1b[3C\r\x1b[0K> go \x1b[90mhint\x1b[0m\r\x1b[4C\r\x1b[0K> go\r\x1b[4C\nOK\n> ";
+    assert_eq!(answer("go", InputMode::Editor, redrawn), "OK\n> ");
+}
+
+#[test]
+fn a_wide_line_is_echo_whether_it_scrolled_sideways_or_wrapped() {
+    let line = format!("select '{}', 12345678;", "x".repeat(200));
+    assert_eq!(answer(&line, InputMode::Editor, "select 'xxx\r<xx', 12345678;\nrow\n> "), "row\n> ");
+    let wrapped = format!("{}\r\n{}\nrow\n> ", &line[..118], &line[118..]);
+    assert_eq!(answer(&line, InputMode::Editor, &wrapped), "row\n> ");
+}
+
+#[test]
+fn whatever_typing_cannot_have_caused_is_kept() {
+    let outputs = [
+        "Deleted.\n> ",
+        "Removed 3 files successfully\n> ",
+        "\rRemoved 3 files successfully\n> ",
+        "y \n> ",
+        "y\x07\r\n> ",
+        "y\x1b[31m\n> ",
+        "\x1b[A\x1b[2K\x1b[By\n> ",
+        "\x1b[2J\x1b[H> y\n> ",
+        "y\x1b[5B\n> ",
+        "y\x1b]0;title\x07\n> ",
+    ];
+    for output in outputs {
+        assert_eq!(answer("y", InputMode::Editor, output), output);
+    }
+}
+
+#[test]
+fn a_prompt_loses_only_the_moves_that_leave_no_trace() {
+    let prompt = |drawn: &str| answer("go", InputMode::Editor, &format!("go\n{drawn}"));
+    assert_eq!(prompt("\r\x1b[0K> \r\x1b[2C\r\x1b[0K> \r\x1b[2C"), "> ");
+    for drawn in ["\x1b[3;1HTotal 5\x1b[20;1H> ", "Total\x1b[9C5 > ", "Loading\r\x1b[K> ", "> \x1b[D", "\x1b[2J> "] {
+        assert_eq!(prompt(drawn), drawn);
+    }
+}
+
+#[test]
+fn only_switches_that_change_no_cell_are_taken_out() {
+    let kept = |output: &str| answer("", InputMode::SilentLines, output);
+    assert_eq!(kept("\x1b[?2004l\r\x1b[?25l\x1b[?1;1006ha\x1b=\x1b[6n^[[1;4R"), "a");
+    assert_eq!(kept("a\x1b[?2004l\rb"), "a\rb");
+    for output in ["\x1b[?1049ha", "\x1b[?7la", "\x1b[4ha", "\x1b[?25;1049ha", "\x1b[?19ha"] {
+        assert_eq!(kept(output), output);
+    }
+}
+
+#[test]
+fn a_key_loses_only_the_echo_that_the_terminal_gives_it() {
+    let after = |name: &str, mode, output: &str| {
+        let key = Key::find(name).unwrap();
+        BString::from(at_prompt().marked(Typed::Key(&key), mode, output.into()).answer().into_owned())
+    };
+    assert_eq!(after("ctrl-c", InputMode::EchoedLines, "^C^C\n"), "^C\n");
+    assert_eq!(after("ctrl-c", InputMode::Editor, "^C\n"), "^C\n");
+    assert_eq!(after("ctrl-d", InputMode::EchoedLines, "^D\n"), "^D\n");
+}
+
+#[test]
+fn a_password_is_taken_out_however_it_was_drawn() {
+    let kept = |mode, output: &str| at_prompt().marked_secret("rye", mode, output.into()).bytes;
+    assert_eq!(kept(InputMode::EchoedLines, "rye\nhello\n> "), "hello\n> ");
+    assert_eq!(kept(InputMode::Editor, "\r\x1b[K[rye]\nhello\n> "), "hello\n> ");
+    assert_eq!(kept(InputMode::Editor, "ry"), "");
+    assert_eq!(kept(InputMode::Editor, "***\nhello\n> "), "***\nhello\n> ");
+}
+
+#[test]
+fn modes_are_followed_until_they_are_switched_back() {
+    let mut history = History::default();
+    history.add(b"\x1b[?25l\x1b[?2004h\x1b[?1000;1006h\x1b=\x1b[?7l");
+    history.add(b"\x1b[?1000l\x1b>\x1b[?7h");
+    assert_eq!(history.modes_left(), ["the cursor is hidden", "bracketed paste is on"]);
+    assert_eq!(history.modes_at_prompt(), ["the cursor is hidden"]);
+    history.add(b"\x1bc");
+    assert_eq!(history.modes_left(), [""; 0]);
+}
+
+#[test]
+fn marks_keep_their_places_when_the_text_between_them_changes() {
+    let mut printed = printed("go far", InputMode::Editor, "go far\nfar\n\r\x1b[K> \r\x1b[2C");
+    printed.rewrite(|bytes| bytes.replace("far", "farther"));
+    assert_eq!(printed.answer().as_bstr(), "farther\n> ");
+}
+
+/// An answer that is hard to tell from the echo of `line`.
+fn awkward_answer(line: &str, random: &mut Rng) -> String {
+    let pieces =
+        [line, line, "\n", "\n", "\r\n", "\r", " ", "> ", "y", "3", "\x08", "\x1b[K", "\x1b[A", "\x1b[31m", "\x07"];
+    let body: String = (0..random.usize(..5)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+    body + "\n> "
+}
+
+/// What a subject or its terminal may print as `line` is typed.
+fn echo_of(line: &str, mode: InputMode, random: &mut Rng) -> String {
+    match mode {
+        InputMode::EchoedLines | InputMode::EchoedKeys => format!("{line}\n"),
+        InputMode::SilentLines => String::new(),
+        InputMode::Editor if random.bool() => format!("{line}\r\n"),
+        InputMode::Editor => format!("\r\x1b[K> {line} hint\r\x1b[K> {line}\n"),
+    }
+}
+
+#[test]
+fn two_different_answers_never_compare_equal() {
+    let mut random = Rng::with_seed(1);
+    for _ in 0..3000 {
+        let line = ["", "y", "3", "> ", "y y", "\t3"][random.usize(..6)];
+        let mut session = || {
+            let mode = MODES[random.usize(..MODES.len())];
+            let said = awkward_answer(line, &mut random);
+            let output = echo_of(line, mode, &mut random) + &said;
+            (said, printed(line, mode, &output))
+        };
+        let (old_answer, old) = session();
+        let (new_answer, new) = session();
+        assert_eq!(old.answer().as_bstr(), old_answer, "{old:?}");
+        assert_eq!(old.answer() == new.answer(), old_answer == new_answer, "{old:?} {new:?}");
+    }
+}
+
+/// A subject that reads keys in silence can print what looks like an echo. Then that must be all that is lost.
+#[test]
+fn where_the_subject_draws_nothing_equal_answers_look_the_same() {
+    let mut random = Rng::with_seed(2);
+    let mut seen = std::collections::HashMap::new();
+    for _ in 0..4000 {
+        let line = ["", "y", "y y"][random.usize(..3)];
+        let output = awkward_answer(line, &mut random);
+        let printed = printed(line, InputMode::Editor, &output);
+        let compared = (line, printed.echo.is_some(), printed.answer().into_owned());
+        let earlier = seen.entry(compared).or_insert_with(|| output.clone());
+        let [one, other] = [&*earlier, &output].map(|output| Screen::after(format!("Welcome\n> {output}").as_bytes()));
+        assert_eq!((one.characters(), one.cursor()), (other.characters(), other.cursor()), "{earlier:?} {output:?}");
+    }
+}
