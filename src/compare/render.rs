@@ -77,8 +77,8 @@ fn input_text(exchange: &Exchange) -> Option<String> {
         Sent::Line(line) => format!("{} ‹not echoed›", own(line)),
         Sent::Script(script) => own(script).replace('\n', &format!("\n{INPUT_MARK}")),
         Sent::Key(key) => format!("‹{key}›"),
-        Sent::Secret if is_echoed => "‹password, echoed›".to_owned(),
-        Sent::Secret => "‹password›".to_owned(),
+        Sent::Secret if is_echoed => "‹password›".to_owned(),
+        Sent::Secret => "‹password› ‹not echoed›".to_owned(),
         Sent::EndOfInput => "‹end of input›".to_owned(),
     })
 }

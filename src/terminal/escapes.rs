@@ -14,18 +14,19 @@ fn regex(source: &str) -> Regex {
 
 /// Sequences that change no cell of the screen, now or later. What they leave switched on is compared apart.
 static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
+    const MODE: &str = "(?:1|9|12|25|10[0-3][0-9]|2004|202[67]|2031|2048|7727)";
+    regex(&format!(
         r"(?xm-u)
           # Readline follows the end of bracketed paste with a carriage return, which does nothing on a new line.
           ^ \x1b\[\?2004l\r
           # The cursor's look, and how keys, the mouse, the focus and pastes are reported.
-        | \x1b\[\? (?: (?:1|9|12|25|10[0-3][0-9]|2004|202[67]|2031|2048|7727) ;? \b )+ [hl]
+        | \x1b\[\? (?: {MODE} ; )* {MODE} [hl]
         | \x1b\[ [<=>] [0-9;]* [mu]
         | \x1b [=>]
           # Questions to the terminal, with the echo of Gristmill's answers.
         | \x1b\[6n (?: \^\[\[ [0-9]+ ; [0-9]+ R )?
         | \x1b\[0?c (?: \^\[\[\?6c )?",
-    )
+    ))
 });
 
 /// Moving and erasing within the cursor's row, or from the cursor down.

@@ -131,8 +131,8 @@ fn a_question_about_the_cursor_is_answered_and_stays_out_of_the_diff() {
 #[test]
 fn bracketed_paste_codes_do_not_count_but_can_be_seen() {
     let project = Project::shell("", "");
-    let wrapped =
-        r#"while printf '\033[?2004h> '; IFS= read -r line; do printf '\033[?2004l\r'; eval "$line"; done; exit 0"#;
+    let wrapped = r#"while printf '\033[?2004h> '; IFS= read -r line; do printf '\033[?2004l\r'; eval "$line"; done
+                     printf '\033[?2004l'; exit 0"#;
     project.write("new/lib.sh", wrapped).grain("g", "echo hi\n");
     project.expect("g", "same");
     assert_contains(&project.gristmill(&["diff", "g", "--show", "raw"]).stdout, "␛[?2004h");

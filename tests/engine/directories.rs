@@ -85,7 +85,7 @@ fn the_start_state_and_the_banner_are_reported_once() {
     project.grain("a", "echo a\n").grain("b", "echo b\n");
     let (report, code) = project.json(&["run", "all"]);
     assert_eq!((code, &report["pairs"][0]["findings"][0]["outcome"]), (0, &"same".into()), "{report:#}");
-    assert_contains(report["pairs"][0]["findings"][0]["summary"].as_str().unwrap(), "only in its numbers");
+    assert_contains(report["pairs"][0]["findings"][0]["summary"].as_str().unwrap(), "only in its version");
 
     project
         .write("new/lib.sh", "echo Toy 2.0 is deprecated")

@@ -42,10 +42,22 @@ fn a_crash_or_hang_of_one_version_differs_and_of_both_is_an_error() {
 }
 
 #[test]
-fn a_timeout_that_does_not_happen_again_is_not_believed() {
-    let project = Project::doing(":", r#"mkdir "$(dirname "$0")/../once" 2>/dev/null && sleep 60"#);
+fn a_timeout_while_computing_is_believed_only_if_it_happens_again() {
+    let project = Project::doing(":", r#"mkdir "$(dirname "$0")/../once" 2>/dev/null && while :; do :; done"#);
     project.grain("g", "#@ timeout: 1s\ngo\n");
     project.expect("g", "same");
+}
+
+#[test]
+fn an_idle_hang_that_was_seen_once_counts() {
+    let hangs_once = r#"mkdir "$(dirname "$0")/../once" 2>/dev/null && sleep 60"#;
+    let project = Project::doing(":", hangs_once);
+    project.grain("g", "#@ timeout: 2s\ngo\n");
+    assert_contains(&project.expect("g", "differs"), "the new version did this in 1 of");
+
+    let project = Project::doing(hangs_once, ":");
+    project.grain("g", "#@ timeout: 2s\ngo\n");
+    assert_contains(&project.expect("g", "error"), "timed out at grain 1");
 }
 
 #[test]

@@ -35,7 +35,7 @@ static int editor(void) {
         if (read(0, &key, 1) != 1)
             break;
     }
-    return 0;
+    return system("stty icanon echo");
 }
 
 /* Asks where the cursor is, and prints the answer. */
