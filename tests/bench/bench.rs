@@ -7,6 +7,7 @@ mod beside_expect;
 #[path = "../support/cluster.rs"]
 #[allow(dead_code)]
 mod cluster;
+mod commands;
 mod distribution;
 mod faults;
 mod groups;
@@ -44,6 +45,8 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("sqlite", Kind::Speed, || beside_expect::real(Real::Sqlite)),
     ("redis", Kind::Speed, || beside_expect::real(Real::Redis)),
     ("empire", Kind::Speed, || beside_expect::real(Real::Empire)),
+    ("commands", Kind::Speed, commands::small_tool),
+    ("commands-jq", Kind::Speed, commands::jq),
     ("start-state", Kind::Speed, large::start_state),
     ("long-test", Kind::Speed, large::long_test),
     ("long-answer", Kind::Speed, large::long_answer),
@@ -70,6 +73,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
     ("steady-empire", Kind::Experiment, || steadiness::real(Real::Empire)),
+    ("steady-jq", Kind::Experiment, || steadiness::real(Real::Jq)),
     ("mutants", Kind::Experiment, mutants::no_false_same),
     ("hunt-demo", Kind::Experiment, hunting::demo),
     ("hunt-mutants", Kind::Experiment, hunting::mutants),

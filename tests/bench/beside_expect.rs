@@ -50,6 +50,7 @@ pub fn demo_differing() {
 pub fn real(subject: Real) {
     let (prompt, login) = match subject {
         Real::Sqlite => (r"(sqlite|\.\.\.)> $", ""),
+        Real::Jq => unreachable!("it has no prompt"),
         Real::Redis => (r"127\.0\.0\.1:\d+\S*> $", ""),
         Real::Empire => (
             r"(Command : |\? +|\? [(\[][^\n]*[)\]] +|\?\] +|\S: +|[^d] : +|> |# |-- |(Bomb|Shoot|with) what[^\n]* )$",

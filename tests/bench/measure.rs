@@ -23,14 +23,20 @@ impl std::fmt::Display for Cost {
 /// Runs the commands side by side. Exit code 1, which means differences, is no failure.
 pub fn cost_of(commands: impl IntoIterator<Item = Command>) -> Cost {
     let begun = Instant::now();
-    wait_for(commands.into_iter().map(start).collect(), begun)
+    wait_for(commands.into_iter().map(start).collect(), begun, 1)
+}
+
+/// The same for commands that must all succeed.
+pub fn cost_of_passing(commands: impl IntoIterator<Item = Command>) -> Cost {
+    let begun = Instant::now();
+    wait_for(commands.into_iter().map(start).collect(), begun, 0)
 }
 
 fn start(mut command: Command) -> Child {
     command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
-fn wait_for(children: Vec<Child>, begun: Instant) -> Cost {
+fn wait_for(children: Vec<Child>, begun: Instant, worst_status: i32) -> Cost {
     let mut cost = Cost::default();
     for child in children {
         let (mut status, mut usage) = (0, std::mem::MaybeUninit::<libc::rusage>::zeroed());
@@ -39,7 +45,10 @@ fn wait_for(children: Vec<Child>, begun: Instant) -> Cost {
             libc::wait4(child.id() as i32, &raw mut status, 0, usage.as_mut_ptr());
             usage.assume_init()
         };
-        assert!(libc::WIFEXITED(status) && libc::WEXITSTATUS(status) <= 1, "a command failed with status {status:#x}");
+        assert!(
+            libc::WIFEXITED(status) && libc::WEXITSTATUS(status) <= worst_status,
+            "a command failed with status {status:#x}"
+        );
         let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
         cost.processor += time(usage.ru_utime) + time(usage.ru_stime);
         cost.peak_mb = cost.peak_mb.max(usage.ru_maxrss as f64 / 1024.0);
@@ -70,7 +79,7 @@ pub fn cost_with_shares(command: Command) -> (Cost, [f64; 2]) {
         fields.chunks(2).map(|pair| pair.iter().sum()).collect::<Vec<f64>>().try_into().unwrap_or([0.0; 2])
     };
     let (pid, mut fullest) = (child.id().to_string(), [0.0; 2]);
-    let waiting = std::thread::spawn(move || wait_for(vec![child], begun));
+    let waiting = std::thread::spawn(move || wait_for(vec![child], begun, 1));
     while !waiting.is_finished() {
         let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
         let keepers: String =
@@ -78,7 +87,7 @@ pub fn cost_with_shares(command: Command) -> (Cost, [f64; 2]) {
         let add = |[own, subject]: [f64; 2], [more, reaped]: [f64; 2]| [own + more, subject + reaped];
         let now = keepers.split_whitespace().map(ticks).fold([ticks(&pid)[0], 0.0], add);
         fullest = if now[1] > fullest[1] { now } else { fullest };
-        std::thread::sleep(Duration::from_millis(100));
+        std::thread::sleep(Duration::from_millis(50));
     }
     (waiting.join().unwrap(), fullest)
 }

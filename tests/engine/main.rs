@@ -8,6 +8,7 @@ mod directories;
 mod faults;
 mod files;
 mod noise;
+mod observing;
 mod portable;
 mod processes;
 #[path = "../support/project.rs"]
@@ -15,7 +16,10 @@ mod processes;
 mod project;
 #[path = "../support/real.rs"]
 mod real;
+mod released;
 mod releases;
 mod safety;
+mod scripts;
 mod servers;
 mod toy;
+mod views;

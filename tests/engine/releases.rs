@@ -1,6 +1,6 @@
 //! The shipped workspaces, on real releases.
 
-use crate::project::{assert_contains, named};
+use crate::project::{Project, assert_contains, named};
 use crate::real::Real;
 
 #[test]
@@ -44,9 +44,33 @@ fn the_redraws_of_redis_cli_on_a_full_terminal_do_not_count() {
     assert_eq!(project.gristmill(&["run", "string/*", "--versions", "8.8,xterm"]).code, 0);
 }
 
+/// What a grain gives in a plain shell with one version first on the PATH: its streams, its status and its files.
+fn plainly(project: &Project, version: &str, grain: &str) -> Vec<u8> {
+    let script = r#"rm -rf plain && cp -r fixture plain && cd plain && mkdir .home &&
+        env -i PATH="$PWD/../versions/$1/bin:/usr/bin:/bin" HOME="$PWD/.home" LANG=C.UTF-8 TZ=UTC \
+            sh "../universe/grains/$2" >../out 2>../errors
+        echo "status $?"; cksum ../out ../errors; find . -type f | sort | xargs cksum"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, "sh", version, grain]).current_dir(project.root()).stdin(std::process::Stdio::null());
+    shell.output().unwrap().stdout
+}
+
+#[test]
+#[ignore = "needs jq 1.7.1 and 1.8.1; see workspaces/jq/README.md"]
+fn every_outcome_on_jq_agrees_with_a_plain_loop() {
+    let project = Real::Jq.project();
+    let (report, code) = project.json(&["run", "all"]);
+    assert_eq!((code, named(&report["pairs"][0], "differs").len()), (1, 48));
+    for test in report["pairs"][0]["tests"].as_array().unwrap() {
+        let [old, new] = Real::Jq.pair().map(|version| plainly(&project, version, test["name"].as_str().unwrap()));
+        assert_eq!(test["outcome"], if old == new { "same" } else { "differs" }, "{}", test["name"]);
+    }
+    assert_eq!(project.gristmill(&["run", "*", "--versions", "1.8.1,1.8.1"]).code, 0);
+}
+
 #[test]
 fn the_shipped_workspaces_are_valid() {
-    for subject in [Real::Sqlite, Real::Redis, Real::Empire] {
+    for subject in [Real::Sqlite, Real::Redis, Real::Empire, Real::Jq] {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("workspaces").join(subject.name());
         let workspace = gristmill::workspace::Workspace::load(&root).unwrap();
         assert_eq!(workspace.problems(), []);

@@ -80,6 +80,39 @@ fn a_crash_of_the_server_belongs_to_its_grain() {
 }
 
 #[test]
+fn what_the_server_logs_for_a_grain_counts_and_its_chatter_and_its_id_do_not() {
+    let project = served("command = \"sh -c 'cat {version}/name; exec {version}/toy server {port}'\"", "{port}", "");
+    project.grain("quiet", "echo process $PPID was asked >&2\n");
+    project.expect("quiet", "same");
+    project.grain("loud", "[ $(cat $OWN/name) = new ] && echo ERROR: bad sum >&2\n");
+    assert_contains(&project.expect("loud", "differs"), "loud.gr, server log\n    1 +ERROR: bad sum");
+    project.configure("[compare]\nserver_log = false").expect("loud", "same");
+}
+
+#[test]
+fn a_crash_of_any_process_of_the_server_counts_though_its_parent_says_nothing() {
+    let project = on_port("");
+    // The server runs each line in a shell of its own, and ignores how that ends.
+    project.grain("g", "[ $(cat $OWN/name) = new ] && kill -SEGV $$\n");
+    assert_contains(&project.expect("g", "differs"), "+a process of the server was killed by SIGSEGV");
+    assert_eq!(project.json(&["groups"]).0["groups"][0]["severity"], "crash");
+    assert_contains(&project.grain("both", "kill -ABRT $$\n").expect("both", "error"), "killed by SIGABRT at grain 1");
+    project.configure("[compare]\nother_processes = false").expect("g.gr", "same");
+}
+
+#[test]
+fn commands_work_beside_a_server() {
+    let client = "kind = 'command'\ncommand = 'bash'\nname = 'ask'";
+    let project = toy_project(&format!("[server]\ncommand = '{{version}}/toy server {{port}}'\n[client]\n{client}"));
+    let asking = |line: &str| {
+        format!("ask -c 'exec 3<>/dev/tcp/127.0.0.1/$0; echo \"$1\" >&3; head -n 1 <&3' $port \"{line}\"\n")
+    };
+    project.grain("same", asking("echo port $port")).grain("g", asking("cat $version/name; echo"));
+    project.expect("same", "same");
+    assert_contains(&project.expect("g", "differs"), "-> old\n    1 +> new");
+}
+
+#[test]
 fn a_server_that_exits_at_once_shows_its_log() {
     let project = served("command = \"sh -c 'echo bad config {port}; exit 4'\"", "{port}", "");
     assert_contains(&project.expect("g", "error"), "the server exited with status 4 before it was ready\nbad config");

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/un.h>
+#include <sys/xattr.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -49,11 +50,28 @@ static int cursor(void) {
     return system("stty icanon echo");
 }
 
-/* Changes the first byte of a file through a mapping that it has read first. */
+/* Prints the names of the extended attributes of the folder and of a file, and then gives each one if asked to. */
+static int tag(const char *path) {
+    for (const char **each = (const char *[]){".", "note", NULL}; *each; each++) {
+        printf("%s has %zd bytes of names\n", *each, listxattr(*each, line, sizeof line));
+        if (!strcmp(path, *each) && setxattr(path, "user.tag", "red", 3, 0))
+            return puts("no extended attributes here") < 0;
+    }
+    return 0;
+}
+
+/* Changes the first byte of a file through a mapping that it has read first, which moves none of its times. */
 static int poke(const char *path) {
-    volatile char *bytes = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+    volatile char *bytes = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR | O_NOATIME), 0);
     bytes[0] = bytes[0] + 1;
     return 0;
+}
+
+/* Prints its prompt, and then a word if nothing is typed within a moment. */
+static int late(const char *word) {
+    struct pollfd input = {0, POLLIN, 0};
+    dprintf(1, "> ");
+    return poll(&input, 1, 150) == 0 && dprintf(1, "%s\n", word) < 0;
 }
 
 /* A REPL that never blocks on its terminal. */
@@ -120,6 +138,8 @@ int main(int count, char **words) {
     return !strcmp(which, "editor")   ? editor()
            : !strcmp(which, "cursor") ? cursor()
            : !strcmp(which, "poke")   ? poke(argument)
+           : !strcmp(which, "tag")    ? tag(argument)
+           : !strcmp(which, "late")   ? late(argument)
            : !strcmp(which, "poller") ? poller()
            : !strcmp(which, "client") ? client(argument)
                                       : server(argument, !strcmp(which, "daemon"));

@@ -53,6 +53,19 @@ impl Project {
         project
     }
 
+    /// A command whose versions are one script for `sh`, called `tool`, in which `$V` is `old` or `new`.
+    pub fn tool(script: &str) -> Self {
+        let project = Self::empty();
+        project.write(
+            "gristmill.toml",
+            format!("{TWO_VERSIONS}[client]\nkind = 'command'\ncommand = '{{version}}/tool'\n"),
+        );
+        for version in ["old", "new"] {
+            project.script(&format!("{version}/tool"), &format!("#!/bin/sh\nV={version}\n{script}\n"));
+        }
+        project
+    }
+
     /// The built-in demo.
     pub fn demo() -> Self {
         let project = Self::empty();

@@ -12,6 +12,7 @@ pub enum Real {
     Sqlite,
     Redis,
     Empire,
+    Jq,
 }
 
 impl Real {
@@ -20,6 +21,7 @@ impl Real {
             Self::Sqlite => "sqlite",
             Self::Redis => "redis",
             Self::Empire => "empire",
+            Self::Jq => "jq",
         }
     }
 
@@ -28,6 +30,7 @@ impl Real {
             Self::Sqlite => ["3.40.0", "3.46.0"],
             Self::Redis => ["7.2", "8.8"],
             Self::Empire => ["4.4.0", "4.4.1"],
+            Self::Jq => ["1.7.1", "1.8.1"],
         }
     }
 
