@@ -44,10 +44,12 @@ fn the_redraws_of_redis_cli_on_a_full_terminal_do_not_count() {
     assert_eq!(project.gristmill(&["run", "string/*", "--versions", "8.8,xterm"]).code, 0);
 }
 
-/// What a grain gives in a plain shell with one version first on the PATH: its streams, its status and its files.
+/// What a grain gives in a plain shell: its streams, its status and its files. jq is started by its path, as
+/// `client.command` has it, because 1.7.1 prints the name that it was started by.
 fn plainly(project: &Project, version: &str, grain: &str) -> Vec<u8> {
-    let script = r#"rm -rf plain && cp -r fixture plain && cd plain && mkdir .home &&
-        env -i PATH="$PWD/../versions/$1/bin:/usr/bin:/bin" HOME="$PWD/.home" LANG=C.UTF-8 TZ=UTC \
+    project.script("bin/jq", &format!("#!/bin/sh\nexec {}/current/bin/jq \"$@\"\n", project.root().display()));
+    let script = r#"ln -sfn "versions/$1" current && rm -rf plain && cp -r fixture plain && cd plain && mkdir .home &&
+        env -i PATH="$PWD/../bin:/usr/bin:/bin" HOME="$PWD/.home" LANG=C.UTF-8 TZ=UTC \
             sh "../universe/grains/$2" >../out 2>../errors
         echo "status $?"; cksum ../out ../errors; find . -type f | sort | xargs cksum"#;
     let mut shell = std::process::Command::new("sh");
@@ -60,7 +62,7 @@ fn plainly(project: &Project, version: &str, grain: &str) -> Vec<u8> {
 fn every_outcome_on_jq_agrees_with_a_plain_loop() {
     let project = Real::Jq.project();
     let (report, code) = project.json(&["run", "all"]);
-    assert_eq!((code, named(&report["pairs"][0], "differs").len()), (1, 48));
+    assert_eq!((code, named(&report["pairs"][0], "differs").len()), (1, 49));
     for test in report["pairs"][0]["tests"].as_array().unwrap() {
         let [old, new] = Real::Jq.pair().map(|version| plainly(&project, version, test["name"].as_str().unwrap()));
         assert_eq!(test["outcome"], if old == new { "same" } else { "differs" }, "{}", test["name"]);
