@@ -24,6 +24,9 @@ static REACHES_OUT: LazyLock<Regex> = LazyLock::new(|| {
 /// A number, a name, or an id such as `3,-1` or `a17`.
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"-?\d+(?:,-?\d+)+|-?\d+\b|\w+"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"-?\d+"));
+/// The end of the text after which a shell expects another command.
+static BEFORE_COMMAND: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?:[|;&]|\b(?:do|then|else|xargs|env|nohup)\s)[\s({!]*\z"));
 
 const LIMITS: [i64; 14] =
     [100, 127, 255, 256, 999, 1000, 32_767, 65_536, 1_000_000, (1 << 31) - 1, -(1 << 31), 1 << 32, i64::MAX, i64::MIN];
@@ -84,7 +87,7 @@ enum Slot {
     After(String),
 }
 
-/// The command itself is not among them, nor the first word of a later line, unless that is a lone number.
+/// No command is among them, nor the first word of a later line, unless that is a lone number.
 fn arguments(grain: &Grain) -> Vec<Argument<'_>> {
     let (mut found, mut before) = (Vec::new(), "");
     for (input, line) in grain.inputs.iter().enumerate() {
@@ -92,7 +95,9 @@ fn arguments(grain: &Grain) -> Vec<Argument<'_>> {
         let words: Vec<_> = WORD.find_iter(line).collect();
         let is_value = input > 0 && words.len() == 1 && NUMBER.is_match(line);
         for (index, word) in words.iter().enumerate() {
-            if index > 0 || is_value {
+            let is_command =
+                index == 0 || (!is_number(word.as_str()) && BEFORE_COMMAND.is_match(&line[..word.start()]));
+            if !is_command || is_value {
                 let slots = [Slot::At(found.len()), Slot::After(before.to_lowercase())];
                 found.push(Argument { word: word.as_str(), input, place: word.range(), slots });
             }
@@ -272,6 +277,7 @@ mod tests {
             assert_eq!(variants(text, &["copy x y"], "x y 9"), BTreeSet::new());
         }
         assert_eq!(variants("tool list", &["tool show", "say erase"], "erase"), ["tool show".to_owned()].into());
+        assert_eq!(variants("tool | sort; tool | xargs cat", &["tool | rm", "tool rm"], "rm"), BTreeSet::new());
         assert!(!variants("wipe 1", &[], "").contains("wipe 0"));
     }
 }

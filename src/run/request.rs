@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use itertools::Either;
+
 use super::{Configurable, Configured, Strategy};
-use crate::model::{Problem, Result, Test, Trouble, unlabelled};
+use crate::model::{Grain, Problem, Result, Test, Trouble, unlabelled};
 use crate::store::{RunId, RunRecord, RunVersion, Store};
 use crate::subject::{Located, Subject, check_distinct, locate_all};
 use crate::workspace::Workspace;
@@ -54,8 +56,7 @@ impl Request {
         Trouble::unless_empty(problems)?;
         let tests = tests?;
         let located = located?;
-        let grains = tests.iter().flat_map(|test| &test.steps).map(|step| &*step.grain);
-        check_distinct(&located.iter().collect::<Vec<_>>(), grains)?;
+        check_distinct(&located.iter().collect::<Vec<_>>(), grains_in_play(workspace, &tests))?;
         let subjects = subjects(workspace, located)?;
         Ok(Self {
             suite: title.to_owned(),
@@ -86,6 +87,15 @@ impl Request {
         Trouble::unless_empty(changed.map(problem).collect())?;
         let strategy = Strategy { select: store.decisions(run.id).is_some(), ..Strategy::default() };
         Ok(Self { resumes: Some(run), strategy, ..request })
+    }
+}
+
+/// A hunt or a search names its tests later, so any grain may be among them.
+fn grains_in_play<'a>(workspace: &'a Workspace, tests: &'a [Test]) -> impl Iterator<Item = &'a Grain> {
+    if tests.is_empty() {
+        Either::Left(workspace.universe.grains.values().map(|source| &*source.value))
+    } else {
+        Either::Right(tests.iter().flat_map(|test| &test.steps).map(|step| &*step.grain))
     }
 }
 
