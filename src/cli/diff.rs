@@ -77,6 +77,8 @@ impl Diff {
                 writeln!(out)?;
             }
             let mut wanted: Vec<_> = report.results.iter().filter(is_wanted).collect();
+            // They have no differences, and are listed below.
+            wanted.retain(|result| self.test.is_some() || !result.is_idle());
             wanted.dedup_by(|next, kept| repeats_note(kept, next));
             for result in wanted {
                 report::text::heading(out, &report, result)?;
@@ -86,6 +88,9 @@ impl Diff {
             for pair in report.pairs() {
                 report::groups::fixed(out, &report, pair)?;
                 report::renewals::list(out, &report, pair)?;
+                if self.test.is_none() || report.has_compared_nothing(pair) {
+                    report::idle::list(out, &report, pair)?;
+                }
             }
             report::text::totals(out, &report)
         })?;

@@ -54,7 +54,8 @@ fn advise(report: &Report, end: End) {
     if end == End::Stopped {
         tell(&format!("Stopped. What finished is kept, and `gristmill run --resume {}` does the rest.", report.run.id));
     }
-    if end == End::Finished && report.status() != Status::Clean {
+    let has_details = has(Outcome::Differs) || has(Outcome::Error);
+    if end == End::Finished && report.status() != Status::Clean && has_details {
         tell("`gristmill diff` shows the details, `gristmill groups` the causes, and `gristmill` opens the workbench.");
     }
     if has(Outcome::Noisy) {

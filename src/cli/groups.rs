@@ -51,7 +51,7 @@ impl Groups {
                 groups::line(out, &report, group)?;
                 groups::remarks(&report, group).iter().try_for_each(|remark| writeln!(out, "{remark}"))?;
                 groups::names(out, &report, group, group.members.len())?;
-                sections.iter().try_for_each(|section| report::text::section(out, section, ""))?;
+                report::text::sections(out, sections)?;
             }
             for pair in report.pairs().filter(|_| opened.is_empty()) {
                 let (title, count) =
@@ -65,6 +65,7 @@ impl Groups {
                 report.groups_of(pair).try_for_each(|group| groups::line(out, &report, group))?;
                 groups::fixed(out, &report, pair)?;
                 renewals::list(out, &report, pair)?;
+                report::idle::list(out, &report, pair)?;
             }
             Ok(())
         })?;

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-use super::{Hunk, Report, html, hunks, json, junit, markdown};
+use super::{Hunk, Report, ShownScripts, html, hunks, json, junit, markdown};
 use crate::compare::Section;
-use crate::model::text::{counted, one_line};
+use crate::model::text::{counted, one_line, visible, visible_lines};
 use crate::model::{Outcome, Result, Rules};
 use crate::store::{Store, TestResult};
 use crate::triage::{Culprit, Example, Group, Lead, Member};
@@ -36,15 +36,23 @@ pub struct Dossier<'a> {
 
 /// Some differences, cut to a length that is worth reading. All of it is harmless text.
 pub(super) struct Diff {
-    /// Each with its title and any remark.
-    pub sections: Vec<(String, Vec<Hunk>)>,
+    pub sections: Vec<DiffSection>,
     /// What is left out, or why nothing can be shown.
     pub note: Option<String>,
+}
+
+pub(super) struct DiffSection {
+    /// With any remark.
+    pub title: String,
+    /// The lines of a command's script, in the first section of its grain.
+    pub script: Vec<String>,
+    pub hunks: Vec<Hunk>,
 }
 
 impl Diff {
     fn of(sections: &[Section]) -> Self {
         let (mut room, mut left_out, mut shown) = (MOST_LINES, 0, Vec::new());
+        let mut scripts = ShownScripts::default();
         for section in sections {
             let (mut hunks, is_coarse) = hunks(section);
             for hunk in &mut hunks {
@@ -55,19 +63,31 @@ impl Diff {
             hunks.retain(|hunk| !hunk.is_empty());
             let remarks = section.remark.as_deref().into_iter().chain(is_coarse.then_some("a coarse diff"));
             let title = remarks.fold(section.title.clone(), |title, remark| format!("{title} ({remark})"));
-            shown.extend((!hunks.is_empty()).then_some((title, hunks)));
+            if !hunks.is_empty() {
+                shown.push(DiffSection { title, script: scripts.lines_for(section), hunks });
+            }
         }
         let note =
             (left_out > 0).then(|| format!("… and {}; `gristmill diff` shows all", counted(left_out, "more line")));
         Self { sections: shown, note }
     }
 
+    /// For a place that has shown the whole test already.
+    pub fn drop_scripts(&mut self) {
+        for section in &mut self.sections {
+            section.script.clear();
+        }
+    }
+
     /// As a unified diff.
     pub fn text(&self) -> String {
         let mut lines = Vec::new();
-        for (title, hunk) in self.sections.iter().flat_map(|(title, hunks)| hunks.iter().map(move |it| (title, it))) {
-            lines.push(format!("@@ {title}, line {} @@", hunk[0].number));
-            lines.extend(hunk.iter().map(|line| format!("{}{}", line.sign.character(), line.text())));
+        for section in &self.sections {
+            lines.extend(section.script.iter().cloned());
+            for hunk in &section.hunks {
+                lines.push(format!("@@ {}, line {} @@", section.title, hunk[0].number));
+                lines.extend(hunk.iter().map(|line| format!("{}{}", line.sign.character(), line.text())));
+            }
         }
         lines.extend(self.note.clone());
         lines.join("\n")
@@ -180,9 +200,14 @@ impl Case<'_> {
     pub fn script(&self) -> Option<String> {
         let mut lines = Vec::new();
         for step in &self.example.as_ref()?.steps {
-            lines.push(format!("# {}{}{}", step.grain, if step.user.is_empty() { "" } else { ", as " }, step.user));
+            lines.push(visible(format!(
+                "# {}{}{}",
+                step.grain,
+                if step.user.is_empty() { "" } else { ", as " },
+                step.user
+            )));
             lines.extend(step.sent.iter().cloned());
         }
-        (!lines.is_empty()).then(|| lines.iter().map(crate::model::text::visible).collect::<Vec<_>>().join("\n"))
+        (!lines.is_empty()).then(|| lines.iter().map(visible_lines).collect::<Vec<_>>().join("\n"))
     }
 }

@@ -2,9 +2,9 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::dossier::{Case, Diff};
+use super::dossier::{Case, Diff, DiffSection};
 use super::text::{counts, pair_title};
-use super::{Dossier, Hunk, HunkLine, Sign, groups, renewals};
+use super::{Dossier, Hunk, HunkLine, Sign, groups, idle, renewals};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, visible, visible_lines};
 use crate::triage::{Culprit, Group, Renewal};
@@ -41,6 +41,7 @@ fn overview(dossier: &Dossier, pair: usize) -> Markup {
     let report = dossier.report;
     html! {
         h2 { (pair_title(&report.run.plan, pair)) " " span.dim { (counts(report, pair)) } }
+        @if report.has_compared_nothing(pair) { p { span.fails { (idle::NOTHING_COMPARED) } " " (idle::ADVICE) } }
         table.groups {
             @for group in dossier.groups(pair) {
                 tr {
@@ -114,7 +115,7 @@ fn group(dossier: &Dossier, group: &Group) -> Markup {
             h3 { (mark(dossier, group)) " " (group.number) ". " code { (group.title) } " " (verdict(dossier, group)) }
             @for remark in groups::remarks(report, group) { (quoted(&remark)) }
             @if let Some(words) = report.dependence_words(group) { p { (words) } }
-            (evidence(&dossier.case(group), &versions))
+            (evidence(dossier.case(group), &versions))
             details {
                 summary { (report.size_words(group)) }
                 @for (index, member) in group.members.iter().enumerate() {
@@ -133,7 +134,10 @@ fn group(dossier: &Dossier, group: &Group) -> Markup {
     }
 }
 
-fn evidence(case: &Case, versions: &[String; 2]) -> Markup {
+fn evidence(mut case: Case, versions: &[String; 2]) -> Markup {
+    if case.is_shrunk {
+        case.diff.drop_scripts();
+    }
     html! {
         p { @if case.is_shrunk { "Shrunk from " } @else { "Simplest example: " } code { (visible(case.test)) } }
         @if let Some(script) = case.script().filter(|_| case.is_shrunk) { pre { (script) } }
@@ -154,7 +158,8 @@ fn evidence(case: &Case, versions: &[String; 2]) -> Markup {
 
 fn diff(diff: &Diff, versions: &[String; 2]) -> Markup {
     html! {
-        @for (title, hunks) in &diff.sections {
+        @for DiffSection { title, script, hunks } in &diff.sections {
+            @if !script.is_empty() { pre { (script.join("\n")) } }
             table.diff {
                 caption { (title) }
                 colgroup { col.number; col; col.number; col; }

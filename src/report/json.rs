@@ -56,6 +56,7 @@ fn listed_pair(report: &Report, pair: usize) -> Value {
     json!({
         "old": old, "new": new, "counts": counts(report, pair), "verdicts": report.standing(pair),
         "fixed": fixed.collect::<Vec<_>>(), "renewals": report.renewals_of(pair).map(renewal).collect::<Vec<_>>(),
+        "compared_nothing": report.has_compared_nothing(pair),
     })
 }
 
@@ -145,7 +146,10 @@ pub fn section(section: &Section) -> Value {
         let lines: Vec<_> = hunk.iter().map(|line| format!("{}{}", line.sign.character(), line.text())).collect();
         json!({"line": hunk[0].number, "lines": lines})
     };
-    json!({"part": section.title, "channel": section.part.channel().map(Channel::name), "script": section.script, "remark": section.remark, "coarse": is_coarse, "hunks": hunks.iter().map(hunk).collect::<Vec<_>>()})
+    json!({
+        "part": section.title, "channel": section.part.channel().map(Channel::name), "script": section.script,
+        "remark": section.remark, "coarse": is_coarse, "hunks": hunks.iter().map(hunk).collect::<Vec<_>>(),
+    })
 }
 
 pub fn problems(problems: &[Problem]) -> Value {

@@ -2,8 +2,8 @@
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::Dossier;
 use super::text::pair_title;
+use super::{Dossier, idle};
 use crate::model::text::{one_line, visible};
 use crate::model::{Context, Outcome, Result};
 use crate::store::TestResult;
@@ -29,6 +29,11 @@ pub(super) fn render(dossier: &Dossier) -> Result<String> {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
             status.set_message("the run did not finish, so tests are missing");
             suite.add_test_case(TestCase::new("(unfinished)", status));
+        }
+        if report.has_compared_nothing(pair) {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+            status.set_message(idle::NOTHING_COMPARED).set_description(idle::ADVICE);
+            suite.add_test_case(TestCase::new("(nothing compared)", status));
         }
         suite.set_time(report.of_pair(pair).map(|result| result.elapsed).sum());
         document.add_test_suite(suite);

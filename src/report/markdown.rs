@@ -2,7 +2,7 @@
 
 use super::dossier::Case;
 use super::text::{counts, pair_title};
-use super::{Dossier, groups, renewals};
+use super::{Dossier, groups, idle, renewals};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, visible, visible_lines};
 use crate::triage::{Culprit, Group, Renewal};
@@ -21,6 +21,9 @@ pub(super) fn render(dossier: &Dossier) -> String {
             code(&report.run.plan.suite),
             counts(report, pair)
         ));
+        if report.has_compared_nothing(pair) {
+            blocks.push(format!("**{}** {}", idle::NOTHING_COMPARED, idle::ADVICE));
+        }
         dossier.groups(pair).for_each(|it| blocks.extend(group(dossier, it)));
         let fixed = report.fixed.iter().filter(|fixed| fixed.pair == pair && dossier.is_whole());
         let fixed = fixed.map(|it| format!("{}, in {}", code(&it.decision.title), counted(it.tests.len(), "test")));
@@ -30,8 +33,11 @@ pub(super) fn render(dossier: &Dossier) -> String {
             blocks.push(listed);
             blocks.push(renewals::ADVICE.to_owned());
         }
-        for (outcome, heading) in [(Outcome::Error, "Errors"), (Outcome::Noisy, "Noisy")] {
-            let results = dossier.others(pair, outcome);
+        for (outcome, heading) in [(Outcome::Error, "Errors"), (Outcome::Noisy, "Noisy"), (Outcome::Skipped, "Skipped")]
+        {
+            let mut results = dossier.others(pair, outcome);
+            // What a selection left out is no news.
+            results.retain(|result| outcome != Outcome::Skipped || result.is_idle());
             blocks.extend(list(
                 heading,
                 results.iter().map(|it| format!("{}: {}", code(&it.name), code(&it.summary))).collect(),
@@ -52,7 +58,7 @@ fn group(dossier: &Dossier, group: &Group) -> Vec<String> {
     for remark in groups::remarks(report, group) {
         blocks.push(format!("> {}", link_or_code(&remark)));
     }
-    blocks.extend(evidence(&case));
+    blocks.extend(evidence(case));
     let names: Vec<_> = report.tests_of(group).into_iter().map(code).collect();
     if names.len() > 1 {
         blocks.push(format!("Shown by {}.", some_of(names).join(", ")));
@@ -75,7 +81,7 @@ fn link_or_code(remark: &str) -> String {
     if groups::is_web_link(remark) { format!("<{remark}>") } else { code(remark) }
 }
 
-fn evidence(case: &Case) -> Vec<String> {
+fn evidence(mut case: Case) -> Vec<String> {
     let mut blocks = Vec::new();
     if let Some(script) = case.script() {
         blocks.push(format!(
@@ -84,6 +90,7 @@ fn evidence(case: &Case) -> Vec<String> {
             code(case.test)
         ));
         blocks.push(fenced("text", &script));
+        case.diff.drop_scripts();
     }
     blocks.push(fenced("diff", &case.diff.text()));
     match case.culprit {

@@ -3,6 +3,7 @@
 mod dossier;
 pub mod groups;
 mod html;
+pub mod idle;
 pub mod json;
 mod junit;
 mod markdown;
@@ -10,11 +11,12 @@ mod problems;
 pub mod renewals;
 pub mod selection;
 pub mod text;
+pub mod transcript;
 mod unified;
 
 pub use dossier::{Document, Dossier};
 pub use problems::render_trouble;
-pub use unified::{Hunk, HunkLine, Sign, hunks};
+pub use unified::{Hunk, HunkLine, ShownScripts, Sign, hunks};
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -186,10 +188,15 @@ impl Report {
         self.of_pair(pair).filter(|result| !result.is_finding()).map(|result| result.outcome).collect()
     }
 
+    /// The tests of a pair that were skipped because they never called the subject.
+    pub fn idle_of(&self, pair: usize) -> impl Iterator<Item = &TestResult> {
+        self.of_pair(pair).filter(|result| result.is_idle())
+    }
+
     /// Whether tests ran on the pair, and not one of them called the subject.
     pub fn has_compared_nothing(&self, pair: usize) -> bool {
         let mut tests = self.of_pair(pair).filter(|result| !result.is_finding());
-        tests.all(|result| result.outcome == Outcome::Skipped) && self.of_pair(pair).any(TestResult::is_idle)
+        tests.all(|result| result.outcome == Outcome::Skipped) && self.idle_of(pair).next().is_some()
     }
 
     /// A run that did not finish, or compared nothing, never passes.

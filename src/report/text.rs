@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, Sign, groups, hunks, renewals};
+use super::{Report, ShownScripts, Sign, groups, hunks, idle, renewals};
 use crate::compare::{Comparison, Section};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, shortened, visible, visible_lines};
@@ -71,6 +71,7 @@ pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
         }
         groups::fixed(out, report, pair)?;
         renewals::list(out, report, pair)?;
+        idle::list(out, report, pair)?;
     }
     totals(out, report)
 }
@@ -133,8 +134,11 @@ fn list(out: &mut impl Write, report: &Report, results: &[&TestResult]) -> io::R
 
 /// The summary of a grain that ran alone need not name it again.
 fn without_name(result: &TestResult) -> String {
-    let own_title = format!("grain 1 of 1: {}: ", visible(result.test_name()));
-    visible(result.summary.strip_prefix(&own_title).unwrap_or(&result.summary))
+    let own_title = format!("grain 1 of 1: {}", visible(result.test_name()));
+    let rest = result.summary.strip_prefix(&own_title);
+    // After a comma comes the channel.
+    let rest = rest.and_then(|rest| rest.strip_prefix(": ").or_else(|| rest.strip_prefix(", ")));
+    visible(rest.unwrap_or(&result.summary))
 }
 
 /// One line of the list of runs.
@@ -169,9 +173,12 @@ pub fn heading(out: &mut impl Write, report: &Report, result: &TestResult) -> io
 /// All that a comparison found: its differences, and its noise with the evidence and the rules proposed.
 pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<()> {
     comparison.note.iter().try_for_each(|note| writeln!(out, "{}", visible_lines(note)))?;
-    comparison.differences.iter().try_for_each(|difference| section(out, difference, ""))?;
+    let mut scripts = ShownScripts::default();
+    for difference in &comparison.differences {
+        section_after(out, difference, "", &mut scripts)?;
+    }
     for noise in &comparison.noise {
-        section(out, &noise.evidence, "noise in ")?;
+        section_after(out, &noise.evidence, "noise in ", &mut scripts)?;
         for proposal in &noise.proposals {
             writeln!(out, "{DIM}proposed: {}{DIM:#}", one_line(proposal.trim()))?;
         }
@@ -179,10 +186,21 @@ pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<(
     Ok(())
 }
 
+/// Some sections of one test.
+pub fn sections(out: &mut impl Write, sections: &[Section]) -> io::Result<()> {
+    let mut scripts = ShownScripts::default();
+    sections.iter().try_for_each(|section| section_after(out, section, "", &mut scripts))
+}
+
+/// A section that stands alone.
 pub fn section(out: &mut impl Write, section: &Section, prefix: &str) -> io::Result<()> {
+    section_after(out, section, prefix, &mut ShownScripts::default())
+}
+
+fn section_after(out: &mut impl Write, section: &Section, prefix: &str, scripts: &mut ShownScripts) -> io::Result<()> {
     let title = AnsiColor::Cyan.on_default();
     writeln!(out, "{title}── {prefix}{}{title:#}", section.title)?;
-    section.script_lines().iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    scripts.lines_for(section).iter().try_for_each(|line| writeln!(out, "{BOLD}{line}{BOLD:#}"))?;
     section.remark.iter().try_for_each(|remark| writeln!(out, "{DIM}{remark}{DIM:#}"))?;
     let (hunks, is_coarse) = hunks(section);
     if is_coarse {

@@ -1,9 +1,10 @@
 //! A section as hunks: its changed lines, with a little of what is around them.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::compare::{Line, Row, Section, align, emphasis};
-use crate::model::text;
+use crate::model::{Stage, text};
 
 const CONTEXT: usize = 3;
 /// A longer line is cut down to the stretches around its changes.
@@ -39,6 +40,18 @@ pub struct HunkLine {
 impl HunkLine {
     pub fn text(&self) -> String {
         self.pieces.iter().map(|(piece, _)| piece.as_str()).collect()
+    }
+}
+
+/// The grains of one test whose script has been shown. Each channel of a grain is a section, and carries it.
+#[derive(Default)]
+pub struct ShownScripts(HashSet<Stage>);
+
+impl ShownScripts {
+    /// The lines of the section's script, unless they came with an earlier one.
+    pub fn lines_for(&mut self, section: &Section) -> Vec<String> {
+        let is_first = section.part.stage().is_some_and(|stage| self.0.insert(stage));
+        if is_first { section.script_lines() } else { Vec::new() }
     }
 }
 
