@@ -10,6 +10,8 @@ mod project;
 #[path = "support/terminal.rs"]
 mod terminal;
 
+#[path = "workbench_run/commands.rs"]
+mod commands;
 #[path = "workbench_run/diffs.rs"]
 mod diffs;
 #[path = "workbench_run/journeys.rs"]

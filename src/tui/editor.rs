@@ -12,6 +12,7 @@ use super::widget::{Scroll, TextInput, clipped, paragraph, problem_lines};
 use super::{Action, Availability, Canvas, Cx, Event, Keyboard, Screen, Shared};
 use crate::model::text::visible;
 use crate::model::{Problem, Result};
+use crate::workspace::config::Driver;
 use crate::workspace::{Edit, Kind};
 
 pub(super) struct Editor {
@@ -103,11 +104,14 @@ impl Editor {
         }
     }
 
-    fn advice(&self) -> &'static str {
-        match self.kind {
-            Kind::Grain => "Each line is sent at a prompt. Directives: #@ tags: #@ timeout: #@ key:",
-            Kind::Test => "One step a line: GRAIN [USER [PASSWORD]]. # starts a comment.",
-            Kind::Suite => "One test, grain or glob a line. # starts a comment.",
+    fn advice(&self, shared: &Shared) -> String {
+        match (self.kind, &shared.workspace().config.recipe.client.driver) {
+            (Kind::Grain, Driver::Command { name }) => {
+                format!("A script for sh that calls `{name}`. Directives: #@ tags: #@ timeout:")
+            }
+            (Kind::Grain, _) => "Each line is sent at a prompt. Directives: #@ tags: #@ timeout: #@ key:".to_owned(),
+            (Kind::Test, _) => "One step a line: GRAIN [USER [PASSWORD]]. # starts a comment.".to_owned(),
+            (Kind::Suite, _) => "One test, grain or glob a line. # starts a comment.".to_owned(),
         }
     }
 
@@ -186,7 +190,7 @@ impl Screen for Editor {
         let inner = padded(canvas.pane(area, title(&self.file, self.seen.as_deref(), self.is_changed, theme), true));
         let notes: Vec<_> = match self.problems.first() {
             Some(problem) => problem_lines(problem, inner.width, theme),
-            None => paragraph(self.advice(), inner.width, theme.muted),
+            None => paragraph(&self.advice(canvas.shared), inner.width, theme.muted),
         };
         let [text, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height / 2));
         self.text.view(canvas, text);

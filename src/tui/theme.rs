@@ -5,7 +5,9 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use ratatui::style::{Color, Modifier, Style};
 
+use crate::compare::Channel;
 use crate::model::{Outcome, Problem};
+use crate::report::transcript::{LineKind, LineRole};
 use crate::workspace::TomlReader;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/themes");
@@ -57,6 +59,16 @@ impl Theme {
             Outcome::Differs => self.differs,
             Outcome::Error => self.error,
             Outcome::Skipped => self.skipped,
+        }
+    }
+
+    pub fn transcript_line(&self, line: LineKind) -> Style {
+        match line.role {
+            LineRole::Script => self.input,
+            LineRole::Failure => self.failure,
+            _ if line.place.channel == Some(Channel::Stderr) => self.warning,
+            LineRole::Label => self.muted,
+            LineRole::Printed => Style::new(),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Host, Pane, Viewer};
 use crate::compare::{FileForm, Lens};
 use crate::model::text::{shortened, visible};
 use crate::model::{Context, Outcome};
-use crate::report::hunks;
+use crate::report::{ShownScripts, hunks};
 use crate::tui::overlay::Prompt;
 use crate::tui::{Action, Availability, Cx, Shared};
 
@@ -202,7 +202,9 @@ impl Viewer {
         let document = Arc::clone(&self.pager.document);
         let unified = move || {
             let mut text = String::new();
+            let mut scripts = ShownScripts::default();
             for section in document.sections.iter().filter(|section| section.differs()) {
+                text.extend(scripts.lines_for(section).into_iter().map(|line| line + "\n"));
                 for hunk in hunks(section).0 {
                     text.push_str(&format!("@@ {} @@\n", section.title));
                     text.extend(hunk.iter().map(|line| format!("{}{}\n", line.sign.character(), line.text())));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use regex::bytes::Regex;
 
-use crate::compare::{self, Aligned, Part, Section, align};
+use crate::compare::{self, Aligned, Channel, Part, Section, align};
 
 /// Equal lines that stay in sight on each side of a change.
 const CONTEXT: usize = 3;
@@ -14,16 +14,26 @@ const SHORTEST_FOLD: usize = 4;
 const COARSE: &str = "This diff is coarse: time ran out, so some lines that it marks may be equal.";
 
 pub(super) enum Row<'a> {
-    /// The title of the section with this index.
-    Heading(usize),
+    Heading(&'a Heading),
+    /// A line of the script that a command's grain ran.
+    Script(&'a str),
     /// Harmless text that is no part of what was compared.
     Remark(&'a str),
     Lines(usize, compare::Row),
 }
 
+pub(super) struct Heading {
+    pub title: String,
+    /// Whether anything below it does.
+    pub differs: bool,
+    /// Whether it names one channel of the grain above it.
+    pub is_channel: bool,
+}
+
 /// What rows are made from: one row, or all the lines of a section.
 enum Piece {
-    Heading(usize),
+    Heading(Heading),
+    Script(String),
     Remark(String),
     Lines(usize, Aligned),
 }
@@ -60,6 +70,21 @@ pub(super) struct Document {
     pub digits: usize,
 }
 
+/// The channel of a section that belongs to a command's grain.
+fn script_channel(section: &Section) -> Option<Channel> {
+    section.part.channel().filter(|_| section.script.is_some())
+}
+
+fn first_lines_in_sight(section: &Section, has_heading_in_sight: bool) -> usize {
+    match section.script {
+        // Right below the heading, a fold that runs on into the next grains would seem to be this channel's.
+        Some(_) if has_heading_in_sight && !section.differs() => CONTEXT,
+        // In a dialogue, a grain's first line is its command.
+        None if section.part.is_output() && section.differs() => 1,
+        _ => 0,
+    }
+}
+
 impl Document {
     pub fn new(sides: Vec<String>, remarks: Vec<String>, sections: Vec<Section>) -> Self {
         let mut this = Self { sides, digits: 2, ..Self::default() };
@@ -67,7 +92,21 @@ impl Document {
             this.add_row(Piece::Remark(remark), Kind::Plain);
         }
         let folds = sections.iter().any(Section::differs);
-        sections.iter().enumerate().for_each(|(index, section)| this.add_section(index, section, folds));
+        let is_same_script =
+            |one: &Section, next: &Section| one.script.is_some() && one.part.stage() == next.part.stage();
+        let mut index = 0;
+        for grain in sections.chunk_by(is_same_script) {
+            // The headings of a grain that differs stay in sight, to say which of its channels are equal.
+            let stands_out = grain.iter().any(|section| section.differs() || section.remark.is_some());
+            let kind = if !folds || stands_out { Kind::Plain } else { Kind::Fold(0) };
+            this.add_script(grain, kind);
+            for section in grain {
+                this.add_titles(section, kind);
+                let head = if folds { first_lines_in_sight(section, stands_out) } else { usize::MAX };
+                this.add_lines(index, section, head);
+                index += 1;
+            }
+        }
         for stretch in this.stretches.iter_mut().filter(|it| matches!(it.kind, Kind::Fold(..SHORTEST_FOLD))) {
             stretch.kind = Kind::Plain;
         }
@@ -75,16 +114,39 @@ impl Document {
         Self { sections, changes, ..this }
     }
 
-    fn add_section(&mut self, index: usize, section: &Section, folds: bool) {
-        let aligned = align(&section.old, &section.new);
-        let heading = (!section.title.is_empty()).then_some(Piece::Heading(index));
-        let remarks = section.remark.clone().into_iter().chain(aligned.coarse.then(|| COARSE.to_owned()));
-        let kind = if !folds || section.differs() || section.remark.is_some() { Kind::Plain } else { Kind::Fold(0) };
-        heading.into_iter().chain(remarks.map(Piece::Remark)).for_each(|piece| self.add_row(piece, kind));
+    /// Adds the title and the script that the sections of a command's grain share.
+    fn add_script(&mut self, grain: &[Section], kind: Kind) {
+        let first = &grain[0];
+        let Some(channel) = script_channel(first) else { return };
+        let title = first.title.strip_suffix(&format!(", {}", channel.name())).unwrap_or(&first.title);
+        let heading =
+            Heading { title: title.to_owned(), differs: grain.iter().any(Section::differs), is_channel: false };
+        self.add_row(Piece::Heading(heading), kind);
+        for line in first.script_lines() {
+            self.add_row(Piece::Script(line), if kind == Kind::Plain { kind } else { Kind::Fold(1) });
+        }
+    }
 
+    fn add_titles(&mut self, section: &Section, kind: Kind) {
+        let channel = script_channel(section);
+        let title = channel.map_or(section.title.as_str(), |channel| channel.name());
+        if !title.is_empty() {
+            let heading =
+                Heading { title: title.to_owned(), differs: section.differs(), is_channel: channel.is_some() };
+            self.add_row(Piece::Heading(heading), kind);
+        }
+        if let Some(remark) = &section.remark {
+            self.add_row(Piece::Remark(remark.clone()), kind);
+        }
+    }
+
+    /// The first `head` lines stay in sight, even if they are equal.
+    fn add_lines(&mut self, index: usize, section: &Section, mut head: usize) {
+        let aligned = align(&section.old, &section.new);
+        if aligned.coarse {
+            self.add_row(Piece::Remark(COARSE.to_owned()), Kind::Plain);
+        }
         let (first, mut done) = (self.row_count(), 0);
-        // A grain's first line is its command.
-        let mut head = if folds { usize::from(section.part.is_output() && section.differs()) } else { usize::MAX };
         for (rows, [removed, added]) in aligned.changes() {
             self.add_equal(rows.start - done, head, CONTEXT);
             self.extend(rows.len(), Kind::Change { removed, added });
@@ -128,7 +190,8 @@ impl Document {
 
     pub fn row(&self, row: usize) -> Row<'_> {
         match &self.pieces[self.pieces.partition_point(|(first, _)| *first <= row) - 1] {
-            (_, Piece::Heading(section)) => Row::Heading(*section),
+            (_, Piece::Heading(heading)) => Row::Heading(heading),
+            (_, Piece::Script(line)) => Row::Script(line),
             (_, Piece::Remark(remark)) => Row::Remark(remark),
             (first, Piece::Lines(section, aligned)) => Row::Lines(*section, aligned.row(row - first)),
         }
@@ -163,7 +226,10 @@ impl Document {
     }
 
     pub fn rows_matching(&self, pattern: &Regex) -> Vec<usize> {
-        let matches = |row: &usize| self.lines(*row).iter().flatten().any(|(_, line)| pattern.is_match(line));
+        let matches = |row: &usize| match self.row(*row) {
+            Row::Script(line) => pattern.is_match(line.as_bytes()),
+            _ => self.lines(*row).iter().flatten().any(|(_, line)| pattern.is_match(line)),
+        };
         (0..self.row_count()).filter(matches).collect()
     }
 }

@@ -4,13 +4,27 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::document::{Kind, Row};
+use super::document::{Heading, Kind, Row};
 use super::pager::{Item, Pager, Spot};
 use crate::model::text::counted;
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, split_top};
 
 const SIGNS: [&str; 2] = ["-", "+"];
+
+fn view_heading(canvas: &mut Canvas, area: Rect, heading: &Heading) {
+    const CHANNEL_RULE: usize = 16;
+    let theme = canvas.theme;
+    let title = Span::styled(&heading.title, if heading.differs { theme.heading } else { theme.muted });
+    let rule = |text: String| Span::styled(text, theme.border);
+    let line = if heading.is_channel {
+        let rest = "╌".repeat(CHANNEL_RULE.saturating_sub(heading.title.len()));
+        vec![rule("╌╌ ".into()), title, rule(format!(" {rest}"))]
+    } else {
+        vec![rule("── ".into()), title, rule(format!(" {}", "─".repeat(usize::from(area.width))))]
+    };
+    canvas.render(area, Line::from(line));
+}
 
 impl Pager {
     /// `area` reaches the right border of a pane, on which the thumb lies.
@@ -83,12 +97,9 @@ impl Pager {
             }
         };
         match (self.document.row(row), side) {
-            (Row::Heading(section), _) => {
-                let section = &self.document.sections[section];
-                let title = Span::styled(&section.title, if section.differs() { theme.heading } else { theme.muted });
-                let rule = |text: String| Span::styled(text, theme.border);
-                let rest = format!(" {}", "─".repeat(usize::from(area.width)));
-                canvas.render(padded(area), Line::from(vec![rule("── ".into()), title, rule(rest)]));
+            (Row::Heading(heading), _) => view_heading(canvas, padded(area), heading),
+            (Row::Script(line), _) => {
+                canvas.line(padded(area), Line::styled(self.remark_lines(line).swap_remove(spot.line), theme.input));
             }
             (Row::Remark(remark), _) => {
                 canvas

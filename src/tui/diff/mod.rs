@@ -24,7 +24,7 @@ pub(super) use self::sheet::Case;
 use self::sheet::{Manner, Pane, Place, Sheet};
 use super::widget::List;
 use super::{Cx, Event, Motion, Screen};
-use crate::compare::{emphasis, mask_for};
+use crate::compare::{Channel, emphasis, mask_for};
 use crate::model::{Hash, Problem};
 
 /// A screen that holds a [`Viewer`].
@@ -155,6 +155,11 @@ impl Viewer {
         let observation = masked.ok_or_else(|| Problem::new("a mask is made from the text as it was compared"))?;
         let document = &self.pager.document;
         let rows = document.changes.get(self.pager.change).map_or(0..0, |at| document.stretches[*at].rows.clone());
+        if let Some(Row::Lines(section, _)) = rows.clone().next().map(|row| document.row(row))
+            && document.sections[section].part.channel() == Some(Channel::Exit)
+        {
+            return Err(Problem::new("no mask can hide how a process ended").hint("give the change a verdict"));
+        }
         let mask = |row: usize| {
             let Row::Lines(section, row) = document.row(row) else { return None };
             let (section, old, new) = (&document.sections[section], row.old.as_ref()?, row.new.as_ref()?);

@@ -154,7 +154,7 @@ impl Pager {
     fn height(&self, spot: Spot) -> usize {
         let Item::Row(row, side) = self.item(spot) else { return 1 };
         match self.document.row(row) {
-            Row::Remark(remark) => self.remark_lines(remark).len(),
+            Row::Remark(text) | Row::Script(text) => self.remark_lines(text).len(),
             Row::Lines(..) if !self.is_unwrapped => {
                 let height = |side: usize| self.laid(row)[side].height(self.text_width());
                 side.map_or_else(|| height(0).max(height(1)), height)

@@ -9,6 +9,7 @@ use super::files::{self, Node};
 use crate::compare::{Comparer, Comparison, FileForm, Focus, Lens, Part, Samples, Section};
 use crate::model::text::{visible, visible_lines};
 use crate::model::{Configuration, Exchange, Fingerprint, Observation, Outcome, Pair, Result, Rules, Stage};
+use crate::report::idle;
 use crate::store::{Plan, Store, TestResult};
 
 /// A result, with the names of the one or two versions that it is about.
@@ -231,7 +232,11 @@ impl Reader<'_> {
         let named = self.case.versions.iter().zip(&self.sessions);
         let endings: Vec<_> = named.filter_map(|(name, session)| Some(format!("{name}: {}", session.gap()?))).collect();
         let note = comparison.note.iter().filter(|note| !endings.iter().any(|ending| ending.ends_with(*note)));
-        Ok(self.document(endings.iter().chain(note).flat_map(|text| remark_lines(text)).collect(), sections))
+        let mut remarks: Vec<_> = endings.iter().chain(note).flat_map(|text| remark_lines(text)).collect();
+        if self.case.result.is_idle() {
+            remarks.push(idle::ADVICE.to_owned());
+        }
+        Ok(self.document(remarks, sections))
     }
 
     fn log(&self) -> Document {

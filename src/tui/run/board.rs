@@ -106,6 +106,15 @@ impl Board {
         self.tally.of(Outcome::Differs) + self.tally.of(Outcome::Error) > 0 || findings.next().is_some()
     }
 
+    /// How many results were skipped because the subject never ran.
+    pub fn idle_count(&self) -> usize {
+        self.tests.iter().flat_map(|row| row.results.iter().flatten()).filter(|result| result.is_idle()).count()
+    }
+
+    pub fn has_compared_nothing(&self) -> bool {
+        self.tally.of(Outcome::Skipped) == self.tally.total() && self.idle_count() > 0
+    }
+
     pub fn is_complete(&self) -> bool {
         self.tally.total() >= self.run.plan.result_count()
     }

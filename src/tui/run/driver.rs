@@ -219,6 +219,10 @@ impl RunTab {
         // The rules may have changed while it ran.
         self.judge_again(cx);
         cx.tell(TriageTab::refresh);
+        let idle = self.board.as_ref().filter(|board| !board.has_compared_nothing()).map_or(0, Board::idle_count);
+        if idle > 0 {
+            cx.notify(format!("Skipped {} in which the subject never ran", counted(idle, "test")));
+        }
         if let Err(trouble) = end {
             cx.fail(trouble);
         }

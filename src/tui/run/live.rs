@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::compare::first_divergence;
+use super::pairing::{self, Column, LiveLine};
+use crate::compare::{Channel, first_divergence};
 use crate::model::text::visible;
-use crate::model::{Ending, Rules};
+use crate::model::{ClientKind, Ending, Pair, Rules};
+use crate::report::transcript::LineKind;
 use crate::session::{Live, LiveStatus, propose_prompt};
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, split_top};
@@ -23,9 +24,15 @@ type Row = (usize, [Option<String>; 2]);
 struct Side {
     version: String,
     status: LiveStatus,
-    lines: Vec<String>,
+    /// `None` is a gap.
+    lines: Vec<Option<ShownLine>>,
     /// The first line that parts from the other side.
     divergence: Option<usize>,
+}
+
+struct ShownLine {
+    text: String,
+    kind: LineKind,
 }
 
 /// The windows of one test at one moment, made ready off the drawing thread.
@@ -37,18 +44,30 @@ pub(super) struct Glimpse {
     rows: (u16, Vec<Row>),
 }
 
+fn shown_lines(column: &Column) -> Vec<Option<ShownLine>> {
+    let shown = |line: LiveLine| ShownLine { text: clipped(line.bytes), kind: line.kind };
+    column.iter().map(|line| line.map(shown)).collect()
+}
+
 impl Glimpse {
     pub fn of(name: Arc<str>, windows: &[(String, Live)], rules: &Rules) -> Self {
         let texts: Vec<_> = windows.iter().map(|(_, live)| live.text()).collect();
         let openings: Option<Vec<_>> = windows.iter().map(|(_, live)| live.opening()).collect();
+        let mut columns: Vec<_> = texts.iter().map(|text| pairing::column_of(text)).collect();
         let divergence = match openings.as_deref() {
+            Some([old, new]) if old.kind == ClientKind::Command => {
+                let paired = pairing::with_gaps(Pair { old: &columns[0], new: &columns[1] });
+                let ended = paired.as_ref().map(|column| pairing::text_of(pairing::of_ended_scripts(column)));
+                columns = vec![paired.old, paired.new];
+                first_divergence(rules, [(old, &ended.old), (new, &ended.new)])
+            }
             Some([old, new]) => first_divergence(rules, [(old, &texts[0]), (new, &texts[1])]),
             _ => None,
         };
         let side = |(side, (version, live)): (usize, &(String, Live))| Side {
             version: visible(version),
             status: live.status(),
-            lines: texts[side].split_str("\n").map(clipped).collect(),
+            lines: shown_lines(&columns[side]),
             divergence: divergence.map(|lines| lines[side]),
         };
         Self { name, sides: windows.iter().enumerate().map(side).collect(), rows: Default::default() }
@@ -77,7 +96,8 @@ impl Glimpse {
             for (at, (side, inner)) in self.sides.iter().zip(&inners).enumerate() {
                 let Some(piece) = &pieces[at] else { continue };
                 let place = Rect { y: row.y, height: 1, ..*inner };
-                let mut line = Line::from(vec!["  ".into(), piece.as_str().into()]);
+                let style = side.kind_of(*number).map(|kind| theme.transcript_line(kind)).unwrap_or_default();
+                let mut line = Line::from(vec!["  ".into(), Span::styled(piece.as_str(), style)]);
                 if side.divergence == Some(*number) {
                     canvas.buffer.set_style(place, [theme.removed, theme.added][at]);
                     line.spans[0] = Span::styled("≠ ", theme.differs);
@@ -92,7 +112,13 @@ impl Glimpse {
             canvas.pane_note(places[0], "comparing, and confirming…");
         }
         if let Some((line, place)) = self.sides.last().and_then(|side| side.divergence).zip(places.last()) {
-            canvas.pane_note(*place, &format!("≠ from line {}", line + 1));
+            let channel = self.sides.iter().find_map(|side| side.kind_of(line)?.place.channel);
+            let note = match channel {
+                Some(Channel::Exit) => "≠ in how it ended".to_owned(),
+                Some(channel) => format!("≠ in {}", channel.name()),
+                None => format!("≠ from line {}", line + 1),
+            };
+            canvas.pane_note(*place, &note);
         }
     }
 
@@ -100,8 +126,10 @@ impl Glimpse {
         if self.rows.0 == columns && !self.rows.1.is_empty() {
             return;
         }
-        let pieces =
-            |line: &String| if line.len() > columns.into() { wrapped(line, columns) } else { vec![line.clone()] };
+        let pieces = |line: &Option<ShownLine>| {
+            let text = line.as_ref().map_or("", |line| &line.text);
+            if text.len() > columns.into() { wrapped(text, columns) } else { vec![text.to_owned()] }
+        };
         let mut rows = Vec::new();
         for number in 0..self.sides.iter().map(|side| side.lines.len()).max().unwrap_or(0) {
             let line = |side: usize| self.sides.get(side)?.lines.get(number);
@@ -114,6 +142,10 @@ impl Glimpse {
 }
 
 impl Side {
+    fn kind_of(&self, line: usize) -> Option<LineKind> {
+        Some(self.lines.get(line)?.as_ref()?.kind)
+    }
+
     fn title(&self, theme: &Theme) -> Line<'_> {
         let (status, style) = match &self.status {
             LiveStatus::Queued => ("waiting".to_owned(), theme.muted),

@@ -6,6 +6,7 @@ mod builds;
 mod driver;
 mod launch;
 mod live;
+mod pairing;
 mod view;
 mod watching;
 mod why;

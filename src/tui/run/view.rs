@@ -110,6 +110,9 @@ impl RunTab {
             },
             _ if self.is_watching() => ("◉ watching".to_owned(), theme.running),
             _ if !board.is_complete() => ("unfinished".to_owned(), theme.warning),
+            _ if board.has_compared_nothing() => {
+                ("! nothing compared: no test ran the subject".to_owned(), theme.error)
+            }
             (None, Some(took)) if took.as_secs() < 60 => (format!("done in {:.1} s", took.as_secs_f64()), theme.muted),
             (None, Some(took)) => (format!("done in {}", clock(took)), theme.muted),
             (None, None) => (String::new(), theme.muted),

@@ -74,7 +74,9 @@ impl Docket {
     /// An entry's title for a narrow list. That of a change in the data starts with a path, which would fill the row.
     pub fn short_title(&self, entry: &Entry) -> String {
         let is_data = self.group(entry).is_some_and(|group| group.severity == Severity::Data);
-        match entry.title.split_once(": ").filter(|_| is_data) {
+        // A group that is partly in the output may be named after that part.
+        let is_path = |start: &str| !["stderr", "line added", "line removed"].contains(&start);
+        match entry.title.split_once(": ").filter(|(start, _)| is_data && is_path(start)) {
             Some((path, change)) => format!("{change}, in {path}"),
             None => entry.title.clone(),
         }

@@ -8,8 +8,8 @@ use super::TriageTab;
 use super::docket::{Docket, Entry, Topic};
 use crate::model::text::{counted, one_line, visible};
 use crate::model::{Outcome, Verdict};
-use crate::report::renewals;
 use crate::report::text::{counts, pair_title};
+use crate::report::{idle, renewals};
 use crate::triage::{Culprit, Standing};
 use crate::tui::Canvas;
 use crate::tui::canvas::{WIDE, padded, split_top, two_panes};
@@ -47,6 +47,10 @@ impl TriageTab {
         match (&self.trouble, &self.docket) {
             (Some(trouble), _) => {
                 canvas.lines(padded(inner), trouble_lines(trouble, padded(inner).width, canvas.theme));
+            }
+            (None, Some(docket)) if docket.report.pairs().any(|pair| docket.report.has_compared_nothing(pair)) => {
+                let why = format!("{} {}", idle::NOTHING_COMPARED, idle::ADVICE);
+                canvas.empty(inner, &why, &[("global.tab-3", "see the tests"), ("triage.past", "open a past run")]);
             }
             (None, Some(docket)) => {
                 let run = &docket.report.run;

@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::UniverseTab;
 use super::sheet::Sheet;
+use crate::model::ClientKind;
 use crate::tui::canvas::padded;
 use crate::tui::catalog::Catalog;
 use crate::tui::theme::Theme;
@@ -59,7 +60,10 @@ impl Preview {
             _ if row < above.len() => above[row].clone(),
             _ if row < after_text => sheet.numbered(row - above.len(), theme),
             _ if row < after_below => below[row - after_text].clone(),
-            _ => sheet.transcript[row - after_below].as_str().into(),
+            _ => {
+                let index = row - after_below;
+                Line::styled(sheet.transcript[index].as_str(), theme.transcript_line(sheet.transcript_kinds[index]))
+            }
         });
     }
 }
@@ -69,7 +73,11 @@ fn gap<'a>() -> Option<Line<'a>> {
 }
 
 fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
+    let is_command = canvas.shared.workspace().config.recipe.client.kind() == ClientKind::Command;
     let (why, next) = match kind {
+        Kind::Grain if is_command => {
+            ("No grains yet. A grain is a short script for sh that calls the program.", "write a grain")
+        }
         Kind::Grain => ("No grains yet. A grain is one command, with the answers to its questions.", "write a grain"),
         Kind::Test => ("No tests yet. A test runs grains in order, from a fresh start.", "write a test"),
         Kind::Suite => ("No suites yet. A suite lists tests; `all` runs every grain alone.", "write a suite"),

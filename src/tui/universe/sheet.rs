@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use crate::compare::Comparer;
 use crate::model::text::visible;
 use crate::model::{Outcome, Problem, Result};
+use crate::report::transcript::{LineKind, TranscriptReader};
 use crate::store::{Recent, Store};
 use crate::tui::catalog::{Catalog, Node};
 use crate::tui::shared::Results;
@@ -32,6 +33,8 @@ pub(super) struct Sheet {
     pub recent: Vec<Past>,
     pub transcript_heading: Option<String>,
     pub transcript: Vec<String>,
+    /// One for each line of the transcript.
+    pub transcript_kinds: Vec<LineKind>,
 }
 
 pub(super) struct Past {
@@ -55,6 +58,7 @@ impl Sheet {
             recent: Vec::new(),
             transcript_heading: None,
             transcript: Vec::new(),
+            transcript_kinds: Vec::new(),
         };
         if node.is_folder() {
             sheet.describe_folder(catalog, index);
@@ -115,11 +119,14 @@ impl Sheet {
                 let lines =
                     transcript.lines_with_terminator().map(|line| clipped(line.strip_suffix(b"\n").unwrap_or(line)));
                 self.transcript = at_most(MOST_TRANSCRIPT_LINES, lines);
+                let mut reader = TranscriptReader::default();
+                self.transcript_kinds = self.transcript.iter().map(|line| reader.read(line.as_bytes())).collect();
                 self.transcript_heading = Some(visible(format!("Last transcript, on {version}")));
             }
             let place = visible(format!("{}, run {}", versions.join(" → "), run.id));
             // A grain's own preview need not say which grain differed.
-            let summary = result.summary.split_once(&format!("{}: ", self.node.name)).map(|(_, rest)| rest);
+            let after_name = |mark| result.summary.split_once(&format!("{}{mark} ", self.node.name));
+            let summary = after_name(':').or_else(|| after_name(',')).map(|(_, rest)| rest);
             self.recent.push(Past {
                 outcome: result.outcome,
                 place,
