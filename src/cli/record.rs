@@ -11,7 +11,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::context::{Interrupts, Invocation, tell, until_interrupted};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{Context, Input, Problem, Result, Trouble, key_named};
+use crate::model::{ClientKind, Context, Input, Problem, Result, Trouble, key_named};
+use crate::report::transcript::{LineRole, TranscriptReader};
 use crate::report::{self, Status};
 use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, Replay, State, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
@@ -22,7 +23,8 @@ use crate::workspace::{Edit, Kind, Workspace};
 ///
 /// Each command, with the answers to its questions, becomes a grain. The line `#@ key: ctrl-c` sends a key,
 /// `#@ user: NAME` logs in as another user, and `#@ followup` or `#@ prompt` adds a line that no pattern matches
-/// to gristmill.toml.
+/// to gristmill.toml. Where the client is a command, the lines are shell: a command of several lines is one grain, and
+/// only `#@ user:` applies.
 /// Exits with 1 if the replay does not match the recording.
 #[derive(Args)]
 pub(super) struct Record {
@@ -40,15 +42,21 @@ pub(super) struct Record {
 }
 
 /// Prints the transcript on standard error as it grows.
-#[derive(Default)]
 struct Echo {
     printed: String,
+    /// Whether the tester's terminal shows the scripts of a command already.
+    leaves_out_scripts: bool,
 }
 
 impl Echo {
     /// The last line is printed only once it has `settled`: until then it may be an echo that is half drawn.
     fn catch_up(&mut self, live: &Live, settled: bool) {
-        let mut text = screen_lines(&live.text()).join("\n");
+        let mut lines = screen_lines(&live.text());
+        if self.leaves_out_scripts {
+            let mut reader = TranscriptReader::default();
+            lines.retain(|line| reader.read(line.as_bytes()).role != LineRole::Script);
+        }
+        let mut text = lines.join("\n");
         text.truncate(if settled { text.len() } else { line_start(&text, text.len()) });
         if self.printed.starts_with(&text) {
             return;
@@ -56,6 +64,16 @@ impl Echo {
         let fresh = text.strip_prefix(&self.printed).map_or_else(|| format!("\n{}", self.unseen(&text)), str::to_owned);
         let _ = write!(std::io::stderr(), "{fresh}");
         self.printed = text;
+    }
+
+    /// A shell on pipes shows no prompt of its own.
+    fn prompt(state: &State) {
+        let prompt = match state {
+            State::Ready => "$ ",
+            State::Continuing(_) => "> ",
+            _ => "",
+        };
+        let _ = write!(std::io::stderr(), "{prompt}");
     }
 
     /// The lines from the first that has changed. Once the window forgets its start that is all of them, so it is cut.
@@ -95,11 +113,16 @@ impl Record {
         let name = workspace.free_name(Kind::Test, &self.name)?;
         let version = self.version.clone().or(workspace.config.default_versions().into_iter().next());
         let version = version.ok_or_else(|| Problem::new("no version was named").hint("add `--version V`"))?;
+        if self.add_followups && is_command(&workspace) {
+            return Err(no_terminal("--add-followups").into());
+        }
         let mut recording = Recording::default();
         let ended = self.record(&workspace, &version, &mut recording).await;
         tell("");
         for take in &recording.takes {
-            take.objection().inspect(|why| tell(&format!("left out `{}`: {why}", visible(&take.name))));
+            if let Some(why) = take.objection().or(take.mistake()) {
+                tell(&format!("left out `{}`: {why}", visible(&take.name)));
+            }
         }
         let ended = match ended {
             Ok(Status::Interrupted) => return Ok(Status::Interrupted),
@@ -122,7 +145,10 @@ impl Record {
 
     async fn record(&self, workspace: &Arc<Workspace>, version: &str, recording: &mut Recording) -> Result<Status> {
         let is_by_hand = std::io::stdin().is_terminal();
-        if is_by_hand {
+        let is_command = is_command(workspace);
+        if is_by_hand && is_command {
+            tell("Type shell commands. Ctrl-C interrupts or drops one, and Ctrl-D saves.");
+        } else if is_by_hand {
             tell("Type commands. Ctrl-C goes to the program, and Ctrl-D saves.");
         }
         let timeout = if is_by_hand { AS_LONG_AS_IT_TAKES } else { workspace.config.recipe.client.timeout };
@@ -132,7 +158,9 @@ impl Record {
         let ((orders, taken), (reporter, mut news)) = (unbounded_channel(), unbounded_channel());
         let mut session = std::pin::pin!(recorder.run(taken, move |news| drop(reporter.send(news))));
         let (mut interrupts, mut unseen) = (Interrupts::new()?, None);
-        let (mut lines, mut echo, mut state) = (standard_input(), Echo::default(), State::Starting);
+        let mut lines = standard_input();
+        let mut echo = Echo { printed: String::new(), leaves_out_scripts: is_by_hand && is_command };
+        let mut state = State::Starting;
         let (mut is_reading, mut unanswered, mut ended, mut refused) = (true, 0_usize, None, None);
         let mut orders = Some(orders);
         loop {
@@ -151,6 +179,9 @@ impl Record {
                         state = new;
                         unseen = state.wants_secret().then(|| unseen.take().or_else(UnseenTyping::begin)).flatten();
                         echo.catch_up(&live, is_by_hand && state != State::Busy);
+                        if is_by_hand && is_command {
+                            Echo::prompt(&state);
+                        }
                         match question(&state) {
                             Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
                             Some(_) if is_by_hand => tell("\nNo pattern matches this. `#@ followup` or `#@ prompt` adds it."),
@@ -164,12 +195,16 @@ impl Record {
                     if !(is_ctrl_c && is_by_hand && is_reading) {
                         return Ok(Status::Interrupted);
                     }
+                    if is_command {
+                        // The terminal has shown ^C, with no line end.
+                        tell("");
+                    }
                     order = Some(key_named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
                 },
                 line = lines.recv(), if is_reading => match line {
                     Some(line) => {
                         // The tester's own terminal has shown it already.
-                        if is_by_hand && unseen.is_none() && let Ok(line) = &line && !line.starts_with("#@ ") {
+                        if is_by_hand && !is_command && unseen.is_none() && let Ok(line) = &line && !line.starts_with("#@ ") {
                             echo.printed.extend([line, "\n"]);
                         }
                         order = Some(line.and_then(|line| order_for(&line, workspace, version, &state)));
@@ -196,6 +231,14 @@ impl Record {
     }
 }
 
+fn is_command(workspace: &Workspace) -> bool {
+    workspace.config.recipe.client.kind() == ClientKind::Command
+}
+
+fn no_terminal(feature: &str) -> Problem {
+    Problem::new(format!("a command has no terminal, and so no use for {feature}"))
+}
+
 fn question(state: &State) -> Option<&str> {
     if let State::Unmatched(line) = state { Some(line.as_str()).filter(|line| !line.is_empty()) } else { None }
 }
@@ -212,6 +255,9 @@ fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) ->
     let none = || Problem::new("no unmatched prompt is showing").hint("in a script, use --add-followups");
     let showing = || question(state).ok_or_else(none);
     match name.trim() {
+        name @ ("key" | "followup" | "prompt") if is_command(workspace) => {
+            Err(no_terminal(&format!("`#@ {name}`")).into())
+        }
         "key" => Ok(Order::Send(Input::Key(key_named(value.trim())?))),
         "user" => Ok(Order::Become(workspace.user(Some(value.trim()))?.name)),
         "followup" => add_followup(workspace, showing()?),
@@ -239,16 +285,19 @@ fn print(invocation: &Invocation, (name, summary): (&str, &str), recording: &Rec
     let grains: Vec<_> = recording.steps(name).into_iter().map(|(step, _)| step.grain).collect();
     let document = || {
         let mismatches: Vec<_> = replay.mismatches.iter().map(report::json::section).collect();
-        json!({"test": name, "grains": grains, "matched": replay.matched(), "mismatches": mismatches, "ending": replay.ending})
+        json!({"test": name, "grains": grains, "matched": replay.matched(), "mismatches": mismatches, "ending": replay.ending, "idle": replay.is_idle})
     };
     invocation.print(document, |out| {
         writeln!(out, "{}:", visible(summary))?;
         grains.iter().try_for_each(|grain| writeln!(out, "  {}", visible(grain)))?;
+        if replay.is_idle {
+            writeln!(out, "! {}", Replay::IDLE_ADVICE)?;
+        }
         if replay.matched() {
             return writeln!(out, "✓ The replay matched the recording.");
         }
         writeln!(out, "✗ The replay (+) did not match the recording (-).")?;
-        replay.mismatches.iter().try_for_each(|section| report::text::section(out, section, ""))?;
+        report::text::sections(out, &replay.mismatches)?;
         replay.ending.iter().try_for_each(|ending| writeln!(out, "The replay ended: {}", visible_lines(ending)))?;
         writeln!(out, "{}", Replay::ADVICE)
     })

@@ -1,7 +1,9 @@
 //! Recording: a session that a tester drives by hand, cut into grains as it goes.
 
+mod naming;
 mod recording;
 mod replay;
+mod scripts;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use crate::store::Store;
 use crate::subject::{Subject, locate};
 use crate::terminal::{InputMode, Key, last_visible_line, visible_tail};
 use crate::workspace::Workspace;
-use crate::workspace::config::Prompt;
+use crate::workspace::config::{Driver, Prompt};
 
 /// How often a subject that is at work is looked in on.
 const GLANCE: Duration = Duration::from_millis(40);
@@ -30,7 +32,8 @@ pub const AS_LONG_AS_IT_TAKES: Duration = Duration::from_secs(24 * 3600);
 #[derive(Clone, Debug)]
 pub enum Order {
     Send(Input),
-    /// Sends a key ahead of whatever waits, which is forgotten, as it is in a terminal.
+    /// Sends a key ahead of whatever waits, which is forgotten, as it is in a terminal. A command has no keys: there it
+    /// interrupts the script that runs, or drops the one that is half typed.
     Interrupt(Key),
     /// Logs in as this user.
     Become(String),
@@ -44,6 +47,8 @@ pub enum State {
     Busy,
     /// At the prompt.
     Ready,
+    /// These lines are the start of a command's script, and the shell would wait for more.
+    Continuing(Vec<String>),
     /// At a follow-up.
     Asking {
         is_secret: bool,
@@ -117,7 +122,10 @@ impl Recorder {
         let session = Session::new(&mut sandbox, plan)?;
         let prompts = setup.recipe.client.dialogue().into_iter().flat_map(|it| it.prompts()).cloned().collect();
         let desk = Desk { orders, waiting: VecDeque::new(), prompts, learned: None, live: &self.live, tell: &tell };
-        let ended = self.converse(session, &users, desk).await;
+        let ended = match &setup.recipe.client.driver {
+            Driver::Dialogue(_) => self.converse(session, &users, desk).await,
+            Driver::Command { name } => self.run_scripts(name, session, &users, desk).await,
+        };
         tell(News::Printed);
         ended.map_err(|halt| match halt {
             Halt::Ended(ending) => Problem::new(ending_in_words(&ending)).into(),
@@ -143,9 +151,7 @@ impl Recorder {
                 None => return Ok(()),
                 Some(Order::Send(input)) => input,
                 Some(Order::Become(name)) => {
-                    let wanted = self.workspace.user(Some(&name)).map_err(|problem| Halt::Failed(problem.into()))?;
-                    let undeclared = || Problem::new(format!("`{name}` is not a [[user]] of gristmill.toml"));
-                    user = users.iter().find(|it| ***it == wanted).ok_or_else(|| Halt::Failed(undeclared().into()))?;
+                    user = self.user_named(&name, users)?;
                     (desk.tell)(News::Became(State::Starting));
                     desk.attend(session.start_grain(user), None).await?;
                     (desk.tell)(News::LoggedIn(name));
@@ -169,8 +175,18 @@ impl Recorder {
             // An answer that was cut short says nothing about how long the command takes.
             let elapsed = if self.live.set_hurried(false) { Duration::ZERO } else { begun.elapsed() };
             let ending = if let Err(Halt::Ended(ending)) = &answer { Some(ending.clone()) } else { None };
-            let (name, circumstances) = (user.name.clone(), session.circumstances());
-            let said = Said { input, user: name, starts_grain, is_secret, exchanges, elapsed, ending, circumstances };
+            let said = Said {
+                stem: naming::for_input(&input),
+                inputs: vec![input],
+                user: user.name.clone(),
+                starts_grain,
+                is_secret,
+                is_interrupted: false,
+                exchanges,
+                elapsed,
+                ending,
+                circumstances: session.circumstances(),
+            };
             (desk.tell)(News::Said(Box::new(said)));
             state = match answer {
                 Ok(Waiting::Command) => State::Ready,
@@ -187,6 +203,13 @@ impl Recorder {
                 Err(halt) => return Err(halt),
             };
         }
+    }
+
+    fn user_named<'a>(&self, name: &str, users: &'a [Arc<User>]) -> Result<&'a User, Halt> {
+        let wanted = self.workspace.user(Some(name)).map_err(|problem| Halt::Failed(problem.into()))?;
+        let undeclared = || Problem::new(format!("`{name}` is not a [[user]] of gristmill.toml"));
+        let found = users.iter().map(Arc::as_ref).find(|user| **user == wanted);
+        found.ok_or_else(|| Halt::Failed(undeclared().into()))
     }
 
     /// Whether `line` holds a password, which is then kept out of the live window.

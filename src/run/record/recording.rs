@@ -6,15 +6,19 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use crate::model::text::counted;
-use crate::model::{Ending, Exchange, Input, Observation, Problem, Result};
+use crate::model::{Ending, Exchange, Exit, Input, Observation, Problem, Result, Streams};
 use crate::workspace::{Edit, Kind, StepLine, Workspace, grain_text};
 
-/// One input, and what came of it.
+/// One input of a dialogue or one whole script, and what came of it.
 pub struct Said {
-    pub(super) input: Input,
+    /// What to call a grain that starts so.
+    pub(super) stem: String,
+    pub(super) inputs: Vec<Input>,
     pub(super) user: String,
     pub(super) starts_grain: bool,
     pub(super) is_secret: bool,
+    /// Only a script can be. In a dialogue, ctrl-c is an input like any other.
+    pub(super) is_interrupted: bool,
     pub(super) exchanges: Vec<Exchange>,
     pub(super) elapsed: Duration,
     pub(super) ending: Option<Ending>,
@@ -31,6 +35,7 @@ pub struct Take {
     pub inputs: Vec<Input>,
     is_dropped: bool,
     is_secret: bool,
+    is_interrupted: bool,
     slowest: Duration,
     pub(super) exchanges: Vec<Exchange>,
     pub(super) ending: Option<Ending>,
@@ -48,9 +53,16 @@ impl Take {
     pub fn objection(&self) -> Option<&'static str> {
         match &self.ending {
             _ if self.is_secret => Some("it holds a password"),
+            _ if self.is_interrupted => Some("it was interrupted"),
             Some(Ending::TimedOut { .. }) => Some("it never returned"),
             _ => None,
         }
+    }
+
+    /// Why it was dropped unasked, if it was: it would make every run of its test an error.
+    pub fn mistake(&self) -> Option<&'static str> {
+        let lacks_command = self.exchanges.iter().any(ended_for_want_of_command);
+        lacks_command.then_some("a command was not found")
     }
 
     pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
@@ -76,17 +88,21 @@ impl Take {
 impl Recording {
     pub fn add(&mut self, said: Said) {
         if said.starts_grain || self.takes.is_empty() {
-            let stem = if said.is_secret { "secret".to_owned() } else { name_for(&said.input) };
+            let stem = if said.is_secret { "secret".to_owned() } else { said.stem };
             let numbered = (2..).map(|number| format!("{stem}-{number}"));
             let name = [stem.clone()].into_iter().chain(numbered).find(|name| self.position(name).is_none());
             // A bare Enter is seldom meant as a command.
-            let is_dropped = said.input == Input::Line(String::new());
+            let is_dropped = said.inputs == [Input::Line(String::new())];
             self.takes.push(Take { name: name.unwrap_or(stem), user: said.user, is_dropped, ..Take::default() });
         }
         let take = self.takes.last_mut().expect("there is one by now");
-        take.inputs.extend((!said.is_secret).then_some(said.input));
+        if !said.is_secret {
+            take.inputs.extend(said.inputs);
+        }
         take.exchanges.extend(said.exchanges);
         take.is_secret |= said.is_secret;
+        take.is_interrupted = said.is_interrupted;
+        take.is_dropped |= take.mistake().is_some();
         (take.slowest, take.ending) = (take.slowest.max(said.elapsed), said.ending);
         self.circumstances = Some(said.circumstances);
     }
@@ -139,24 +155,10 @@ impl Recording {
     }
 }
 
-/// The first words of a command. Where it has no letters, its operators are spelt out.
-fn name_for(input: &Input) -> String {
-    const MOST_WORDS: usize = 4;
-    const LONGEST: usize = 32;
-    const OPERATORS: [(&str, &str); 6] =
-        [("**", " power "), ("+", " plus "), ("-", " minus "), ("*", " times "), ("/", " over "), ("%", " mod ")];
-    let text = match input {
-        Input::Key(key) => key.to_string(),
-        Input::Line(line) if line.contains(char::is_alphabetic) => line.to_lowercase().replace('+', " plus "),
-        Input::Line(line) => OPERATORS.iter().fold(line.clone(), |line, (sign, word)| line.replace(sign, word)),
-    };
-    let words = text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
-    let name: String = words.take(MOST_WORDS).collect::<Vec<_>>().join("-").chars().take(LONGEST).collect();
-    match name.trim_end_matches('-') {
-        "" if text.trim().is_empty() => "blank".to_owned(),
-        "" => "symbols".to_owned(),
-        name => name.to_owned(),
-    }
+fn ended_for_want_of_command(exchange: &Exchange) -> bool {
+    const NOT_FOUND: Exit = Exit::Code(127);
+    let is_missing = |streams: &Streams| streams.not_found.is_some() && !streams.calls.contains(&NOT_FOUND);
+    exchange.exit == Some(NOT_FOUND) && exchange.streams().is_some_and(is_missing)
 }
 
 #[cfg(test)]
@@ -178,14 +180,5 @@ mod tests {
         recording.edit(&workspace, "day").unwrap().apply(&workspace).unwrap();
         let saved = std::fs::read_to_string(folder.path().join("universe/grains/day/sum.gr")).unwrap();
         assert_eq!(saved, "#@ timeout: 61s\nsum\n");
-    }
-
-    #[test]
-    fn a_name_tells_what_the_command_does() {
-        let name = |line: &str| name_for(&Input::Line(line.to_owned()));
-        assert_eq!(name("SELECT count(*) FROM ships WHERE id = 1;"), "select-count-from-ships");
-        assert_eq!(name("cat ../../.profile"), "cat-profile");
-        assert_eq!([name("1/0"), name("[]"), name(" ")], ["1-over-0", "symbols", "blank"]);
-        assert_eq!(name(&"é".repeat(500)).chars().count(), 32);
     }
 }

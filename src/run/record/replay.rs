@@ -15,11 +15,15 @@ pub struct Replay {
     pub mismatches: Vec<Section>,
     /// How it ended, if that is not as the recording did.
     pub ending: Option<String>,
+    /// Whether no grain called the subject.
+    pub is_idle: bool,
 }
 
 impl Replay {
     pub const ADVICE: &str = "Either a grain needs one that was dropped, or its output changes by itself. A run \
                               tells such noise from a difference.";
+
+    pub const IDLE_ADVICE: &str = "No grain ran the subject, so a run skips this test.";
 
     pub fn matched(&self) -> bool {
         self.mismatches.is_empty() && self.ending.is_none()
@@ -50,6 +54,6 @@ impl Recording {
         let samples = Samples::pair(Focus::Test, recorded, with(replayed, &left));
         let mut mismatches = engine.store.comparer(&workspace.config.rules).output(&samples, 0, Lens::Masked)?;
         mismatches.retain(|section| section.part.grain().is_some() && section.differs());
-        Ok(Replay { mismatches, ending })
+        Ok(Replay { mismatches, ending, is_idle: left.idleness().is_some() })
     }
 }

@@ -31,22 +31,31 @@ pub(super) const ACTIONS: &[Action<Recorder>] = &[
             let is_live = Availability::needs(recorder.state.is_ok(), "it has ended");
             Availability::only_if(recorder.is_in_grains).and(is_live)
         }),
-    Action::<Recorder>::new("interrupt", "ctrl-c", "Send ctrl-c", |recorder, _| recorder.press("ctrl-c"))
-        .footer("interrupt")
-        .when(in_session),
+    Action::<Recorder>::new(
+        "interrupt",
+        "ctrl-c",
+        "Send ctrl-c; for a command, interrupt or drop the script",
+        |recorder, _| recorder.press("ctrl-c"),
+    )
+    .footer("interrupt")
+    .when(in_session),
     Action::<Recorder>::new("end-input", "ctrl-d", "Send ctrl-d", |recorder, _| recorder.press("ctrl-d"))
-        .when(in_session),
+        .when(on_terminal),
     Action::new("user", "ctrl-o", "Go on as another user", Recorder::change_user).footer("user").when(
         |recorder, shared| {
             let has_users = shared.workspace().config.users.len() > 1;
             in_session(recorder, shared).and(Availability::needs(has_users, "gristmill.toml lists no other"))
         },
     ),
-    Action::new("key", "ctrl-t", "Send any other key", Recorder::ask_for_key).footer("key").when(in_session),
+    Action::new("key", "ctrl-t", "Send any other key", Recorder::ask_for_key).footer("key").when(on_terminal),
 ];
 
 fn in_session(recorder: &Recorder, _: &Shared) -> Availability {
     Availability::only_if(!recorder.is_in_grains)
+}
+
+fn on_terminal(recorder: &Recorder, shared: &Shared) -> Availability {
+    Availability::only_if(!recorder.is_command).and(in_session(recorder, shared))
 }
 
 fn is_unmatched(recorder: &Recorder, _: &Shared) -> Availability {

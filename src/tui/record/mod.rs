@@ -16,7 +16,7 @@ use super::overlay::{Choice, Picker, Prompt};
 use super::widget::{LineInput, List};
 use super::{Action, Canvas, Cx, Event, Keyboard, Mailbox, Motion, Screen, Shared};
 use crate::model::text::counted;
-use crate::model::{Problem, Trouble, key_named};
+use crate::model::{ClientKind, Problem, Trouble, key_named};
 use crate::run::record::{self, AS_LONG_AS_IT_TAKES, News, Order, Recording, State, Take, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
 use crate::subject::version_choices;
@@ -26,6 +26,8 @@ pub(super) struct Recorder {
     version: String,
     /// `None` for the default user, until someone has logged in.
     user: Option<String>,
+    /// Whether what is typed is shell, for a client of the kind `command`.
+    is_command: bool,
     /// The state of the session, or why it is over.
     state: Result<State, Trouble>,
     /// `None` until the session has been asked for.
@@ -79,6 +81,7 @@ impl Recorder {
         Self {
             version,
             user,
+            is_command: false,
             state: Ok(State::Starting),
             orders: None,
             recording: Recording::default(),
@@ -93,6 +96,7 @@ impl Recorder {
     fn begin(&mut self, cx: &mut Cx<Self>) {
         let (orders, taken) = unbounded_channel();
         self.orders = Some(orders);
+        self.is_command = cx.workspace().config.recipe.client.kind() == ClientKind::Command;
         let (workspace, version, user) = (Arc::clone(cx.workspace()), self.version.clone(), self.user.clone());
         let recorder =
             record::Recorder { workspace, version, user, timeout: AS_LONG_AS_IT_TAKES, live: Live::default() };
@@ -149,12 +153,20 @@ impl Recorder {
     }
 
     fn paste(&mut self, text: &str, cx: &mut Cx<Self>) {
-        for (index, line) in text.replace("\r\n", "\n").split(['\r', '\n']).enumerate() {
-            if index > 0 {
-                self.enter(cx);
+        let text = text.replace("\r\n", "\n");
+        let mut lines = text.split(['\r', '\n']);
+        let unended = lines.next_back().unwrap_or_default();
+        for line in lines {
+            match Order::line(line) {
+                // The input would turn tabs into spaces, and a here-document may need them.
+                Ok(order) if self.is_command && self.input.text().is_empty() => self.order(order),
+                _ => {
+                    self.input.update(&Event::Paste(line.to_owned()));
+                    self.enter(cx);
+                }
             }
-            self.input.update(&Event::Paste(line.to_owned()));
         }
+        self.input.update(&Event::Paste(unended.to_owned()));
     }
 
     /// Puts an earlier line in the input, `steps` further back.

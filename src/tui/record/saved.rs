@@ -60,6 +60,9 @@ impl Saved {
         let say = |text: &str, style| paragraph(text, width, style);
         let (steps, version) = (counted(self.recording.kept().count(), "grain"), visible(&self.version));
         let mut lines = say(&format!("✓ Saved {}, a test of {steps}.", visible(&self.test)), theme.success);
+        if matches!(&self.replay, Some(Ok(replay)) if replay.is_idle) {
+            lines.extend(say(&format!("! {}", Replay::IDLE_ADVICE), theme.warning));
+        }
         match &self.replay {
             None => lines.extend(say(&format!("▶ Replaying it on {version}…"), theme.running)),
             Some(Err(trouble)) => lines.extend(trouble_lines(trouble, width, theme)),

@@ -7,18 +7,38 @@ use unicode_width::UnicodeWidthStr;
 use super::Recorder;
 use crate::model::Input;
 use crate::model::text::{shortened, visible};
+use crate::report::transcript::{LineKind, TranscriptReader};
 use crate::run::record::{State, Take};
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
 use crate::tui::widget::{Tail, clipped, paragraph, trouble_lines, wrapped};
+use crate::workspace::config::Driver;
+
+const SCRIPT_PROMPT: &str = "› ";
+const CONTINUATION_PROMPT: &str = "… ";
 
 /// What the subject has printed. It follows the end until it is scrolled up.
 #[derive(Default)]
 pub(super) struct Transcript {
     lines: Vec<String>,
     /// All lines but the last, wrapped to this width.
-    rows: Option<(u16, Vec<String>)>,
+    rows: Option<(u16, Vec<Row>)>,
     pub tail: Tail,
+}
+
+struct Row {
+    text: String,
+    kind: LineKind,
+}
+
+fn rows_of(lines: &[String], width: u16) -> Vec<Row> {
+    let mut reader = TranscriptReader::default();
+    let mut rows = Vec::new();
+    for line in lines {
+        let kind = reader.read(line.as_bytes());
+        rows.extend(wrapped(line, width).into_iter().map(|text| Row { text, kind }));
+    }
+    rows
 }
 
 impl Transcript {
@@ -34,18 +54,22 @@ impl Transcript {
         self.rows = None;
     }
 
-    /// Draws all but the last line, which is the prompt. Gives that, and its row if that shows.
-    fn view(&mut self, canvas: &mut Canvas, area: Rect) -> Option<(&str, Rect)> {
+    /// Draws all but the last line, which is the prompt, and then the `gathered` lines of a script that is not complete.
+    /// Gives the prompt, and its row if that shows.
+    fn view(&mut self, canvas: &mut Canvas, area: Rect, gathered: &[String]) -> Option<(&str, Rect)> {
         let width = padded(area).width;
         let (prompt, lines) = self.lines.split_last().map_or(("", &[][..]), |(last, lines)| (last, lines));
         self.rows.take_if(|(wrapped_to, _)| *wrapped_to != width);
-        let (_, rows) =
-            self.rows.get_or_insert_with(|| (width, lines.iter().flat_map(|line| wrapped(line, width)).collect()));
+        let (_, rows) = self.rows.get_or_insert_with(|| (width, rows_of(lines, width)));
         let mut last = None;
-        for (index, place) in self.tail.rows(canvas, area, rows.len() + 1) {
-            match rows.get(index) {
-                Some(row) => canvas.line(padded(place), row.as_str()),
-                None => last = Some((prompt, padded(place))),
+        for (index, place) in self.tail.rows(canvas, area, rows.len() + gathered.len() + 1) {
+            if let Some(row) = rows.get(index) {
+                canvas.line(padded(place), Line::styled(row.text.as_str(), canvas.theme.transcript_line(row.kind)));
+            } else if let Some(line) = gathered.get(index - rows.len()) {
+                let prompt = if index == rows.len() { SCRIPT_PROMPT } else { CONTINUATION_PROMPT };
+                canvas.line(padded(place), vec![Span::styled(prompt, canvas.theme.key), clipped(line).into()]);
+            } else {
+                last = Some((prompt, padded(place)));
             }
         }
         last
@@ -74,7 +98,14 @@ impl Recorder {
         let [output, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height * 2 / 3));
         canvas.lines(padded(below), notes);
         let is_secret = self.state.as_ref().is_ok_and(State::wants_secret);
-        let Some((prompt, row)) = self.transcript.view(canvas, output) else { return };
+        let gathered = if let Ok(State::Continuing(lines)) = &self.state { lines.as_slice() } else { &[] };
+        let Some((prompt, row)) = self.transcript.view(canvas, output, gathered) else { return };
+        // A shell on pipes shows no prompt of its own.
+        let prompt = match &self.state {
+            Ok(State::Ready) if self.is_command => SCRIPT_PROMPT,
+            Ok(State::Continuing(_)) => CONTINUATION_PROMPT,
+            _ => prompt,
+        };
         let prompt = shortened(prompt, usize::from(row.width) * 3 / 4);
         if is_secret {
             canvas.line(row, Line::styled(&prompt, theme.key));
@@ -97,6 +128,10 @@ impl Recorder {
                 (format!("▶ Running. Press {} to interrupt it.", key("recorder.interrupt")), theme.running)
             }
             Ok(State::Ready) => (String::new(), theme.muted),
+            Ok(State::Continuing(_)) => (
+                format!("The command goes on in the next line. Press {} to drop it.", key("recorder.interrupt")),
+                theme.muted,
+            ),
             Ok(State::Asking { is_secret: false }) => {
                 ("It asks for more. The answer joins the grain.".into(), theme.muted)
             }
@@ -122,8 +157,12 @@ impl Recorder {
         let (theme, takes) = (canvas.theme, &self.recording.takes);
         let inner = canvas.pane(area, "Grains", self.is_in_grains);
         if takes.is_empty() {
+            let advice = match &canvas.shared.workspace().config.recipe.client.driver {
+                Driver::Command { name } => format!("Type shell commands that call `{name}`. Each becomes a grain."),
+                Driver::Dialogue(_) => "Use the program. Each command becomes a grain.".to_owned(),
+            };
             return match self.state {
-                Ok(_) => canvas.empty(inner, "Use the program. Each command becomes a grain.", &[]),
+                Ok(_) => canvas.empty(inner, &advice, &[]),
                 Err(_) => canvas.empty(inner, "Nothing was recorded.", &[("global.back", "go back")]),
             };
         }
@@ -140,7 +179,10 @@ impl Recorder {
             let right = match take.objection() {
                 Some(why) => Line::styled(format!("not saved: {why}"), theme.warning),
                 None if take.is_kept() => Line::styled(summary(take), theme.muted),
-                None => Line::styled("dropped", theme.muted),
+                None => match take.mistake() {
+                    Some(why) => Line::styled(format!("dropped: {why}"), theme.muted),
+                    None => Line::styled("dropped", theme.muted),
+                },
             };
             (left, right)
         });
