@@ -9,6 +9,9 @@ mod real;
 #[path = "support/terminal.rs"]
 mod terminal;
 
+#[path = "first_contact/commands.rs"]
+mod commands;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -193,6 +196,10 @@ fn answers_that_cannot_work_write_nothing() {
     for (flags, cause) in [
         (&["--command", "sh", "--old", "old", "--new", "new"][..], "`old` holds nothing that `sh` names"),
         (&["--preset", "cli", "--command", "ls", "--old", "old"], "`old` holds nothing that `ls` names"),
+        (&["--preset", "cli", "--old", "old"], "which program of `old`"),
+        (&["--preset", "cli", "--command", "mill", "--old", "old", "--prompt", "> $"], "no use for --prompt"),
+        (&["--preset", "cli", "--command", "mill", "--old", "old", "--followup", "> $"], "no use for --followup"),
+        (&["--preset", "repl", "--command", "mill", "--server", "mill"], "take --server"),
         (&["--command", "mill", "--old", "old", "--prompt", "("], "bad regex"),
         (&["--command", "mill 'x", "--old", "old"], "never closed"),
         (&["--command", "mill", "--old", "v1", "--repo", "old", "--prompt", "> $"], "cannot be used"),
@@ -215,15 +222,6 @@ fn two_programs_whose_prompts_name_their_versions_compare_as_same() {
 }
 
 #[test]
-fn a_command_line_tool_is_compared_with_its_exit_status() {
-    let project = Project::empty();
-    project.script("old/bin/weigh", "#!/bin/sh\nexit 0\n").script("new/weigh", "#!/bin/sh\nexit 3\n");
-    init(&project, &["--preset", "cli", "--command", "weigh", "--old", "old", "--new", "new"]);
-    assert_eq!(record(&project, &["t"], "weigh\n").code, 0);
-    assert_contains(&project.expect("t.ts", "differs"), "[3] $");
-}
-
-#[test]
 fn git_revisions_are_built_and_watched() {
     let project = Project::empty();
     let git = |words: &[&str]| {
@@ -239,6 +237,13 @@ fn git_revisions_are_built_and_watched() {
     let build = ["--repo", "repo", "--build", "install mill.sh mill"];
     init(&project, &[&["--command", "./mill", "--old", "HEAD~1", "--new", "HEAD"], &build[..]].concat());
     assert_contains(&project.grain("price", "price oats\n").expect("price.gr", "differs"), "oats costs 4");
+
+    std::fs::remove_file(project.path("gristmill.toml")).unwrap();
+    init(
+        &project,
+        &[&["--preset", "cli", "--command", "mill", "--old", "HEAD~1", "--new", "HEAD"], &build[..]].concat(),
+    );
+    assert_contains(&project.grain("price", "echo price rye | mill\n").expect("price.gr", "differs"), "rye costs 4");
 }
 
 #[test]

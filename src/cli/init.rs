@@ -15,8 +15,9 @@ use crate::report::Status;
 use crate::run::{probe, set_up};
 use crate::subject::demo;
 use crate::tui::{self, Arrival};
-use crate::workspace::CONFIG_FILE;
+use crate::workspace::config::Driver;
 use crate::workspace::init::{self, Plan, Preset};
+use crate::workspace::{CONFIG_FILE, Workspace};
 
 /// Sets up a workspace for your program, and opens the recorder. On a terminal it asks for what the flags leave out
 #[derive(Args)]
@@ -24,10 +25,10 @@ pub(super) struct Init {
     /// The kind of program [default: repl, or server with --server]
     #[arg(long, value_enum)]
     preset: Option<Preset>,
-    /// Starts the program, or its client. For the preset `cli`, the tool's name
+    /// Starts the program, or its client. For the preset `cli`, it also gives the name that grains call
     #[arg(long, value_name = "CMD")]
     command: Option<String>,
-    /// Starts the server, on {port}
+    /// Starts the server, on {port}. Not for the preset `repl`
     #[arg(long, value_name = "CMD")]
     server: Option<String>,
     /// The old version: a folder, a program, or a revision of --repo
@@ -73,8 +74,14 @@ impl Init {
 
     fn into_plan(self) -> Result<Plan> {
         let preset = self.preset.unwrap_or(if self.server.is_some() { Preset::Server } else { Preset::Repl });
-        if self.server.is_some() && preset != Preset::Server {
-            return Err(Problem::new("only the preset `server` takes --server").into());
+        if self.server.is_some() && preset == Preset::Repl {
+            return Err(Problem::new("only the presets `server` and `cli` take --server").into());
+        }
+        if preset == Preset::Cli && (self.prompt.is_some() || !self.followup.is_empty()) {
+            let flag = if self.prompt.is_some() { "--prompt" } else { "--followup" };
+            let problem =
+                Problem::new(format!("the preset `cli` runs a tool with no terminal, so it has no use for {flag}"));
+            return Err(problem.hint("leave it out, or use the preset `repl` for a program with a prompt").into());
         }
         let answers = [self.command, self.server, self.old, self.new, self.repo, self.build, self.prompt];
         let [command, server, old, new, repo, build, prompt] = answers.map(Option::unwrap_or_default);
@@ -106,17 +113,32 @@ async fn arrive(arrival: Result<Arrival, Status>, root: PathBuf) -> Result<Statu
     }
 }
 
+/// What to do in a new workspace.
+fn advice(workspace: &Workspace) -> String {
+    const RUN: &str = "`gristmill run all` compares the versions.";
+    let recipe = &workspace.config.recipe;
+    let Driver::Command { name } = &recipe.client.driver else {
+        return format!("Next: `gristmill record NAME` makes a test of what you type, and {RUN}");
+    };
+    let grains = workspace.config.paths.grains.display();
+    let port = if recipe.server.is_some() { "\nIn both, the server's port is $port." } else { "" };
+    format!(
+        "Next: write a script that calls `{name}` as {grains}/NAME.gr, or type some commands into `gristmill record \
+         NAME`.{port}\nThen {RUN}"
+    )
+}
+
 async fn write_and_report(mut plan: Plan, root: PathBuf, invocation: &Invocation) -> Result<Status> {
     let next = if plan == Plan::default() {
         init::create(&root, init::STARTER)?;
-        "It is a starter. Fill it in; `gristmill check` says what is missing."
+        "It is a starter. Fill it in; `gristmill check` says what is missing.".to_owned()
     } else {
         if plan.needs_watching() {
             tell("watching the program start");
             probe(&root, &mut plan, |output| tell(visible_lines(output).trim_end())).await?;
         }
         set_up(&root, &plan)?;
-        "Next: `gristmill record NAME` makes a test of what you type, and `gristmill run all` compares the versions."
+        advice(&plan.workspace(&root)?)
     };
     let text = crate::workspace::read_text(&root, CONFIG_FILE.as_ref())?;
     invocation.print(

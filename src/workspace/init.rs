@@ -1,6 +1,7 @@
 //! A new workspace's `gristmill.toml`, from the answers to a few questions.
 
-use std::fmt::Write as _;
+mod tool_name;
+
 use std::io::Write as _;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ pub enum Preset {
     Repl,
     /// A server, and a client with a prompt
     Server,
-    /// An ordinary command-line tool, run from a shell
+    /// An ordinary command-line tool, which grains call from scripts
     Cli,
 }
 
@@ -61,6 +62,34 @@ struct Commands {
     env: Option<String>,
 }
 
+struct PlannedVersion {
+    name: &'static str,
+    source: Source,
+    commands: Commands,
+}
+
+impl PlannedVersion {
+    /// Its table, with only those commands that are not the `usual` ones.
+    fn table(&self, usual: &Commands) -> String {
+        let own = &self.commands;
+        let mut lines = vec!["[[version]]".to_owned(), setting("name", self.name)];
+        lines.push(match &self.source {
+            Source::Git(revision, _) => setting("git", revision),
+            Source::Folder(path, _) | Source::Program(path, ..) => setting("path", &path.to_string_lossy()),
+        });
+        if own.client != usual.client {
+            lines.push(setting("client", &own.client));
+        }
+        if let Some(server) = own.server.as_ref().filter(|_| own.server != usual.server) {
+            lines.push(setting("server", server));
+        }
+        if let Some(env) = own.env.as_ref().filter(|_| own.env != usual.env) {
+            lines.push(format!("env = {{ {env} }}"));
+        }
+        lines.join("\n")
+    }
+}
+
 impl Plan {
     /// Whether the prompt has yet to be found, by watching the program.
     pub fn needs_watching(&self) -> bool {
@@ -76,58 +105,77 @@ impl Plan {
     /// The text of `gristmill.toml`. Relative paths start at `root`.
     pub fn text(&self, root: &Path) -> Result<String, Problem> {
         let versions = self.versions(root)?;
-        let usual = &versions.last().expect("there is at least one").2;
-        let mut text = String::from("# The versions, oldest first. {version} stands for the folder of each.\n");
-        let mut line = |line: String| writeln!(text, "{line}").expect("a string takes any text");
-        for (name, source, own) in &versions {
-            line(format!("[[version]]\nname = {}", quoted(name)));
-            line(match source {
-                Source::Git(revision, _) => format!("git = {}", quoted(revision)),
-                Source::Folder(path, _) | Source::Program(path, ..) => {
-                    format!("path = {}", quoted(&path.to_string_lossy()))
-                }
-            });
-            let client = (own.client != usual.client).then(|| format!("client = {}", quoted(&own.client)));
-            let server = own.server.as_ref().filter(|_| own.server != usual.server);
-            let env = own.env.as_ref().filter(|_| own.env != usual.env).map(|env| format!("env = {{ {env} }}"));
-            let server = server.map(|server| format!("server = {}", quoted(server)));
-            [client, server, env, Some(String::new())].into_iter().flatten().for_each(&mut line);
-        }
+        let usual = &versions.last().expect("there is at least one").commands;
+        let mut tables: Vec<_> = versions.iter().map(|version| version.table(usual)).collect();
         if !self.repo.is_empty() {
-            line(format!("[build]\nrepo = {}", quoted(&self.repo)));
-            let build =
-                format!("# Run by sh in a clean checkout of each revision.\ncommand = {}\n", quoted(&self.build));
-            line(if self.build.is_empty() { String::new() } else { build });
+            tables.push(self.build_table());
         }
         if let Some(server) = &usual.server {
-            line(format!("[server]\n# It is ready once it listens on {{port}}.\ncommand = {}\n", quoted(server)));
+            tables
+                .push(format!("[server]\n# It is ready once it listens on {{port}}.\n{}", setting("command", server)));
         }
-        line(format!(
-            "[client]\n# Each test starts it afresh, in an empty folder.\ncommand = {}",
-            quoted(&usual.client)
-        ));
-        if let Some(env) = &usual.env {
-            line(format!("# The shell's prompt shows the exit status, so that it is compared.\nenv = {{ {env} }}"));
+        if self.preset == Preset::Cli {
+            tables.push(self.command_table(&versions, usual)?);
+        } else {
+            tables.push(self.dialogue_table(usual));
         }
-        let is_cli = self.preset == Preset::Cli;
-        let prompt = if is_cli && self.prompt.is_empty() { r"\[\d+\] \$ $" } else { &self.prompt };
-        let followups = is_cli.then_some("^> $").into_iter().chain(self.followups.iter().map(String::as_str));
-        line(format!("# Regexes: it waits for a command, or for the rest of one.\nprompt = {}", quoted(prompt)));
-        line(format!("followups = [{}]", followups.map(quoted).collect::<Vec<_>>().join(", ")));
         if let Some(mask) = &self.mask {
-            line(format!(
-                "\n# The versions' prompts differ, which is not to count.\n[[mask]]\npattern = {}",
-                quoted(mask)
-            ));
+            let pattern = setting("pattern", mask);
+            tables.push(format!("# The versions' prompts differ, which is not to count.\n[[mask]]\n{pattern}"));
         }
-        Ok(text)
+        Ok(format!(
+            "# The versions, oldest first. {{version}} stands for the folder of each.\n{}\n",
+            tables.join("\n\n")
+        ))
     }
 
-    fn versions(&self, root: &Path) -> Result<Vec<(&'static str, Source, Commands)>, Problem> {
+    fn build_table(&self) -> String {
+        let mut lines = vec!["[build]".to_owned(), setting("repo", &self.repo)];
+        if !self.build.is_empty() {
+            lines.push("# Run by sh in a clean checkout of each revision.".to_owned());
+            lines.push(setting("command", &self.build));
+        }
+        lines.join("\n")
+    }
+
+    fn dialogue_table(&self, usual: &Commands) -> String {
+        let mut lines = vec!["[client]\n# Each test starts it afresh, in an empty folder.".to_owned()];
+        lines.push(setting("command", &usual.client));
+        if let Some(env) = &usual.env {
+            lines.push("# The shell's prompt shows the exit status, so that it is compared.".to_owned());
+            lines.push(format!("env = {{ {env} }}"));
+        }
+        lines.push("# Regexes: it waits for a command, or for the rest of one.".to_owned());
+        lines.push(setting("prompt", &self.prompt));
+        let followups: Vec<_> = self.followups.iter().map(|followup| quoted(followup)).collect();
+        lines.push(format!("followups = [{}]", followups.join(", ")));
+        lines.join("\n")
+    }
+
+    fn command_table(&self, versions: &[PlannedVersion], usual: &Commands) -> Result<String, Problem> {
+        let started = words(&usual.client)?;
+        let name = if self.command.is_empty() {
+            let commands = versions.iter().map(|version| words(&version.commands.client));
+            tool_name::of_programs(&commands.collect::<Result<Vec<_>, _>>()?)
+        } else {
+            tool_name::of_command(&words(&self.command)?, &started)
+        };
+        let mut lines = vec!["[client]".to_owned(), setting("kind", "command")];
+        lines.push(format!("# A grain is a script for sh, in which `{name}` runs this."));
+        lines.push(setting("command", &usual.client));
+        let programs_differ = versions.iter().any(|version| version.commands.client != usual.client);
+        if name != file_name(&started[0]) || programs_differ {
+            lines.push(setting("name", &name));
+        }
+        Ok(lines.join("\n"))
+    }
+
+    fn versions(&self, root: &Path) -> Result<Vec<PlannedVersion>, Problem> {
         if self.preset == Preset::Server && self.server.is_empty() {
             return Err(Problem::new("there is no command that starts the server"));
         }
-        if self.command.is_empty() && self.preset != Preset::Cli {
+        // Two programs say by themselves what the tool is.
+        if self.command.is_empty() && (self.preset != Preset::Cli || self.has_server()) {
             return Err(Problem::new("there is no command that starts the program"));
         }
         let mut named = vec![("old", self.old.clone()), ("new", self.new.clone())];
@@ -136,16 +184,22 @@ impl Plan {
             let missing = Problem::new("no version was named").hint("give the old one and the new one");
             named.push(("current", self.installed(root).into_iter().next().ok_or(missing)?));
         }
-        let version = |(name, typed): (&'static str, String)| {
+        let mut versions = Vec::new();
+        for (name, typed) in named {
             let source = self.source(root, &typed)?;
-            Ok((name, self.commands(&source, &typed)?, source))
-        };
-        named.into_iter().map(version).map(|it| it.map(|(name, commands, source)| (name, source, commands))).collect()
+            let commands = self.commands(&source, &typed)?;
+            versions.push(PlannedVersion { name, source, commands });
+        }
+        Ok(versions)
     }
 
     /// The command whose program a version stands for.
     fn main_command(&self) -> &str {
-        if self.preset == Preset::Server { &self.server } else { &self.command }
+        if self.has_server() { &self.server } else { &self.command }
+    }
+
+    fn has_server(&self) -> bool {
+        self.preset != Preset::Repl && !self.server.is_empty()
     }
 
     /// The different programs that the command could mean here, the one that it does mean first.
@@ -173,8 +227,13 @@ impl Plan {
         if path.is_dir() {
             return Ok(Source::Folder(typed.into(), path));
         }
+        let is_script = path.is_file() && words(self.main_command()).is_ok_and(|it| script_like(&it, typed).is_some());
         let named = Self { preset: Preset::Repl, command: typed.to_owned(), ..Self::default() };
-        let program = is_program(&path).then(|| typed.to_owned()).or_else(|| named.installed(root).into_iter().next());
+        let program = if is_script || is_program(&path) {
+            Some(typed.to_owned())
+        } else {
+            named.installed(root).into_iter().next()
+        };
         let program = program.ok_or_else(|| {
             Problem::new(format!("`{typed}` is not a folder or a program")).hint("a git revision needs a repository")
         })?;
@@ -193,35 +252,38 @@ impl Plan {
         let main = self.main_command();
         // Without this check both versions could run the same installed program, and every test would be `same`.
         let absent = || {
-            Problem::new(format!("`{typed}` holds nothing that `{main}` names"))
-                .hint("write {version} in the command where the version's folder belongs")
-        };
-        if self.preset == Preset::Cli {
-            let tool = match (main, source) {
-                ("", Source::Program(.., within)) => format!("{VERSION}/{within}"),
-                ("", _) => format!("{VERSION}/bin/"),
-                _ => words(&in_version(main, source, true)?.ok_or_else(absent)?)?.remove(0),
+            let hint = if self.preset == Preset::Cli && !self.has_server() {
+                "give the program itself, or write {version} in the command where the version's folder belongs; if \
+                 the versions are of a server, give its command too"
+            } else {
+                "write {version} in the command where the version's folder belongs"
             };
-            let (folder, name) = tool.rsplit_once('/').filter(|_| tool.contains(VERSION)).ok_or_else(absent)?;
-            if !main.is_empty() && file_name(&words(main)?[0]) != name {
-                return Err(Problem::new(format!("the grains will call `{main}`, but `{typed}` has another name"))
-                    .hint("give two folders that each hold the tool under that name"));
+            Problem::new(format!("`{typed}` holds nothing that `{main}` names")).hint(hint)
+        };
+        if self.has_server() {
+            let tool = words(&self.command)?.remove(0);
+            let is_client = matches!(source, Source::Program(.., within) if file_name(within) == file_name(&tool));
+            let server = in_version(&self.server, source, !is_client)?;
+            let client = in_version(&self.command, source, is_client)?;
+            if server.is_none() && client.is_none() {
+                return Err(absent());
             }
-            let path = quoted(&format!("{folder}:/usr/local/bin:/usr/bin:/bin"));
-            return Ok(Commands {
-                client: "/bin/sh".into(),
-                server: None,
-                env: Some(format!("PATH = {path}, {SHELL_PROMPTS}")),
-            });
-        }
-        let started = in_version(main, source, true)?;
-        if self.preset == Preset::Server {
-            let client = in_version(&self.command, source, false)?;
-            client.as_ref().or(started.as_ref()).ok_or_else(absent)?;
-            let (client, server) = (client.unwrap_or(self.command.clone()), started.unwrap_or(self.server.clone()));
+            let client = client.unwrap_or_else(|| self.command.clone());
+            let server = server.unwrap_or_else(|| self.server.clone());
             return Ok(Commands { client, server: Some(server), env: None });
         }
-        let client = started.ok_or_else(absent)?;
+        let command = match source {
+            Source::Program(..) if main.is_empty() => "program",
+            _ if main.is_empty() => {
+                return Err(Problem::new(format!("nothing says which program of `{typed}` to run"))
+                    .hint("give the tool's name as the command"));
+            }
+            _ => main,
+        };
+        let client = in_version(command, source, true)?.ok_or_else(absent)?;
+        if self.preset == Preset::Cli {
+            return Ok(Commands { client, server: None, env: None });
+        }
         // A shell's own prompt names the machine, the folder or its version.
         let (program, env) = (words(main)?.remove(0), Some(SHELL_PROMPTS.to_owned()));
         Ok(match file_name(&program) {
@@ -246,7 +308,7 @@ fn in_version(command: &str, source: &Source, is_main: bool) -> Result<Option<St
         places.find(|place| !place.starts_with('/') && folder.join(place).is_file()).map(|place| (index, place))
     });
     let found = match source {
-        Source::Program(.., within) if is_main => Some((0, within.clone())),
+        Source::Program(.., within) if is_main => Some((script_like(&words, within).unwrap_or(0), within.clone())),
         // What the build makes need not be in the repository yet.
         Source::Git(..) if held.is_none() && (is_main || words[0].starts_with("./")) => {
             (!words[0].starts_with('/')).then(|| (0, relative(&words[0])))
@@ -261,6 +323,18 @@ fn in_version(command: &str, source: &Source, is_main: bool) -> Result<Option<St
         };
         words.iter().map(quote).collect::<Vec<_>>().join(" ")
     }))
+}
+
+/// The index of the argument that the script `file` would stand for, as `old/tool.py` does in `python3 tool.py`.
+fn script_like(words: &[String], file: &str) -> Option<usize> {
+    // What follows the dot of `python3.11` is no extension.
+    let extension = |word: &str| {
+        let (_, extension) = file_name(word).rsplit_once('.')?;
+        extension.starts_with(char::is_alphabetic).then(|| extension.to_owned())
+    };
+    let wanted = extension(file)?;
+    let first_of_its_kind = words.iter().position(|word| extension(word).as_ref() == Some(&wanted));
+    first_of_its_kind.filter(|index| *index > 0)
 }
 
 /// There is at least one.
@@ -279,6 +353,10 @@ fn from(root: &Path, typed: &str) -> PathBuf {
 
 fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+}
+
+fn setting(key: &str, value: &str) -> String {
+    format!("{key} = {}", quoted(value))
 }
 
 fn quoted(text: &str) -> String {

@@ -17,6 +17,12 @@ pub const STARTER: &str = r#"# Fill this in, taking the # from each line that yo
 # name = "new"
 # path = "new"
 
+# For a command-line tool. Each grain is a script for sh, in which `tool` runs the version's own.
+# [client]
+# kind = "command"
+# command = "{version}/bin/tool"
+
+# Or, for a program with a prompt. Each line of a grain is typed at it, on a terminal.
 # [client]
 # command = "{version}/bin/program"
 # prompt = '> $'            # a regex: the program waits for a command
@@ -25,11 +31,12 @@ pub const STARTER: &str = r#"# Fill this in, taking the # from each line that yo
 
 /// What is wrong with a starter in which nothing has been filled in.
 pub(super) fn unfinished_starter(text: &str) -> Option<Problem> {
-    text.lines().eq(STARTER.lines()).then(|| {
-        let hint = "take the # from two [[version]] tables and from [client], and give them your program's folders, \
-                    command and prompt; or delete the file, and run `gristmill init --command CMD --old A --new B`";
+    let is_all_comments = text.lines().all(|line| line.is_empty() || line.starts_with('#'));
+    (is_all_comments && text.lines().next() == STARTER.lines().next()).then(|| {
+        let hint = "take the # from two [[version]] tables and from one [client], and give them your program's \
+                    folders and command; or delete the file, and run `gristmill init --command CMD --old A --new B`";
         let table = text.find("# [[version]]").unwrap_or(0);
         let first = Location::of_span(Path::new(CONFIG_FILE), text, table..table + 1);
-        Problem::new("this workspace has no version, command or prompt yet").at(first).hint(hint)
+        Problem::new("this workspace has no version or command yet").at(first).hint(hint)
     })
 }

@@ -90,7 +90,9 @@ impl Guide {
     fn plan_before_watching(&self) -> Plan {
         let fields = [Field::Command, Field::Server, Field::Old, Field::New, Field::Repo, Field::Build];
         let [command, server, old, new, repo, build] = fields.map(|field| self.text(field).trim().to_owned());
-        Plan { preset: self.preset, command, server, old, new, repo, build, ..self.given.clone() }
+        // A tool has no prompt, whatever the flags said before the kind was chosen.
+        let patterns = if self.preset == Preset::Cli { Plan::default() } else { self.given.clone() };
+        Plan { preset: self.preset, command, server, old, new, repo, build, ..patterns }
     }
 
     fn plan_with_prompts(&self) -> Plan {
@@ -110,6 +112,8 @@ impl Guide {
             (Field::New, true),
             (Field::Repo, true),
             (Field::Build, !self.text(Field::Repo).is_empty()),
+            // Few tools need one, so it does not stand in the way of the rest.
+            (Field::Server, self.preset == Preset::Cli),
             (Field::Prompt, is_watched),
             (Field::Followup, is_watched),
         ];
@@ -139,11 +143,19 @@ impl Guide {
     /// What Enter does here.
     pub(super) fn is_last_question(&self) -> bool {
         let has_repo = !self.text(Field::Repo).is_empty();
+        let may_lack_server = self.preset == Preset::Cli && self.preview.is_err();
         match self.field {
             Field::New => !has_repo && self.preview.is_ok(),
-            Field::Repo => !has_repo,
-            field => field >= Field::Build,
+            Field::Repo => !has_repo && !may_lack_server,
+            Field::Build => !may_lack_server,
+            Field::Server => self.preset == Preset::Cli,
+            field => field > Field::Build,
         }
+    }
+
+    /// Whether the cursor has passed both versions.
+    pub(super) fn is_past_versions(&self) -> bool {
+        self.field > Field::New || (self.field == Field::Server && self.preset == Preset::Cli)
     }
 
     fn go_on(&mut self, cx: &mut Cx<Self>) {

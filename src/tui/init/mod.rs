@@ -64,7 +64,7 @@ impl Screen for Welcome {
     }
 
     fn view(&mut self, canvas: &mut Canvas, area: Rect) {
-        const ABOUT: &str = "Gristmill shows what one version of an interactive program does differently from another. \
+        const ABOUT: &str = "Gristmill shows what one version of a program does differently from another. \
                              This folder is not a workspace yet.";
         let (theme, columns) = (canvas.theme, 68.min(area.width - 2));
         let about = wrapped(ABOUT, columns - 2);

@@ -38,10 +38,11 @@ impl Guide {
         let (theme, is_current) = (canvas.theme, field == self.field);
         let (label, example) = match (field, self.preset) {
             (Field::Preset, _) => ("Kind", ""),
+            (Field::Server, Preset::Cli) => ("Server", "only if the tool talks to one"),
             (Field::Server, _) => ("Server", "such as redis-server --bind 127.0.0.1 --port {port}"),
             (Field::Command, Preset::Repl) => ("Command", "such as python3"),
             (Field::Command, Preset::Server) => ("Client", "such as redis-cli -p {port}"),
-            (Field::Command, Preset::Cli) => ("Tool", "such as jq"),
+            (Field::Command, Preset::Cli) => ("Tool", "such as jq, or python3 tool.py"),
             (Field::Old, _) => ("Old version", "a program, a folder or a git revision"),
             (Field::New, _) => ("New version", "a program, a folder or a git revision"),
             (Field::Repo, _) => ("Repository", "only for git revisions"),
@@ -70,9 +71,12 @@ impl Guide {
         let about = match (self.field, self.preset) {
             (Field::Preset, Preset::Repl) => "A program with a prompt of its own, such as python3, bash or sqlite3.",
             (Field::Preset, Preset::Server) => "A server, and a client with a prompt. Each test gets a new server.",
-            (Field::Preset, Preset::Cli) => "A tool that is run from a shell. Its exit status is compared too.",
+            (Field::Preset, Preset::Cli) => {
+                "A tool such as jq or curl. Its stdout, stderr and exit status are compared."
+            }
+            (Field::Server, Preset::Cli) => "What starts a server for each test, on {port}. Grains know that as $port.",
             (Field::Server, _) => "What starts the server. {port} is a free port, and {data} an empty folder.",
-            (Field::Command, Preset::Cli) => "The tool's name. Each version's own comes first on the shell's PATH.",
+            (Field::Command, Preset::Cli) => "What you type to run it. In a grain, that name runs each version's own.",
             (Field::Command, _) => {
                 "What you type to start it. Each version's own program takes the first word's place."
             }
@@ -104,7 +108,7 @@ impl Guide {
         let height = usize::from(area.height.saturating_sub(2));
         // The file that a problem points into is not on the disk to be looked at.
         let explained = |problem: &Problem| problem_lines(&Problem { location: None, ..problem.clone() }, width, theme);
-        let has_versions = self.field > Field::New || !self.inputs[Field::New as usize].text().is_empty();
+        let has_versions = self.is_past_versions() || !self.inputs[Field::New as usize].text().is_empty();
         let (title, lines): (_, Vec<Line>) = match (&self.trouble, &self.stage, &self.preview) {
             (Some(trouble), ..) => ("What went wrong", trouble.0.iter().flat_map(explained).collect()),
             (_, Stage::Watching(built), _) => {
@@ -130,7 +134,7 @@ impl Guide {
                 ("What it showed", lines)
             }
             (_, Stage::Asking, Ok(text)) if has_versions => (CONFIG_FILE, file_lines(text, theme)),
-            (_, Stage::Asking, Err(problem)) if self.field > Field::New => (CONFIG_FILE, explained(problem)),
+            (_, Stage::Asking, Err(problem)) if self.is_past_versions() => (CONFIG_FILE, explained(problem)),
             (_, Stage::Asking, _) => {
                 let inner = canvas.pane(area, CONFIG_FILE, false);
                 return canvas.empty(inner, "The file shows here once the program and both versions are found.", &[]);
