@@ -50,7 +50,7 @@ use crate::report::{Document, Status};
 use crate::session::command::relay;
 use crate::session::keeper;
 
-/// Shows what one version of an interactive program does differently from another.
+/// Shows what one version of a terminal program does differently from another.
 ///
 /// With no command, opens the workbench. Exit codes: 0 nothing to look at, 1 differences, 2 trouble, 130 interrupted.
 #[derive(Parser)]
@@ -138,8 +138,8 @@ pub fn main() -> ExitCode {
         return if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     if first == relay::ARGUMENT {
-        let folder = PathBuf::from(words.next().unwrap_or_default());
-        return relay::serve(&folder, &words.collect::<Vec<_>>());
+        let script = PathBuf::from(words.next().unwrap_or_default());
+        return relay::serve(&script, &words.collect::<Vec<_>>());
     }
     let Arguments { workspace, format, command } = Arguments::parse();
     let (format, document) = format.split();

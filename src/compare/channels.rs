@@ -86,6 +86,9 @@ impl<'a> StageRecord<'a> {
         let others =
             self.background.exits.iter().filter(|it| compared.other_processes || it.process == Process::Server);
         lines.extend(others.map(|ended| format!("{} {}", ended.process.words(), ended.exit)));
+        if self.background.has_leaked && compared.other_processes {
+            lines.push("a process was left running".to_owned());
+        }
         as_lines(lines)
     }
 

@@ -97,7 +97,7 @@ fn push_streams(text: &mut Vec<u8>, streams: &Streams, exit: Option<Exit>) {
 
 /// How a script ended, and how its calls of the subject did, where the first does not say that already.
 pub(super) fn script_exit_lines(exit: Exit, streams: &Streams) -> Vec<String> {
-    // Whether a writer is done before its reader leaves is luck.
+    // Whether a writer is done before its reader leaves is luck. Any other SIGPIPE is recorded as a status.
     let as_meant = |call: &Exit| if *call == Exit::Signal(libc::SIGPIPE) { Exit::SUCCESS } else { *call };
     let calls: Vec<_> = streams.calls.iter().map(as_meant).collect();
     let mut lines = vec![exit_line(exit)];

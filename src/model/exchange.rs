@@ -51,6 +51,9 @@ pub struct Streams {
     /// What the shell or the system said of a command that could not be started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_found: Option<String>,
+    /// Why a part of the script was not run, such as a syntax error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 impl Exchange {
@@ -60,6 +63,18 @@ impl Exchange {
 
     pub fn note(text: impl Into<String>) -> Self {
         Self::new(Sent::Note(text.into()), Output::None)
+    }
+
+    /// Why the script did less than it was written to do, through no fault of the subject.
+    pub fn fault_of_script(&self) -> Option<String> {
+        const NOT_FOUND: Exit = Exit::Code(127);
+        let streams = self.streams()?;
+        let has_ended_for_want_of_command = self.exit == Some(NOT_FOUND) && !streams.calls.contains(&NOT_FOUND);
+        match (&streams.not_found, &streams.fault) {
+            (Some(message), _) if has_ended_for_want_of_command => Some(format!("a command was not found ({message})")),
+            (_, Some(fault)) => Some(format!("a part of the script did not run ({fault})")),
+            _ => None,
+        }
     }
 
     pub fn printed(&self) -> Option<&Printed> {

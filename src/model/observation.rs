@@ -59,7 +59,7 @@ pub struct Observation {
     /// The workspace's views of the data. They are made only where bytes differ, or are not stored.
     #[serde(default, skip_serializing_if = "is_default")]
     pub views: BTreeMap<ViewOf, ViewText>,
-    /// What the tester should know but is not compared, such as a process that had to be killed.
+    /// What the tester should know but is not compared, such as the names of processes that had to be killed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// Only an instrumented build has any.
@@ -101,6 +101,9 @@ pub struct Background {
     pub server_log: BString,
     /// Other than those that ended the session.
     pub exits: Vec<ProcessExit>,
+    /// Whether a process outlived the client and the server, and had to be killed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_leaked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -167,18 +170,13 @@ impl GrainRecord {
 
     /// Why it shows less than it was written to show, if it does.
     fn gap(&self) -> Option<String> {
-        const NOT_FOUND: Exit = Exit::Code(127);
         if self.unsent > 0 {
             return Some(format!("the client ended with {} still to send", text::counted(self.unsent, "input")));
         }
         if let Some(crash) = self.streams().flat_map(|streams| &streams.calls).find(|call| call.is_crash()) {
             return Some(format!("the subject {crash}"));
         }
-        let ended_for_want_of_command = self.exchanges.iter().filter(|exchange| exchange.exit == Some(NOT_FOUND));
-        let missing = ended_for_want_of_command
-            .filter_map(Exchange::streams)
-            .find_map(|streams| streams.not_found.as_ref().filter(|_| !streams.calls.contains(&NOT_FOUND)));
-        missing.map(|message| format!("a command was not found ({message})")).or_else(|| self.background.crash())
+        self.exchanges.iter().find_map(Exchange::fault_of_script).or_else(|| self.background.crash())
     }
 }
 

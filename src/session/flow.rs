@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::driver::{Driver, Next};
+use super::linger::Awaited;
 use super::secrets::Secrets;
 use super::server::Server;
 use super::state::{Allowance, Flood, Halt, SessionState};
@@ -116,10 +117,12 @@ impl<'a> Session<'a> {
         }
         started?;
         self.state.stage = Some(Stage::Grain(0));
-        if let Some(server) = self.state.server.as_mut().filter(|_| setup.compared.server_log) {
+        if let Some(server) = &mut self.state.server {
             // What it logs as it starts, and at the first login, must be over before what counts begins.
-            server.settle(&mut self.state.sandbox.keeper, self.driver.pid()).await?;
-            self.observation.starting_log = server.log.take_start().into();
+            server.come_to_rest(&mut self.state.sandbox.keeper, self.driver.pid(), setup.recipe.client.linger).await?;
+            if setup.compared.server_log {
+                self.observation.starting_log = server.log.take_start().into();
+            }
         }
         Ok(())
     }
@@ -145,14 +148,25 @@ impl<'a> Session<'a> {
         record.exchanges = std::mem::take(&mut self.state.exchanges);
         record.unsent = self.driver.unsent();
         sent?;
-        self.state.check_server(self.driver.pid()).await
+        self.await_server(next).await
+    }
+
+    /// Gives the server the time for what the grain has set off, and fails if it ends.
+    async fn await_server(&mut self, next: Next) -> Result<(), Halt> {
+        self.state.check_server(self.driver.pid()).await?;
+        let Some(server) = &mut self.state.server else { return Ok(()) };
+        let awaited = if next == Next::Nothing { Awaited::Everything } else { Awaited::NewSleeps };
+        if server.linger(&mut self.state.sandbox.keeper, awaited, self.plan.setup.recipe.client.linger).await? {
+            self.state.check_server(self.driver.pid()).await?;
+        }
+        Ok(())
     }
 
     /// What has gone on beside the client since this was last asked.
     fn take_background(&mut self) -> Background {
         let server = self.state.server.as_mut().filter(|_| self.plan.setup.compared.server_log);
         let server_log = server.map(|server| server.log.take()).unwrap_or_default().into();
-        Background { server_log, exits: self.take_crashes() }
+        Background { server_log, exits: self.take_crashes(), has_leaked: false }
     }
 
     fn take_crashes(&mut self) -> Vec<ProcessExit> {

@@ -1,4 +1,4 @@
-//! Waiting, for a bounded time, for work that is still pending after a client's last grain.
+//! Waiting, for a bounded time, for work that is still pending after a grain.
 
 use std::time::Duration;
 
@@ -9,20 +9,55 @@ use super::system::{Pending, SYSTEM, Work};
 
 /// A thread that goes on setting timers, and prints nothing for this long, is taken to be idle.
 const QUIET: Duration = Duration::from_millis(250);
+/// How much later than it asked a thread may be woken.
+const WAKING: Duration = Duration::from_millis(2);
+
+/// Which work is waited for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Awaited {
+    /// After the last grain: all that is new, and one more round of a thread that polls.
+    Everything,
+    /// Between grains: only a thread that has gone to sleep in the middle of something.
+    NewSleeps,
+}
 
 pub(super) struct Linger {
+    awaited: Awaited,
     /// The work that the subject has even at rest, such as a runtime's own timers.
     usual: Vec<Pending>,
     seen: Vec<Pending>,
     latest: Instant,
     quiet_from: Instant,
+    /// When every thread that polls has woken once. Not known before the first look.
+    round_ends: Option<Instant>,
     has_seen_none: bool,
 }
 
+/// The work of `processes` that are at rest. A timer that is not due within `longest` excuses no shorter one later.
+pub(super) fn usual_work(processes: &[Pid], longest: Duration) -> Vec<Pending> {
+    let mut usual = SYSTEM.pending_work(processes);
+    usual.retain(|it| it.work.wait().is_none_or(|wait| wait <= longest));
+    usual
+}
+
+/// How long it takes until each thread among `pending` that takes short sleeps has woken.
+pub(super) fn one_round(pending: &[Pending]) -> Option<Duration> {
+    let sleeps = pending.iter().filter_map(|it| if let Work::Sleep(wait) = it.work { Some(wait) } else { None });
+    sleeps.filter(|wait| *wait <= QUIET).max().map(|longest| longest + WAKING)
+}
+
 impl Linger {
-    pub fn new(longest: Duration, usual: Vec<Pending>) -> Self {
+    pub fn new(awaited: Awaited, longest: Duration, usual: Vec<Pending>) -> Self {
         let now = Instant::now();
-        Self { usual, seen: Vec::new(), latest: now + longest, quiet_from: now + QUIET, has_seen_none: false }
+        Self {
+            awaited,
+            usual,
+            seen: Vec::new(),
+            latest: now + longest,
+            quiet_from: now + QUIET,
+            round_ends: None,
+            has_seen_none: false,
+        }
     }
 
     pub fn note_output(&mut self) {
@@ -33,31 +68,55 @@ impl Linger {
         !self.seen.is_empty()
     }
 
+    /// The usual work, with any that was waited for in vain.
+    pub fn into_usual(self) -> Vec<Pending> {
+        self.usual
+    }
+
     /// Looks at `processes` and their descendants. False once nothing more is to be expected of them in time.
     pub fn goes_on(&mut self, processes: &[Pid]) -> bool {
         let now = Instant::now();
-        let mut pending = SYSTEM.pending_work(processes);
-        pending.retain(|it| !self.usual.iter().any(|usual| usual.is_like(it)));
-        pending
-            .retain(|it| self.seen.contains(it) || !matches!(it.work, Work::Timer(wait) if now + wait > self.latest));
+        let is_usual = |it: &Pending| self.usual.iter().any(|usual| usual.is_like(it));
+        let (usual, mut pending): (Vec<_>, Vec<_>) = SYSTEM.pending_work(processes).into_iter().partition(is_usual);
+        let round = one_round(&usual).filter(|_| self.awaited == Awaited::Everything);
+        let round_ends = *self.round_ends.get_or_insert(now + round.unwrap_or_default());
+        pending.retain(|it| self.is_worth_waiting_for(it, now));
         if pending.is_empty() {
+            if now < round_ends.min(self.latest) {
+                return true;
+            }
             // One process may have woken another while they were looked at in turn.
             return self.has_seen_work() && !std::mem::replace(&mut self.has_seen_none, true);
         }
         self.has_seen_none = false;
-        for it in pending {
-            let is_new = !self.seen.iter().any(|seen| seen.is_like(&it) && seen.work != Work::Running);
-            let due = match it.work {
-                Work::Running => now,
-                Work::Timer(wait) if is_new => now + wait,
-                Work::Alarm if is_new => self.latest,
-                Work::Timer(_) | Work::Alarm => continue,
-            };
-            self.quiet_from = self.quiet_from.max(due + QUIET);
-            if !self.seen.contains(&it) {
-                self.seen.push(it);
-            }
+        for it in &pending {
+            self.expect(*it, now);
         }
-        now < self.quiet_from.min(self.latest)
+        let has_time = now < self.quiet_from.min(self.latest);
+        if !has_time {
+            self.usual.append(&mut pending);
+        }
+        has_time
+    }
+
+    fn is_worth_waiting_for(&self, pending: &Pending, now: Instant) -> bool {
+        let is_awaited = self.awaited == Awaited::Everything || matches!(pending.work, Work::Sleep(_));
+        let is_due_in_time = pending.work.wait().is_none_or(|wait| now + wait <= self.latest);
+        is_awaited && (is_due_in_time || self.seen.contains(pending))
+    }
+
+    /// Allows the time that `pending` needs, unless its thread only goes on setting timers.
+    fn expect(&mut self, pending: Pending, now: Instant) {
+        let is_new = !self.seen.iter().any(|seen| seen.is_like(&pending));
+        let due = match pending.work {
+            Work::Running => now,
+            Work::Timer(wait) | Work::Sleep(wait) if is_new => now + wait,
+            Work::Alarm if is_new => self.latest,
+            Work::Timer(_) | Work::Sleep(_) | Work::Alarm => return,
+        };
+        self.quiet_from = self.quiet_from.max(due + QUIET);
+        if !self.seen.contains(&pending) {
+            self.seen.push(pending);
+        }
     }
 }

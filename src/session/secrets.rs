@@ -79,7 +79,7 @@ impl Secrets {
             Output::Streams(streams) => {
                 self.scrub(&mut streams.stdout);
                 self.scrub(&mut streams.stderr);
-                if let Some(message) = &mut streams.not_found {
+                for message in streams.not_found.iter_mut().chain(&mut streams.fault) {
                     self.scrub_string(message);
                 }
             }

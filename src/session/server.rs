@@ -8,9 +8,10 @@ use tokio::time::{Instant, sleep_until};
 
 use super::backoff::Backoff;
 use super::keeper::{Keeper, Listener, Pid, Streams};
+use super::linger::{Awaited, Linger, one_round, usual_work};
 use super::pty::Pty;
 use super::server_log::ServerLog;
-use super::system::{Activity, SYSTEM, signal_group};
+use super::system::{Activity, Pending, SYSTEM, signal_group};
 use super::{Halt, Sandbox, Setup, Surroundings};
 use crate::model::{Context, Exit, Placeholder, Places, Result, Template, User};
 use crate::workspace::config::{self, Ready};
@@ -23,6 +24,8 @@ pub(super) struct Server<'a> {
     exit: Option<Exit>,
     /// It never seems to rest, so there is no point in waiting for that.
     is_restless: bool,
+    /// What it had pending before the first grain.
+    usual_work: Vec<Pending>,
     pub log: ServerLog,
 }
 
@@ -42,7 +45,15 @@ impl<'a> Server<'a> {
         let log = ServerLog::read(pty, matches!(config.ready, Ready::Output(_)));
         let port = setup.sandbox.port.or(places.port).filter(|_| matches!(config.ready, Ready::Port));
         let pid = keeper.spawn_listener(spawn, port).await?.map_err(Halt::failed_start)?;
-        Ok(Self { config, first_pid: pid, pids: vec![pid], exit: None, is_restless: false, log })
+        Ok(Self {
+            config,
+            first_pid: pid,
+            pids: vec![pid],
+            exit: None,
+            is_restless: false,
+            usual_work: Vec::new(),
+            log,
+        })
     }
 
     pub async fn wait_until_ready(
@@ -156,6 +167,38 @@ impl<'a> Server<'a> {
             keeper.catch_up().await?;
         }
         Ok(self.exit)
+    }
+
+    /// Lets it finish starting, and notes the work that it has even then. `longest` is the limit for [`Self::linger`].
+    pub async fn come_to_rest(&mut self, keeper: &mut Keeper, client: Option<Pid>, longest: Duration) -> Result<()> {
+        self.settle(keeper, client).await?;
+        if longest.is_zero() {
+            return Ok(());
+        }
+        self.usual_work = usual_work(&self.pids, longest);
+        if let Some(round) = one_round(&self.usual_work) {
+            tokio::time::sleep(round).await;
+            self.settle(keeper, client).await?;
+            self.usual_work = usual_work(&self.pids, longest);
+        }
+        Ok(())
+    }
+
+    /// Waits, for at most `longest`, for work that it has taken on since it came to rest. True if there was any.
+    pub async fn linger(&mut self, keeper: &mut Keeper, awaited: Awaited, longest: Duration) -> Result<bool> {
+        let mut linger = Linger::new(awaited, longest, std::mem::take(&mut self.usual_work));
+        let mut backoff = Backoff::default();
+        let mut has_waited = false;
+        while !longest.is_zero() && !self.is_restless && linger.goes_on(&self.pids) {
+            has_waited = true;
+            tokio::select! {
+                biased;
+                heard = keeper.hear() => heard?,
+                () = backoff.wait() => {}
+            }
+        }
+        self.usual_work = linger.into_usual();
+        Ok(has_waited)
     }
 
     /// Stops the server as the workspace says. `None` if it was still there after its timeout.

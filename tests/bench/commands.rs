@@ -143,7 +143,7 @@ impl Peer {
         for (number, case) in cases.iter().enumerate() {
             fs::write(folder.join(format!("{number:04}.t")), tool.test_file(case)).unwrap();
         }
-        let lit_settings = "import lit.formats\nconfig.name = 'many'\nconfig.test_format = lit.formats.ShTest()\n";
+        let lit_settings = "import lit.formats\nconfig.name = 'many'\nconfig.suffixes = ['.t']\nconfig.test_format = lit.formats.ShTest()\n";
         fs::write(folder.join("lit.cfg"), lit_settings).unwrap();
         let usual = std::env::var("PATH").unwrap();
         let paths = versions.iter().map(|version| format!("{}/bin:{usual}", version.display())).collect();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use crate::model::text::counted;
-use crate::model::{Ending, Exchange, Exit, Input, Observation, Problem, Result, Streams};
+use crate::model::{Ending, Exchange, Input, Observation, Problem, Result};
 use crate::workspace::{Edit, Kind, StepLine, Workspace, grain_text};
 
 /// One input of a dialogue or one whole script, and what came of it.
@@ -61,8 +61,9 @@ impl Take {
 
     /// Why it was dropped unasked, if it was: it would make every run of its test an error.
     pub fn mistake(&self) -> Option<&'static str> {
-        let lacks_command = self.exchanges.iter().any(ended_for_want_of_command);
-        lacks_command.then_some("a command was not found")
+        let faulty = self.exchanges.iter().find(|exchange| exchange.fault_of_script().is_some())?;
+        let lacks_command = faulty.streams()?.not_found.is_some();
+        Some(if lacks_command { "a command was not found" } else { "a part of it did not run" })
     }
 
     pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
@@ -153,12 +154,6 @@ impl Recording {
         edit.summary = format!("Saved {} and {}", Kind::Test.full_name(name), counted(grains.len(), "grain"));
         Ok(edit)
     }
-}
-
-fn ended_for_want_of_command(exchange: &Exchange) -> bool {
-    const NOT_FOUND: Exit = Exit::Code(127);
-    let is_missing = |streams: &Streams| streams.not_found.is_some() && !streams.calls.contains(&NOT_FOUND);
-    exchange.exit == Some(NOT_FOUND) && exchange.streams().is_some_and(is_missing)
 }
 
 #[cfg(test)]

@@ -3,14 +3,13 @@
 //! Each is one write of a word, a number and perhaps the call's arguments, between two zero bytes. Any other text on
 //! the same pipe is the shell telling of a signal.
 
-use std::sync::LazyLock;
-
 use bstr::{BString, ByteSlice};
-use regex::bytes::Regex;
 
-use crate::model::{Exit, Streams, text};
+use super::complaints;
+use crate::model::{Exit, Streams};
+use crate::session::keeper::Pid;
 
-/// The relay has started the subject.
+/// The relay with this process id has started the subject.
 pub(super) const STARTED: &str = "started";
 /// From the relay: the subject exited with this status, or was killed by this signal.
 pub(super) const EXITED: &str = "exited";
@@ -18,19 +17,13 @@ pub(super) const KILLED: &str = "killed";
 /// From the shell: a call ended with this value of `$?`, or the script did.
 pub(super) const CALL: &str = "call";
 pub(super) const END: &str = "end";
+/// From the shell: a call ended with the status of SIGPIPE, and nobody reads its output any more.
+pub(super) const CUT_OFF: &str = "cut";
 /// A write this short is never mixed with another.
 pub(super) const LONGEST_ARGUMENTS: usize = 400;
 
 /// The statuses by which a shell, `env` and the dynamic linker say that a program could not be started.
 const NOT_STARTED: [Exit; 2] = [Exit::Code(126), Exit::Code(127)];
-
-static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    let source = r"(?mx-u)
-          ^ (?:/bin/)? sh:\ .* (?: not\ found | exec:\ .* (?:Permission\ denied | format\ error) ) $
-        | ^ (?:/usr/bin/)? (?:env|xargs|timeout|gristmill):\ .* :\ No\ such\ file\ or\ directory $
-        | ^ .* :\ error\ while\ loading\ shared\ libraries:\ .* $";
-    Regex::new(source).expect("a valid regex")
-});
 
 struct Call {
     arguments: BString,
@@ -40,6 +33,8 @@ struct Call {
 #[derive(Default)]
 pub(super) struct Calls {
     pub unread: Vec<u8>,
+    /// The relays that have not been taken from here yet.
+    pub relays: Vec<Pid>,
     started: usize,
     ended: Vec<Call>,
     /// How many signals the shell has told of, whose calls have yet to report.
@@ -57,7 +52,8 @@ impl Calls {
             let word = fields.next().and_then(|word| word.to_str().ok()).unwrap_or_default();
             let number = fields.next().and_then(|number| number.to_str().ok()?.parse().ok());
             let exit = match (word, number) {
-                (STARTED, Some(_)) => {
+                (STARTED, Some(relay)) => {
+                    self.relays.push(relay);
                     self.started += 1;
                     continue;
                 }
@@ -70,6 +66,10 @@ impl Calls {
                 (CALL, Some(status)) => {
                     self.started += 1;
                     self.exit_meant_by(status)
+                }
+                (CUT_OFF, Some(_)) => {
+                    self.started += 1;
+                    Exit::Signal(libc::SIGPIPE)
                 }
                 _ => {
                     // What `set -x` prints starts so.
@@ -84,7 +84,8 @@ impl Calls {
     fn exit_meant_by(&mut self, status: i32) -> Exit {
         match status - 128 {
             // Shells do not tell of these two.
-            signal @ (libc::SIGINT | libc::SIGPIPE) => Exit::Signal(signal),
+            libc::SIGINT => Exit::Signal(libc::SIGINT),
+            libc::SIGPIPE => Exit::Code(status),
             signal if signal > 0 && self.signals > 0 => {
                 self.signals -= 1;
                 Exit::Signal(signal)
@@ -97,12 +98,15 @@ impl Calls {
         self.script_status
     }
 
-    /// `streams` with what the reports and the shell's complaints say.
-    pub fn file_in(mut self, mut streams: Streams) -> Streams {
+    /// `streams` with what the reports and the shell's complaints say. Calls that `may_overlap` end in any order.
+    pub fn file_in(mut self, mut streams: Streams, may_overlap: bool) -> Streams {
+        if may_overlap {
+            self.ended.sort_by_key(|call| call.exit.brief());
+        }
         self.ended.sort_by(|one, other| one.arguments.cmp(&other.arguments));
         streams.calls = self.ended.into_iter().map(|call| call.exit).collect();
-        let complaint = Some(&streams.stderr).filter(|it| !it.is_empty()).and_then(|it| NOT_FOUND.find(it));
-        streams.not_found = complaint.map(|line| text::shortened(&text::visible(line.as_bytes()), 200));
+        streams.not_found = complaints::not_found(&streams.stderr);
+        streams.fault = complaints::fault_of_script(&streams.stderr);
         let unstarted = streams.calls.iter().filter(|call| NOT_STARTED.contains(call)).count();
         let has_failed_to_load = streams.not_found.is_some() && streams.stdout.is_empty() && unstarted == self.started;
         streams.has_run_subject = self.started > 0 && !has_failed_to_load;
@@ -120,7 +124,7 @@ mod tests {
             calls.unread.push(byte);
             calls.read();
         }
-        calls.file_in(Streams::default()).calls
+        calls.file_in(Streams::default(), false).calls
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! A shell hides how the programs in a pipeline end, so the subject's name stands for a wrapper that reports each call.
 
 mod calls;
+mod complaints;
 mod pipes;
 pub mod relay;
 mod running;
@@ -14,12 +15,13 @@ use rustix::fs::Access;
 
 pub(super) use self::pipes::Pipes;
 use self::running::Running;
+use self::script::Route;
 use super::driver::Next;
 use super::find_program;
 use super::keeper::Pid;
 use super::state::{Halt, SessionState};
 use super::timeout::Deadline;
-use crate::model::{Context, Exchange, Grain, Output, Placeholder, Sent, Streams, User, Values};
+use crate::model::{Context, Exchange, Exit, Grain, Output, Placeholder, Sent, Streams, User, Values};
 use crate::workspace::config::Environment;
 
 pub(super) struct CommandDriver<'a> {
@@ -34,8 +36,8 @@ struct Shell {
     pid: Pid,
     /// What it has been told to call the subject by.
     definition: String,
-    /// Once a grain has needed it, later ones may use what that grain set up.
-    needs_relay: bool,
+    /// It never goes back to an earlier one, since later grains may use what a grain has set up.
+    route: Route,
 }
 
 impl<'a> CommandDriver<'a> {
@@ -72,7 +74,7 @@ impl<'a> CommandDriver<'a> {
         }
         let deadline = Deadline::after(grain.timeout.unwrap_or(state.setup.recipe.client.timeout));
         let (shell, input) = self.prepare_shell(state, &script, next).await?;
-        let mut running = Running::new(input.as_bytes(), next);
+        let mut running = Running::new(input.as_bytes(), next, script::has_background(&script));
         let mut outcome = running.wait_for_end(state, shell, deadline).await;
         if outcome.is_ok() && next == Next::Nothing {
             outcome = running.linger(state).await.and(outcome);
@@ -81,7 +83,12 @@ impl<'a> CommandDriver<'a> {
 
         let has_shell_ended = !running.is_shell_ready();
         exchange.exit = outcome.as_ref().ok().copied();
-        exchange.output = Output::Streams(running.into_streams());
+        let mut streams = running.into_streams();
+        let has_failed = exchange.exit.is_some_and(|exit| exit != Exit::SUCCESS);
+        if has_failed && complaints::is_cut_short(&script, self.name, streams.calls.len()) {
+            streams.fault.get_or_insert_with(|| "`set -e` stopped it before a call of the subject".to_owned());
+        }
+        exchange.output = Output::Streams(streams);
         if let Some(live) = state.live {
             live.complete(&exchange);
         }
@@ -105,8 +112,8 @@ impl<'a> CommandDriver<'a> {
         let values = state.setup.values(&state.places, self.user);
         let folder = state.sandbox.pipes()?.folder().to_owned();
         let is_new = self.shell.is_none();
-        let needs_relay = script::needs_relay(script) || self.shell.as_ref().is_some_and(|shell| shell.needs_relay);
-        let subject = script::Subject { name: self.name, words: &self.words, folder: &folder, needs_relay };
+        let route = Route::of(script).max(self.shell.as_ref().map_or(Route::Function, |shell| shell.route));
+        let subject = script::Subject { name: self.name, words: &self.words, folder: &folder, route };
         let definition = subject.definition(&values);
 
         let mut input = if is_new { script::variables(&values) } else { String::new() };
@@ -118,7 +125,7 @@ impl<'a> CommandDriver<'a> {
             Some(shell) => shell.pid,
             None => start_shell(state, &values, &mut input).await?,
         };
-        self.shell = Some(Shell { pid, definition, needs_relay });
+        self.shell = Some(Shell { pid, definition, route });
         Ok((pid, input))
     }
 }

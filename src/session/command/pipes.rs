@@ -28,6 +28,25 @@ const STDERR: &str = ".stderr";
 pub(super) const REPORTS: &str = ".reports";
 /// The subject's command, for the relay.
 pub(super) const WORDS: &str = ".words";
+/// A program that succeeds if nobody reads its standard output, or its standard error.
+pub(super) const IS_CUT_OFF: &str = ".is-cut-off";
+
+/// The PATH on which `env -i` finds the relay, and which the subject never sees.
+pub(super) fn bare_path(folder: &str) -> String {
+    format!("{folder}:/bin:/usr/bin")
+}
+
+/// A script that starts this program as the relay, with its own path and its arguments.
+fn relay_script() -> io::Result<String> {
+    const LONGEST_FIRST_LINE: usize = 127;
+    let program = SYSTEM.own_program_for_others()?.to_string_lossy().into_owned();
+    // This is preferred because a shell on the way drops variables with odd names.
+    let direct = format!("#!{program} {}\n", relay::ARGUMENT);
+    if direct.len() <= LONGEST_FIRST_LINE && !program.contains(char::is_whitespace) {
+        return Ok(direct);
+    }
+    Ok(format!("#!/bin/sh\nexec {} {} \"$0\" \"$@\"\n", quoted(&program), relay::ARGUMENT))
+}
 
 /// Gristmill has each open for reading and writing, so no open waits and no read meets an end.
 struct Pipe {
@@ -93,9 +112,11 @@ impl Pipes {
         let path = Path::new(&folder);
         remove(path)?;
         fs::create_dir(path)?;
-        let program = quoted(&SYSTEM.own_program_for_others()?.to_string_lossy());
-        let script = format!("#!/bin/sh\nexec {program} {} {} \"$@\"\n", relay::ARGUMENT, quoted(&folder));
-        File::options().write(true).create_new(true).mode(0o500).open(path.join(name))?.write_all(script.as_bytes())?;
+        let script = relay_script()?;
+        for name in [name, IS_CUT_OFF] {
+            let mut file = File::options().write(true).create_new(true).mode(0o500).open(path.join(name))?;
+            file.write_all(script.as_bytes())?;
+        }
         // Otherwise a search of the PATH would go on to the system's program of that name.
         rustix::fs::access(path.join(name), Access::EXEC_OK)
             .map_err(|_| io::Error::other("programs may not run there; set TMPDIR to a folder where they may"))?;

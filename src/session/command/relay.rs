@@ -9,18 +9,22 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
-use nix::sys::signal::{self, SigSet, SigmaskHow, Signal};
+use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
 use nix::unistd::Pid;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::calls::{EXITED, KILLED, LONGEST_ARGUMENTS, STARTED};
-use super::pipes::{REPORTS, WORDS};
-use crate::session::system::SYSTEM;
+use super::pipes::{IS_CUT_OFF, REPORTS, WORDS, bare_path};
+use crate::session::system::{Inheritance, SYSTEM};
 
-/// The first argument that makes the binary a relay. The folder of the pipes follows, and then the call's arguments.
+/// The first argument that makes the binary a relay. The script that started it follows, and then the call's arguments.
 pub const ARGUMENT: &str = "--relay";
 
-pub fn serve(folder: &Path, arguments: &[OsString]) -> ExitCode {
-    match run_subject(folder, arguments) {
+pub fn serve(script: &Path, arguments: &[OsString]) -> ExitCode {
+    if script.ends_with(IS_CUT_OFF) {
+        return if is_cut_off() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    match run_subject(script, arguments) {
         Ok(status) => end_like(status),
         Err(error) => {
             let cause = error.raw_os_error().map_or("", |code| nix::errno::Errno::from_raw(code).desc());
@@ -30,7 +34,18 @@ pub fn serve(folder: &Path, arguments: &[OsString]) -> ExitCode {
     }
 }
 
-fn run_subject(folder: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> {
+/// Whether the reader of standard output or standard error has gone, which is the harmless cause of a SIGPIPE.
+fn is_cut_off() -> bool {
+    let (stdout, stderr) = (io::stdout(), io::stderr());
+    let mut streams = [PollFd::new(&stdout, PollFlags::OUT), PollFd::new(&stderr, PollFlags::OUT)];
+    let _ = poll(&mut streams, Some(&Timespec::default()));
+    streams.iter().any(|stream| stream.revents().intersects(PollFlags::ERR | PollFlags::HUP))
+}
+
+fn run_subject(script: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> {
+    // A grain may have made a link to it.
+    let script = if script.is_symlink() { script.canonicalize()? } else { script.to_owned() };
+    let folder = script.parent().ok_or(io::ErrorKind::NotFound)?;
     let words: Vec<String> = serde_json::from_slice(&fs::read(folder.join(WORDS))?)?;
     let (program, own_arguments) = words.split_first().ok_or(io::ErrorKind::NotFound)?;
     let reports = File::options().append(true).open(folder.join(REPORTS))?;
@@ -45,13 +60,18 @@ fn run_subject(folder: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> 
     let system = *SYSTEM;
     let mut command = Command::new(program);
     command.args(own_arguments).args(arguments);
+    if std::env::var("PATH").is_ok_and(|path| path == bare_path(&folder.to_string_lossy())) {
+        command.env_remove("PATH");
+    }
+    let inheritance = system.inheritance();
     let prepare = move || {
         system.die_with_parent();
+        pass_on(inheritance)?;
         Ok(usual_mask.thread_set_mask()?)
     };
     // SAFETY: between fork and exec it makes only system calls, and a relay has no other thread.
     let mut subject = unsafe { command.pre_exec(prepare) }.spawn()?;
-    report(STARTED, 0)?;
+    report(STARTED, std::process::id() as i32)?;
     let status = loop {
         if let Some(status) = subject.try_wait()? {
             break status;
@@ -61,11 +81,29 @@ fn run_subject(folder: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> 
             Ok(other) => drop(signal::kill(Pid::from_raw(subject.id() as i32), other)),
         }
     };
-    match status.signal() {
-        Some(signal) => report(KILLED, signal)?,
-        None => report(EXITED, status.code().unwrap_or_default())?,
+    const LIKE_SIGPIPE: i32 = 128 + libc::SIGPIPE;
+    match (status.signal(), status.code()) {
+        (Some(libc::SIGPIPE), _) | (_, Some(LIKE_SIGPIPE)) if is_cut_off() => report(KILLED, libc::SIGPIPE)?,
+        (Some(libc::SIGPIPE), _) => report(EXITED, LIKE_SIGPIPE)?,
+        (Some(signal), _) => report(KILLED, signal)?,
+        (None, code) => report(EXITED, code.unwrap_or_default())?,
     }
     Ok(status)
+}
+
+/// Undoes, in the subject's process, what Rust's runtime did to the relay's.
+fn pass_on(inheritance: Inheritance) -> io::Result<()> {
+    if inheritance.ignores_sigpipe {
+        // SAFETY: no handler is installed.
+        unsafe { signal::signal(Signal::SIGPIPE, SigHandler::SigIgn) }?;
+    }
+    for (stream, is_closed) in (0..).zip(inheritance.closed_streams) {
+        if is_closed {
+            // SAFETY: nothing uses the stream between here and exec.
+            unsafe { libc::close(stream) };
+        }
+    }
+    Ok(())
 }
 
 fn end_like(status: ExitStatus) -> ExitCode {

@@ -9,7 +9,7 @@ use crate::session::Live;
 use crate::session::backoff::Backoff;
 use crate::session::driver::Next;
 use crate::session::keeper::Pid;
-use crate::session::linger::Linger;
+use crate::session::linger::{Awaited, Linger};
 use crate::session::live::Stream;
 use crate::session::shell::last_words;
 use crate::session::state::{Allowance, Flood, Halt, SessionState};
@@ -23,11 +23,19 @@ pub(super) struct Running<'a> {
     calls: Calls,
     /// Otherwise the shell exits with the script, which saves a round trip.
     ends_by_report: bool,
+    /// Whether the script may leave calls in the background.
+    has_background: bool,
 }
 
 impl<'a> Running<'a> {
-    pub fn new(input: &'a [u8], next: Next) -> Self {
-        Self { input, streams: Streams::default(), calls: Calls::default(), ends_by_report: next != Next::Nothing }
+    pub fn new(input: &'a [u8], next: Next, has_background: bool) -> Self {
+        Self {
+            input,
+            streams: Streams::default(),
+            calls: Calls::default(),
+            ends_by_report: next != Next::Nothing,
+            has_background,
+        }
     }
 
     /// Whether the shell has come through the script, and waits for another.
@@ -36,7 +44,7 @@ impl<'a> Running<'a> {
     }
 
     pub fn into_streams(self) -> Streams {
-        self.calls.file_in(self.streams)
+        self.calls.file_in(self.streams, self.has_background)
     }
 
     /// Gives how the script ended.
@@ -79,7 +87,7 @@ impl<'a> Running<'a> {
     /// Gives what the script left in the background the time to print.
     pub async fn linger(&mut self, state: &mut SessionState<'_>) -> Result<(), Halt> {
         let longest = state.setup.recipe.client.linger;
-        let mut linger = Linger::new(longest, Vec::new());
+        let mut linger = Linger::new(Awaited::Everything, longest, Vec::new());
         let mut backoff = Backoff::default();
         while !longest.is_zero() && linger.goes_on(&state.client_processes()) {
             if self.exchange_bytes(state)? {
@@ -91,7 +99,7 @@ impl<'a> Running<'a> {
                 () = backoff.wait() => {}
             }
         }
-        if linger.has_seen_work() {
+        if linger.has_seen_work() || self.has_background {
             self.exchange_bytes(state)?;
         }
         Ok(())
@@ -115,6 +123,9 @@ impl<'a> Running<'a> {
             if let Some(live) = state.live.filter(|_| bytes.len() > known) {
                 live.append(stream, &bytes[known..]);
             }
+        }
+        for relay in self.calls.relays.drain(..) {
+            state.sandbox.keeper.overlook(relay);
         }
         if let Err(Flood) = state.allowance.spend(fresh) {
             for bytes in [&mut self.streams.stdout, &mut self.streams.stderr] {

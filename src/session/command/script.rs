@@ -4,8 +4,8 @@
 
 use std::fmt::Write;
 
-use super::calls::{CALL, END, LONGEST_ARGUMENTS};
-use super::pipes::REPORTS;
+use super::calls::{CALL, CUT_OFF, END, LONGEST_ARGUMENTS};
+use super::pipes::{IS_CUT_OFF, REPORTS, bare_path};
 use crate::model::{Placeholder, Values};
 
 const FUNCTION: &str = "gristmill_subject";
@@ -28,11 +28,32 @@ fn assignments(placeholders: &[Placeholder], values: &Values) -> String {
     lines
 }
 
-/// Whether `script` could tell the shell function that wraps the subject from the subject itself: by signalling it in
-/// the background, by closing a stream, or by using the descriptor that it borrows. In doubt it is taken to.
-pub(super) fn needs_relay(script: &str) -> bool {
-    let without_other_uses = script.replace("&&", "").replace(">&", "").replace("<&", "");
-    without_other_uses.contains('&') || ["&-", "9<", "9>"].iter().any(|text| script.contains(text))
+/// Whether `script` may start something in the background. In doubt it is taken to.
+pub(super) fn has_background(script: &str) -> bool {
+    script.contains('&') && script.replace("&&", "").replace(">&", "").replace("<&", "").contains('&')
+}
+
+/// How the subject's name leads to the subject. A later route costs more, and passes for the subject in more ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Route {
+    Function,
+    /// For a script that could tell the function from the subject: by signalling it in the background, by closing a
+    /// stream, or by using the descriptor that it borrows. Also for one that takes the relay off the PATH with `env`.
+    Relay,
+    /// The relay with no alias, for a script that asks where the subject is.
+    Path,
+}
+
+impl Route {
+    pub fn of(script: &str) -> Self {
+        if script.contains("command -v") {
+            Self::Path
+        } else if has_background(script) || ["&-", "9<", "9>", "env -"].iter().any(|text| script.contains(text)) {
+            Self::Relay
+        } else {
+            Self::Function
+        }
+    }
 }
 
 /// How the shell is to call the subject.
@@ -41,7 +62,7 @@ pub(super) struct Subject<'a> {
     pub words: &'a [String],
     /// Holds the pipes, and the relay under the subject's name.
     pub folder: &'a str,
-    pub needs_relay: bool,
+    pub route: Route,
 }
 
 impl Subject<'_> {
@@ -51,13 +72,17 @@ impl Subject<'_> {
         if !values.get(Placeholder::User).is_empty() {
             lines.push_str(&assignments(&[Placeholder::User, Placeholder::Password], values));
         }
-        let target = if self.needs_relay {
-            quoted(&format!("{}/{}", self.folder, self.name))
-        } else {
+        if self.route == Route::Function {
             lines.push_str(&self.function());
-            FUNCTION.to_owned()
+        } else if self.name != "env" {
+            lines.push_str(&self.env_function());
+        }
+        let name = self.name;
+        let _ = match self.route {
+            Route::Function => writeln!(lines, r"\alias {name}={FUNCTION}"),
+            Route::Relay => writeln!(lines, r"\alias {name}={}", quoted(&quoted(&format!("{}/{name}", self.folder)))),
+            Route::Path => writeln!(lines, r"\unalias {name} || \:"),
         };
-        let _ = writeln!(lines, r"\alias {}={}", self.name, quoted(&target));
         // A grain may have switched tracing on, which must not show these lines, or the password.
         format!("{{\n{lines}}} 2>/dev/null\n")
     }
@@ -68,12 +93,29 @@ impl Subject<'_> {
         let command: Vec<_> = self.words.iter().map(|word| quoted(word)).collect();
         let command = command.join(" ");
         let reports = reports(self.folder);
+        let is_cut_off = quoted(&format!("{}/{IS_CUT_OFF}", self.folder));
+        let sigpipe = 128 + libc::SIGPIPE;
         format!(
             r#"{FUNCTION}() {{
 if (\exec {command} "$@" 2>&9 9>&-); then \set -- 0 "$*"; else \set -- "$?" "$*"; fi
-\printf '\0{CALL} %s %.{LONGEST_ARGUMENTS}s\0' "$1" "$2" >&2
+case $1 in {sigpipe}) if {is_cut_off} 2>&9; then \set -- "$@" {CUT_OFF}; fi;; esac
+\printf '\0%s %s %.{LONGEST_ARGUMENTS}s\0' "${{3-{CALL}}}" "$1" "$2" >&2
 \return "$1"
 }} 9>&2 2>>{reports}
+"#
+        )
+    }
+
+    /// With no PATH at all, `env -i` would find the system's program of the subject's name.
+    fn env_function(&self) -> String {
+        let path = quoted(&bare_path(self.folder));
+        format!(
+            r#"env() {{
+case "${{1-}} ${{2-}}" in
+"-i "[!-]* | "- "[!-]* | "--ignore-environment "[!-]*) \shift; \command env -i PATH={path} "$@";;
+*) \command env "$@";;
+esac
+}}
 "#
         )
     }
@@ -102,10 +144,10 @@ mod tests {
     #[test]
     fn only_scripts_that_could_tell_the_difference_need_the_relay() {
         for script in ["tool a | tool b && echo ok", "tool 2>&1 <&0", "tool 9"] {
-            assert!(!needs_relay(script), "{script}");
+            assert_eq!(Route::of(script), Route::Function, "{script}");
         }
         for script in ["tool & kill $!", "tool&&tool&", "tool 2>&-", "exec 9>lock", "tool 9<file"] {
-            assert!(needs_relay(script), "{script}");
+            assert_eq!(Route::of(script), Route::Relay, "{script}");
         }
     }
 }

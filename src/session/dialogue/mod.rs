@@ -13,11 +13,11 @@ use tokio::time::Instant;
 use self::client::{Client, Pause, WaitFor};
 use super::driver::Next;
 use super::keeper::{Pid, Streams};
-use super::linger::Linger;
+use super::linger::{Awaited, Linger, usual_work};
 use super::pty::Pty;
 use super::shell::last_lines_of;
 use super::state::{Halt, SessionState};
-use super::system::{Pending, SYSTEM};
+use super::system::Pending;
 use crate::compare::transcript_of;
 use crate::model::{Context, Ending, Exchange, Exit, Grain, Input, Placeholder, Role, Sent, User};
 use crate::terminal::InputMode;
@@ -97,7 +97,7 @@ impl<'a> DialogueDriver<'a> {
         }
         self.waiting = Waiting::Command;
         if !setup.recipe.client.linger.is_zero() {
-            self.usual_work = SYSTEM.pending_work(&state.client_processes());
+            self.usual_work = usual_work(&state.client_processes(), setup.recipe.client.linger);
         }
         Ok(())
     }
@@ -190,7 +190,7 @@ impl<'a> DialogueDriver<'a> {
 
     async fn linger(&mut self, state: &mut SessionState<'_>, longest: Duration) -> Result<(), Halt> {
         let Some(client) = &mut self.client else { return Ok(()) };
-        match client.linger(state, Linger::new(longest, self.usual_work.clone())).await? {
+        match client.linger(state, Linger::new(Awaited::Everything, longest, self.usual_work.clone())).await? {
             Pause::At(_) => Ok(()),
             pause => Err(self.halt_at(state, pause).await),
         }

@@ -1,7 +1,10 @@
 //! How a session ends: stopping the server, and taking stock of what is left.
 
+use std::time::{Duration, Instant};
+
 use super::Session;
 use crate::model::{Ending, Exit, Observation, Process, ProcessExit, Result, Role, Stage, text};
+use crate::session::backoff::Backoff;
 use crate::session::system::SYSTEM;
 use crate::session::{Halt, LiveStatus, Surroundings};
 
@@ -43,8 +46,12 @@ impl Session<'_> {
             server.log.expect_chatter();
         }
         let status = if is_orderly { self.stop_server().await? } else { None };
+        if is_orderly {
+            self.let_stragglers_end().await;
+        }
         let killed = self.state.sandbox.keeper.sweep().await?;
         if is_orderly && !killed.is_empty() {
+            self.observation.stopping.has_leaked = true;
             self.observation.notes.push(format!("leaked, and had to be killed: {}", text::visible(killed.join(", "))));
         }
         self.observation.stopping.exits = self.take_crashes();
@@ -54,6 +61,16 @@ impl Session<'_> {
             self.state.places.server_processes = server.process_ids(&self.state.sandbox.keeper);
         }
         Ok(())
+    }
+
+    /// A process that is still at work may be about to end, and then it is no leak.
+    async fn let_stragglers_end(&mut self) {
+        const LONGEST: Duration = Duration::from_millis(250);
+        let begun = Instant::now();
+        let mut backoff = Backoff::default();
+        while begun.elapsed() < LONGEST && SYSTEM.any_busy(&self.state.sandbox.keeper.children()) {
+            backoff.wait().await;
+        }
     }
 
     /// Gives the server's exit status, unless that is 0. Any other way of stopping is the session's ending.

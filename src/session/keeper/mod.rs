@@ -37,6 +37,7 @@ pub struct Keeper {
     process: Child,
     channel: Lines<BufReader<UnixStream>>,
     exits: HashMap<Pid, Exit>,
+    /// Those whose end someone waits for.
     spawned: Vec<Pid>,
     /// `None` unless a server is followed.
     server_processes: Option<Vec<Pid>>,
@@ -155,6 +156,12 @@ impl Keeper {
         self.send(&Request::CatchUp).await?;
         while !matches!(self.receive().await?, Some(Report::CaughtUp)) {}
         Ok(())
+    }
+
+    /// The end of this process is heard of in another way, and so is no crash of its own.
+    pub(super) fn overlook(&mut self, pid: Pid) {
+        self.crashes.retain(|crash| crash.pid != pid);
+        self.spawned.push(pid);
     }
 
     pub(super) fn take_crashes(&mut self) -> Vec<Crash> {

@@ -101,17 +101,36 @@ pub(super) struct Pending {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Work {
     Running,
-    /// It wakes within this time.
+    /// It waits for something, and wakes within this time if that does not come.
     Timer(Duration),
+    /// It waits for nothing but this time to pass.
+    Sleep(Duration),
     /// It may have set one, for a time that cannot be known.
     Alarm,
+}
+
+impl Work {
+    pub fn wait(self) -> Option<Duration> {
+        match self {
+            Self::Timer(wait) | Self::Sleep(wait) => Some(wait),
+            Self::Running | Self::Alarm => None,
+        }
+    }
 }
 
 impl Pending {
     /// Whether both may be the same work, seen at two moments.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.thread == other.thread && (self.work == Work::Alarm) == (other.work == Work::Alarm)
+        self.thread == other.thread && std::mem::discriminant(&self.work) == std::mem::discriminant(&other.work)
     }
+}
+
+/// What a process was started with, and Rust's runtime has changed since.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Inheritance {
+    pub ignores_sigpipe: bool,
+    /// Standard input, output and error.
+    pub closed_streams: [bool; 3],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -146,6 +165,10 @@ pub(super) trait System: Sync {
     /// A path by which a subject's processes can start this program.
     fn own_program_for_others(&self) -> io::Result<PathBuf> {
         std::env::current_exe()
+    }
+
+    fn inheritance(&self) -> Inheritance {
+        Inheritance::default()
     }
 
     /// Asks that this process be killed when its parent is.

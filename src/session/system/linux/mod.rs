@@ -1,5 +1,6 @@
 //! What Linux does better than POSIX can.
 
+mod inheritance;
 mod processes;
 mod sockets;
 mod tracing;
@@ -19,7 +20,7 @@ use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_s
 use nix::sys::signal::SigSet;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
-use super::{Activity, Attention, Followed, Listener, Pending, Pid, Spawn, System, Watch, Written};
+use super::{Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Spawn, System, Watch, Written};
 
 pub(super) struct Linux;
 
@@ -50,6 +51,10 @@ impl System for Linux {
     fn own_program_for_others(&self) -> io::Result<PathBuf> {
         let program = std::env::current_exe()?;
         Ok(if program.exists() { program } else { format!("/proc/{}/exe", std::process::id()).into() })
+    }
+
+    fn inheritance(&self) -> Inheritance {
+        inheritance::inheritance()
     }
 
     fn die_with_parent(&self) {

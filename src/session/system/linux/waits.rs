@@ -92,8 +92,9 @@ pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
             if process.activity == Activity::Ending {
                 return;
             }
-            // Nothing tells whether an alarm is set, but a handler for it is a sign.
-            if process.catches(libc::SIGALRM) {
+            // Nothing tells whether an alarm is set, but a handler for it is a sign. Not so where a program
+            // catches every signal in order to tidy up.
+            if process.catches(libc::SIGALRM) && !process.catches(libc::SIGXCPU) {
                 pending.push(Pending { thread: process.pid, work: Work::Alarm });
             }
             for thread in process.threads() {
@@ -102,6 +103,7 @@ pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
                     Doing::Blocked(_) if thread == process.pid && process.activity == Activity::Busy => {
                         Some(Work::Running)
                     }
+                    Doing::Blocked(call) if call.is_sleep() => call.timeout().map(Work::Sleep),
                     Doing::Blocked(call) => call.timeout().or_else(|| call.awaited_timer()).map(Work::Timer),
                     Doing::Hidden | Doing::Ending => None,
                 };
@@ -160,6 +162,14 @@ impl Call {
             libc::SYS_io_uring_enter | libc::SYS_restart_syscall => return None,
             _ => Vec::new(),
         })
+    }
+
+    fn is_sleep(&self) -> bool {
+        match self.newer_twin() {
+            libc::SYS_nanosleep | libc::SYS_clock_nanosleep => true,
+            libc::SYS_pselect6 => self.arguments[0] as u32 == 0,
+            _ => false,
+        }
     }
 
     /// The longest that it will still wait, if it has a time limit.
