@@ -29,7 +29,19 @@ struct Case {
     output: String,
 }
 
-pub fn small_tool() {
+pub fn lone_calls() {
+    small_tool(|number| match number % 2 {
+        0 => Case { line: format!("tool word{number} </dev/null"), output: format!("word{number}") },
+        _ => Case { line: format!("echo line{number} | tool"), output: format!("LINE{number}") },
+    });
+}
+
+/// These need a shell.
+pub fn pipelines() {
+    small_tool(|number| Case { line: format!("tool word{number} </dev/null | tool"), output: format!("WORD{number}") });
+}
+
+fn small_tool(case: impl Fn(usize) -> Case) {
     let project = Project::empty();
     project.write("tool.c", SMALL_TOOL);
     for version in ["old", "new"] {
@@ -49,10 +61,7 @@ pub fn small_tool() {
         "gristmill.toml",
         format!("{TWO_VERSIONS}[client]\nkind = 'command'\ncommand = '{{version}}/bin/tool'\n"),
     );
-    compare(&project, ["old", "new"].map(|version| project.path(version)), |number| match number % 2 {
-        0 => Case { line: format!("tool word{number} </dev/null"), output: format!("word{number}") },
-        _ => Case { line: format!("echo line{number} | tool"), output: format!("LINE{number}") },
-    });
+    compare(&project, ["old", "new"].map(|version| project.path(version)), case);
 }
 
 pub fn jq() {

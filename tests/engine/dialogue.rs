@@ -218,7 +218,9 @@ fn a_change_of_user_logs_in_again_and_that_counts_less_the_banner() {
         .write("universe/t.ts", "who.gr a x\nwho.gr a x\nwho.gr b y\n");
     project.expect("t", "same");
     let transcript = project.transcript("t");
-    ["I am a, 1", "I am a, 2", "I am b, 1"].iter().for_each(|line| assert_contains(&transcript, line));
+    for line in ["I am a, 1", "I am a, 2", "I am b, 1"] {
+        assert_contains(&transcript, line);
+    }
 
     project.write("new/lib.sh", login(2, "$([ $name = b ] && echo bye || echo hello)"));
     assert_contains(&project.expect("t", "differs"), "+bye b");

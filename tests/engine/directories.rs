@@ -126,7 +126,9 @@ fn a_view_is_compared_in_place_of_the_bytes_and_is_stored() {
         project.configure(&format!("[[view]]\n{view}")).grain("alike", "go 5 5\n").grain("unlike", "go 5 6\n");
         project.expect("alike", "same");
         project.expect("unlike", "differs");
-        ["old", "new"].iter().for_each(|version| std::fs::remove_dir_all(project.path(version)).unwrap());
+        for version in ["old", "new"] {
+            std::fs::remove_dir_all(project.path(version)).unwrap();
+        }
         assert_contains(&project.gristmill(&["diff"]).stdout, "-5\n    1 +6");
     }
 }

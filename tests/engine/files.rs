@@ -29,9 +29,9 @@ fn a_file_in_another_encoding_is_refused_with_its_cause() {
         .grain("mac", "echo a\recho b\r");
     let output = project.gristmill(&["run", "all"]);
     assert_eq!(output.code, 2);
-    ["latin.gr:2", "not UTF-8", "not UTF-16", "end lines with LF or CRLF"]
-        .iter()
-        .for_each(|it| assert_contains(&output.stderr, it));
+    for it in ["latin.gr:2", "not UTF-8", "not UTF-16", "end lines with LF or CRLF"] {
+        assert_contains(&output.stderr, it);
+    }
 }
 
 #[test]
@@ -89,9 +89,9 @@ fn files_past_a_limit_are_refused() {
     rustix::fs::mkfifoat(rustix::fs::CWD, project.path("universe/grains/pipe.gr"), 0o600.into()).unwrap();
     let output = project.gristmill(&["check", "--no-run"]);
     assert_eq!(output.code, 2);
-    ["the limit is 100000", "limit of 16 MiB", "pipe.gr is not a plain file"]
-        .iter()
-        .for_each(|it| assert_contains(&output.stderr, it));
+    for it in ["the limit is 100000", "limit of 16 MiB", "pipe.gr is not a plain file"] {
+        assert_contains(&output.stderr, it);
+    }
 }
 
 #[test]

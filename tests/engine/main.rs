@@ -16,6 +16,7 @@ mod processes;
 mod project;
 #[path = "../support/real.rs"]
 mod real;
+mod regressions;
 mod released;
 mod releases;
 mod safety;

@@ -94,6 +94,19 @@ impl Calls {
         }
     }
 
+    /// Takes in a call that had no shell around it, and gives the status that a shell would have ended with.
+    pub fn add_lone_call(&mut self, arguments: &[String], exit: Exit) -> Exit {
+        let status = match exit {
+            Exit::Code(_) => exit,
+            Exit::Signal(signal) => Exit::Code(128 + signal),
+        };
+        // Gristmill never stops reading.
+        let exit = if exit == Exit::Signal(libc::SIGPIPE) { status } else { exit };
+        self.started += 1;
+        self.ended.push(Call { arguments: arguments.join(" ").into(), exit });
+        status
+    }
+
     pub fn script_status(&self) -> Option<Exit> {
         self.script_status
     }

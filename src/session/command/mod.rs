@@ -4,6 +4,7 @@
 
 mod calls;
 mod complaints;
+mod lone_call;
 mod pipes;
 pub mod relay;
 mod running;
@@ -13,12 +14,13 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
 
+use self::lone_call::{CallInput, LoneCall};
 pub(super) use self::pipes::Pipes;
 use self::running::Running;
 use self::script::Route;
 use super::driver::Next;
 use super::find_program;
-use super::keeper::Pid;
+use super::keeper::{Feed, Pid, Spawn};
 use super::state::{Halt, SessionState};
 use super::timeout::Deadline;
 use crate::model::{Context, Exchange, Exit, Grain, Output, Placeholder, Sent, Streams, User, Values};
@@ -38,6 +40,11 @@ struct Shell {
     definition: String,
     /// It never goes back to an earlier one, since later grains may use what a grain has set up.
     route: Route,
+}
+
+struct StartedCall {
+    pid: Pid,
+    arguments: Vec<String>,
 }
 
 impl<'a> CommandDriver<'a> {
@@ -73,9 +80,18 @@ impl<'a> CommandDriver<'a> {
             live.begin_script(exchange.clone());
         }
         let deadline = Deadline::after(grain.timeout.unwrap_or(state.setup.recipe.client.timeout));
-        let (shell, input) = self.prepare_shell(state, &script, next).await?;
+        // No grain has set anything up in a shell, and none will need what this one sets up.
+        let is_alone = self.shell.is_none() && next == Next::Nothing;
+        let lone_call = if is_alone { self.start_lone_call(state, &script).await? } else { None };
+        let (process, input) = match &lone_call {
+            Some(started) => (started.pid, String::new()),
+            None => self.prepare_shell(state, &script, next).await?,
+        };
         let mut running = Running::new(input.as_bytes(), next, script::has_background(&script));
-        let mut outcome = running.wait_for_end(state, shell, deadline).await;
+        let mut outcome = running.wait_for_end(state, process, deadline).await;
+        if let Some(started) = &lone_call {
+            outcome = outcome.map(|exit| running.calls.add_lone_call(&started.arguments, exit));
+        }
         if outcome.is_ok() && next == Next::Nothing {
             outcome = running.linger(state).await.and(outcome);
         }
@@ -100,6 +116,29 @@ impl<'a> CommandDriver<'a> {
             state.record(Exchange::note("the shell ended, so the next grain gets a new one"));
         }
         outcome.map(drop)
+    }
+
+    /// None if `script` needs a shell, or if the call cannot be started, since a shell says best why not.
+    async fn start_lone_call(&self, state: &mut SessionState<'_>, script: &str) -> Result<Option<StartedCall>, Halt> {
+        let Some(LoneCall { arguments, input }) = LoneCall::of(script, self.name) else { return Ok(None) };
+        let values = state.setup.values(&state.places, self.user);
+        let data = values.get(Placeholder::Data);
+        let input = match input {
+            CallInput::Nothing => Feed::File("/dev/null".into()),
+            CallInput::Text(text) => Feed::Text(text),
+            CallInput::File(name) => {
+                let path = Path::new(data).join(name);
+                // Opening a named pipe would hold up the keeper.
+                if !state.setup.seen_from_outside(&path, &state.places).is_file() {
+                    return Ok(None);
+                }
+                Feed::File(path)
+            }
+        };
+        let mut spawn = spawn_on_pipes(state, &values, [&self.words[..], &arguments].concat(), input)?;
+        // A shell would have set it.
+        spawn.env.push(("PWD".to_owned(), data.to_owned()));
+        Ok(state.sandbox.keeper.spawn(spawn).await?.ok().map(|pid| StartedCall { pid, arguments }))
     }
 
     /// Starts a shell if there is none. Gives it, and the text that makes it run `script`.
@@ -149,11 +188,18 @@ async fn start_shell(state: &mut SessionState<'_>, values: &Values, input: &mut 
     if input.len() <= Pipes::SURE_ROOM {
         pipes.write_now(std::mem::take(input).as_bytes()).context("cannot use a pipe")?;
     }
-    let words = ["sh", "-s"].map(str::to_owned).into();
-    let mut spawn = state.setup.spawn(words, &state.places, values, &Environment::new(), pipes.streams());
+    let feed = pipes.input();
+    let mut spawn = spawn_on_pipes(state, values, ["sh", "-s"].map(str::to_owned).into(), feed)?;
     spawn.search_path = "/bin".to_owned();
+    state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)
+}
+
+/// How to start `words` with the relay first on the PATH.
+fn spawn_on_pipes(state: &mut SessionState, values: &Values, words: Vec<String>, input: Feed) -> Result<Spawn, Halt> {
+    let pipes = state.sandbox.pipes()?;
+    let mut spawn = state.setup.spawn(words, &state.places, values, &Environment::new(), pipes.streams(input));
     if let Some((_, path)) = spawn.env.iter_mut().find(|(name, _)| name == "PATH") {
         *path = format!("{}:{path}", pipes.folder());
     }
-    state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)
+    Ok(spawn)
 }

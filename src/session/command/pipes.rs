@@ -15,7 +15,7 @@ use tokio::io::unix::AsyncFd;
 use super::relay;
 use super::script::quoted;
 use crate::session::directory::remove;
-use crate::session::keeper::Streams;
+use crate::session::keeper::{Feed, Streams};
 use crate::session::live::Stream;
 use crate::session::pty::registered;
 use crate::session::scan::Stamp;
@@ -145,9 +145,14 @@ impl Pipes {
         &self.folder
     }
 
-    pub fn streams(&self) -> Streams {
+    /// What the shell reads its scripts from.
+    pub fn input(&self) -> Feed {
+        Feed::File(Path::new(&self.folder).join(INPUT))
+    }
+
+    pub fn streams(&self, input: Feed) -> Streams {
         let path = |name| Path::new(&self.folder).join(name);
-        Streams::Pipes { input: path(INPUT), output: path(STDOUT), errors: path(STDERR) }
+        Streams::Pipes { input, output: path(STDOUT), errors: path(STDERR) }
     }
 
     pub fn tell_relay(&mut self, words: &[String]) -> io::Result<()> {

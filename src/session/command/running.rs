@@ -20,7 +20,7 @@ pub(super) struct Running<'a> {
     /// What the shell has yet to be given.
     input: &'a [u8],
     streams: Streams,
-    calls: Calls,
+    pub calls: Calls,
     /// Otherwise the shell exits with the script, which saves a round trip.
     ends_by_report: bool,
     /// Whether the script may leave calls in the background.

@@ -21,7 +21,7 @@ use tokio::net::UnixStream;
 
 use self::protocol::{Report, Request};
 use super::system::SYSTEM;
-pub use super::system::{Listener, Pid, Spawn, Streams};
+pub use super::system::{Feed, Listener, Pid, Spawn, Streams};
 use crate::model::{Context, Exit, Problem, Process, ProcessExit, Result};
 
 /// The first argument that makes the binary a keeper.

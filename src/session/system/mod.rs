@@ -45,8 +45,16 @@ pub enum Streams {
     Log(String),
     /// No input, and output appended to these files.
     Files { output: PathBuf, errors: PathBuf },
-    /// These named pipes, whose other ends are open.
-    Pipes { input: PathBuf, output: PathBuf, errors: PathBuf },
+    /// Output to these named pipes, whose other ends are open.
+    Pipes { input: Feed, output: PathBuf, errors: PathBuf },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Feed {
+    /// This file, or a named pipe whose other end is open.
+    File(PathBuf),
+    /// A pipe that holds this text and then ends. The text must fit without a reader.
+    Text(String),
 }
 
 impl Streams {
@@ -59,9 +67,18 @@ impl Streams {
             Self::Log(path) => [nothing, Some((Path::new(path), libc::O_WRONLY | libc::O_NOCTTY)), None],
             Self::Files { output, errors } => [nothing, Some((output, append)), Some((errors, append))],
             Self::Pipes { input, output, errors } => {
-                [Some((input, libc::O_RDONLY)), Some((output, libc::O_WRONLY)), Some((errors, libc::O_WRONLY))]
+                let input = if let Feed::File(path) = input { Some((&**path, libc::O_RDONLY)) } else { nothing };
+                [input, Some((output, libc::O_WRONLY)), Some((errors, libc::O_WRONLY))]
             }
         }
+    }
+
+    /// What takes the place of the first of [`Self::files`], if anything does.
+    fn filled_pipe(&self) -> io::Result<Option<io::PipeReader>> {
+        let Self::Pipes { input: Feed::Text(text), .. } = self else { return Ok(None) };
+        let (reader, mut writer) = io::pipe()?;
+        io::Write::write_all(&mut writer, text.as_bytes())?;
+        Ok(Some(reader))
     }
 }
 
@@ -195,6 +212,9 @@ pub(super) trait System: Sync {
         let mut command = Command::new(program);
         command.arg0(&spawn.words[0]).args(&spawn.words[1..]).env_clear().envs(spawn.env.iter().cloned());
         command.stdin(files.remove(0)).stdout(files.remove(0)).stderr(files.remove(0));
+        if let Some(pipe) = spawn.streams.filled_pipe()? {
+            command.stdin(pipe);
+        }
         let has_terminal = matches!(spawn.streams, Streams::Terminal(_));
         let prepare = move || {
             rustix::process::setsid()?;

@@ -10,7 +10,7 @@ mod writes;
 use std::ffi::CString;
 use std::fs::File;
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -78,6 +78,10 @@ impl System for Linux {
                 Some((path, flags)) => actions.add_open(descriptor, path, OFlag::from_bits_retain(flags), private)?,
                 None => actions.add_dup2(descriptor - 1, descriptor)?,
             }
+        }
+        let pipe = spawn.streams.filled_pipe()?;
+        if let Some(pipe) = &pipe {
+            actions.add_dup2(pipe.as_raw_fd(), 0)?;
         }
         let mut attributes = PosixSpawnAttr::init()?;
         let new_session = PosixSpawnFlags::from_bits_retain(libc::POSIX_SPAWN_SETSID.into());
