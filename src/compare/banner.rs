@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::{Match, Regex};
+use regex::bytes::{Captures, Match, Regex};
 
 use super::align::changed_blocks;
 use super::tokens::lines;
@@ -73,6 +73,22 @@ static DATE: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+/// All that may stand between a build's date and the version, the word about the build, or the date before it.
+static LEAD_TO_DATE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?xi-u)
+        \A (?: [-+~_] [\w.+~-]* )?             # The rest of a version.
+        (?: [^\w]
+          | \( [\w/.:-]+ ,                     # A branch or a tag, as Python names it.
+          | \| [^|]* \|                        # A packager.
+          | \b (?:by|for|with|on) \ + [^\s,;]+ \b
+          | \b (?:on|at|of|from|date|dated|build|release|last\ modified|[0-9a-f]{7,40}) \b
+          | T \z
+        )* \z",
+    )
+});
+static DOTTED_DAY: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)\A(?:19|20)\d\d\.\d\d\.\d\d\z"));
+
 /// Whether two banners differ only in version numbers and the dates of builds.
 pub(super) fn differ_only_in_release(banners: Pair<&[u8]>, places: Pair<&Places>) -> bool {
     let banners = banners.map(lines);
@@ -88,7 +104,8 @@ fn line_differs_only_in_release(line: Pair<&[u8]>, places: Pair<&Places>) -> boo
     if !is_about_build {
         return false;
     }
-    let Pair { old, new } = line.map(|line| DATE.replace_all(line, b"(date)").into_owned());
+    let old = without_dates_of_build(line.old, places.old);
+    let new = without_dates_of_build(line.new, places.new);
     let is_excused = |(before, after): (Match, Match)| {
         let both_have_points = [before, after].iter().all(|number| number.as_bytes().contains(&b'.'));
         let are_versions = [is_version(&old, before, places.old), is_version(&new, after, places.new)];
@@ -99,23 +116,43 @@ fn line_differs_only_in_release(line: Pair<&[u8]>, places: Pair<&Places>) -> boo
     NUMBER.split(&old).eq(NUMBER.split(&new)) && NUMBER.find_iter(&old).zip(NUMBER.find_iter(&new)).all(is_excused)
 }
 
-/// A number with one point could be anything, so it takes the program's name or the version's to vouch for it.
+/// Any other date, such as the end of a licence, stays.
+fn without_dates_of_build(line: &[u8], places: &Places) -> Vec<u8> {
+    let has_point = |number: &Match| number.as_bytes().contains(&b'.') && !NO_VERSION.is_match(number.as_bytes());
+    let versions = NUMBER.find_iter(line).filter(|number| has_point(number) || is_version(line, *number, places));
+    let mut anchors: Vec<_> = versions.chain(BUILD_WORD.find_iter(line)).map(|found| found.end()).collect();
+    let replace = |captures: &Captures| {
+        let date = captures.get(0).expect("the whole match");
+        let mut leads = anchors.iter().filter_map(|anchor| line.get(*anchor..date.start()));
+        let is_of_build = captures.name("years").is_some() || leads.any(|lead| LEAD_TO_DATE.is_match(lead));
+        if !is_of_build {
+            return date.as_bytes().to_vec();
+        }
+        anchors.push(date.end());
+        b"(date)".to_vec()
+    };
+    DATE.replace_all(line, replace).into_owned()
+}
+
+/// A number with one point could be anything, and one like 2024.05.23 could be a day, so it takes the program's name
+/// or the version's to vouch for it.
 fn is_version(line: &[u8], number: Match, places: &Places) -> bool {
     let before = &line[..number.start()];
     if VERSION_WORD.is_match(before) {
         return true;
     }
-    match number.as_bytes().find_iter(".").count() {
-        0 => false,
-        1 => {
-            let word = before.trim_end_with(|character| " (-/".contains(character)).to_ascii_lowercase();
-            let program = places.program.split(|it: char| it.is_ascii_digit() || it == '.').next().unwrap_or_default();
-            let follows_program = !program.is_empty() && word.ends_with_str(program.to_ascii_lowercase());
-            let folder = places.version.rsplit('/').next().unwrap_or_default();
-            follows_program || NUMBER.find_iter(folder.as_bytes()).any(|it| it.as_bytes() == number.as_bytes())
-        }
-        _ => !NO_VERSION.is_match(number.as_bytes()),
+    let points = number.as_bytes().find_iter(".").count();
+    if points == 0 {
+        return false;
     }
+    if points > 1 && !DOTTED_DAY.is_match(number.as_bytes()) {
+        return !NO_VERSION.is_match(number.as_bytes());
+    }
+    let word = before.trim_end_with(|character| " (-/".contains(character)).to_ascii_lowercase();
+    let program = places.program.split(|it: char| it.is_ascii_digit() || it == '.').next().unwrap_or_default();
+    let follows_program = !program.is_empty() && word.ends_with_str(program.to_ascii_lowercase());
+    let folder = places.version.rsplit('/').next().unwrap_or_default();
+    follows_program || NUMBER.find_iter(folder.as_bytes()).any(|it| it.as_bytes() == number.as_bytes())
 }
 
 #[cfg(test)]
@@ -140,6 +177,17 @@ mod tests {
                 "Py 3.13.1 (main, Jan 13 2025, 09:50:58) [GCC 13.3.0]",
             ),
             ("built 2024-01-01", "built ‹%Y-%m-%d›"),
+            (
+                "VIM - Vi IMproved 9.1 (2024 Jan 02, compiled May  1 2024 10:00:00)",
+                "VIM - Vi IMproved 9.1 (2024 Jan 03, compiled Jun 11 2025 11:00:00)",
+            ),
+            (
+                "Py 3.11.7 | packaged by a-b | (main, Dec  4 2023, 18:10:11) [GCC 12.2.0] on linux",
+                "Py 3.13.1 | packaged by a-b | (main, Jan 13 2025, 09:50:58) [GCC 12.2.0] on linux",
+            ),
+            ("Toy 1.9.4-deb (2023-06-16T10:00:00Z)", "Toy 2.0.1-deb (2024-01-02T11:30:00Z)"),
+            ("built by ann@mill on Mar  3 2021", "built by ann@mill on Nov 21 2022"),
+            ("Lua 2023.06.16", "Lua 2024.01.02"),
         ];
         for (old, new) in releases {
             assert!(is_note(old, new), "{old}");
@@ -157,6 +205,13 @@ mod tests {
             ("Expires 2030-01-01", "Expires 2020-01-01"),
             ("Tool 1.9.4, 2000 records", "Tool 2.0.1, 1999 records"),
             ("Tool 1.9.4", "Tool 0"),
+            ("Tool 1.2.0, licensed until 2099-05-01", "Tool 1.2.0, licensed until 2001-05-01"),
+            ("Tool 1.2.0, licensed until 2099.05.01", "Tool 1.2.0, licensed until 2001.05.01"),
+            (
+                "Tool 1.2.0 (built 2020-01-01), expires May 1, 2099",
+                "Tool 1.2.0 (built 2021-01-01), expires Jun 1, 2099",
+            ),
+            ("(c) 2020 Acme. Next backup at 03:00:00", "(c) 2020 Acme. Next backup at 15:00:00"),
         ];
         for (old, new) in changes {
             assert!(!is_note(old, new), "{old}");

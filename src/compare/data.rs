@@ -17,10 +17,11 @@ const LOG_SUFFIX: &[u8] = b"-wal";
 const LOG_INDEX_SUFFIX: &[u8] = b"-shm";
 
 impl Masker<'_> {
-    /// Outside the data directory, only what the session changed is known.
+    /// Outside the data directory, only what preparing or the session changed is known.
     pub fn entry(&self, file: &FileName) -> Option<&Entry> {
         match file.area {
             Area::Data => self.start.entry_after(&self.observation.changes, &file.path),
+            Area::Home => self.observation.home.get(&file.path).or(self.start.home.get(&file.path))?.as_ref(),
             area => self.observation.changes_in(area).get(&file.path)?.as_ref(),
         }
     }
@@ -55,9 +56,14 @@ impl Masker<'_> {
         self.entry(file).is_some() || self.observation.attributes.contains_key(file) || self.has_removed(file)
     }
 
-    /// Whether it removed something that Gristmill had put outside the data directory.
+    /// Whether it removed something that Gristmill had put outside the data directory, and that `entry` never knew of.
     pub fn has_removed(&self, file: &FileName) -> bool {
-        file.area != Area::Data && self.observation.changes_in(file.area).get(&file.path) == Some(&None)
+        let is_in_start_state = match file.area {
+            Area::Data => true,
+            Area::Home => self.start.home.contains_key(&file.path),
+            Area::Temporary | Area::Beside => false,
+        };
+        !is_in_start_state && self.observation.changes_in(file.area).get(&file.path) == Some(&None)
     }
 }
 
@@ -93,6 +99,9 @@ pub(super) fn names(
             Focus::StartState => sample.start.tree.keys().map(in_data).collect(),
             Focus::Banner => Vec::new(),
         };
+        if focus == Focus::StartState {
+            files.extend(sample.start.home.keys().map(|path| Area::Home.file(path.clone())));
+        }
         files.retain(|file| !rules.ignores(file));
         for file in files {
             let holding = |file: &FileName| (0..samples.len()).filter(|at| samples[*at].holds(file)).collect();

@@ -118,6 +118,7 @@ impl Comparer<'_> {
         let mut files = BTreeSet::new();
         for session in sessions.iter() {
             files.extend(session.start.tree.keys().map(|path| Area::Data.file(path.clone())));
+            files.extend(session.start.home.keys().map(|path| Area::Home.file(path.clone())));
             for area in Area::ALL {
                 files.extend(session.observation.changes_in(area).keys().map(|path| area.file(path.clone())));
             }

@@ -8,16 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{Hash, Period};
 
-/// One of the three folders that a session has to itself.
+/// One of the folders that a session has to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Area {
     Data,
     Home,
     Temporary,
+    /// The folder that holds the other three, less those.
+    Beside,
 }
 
 impl Area {
-    pub const ALL: [Self; 3] = [Self::Data, Self::Home, Self::Temporary];
+    pub const ALL: [Self; 4] = [Self::Data, Self::Home, Self::Temporary, Self::Beside];
 
     pub fn file(self, path: impl Into<BString>) -> FileName {
         FileName { area: self, path: path.into() }
@@ -32,12 +34,13 @@ pub struct FileName {
 }
 
 impl FileName {
-    /// What the tester calls it, in globs too: `notes`, `~/.todo` or `$TMPDIR/lock`.
+    /// What the tester calls it, in globs too: `notes`, `~/.todo`, `$TMPDIR/lock` or `../stray`.
     pub fn label(&self) -> BString {
         let folder = match self.area {
             Area::Data => return self.path.clone(),
             Area::Home => "~",
             Area::Temporary => "$TMPDIR",
+            Area::Beside => "..",
         };
         if self.path == "." { folder.into() } else { [folder.as_bytes(), b"/", &self.path].concat().into() }
     }
@@ -50,6 +53,8 @@ pub struct Attributes {
     pub owner: Option<Owner>,
     pub extended: BTreeMap<BString, BString>,
     pub is_hard_link: bool,
+    /// The same for all the names of one file, within one session.
+    pub link_group: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,13 +64,15 @@ pub struct Owner {
 }
 
 impl Attributes {
-    /// A line for each.
-    pub fn description(&self) -> String {
+    /// A line for each. `first_name` is that of a hard link's file, unless this is the first.
+    pub fn description(&self, first_name: Option<&FileName>) -> String {
         let mut text = String::new();
         if let Some(Owner { user, group }) = self.owner {
             let _ = writeln!(text, "owner {user}:{group}");
         }
-        if self.is_hard_link {
+        if let Some(first_name) = first_name {
+            let _ = writeln!(text, "hard link to {}", first_name.label());
+        } else if self.is_hard_link {
             text.push_str("has another name, by a hard link\n");
         }
         for (name, value) in &self.extended {

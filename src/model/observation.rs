@@ -53,6 +53,8 @@ pub struct Observation {
     pub home: Changes,
     #[serde(default, skip_serializing_if = "is_default")]
     pub temporary: Changes,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub beside: Changes,
     /// Of the few entries that have any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attributes: BTreeMap<FileName, Attributes>,
@@ -205,6 +207,7 @@ impl Observation {
             changes: Changes::new(),
             home: Changes::new(),
             temporary: Changes::new(),
+            beside: Changes::new(),
             attributes: BTreeMap::new(),
             views: BTreeMap::new(),
             notes: Vec::new(),
@@ -243,6 +246,7 @@ impl Observation {
             Area::Data => &self.changes,
             Area::Home => &self.home,
             Area::Temporary => &self.temporary,
+            Area::Beside => &self.beside,
         }
     }
 

@@ -65,6 +65,7 @@ static HISTORIES: LazyLock<Globs> = LazyLock::new(|| {
         "/.viminfo",
         ".local/s{hare,tate}/**/*history",
         ".local/s{hare,tate}/**/*hst",
+        ".config/*/**/{history,history.txt,history.sqlite*,*_history,.*history}",
         ".ipython/*/history.sqlite*",
     ];
     Globs::new(globs.map(str::to_owned).into()).expect("valid globs")
@@ -74,7 +75,7 @@ impl Compared {
     /// Whether the entry at `path` in `area` counts, unless it is ignored by name.
     pub fn covers(&self, area: Area, path: &[u8]) -> bool {
         match area {
-            Area::Data => true,
+            Area::Data | Area::Beside => true,
             Area::Home => self.home && (self.histories || !HISTORIES.matches(path)),
             Area::Temporary => self.temporary,
         }
@@ -216,6 +217,17 @@ impl Globs {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_history_beside_the_settings_is_left_out_and_the_settings_are_not() {
+        let is_covered = |path: &str| Compared::default().covers(Area::Home, path.as_bytes());
+        for path in [".config/tool/history", ".config/tool/repl/sql_history"] {
+            assert!(!is_covered(path), "{path}");
+        }
+        for path in [".config/tool/history.conf", ".config/git-history/rc", ".config/history/rc", "school/history"] {
+            assert!(is_covered(path), "{path}");
+        }
+    }
 
     #[test]
     fn globs_follow_the_habits_of_gitignore() {

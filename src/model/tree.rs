@@ -86,7 +86,7 @@ pub fn unlike<'a>(one: &'a Tree, other: &'a Tree) -> impl Iterator<Item = &'a BS
 /// How a data directory departs from its start state. `None` is a removal.
 pub type Changes = BTreeMap<BString, Option<Entry>>;
 
-/// What `{data}` holds when a test starts.
+/// What `{data}` and `HOME` hold when a test starts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StartState {
     pub tree: Tree,
@@ -98,12 +98,27 @@ pub struct StartState {
     pub relocated: BTreeMap<BString, String>,
     /// What preparing it executed, on an instrumented build.
     pub coverage: Option<Coverage>,
+    /// What preparing it did to the home folder, which was empty but for the file of a configuration.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub home: Changes,
+    /// As `relocated`, for the entries of `home`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub relocated_in_home: BTreeMap<BString, String>,
 }
 
 impl StartState {
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.tree.values().chain(self.home.values().flatten())
+    }
+
+    /// The contents of all its files.
+    pub fn blobs(&self) -> impl Iterator<Item = Hash> {
+        self.entries().filter_map(Entry::content)
+    }
+
     /// The bytes of all its files.
     pub fn size(&self) -> u64 {
-        self.tree.values().map(|entry| if let Entry::File { size, .. } = entry { *size } else { 0 }).sum()
+        self.entries().map(|entry| if let Entry::File { size, .. } = entry { *size } else { 0 }).sum()
     }
 
     /// What stands at `path` after `changes`.

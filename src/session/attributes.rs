@@ -1,12 +1,13 @@
 //! The owners and extended attributes of entries: reading them, and taking them off a folder that is used again.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 use rustix::fs::{FileType, Stat};
 
-use crate::model::{Attributes, Owner};
+use crate::model::{Attributes, FileName, Owner};
 
 /// What every new entry in a folder has, such as a security label that the system gives it.
 pub(super) struct Usual {
@@ -20,13 +21,15 @@ impl Usual {
         Ok(Self { owner: owner_of(&rustix::fs::lstat(folder)?), names: names_of(folder) })
     }
 
-    /// How the entry at `path` departs from that, if it does.
+    /// How the entry at `path` departs from that, if it does. Its group of links is its inode.
     pub fn departures_of(&self, path: &Path, stat: &Stat) -> Option<Attributes> {
         let unusual = names_of(path).into_iter().filter(|name| !self.names.contains(name));
+        let is_hard_link = stat.st_nlink > 1 && FileType::from_raw_mode(stat.st_mode) != FileType::Directory;
         let attributes = Attributes {
             owner: Some(owner_of(stat)).filter(|owner| *owner != self.owner),
             extended: unusual.map(|name| (name.clone(), value_of(path, &name))).collect(),
-            is_hard_link: stat.st_nlink > 1 && FileType::from_raw_mode(stat.st_mode) != FileType::Directory,
+            is_hard_link,
+            link_group: is_hard_link.then_some(stat.st_ino),
         };
         (attributes != Attributes::default()).then_some(attributes)
     }
@@ -39,6 +42,15 @@ impl Usual {
             rustix::fs::lremovexattr(folder, name.as_slice())?;
         }
         Ok(())
+    }
+}
+
+/// Numbers the groups of links in order, since no two sessions have the same inodes.
+pub(super) fn number_link_groups(attributes: &mut BTreeMap<FileName, Attributes>) {
+    let mut numbers = BTreeMap::new();
+    for group in attributes.values_mut().filter_map(|attributes| attributes.link_group.as_mut()) {
+        let next = numbers.len() as u64;
+        *group = *numbers.entry(*group).or_insert(next);
     }
 }
 

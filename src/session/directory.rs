@@ -12,7 +12,7 @@ use bstr::{BString, ByteSlice};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 use super::attributes::Usual;
-use super::scan::{Departures, Found, Listing, Omit, Placed, ROOT, Scan, ScanError, Stamp, mode_of, parent};
+use super::scan::{Departures, Findings, Found, Listing, Omit, Placed, ROOT, Scan, ScanError, Stamp, mode_of, parent};
 use super::system::{SYSTEM, Watch, Written};
 use crate::model::{Attributes, Changes, Context, Entry, Result, StartState, Tree, unlike};
 use crate::store::Store;
@@ -20,7 +20,7 @@ use crate::store::Store;
 /// Every restored entry has these times, 2020-01-01, so that listings agree.
 const LONG_AGO: Timespec = Timespec { tv_sec: 1_577_836_800, tv_nsec: 0 };
 /// A file's times move in ticks of at most this many nanoseconds.
-const TICK: i128 = 10_000_000;
+pub(super) const TICK: i128 = 10_000_000;
 
 pub(super) struct Directory {
     root: PathBuf,
@@ -36,11 +36,27 @@ pub(super) struct Directory {
 }
 
 /// How a directory departs from what was restored.
+#[derive(Default)]
 pub(super) struct Snapshot {
     pub changes: Changes,
     /// The contents of these are not known.
     pub ignored: Changes,
     pub attributes: BTreeMap<BString, Attributes>,
+}
+
+impl Snapshot {
+    pub fn of(findings: &Findings, placed: &Listing, is_ignored: &dyn Fn(&[u8]) -> bool) -> Self {
+        let mut snapshot = Self { attributes: findings.attributes.clone(), ..Self::default() };
+        snapshot.attributes.retain(|path, _| !is_ignored(path));
+        for (path, now) in &findings.departures {
+            let entry = now.as_ref().map(|now| &now.entry);
+            if placed.get(path).map(|then| &then.entry) != entry {
+                let changes = if is_ignored(path) { &mut snapshot.ignored } else { &mut snapshot.changes };
+                changes.insert(path.clone(), entry.cloned());
+            }
+        }
+        snapshot
+    }
 }
 
 impl Directory {
@@ -80,23 +96,14 @@ impl Directory {
             settled_before: self.placed_at - TICK,
             may_be_written: &may_be_written,
             usual: &self.usual,
+            passed_over: &[],
         };
         let findings = Scan { store, is_ignored, omit, placed: Some(placed) }.read(&self.root)?;
-
-        let mut snapshot =
-            Snapshot { changes: Changes::new(), ignored: Changes::new(), attributes: findings.attributes };
-        for (path, now) in &findings.departures {
-            let entry = now.as_ref().map(|now| &now.entry);
-            if self.placed.get(path).map(|then| &then.entry) != entry {
-                let changes = if is_ignored(path) { &mut snapshot.ignored } else { &mut snapshot.changes };
-                changes.insert(path.clone(), entry.cloned());
-            }
-        }
+        let snapshot = Snapshot::of(&findings, &self.placed, is_ignored);
         // Rewriting an entry in place would leave it its owner and its extended attributes.
-        if !snapshot.attributes.keys().any(|path| self.placed.contains_key(path)) {
+        if !findings.attributes.keys().any(|path| self.placed.contains_key(path)) {
             self.departures = Some(findings.departures);
         }
-        snapshot.attributes.retain(|path, _| !is_ignored(path));
         Ok(snapshot)
     }
 

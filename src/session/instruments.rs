@@ -14,7 +14,7 @@ use crate::coverage::{Counters, Probes};
 use crate::model::{Changes, Coverage, Ending, Exit, Observation, Places, Problem, Result, Role, Sent, Tree};
 use crate::store::Store;
 
-const COUNTERS: &str = "coverage";
+pub(super) const COUNTERS: &str = ".gristmill-coverage";
 
 /// What a shell or a runtime says of a process that died, and so may have left no counters beside those of others.
 static DEATH: LazyLock<Regex> = LazyLock::new(|| {

@@ -8,10 +8,12 @@ use std::sync::{Arc, LazyLock};
 
 use bstr::{BString, ByteSlice};
 
+use super::attributes::number_link_groups;
 use super::command::Pipes;
-use super::directory::{self, Directory, Snapshot};
+use super::directory::{Directory, Snapshot};
 use super::keeper::Keeper;
-use super::scan::{Omit, ROOT, ScanError};
+use super::root::{PIPES, Root};
+use super::scan::{Omit, ROOT, ScanError, Stamp};
 use super::system::SYSTEM;
 use super::{Setup, Start, namespace, ports};
 use crate::model::{
@@ -19,10 +21,7 @@ use crate::model::{
     StartState, Tree,
 };
 use crate::store::Store;
-use crate::workspace::config::{self, WrittenFile};
-
-/// Holds the pipes of a command's shell, and the subject's name.
-const PIPES: &str = "bin";
+use crate::workspace::config;
 
 /// Readline takes a tab in a grain as text, and prints nothing of its own accord.
 const INPUTRC: &str = "set disable-completion on\nset enable-bracketed-paste off\nset bell-style none\n";
@@ -41,11 +40,12 @@ static EMPTY: LazyLock<Arc<StartState>> = LazyLock::new(|| {
     Arc::new(StartState { tree, ..StartState::default() })
 });
 
-/// How a session's three folders depart from how they started.
+/// How a session's folders depart from how they started.
 pub(super) struct FilesLeft {
     data: Snapshot,
     home: Snapshot,
     temporary: Snapshot,
+    beside: Snapshot,
 }
 
 impl FilesLeft {
@@ -57,9 +57,12 @@ impl FilesLeft {
         observation.attributes.extend(named(Area::Data, self.data.attributes));
         observation.attributes.extend(named(Area::Home, self.home.attributes));
         observation.attributes.extend(named(Area::Temporary, self.temporary.attributes));
+        observation.attributes.extend(named(Area::Beside, self.beside.attributes));
+        number_link_groups(&mut observation.attributes);
         observation.changes = self.data.changes;
         observation.home = without_folders_of(self.home.changes, &self.home.ignored);
         observation.temporary = without_folders_of(self.temporary.changes, &self.temporary.ignored);
+        observation.beside = without_folders_of(self.beside.changes, &self.beside.ignored);
         self.data.ignored
     }
 }
@@ -86,11 +89,14 @@ pub struct Sandbox {
     pub may_go_on: Option<Box<dyn Fn() -> bool + Send + Sync>>,
     /// Of the same length for every sandbox, so that one can stand for another inside a file.
     path: String,
+    root: Root,
     data: Directory,
     home: Directory,
     temporary: Directory,
     /// Made for the first session of a command.
     pipes: Option<Pipes>,
+    /// Of the program among the pipes that has the subject's name. A subject that updates itself may write to it.
+    relay: Option<Stamp>,
     /// The inode of the data directory, if that is mounted at a fixed path.
     mounted: Option<u64>,
     holds: Option<Hash>,
@@ -108,13 +114,16 @@ impl Sandbox {
         fs::write(folder.path().join("inputrc"), INPUTRC).cannot("make a sandbox in", &PARENT)?;
         let inode = folder.path().join("data").metadata().cannot("make a sandbox in", &PARENT)?.ino();
         let keeper = Keeper::start(&namespace::wrapper(settings, folder.path())?, Some(folder.path()))?;
+        let root = Root::adopt(folder.path()).cannot("make a sandbox in", &PARENT)?;
         Ok(Self {
             keeper,
+            root,
             path: folder.keep().to_string_lossy().into_owned(),
             data,
             home,
             temporary,
             pipes: None,
+            relay: None,
             mounted: settings.data_at.is_some().then_some(inode),
             holds: None,
             may_go_on: None,
@@ -137,24 +146,21 @@ impl Sandbox {
 
     /// Whether a session has left enough of the sandbox for another to use it.
     pub fn is_intact(&self) -> bool {
-        let is_private_folder =
-            fs::symlink_metadata(&self.path).is_ok_and(|it| it.is_dir() && it.mode() & 0o777 == 0o700);
         let is_mounted = |inode| fs::symlink_metadata(self.file("data")).is_ok_and(|it| it.ino() == inode);
-        is_private_folder && self.mounted.is_none_or(is_mounted)
+        self.root.is_untouched() || (self.root.is_intact() && self.mounted.is_none_or(is_mounted))
     }
 
-    /// Makes the sandbox as new, with `start` in its data directory, and gives the places of the next session.
+    /// Makes the sandbox as new, with the files of `start`, and gives the places of the next session.
     pub fn reset(&mut self, setup: &Setup, start: &Start, store: &Store) -> Result<Places> {
-        self.clear_surroundings().cannot("clear", Path::new(&self.path))?;
+        self.root.restore().cannot("clear", Path::new(&self.path))?;
         self.keeper.forget_session();
-        let home = setup.recipe.file.as_ref().filter(|file| file.is_in_home).map(|file| home_with(file, store));
-        self.home.restore(home.transpose()?.as_ref().unwrap_or(&EMPTY), store)?;
+        self.home.restore(&self.starting_home(setup, &start.state, store)?, store)?;
         self.temporary.restore(&EMPTY, store)?;
         self.holds = Some(start.id);
         if start.state.relocated.is_empty() {
             self.data.restore(&start.state, store)?;
         } else {
-            self.data.restore(&Arc::new(self.relocated(&start.state, store)?), store)?;
+            self.data.restore(&self.relocated(start.state.tree.clone(), &start.state.relocated, store)?, store)?;
         }
         let needs_port = setup.sandbox.port.is_none() && setup.recipe.uses(Placeholder::Port);
         Ok(Places {
@@ -166,21 +172,27 @@ impl Sandbox {
         })
     }
 
-    fn clear_surroundings(&self) -> std::io::Result<()> {
-        const KEPT: [&str; 6] = ["data", "home", "tmp", "inputrc", PIPES, namespace::ACCOUNTS];
-        for entry in fs::read_dir(&self.path)? {
-            let entry = entry?;
-            if !KEPT.iter().any(|kept| entry.file_name() == *kept) {
-                directory::remove(&entry.path())?;
-            }
+    /// The file of a configuration, and what preparing made of the home folder that held it.
+    fn starting_home(&self, setup: &Setup, state: &StartState, store: &Store) -> Result<Arc<StartState>> {
+        let file = setup.recipe.file.as_ref().filter(|file| file.is_in_home);
+        if file.is_none() && state.home.is_empty() {
+            return Ok(Arc::clone(&EMPTY));
         }
-        Ok(())
+        let mut unprepared = StartState::clone(&EMPTY);
+        if let Some(file) = file {
+            super::start::add_file(&mut unprepared.tree, file, store)?;
+        }
+        self.relocated(unprepared.tree_after(&state.home), &state.relocated_in_home, store)
     }
 
     /// Leaves empty pipes for a command whose subject is called `name`.
     pub(super) fn renew_pipes(&mut self, name: &str) -> Result<()> {
-        if !self.pipes.as_ref().is_some_and(|pipes| pipes.renew(name)) {
+        let relay = self.file(PIPES).join(name);
+        let stamp_now = || rustix::fs::lstat(&relay).ok().map(|stat| Stamp::of(&stat));
+        let is_relay_unwritten = stamp_now().zip(self.relay).is_some_and(|(now, then)| now.is_unwritten_since(&then));
+        if !is_relay_unwritten || !self.pipes.as_ref().is_some_and(|pipes| pipes.renew(name)) {
             self.pipes = Some(Pipes::make(format!("{}/{PIPES}", self.path), name).cannot("run commands in", &PARENT)?);
+            self.relay = stamp_now();
         }
         Ok(())
     }
@@ -193,10 +205,9 @@ impl Sandbox {
         Ok((&mut self.keeper, self.pipes.as_mut().ok_or_else(|| Problem::new("the sandbox has no pipes"))?))
     }
 
-    /// `state`, with this sandbox's path wherever it has that of the sandbox that prepared it.
-    fn relocated(&self, state: &StartState, store: &Store) -> Result<StartState> {
-        let mut tree = state.tree.clone();
-        for (path, origin) in &state.relocated {
+    /// `tree`, with this sandbox's path wherever it has that of the sandbox that prepared it.
+    fn relocated(&self, mut tree: Tree, origins: &BTreeMap<BString, String>, store: &Store) -> Result<Arc<StartState>> {
+        for (path, origin) in origins {
             match tree.get_mut(path) {
                 Some(Entry::File { content, size, .. }) => {
                     let bytes = store.read_blob(content)?.replace(origin, &self.path);
@@ -208,30 +219,44 @@ impl Sandbox {
                 _ => {}
             }
         }
-        Ok(StartState { tree, ..StartState::default() })
+        Ok(Arc::new(StartState { tree, ..StartState::default() }))
     }
 
     /// What has changed since `reset`, or the limit that is passed. No process may be alive.
     pub(super) fn files_left(&mut self, setup: &Setup, store: &Store) -> Result<Result<FilesLeft, String>> {
-        let snapshot = |directory: &mut Directory, area: Area| {
-            let is_ignored = |path: &[u8]| {
-                let is_named = !setup.ignore.is_empty() && setup.ignore.matches(area.file(path).label());
-                is_named || !setup.compared.covers(area, path)
-            };
+        ScanError::split(self.snapshots(setup, store))
+    }
+
+    fn snapshots(&mut self, setup: &Setup, store: &Store) -> Result<FilesLeft, ScanError> {
+        // This goes first, since it opens up a folder that would shut out the others.
+        let beside = self.snapshot(Area::Beside, setup, store)?;
+        let data = self.snapshot(Area::Data, setup, store)?;
+        let home = self.snapshot(Area::Home, setup, store)?;
+        let temporary = self.snapshot(Area::Temporary, setup, store)?;
+        Ok(FilesLeft { data, home, temporary, beside })
+    }
+
+    fn snapshot(&mut self, area: Area, setup: &Setup, store: &Store) -> Result<Snapshot, ScanError> {
+        let is_ignored = |path: &[u8]| {
+            let is_named = !setup.ignore.is_empty() && setup.ignore.matches(area.file(path).label());
+            is_named || !setup.compared.covers(area, path)
+        };
+        let snapshot = match area {
             // A view may need to know the ignored files of the data directory.
-            let omit = if area == Area::Data { Omit::Contents } else { Omit::Everything };
-            let mut snapshot = directory.snapshot(store, &is_ignored, omit).map_err(|error| error.within(area))?;
-            snapshot.attributes.retain(|_, _| setup.compared.attributes);
-            Ok(snapshot)
+            Area::Data => self.data.snapshot(store, &is_ignored, Omit::Contents),
+            Area::Home => self.home.snapshot(store, &is_ignored, Omit::Everything),
+            Area::Temporary => self.temporary.snapshot(store, &is_ignored, Omit::Everything),
+            Area::Beside => self.root.snapshot(store, &is_ignored),
         };
-        let mut all = || {
-            Ok(FilesLeft {
-                data: snapshot(&mut self.data, Area::Data)?,
-                home: snapshot(&mut self.home, Area::Home)?,
-                temporary: snapshot(&mut self.temporary, Area::Temporary)?,
-            })
-        };
-        ScanError::split(all())
+        let mut snapshot = snapshot.map_err(|error| error.within(area))?;
+        snapshot.attributes.retain(|_, _| setup.compared.attributes);
+        Ok(snapshot)
+    }
+
+    /// The changes to the home folder since `reset`, or the limit that it is past.
+    pub fn home_changes(&mut self, setup: &Setup, store: &Store) -> Result<Result<Changes, String>> {
+        let snapshot = self.snapshot(Area::Home, setup, store);
+        ScanError::split(snapshot.map(|snapshot| without_folders_of(snapshot.changes, &snapshot.ignored)))
     }
 
     /// Every change to the data directory since `reset`, ignored or not, or the limit that it is past.
@@ -245,11 +270,4 @@ impl Sandbox {
         self.sweep().await?;
         self.files_left(setup, store).map(drop)
     }
-}
-
-/// A home folder that holds the file of a configuration.
-fn home_with(file: &WrittenFile, store: &Store) -> Result<Arc<StartState>> {
-    let mut tree = EMPTY.tree.clone();
-    super::start::add_file(&mut tree, file, store)?;
-    Ok(Arc::new(StartState { tree, ..StartState::default() }))
 }

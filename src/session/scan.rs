@@ -27,7 +27,7 @@ pub(super) struct Stamp {
     pub identity: Identity,
     size: i64,
     modified: i128,
-    changed: i128,
+    pub changed: i128,
     accessed: i128,
 }
 
@@ -127,6 +127,8 @@ pub(super) struct Placed<'a> {
     /// Whether the file may have been written all the same, as through `mmap`.
     pub may_be_written: &'a dyn Fn(&[u8]) -> bool,
     pub usual: &'a Usual,
+    /// Names in the directory itself that are not looked at.
+    pub passed_over: &'a [&'a str],
 }
 
 #[derive(Clone, Copy)]
@@ -283,7 +285,11 @@ impl Walk<'_> {
         // Enough to pass the limit, with `.` and `..`.
         let names = SYSTEM.names_in(folder, limits::DATA_ENTRIES + 2).map_err(|error| self.failed(error))?;
         let own = self.path.clone();
+        let passed_over = self.scan.placed.filter(|_| depth == 0).map_or(&[][..], |placed| placed.passed_over);
         for name in names.iter().filter(|name| !matches!(name.to_bytes(), b"." | b"..")) {
+            if passed_over.iter().any(|other| other.as_bytes() == name.to_bytes()) {
+                continue;
+            }
             self.path.truncate(if depth == 0 { 0 } else { own.len() });
             self.path.extend((depth > 0).then_some(b'/'));
             self.path.extend_from_slice(name.to_bytes());

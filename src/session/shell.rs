@@ -13,8 +13,8 @@ use super::{Sandbox, Setup, directory};
 use crate::model::{Context, Exit, Placeholder, Places, Problem, Result, ShellLine, User, limits, text};
 use crate::workspace::config::Environment;
 
-const OUTPUT: &str = "output";
-const ERRORS: &str = "errors";
+pub(super) const OUTPUT: &str = ".gristmill-output";
+pub(super) const ERRORS: &str = ".gristmill-errors";
 
 /// What gives the placeholders of a line their values.
 #[derive(Clone, Copy)]

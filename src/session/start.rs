@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use super::scan::ROOT;
 use crate::model::{Changes, Entry, Hash, Period, Places, Problem, Result, StartState, Tree};
@@ -32,6 +32,12 @@ impl Start {
 fn restorable(mut state: StartState) -> Arc<StartState> {
     // These belong to a process or a machine, and cannot be put back.
     state.tree.retain(|_, entry| !matches!(entry, Entry::Socket { .. } | Entry::Device { .. }));
+    state.home.retain(|path, entry| match entry {
+        Some(Entry::Socket { .. } | Entry::Device { .. }) => false,
+        Some(Entry::Folder { .. }) => true,
+        // Every session has a home folder.
+        _ => path != ROOT,
+    });
     Arc::new(state)
 }
 
@@ -43,8 +49,34 @@ pub fn state_after(
     period: Period,
     store: &Store,
 ) -> Result<StartState> {
-    let mut relocated: BTreeMap<_, _> =
-        state.relocated.clone().into_iter().filter(|(path, _)| !changes.contains_key(path)).collect();
+    let start = state.prepared.map_or(period.start, |earlier| earlier.start);
+    Ok(StartState {
+        tree: state.tree_after(changes),
+        prepared: Some(Period { start, ..period }),
+        places: state.places.iter().chain([places]).cloned().collect(),
+        relocated: relocated_after(&state.relocated, changes, places, store)?,
+        coverage: state.coverage.clone(),
+        home: state.home.clone(),
+        relocated_in_home: state.relocated_in_home.clone(),
+    })
+}
+
+/// Adds to `state` the `changes` that were made to the home folder at `places`.
+pub fn add_home(state: &mut StartState, changes: Changes, places: &Places, store: &Store) -> Result<()> {
+    state.relocated_in_home = relocated_after(&state.relocated_in_home, &changes, places, store)?;
+    state.home.extend(changes);
+    Ok(())
+}
+
+/// The entries that hold the path of a sandbox, once `changes` have been made at `places`.
+fn relocated_after(
+    before: &BTreeMap<BString, String>,
+    changes: &Changes,
+    places: &Places,
+    store: &Store,
+) -> Result<BTreeMap<BString, String>> {
+    let mut relocated = before.clone();
+    relocated.retain(|path, _| !changes.contains_key(path));
     for (path, entry) in changes {
         let mentions_sandbox = match entry {
             Some(Entry::File { content, .. }) => store.read_blob(content)?.contains_str(&places.sandbox),
@@ -55,10 +87,7 @@ pub fn state_after(
             relocated.insert(path.clone(), places.sandbox.clone());
         }
     }
-    let start = state.prepared.map_or(period.start, |earlier| earlier.start);
-    let places = state.places.iter().chain([places]).cloned().collect();
-    let prepared = Some(Period { start, ..period });
-    Ok(StartState { tree: state.tree_after(changes), prepared, places, relocated, coverage: state.coverage.clone() })
+    Ok(relocated)
 }
 
 /// Fails unless `state` has a directory for sessions to start in.

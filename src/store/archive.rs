@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::encoding::{Record, decode_stored};
 use super::{Plan, RunId, RunRecord, Store, TestResult};
-use crate::model::{Context, Entry, Hash, Observation, Outcome, Problem, Result, StartState, limits, text};
+use crate::model::{Context, Hash, Observation, Outcome, Problem, Result, StartState, limits, text};
 
 const MAGIC: &[u8] = b"gristmill run ";
 /// It covers the manifest, and how blobs are encoded.
@@ -129,7 +129,7 @@ fn walk(results: &[TestResult], mut fetch: impl FnMut(&Hash) -> Result<Vec<u8>>)
             let mut contents: Vec<_> = observation.blobs().collect();
             if starts.insert(observation.start) {
                 let start: StartState = decoded(fetch(&observation.start)?)?;
-                contents.extend(start.tree.values().filter_map(Entry::content));
+                contents.extend(start.blobs());
             }
             contents.iter().filter(|hash| files.insert(**hash)).try_for_each(|hash| fetch(hash).map(drop))?;
         }

@@ -114,7 +114,8 @@ pub struct StartState {
 
 impl From<StartState> for model::StartState {
     fn from(StartState { tree, prepared, places, relocated, coverage }: StartState) -> Self {
-        Self { tree, prepared, places: places.into_iter().map(Into::into).collect(), relocated, coverage }
+        let places = places.into_iter().map(Into::into).collect();
+        Self { tree, prepared, places, relocated, coverage, ..Self::default() }
     }
 }
 

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 
 use super::{DATABASE_FILE, RunRecord, Store};
 use crate::compare::Contents;
-use crate::model::{Entry, Hash, Problem, Result};
+use crate::model::{Hash, Problem, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Freed {
@@ -61,7 +61,7 @@ impl Store {
                     if let Some(Ok(start)) =
                         needed.insert(observation.start).then(|| self.start_state(&observation.start))
                     {
-                        needed.extend(start.tree.values().filter_map(Entry::content));
+                        needed.extend(start.blobs());
                     }
                 }
             }

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::Subject;
 use crate::compare::Contents;
-use crate::model::{Ending, Entry, Globs, Hash, Problem, Result, StartState};
+use crate::model::{Ending, Globs, Hash, Problem, Result, StartState};
 use crate::session::{
-    Pace, Pool, Sandbox, SessionPlan, Start, Surroundings, add_file, check_startable, observe, read_fixture,
-    state_after,
+    Pace, Pool, Sandbox, SessionPlan, Setup, Start, Surroundings, add_file, add_home, check_startable, observe,
+    read_fixture, state_after,
 };
 use crate::store::Store;
 
@@ -56,7 +56,8 @@ impl Subject {
             starts.iter().filter_map(|cell| cell.get()?.as_ref().ok()).map(|start| &start.state).collect();
         let is_slow =
             made.iter().all(|state| state.prepared.is_some_and(|period| period.end - period.start > QUICK_MS));
-        made.len() >= if is_slow { 3 } else { 8 } && made.iter().all(|state| state.tree == made[0].tree)
+        let are_alike = made.iter().all(|state| state.tree == made[0].tree && state.home == made[0].home);
+        made.len() >= if is_slow { 3 } else { 8 } && are_alike
     }
 
     async fn prepare(&self, pool: &Pool, store: &Store) -> Result<Start> {
@@ -86,18 +87,18 @@ impl Subject {
             printed.map_err(|failure| self.failed_prepare(&failure))?;
         }
         sandbox.sweep().await?;
-        // What is ignored is not compared, but the subject may still need it.
-        let changes = sandbox.all_data_changes(store)?;
-        let changes = changes.map_err(|limit| self.failed_prepare(&format!("it passed the limit of {limit}")))?;
-        let state = state_after(&start.state, &changes, &places, self.setup.period_since(begun), store)?;
+        let past_limit = |limit| self.failed_prepare(&format!("it passed the limit of {limit}"));
+        let changes = sandbox.all_data_changes(store)?.map_err(past_limit)?;
+        let home = sandbox.home_changes(&self.preparing_setup(), store)?.map_err(past_limit)?;
+        let mut state = state_after(&start.state, &changes, &places, self.setup.period_since(begun), store)?;
+        add_home(&mut state, home, &places, store)?;
         let coverage = sandbox.coverage(surroundings, store, &changes).await?;
         Start::keep(StartState { coverage, ..state }, store)
     }
 
     async fn after_test(&self, start: Start, sandbox: &mut Sandbox, store: &Store) -> Result<Start> {
         let Some(test) = &self.prepare_test else { return Ok(start) };
-        let mut setup = self.setup.clone();
-        setup.ignore = Globs::default();
+        let setup = self.preparing_setup();
         let user = self.first_user(test);
         let plan = SessionPlan { setup: &setup, start: &start, store, user, steps: &test.steps, live: None };
         let left = observe(sandbox, plan).await?;
@@ -106,10 +107,19 @@ impl Subject {
             return Err(self.failed_prepare(&format!("{} {why}", test.name)).into());
         }
         let mut state = state_after(&start.state, &left.changes, &left.places, left.period, store)?;
+        add_home(&mut state, left.home, &left.places, store)?;
         if let Some(coverage) = &left.coverage {
             state.coverage.get_or_insert_default().add(coverage);
         }
         Start::keep(state, store)
+    }
+
+    /// What is ignored is not compared, but the subject may still need it. It needs no histories or caches.
+    fn preparing_setup(&self) -> Setup {
+        let mut setup = self.setup.clone();
+        setup.ignore = Globs::default();
+        setup.compared.home = true;
+        setup
     }
 
     fn failed_prepare(&self, why: &str) -> Problem {
@@ -122,6 +132,6 @@ fn cached_start(store: &Store, key: &Hash, not_before: i64) -> Option<Start> {
     let id = store.cached(key).ok()??;
     let state =
         store.start_state(&id).ok().filter(|state| state.prepared.is_none_or(|period| period.start >= not_before))?;
-    let is_whole = state.tree.values().filter_map(Entry::content).all(|content| store.read_blob(&content).is_ok());
+    let is_whole = state.blobs().all(|content| store.read_blob(&content).is_ok());
     is_whole.then_some(Start { id, state })
 }

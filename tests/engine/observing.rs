@@ -85,6 +85,32 @@ fn what_is_left_in_the_home_and_the_temporary_folder_counts() {
 }
 
 #[test]
+fn what_is_left_beside_the_data_directory_counts() {
+    for name in ["stray", "output", "inputrc"] {
+        let project = Project::doing(":", &format!("echo x >>../{name}"));
+        assert_contains(&project.expect("g", "differs"), &format!("../{name}"));
+        project.configure("[data]\nignore = ['../*']").expect("g", "same");
+    }
+}
+
+#[test]
+fn a_hard_link_is_known_by_the_file_that_it_joins() {
+    let project = Project::doing(": >a; : >b; ln a c; ln b ~/d", ": >a; : >b; ln b c; ln a ~/d");
+    assert_contains(&project.expect("g", "differs"), "+hard link to b");
+    Project::doing(": >a; : >b; ln a c; ln b d", ": >d; : >c; ln d b; ln c a").expect("g", "same");
+}
+
+#[test]
+fn every_session_starts_with_what_preparing_left_in_the_home_folder() {
+    let project = Project::shell("", "");
+    project.configure("[prepare]\ncommands = ['echo $HOME >~/.rc; : >~/.a_history']\ntest = 'more'");
+    project.grain("more", "mkdir ~/.config; echo more >~/.config/rc\n");
+    project.grain("g", "grep -cx $HOME ~/.rc; cat ~/.config/rc; ls -A ~ | wc -l; rm -r ~/.rc ~/.config\n");
+    project.expect("g", "same");
+    assert_eq!(project.transcript("g").matches("\n1\nmore\n2\n").count(), 2);
+}
+
+#[test]
 fn the_state_that_the_terminal_is_left_in_counts() {
     let project = versions_of("");
     project.grain("echo", "[ $V = new ] && trap 'stty -echo' EXIT\n");

@@ -126,9 +126,8 @@ fn each_step_has_its_user_and_no_password_is_stored() {
         .grain("g", "tool $user; env tool\n")
         .write("universe/t.ts", "g.gr ann wonderland\ng.gr bob looking-glass\n");
     project.expect("t", "same");
-    for user in ["ann", "bob"] {
-        assert_contains(&project.transcript("t"), &format!("{user}:{{password}} {user}\n{user}:{{password}}\n"));
-    }
+    assert_contains(&project.transcript("t"), "ann:{password} ann\nann:{password}\n");
+    assert_contains(&project.transcript("t"), "bob:{password of bob} bob\nbob:{password of bob}\n");
 }
 
 #[test]

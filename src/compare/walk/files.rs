@@ -1,6 +1,6 @@
 //! The walk through the files that sessions left, and their views.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -15,13 +15,17 @@ use crate::compare::mask::Masker;
 use crate::compare::render::quoted;
 use crate::model::{Area, Entry, FileName, Result, ViewOf};
 
+/// The first name that the walk has met in each of one sample's groups of hard links.
+type FirstNames = BTreeMap<u64, FileName>;
+
 impl Walk<'_> {
     pub fn files(&mut self) -> Result<()> {
         let views = directory_views(&self.samples);
         // A database comes before its log, by their names.
         let mut viewed_with_log = BTreeSet::new();
+        let mut first_names = vec![FirstNames::new(); self.samples.len()];
         for (name, files) in names(&self.samples, self.olds, self.focus, self.skips_equal, self.comparer.rules) {
-            self.entry(&name, &files);
+            self.entry(&name, &files, &mut first_names);
             let is_covered = database_of(&name).is_some_and(|database| viewed_with_log.contains(&database));
             if is_covered || is_stood_for(&self.samples, &views, &files) {
                 continue;
@@ -35,9 +39,11 @@ impl Walk<'_> {
         whole.into_iter().try_for_each(|of| self.view(of))
     }
 
-    fn entry(&mut self, name: &FileName, files: &Files) {
-        let samples = self.samples.iter().zip(files);
-        let texts: Vec<_> = samples.map(|(sample, file)| self.description(sample, name, file.as_ref())).collect();
+    fn entry(&mut self, name: &FileName, files: &Files, first_names: &mut [FirstNames]) {
+        let mut texts = Vec::new();
+        for ((sample, file), first_names) in self.samples.iter().zip(files).zip(first_names) {
+            texts.push(self.description(sample, name, file.as_ref(), first_names));
+        }
         if texts.iter().all_equal() {
             return;
         }
@@ -52,7 +58,13 @@ impl Walk<'_> {
         }
     }
 
-    fn description(&self, sample: &Masker, name: &FileName, file: Option<&FileName>) -> Vec<u8> {
+    fn description(
+        &self,
+        sample: &Masker,
+        name: &FileName,
+        file: Option<&FileName>,
+        first_names: &mut FirstNames,
+    ) -> Vec<u8> {
         let Some(file) = file else { return b"absent\n".to_vec() };
         let mut text = Vec::new();
         if name.path.starts_with_str(VARYING_NAME) {
@@ -65,7 +77,10 @@ impl Walk<'_> {
         }
         text.push(b'\n');
         let attributes = sample.observation.attributes.get(file).filter(|_| self.comparer.rules.compared.attributes);
-        text.extend(attributes.map(|attributes| attributes.description()).unwrap_or_default().bytes());
+        if let Some(attributes) = attributes {
+            let first_name = attributes.link_group.map(|group| &*first_names.entry(group).or_insert(name.clone()));
+            text.extend(attributes.description(first_name.filter(|first| *first != name)).bytes());
+        }
         quoted(&text).into_owned()
     }
 

@@ -189,7 +189,7 @@ impl Remote {
     fn offer(&self, start: &Start) {
         let sources = &mut self.hub.ledger.lock().sources;
         if sources.insert(start.id, Source::Stored).is_none() {
-            sources.extend(start.state.tree.values().filter_map(Entry::content).map(|hash| (hash, Source::Stored)));
+            sources.extend(start.state.blobs().map(|hash| (hash, Source::Stored)));
         }
     }
 

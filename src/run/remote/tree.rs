@@ -2,7 +2,7 @@
 
 use bstr::{BString, ByteSlice};
 
-use crate::model::{Entry, Problem, Result, text};
+use crate::model::{Changes, Entry, Problem, Result, Tree, text};
 
 /// Fails unless each of `paths` is made of plain names and stands in a folder, never below a link.
 pub fn check_confined<'a>(
@@ -20,10 +20,23 @@ pub fn check_confined<'a>(
     }
 }
 
+/// The same for `changes` to a tree that has no links. Whatever they leave out above a path is taken as a folder.
+pub fn check_changes_confined(changes: &Changes) -> Result<()> {
+    const FOLDER: Entry = Entry::Folder { mode: 0o700 };
+    let mut tree = Tree::from([(".".into(), FOLDER)]);
+    for (path, entry) in changes {
+        let Some(entry) = entry else { continue };
+        for slash in path.find_iter("/") {
+            tree.entry(path[..slash].into()).or_insert(FOLDER);
+        }
+        tree.insert(path.clone(), entry.clone());
+    }
+    check_confined(tree.keys(), |path| tree.get(path))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Tree;
 
     #[test]
     fn no_path_leaves_the_folder_or_passes_through_a_link() {
@@ -32,5 +45,16 @@ mod tests {
         let check = |path: &str| check_confined([&path.into()], |path| tree.get(path)).is_ok();
         assert!([".", "a", "in/a", "link", "in/..a"].into_iter().all(check));
         assert!(!["", "..", "../a", "/a", "in/..", "./a", "in//a", "link/a", "missing/a"].into_iter().any(check));
+    }
+
+    #[test]
+    fn changes_need_not_name_their_folders_but_may_not_pass_through_a_link() {
+        let link = Some(Entry::Link { target: "/".into() });
+        let check = |path: &str| {
+            let changes = Changes::from([("link".into(), link.clone()), (path.into(), link.clone())]);
+            check_changes_confined(&changes).is_ok()
+        };
+        assert!(check("unnamed/a"));
+        assert!(!["../a", "/a", "link/unnamed/a"].into_iter().any(check));
     }
 }

@@ -14,13 +14,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::Worker;
 use super::cache::Scratch;
-use crate::model::{Context, Entry, Hash, Problem, Result, StartState, text};
+use crate::model::{Context, Hash, Problem, Result, StartState, text};
 use crate::run::remote::bundle::Bundle;
 use crate::run::remote::messages::{Answer, Ask, BEAT, Glimpse, decode, encode};
 use crate::run::remote::outside::{Outside, named_by};
 use crate::run::remote::shipment::Shipment;
 use crate::run::remote::space::{Space, Topic};
-use crate::run::remote::tree::check_confined;
+use crate::run::remote::tree::{check_changes_confined, check_confined};
 use crate::session::{Live, Pool, Setup, Start};
 use crate::store::{Store, encoding};
 
@@ -209,7 +209,8 @@ impl Shift {
         let install = || async {
             let state: StartState = encoding::decode(&self.fetch(id).await?)?;
             check_confined(state.tree.keys(), |path| state.tree.get(path))?;
-            let contents: HashSet<_> = state.tree.values().filter_map(Entry::content).collect();
+            check_changes_confined(&state.home)?;
+            let contents: HashSet<_> = state.blobs().collect();
             self.fetch_all(contents.clone()).await?;
             for hash in contents {
                 self.store.put_blob(hash, Arc::unwrap_or_clone(self.fetch(hash).await?), None)?;
