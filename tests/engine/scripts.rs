@@ -75,8 +75,8 @@ fn a_test_in_which_the_subject_never_ran_does_not_pass() {
     project.grain("typo", "toool | cat\n").grain("idle", "echo hi\n").grain("broken", "if tool\n");
     project.grain("late-typo", "tool | grpe hi\n").grain("fine", "tool\n");
     let pair = project.run("all");
-    assert_eq!(named(&pair, "error"), ["late-typo.gr", "typo.gr"]);
-    assert_eq!(named(&pair, "skipped"), ["broken.gr", "idle.gr"]);
+    assert_eq!(named(&pair, "error"), ["broken.gr", "late-typo.gr", "typo.gr"]);
+    assert_eq!(named(&pair, "skipped"), ["idle.gr"]);
     assert_contains(&project.gristmill(&["diff", "typo"]).stdout, "toool: not found");
     assert_eq!(project.gristmill(&["run", "{idle,fine}.gr"]).code, 0);
     assert_eq!(project.gristmill(&["run", "idle"]).code, 2);
