@@ -187,3 +187,30 @@ fn commands_work_in_namespaces() {
         .grain("g", "tool; env tool\n");
     assert_eq!(project.expect("g", "differs").matches("+new in /var/lib/gristmill-tool\n").count(), 2);
 }
+
+#[test]
+fn a_lone_call_gives_what_the_same_call_gives_in_a_shell() {
+    let project = Project::tool("");
+    for version in ["old", "new"] {
+        std::fs::copy("/bin/sh", project.path(&format!("{version}/tool"))).unwrap();
+    }
+    project.write("fixture/in put", "from a file\n").configure("[data]\nfixture = 'fixture'");
+    let calls = [
+        "tool -c 'echo out; echo errors >&2; exit 3'",
+        "echo \"it's\"   piped | tool -c 'cat; test -p /dev/stdin'",
+        "tool -c cat <'in put'",
+        "tool -c cat <missing",
+        "tool -c 'cat; env | sort | grep -v -e ^_= -e ^SHLVL='",
+        "tool -c 'kill -SEGV $$'",
+        "tool -c 'kill -PIPE $$'",
+        "tool -c '(sleep 0.1; echo late) &'",
+    ];
+    for call in calls {
+        let [alone, in_shell] = ["", " # in a shell"].map(|comment| {
+            project.grain("g", format!("{call}{comment}\n")).run("g");
+            let transcript = project.transcript("g").replace(comment, "");
+            transcript.rsplit_once("\nrun ").unwrap().0.to_owned()
+        });
+        assert_eq!(alone, in_shell);
+    }
+}
