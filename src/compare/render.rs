@@ -60,6 +60,9 @@ fn push_exchange(text: &mut Vec<u8>, exchange: &Exchange, lens: Lens) {
         text.extend(input.bytes());
         text.push(b'\n');
     }
+    if lens != Lens::Raw && exchange.printed().is_some_and(|printed| printed.has_bare_line_feed) {
+        push_remark(text, "the terminal adds no carriage returns here");
+    }
     match exchange.printed() {
         Some(printed) if lens == Lens::Raw => text.extend_from_slice(&printed.bytes),
         Some(printed) => text.extend_from_slice(&quoted(&printed.answer())),

@@ -10,12 +10,48 @@ use std::task::{Context, Poll, ready};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
-use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios, Winsize};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios, Winsize};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use super::system::SYSTEM;
 use crate::terminal::{COLUMNS, InputMode, ROWS};
+
+const TRANSLATION: OutputModes = OutputModes::OPOST.union(OutputModes::ONLCR);
+
+/// A terminal's settings at one moment.
+pub(super) struct Settings(Termios);
+
+impl Settings {
+    pub fn input_mode(&self) -> InputMode {
+        let modes = self.0.local_modes;
+        match (modes.contains(LocalModes::ECHO), modes.contains(LocalModes::ICANON)) {
+            (true, true) => InputMode::EchoedLines,
+            (true, false) => InputMode::EchoedKeys,
+            (false, true) => InputMode::SilentLines,
+            (false, false) => InputMode::Editor,
+        }
+    }
+
+    /// What would not work for a tester who is asked for a line. A subject that reads each key sees to these itself.
+    pub fn faults(&self) -> Vec<String> {
+        const CTRL_C: u8 = 0x03;
+        let mut faults = Vec::new();
+        if !self.input_mode().collects_lines() {
+            return faults;
+        }
+        if !self.0.local_modes.contains(LocalModes::ISIG) || self.0.special_codes[SpecialCodeIndex::VINTR] != CTRL_C {
+            faults.push("Ctrl-C does not interrupt".to_owned());
+        }
+        if !self.0.input_modes.contains(InputModes::ICRNL) || self.0.input_modes.contains(InputModes::IGNCR) {
+            faults.push("Enter does not end the line".to_owned());
+        }
+        if !self.0.output_modes.contains(TRANSLATION) {
+            faults.push("output processing is off".to_owned());
+        }
+        faults
+    }
+}
 
 pub(super) struct Pty {
     ours: Arc<OwnedFd>,
@@ -29,7 +65,17 @@ pub(super) struct Pty {
 }
 
 impl Pty {
+    /// For a log. Output arrives as it was written.
     pub fn open() -> io::Result<Self> {
+        Self::with_output_modes(OutputModes::empty())
+    }
+
+    /// For a client. Each LF arrives as CRLF, as on a tester's terminal, so it shows when the subject switches that off.
+    pub fn open_translating() -> io::Result<Self> {
+        Self::with_output_modes(TRANSLATION)
+    }
+
+    fn with_output_modes(output_modes: OutputModes) -> io::Result<Self> {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let ours = SYSTEM.open_terminal()?;
         rustix::pty::unlockpt(&ours)?;
@@ -38,8 +84,7 @@ impl Pty {
         let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
         termios::tcsetwinsize(&theirs, size)?;
         let mut modes = termios::tcgetattr(&theirs)?;
-        // Output arrives as it was written, so that LF and CRLF can be told apart.
-        modes.output_modes.remove(OutputModes::OPOST);
+        modes.output_modes = output_modes;
         // Ctrl-C must not discard output that has yet to be read.
         modes.local_modes.insert(LocalModes::NOFLSH);
         termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
@@ -47,14 +92,8 @@ impl Pty {
         Ok(Self { ours: Arc::new(ours), readability: OnceLock::new(), theirs, first_settings: modes, path, device })
     }
 
-    pub fn input_mode(&self) -> io::Result<InputMode> {
-        let modes = termios::tcgetattr(&self.theirs)?.local_modes;
-        Ok(match (modes.contains(LocalModes::ECHO), modes.contains(LocalModes::ICANON)) {
-            (true, true) => InputMode::EchoedLines,
-            (true, false) => InputMode::EchoedKeys,
-            (false, true) => InputMode::SilentLines,
-            (false, false) => InputMode::Editor,
-        })
+    pub fn settings(&self) -> io::Result<Settings> {
+        Ok(Settings(termios::tcgetattr(&self.theirs)?))
     }
 
     /// Each setting that is not as it started, in the words of `stty`.
@@ -79,20 +118,29 @@ impl Pty {
         for (name, flag) in (first.input_modes ^ now.input_modes).iter_names() {
             note(name, now.input_modes.contains(flag));
         }
+        for (name, flag) in (first.output_modes ^ now.output_modes).iter_names() {
+            note(name, now.output_modes.contains(flag));
+        }
         for (name, index) in KEYS.into_iter().filter(|(_, it)| first.special_codes[*it] != now.special_codes[*it]) {
             changed.push(format!("stty {name} {:#04x}", now.special_codes[index]));
+        }
+        if let Ok(size) = termios::tcgetwinsize(&self.theirs)
+            && (size.ws_row != ROWS || size.ws_col != COLUMNS)
+        {
+            changed.push(format!("stty rows {} cols {}", size.ws_row, size.ws_col));
         }
         changed
     }
 
-    /// Turns the terminal's own echo on or off, unless a line editor has taken over.
-    pub fn set_echo(&self, is_on: bool) -> io::Result<()> {
+    /// Turns the terminal's own echo on or off. False if a line editor has taken over, and so nothing was done.
+    pub fn set_echo(&self, is_on: bool) -> io::Result<bool> {
         let mut modes = termios::tcgetattr(&self.theirs)?;
-        if modes.local_modes.contains(LocalModes::ICANON) {
-            modes.local_modes.set(LocalModes::ECHO, is_on);
-            termios::tcsetattr(&self.theirs, OptionalActions::Now, &modes)?;
+        if !modes.local_modes.contains(LocalModes::ICANON) {
+            return Ok(false);
         }
-        Ok(())
+        modes.local_modes.set(LocalModes::ECHO, is_on);
+        termios::tcsetattr(&self.theirs, OptionalActions::Now, &modes)?;
+        Ok(true)
     }
 
     /// Whether the subject has yet to read something that was typed. Asking also delivers what is under way.
@@ -161,4 +209,33 @@ fn nothing_for_now(read: rustix::io::Result<usize>) -> io::Result<usize> {
 pub(super) fn registered(descriptor: Arc<OwnedFd>, interest: Interest) -> io::Result<AsyncFd<Arc<OwnedFd>>> {
     // SAFETY: the `AsyncFd` shares ownership of the descriptor, which so stays open and the same for as long as it lives.
     Ok(unsafe { AsyncFd::register_with_interest(descriptor, interest) }?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn changed(change: impl FnOnce(&mut Termios)) -> Pty {
+        let pty = Pty::open_translating().unwrap();
+        let mut modes = pty.first_settings.clone();
+        change(&mut modes);
+        termios::tcsetattr(&pty.theirs, OptionalActions::Now, &modes).unwrap();
+        pty
+    }
+
+    #[test]
+    fn a_terminal_tells_of_its_output_modes_and_its_size() {
+        let pty = changed(|modes| modes.output_modes.remove(OutputModes::OPOST));
+        let size = Winsize { ws_row: ROWS, ws_col: 10, ws_xpixel: 0, ws_ypixel: 0 };
+        termios::tcsetwinsize(&pty.theirs, size).unwrap();
+        assert_eq!(pty.changed_settings(), ["stty -opost", "stty rows 40 cols 10"]);
+    }
+
+    #[test]
+    fn ctrl_c_must_work_only_where_the_terminal_collects_lines() {
+        let faults = |pty: Pty| pty.settings().unwrap().faults();
+        assert_eq!(faults(changed(|_| {})), [""; 0]);
+        assert_eq!(faults(changed(|modes| modes.local_modes.remove(LocalModes::ISIG))), ["Ctrl-C does not interrupt"]);
+        assert_eq!(faults(changed(Termios::make_raw)), [""; 0]);
+    }
 }

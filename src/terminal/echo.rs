@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::escapes::only_draws;
 use super::screen::{Screen, without_blanks};
-use super::{COLUMNS, Key};
+use super::{COLUMNS, Key, ROWS};
 
 /// What the terminal's settings say about typed text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,7 @@ pub(super) fn find(typed: Typed, mode: InputMode, before: &[u8], output: &[u8]) 
 /// `line` and a line end, if `output` has them at `start`.
 fn copy_at(start: usize, line: &str, output: &[u8]) -> Option<Range<usize>> {
     // The last is how a terminal shows an Enter that it does not translate.
-    const LINE_ENDS: [&str; 3] = ["\n", "\r\n", "^M"];
+    const LINE_ENDS: [&str; 4] = ["\n", "\r\n", "\r\r\n", "^M"];
     let rest = output[start..].strip_prefix(line.as_bytes())?;
     let end = LINE_ENDS.into_iter().find(|end| rest.starts_with_str(end))?;
     Some(start..start + line.len() + end.len())
@@ -80,6 +80,7 @@ fn drawn_line_end(line: &str, before: &[u8], output: &[u8]) -> Option<usize> {
     let longest = 4096 + (line.len() + 256) * line.len() * 4;
     let output = &output[..output.len().min(longest)];
     let first = &output[..output.find_byte(b'\n')?];
+    let first = first.strip_suffix(b"\r").unwrap_or(first);
     let expected = Expected::new(line, before, first)?;
     let mut screen = Screen::after(before);
     let mut end = 0;
@@ -99,8 +100,11 @@ fn drawn_line_end(line: &str, before: &[u8], output: &[u8]) -> Option<usize> {
 }
 
 /// The screen after a line has been typed with no editor.
-struct Expected {
+struct Expected<'a> {
     screen: Screen,
+    line: &'a str,
+    /// What stood in the row of the prompt.
+    prompt_text: String,
     typed_characters: String,
     /// The characters above the row of the prompt.
     above: String,
@@ -108,9 +112,9 @@ struct Expected {
     is_wider_than_window: bool,
 }
 
-impl Expected {
+impl<'a> Expected<'a> {
     /// None if `drawing`, the output's first line, is plain text, which would be the line itself if it were its echo.
-    fn new(line: &str, before: &[u8], drawing: &[u8]) -> Option<Self> {
+    fn new(line: &'a str, before: &[u8], drawing: &[u8]) -> Option<Self> {
         const TAB_WIDTH: usize = 8;
         let mut screen = Screen::after(before);
         let prompt = screen.cursor();
@@ -122,9 +126,12 @@ impl Expected {
             return None;
         }
         let above = screen.characters_above(prompt.row);
+        let prompt_text = screen.rows().swap_remove(prompt.row.into());
         screen.show(line.as_bytes());
         Some(Self {
             screen,
+            line,
+            prompt_text,
             typed_characters: without_blanks(line),
             above,
             prompt_row: prompt.row,
@@ -132,7 +139,6 @@ impl Expected {
         })
     }
 
-    /// Editors pad, indent and wrap as they like, so only what is not blank tells.
     fn is_met_by(&self, drawn: &Screen) -> bool {
         let row = drawn.cursor().row;
         let last_row = self.screen.cursor().row + u16::from(self.is_wider_than_window);
@@ -140,7 +146,39 @@ impl Expected {
             return false;
         }
         let characters = drawn.characters();
-        characters == self.screen.characters() || (row == self.prompt_row && self.is_scrolled_to_its_end(&characters))
+        if characters == self.screen.characters() {
+            return drawn.styles(0..ROWS) == self.screen.styles(0..ROWS) && self.has_typed_blanks(drawn);
+        }
+        if row != self.prompt_row || !self.is_scrolled_to_its_end(&characters) {
+            return false;
+        }
+        let typed_style = self.screen.styles(0..ROWS).pop();
+        let is_plain = drawn.styles(row..row + 1).into_iter().skip(1).all(|style| Some(style) == typed_style);
+        let shown = drawn.rows().swap_remove(row.into());
+        let after_mark: String = shown.trim_start().chars().skip(1).collect();
+        is_plain && self.is_part_of_line(&after_mark)
+    }
+
+    /// Editors pad, indent and wrap as they like, so only the blanks within a row tell.
+    fn has_typed_blanks(&self, drawn: &Screen) -> bool {
+        let expected_rows = self.screen.rows();
+        drawn.rows().iter().filter(|row| !expected_rows.contains(row)).all(|row| {
+            let after_prompt = row.strip_prefix(&self.prompt_text).unwrap_or(row);
+            if self.is_wider_than_window || self.line.contains('\t') {
+                self.is_part_of_line(after_prompt) || self.is_part_of_line(row)
+            } else {
+                after_prompt.ends_with(self.line.trim_end())
+            }
+        })
+    }
+
+    fn is_part_of_line(&self, text: &str) -> bool {
+        if !self.line.contains('\t') {
+            return self.line.contains(text.trim());
+        }
+        // A tab is as wide as the editor likes.
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        words(self.line).contains(&words(text))
     }
 
     /// An editor that scrolls sideways shows the end of a wide line, after one mark such as readline's `<`.

@@ -43,6 +43,8 @@ static ONLY_DRAWING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+static STYLE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)\x1b\[([0-9;:]*)m"));
+
 static ANY_ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\x01\x02\x07]")
 });
@@ -52,7 +54,29 @@ pub(super) fn without_invisible(output: &[u8]) -> Cow<'_, [u8]> {
 }
 
 pub(super) fn only_draws(output: &[u8]) -> bool {
-    ONLY_DRAWING.is_match(output)
+    ONLY_DRAWING.is_match(output) && !STYLE.captures_iter(output).any(|style| is_lost_on_emulator(&style[1]))
+}
+
+/// Whether a change of style makes text blink, vanish or be struck out, of which the emulated screen shows nothing.
+fn is_lost_on_emulator(style: &[u8]) -> bool {
+    let mut numbers = parameters(style);
+    while let Some(number) = numbers.next() {
+        match number {
+            Some(5 | 6 | 8 | 9) => return true,
+            // The numbers of a colour follow: one from a palette, or three.
+            Some(38 | 48 | 58) => {
+                let is_from_palette = numbers.next() == Some(Some(5));
+                numbers.nth(if is_from_palette { 0 } else { 2 });
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+/// The numbers of a sequence, with `None` for one that is left out.
+pub(super) fn parameters(numbers: &[u8]) -> impl Iterator<Item = Option<u32>> {
+    numbers.split_str(";").map(|number| number.to_str().ok()?.parse().ok())
 }
 
 /// A line without its moves, in which text that was drawn several times running stands once.
@@ -67,10 +91,11 @@ pub(super) fn drawn_once(line: &[u8]) -> Vec<u8> {
 pub fn visible_tail(output: &[u8]) -> Cow<'_, [u8]> {
     const TAIL: usize = 1024;
     let tail = &output[output.len().saturating_sub(TAIL)..];
+    let tail = tail.replace("\r\n", "\n");
     if tail.find_byteset(b"\x1b\r\x01\x02\x07").is_none() {
         return tail.into();
     }
-    let plain = ANY_ESCAPE.replace_all(tail, b"");
+    let plain = ANY_ESCAPE.replace_all(&tail, b"");
     let last_drawn = |line: &[u8]| line.rsplit_str("\r").find(|drawn| !drawn.is_empty()).unwrap_or_default().to_vec();
     bstr::join("\n", plain.split_str("\n").map(last_drawn)).into()
 }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
-use super::escapes::{drawn_once, without_invisible};
+use super::escapes::{ESCAPE, drawn_once, without_invisible};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +19,9 @@ pub struct Printed {
     /// Where the prompt starts, if a line editor drew it with moves that the screen shows no trace of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redrawn_prompt: Option<usize>,
+    /// Whether a line feed reached the screen with no carriage return before it, as when lines form a staircase.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_bare_line_feed: bool,
     /// How the terminal departed from a new one, if a grain or a client ended here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<Vec<String>>,
@@ -28,6 +31,22 @@ impl Printed {
     /// Output in which nothing is marked.
     pub fn plain(bytes: impl Into<BString>) -> Self {
         Self { bytes: bytes.into(), ..Self::default() }
+    }
+
+    /// Takes out the carriage return that a terminal puts before each line feed, so that LF and CRLF are as written.
+    ///
+    /// A line feed without one shows that the subject had switched that off. Output around it stays as it arrived, and
+    /// is marked. So no two answers that reached the screen differently are recorded alike.
+    pub fn undo_translation(&mut self) {
+        let echo = self.echo.clone().unwrap_or_default();
+        let (typed, after) = self.bytes.split_at(echo.end);
+        // A line editor may end the line first, and move to the margin afterwards.
+        let is_indented = typed.ends_with(b"\n") && !typed.ends_with(b"\r\n") && !matches!(after, [b'\r' | ESCAPE, ..]);
+        let is_bare = is_indented || has_bare_line_feed(&typed[..echo.start]) || has_bare_line_feed(after);
+        self.has_bare_line_feed = is_bare;
+        if !is_bare {
+            self.rewrite(|bytes| bytes.replace("\r\n", "\n"));
+        }
     }
 
     /// The bytes that count. A screen would forget trailing spaces, tabs and invalid bytes, so this uses none.
@@ -64,4 +83,8 @@ impl Printed {
         }
         self.bytes.extend(change(&old[copied..]));
     }
+}
+
+fn has_bare_line_feed(output: &[u8]) -> bool {
+    output.find_iter("\n").any(|at| !output[..at].ends_with(b"\r"))
 }

@@ -106,11 +106,74 @@ fn a_password_is_taken_out_however_it_was_drawn() {
 fn modes_are_followed_until_they_are_switched_back() {
     let mut history = History::default();
     history.add(b"\x1b[?25l\x1b[?2004h\x1b[?1000;1006h\x1b=\x1b[?7l");
-    history.add(b"\x1b[?1000l\x1b>\x1b[?7h");
+    history.add(b"\x1b[?1000;1006l\x1b>\x1b[?7h");
     assert_eq!(history.modes_left(), ["the cursor is hidden", "bracketed paste is on"]);
     assert_eq!(history.modes_at_prompt(), ["the cursor is hidden"]);
     history.add(b"\x1bc");
     assert_eq!(history.modes_left(), [""; 0]);
+}
+
+fn modes_after(output: &str) -> Vec<String> {
+    let mut history = History::default();
+    history.add(output.as_bytes());
+    history.modes_left()
+}
+
+#[test]
+fn every_switch_that_is_left_out_of_the_text_counts_as_a_mode() {
+    const META_KEY: u32 = 1034;
+    for number in (0..8000).filter(|number| *number != META_KEY) {
+        let on = format!("\x1b[?{number}h");
+        let off = format!("\x1b[?{number}l");
+        if Printed::plain(on.as_str()).answer().is_empty() {
+            assert_ne!(modes_after(&on), modes_after(&off), "{number}");
+        }
+    }
+}
+
+#[test]
+fn extended_keys_stay_on_until_each_request_is_taken_back() {
+    for output in ["\x1b[>1u\x1b[>1u\x1b[<u", "\x1b[=1u", "\x1b[>4;2m\x1b[<u", "\x1b[>1u\x1b[>4;2m"] {
+        assert_eq!(modes_after(output), ["keys are reported in an extended form"], "{output:?}");
+    }
+    for output in ["\x1b[>1u\x1b[>1u\x1b[<2u", "\x1b[=5u\x1b[=0u", "\x1b[>4;2m\x1b[>4m", "\x1b[>4;2m\x1b[>m"] {
+        assert_eq!(modes_after(output), [""; 0], "{output:?}");
+    }
+}
+
+#[test]
+fn a_line_that_is_drawn_in_another_style_or_with_other_blanks_is_no_echo() {
+    let is_echo =
+        |line: &str, drawn: &str| printed(line, InputMode::Editor, &format!("\r> {drawn}\n> ")).echo.is_some();
+    for drawn in ["\x1b[30;40mgo on\x1b[0m", "go \x1b[8mon\x1b[0m", "goon", "go  on", "g oon"] {
+        assert!(!is_echo("go on", drawn), "{drawn:?}");
+    }
+    for drawn in ["go on  ", "    go on", "go on\x1b[38;5;8m hint\x1b[0m\x1b[5D\x1b[K"] {
+        assert!(is_echo("go on", drawn), "{drawn:?}");
+    }
+    let wide = "word ".repeat(30);
+    assert!(is_echo(&wide, &format!("{}\r\n{}", &wide[..113], &wide[113..])));
+    assert!(!is_echo(&wide, &wide.replacen(' ', "", 1)));
+    assert!(is_echo(&wide, "\r<rd word "));
+    assert!(!is_echo(&wide, "\r<rdword "));
+    assert!(!is_echo(&wide, "\r<rd \x1b[30mword\x1b[0m "));
+}
+
+#[test]
+fn only_the_carriage_returns_that_a_terminal_adds_are_taken_out() {
+    let recorded = |output: &str| {
+        let mut printed = at_prompt().marked(Typed::Line("go"), InputMode::Editor, output.into());
+        printed.undo_translation();
+        printed
+    };
+    let translated = recorded("go\r\na\r\nb\r\r\n> ");
+    assert_eq!(translated.answer().as_bstr(), "a\nb\r\n> ");
+    assert!(!translated.has_bare_line_feed);
+    let staircase = recorded("go\r\na\nb\r\n> ");
+    assert_eq!(staircase.answer().as_bstr(), "a\nb\r\n> ");
+    assert!(staircase.has_bare_line_feed);
+    assert!(recorded("go\na\r\n> ").has_bare_line_feed);
+    assert!(!recorded("go\n\ra\r\n> ").has_bare_line_feed);
 }
 
 #[test]

@@ -3,10 +3,13 @@
 //! Text that looks like a prompt is not enough. The subject must also have taken its input and be blocked on the
 //! terminal, as far as the system can tell, with nothing more printed.
 
+use std::collections::BTreeSet;
 use std::fs::File;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use bstr::ByteSlice;
 use tokio::time::{Instant, sleep_until};
 
 use super::keyboard::{Keyboard, Keystrokes, LONGEST_PIECE};
@@ -16,7 +19,7 @@ use crate::model::{Context, Exchange, Exit, Output, Result, Sent};
 use crate::session::backoff::Backoff;
 use crate::session::keeper::{Keeper, Pid};
 use crate::session::linger::Linger;
-use crate::session::pty::Pty;
+use crate::session::pty::{Pty, Settings};
 use crate::session::shell::last_words;
 use crate::session::state::{Allowance, SessionState};
 use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
@@ -55,6 +58,20 @@ pub(super) struct WaitFor<'a> {
     pub silence_is_enough: bool,
 }
 
+/// Where a client waits for a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Asking {
+    Prompt,
+    Question,
+}
+
+/// Something about the terminal that a tester would have noticed on the way through a grain.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Noticed {
+    at: Asking,
+    words: String,
+}
+
 pub(super) struct Client {
     pub pid: Pid,
     pty: Arc<Pty>,
@@ -64,6 +81,10 @@ pub(super) struct Client {
     trusts_prompt: bool,
     has_prompted: bool,
     kept_open: OnceLock<File>,
+    /// Where it waits, until the terminal has been looked at there.
+    asking: Option<Asking>,
+    /// Since the terminal's state was last told.
+    noticed: BTreeSet<Noticed>,
 }
 
 impl Client {
@@ -71,11 +92,25 @@ impl Client {
         let pty = Arc::new(pty);
         let keyboard = Keyboard::attach(Arc::clone(&pty)).context("cannot attach to a terminal")?;
         let reader = Reader::new(Arc::clone(&pty));
-        Ok(Self { pid, pty, keyboard, reader, trusts_prompt, has_prompted: false, kept_open: OnceLock::new() })
+        Ok(Self {
+            pid,
+            pty,
+            keyboard,
+            reader,
+            trusts_prompt,
+            has_prompted: false,
+            kept_open: OnceLock::new(),
+            asking: None,
+            noticed: BTreeSet::new(),
+        })
     }
 
     pub fn input_mode(&self) -> Result<InputMode> {
-        self.pty.input_mode().context("cannot read the terminal's modes")
+        Ok(self.settings()?.input_mode())
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        self.pty.settings().context("cannot read the terminal's modes")
     }
 
     /// Types `sent`, and adds the exchange to `state` once its answer is over. `secret` is the line of a `Sent::Secret`.
@@ -87,7 +122,9 @@ impl Client {
         wait: &WaitFor<'_>,
     ) -> Result<Pause> {
         state.sandbox.check_leave()?;
-        let mode = self.input_mode()?;
+        let settings = self.settings()?;
+        self.look_at_terminal(&settings);
+        let mode = settings.input_mode();
         let keystrokes = match &sent {
             Sent::Line(line) | Sent::Script(line) => Keystrokes::Line(line),
             Sent::Secret => Keystrokes::Line(secret),
@@ -95,21 +132,28 @@ impl Client {
             Sent::EndOfInput => Keystrokes::EndOfInput,
             Sent::Nothing | Sent::Note(_) => Keystrokes::None,
         };
-        // The echo of a line that is handed over in pieces would be cut up by the answer to its first pieces.
-        let is_long = matches!(keystrokes, Keystrokes::Line(line) if line.len() > LONGEST_PIECE);
-        let is_muted = is_long && mode == InputMode::EchoedLines;
+        let long_line = match keystrokes {
+            Keystrokes::Line(line) if line.len() > LONGEST_PIECE && mode == InputMode::EchoedLines => Some(line),
+            _ => None,
+        };
         self.begin(state, &sent, mode);
-        if is_muted {
-            self.pty.set_echo(false).context("cannot set the terminal's modes")?;
-        }
-        let answered = self.type_and_listen(state, keystrokes, mode, wait).await;
-        if is_muted {
-            self.pty.set_echo(true).context("cannot set the terminal's modes")?;
-        }
+        let mut enter_at = None;
+        let answered = match long_line {
+            Some(line) => self.type_long_line_and_listen(state, line, wait, &mut enter_at).await,
+            None => self.type_and_listen(state, keystrokes, mode, wait).await,
+        };
         let pause = self.settle(answered)?;
+        self.asking = match pause {
+            Pause::At(0) => Some(Asking::Prompt),
+            Pause::At(_) => Some(Asking::Question),
+            _ => None,
+        };
         let output = std::mem::take(&mut self.reader.output);
         let printed = match &sent {
-            _ if is_muted => Printed { echo: Some(0..0), ..Printed::plain(output) },
+            _ if long_line.is_some() => {
+                let echo = enter_at.and_then(|at| line_end_after(at, &output)).unwrap_or(0..0);
+                Printed { echo: Some(echo), ..Printed::plain(output) }
+            }
             Sent::Secret => self.reader.history.marked_secret(secret, mode, output),
             sent => self.reader.history.marked(sent.typed(), mode, output),
         };
@@ -143,18 +187,49 @@ impl Client {
         tokio::time::timeout(timeout, keeper.wait_for(pid)).await.unwrap_or(Ok(Exit::Signal(libc::SIGKILL)))
     }
 
-    /// What a tester at the prompt would notice about the terminal.
-    pub fn state_at_prompt(&self) -> Vec<String> {
+    /// What a tester at the prompt would notice about the terminal, or would have on the way there.
+    pub fn state_at_prompt(&mut self) -> Vec<String> {
+        self.asking = None;
         let mut state = self.reader.history.modes_at_prompt();
-        if self.pty.input_mode().is_ok_and(|mode| mode == InputMode::SilentLines) {
-            state.push("typing is not shown".to_owned());
+        if let Ok(settings) = self.pty.settings() {
+            if settings.input_mode() == InputMode::SilentLines {
+                state.push("typing is not shown".to_owned());
+            }
+            state.extend(settings.faults());
         }
-        state
+        self.with_noticed(state)
+    }
+
+    /// The same, where a grain ends with no prompt.
+    pub fn state_at_question(&mut self) -> Vec<String> {
+        if let Ok(settings) = self.pty.settings() {
+            self.look_at_terminal(&settings);
+        }
+        self.with_noticed(Vec::new())
     }
 
     /// What the next program on this terminal would find.
-    pub fn state_left(&self) -> Vec<String> {
-        [self.reader.history.modes_left(), self.pty.changed_settings()].concat()
+    pub fn state_left(&mut self) -> Vec<String> {
+        self.with_noticed([self.reader.history.modes_left(), self.pty.changed_settings()].concat())
+    }
+
+    /// Whether typing is shown is left out, since the text tells that of each line.
+    fn look_at_terminal(&mut self, settings: &Settings) {
+        let Some(at) = self.asking.take() else { return };
+        for words in self.reader.history.modes_at_prompt().into_iter().chain(settings.faults()) {
+            self.noticed.insert(Noticed { at, words });
+        }
+    }
+
+    fn with_noticed(&mut self, mut state: Vec<String>) -> Vec<String> {
+        for Noticed { at, words } in std::mem::take(&mut self.noticed) {
+            match at {
+                Asking::Prompt if state.contains(&words) => {}
+                Asking::Prompt => state.push(format!("at an earlier prompt, {words}")),
+                Asking::Question => state.push(format!("at a question, {words}")),
+            }
+        }
+        state
     }
 
     fn begin(&mut self, state: &SessionState, sent: &Sent, mode: InputMode) {
@@ -188,6 +263,7 @@ impl Client {
     fn end(&mut self, state: &mut SessionState, sent: Sent, mut printed: Printed, pause: &Pause) {
         let is_at_prompt = matches!(pause, Pause::At(_));
         self.has_prompted |= is_at_prompt;
+        printed.undo_translation();
         let may_be_redrawn =
             is_at_prompt && printed.bytes.iter().rev().take_while(|it| **it != b'\n').any(u8::is_ascii_control);
         if may_be_redrawn && self.input_mode().is_ok_and(|mode| mode == InputMode::Editor) {
@@ -212,6 +288,53 @@ impl Client {
         let deadline = Deadline::after(wait.timeout);
         self.type_in(keystrokes, mode, deadline.at, &mut state.sandbox.keeper).await?;
         self.listen(state, wait, deadline).await
+    }
+
+    /// Types a line that is handed over in pieces, with the echo off, which the answer to its first pieces would cut up.
+    ///
+    /// The echo is on again before the Enter, so what the subject then does to it stands. `enter_at` is set to the
+    /// length of the output at that moment.
+    async fn type_long_line_and_listen(
+        &mut self,
+        state: &mut SessionState<'_>,
+        line: &str,
+        wait: &WaitFor<'_>,
+        enter_at: &mut Option<usize>,
+    ) -> Result<Pause, ReadError> {
+        let mode = InputMode::EchoedLines;
+        let deadline = Deadline::after(wait.timeout);
+        let keeper = &mut state.sandbox.keeper;
+        self.pty.set_echo(false)?;
+        self.type_in(Keystrokes::Unfinished(line), mode, deadline.at, keeper).await?;
+        if !self.let_take_input(&deadline, keeper).await? {
+            // With the echo on, the terminal would show the pieces that it has yet to take.
+            let answered = self.listen(state, wait, deadline).await;
+            self.pty.set_echo(true)?;
+            return answered;
+        }
+        if self.pty.set_echo(true)? {
+            *enter_at = Some(self.reader.output.len());
+        }
+        self.type_in(Keystrokes::Line(""), mode, deadline.at, keeper).await?;
+        self.listen(state, wait, deadline).await
+    }
+
+    /// Waits until the client has read and answered what it can. False if it exits or time runs out first.
+    async fn let_take_input(&mut self, deadline: &Deadline, keeper: &mut Keeper) -> Result<bool, ReadError> {
+        let mut backoff = Backoff::default();
+        while keeper.exit_of(self.pid).is_none() && !deadline.has_passed() {
+            let is_resting = self.trusts_prompt || self.attention() != Attention::Running;
+            if is_resting && !self.pty.has_unread_input() && !self.reader.read_now()? && !self.pty.has_unread_input() {
+                return Ok(true);
+            }
+            tokio::select! {
+                biased;
+                heard = keeper.hear() => heard?,
+                read = self.reader.read() => read?,
+                () = backoff.wait() => {}
+            }
+        }
+        Ok(false)
     }
 
     /// Gives up when time runs out or the client exits, which `listen` then finds for itself.
@@ -386,4 +509,11 @@ impl Client {
             propose_prompt(&line)
         )
     }
+}
+
+/// The first line end in `output` that starts at `from` or later.
+fn line_end_after(from: usize, output: &[u8]) -> Option<Range<usize>> {
+    let line_feed = from + output.get(from..)?.find_byte(b'\n')?;
+    let is_translated = output[from..line_feed].ends_with(b"\r");
+    Some(line_feed - usize::from(is_translated)..line_feed + 1)
 }

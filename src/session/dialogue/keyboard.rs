@@ -20,6 +20,8 @@ pub(super) const LONGEST_PIECE: usize = 2048;
 pub(super) enum Keystrokes<'a> {
     None,
     Line(&'a str),
+    /// A line without its Enter, for a terminal that collects lines.
+    Unfinished(&'a str),
     Key(&'a Key),
     EndOfInput,
 }
@@ -34,13 +36,15 @@ impl Keyboard {
     /// Waits for as long as the terminal has no room.
     pub async fn press(&mut self, keystrokes: Keystrokes<'_>, mode: InputMode) -> Result<(), expectrl::Error> {
         let end_of_input = [u8::from(ControlCode::EndOfTransmission)];
+        let in_pieces = |line: &str| bstr::join(end_of_input, line.as_bytes().chunks(LONGEST_PIECE));
         match keystrokes {
             Keystrokes::None => Ok(()),
             Keystrokes::Key(key) => self.0.send(key.bytes()).await,
             Keystrokes::EndOfInput => self.0.send(end_of_input).await,
+            Keystrokes::Unfinished(line) => self.0.send(in_pieces(line)).await,
             // A line and its Enter go in one write, so that no answer can come between their echoes.
             Keystrokes::Line(line) if mode.collects_lines() => {
-                let mut pieces = bstr::join(end_of_input, line.as_bytes().chunks(LONGEST_PIECE));
+                let mut pieces = in_pieces(line);
                 pieces.push(ControlCode::LineFeed.into());
                 self.0.send(pieces).await
             }

@@ -65,7 +65,7 @@ impl<'a> DialogueDriver<'a> {
 
     async fn log_in(&mut self, state: &mut SessionState<'_>) -> Result<(), Halt> {
         let setup = state.setup;
-        let pty = Pty::open().context("cannot open a terminal")?;
+        let pty = Pty::open_translating().context("cannot open a terminal")?;
         if !state.places.terminals.contains(&pty.path) {
             state.places.terminals.push(pty.path.clone());
         }
@@ -138,8 +138,12 @@ impl<'a> DialogueDriver<'a> {
                 self.say(state, &Input::Key(key.clone()), &wait).await?;
             }
         }
-        if let Some(client) = self.client.as_ref().filter(|_| self.waiting == Waiting::Command) {
-            note_terminal_state(state, client.state_at_prompt());
+        if let Some(client) = &mut self.client {
+            let words = match self.waiting {
+                Waiting::Command => client.state_at_prompt(),
+                Waiting::More => client.state_at_question(),
+            };
+            note_terminal_state(state, words);
         }
         Ok(())
     }
@@ -226,7 +230,7 @@ impl<'a> DialogueDriver<'a> {
 
     /// Lets go of a client that has exited of its own accord, and notes what it left the terminal in.
     fn let_go(&mut self, state: &mut SessionState) {
-        if let Some(client) = self.client.take() {
+        if let Some(mut client) = self.client.take() {
             note_terminal_state(state, client.state_left());
         }
     }

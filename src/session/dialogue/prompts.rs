@@ -1,5 +1,7 @@
 //! Finding a prompt at the end of some output, and proposing a pattern for one.
 
+use bstr::ByteSlice;
+
 use crate::model::text;
 use crate::terminal::{last_visible_line, visible_tail};
 use crate::workspace::config::Prompt;
@@ -16,7 +18,8 @@ pub(super) fn prompt_at_end(prompts: &[&Prompt], output: &[u8]) -> Option<usize>
         return found;
     }
     // A pattern may spell out the escapes, too.
-    find(&output[output.len().saturating_sub(1024)..])
+    let tail = &output[output.len().saturating_sub(1024)..];
+    find(&tail.replace("\r\n", "\n"))
 }
 
 /// The end of the last line, as harmless text.

@@ -90,7 +90,7 @@ impl Reader {
         let fresh = &self.output[known..];
         self.last_heard = Instant::now();
         if let Some(live) = &self.live {
-            live.append(Stream::Terminal, fresh);
+            live.append(Stream::Terminal, &fresh.replace("\r\n", "\n"));
         }
         self.allowance.spend(fresh.len()).map_err(|Flood| ReadError::Flood)?;
         // A question may have begun in the previous read.
