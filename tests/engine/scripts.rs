@@ -200,7 +200,7 @@ fn a_lone_call_gives_what_the_same_call_gives_in_a_shell() {
         "echo \"it's\"   piped | tool -c 'cat; test -p /dev/stdin'",
         "tool -c cat <'in put'",
         "tool -c cat <missing",
-        "tool -c 'cat; env | sort | grep -v -e ^_= -e ^SHLVL='",
+        "tool -c 'cat; env | sort | grep -v -e ^_= -e ^SHLVL= | sed \"s|${HOME%/*}||\"'",
         "tool -c 'kill -SEGV $$'",
         "tool -c 'kill -PIPE $$'",
         "tool -c '(sleep 0.1; echo late) &'",

@@ -139,7 +139,8 @@ fn a_command_of_several_lines_is_recorded_as_one_grain() {
     assert_eq!(output.code, 0, "{}{}", output.stdout, output.stderr);
     let test = project.read("universe/day.ts");
     let saved: Vec<_> = test.lines().map(|grain| project.read(&format!("universe/grains/{grain}"))).collect();
-    assert_eq!(saved, scripts);
+    // The last is a syntax error, which is not waited on, and is dropped.
+    assert_eq!(saved, scripts[..scripts.len() - 1]);
     assert_eq!(named(&project.run("day.ts"), "differs"), ["day.ts"]);
 }
 
