@@ -33,11 +33,10 @@ pub(super) struct Linger {
     has_seen_none: bool,
 }
 
-/// The work of `processes` that are at rest. A timer that is not due within `longest` excuses no shorter one later.
-pub(super) fn usual_work(processes: &[Pid], longest: Duration) -> Vec<Pending> {
-    let mut usual = SYSTEM.pending_work(processes);
-    usual.retain(|it| it.work.wait().is_none_or(|wait| wait <= longest));
-    usual
+/// What counts as usual of the work of processes at rest. A timer that is not due within `longest` excuses no shorter one.
+pub(super) fn usual_work(mut pending: Vec<Pending>, longest: Duration) -> Vec<Pending> {
+    pending.retain(|it| it.work.wait().is_none_or(|wait| wait <= longest));
+    pending
 }
 
 /// How long it takes until each thread among `pending` that takes short sleeps has woken.
@@ -75,9 +74,14 @@ impl Linger {
 
     /// Looks at `processes` and their descendants. False once nothing more is to be expected of them in time.
     pub fn goes_on(&mut self, processes: &[Pid]) -> bool {
+        self.goes_on_with(SYSTEM.pending_work(processes))
+    }
+
+    /// The same, after a look that has found this `work`.
+    pub fn goes_on_with(&mut self, work: Vec<Pending>) -> bool {
         let now = Instant::now();
         let is_usual = |it: &Pending| self.usual.iter().any(|usual| usual.is_like(it));
-        let (usual, mut pending): (Vec<_>, Vec<_>) = SYSTEM.pending_work(processes).into_iter().partition(is_usual);
+        let (usual, mut pending): (Vec<_>, Vec<_>) = work.into_iter().partition(is_usual);
         let round = one_round(&usual).filter(|_| self.awaited == Awaited::Everything);
         let round_ends = *self.round_ends.get_or_insert(now + round.unwrap_or_default());
         pending.retain(|it| self.is_worth_waiting_for(it, now));

@@ -11,7 +11,7 @@ use super::keeper::{Keeper, Listener, Pid, Streams};
 use super::linger::{Awaited, Linger, one_round, usual_work};
 use super::pty::Pty;
 use super::server_log::ServerLog;
-use super::system::{Activity, Pending, SYSTEM, signal_group};
+use super::system::{Activity, Pending, SYSTEM, Work, signal_group};
 use super::{Halt, Sandbox, Setup, Surroundings};
 use crate::model::{Context, Exit, Placeholder, Places, Result, Template, User};
 use crate::workspace::config::{self, Ready};
@@ -26,6 +26,8 @@ pub(super) struct Server<'a> {
     is_restless: bool,
     /// What it had pending before the first grain.
     usual_work: Vec<Pending>,
+    /// What it had pending when it last settled. Looking is most of what a server costs Gristmill.
+    latest_work: Vec<Pending>,
     pub log: ServerLog,
 }
 
@@ -52,6 +54,7 @@ impl<'a> Server<'a> {
             exit: None,
             is_restless: false,
             usual_work: Vec::new(),
+            latest_work: Vec::new(),
             log,
         })
     }
@@ -150,13 +153,13 @@ impl<'a> Server<'a> {
         let begun = Instant::now();
         let mut backoff = Backoff::default();
         while self.exit(keeper, client).is_none() {
-            let activities: Vec<_> = self.pids.iter().map(|pid| SYSTEM.activity_with_descendants(*pid)).collect();
-            if activities.contains(&Activity::Ending) {
+            self.latest_work = SYSTEM.pending_work(&self.pids);
+            if self.pids.iter().any(|pid| SYSTEM.activity(*pid) == Activity::Ending) {
                 // A daemon's worker is reaped by its own parent, and may never be reported.
                 if tokio::time::timeout(self.config.timeout, keeper.hear()).await.ok().transpose()?.is_none() {
                     break;
                 }
-            } else if activities.contains(&Activity::Busy) && !self.is_restless {
+            } else if self.latest_work.iter().any(|it| it.work == Work::Running) && !self.is_restless {
                 backoff.wait().await;
                 self.is_restless = begun.elapsed() > LONGEST;
             } else {
@@ -172,30 +175,27 @@ impl<'a> Server<'a> {
     /// Lets it finish starting, and notes the work that it has even then. `longest` is the limit for [`Self::linger`].
     pub async fn come_to_rest(&mut self, keeper: &mut Keeper, client: Option<Pid>, longest: Duration) -> Result<()> {
         self.settle(keeper, client).await?;
-        if longest.is_zero() {
-            return Ok(());
-        }
-        self.usual_work = usual_work(&self.pids, longest);
-        if let Some(round) = one_round(&self.usual_work) {
+        if let Some(round) = one_round(&self.latest_work).filter(|_| !longest.is_zero()) {
             tokio::time::sleep(round).await;
             self.settle(keeper, client).await?;
-            self.usual_work = usual_work(&self.pids, longest);
         }
+        self.usual_work = usual_work(std::mem::take(&mut self.latest_work), longest);
         Ok(())
     }
 
-    /// Waits, for at most `longest`, for work that it has taken on since it came to rest. True if there was any.
+    /// Once it has settled, waits at most `longest` for work that it did not have at rest. True if there was any.
     pub async fn linger(&mut self, keeper: &mut Keeper, awaited: Awaited, longest: Duration) -> Result<bool> {
         let mut linger = Linger::new(awaited, longest, std::mem::take(&mut self.usual_work));
         let mut backoff = Backoff::default();
         let mut has_waited = false;
-        while !longest.is_zero() && !self.is_restless && linger.goes_on(&self.pids) {
+        while !longest.is_zero() && !self.is_restless && linger.goes_on_with(std::mem::take(&mut self.latest_work)) {
             has_waited = true;
             tokio::select! {
                 biased;
                 heard = keeper.hear() => heard?,
                 () = backoff.wait() => {}
             }
+            self.latest_work = SYSTEM.pending_work(&self.pids);
         }
         self.usual_work = linger.into_usual();
         Ok(has_waited)

@@ -17,7 +17,7 @@ use super::linger::{Awaited, Linger, usual_work};
 use super::pty::Pty;
 use super::shell::last_lines_of;
 use super::state::{Halt, SessionState};
-use super::system::Pending;
+use super::system::{Pending, SYSTEM};
 use crate::compare::transcript_of;
 use crate::model::{Context, Ending, Exchange, Exit, Grain, Input, Placeholder, Role, Sent, User};
 use crate::terminal::InputMode;
@@ -97,7 +97,8 @@ impl<'a> DialogueDriver<'a> {
         }
         self.waiting = Waiting::Command;
         if !setup.recipe.client.linger.is_zero() {
-            self.usual_work = usual_work(&state.client_processes(), setup.recipe.client.linger);
+            let work = SYSTEM.pending_work(&state.client_processes());
+            self.usual_work = usual_work(work, setup.recipe.client.linger);
         }
         Ok(())
     }

@@ -68,7 +68,11 @@ impl Session<'_> {
         const LONGEST: Duration = Duration::from_millis(250);
         let begun = Instant::now();
         let mut backoff = Backoff::default();
-        while begun.elapsed() < LONGEST && SYSTEM.any_busy(&self.state.sandbox.keeper.children()) {
+        while begun.elapsed() < LONGEST {
+            let stragglers = self.state.sandbox.keeper.children();
+            if stragglers.is_empty() || !SYSTEM.any_busy(&stragglers) {
+                break;
+            }
             backoff.wait().await;
         }
     }

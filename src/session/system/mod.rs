@@ -258,11 +258,6 @@ pub(super) trait System: Sync {
         Activity::Asleep
     }
 
-    /// As [`Self::activity`], where a process that is asleep counts as busy if another thread or a descendant is.
-    fn activity_with_descendants(&self, pid: Pid) -> Activity {
-        self.activity(pid)
-    }
-
     /// Whether any thread of these processes, or of their descendants, may be busy.
     fn any_busy(&self, _roots: &[Pid]) -> bool {
         true

@@ -117,12 +117,8 @@ impl System for Linux {
         processes::activity(pid)
     }
 
-    fn activity_with_descendants(&self, pid: Pid) -> Activity {
-        processes::activity_with_descendants(pid)
-    }
-
     fn any_busy(&self, roots: &[Pid]) -> bool {
-        roots.iter().any(|root| processes::activity_with_descendants(*root) == Activity::Busy)
+        roots.iter().any(|root| processes::is_any_busy(*root))
     }
 
     fn attention(&self, pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {

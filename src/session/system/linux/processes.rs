@@ -1,5 +1,6 @@
 //! What Linux can tell about a subject's processes, through /proc.
 
+use std::cell::OnceCell;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
@@ -23,8 +24,9 @@ pub(super) struct Process {
     pub pid: Pid,
     pub activity: Activity,
     /// Whether it is ending, and is no zombie yet.
-    is_dying: bool,
+    pub is_dying: bool,
     thread_count: u64,
+    threads: OnceCell<Vec<Pid>>,
     address_space: u64,
     /// One bit for each signal that it has a handler for.
     caught: u64,
@@ -56,12 +58,17 @@ impl Process {
             activity,
             is_dying,
             thread_count,
+            threads: OnceCell::new(),
             address_space: number(20).unwrap_or(0),
             caught: number(31).unwrap_or(0),
         }
     }
 
-    pub fn threads(&self) -> Vec<Pid> {
+    pub fn threads(&self) -> impl Iterator<Item = Pid> {
+        self.threads.get_or_init(|| self.list_threads()).iter().copied()
+    }
+
+    fn list_threads(&self) -> Vec<Pid> {
         if self.thread_count <= 1 {
             return vec![self.pid];
         }
@@ -79,15 +86,19 @@ impl Process {
     }
 
     fn children(&self) -> Vec<Pid> {
-        self.threads().into_iter().flat_map(|thread| children_of_thread(self.pid, thread)).collect()
+        self.threads().flat_map(|thread| children_of_thread(self.pid, thread)).collect()
+    }
+
+    pub fn is_busy(&self, thread: Pid) -> bool {
+        if thread == self.pid {
+            return self.activity == Activity::Busy;
+        }
+        let stat = read_short(&format!("/proc/{}/task/{thread}/stat", self.pid)).unwrap_or_default();
+        Self::parse(thread, &stat).activity == Activity::Busy
     }
 
     fn has_busy_thread(&self) -> bool {
-        let is_busy = |thread: Pid| {
-            let stat = read_short(&format!("/proc/{}/task/{thread}/stat", self.pid)).unwrap_or_default();
-            Self::parse(thread, &stat).activity == Activity::Busy
-        };
-        self.activity == Activity::Busy || self.threads().into_iter().filter(|it| *it != self.pid).any(is_busy)
+        self.threads().any(|thread| self.is_busy(thread))
     }
 }
 
@@ -124,18 +135,14 @@ pub(super) fn activity(pid: Pid) -> Activity {
     Process::read(pid).activity
 }
 
-pub(super) fn activity_with_descendants(root: Pid) -> Activity {
-    let process = Process::read(root);
-    if process.activity != Activity::Asleep {
-        return process.activity;
-    }
-    // A descendant that is ending has yet to be reported, unless it is a zombie by now.
-    let is_at_work = |process: &Process| process.has_busy_thread() || process.is_dying;
-    let mut is_busy = process.has_busy_thread();
-    for child in process.children() {
-        visit_family(child, &mut |process| is_busy = is_busy || is_at_work(process));
-    }
-    if is_busy { Activity::Busy } else { Activity::Asleep }
+/// Whether `root` or any of its descendants wants a processor or a disk.
+pub(super) fn is_any_busy(root: Pid) -> bool {
+    let mut is_busy = false;
+    visit_family(root, &mut |process| {
+        // A descendant that is ending has yet to be reported, unless it is a zombie by now.
+        is_busy = is_busy || process.has_busy_thread() || (process.is_dying && process.pid != root);
+    });
+    is_busy
 }
 
 pub(super) fn name_if_alive(pid: Pid) -> Option<String> {

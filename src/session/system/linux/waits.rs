@@ -73,7 +73,7 @@ pub(super) fn attention(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Atten
     }
     let mut found = Attention::Elsewhere;
     visit_family(pid, &mut |process| {
-        for thread in process.threads().into_iter().filter(|thread| *thread != pid) {
+        for thread in process.threads().filter(|thread| *thread != pid) {
             if found != Attention::OnTerminal {
                 match Doing::of(thread).attention(terminal) {
                     Attention::Elsewhere => {}
@@ -90,6 +90,8 @@ pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
     for root in roots {
         visit_family(*root, &mut |process| {
             if process.activity == Activity::Ending {
+                // Its end has yet to be reported, unless it is a zombie by now.
+                pending.extend(process.is_dying.then_some(Pending { thread: process.pid, work: Work::Running }));
                 return;
             }
             // Nothing tells whether an alarm is set, but a handler for it is a sign. Not so where a program
@@ -100,9 +102,11 @@ pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
             for thread in process.threads() {
                 let work = match Doing::of(thread) {
                     Doing::Running => Some(Work::Running),
-                    Doing::Blocked(_) if thread == process.pid && process.activity == Activity::Busy => {
+                    // It may be waiting for a disk, or for the keeper.
+                    Doing::Blocked(call) if (thread == process.pid || !call.is_idle()) && process.is_busy(thread) => {
                         Some(Work::Running)
                     }
+                    Doing::Hidden if process.is_busy(thread) => Some(Work::Running),
                     Doing::Blocked(call) if call.is_sleep() => call.timeout().map(Work::Sleep),
                     Doing::Blocked(call) => call.timeout().or_else(|| call.awaited_timer()).map(Work::Timer),
                     Doing::Hidden | Doing::Ending => None,
@@ -162,6 +166,12 @@ impl Call {
             libc::SYS_io_uring_enter | libc::SYS_restart_syscall => return None,
             _ => Vec::new(),
         })
+    }
+
+    /// Whether it is one in which threads rest, and that never waits for anything else.
+    fn is_idle(&self) -> bool {
+        let waits = [libc::SYS_futex, libc::SYS_epoll_pwait, libc::SYS_ppoll, libc::SYS_pselect6];
+        waits.contains(&self.newer_twin()) || self.is_sleep()
     }
 
     fn is_sleep(&self) -> bool {
