@@ -1,4 +1,4 @@
-//! Hunting: feedback-directed random testing, after Randoop, for interactive programs.
+//! Hunting: feedback-directed random testing, after Randoop, for terminal programs.
 //!
 //! Sequences are bred in rounds of a fixed size. A round runs side by side and is learnt from in order, so the same seed
 //! and count give the same sequences whatever the number of jobs.

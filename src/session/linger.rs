@@ -104,7 +104,11 @@ impl Linger {
     }
 
     fn is_worth_waiting_for(&self, pending: &Pending, now: Instant) -> bool {
-        let is_awaited = self.awaited == Awaited::Everything || matches!(pending.work, Work::Sleep(_));
+        let is_awaited = match pending.work {
+            Work::Sleep(_) => true,
+            Work::Ending => false,
+            Work::Running | Work::Timer(_) | Work::Alarm => self.awaited == Awaited::Everything,
+        };
         let is_due_in_time = pending.work.wait().is_none_or(|wait| now + wait <= self.latest);
         is_awaited && (is_due_in_time || self.seen.contains(pending))
     }
@@ -116,7 +120,7 @@ impl Linger {
             Work::Running => now,
             Work::Timer(wait) | Work::Sleep(wait) if is_new => now + wait,
             Work::Alarm if is_new => self.latest,
-            Work::Timer(_) | Work::Sleep(_) | Work::Alarm => return,
+            Work::Timer(_) | Work::Sleep(_) | Work::Alarm | Work::Ending => return,
         };
         self.quiet_from = self.quiet_from.max(due + QUIET);
         if !self.seen.contains(&pending) {

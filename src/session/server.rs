@@ -11,7 +11,7 @@ use super::keeper::{Keeper, Listener, Pid, Streams};
 use super::linger::{Awaited, Linger, one_round, usual_work};
 use super::pty::Pty;
 use super::server_log::ServerLog;
-use super::system::{Activity, Pending, SYSTEM, Work, signal_group};
+use super::system::{Pending, SYSTEM, Work, signal_group};
 use super::{Halt, Sandbox, Setup, Surroundings};
 use crate::model::{Context, Exit, Placeholder, Places, Result, Template, User};
 use crate::workspace::config::{self, Ready};
@@ -154,12 +154,13 @@ impl<'a> Server<'a> {
         let mut backoff = Backoff::default();
         while self.exit(keeper, client).is_none() {
             self.latest_work = SYSTEM.pending_work(&self.pids);
-            if self.pids.iter().any(|pid| SYSTEM.activity(*pid) == Activity::Ending) {
+            let is_doing = |work: Work| self.latest_work.iter().any(|it| it.work == work);
+            if is_doing(Work::Ending) {
                 // A daemon's worker is reaped by its own parent, and may never be reported.
                 if tokio::time::timeout(self.config.timeout, keeper.hear()).await.ok().transpose()?.is_none() {
                     break;
                 }
-            } else if self.latest_work.iter().any(|it| it.work == Work::Running) && !self.is_restless {
+            } else if is_doing(Work::Running) && !self.is_restless {
                 backoff.wait().await;
                 self.is_restless = begun.elapsed() > LONGEST;
             } else {

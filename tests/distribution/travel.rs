@@ -192,3 +192,17 @@ fn two_runs_share_the_workers() {
     let runs = projects.each_ref().map(|it| Process::start(&mut it.command(&["run", "all", "--nats", &cluster.url])));
     assert_eq!(runs.map(|mut run| run.finish().0), [Some(0); 2]);
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn plain_commands_and_a_prepared_home_travel() {
+    let project = Project::tool("cat ~/.settings; [ \"$1$V\" != crashnew ] || kill -SEGV $$");
+    project.configure("[prepare]\ncommands = ['echo prepared >~/.settings']");
+    project.grain("fine", "echo a | xargs tool\n").grain("crash", "tool crash | cat\n");
+    let cluster = Cluster::start();
+    let _worker = cluster.blind_worker("a", 2, project.root());
+    let (report, _) = project.json(&["run", "all", "--nats", &cluster.url]);
+    assert_eq!(failures(&report), [vec!["crash.gr"], vec![]], "{report:#}");
+    assert_contains(&project.transcript("fine.gr"), "‹stdout›\nprepared\n");
+    assert_contains(&project.gristmill(&["diff", "crash.gr"]).stdout, "SIGSEGV");
+}

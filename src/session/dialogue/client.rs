@@ -3,7 +3,6 @@
 //! Text that looks like a prompt is not enough. The subject must also have taken its input and be blocked on the
 //! terminal, as far as the system can tell, with nothing more printed.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -15,6 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use super::keyboard::{Keyboard, Keystrokes, LONGEST_PIECE};
 use super::prompts::{last_line, prompt_at_end, propose_prompt};
 use super::reader::{ReadError, Reader};
+use super::terminal_state::{Asking, TerminalState};
 use crate::model::{Context, Exchange, Exit, Output, Result, Sent};
 use crate::session::backoff::Backoff;
 use crate::session::keeper::{Keeper, Pid};
@@ -58,20 +58,6 @@ pub(super) struct WaitFor<'a> {
     pub silence_is_enough: bool,
 }
 
-/// Where a client waits for a line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Asking {
-    Prompt,
-    Question,
-}
-
-/// Something about the terminal that a tester would have noticed on the way through a grain.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Noticed {
-    at: Asking,
-    words: String,
-}
-
 pub(super) struct Client {
     pub pid: Pid,
     pty: Arc<Pty>,
@@ -81,10 +67,7 @@ pub(super) struct Client {
     trusts_prompt: bool,
     has_prompted: bool,
     kept_open: OnceLock<File>,
-    /// Where it waits, until the terminal has been looked at there.
-    asking: Option<Asking>,
-    /// Since the terminal's state was last told.
-    noticed: BTreeSet<Noticed>,
+    terminal_state: TerminalState,
 }
 
 impl Client {
@@ -100,8 +83,7 @@ impl Client {
             trusts_prompt,
             has_prompted: false,
             kept_open: OnceLock::new(),
-            asking: None,
-            noticed: BTreeSet::new(),
+            terminal_state: TerminalState::default(),
         })
     }
 
@@ -123,7 +105,7 @@ impl Client {
     ) -> Result<Pause> {
         state.sandbox.check_leave()?;
         let settings = self.settings()?;
-        self.look_at_terminal(&settings);
+        self.terminal_state.look(&settings, &self.reader.history);
         let mode = settings.input_mode();
         let keystrokes = match &sent {
             Sent::Line(line) | Sent::Script(line) => Keystrokes::Line(line),
@@ -143,7 +125,7 @@ impl Client {
             None => self.type_and_listen(state, keystrokes, mode, wait).await,
         };
         let pause = self.settle(answered)?;
-        self.asking = match pause {
+        self.terminal_state.asking = match pause {
             Pause::At(0) => Some(Asking::Prompt),
             Pause::At(_) => Some(Asking::Question),
             _ => None,
@@ -187,49 +169,16 @@ impl Client {
         tokio::time::timeout(timeout, keeper.wait_for(pid)).await.unwrap_or(Ok(Exit::Signal(libc::SIGKILL)))
     }
 
-    /// What a tester at the prompt would notice about the terminal, or would have on the way there.
     pub fn state_at_prompt(&mut self) -> Vec<String> {
-        self.asking = None;
-        let mut state = self.reader.history.modes_at_prompt();
-        if let Ok(settings) = self.pty.settings() {
-            if settings.input_mode() == InputMode::SilentLines {
-                state.push("typing is not shown".to_owned());
-            }
-            state.extend(settings.faults());
-        }
-        self.with_noticed(state)
+        self.terminal_state.at_prompt(&self.pty, &self.reader.history)
     }
 
-    /// The same, where a grain ends with no prompt.
     pub fn state_at_question(&mut self) -> Vec<String> {
-        if let Ok(settings) = self.pty.settings() {
-            self.look_at_terminal(&settings);
-        }
-        self.with_noticed(Vec::new())
+        self.terminal_state.at_question(&self.pty, &self.reader.history)
     }
 
-    /// What the next program on this terminal would find.
     pub fn state_left(&mut self) -> Vec<String> {
-        self.with_noticed([self.reader.history.modes_left(), self.pty.changed_settings()].concat())
-    }
-
-    /// Whether typing is shown is left out, since the text tells that of each line.
-    fn look_at_terminal(&mut self, settings: &Settings) {
-        let Some(at) = self.asking.take() else { return };
-        for words in self.reader.history.modes_at_prompt().into_iter().chain(settings.faults()) {
-            self.noticed.insert(Noticed { at, words });
-        }
-    }
-
-    fn with_noticed(&mut self, mut state: Vec<String>) -> Vec<String> {
-        for Noticed { at, words } in std::mem::take(&mut self.noticed) {
-            match at {
-                Asking::Prompt if state.contains(&words) => {}
-                Asking::Prompt => state.push(format!("at an earlier prompt, {words}")),
-                Asking::Question => state.push(format!("at a question, {words}")),
-            }
-        }
-        state
+        self.terminal_state.left(&self.pty, &self.reader.history)
     }
 
     fn begin(&mut self, state: &SessionState, sent: &Sent, mode: InputMode) {

@@ -4,6 +4,7 @@ mod client;
 mod keyboard;
 mod prompts;
 mod reader;
+mod terminal_state;
 
 use std::time::Duration;
 

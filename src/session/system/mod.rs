@@ -124,13 +124,15 @@ pub(super) enum Work {
     Sleep(Duration),
     /// It may have set one, for a time that cannot be known.
     Alarm,
+    /// It is one of the processes that were asked about, and is ending or gone.
+    Ending,
 }
 
 impl Work {
     pub fn wait(self) -> Option<Duration> {
         match self {
             Self::Timer(wait) | Self::Sleep(wait) => Some(wait),
-            Self::Running | Self::Alarm => None,
+            Self::Running | Self::Alarm | Self::Ending => None,
         }
     }
 }

@@ -90,8 +90,10 @@ pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
     for root in roots {
         visit_family(*root, &mut |process| {
             if process.activity == Activity::Ending {
-                // Its end has yet to be reported, unless it is a zombie by now.
-                pending.extend(process.is_dying.then_some(Pending { thread: process.pid, work: Work::Running }));
+                // The end of a descendant has yet to be reported, unless it is a zombie by now.
+                let work =
+                    if process.pid == *root { Some(Work::Ending) } else { process.is_dying.then_some(Work::Running) };
+                pending.extend(work.map(|work| Pending { thread: process.pid, work }));
                 return;
             }
             // Nothing tells whether an alarm is set, but a handler for it is a sign. Not so where a program
@@ -156,7 +158,8 @@ impl Call {
                 let list = self.memory(first, u64::from(second as u32).min(MOST) * 8)?;
                 let readers =
                     list.as_chunks::<8>().0.iter().filter(|it| i16::from_ne_bytes([it[4], it[5]]) & libc::POLLIN != 0);
-                readers.map(|it| u32::from_ne_bytes([it[0], it[1], it[2], it[3]]).into()).collect()
+                // A negative descriptor marks a place that is not in use.
+                readers.filter_map(|it| u64::try_from(i32::from_ne_bytes([it[0], it[1], it[2], it[3]])).ok()).collect()
             }
             libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2 => {
                 let info = fs::read_to_string(format!("/proc/{}/fdinfo/{first_int}", self.thread)).ok()?;
