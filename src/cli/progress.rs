@@ -43,6 +43,7 @@ impl Progress {
                 self.bar.suspend(|| tell(&format!("building {}", self.versions[*version])));
             }
             Event::Unusable { trouble, .. } => self.bar.suspend(|| tell(&render_trouble(trouble))),
+            Event::Notice(notice) => self.bar.suspend(|| tell(notice)),
             Event::Covering { version, done, total } => {
                 if *done == 0 {
                     self.bar.suspend(|| tell(&format!("collecting the coverage of {}", self.versions[*version])));

@@ -15,6 +15,8 @@ pub enum Event {
     Building { version: usize, output: Vec<u8> },
     /// The version could not be built or prepared, so its tests end as `error`.
     Unusable { version: usize, trouble: Trouble },
+    /// Something that the tester should know about the whole run, as one line of harmless text. It comes once.
+    Notice(String),
     /// Coverage is being collected on the version with this index. Its instrumented build comes first, at none done.
     Covering { version: usize, done: usize, total: usize },
     /// Why each test is run or skipped, if the run selects.

@@ -164,6 +164,7 @@ impl RunTab {
                 }
                 (Event::Building { version, output }, _) => self.builds.append(version, &output),
                 (Event::Unusable { version, trouble }, _) => self.builds.fail(version, trouble),
+                (Event::Notice(notice), _) => cx.notify(notice),
                 (Event::Covering { done, total, .. }, _) => active.covering = Some((done, total)),
                 (Event::Selected(decisions), _) => super::why::announce(&decisions, cx),
                 (Event::Ready, Some(board)) => {
