@@ -16,6 +16,8 @@ pub mod compare;
 
 pub mod store;
 
+pub mod inputs;
+
 pub mod session;
 
 pub mod subject;

@@ -128,13 +128,11 @@ impl Collected {
         )
     }
 
-    async fn show_selection(&self, invocation: &Invocation) -> Result<()> {
-        let [old, new] = [0, 1].map(|index| &self.request.subjects[index].located);
-        for version in [old, new] {
-            version.build(&self.engine.workspace, &|_| {}).await?;
-        }
+    async fn show_selection(self, invocation: &Invocation) -> Result<()> {
+        let subjects = [0, 1].map(|index| Arc::clone(&self.request.subjects[index]));
+        let [old, new] = subjects.each_ref().map(|subject| &subject.located);
         let tests = &self.request.tests;
-        let pair = self.covered.select(self.engine.impact([old, new], &self.covered.map).await?, tests);
+        let pair = self.engine.selection(&subjects, self.covered, tests).await?;
         invocation.print(
             || {
                 let test = |(index, test): (usize, &Test)| json!({"name": test.name, "selected": pair.is_selected(index), "reason": pair.why(index)});

@@ -22,7 +22,8 @@ pub(super) async fn follow(mut run: Run, interrupts: &mut Interrupts) -> Result<
         };
         progress.follow(&event);
         match event {
-            Event::Planned { run, done, .. } => (planned, results) = (Some(run), done),
+            Event::Planned { run, .. } => planned = Some(run),
+            Event::Ready { kept } => results = kept,
             Event::Finished(result) => results.push(result),
             Event::Ended(end) => {
                 let (end, mut record) = (end?, planned.ok_or_else(lost)?);

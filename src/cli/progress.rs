@@ -35,10 +35,7 @@ impl Progress {
 
     pub fn follow(&mut self, event: &Event) {
         match event {
-            Event::Planned { run, done, .. } => {
-                self.tally = done.iter().filter(|result| !result.is_finding()).map(|result| result.outcome).collect();
-                self.begin(&run.plan);
-            }
+            Event::Planned { run, .. } => self.begin(&run.plan),
             Event::Building { version, output } if output.is_empty() => {
                 self.bar.suspend(|| tell(&format!("building {}", self.versions[*version])));
             }
@@ -50,7 +47,15 @@ impl Progress {
                 }
                 self.bar.set_message(format!("coverage of {done}/{total} tests"));
             }
-            Event::Ready => {
+            Event::Learning { version, done, total } => {
+                if *done == 0 {
+                    self.bar.suspend(|| tell(&format!("learning which files {} looks up", self.versions[*version])));
+                }
+                self.bar.set_message(format!("files of {done}/{total} tests"));
+            }
+            Event::Ready { kept } => {
+                self.tally = kept.iter().filter(|result| !result.is_finding()).map(|result| result.outcome).collect();
+                self.bar.set_position(self.tally.total() as u64);
                 let template = "{bar:30.green/dim} {pos}/{len}  {msg}  {eta} left";
                 self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
                 self.bar.set_message("");
@@ -75,7 +80,6 @@ impl Progress {
     fn begin(&mut self, plan: &Plan) {
         self.versions = plan.versions.iter().map(|version| text::visible(&version.name)).collect();
         self.bar.set_length(plan.result_count() as u64);
-        self.bar.set_position(self.tally.total() as u64);
         self.bar.set_message("getting the versions ready");
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(Duration::from_millis(100));

@@ -47,7 +47,7 @@ impl Display for ChangedFunction {
 pub struct Impact {
     /// Those whose own text changed come first.
     pub functions: Vec<ChangedFunction>,
-    /// The changes that coverage cannot explain. Any one of them selects every test.
+    /// The changes that coverage cannot explain. Any one of them selects every test that runs a program which differs.
     pub unexplained: Vec<String>,
     /// The functions that start a process which may end without leaving its coverage.
     pub forking: FixedBitSet,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{gcc, llvm};
-use crate::model::{Context, Coverage, Problem, Result};
+use crate::model::{Context, Coverage, Hash, Problem, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Function {
@@ -90,6 +90,8 @@ fn demangled(symbol: &str) -> String {
 #[derive(Debug)]
 pub struct Probes {
     pub map: Map,
+    /// The hash of the map.
+    pub id: Hash,
     gcc: gcc::Notes,
     llvm: llvm::Mappings,
 }
@@ -113,7 +115,7 @@ impl Probes {
                         `-C instrument-coverage`";
             return Err(Problem::new(format!("nothing in {folder} is instrumented")).hint(hint).into());
         }
-        Ok(Self { map: numbering.map, gcc, llvm })
+        Ok(Self { id: Hash::of_value(&numbering.map), map: numbering.map, gcc, llvm })
     }
 
     /// Adds `counters` to `coverage`.

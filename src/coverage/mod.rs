@@ -18,4 +18,4 @@ pub use changes::{Sources, is_c_family};
 pub use impact::{Cause, ChangedFunction, Impact};
 pub use map::{Counters, Function, Map, Probes};
 pub use order::{Candidate, Level, Order, Ordering, minimize};
-pub use select::{Choice, Decisions, PairSelection, Reason, Selector, is_always_run};
+pub use select::{Choice, Decisions, Differing, PairSelection, Reason, Selector, is_always_run};

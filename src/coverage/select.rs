@@ -18,7 +18,7 @@ pub fn is_always_run(test: &Test) -> bool {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
-    /// The one reason to skip a test.
+    /// A reason to skip it: it runs programs that differ, but none of their changed functions.
     OutOfReach,
     /// It executed `count` changed functions, of which this is the first.
     Reaches {
@@ -31,11 +31,39 @@ pub enum Reason {
     Always,
     NewOrEdited,
     Lacks(String),
+    /// The other reason to skip it: nothing that it looks up differs.
+    Untouched,
+    /// It looks up this file, which differs.
+    LooksUp(String),
+    /// Making the start state looks up this file, which differs.
+    StartLooksUp(String),
+    /// Why its files say nothing.
+    Unknown(String),
+    /// As `Unexplained`, where other tests run none of the programs that differ.
+    RunsUnexplained,
+}
+
+impl Reason {
+    fn skips(&self) -> bool {
+        matches!(self, Self::OutOfReach | Self::Untouched)
+    }
+}
+
+/// What differs in the new version, of the files that a session of the old one looked up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Differing {
+    Nothing,
+    /// Only programs and libraries of which coverage can tell more. This is the first.
+    Program(String),
+    File(String),
+    /// With the reason.
+    Unknown(String),
 }
 
 /// What is known of one test.
 pub struct Choice<'a> {
     pub test: &'a Test,
+    pub files: &'a Differing,
     pub coverage: &'a Coverage,
     pub is_new: bool,
 }
@@ -47,19 +75,20 @@ pub struct Selector {
     /// For each bit, the first changed function that it stands for.
     owners: Vec<usize>,
     reached: FixedBitSet,
-    /// The reason that holds for all tests, if one does.
+    start_files: Differing,
+    /// The reason that holds for all tests that run a program which differs, if one does.
     for_all: Option<Reason>,
 }
 
 impl Selector {
     /// `start` is what building the old version and preparing its start state executed.
-    pub fn new(impact: Impact, start: &Coverage) -> Self {
+    pub fn new(impact: Impact, start: &Coverage, start_files: Differing) -> Self {
         let changed = impact.bits();
         let mut owners = vec![0; changed.len()];
         for (index, function) in impact.functions.iter().enumerate().rev() {
             function.bits.iter().for_each(|bit| owners[*bit] = index);
         }
-        let mut selector = Self { impact, changed, owners, reached: FixedBitSet::new(), for_all: None };
+        let mut selector = Self { impact, changed, owners, reached: FixedBitSet::new(), start_files, for_all: None };
         selector.for_all = match selector.by_coverage(start) {
             _ if !selector.impact.unexplained.is_empty() => Some(Reason::Unexplained),
             Reason::Reaches { first, .. } => Some(Reason::Start(first)),
@@ -83,14 +112,34 @@ impl Selector {
         }
     }
 
-    pub fn select<'a>(mut self, choices: impl IntoIterator<Item = Choice<'a>>) -> PairSelection {
-        let reason = |Choice { test, coverage, is_new }| match (self.by_coverage(coverage), &self.for_all) {
-            (_, Some(reason)) => reason.clone(),
-            (Reason::OutOfReach, _) if is_always_run(test) => Reason::Always,
-            (Reason::OutOfReach, _) if is_new => Reason::NewOrEdited,
-            (reason, _) => reason,
+    fn reason(&mut self, Choice { test, files, coverage, is_new }: Choice) -> Reason {
+        let by_coverage = self.by_coverage(coverage);
+        let reason = match (&self.start_files, files) {
+            (Differing::File(file), _) => Reason::StartLooksUp(file.clone()),
+            (Differing::Unknown(why), _) => Reason::Unknown(format!("for the start state, {why}")),
+            (_, Differing::File(file)) => Reason::LooksUp(file.clone()),
+            (Differing::Nothing, Differing::Nothing) => Reason::Untouched,
+            (_, Differing::Unknown(why)) if by_coverage.skips() => Reason::Unknown(why.clone()),
+            _ => self.for_all.clone().unwrap_or(by_coverage),
         };
-        let reasons = choices.into_iter().map(reason).collect();
+        if reason.skips() && is_always_run(test) {
+            Reason::Always
+        } else if reason.skips() && is_new {
+            Reason::NewOrEdited
+        } else {
+            reason
+        }
+    }
+
+    pub fn select<'a>(mut self, choices: impl IntoIterator<Item = Choice<'a>>) -> PairSelection {
+        let mut reasons: Vec<_> = choices.into_iter().map(|choice| self.reason(choice)).collect();
+        if !reasons.contains(&Reason::Unexplained) {
+            self.impact.unexplained.clear();
+        } else if reasons.iter().any(Reason::skips) {
+            for reason in reasons.iter_mut().filter(|reason| **reason == Reason::Unexplained) {
+                *reason = Reason::RunsUnexplained;
+            }
+        }
         let is_unreached =
             |index: &usize| !self.impact.functions[*index].bits.iter().any(|bit| self.reached.contains(*bit));
         let unreached = (0..self.impact.functions.len()).filter(is_unreached).collect();
@@ -130,11 +179,20 @@ impl PairSelection {
     }
 
     pub fn is_selected(&self, position: usize) -> bool {
-        self.reasons.get(position) != Some(&Reason::OutOfReach)
+        !self.reasons.get(position).is_some_and(Reason::skips)
     }
 
     pub fn selected_count(&self) -> usize {
         (0..self.reasons.len()).filter(|position| self.is_selected(*position)).count()
+    }
+
+    /// Each file that is the reason to run some test, once.
+    pub fn differing_files(&self) -> BTreeSet<&str> {
+        let files = self.reasons.iter().filter_map(|reason| match reason {
+            Reason::LooksUp(file) | Reason::StartLooksUp(file) => Some(file.as_str()),
+            _ => None,
+        });
+        files.collect()
     }
 
     /// The changed functions that no test executed on the old version.
@@ -144,16 +202,22 @@ impl PairSelection {
 
     /// Why the test was run or skipped, as one line of harmless text.
     pub fn why(&self, position: usize) -> String {
-        let (functions, unexplained) = (&self.impact.functions, &self.impact.unexplained);
+        let functions = &self.impact.functions;
+        let first_unexplained = self.impact.unexplained.first().map_or("", String::as_str);
         let more = |count: usize| if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         one_line(&match self.reasons.get(position).unwrap_or(&Reason::NewOrEdited) {
             Reason::OutOfReach => "it reaches no changed function".to_owned(),
             Reason::Reaches { first, count } => format!("it reaches {}{}", functions[*first], more(*count)),
-            Reason::Unexplained => format!("every test runs: {}", unexplained.first().map_or("", String::as_str)),
+            Reason::Unexplained => format!("every test runs: {first_unexplained}"),
             Reason::Start(first) => format!("building or preparing the start state reaches {}", functions[*first]),
             Reason::Always => format!("it is tagged `{ALWAYS}`"),
             Reason::NewOrEdited => "it is new or edited".to_owned(),
             Reason::Lacks(why) => format!("it lacks coverage: {why}"),
+            Reason::Untouched => "it looks up nothing that differs".to_owned(),
+            Reason::LooksUp(file) => format!("it looks up {file}, which differs"),
+            Reason::StartLooksUp(file) => format!("preparing the start state looks up {file}, which differs"),
+            Reason::Unknown(why) => why.clone(),
+            Reason::RunsUnexplained => format!("it runs a program that differs: {first_unexplained}"),
         })
     }
 }

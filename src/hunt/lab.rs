@@ -86,7 +86,7 @@ impl Lab {
     }
 
     async fn observe(&self, subject: &Subject, test: &Test) -> Result<Sample> {
-        self.engine.observe(subject, test, Reuse::Fresh, None).await.inspect(|it| self.count(&it.observation))
+        self.engine.observe(subject, test, Reuse::Never, None).await.inspect(|it| self.count(&it.observation))
     }
 
     fn test_of(&self, moves: &[Move]) -> Test {
@@ -169,7 +169,7 @@ async fn start(engine: &Engine, subjects: &[Arc<Subject>]) -> Result<Arc<Observa
     engine.make_ready(subjects, |_, _| ()).await.into_iter().collect::<Result<()>>()?;
     let (no_steps, mut idle) = (Test { name: String::new(), steps: Vec::new() }, Vec::new());
     for subject in subjects {
-        let observation = engine.observe(subject, &no_steps, Reuse::Fresh, None).await?.observation;
+        let observation = engine.observe(subject, &no_steps, Reuse::Never, None).await?.observation;
         if let Ending::FailedToStart { .. } = observation.ending {
             return Err(Problem::new(format!("version `{}` {}", subject.name(), observation.ending.explained())).into());
         }

@@ -14,6 +14,9 @@ pub const DATA_FILE: usize = 256 * MIB;
 pub const DATA_BYTES: usize = 1024 * MIB;
 pub const DATA_ENTRIES: usize = 200_000;
 pub const DATA_DEPTH: usize = 128;
+/// The paths that one session or build may look up, and the sizes of their files together, for its inputs to be known.
+pub const INPUT_PATHS: usize = 200_000;
+pub const INPUT_BYTES: usize = 4096 * MIB;
 pub const GRAINS_IN_TEST: usize = 100_000;
 /// A grain, a test, a suite or a TOML file.
 pub const WORKSPACE_FILE: usize = 16 * MIB;

@@ -33,6 +33,7 @@ pub fn changes(pair: &PairSelection) -> Value {
         "selected": pair.selected_count(),
         "changed": pair.impact.functions.iter().map(function).collect::<Value>(),
         "unreached": pair.unreached().map(function).collect::<Value>(),
+        "files": pair.differing_files(),
         "unexplained": pair.impact.unexplained,
     })
 }
@@ -54,10 +55,15 @@ pub fn reason(out: &mut impl Write, pair: &PairSelection, position: usize, name:
 }
 
 pub fn overview(out: &mut impl Write, title: &str, pair: &PairSelection) -> io::Result<()> {
-    let (tests, functions) =
-        (counted(pair.reasons.len(), "test"), counted(pair.impact.functions.len(), "changed function"));
-    writeln!(out, "{BOLD}{title}{BOLD:#}  selected {} of {tests}, for {functions}", pair.selected_count())?;
-    list(out, "Coverage cannot explain this, so every test is selected", pair.impact.unexplained.iter())?;
+    let tests = counted(pair.reasons.len(), "test");
+    let functions = match pair.impact.functions.len() {
+        0 => String::new(),
+        count => format!(", for {}", counted(count, "changed function")),
+    };
+    writeln!(out, "{BOLD}{title}{BOLD:#}  selected {} of {tests}{functions}", pair.selected_count())?;
+    list(out, "Tests look up these, which differ", pair.differing_files().iter())?;
+    let all = if pair.selected_count() == pair.reasons.len() { "test" } else { "test of the programs that differ" };
+    list(out, &format!("Coverage cannot explain this, so every {all} is selected"), pair.impact.unexplained.iter())?;
     list(out, "No test reaches these changed functions", pair.unreached())
 }
 

@@ -126,12 +126,11 @@ impl Request {
     /// What a run records about its versions. A fingerprint covers how each configuration reaches the version.
     pub(super) fn records(&self) -> Vec<RunVersion> {
         let record = |(index, subject): (usize, &Arc<Subject>)| {
-            let keys: Option<Vec<_>> =
-                self.configured.iter().map(|configured| configured.subjects[index].key).collect();
-            match keys.filter(|keys| !keys.is_empty()) {
-                Some(keys) => RunVersion { fingerprint: Some(Hash::of_value(&keys).short()), ..subject.record() },
-                None => subject.record(),
+            let keys: Vec<_> = self.configured.iter().map(|configured| configured.subjects[index].key).collect();
+            if keys.is_empty() {
+                return subject.record();
             }
+            RunVersion { fingerprint: Some(Hash::of_value(&keys).short()), ..subject.record() }
         };
         self.subjects.iter().enumerate().map(record).collect()
     }

@@ -13,9 +13,11 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::conflicts::Claims;
+use super::engine::SessionRequest;
 use super::{Engine, Reuse, Sample};
 use crate::compare::{Comparison, Contents, Doubt, Focus, Part, Samples};
 use crate::model::{Ending, Hash, Observation, Outcome, Pair, Result, Side, Step, Test, User, unlike};
+use crate::session::Watching;
 use crate::store::SampleIds;
 use crate::subject::Subject;
 
@@ -200,7 +202,7 @@ impl Inquiry<'_> {
             else {
                 return Ok(false);
             };
-            *sample = Sample { is_cached: sample.is_cached, ..engine.keep(viewed)? };
+            *sample = Sample { is_cached: sample.is_cached, manifest: sample.manifest, ..engine.keep(viewed)? };
             Result::<bool>::Ok(true)
         }));
         Ok(viewed.await?.contains(&true))
@@ -302,8 +304,16 @@ impl Inquiry<'_> {
 
     /// A fresh session of one version, unless it failed to start.
     async fn sample(&self, side: Side, round: usize) -> Result<Option<Sample>> {
-        let observation =
-            self.engine.session(self.subjects[side], (self.user, self.steps), &self.claims, round, None).await?;
+        let request = SessionRequest {
+            subject: self.subjects[side],
+            user: self.user,
+            steps: self.steps,
+            claims: &self.claims,
+            round,
+            watching: Watching::Off,
+            live: None,
+        };
+        let observation = self.engine.session(request).await?.observation;
         let has_started = !matches!(observation.ending, Ending::FailedToStart { .. });
         has_started.then(|| self.keep(observation)).transpose()
     }

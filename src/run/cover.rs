@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
-use super::{Engine, Reuse};
+use super::{Engine, Reuse, Sample};
 use crate::coverage::{Counters, Map};
-use crate::model::{Context, Coverage, Hash, Problem, Result, Test};
+use crate::model::{Context, Coverage, Hash, Manifest, Problem, Result, Test};
 use crate::store::{Store, TestCoverage};
-use crate::subject::{Located, Subject, locate};
+use crate::subject::{Located, Subject, locate, test_key};
 use crate::workspace::Workspace;
 
 /// The coverage of some tests on one version.
@@ -64,34 +65,58 @@ pub enum Covering<'a> {
     },
 }
 
-/// Where the coverage of a build is kept. A worker may lack a file, so what ran there must not select for a run here.
+/// Where the coverage of a build is kept. What ran on a worker does not select for a run here.
 #[derive(Clone, Copy)]
 struct Record<'a> {
     twin: &'a Subject,
     is_from_workers: bool,
 }
 
+/// What the tests of one instrumented build have in common.
+#[derive(Serialize, Deserialize)]
+struct BuildCoverage {
+    map: Map,
+    start: Coverage,
+    start_manifest: Option<Manifest>,
+}
+
+impl BuildCoverage {
+    /// Changes when the tests' bits would mean other functions, or they would start from other files.
+    fn id(&self) -> Hash {
+        Hash::of_value(&(&self.map, self.start_manifest))
+    }
+}
+
 impl Record<'_> {
-    fn build_key(self) -> Option<Hash> {
-        self.twin.key.map(|key| Hash::of_value(&(key, "coverage", self.is_from_workers)))
+    fn build_key(self) -> Hash {
+        Hash::of_value(&(self.twin.key, "coverage", self.is_from_workers))
     }
 
-    fn test_key(self, test: &Test) -> Option<Hash> {
-        self.twin.cache_key(test).map(|key| Hash::of_value(&(key, "coverage", self.is_from_workers)))
+    fn test_key(self, build: Hash, test: &Test) -> Hash {
+        Hash::of_value(&(self.build_key(), build, test_key(test)))
+    }
+
+    fn tests(self, store: &Store, build: Hash, tests: &[Test]) -> Vec<Option<TestCoverage>> {
+        tests.iter().map(|test| store.keyed(&self.test_key(build, test))).collect()
     }
 }
 
 impl Covered {
-    /// What is on record for `tests`, if coverage was ever collected for the version. It builds and runs nothing.
+    /// What is on record for `tests`, if coverage was ever collected for the version. It builds and runs nothing, and
+    /// so may be out of date.
     pub fn on_record(workspace: &Workspace, store: &Store, version: &Located, tests: &[Test]) -> Option<Self> {
         let twin = &version.instrumented(workspace).ok()?;
-        [false, true].into_iter().find_map(|is_from_workers| Self::read(Record { twin, is_from_workers }, store, tests))
-    }
-
-    fn read(record: Record, store: &Store, tests: &[Test]) -> Option<Self> {
-        let (map, start) = store.keyed(&record.build_key()?)?;
-        let tests: Vec<_> = tests.iter().map(|test| store.keyed(&record.test_key(test)?)).collect();
-        Some(Self { map, start, is_new: tests.iter().map(Option::is_none).collect(), tests })
+        [false, true].into_iter().find_map(|is_from_workers| {
+            let record = Record { twin, is_from_workers };
+            let build: BuildCoverage = store.keyed(&record.build_key())?;
+            let tests = record.tests(store, build.id(), tests);
+            Some(Self {
+                map: build.map,
+                start: build.start,
+                is_new: tests.iter().map(Option::is_none).collect(),
+                tests,
+            })
+        })
     }
 
     pub fn of(&self, position: usize) -> Option<&Coverage> {
@@ -145,35 +170,36 @@ impl Engine {
     ) -> Result<Covered> {
         let twin = Arc::new(version.instrumented(&self.workspace)?);
         let record = Record { twin: &twin, is_from_workers: self.remote.is_some() };
-        let mut covered = match Covered::read(record, &self.store, tests) {
-            Some(covered) if !self.options.fresh && !covered.is_new.contains(&true) => return Ok(covered),
-            Some(covered) => covered,
-            None => {
-                let (map, start) = Default::default();
-                Covered { map, start, tests: vec![None; tests.len()], is_new: vec![false; tests.len()] }
-            }
-        };
-        let missing: Vec<_> =
-            (0..tests.len()).filter(|index| self.options.fresh || covered.of(*index).is_none()).collect();
-        progress(Covering::Tests { done: 0, total: missing.len() });
         let building = |_, output: &[u8]| progress(Covering::Building(output));
         self.make_ready(std::slice::from_ref(&twin), building).await.into_iter().collect::<Result<()>>()?;
-        (covered.map, covered.start) = self.cover_start(&twin).await?;
+        let build = self.cover_build(&twin).await?;
+        let id = build.id();
+        let was_covered = self.store.keyed::<BuildCoverage>(&record.build_key()).is_some_and(|it| it.id() == id);
+        let mut recorded = record.tests(&self.store, id, tests);
+        let is_new = recorded.iter().map(|test| was_covered && test.is_none()).collect();
 
+        let is_reusable = !self.options.fresh && build.start_manifest.is_some();
+        let holds = |test: &TestCoverage| is_reusable && test.manifest.is_some_and(|it| self.files.holds(it));
+        let missing: Vec<_> = (0..tests.len()).filter(|index| !recorded[*index].as_ref().is_some_and(holds)).collect();
+        if missing.is_empty() {
+            return Ok(Covered { map: build.map, start: build.start, tests: recorded, is_new });
+        }
+        progress(Covering::Tests { done: 0, total: missing.len() });
         let work = |engine: Arc<Self>, test: Test| engine.cover_test(Arc::clone(&twin), test);
         let advance = |done| progress(Covering::Tests { done, total: missing.len() });
         let collected = self.each(missing.iter().map(|index| tests[*index].clone()).collect(), work, advance).await?;
         for (index, test) in missing.iter().zip(collected) {
-            record.test_key(&tests[*index]).map_or(Ok(()), |key| self.store.put_keyed(key, &test))?;
-            covered.tests[*index] = Some(test);
+            self.store.put_keyed(record.test_key(id, &tests[*index]), &test)?;
+            recorded[*index] = Some(test);
         }
         // Last, so that a first use that was stopped is still the first.
-        record.build_key().map_or(Ok(()), |key| self.store.put_keyed(key, &(&covered.map, &covered.start)))?;
+        self.store.put_keyed(record.build_key(), &build)?;
+        let covered = Covered { map: build.map, start: build.start, tests: recorded, is_new };
         Latest::note(&self.store, twin.name(), &covered)?;
         self.store.flush().map(|()| covered)
     }
 
-    async fn cover_start(&self, twin: &Subject) -> Result<(Map, Coverage)> {
+    async fn cover_build(&self, twin: &Subject) -> Result<BuildCoverage> {
         let probes = twin.setup.instruments.as_ref().ok_or_else(not_instrumented)?.probes()?;
         let mut start = probes.map.nothing_reached();
         // A program that ran in the build, such as a generator of tables, left its counters there.
@@ -181,14 +207,17 @@ impl Engine {
             probes.read(&Counters::below(&twin.located.folder), &mut start);
             start.lack = None;
         }
-        twin.start(0, &self.pool, &self.store).await?.state.coverage.iter().for_each(|prepared| start.add(prepared));
-        Ok((probes.map.clone(), start))
+        let state = twin.start(0, &self.pool, &self.files).await?;
+        if let Some(prepared) = &state.state.coverage {
+            start.add(prepared);
+        }
+        Ok(BuildCoverage { map: probes.map.clone(), start, start_manifest: state.manifest })
     }
 
     async fn cover_test(self: Arc<Self>, twin: Arc<Subject>, test: Test) -> Result<TestCoverage> {
-        let observation = self.observe(&twin, &test, Reuse::Cached, None).await?.observation;
+        let Sample { observation, manifest, .. } = self.observe(&twin, &test, Reuse::Cached, None).await?;
         let coverage = observation.coverage.clone().ok_or_else(not_instrumented)?;
-        Ok(TestCoverage { coverage, elapsed: observation.elapsed })
+        Ok(TestCoverage { coverage, elapsed: observation.elapsed, manifest })
     }
 }
 

@@ -10,15 +10,16 @@ use tokio::task::JoinSet;
 
 use super::configurations::name_in;
 use super::conflicts::Turns;
+use super::earlier::result_key;
 use super::findings::Findings;
 use super::remote::Remote;
 use super::select::Schedule;
 use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
 use crate::compare::{self, Focus};
 use crate::coverage::Decisions;
-use crate::model::{Context, Ending, Hash, Outcome, Problem, Result, Test, Trouble, text};
+use crate::model::{Context, Ending, Hash, Manifest, Outcome, Problem, Result, Test, Trouble, text};
 use crate::session::Live;
-use crate::store::{RunId, SampleIds, Store, TestResult};
+use crate::store::{ResultInputs, RunId, SampleIds, Store, TestResult};
 use crate::subject::Subject;
 use crate::workspace::Workspace;
 
@@ -89,20 +90,29 @@ async fn dispatch(
     let store = Arc::clone(&engine.store);
     request.strategy.check(&engine.workspace, &request.subjects)?;
     engine.connected().await?;
-    let (run, finished) = plan(&engine, &request, tell)?;
+    let record = match &request.resumes {
+        Some(record) => record.clone(),
+        None => store.run(Some(request.begin(&store)?))?,
+    };
+    let run = record.id;
+    tell(Event::Planned { run: record, tests: request.names() });
     let (engine, tests) = (Arc::new(engine), &request.tests);
     let (passes, positions) = tokio::select! {
         ready = get_ready(&engine, (run, &request), tell) => ready?,
         _ = orders.wait_for(|order| *order == Order::Stop) => return Ok(End::Stopped),
     };
-    tell(Event::Ready);
+    let kept = request.kept_results(&engine)?;
+    let finished: HashSet<_> = kept.iter().filter(|it| !it.is_finding()).map(|result| result.position).collect();
+    tell(Event::Ready { kept });
 
     let left = positions.into_iter().filter(|position| !finished.contains(position));
     let mut queue =
         Turns::new(left.map(|position| (position, engine.conflicts.claims(&tests[position % tests.len()]))));
     let mut running = JoinSet::new();
     let mut news = engine.remote.as_ref().map(Remote::news);
+    let mut notices = Notices::default();
     let end = loop {
+        notices.tell_new(&engine, tell);
         let order = *orders.borrow_and_update();
         while order == Order::Go && running.len() < engine.jobs() {
             let Some(position) = queue.start() else { break };
@@ -161,7 +171,7 @@ async fn get_ready(
         } else {
             built.clone()
         };
-        let Schedule { order, selection } =
+        let Schedule { order, selection, learned } =
             engine.schedule((&request.strategy, &request.tests), (subjects, &readiness), tell).await?;
         positions.extend(order.into_iter().map(|index| passes.len() * request.tests.len() + index));
         passes.push(Arc::new(Shared {
@@ -171,6 +181,7 @@ async fn get_ready(
             readiness,
             rules: engine.workspace.config.rules.fingerprint(),
             selection,
+            learned,
             findings: Findings::default(),
             starts: Mutex::default(),
         }));
@@ -184,22 +195,25 @@ async fn get_ready(
     Ok((passes, positions))
 }
 
-/// Stores the plan, and gives the run's id and the positions of the tests that need not run again.
-fn plan(engine: &Engine, request: &Request, tell: impl Fn(Event)) -> Result<(RunId, HashSet<usize>)> {
-    let (store, names) = (&engine.store, request.names());
-    let run = match &request.resumes {
-        Some(run) => run.clone(),
-        None => store.run(Some(request.begin(store)?))?,
-    };
-    let mut done = store.results(run.id, &engine.workspace.config.rules)?;
-    // A test's last pair is stored last, after its other pairs and any finding that it looked into.
-    let last_pair = request.subjects.len().saturating_sub(2);
-    let is_last = |result: &&TestResult| result.pair == last_pair && !result.is_finding();
-    let finished: HashSet<_> = done.iter().filter(is_last).map(|result| result.position).collect();
-    done.retain(|result| result.is_finding() || finished.contains(&result.position));
-    let id = run.id;
-    tell(Event::Planned { run, tests: names, done });
-    Ok((id, finished))
+/// What has been said once.
+#[derive(Default)]
+struct Notices {
+    has_told_unknown: bool,
+    count_of_workers: usize,
+}
+
+impl Notices {
+    fn tell_new(&mut self, engine: &Engine, tell: impl Fn(Event)) {
+        if let Some(unknown) = engine.files.first_unknown().filter(|_| !self.has_told_unknown) {
+            self.has_told_unknown = true;
+            tell(Event::Notice(format!("{unknown}. Nothing that rests on unknown files is cached or skipped.")));
+        }
+        let Some(remote) = &engine.remote else { return };
+        for notice in remote.notices_after(self.count_of_workers) {
+            self.count_of_workers += 1;
+            tell(Event::Notice(notice));
+        }
+    }
 }
 
 /// The starts that have timed out so far, or `None` once one has succeeded.
@@ -214,6 +228,8 @@ struct Shared {
     readiness: Vec<Result<()>>,
     rules: Hash,
     selection: Option<Arc<Decisions>>,
+    /// By pair and test, the manifest of the old session from which the selection was made.
+    learned: Vec<Vec<Option<Manifest>>>,
     findings: Findings,
     /// By version and user.
     starts: Mutex<HashMap<(usize, String), FailedStarts>>,
@@ -255,6 +271,30 @@ impl Shared {
                 Err(Problem::new("the test was skipped").into())
             });
         }
+        let mut results = self.results(position, &test, &samples).await;
+        let inputs = self.inputs(position, &test, &samples).await;
+        for result in results.iter_mut().filter(|result| !result.is_finding()) {
+            result.samples.inputs.clone_from(&inputs);
+        }
+        results
+    }
+
+    /// What the results of a test rest on, if all of that is known.
+    async fn inputs(&self, position: usize, test: &Test, samples: &[Result<Sample>]) -> Option<ResultInputs> {
+        let mut manifests = Vec::new();
+        for (version, subject) in self.subjects.iter().enumerate() {
+            self.readiness[version].as_ref().ok()?;
+            manifests.push(self.engine.start_manifest(subject).await.ok()??);
+            if self.is_needed(version, position) {
+                manifests.push(samples[version].as_ref().ok()?.manifest?);
+            } else if let Some(learned) = self.learned.get(version) {
+                manifests.extend(learned.get(position).copied().flatten());
+            }
+        }
+        Some(ResultInputs { key: result_key(&self.subjects, test), manifests })
+    }
+
+    async fn results(&self, position: usize, test: &Test, samples: &[Result<Sample>]) -> Vec<TestResult> {
         let blank = |pair| TestResult {
             pair,
             position,
@@ -271,7 +311,7 @@ impl Shared {
             let cause = trouble.0.first().and_then(|problem| problem.cause.lines().next()).unwrap_or_default();
             TestResult { summary: text::visible(cause), ..blank(pair) }
         };
-        if let [only] = samples.as_slice() {
+        if let [only] = samples {
             return vec![only.as_ref().map_or_else(|trouble| failed(0, trouble), |sample| alone(blank(0), sample))];
         }
         let mut results = Vec::new();
@@ -280,7 +320,7 @@ impl Shared {
                 results.push(TestResult { outcome: Outcome::Skipped, summary, ..blank(pair) });
                 continue;
             }
-            match self.compare_pair(pair, &test, firsts).await {
+            match self.compare_pair(pair, test, firsts).await {
                 Ok(trials) => {
                     results.extend(trials.into_iter().map(|(name, Trial { ids, comparison, samples })| TestResult {
                         name,

@@ -1,35 +1,49 @@
 //! The one primitive: run these steps on this version, and give me the observation.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::Options;
 use super::confirm::SteadyChanges;
 use super::conflicts::{Claims, Conflicts};
 use super::remote::{Attempt, Remote};
-use crate::model::{Ending, Hash, Observation, Result, Step, Test, Trouble, User};
-use crate::session::{Live, Pace, Pool, SessionPlan, observe};
-use crate::store::{InUse, Store};
-use crate::subject::{BuildOutput, Subject};
+use crate::inputs::Files;
+use crate::model::{Ending, Hash, InputFile, Manifest, Observation, Result, Step, Test, Trouble, Unknown, User};
+use crate::session::{Live, Pace, Pool, SessionPlan, Watched, Watching, observe, watched};
+use crate::store::{CacheEntry, InUse, Store};
+use crate::subject::{BuildOutput, Subject, test_key};
 use crate::workspace::Workspace;
+
+/// Watching is given up for a version once it has failed for this many sessions, and worked for none.
+const HOPELESS_WATCHES: usize = 16;
 
 /// Sandboxes, cache and parallelism, for runs and for everything else that needs sessions.
 pub struct Engine {
     pub workspace: Arc<Workspace>,
     pub store: Arc<Store>,
+    pub files: Arc<Files>,
     pub pool: Pool,
     pub options: Options,
     pub(super) steady_changes: SteadyChanges,
     pub(super) conflicts: Conflicts,
+    /// By version, for how many sessions watching has failed. `None` once it has worked for one.
+    failed_watches: Mutex<HashMap<Hash, Option<usize>>>,
     /// With none, sessions run in `pool`. Builds, prepare and views always run here.
     pub(super) remote: Option<Remote>,
     _in_use: InUse,
 }
 
-/// Whether an observation may come from the cache.
+/// What the cache has to do with an observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reuse {
+    /// It may come from there.
     Cached,
+    /// It is made now, and goes there.
     Fresh,
+    /// It is of no use later, so its session is not watched.
+    Never,
 }
 
 /// An observation that is in the store.
@@ -38,6 +52,27 @@ pub struct Sample {
     pub id: Hash,
     pub observation: Arc<Observation>,
     pub is_cached: bool,
+    /// What its session looked up, if that was watched and is known.
+    pub manifest: Option<Manifest>,
+}
+
+/// One session to run.
+#[derive(Clone, Copy)]
+pub(super) struct SessionRequest<'a> {
+    pub subject: &'a Subject,
+    pub user: &'a User,
+    pub steps: &'a [Step],
+    pub claims: &'a Claims,
+    /// Of confirming, which decides the start state.
+    pub round: usize,
+    pub watching: Watching,
+    pub live: Option<&'a Live>,
+}
+
+/// What a session left, and what it depended on.
+pub(super) struct Observed {
+    pub observation: Observation,
+    pub inputs: Result<Vec<InputFile>, Unknown>,
 }
 
 impl Engine {
@@ -47,16 +82,19 @@ impl Engine {
         let (resources, problems) = workspace.resources();
         Trouble::unless_empty(problems)?;
         let pool = Pool::new(workspace.config.sandbox.clone(), options.jobs.unwrap_or_else(Pool::default_jobs));
-        let remote = |server| Remote::start(server, Arc::clone(&workspace), Arc::clone(&store));
+        let files = Arc::new(Files::new(Arc::clone(&store)));
+        let remote = |server| Remote::start(server, Arc::clone(&workspace), Arc::clone(&store), Arc::clone(&files));
         Ok(Self {
             _in_use: store.begin_use()?,
             remote: options.nats.clone().map(remote).transpose()?,
             workspace,
             store,
+            files,
             pool,
             options,
             steady_changes: SteadyChanges::default(),
             conflicts: Conflicts::new(resources),
+            failed_watches: Mutex::default(),
         })
     }
 
@@ -92,7 +130,7 @@ impl Engine {
         // the old version whenever it differs in the new.
         let mut not_before = (!self.options.fresh).then_some(0);
         for (subject, ready) in subjects.iter().zip(&mut ready).filter(|(_, ready)| ready.is_ok()) {
-            match subject.first_start(&self.pool, &self.store, not_before).await {
+            match subject.first_start(&self.pool, &self.files, not_before).await {
                 Ok(start) => {
                     not_before = not_before.map(|time| start.state.prepared.map_or(time, |period| period.start));
                 }
@@ -104,30 +142,73 @@ impl Engine {
 
     /// What `test` leaves on `subject`, which must be ready.
     pub async fn observe(&self, subject: &Subject, test: &Test, reuse: Reuse, live: Option<&Live>) -> Result<Sample> {
-        // A worker has only the files that commands name, so what it saw must not stand in for a session here.
-        let key = subject.cache_key(test).map(|key| Hash::of_value(&(key, self.remote.is_some())));
-        if let Some(sample) =
-            key.filter(|_| reuse == Reuse::Cached && !self.options.fresh).and_then(|key| self.cached(&key))
+        if reuse == Reuse::Cached
+            && let Some(sample) = self.cached(subject, test).await?
         {
             if let Some(live) = live {
                 live.show_cached(&sample.observation);
             }
             return Ok(sample);
         }
+        let watching = if reuse == Reuse::Never || self.is_unwatchable(subject) { Watching::Off } else { Watching::On };
         let user = subject.first_user(test);
-        let claims = self.conflicts.claims(test);
-        let sample = self.keep(self.session(subject, (user, &test.steps), &claims, 0, live).await?)?;
+        let claims = &self.conflicts.claims(test);
+        let request = SessionRequest { subject, user, steps: &test.steps, claims, round: 0, watching, live };
+        let Observed { observation, inputs } = self.session(request).await?;
+        let mut sample = self.keep(observation)?;
+        if watching == Watching::Off {
+            return Ok(sample);
+        }
+        self.note_watch(subject, inputs.is_ok());
+        sample.manifest = self.files.manifest(inputs, || format!("{} on `{}`", test.name, subject.name()))?;
         // How a session that was cut short ended may have been the machine's doing.
         let is_repeatable =
             !matches!(sample.observation.ending, Ending::TimedOut { .. } | Ending::FailedToStart { .. });
-        key.filter(|_| is_repeatable).map_or(Ok(()), |key| self.store.remember(key, sample.id))?;
+        if let (true, Some(manifest), Some(key)) =
+            (is_repeatable, sample.manifest, self.cache_key(subject, test).await?)
+        {
+            self.store.put_cache_entry(key, CacheEntry { id: sample.id, manifest })?;
+        }
         Ok(sample)
     }
 
-    /// A damaged cache entry counts as a miss.
-    fn cached(&self, key: &Hash) -> Option<Sample> {
-        let id = self.store.cached(key).ok()??;
-        Some(Sample { id, observation: Arc::new(self.store.observation(&id).ok()?), is_cached: true })
+    fn note_watch(&self, subject: &Subject, has_worked: bool) {
+        let mut failed_watches = self.failed_watches.lock();
+        let count = failed_watches.entry(subject.key).or_insert(Some(0));
+        *count = count.filter(|_| !has_worked).map(|count| count + 1);
+    }
+
+    pub(super) fn is_unwatchable(&self, subject: &Subject) -> bool {
+        self.failed_watches.lock().get(&subject.key).is_some_and(|count| *count >= Some(HOPELESS_WATCHES))
+    }
+
+    /// Of the start state that every test starts from, if it is known.
+    pub async fn start_manifest(&self, subject: &Subject) -> Result<Option<Manifest>> {
+        Ok(subject.start(0, &self.pool, &self.files).await?.manifest)
+    }
+
+    /// `None` if nothing may be cached, since it is not known what the start state depends on.
+    async fn cache_key(&self, subject: &Subject, test: &Test) -> Result<Option<Hash>> {
+        // A worker has another kernel and host name, so what it saw must not stand in for a session here.
+        let version = subject.built_key()?;
+        let key = |start| Hash::of_value(&(version, test_key(test), start, self.remote.is_some()));
+        Ok(self.start_manifest(subject).await?.map(key))
+    }
+
+    /// Of the last session of `test` that went to the cache and has been flushed, whether or not that still holds.
+    pub async fn manifest_on_record(&self, subject: &Subject, test: &Test) -> Result<Option<Manifest>> {
+        let key = self.cache_key(subject, test).await?;
+        Ok(key.and_then(|key| self.store.cache_entry(&key)).map(|entry| entry.manifest))
+    }
+
+    /// What the cache has for `test`, if its inputs are as they were. A damaged entry counts as a miss.
+    pub(super) async fn cached(&self, subject: &Subject, test: &Test) -> Result<Option<Sample>> {
+        let key = self.cache_key(subject, test).await?.filter(|_| !self.options.fresh);
+        let Some(CacheEntry { id, manifest }) = key.and_then(|key| self.files.cache_entry(&key)) else {
+            return Ok(None);
+        };
+        let sample = |it| Sample { id, observation: Arc::new(it), is_cached: true, manifest: Some(manifest) };
+        Ok(self.store.observation(&id).ok().map(sample))
     }
 
     pub(super) fn keep(&self, observation: Observation) -> Result<Sample> {
@@ -135,50 +216,54 @@ impl Engine {
             id: self.store.put_observation(&observation)?,
             observation: Arc::new(observation),
             is_cached: false,
+            manifest: None,
         })
     }
 
-    /// A fresh session from the start state of `round`. A timeout that load could explain is believed only if it
-    /// happens again in quiet.
-    pub(super) async fn session(
-        &self,
-        subject: &Subject,
-        steps: (&User, &[Step]),
-        claims: &Claims,
-        round: usize,
-        live: Option<&Live>,
-    ) -> Result<Observation> {
-        let start = subject.start(round, &self.pool, &self.store).await?;
+    /// A fresh session. A timeout that load could explain is believed only if it happens again in quiet.
+    pub(super) async fn session(&self, request: SessionRequest<'_>) -> Result<Observed> {
+        let SessionRequest { subject, user, steps, claims, round, watching, live } = request;
+        let start = &subject.start(round, &self.pool, &self.files).await?;
         let _held = self.conflicts.hold(claims).await;
-        let (setup, start, has_conflicts) = (&subject.setup, &start, !claims.is_empty());
-        let attempt = |pace| self.attempt(Attempt { setup, start, steps, pace, live, has_conflicts });
+        let has_conflicts = !claims.is_empty();
+        let setup = &subject.setup;
+        let attempt =
+            |pace| self.attempt(Attempt { setup, start, steps: (user, steps), pace, watching, live, has_conflicts });
         let pace = match attempt(Pace::Crowded).await {
-            Ok(first) if first.ending.may_be_load() => Pace::Quiet,
+            Ok(first) if first.observation.ending.may_be_load() => Pace::Quiet,
             Ok(first) => return Ok(first),
             // A subject can wreck its sandbox or kill its keeper, and the next try gets new ones.
             Err(_) => Pace::Crowded,
         };
         let second = attempt(pace).await?;
-        if pace == Pace::Quiet && !second.ending.is_timeout() && self.remote.is_none() {
+        if pace == Pace::Quiet && !second.observation.ending.is_timeout() && self.remote.is_none() {
             self.pool.back_off().await;
         }
         Ok(second)
     }
 
-    async fn attempt(&self, attempt: Attempt<'_>) -> Result<Observation> {
+    async fn attempt(&self, attempt: Attempt<'_>) -> Result<Observed> {
         match &self.remote {
             Some(remote) => remote.attempt(attempt, || self.attempt_here(Attempt { live: None, ..attempt })).await,
             None => self.attempt_here(attempt).await,
         }
     }
 
-    async fn attempt_here(&self, Attempt { setup, start, steps, pace, live, .. }: Attempt<'_>) -> Result<Observation> {
-        let mut sandbox = self.pool.lease(Some(start), pace).await?;
-        let (user, steps) = steps;
+    async fn attempt_here(&self, attempt: Attempt<'_>) -> Result<Observed> {
+        let Attempt { setup, start, steps: (user, steps), pace, watching, live, .. } = attempt;
         let plan = SessionPlan { setup, start, store: &self.store, user, steps, live };
-        // Boxed, so that the many sessions that wait for a turn stay small.
-        let observation = Box::pin(observe(&mut sandbox, plan)).await?;
-        sandbox.give_back();
-        Ok(observation)
+        let once = |watching| async move {
+            let mut sandbox = self.pool.lease(Some(start), pace, watching).await?;
+            // Boxed, so that the many sessions that wait for a turn stay small.
+            let observation = Box::pin(observe(&mut sandbox, plan)).await?;
+            let watched = sandbox.with_lookups(observation).await?;
+            sandbox.give_back();
+            Result::<_>::Ok(watched)
+        };
+        let Watched { value: observation, lookups } = match watching {
+            Watching::On => watched(once).await?,
+            Watching::Off => once(Watching::Off).await?,
+        };
+        Ok(Observed { observation, inputs: self.files.inputs(lookups) })
     }
 }

@@ -9,8 +9,8 @@ use crate::store::{RunRecord, TestResult};
 
 #[derive(Clone, Debug)]
 pub enum Event {
-    /// The first event, unless the run cannot be stored. `done` holds what a resumed run had already finished.
-    Planned { run: RunRecord, tests: Vec<String>, done: Vec<TestResult> },
+    /// The first event, unless the run cannot be stored.
+    Planned { run: RunRecord, tests: Vec<String> },
     /// Raw output of the build of the version with this index. It is empty when the build starts.
     Building { version: usize, output: Vec<u8> },
     /// The version could not be built or prepared, so its tests end as `error`.
@@ -19,10 +19,12 @@ pub enum Event {
     Notice(String),
     /// Coverage is being collected on the version with this index. Its instrumented build comes first, at none done.
     Covering { version: usize, done: usize, total: usize },
+    /// The tests are being run on the version with this index, to learn which files they look up.
+    Learning { version: usize, done: usize, total: usize },
     /// Why each test is run or skipped, if the run selects.
     Selected(Arc<Decisions>),
-    /// Builds and start states are done, and tests begin.
-    Ready,
+    /// Builds and start states are done, and tests begin. `kept` is what still holds of a run that is resumed.
+    Ready { kept: Vec<TestResult> },
     /// `lives` has a window for each version, if the run is watched. The versions run one after another, oldest first.
     Started { position: usize, lives: Vec<Live> },
     /// A test has its outcome on one pair, or there is a finding. It can be opened at once.

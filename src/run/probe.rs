@@ -9,7 +9,7 @@ use crate::compare::transcript_of;
 use crate::model::{
     Context, Ending, Exchange, Grain, Input, Places, Problem, Result, Sent, Stage, Step, Trouble, text,
 };
-use crate::session::{Pace, SessionPlan, observe, propose_prompt};
+use crate::session::{Pace, SessionPlan, Watching, observe, propose_prompt};
 use crate::store::Store;
 use crate::subject::locate_all;
 use crate::terminal::last_visible_line;
@@ -86,8 +86,8 @@ async fn watch(workspace: &Arc<Workspace>, version: &str, on_build: impl Fn(&[u8
     // The folder is not a workspace yet, and may never be one.
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let (engine, subject) = ready(workspace, Store::open(scratch.path())?, version, on_build).await?;
-    let start = subject.start(0, &engine.pool, &engine.store).await?;
-    let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded).await?;
+    let start = subject.start(0, &engine.pool, &engine.files).await?;
+    let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded, Watching::Off).await?;
     let (inputs, timeout) = (vec![Input::Line(UNFINISHED.to_owned())], Some(Duration::from_secs(2)));
     let steps = [Step { grain: Arc::new(Grain { inputs, timeout, ..Grain::default() }), user: Arc::default() }];
     let user = &steps[0].user;

@@ -7,7 +7,7 @@ use itertools::Either;
 use super::{Configurable, Configured, Strategy};
 use crate::model::{Grain, Problem, Result, Test, Trouble, unlabelled};
 use crate::store::{RunId, RunRecord, RunVersion, Store};
-use crate::subject::{Located, Subject, check_distinct, locate_all};
+use crate::subject::{Subject, check_distinct, locate_all};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,7 @@ pub struct Request {
 
 impl Request {
     /// A suite, test or glob on the named versions. Reports all that is wrong with either, or with the workspace.
-    /// It asks git and reads the versions' folders, and runs no command of the workspace.
+    /// It asks git, and runs no command of the workspace.
     pub fn new(workspace: &Workspace, suite: &str, versions: &[String]) -> Result<Self> {
         Self::of_tests(workspace, suite, workspace.tests(suite), versions)
     }
@@ -57,7 +57,8 @@ impl Request {
         let tests = tests?;
         let located = located?;
         check_distinct(&located.iter().collect::<Vec<_>>(), grains_in_play(workspace, &tests))?;
-        let subjects = subjects(workspace, located)?;
+        let subjects =
+            located.into_iter().map(|it| Subject::new(workspace, it).map(Arc::new)).collect::<Result<_>>()?;
         Ok(Self {
             suite: title.to_owned(),
             tests,
@@ -97,13 +98,4 @@ fn grains_in_play<'a>(workspace: &'a Workspace, tests: &'a [Test]) -> impl Itera
     } else {
         Either::Right(tests.iter().flat_map(|test| &test.steps).map(|step| &*step.grain))
     }
-}
-
-/// Fingerprinting reads whole folders, so the versions take a thread each.
-fn subjects(workspace: &Workspace, located: Vec<Located>) -> Result<Vec<Arc<Subject>>> {
-    std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            located.into_iter().map(|it| scope.spawn(|| Subject::new(workspace, it).map(Arc::new))).collect();
-        threads.into_iter().map(|thread| thread.join().expect("fingerprinting does not panic")).collect()
-    })
 }

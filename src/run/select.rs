@@ -4,14 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 
-use super::{Covered, Covering, Engine, Event};
+use super::{Covered, Covering, DifferingFiles, Engine, Event};
 use crate::coverage::{
     Candidate, Choice, Decisions, Impact, Level, Map, Order, Ordering, PairSelection, Selector, is_always_run, minimize,
 };
-use crate::model::{Context, Hash, Problem, Result, Test, Trouble};
+use crate::model::{Context, Coverage, Hash, Manifest, Pair, Problem, Result, Test, Trouble};
 use crate::subject::{Located, Subject};
 use crate::workspace::Workspace;
+
+const RUN_DIFFERENTLY: &str = "the versions are run with different commands or environments";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Strategy {
@@ -23,25 +26,32 @@ pub struct Strategy {
 }
 
 impl Strategy {
-    fn needs_coverage(&self) -> bool {
-        self.select || self.ordering.order.needs_coverage()
+    /// Whether the coverage of `old` is needed.
+    fn needs_coverage(&self, old: &Located) -> bool {
+        (self.select && old.has_coverage()) || self.ordering.order.needs_coverage()
     }
 
-    fn needs_changes(&self) -> bool {
-        self.select || self.ordering.order == Order::Changed
+    /// Whether the functions that change after `old` must be known.
+    fn needs_changes(&self, old: &Located) -> bool {
+        (self.select && old.has_coverage()) || self.ordering.order == Order::Changed
     }
 
     /// Reports what the versions lack for it, before anything is built.
     pub fn check(&self, workspace: &Workspace, subjects: &[Arc<Subject>]) -> Result<()> {
-        if self.needs_changes() && subjects.len() < 2 {
+        if (self.select || self.ordering.order == Order::Changed) && subjects.len() < 2 {
             let problem = Problem::new("with one version, nothing has changed");
             return Err(problem.hint("name two: `--versions OLD,NEW`").into());
         }
-        let versions = || subjects.iter().map(|subject| &subject.located);
-        let olds = versions().take(if self.needs_coverage() { subjects.len().max(2) - 1 } else { 0 });
-        let twins = olds.filter_map(|version| version.instrumented(workspace).err());
-        let sources = versions().filter(|_| self.needs_changes()).filter_map(|version| version.source_folder().err());
-        Trouble::unless_empty(twins.chain(sources).flat_map(|trouble| trouble.0).collect())
+        let mut troubles = Vec::new();
+        for (index, old) in subjects.iter().enumerate().take(subjects.len().max(2) - 1) {
+            if self.needs_coverage(&old.located) {
+                troubles.extend(old.located.instrumented(workspace).err());
+            }
+            if self.needs_changes(&old.located) {
+                troubles.extend(subjects[index..].iter().take(2).filter_map(|it| it.located.source_folder().err()));
+            }
+        }
+        Trouble::unless_empty(troubles.into_iter().flat_map(|trouble| trouble.0).dedup().collect())
     }
 
     /// What the matrix says of the test or, failing that, of its grains.
@@ -52,18 +62,21 @@ impl Strategy {
     }
 }
 
-impl Covered {
-    /// A test with no coverage counts as new.
-    pub fn select(&self, impact: Impact, tests: &[Test]) -> PairSelection {
-        let nothing = Default::default();
+impl DifferingFiles {
+    /// Coverage, if there is any, spares the tests that run a program which differs but none of its changes.
+    pub fn select(&self, covered: Option<&Covered>, impact: Impact, tests: &[Test]) -> PairSelection {
+        let nothing = Coverage::default();
         let choices = tests.iter().enumerate().map(|(position, test)| Choice {
             test,
-            coverage: self.of(position).unwrap_or(&nothing),
-            is_new: self.is_new[position],
+            files: &self.tests[position],
+            coverage: covered.and_then(|covered| covered.of(position)).unwrap_or(&nothing),
+            is_new: covered.is_some_and(|covered| covered.is_new[position]),
         });
-        Selector::new(impact, &self.start).select(choices)
+        Selector::new(impact, covered.map_or(&nothing, |covered| &covered.start), self.start.clone()).select(choices)
     }
+}
 
+impl Covered {
     /// The positions of the fewest tests that cover what all do, and whether no fewer can. A test that lacks
     /// coverage or is tagged `always` stays.
     pub fn minimize(&self, tests: &[Test], level: Level) -> (Vec<usize>, bool) {
@@ -84,6 +97,26 @@ impl Covered {
 pub(super) struct Schedule {
     pub order: Vec<usize>,
     pub selection: Option<Arc<Decisions>>,
+    /// By pair and test, the manifest of the old session from which the selection was made.
+    pub learned: Vec<Vec<Option<Manifest>>>,
+}
+
+/// The coverage of an old version, and the functions that differ in the next.
+struct Reach {
+    covered: Covered,
+    impact: Impact,
+}
+
+/// The selection for one pair, with the manifests that it was made from.
+struct Selected {
+    selection: PairSelection,
+    manifests: Vec<Option<Manifest>>,
+}
+
+impl Selected {
+    fn everything(tests: &[Test], why: &str) -> Self {
+        Self { selection: PairSelection::everything(tests.len(), why.to_owned()), manifests: Vec::new() }
+    }
 }
 
 impl Engine {
@@ -101,29 +134,32 @@ impl Engine {
         (subjects, readiness): (&[Arc<Subject>], &[Result<()>]),
         tell: impl Fn(Event) + Sync,
     ) -> Result<Schedule> {
-        let (mut selection, mut first) = (Vec::new(), None);
+        let mut selection = Vec::new();
+        let mut learned = Vec::new();
+        let mut first = None;
         for pair in 0..if strategy.select { subjects.len() - 1 } else { 1 } {
-            let known = if readiness.iter().skip(pair).take(2).all(Result::is_ok) {
-                self.learn(strategy, tests, (pair, &subjects[pair..]), &tell).await
-            } else {
-                Err(Problem::new("a version cannot be run").into())
-            };
-            match known {
-                Ok(Some((covered, impact))) => {
-                    let changed = impact.bits();
-                    selection.extend(strategy.select.then(|| covered.select(impact, tests)));
-                    first.get_or_insert((covered, changed));
-                }
-                Err(trouble) if strategy.select => {
-                    selection.push(PairSelection::everything(tests.len(), format!("there is no coverage: {trouble}")));
-                }
-                Err(trouble) if strategy.needs_coverage() && readiness.iter().all(Result::is_ok) => {
-                    return Err(trouble);
-                }
-                _ => {}
+            let is_ready = readiness.iter().skip(pair).take(2).all(Result::is_ok);
+            let reach =
+                if is_ready { self.learn(strategy, tests, (pair, &subjects[pair..]), &tell).await } else { Ok(None) };
+            if strategy.select {
+                let progress = |done, total| tell(Event::Learning { version: pair, done, total });
+                let versions = Pair { old: &subjects[pair], new: &subjects[pair + 1] };
+                let selected = if is_ready {
+                    self.select(versions, &reach, tests, progress).await?
+                } else {
+                    Selected::everything(tests, "a version cannot be run")
+                };
+                selection.push(selected.selection);
+                learned.push(selected.manifests);
+            }
+            match reach {
+                Ok(reach) => first = first.or(reach),
+                Err(trouble) if !strategy.select && strategy.ordering.order.needs_coverage() => return Err(trouble),
+                Err(_) => {}
             }
         }
-        let (covered, changed) = first.unzip();
+        let changed = first.as_ref().map(|reach| reach.impact.bits());
+        let covered = first.map(|reach| reach.covered);
         let recency = self.store.recent_differences()?;
         let times = if strategy.ordering.by_cost { self.store.grain_times()? } else { HashMap::new() };
         let candidates = tests.iter().enumerate().map(|(position, test)| {
@@ -136,7 +172,44 @@ impl Engine {
             }
         });
         let order = strategy.ordering.apply(&candidates.collect::<Vec<_>>(), &changed.unwrap_or_default());
-        Ok(Schedule { order, selection: strategy.select.then(|| Arc::new(selection)) })
+        Ok(Schedule { order, selection: strategy.select.then(|| Arc::new(selection)), learned })
+    }
+
+    async fn select(
+        self: &Arc<Self>,
+        subjects: Pair<&Arc<Subject>>,
+        reach: &Result<Option<Reach>>,
+        tests: &[Test],
+        progress: impl Fn(usize, usize),
+    ) -> Result<Selected> {
+        let old = &subjects.old.located;
+        if Hash::of_value(&old.version.recipe) != Hash::of_value(&subjects.new.located.version.recipe) {
+            return Ok(Selected::everything(tests, RUN_DIFFERENTLY));
+        }
+        let reach = match reach {
+            Ok(reach) => reach.as_ref().filter(|_| old.has_coverage()),
+            Err(trouble) if old.has_coverage() => {
+                return Ok(Selected::everything(tests, &format!("there is no coverage: {trouble}")));
+            }
+            Err(_) => None,
+        };
+        let files = self.differing_files(subjects, reach.is_some(), tests, progress).await?;
+        let impact = reach.map(|reach| reach.impact.clone()).unwrap_or_default();
+        let selection = files.select(reach.map(|reach| &reach.covered), impact, tests);
+        Ok(Selected { selection, manifests: files.manifests })
+    }
+
+    /// What `--select` decides for a pair, which it makes ready. `covered` is of the old version.
+    pub async fn selection(
+        self: &Arc<Self>,
+        subjects: &[Arc<Subject>; 2],
+        covered: Covered,
+        tests: &[Test],
+    ) -> Result<PairSelection> {
+        self.make_ready(subjects, |_, _| {}).await.into_iter().collect::<Result<()>>()?;
+        let impact = self.impact(subjects.each_ref().map(|subject| &subject.located), &covered.map).await?;
+        let reach = Ok(Some(Reach { covered, impact }));
+        Ok(self.select(subjects.each_ref().into(), &reach, tests, |_, _| {}).await?.selection)
     }
 
     /// As much as `strategy` has use for about the first of `subjects`, and about its change to the next.
@@ -146,14 +219,14 @@ impl Engine {
         tests: &[Test],
         (version, subjects): (usize, &[Arc<Subject>]),
         tell: impl Fn(Event) + Sync,
-    ) -> Result<Option<(Covered, Impact)>> {
+    ) -> Result<Option<Reach>> {
         let (old, is_auto) = (&subjects[0].located, strategy.ordering.order == Order::Auto);
         let progress = |step: Covering| match step {
             Covering::Building([]) => {}
             Covering::Building(output) => tell(Event::Building { version, output: output.to_vec() }),
             Covering::Tests { done, total } => tell(Event::Covering { version, done, total }),
         };
-        let covered = if strategy.needs_coverage() {
+        let covered = if strategy.needs_coverage(old) {
             Some(self.cover(old, tests, progress).await?)
         } else if is_auto && subjects.len() > 1 && tests.len() > 1 {
             Covered::on_record(&self.workspace, &self.store, old, tests)
@@ -161,11 +234,11 @@ impl Engine {
             None
         };
         let Some(covered) = covered else { return Ok(None) };
-        let impact = match subjects.get(1).filter(|_| strategy.needs_changes() || is_auto) {
+        let impact = match subjects.get(1).filter(|_| strategy.needs_changes(old) || is_auto) {
             Some(new) => self.impact([old, &new.located], &covered.map).await?,
             None => Impact::default(),
         };
-        Ok(Some((covered, impact)))
+        Ok(Some(Reach { covered, impact }))
     }
 }
 
@@ -178,7 +251,7 @@ fn impact(workspace: &Workspace, [old, new]: [&Located; 2], map: &Map) -> Result
     } else if old.commit.is_some() && differs(&|it| Hash::of_value(&it.version.build_command)) {
         Some("the versions are built by different commands")
     } else if differs(&|it| Hash::of_value(&it.version.recipe)) {
-        Some("the versions are run with different commands or environments")
+        Some(RUN_DIFFERENTLY)
     } else if old.commit.is_none() && before.has_same_code(&after) && old.programs()? != new.programs()? {
         Some("the programs differ, though their code does not")
     } else {

@@ -4,23 +4,23 @@
 //! completed as a stopped run would be.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 
 use super::{Configurable, Request, Strategy};
+use crate::inputs::{Files, is_systems};
 use crate::model::text::counted;
-use crate::model::{Configuration, Hash, Outcome, Result, Trouble};
+use crate::model::{Configuration, Hash, InputFile, Result, Trouble};
 use crate::store::{RunId, Store, TestResult};
-use crate::subject::{Subject, git, test_key};
-use crate::workspace::config::Origin;
+use crate::subject::test_key;
 use crate::workspace::{Watched, Watcher, Workspace};
 
 /// A build writes many files. It is taken to be over once none has changed for this long.
 const QUIET: Duration = Duration::from_millis(200);
-/// After this many rounds in a row during which a version changed, its own sessions are taken to be the cause.
+/// After this many rounds in a row during which a file changed, their own sessions are taken to be the cause.
 const MOST_RESTLESS: usize = 2;
 
 /// What the tester asked to run, by name, so that it can be asked for again.
@@ -46,7 +46,7 @@ impl Selection {
     }
 }
 
-/// What the results of a run rest on.
+/// What the results of a run rest on, apart from the files in their manifests.
 #[derive(Clone, Debug)]
 pub struct Basis {
     versions: Vec<Hash>,
@@ -58,8 +58,8 @@ impl Basis {
     pub fn of(workspace: &Workspace, request: &Request) -> Self {
         let passes = request.passes();
         let version = |index: usize| {
-            let ways: Vec<_> = passes.iter().map(|(_, it)| (it[index].record(), &it[index].setup)).collect();
-            Hash::of_value(&(ways, &workspace.config.sandbox))
+            let ways: Vec<_> = passes.iter().map(|(_, subjects)| subjects[index].key).collect();
+            Hash::of_value(&(ways, request.subjects[index].located.working_tree_hash()))
         };
         Self {
             versions: (0..request.subjects.len()).map(version).collect(),
@@ -79,7 +79,7 @@ pub enum Round {
         request: Box<Request>,
         cause: String,
     },
-    /// The run itself keeps changing the version of this name, so the next round waits for another change.
+    /// The run itself keeps changing this version or file, so the next round waits for another change.
     Restless(String),
 }
 
@@ -90,7 +90,7 @@ pub struct Watch {
     changes: mpsc::UnboundedReceiver<BTreeSet<PathBuf>>,
     /// The paths that changed since the last round.
     changed: BTreeSet<PathBuf>,
-    /// The files of the versions, as they were last known.
+    /// The versions, and the files that the last round's sessions looked up.
     inputs: Vec<Watched>,
     last: Option<(RunId, Basis)>,
     /// How many rounds in a row began with no wait for a change.
@@ -119,27 +119,34 @@ impl Watch {
     }
 
     /// Reads the workspace and the versions again, and plans what that calls for. After a failure, wait for a change.
-    pub fn round(&mut self, store: &Store) -> Result<Round> {
+    pub fn round(&mut self, store: &Arc<Store>) -> Result<Round> {
+        // Watching starts before reading, so that no change falls between the two.
+        self.watch(&Workspace::load_config(&self.root)?);
         while let Ok(paths) = self.changes.try_recv() {
             self.changed.extend(paths);
         }
-        // Watching starts before reading, so that no change falls between the two.
-        self.watch(&Workspace::load_config(&self.root)?);
         let workspace = Workspace::load(&self.root)?;
         let request = self.selection.request(&workspace)?;
-        let inputs: Vec<_> = request.subjects.iter().flat_map(|subject| inputs(&workspace, subject)).collect();
+        let results = self.last.as_ref().map(|(run, _)| store.stored_results(*run)).transpose()?.unwrap_or_default();
+        let files = Files::new(Arc::clone(store));
+        let inputs = inputs(&workspace, &request, &results, &files);
         if inputs != self.inputs {
             self.inputs = inputs;
-            return self.round(store);
+            self.watch(&workspace);
+            // The versions were located before they were watched.
+            if self.last.is_none() {
+                return self.round(store);
+            }
         }
-        let (basis, workspace) = (Basis::of(&workspace, &request), Arc::new(workspace));
-        let (kept, cause) = match &self.last {
-            None => (Vec::new(), "the first round".to_owned()),
-            Some((run, last)) => match self.changed_version(&request, [last, &basis]) {
-                Some(name) if self.restless > MOST_RESTLESS => return Ok(Round::Restless(name.to_owned())),
+        let basis = Basis::of(&workspace, &request);
+        let workspace = Arc::new(workspace);
+        let cause = match &self.last {
+            None => "the first round".to_owned(),
+            Some((run, last)) => match self.changed_file(&workspace, &request, [last, &basis], &results, &files) {
+                Some(name) if self.restless > MOST_RESTLESS => return Ok(Round::Restless(name)),
                 Some(name) => {
                     self.restless += 1;
-                    (Vec::new(), format!("version {name} changed"))
+                    format!("{name} changed")
                 }
                 None if last.tests == basis.tests && last.rules == basis.rules => return Ok(Round::Nothing),
                 None if last.tests == basis.tests => {
@@ -147,11 +154,20 @@ impl Watch {
                     self.last = Some((run, basis));
                     return Ok(Round::Judge(workspace, run));
                 }
-                None => (still_valid(store.stored_results(*run)?, &request, [last, &basis]), edits(last, &basis)),
+                None => edits(last, &basis),
             },
         };
         let run = request.begin(store)?;
-        kept.into_iter().try_for_each(|result| store.put_result(run, result))?;
+        // A build may change anything.
+        if request
+            .subjects
+            .iter()
+            .all(|subject| subject.located.is_built() && subject.located.changed_build_input(&files).is_none())
+        {
+            for result in request.sort_out(results, &files).kept {
+                store.put_result(run, result)?;
+            }
+        }
         store.flush()?;
         self.changed.clear();
         self.last = Some((run, basis));
@@ -166,45 +182,63 @@ impl Watch {
         self.unseen = self.watcher.watch([workspace.sources(), self.inputs.clone()].concat()).err();
     }
 
-    fn changed_version<'a>(&self, request: &'a Request, [last, now]: [&Basis; 2]) -> Option<&'a str> {
-        // Of a folder that is too large to fingerprint, only the watcher can tell.
-        let was_touched = |subject: &Subject| {
-            let roots = if subject.key.is_none() { subject.inputs() } else { Vec::new() };
-            self.changed.iter().any(|path| roots.iter().any(|root| path.starts_with(root)))
+    /// A version or a file that is no longer as it was for `results`, as harmless text.
+    fn changed_file(
+        &self,
+        workspace: &Workspace,
+        request: &Request,
+        [last, now]: [&Basis; 2],
+        results: &[TestResult],
+        files: &Files,
+    ) -> Option<String> {
+        let version_of = |path: &Path| {
+            let subject = request.subjects.iter().find(|subject| path.starts_with(subject.located.real_folder()))?;
+            Some(format!("version {}", subject.name()))
         };
-        let versions = request.subjects.iter().zip(last.versions.iter().zip(&now.versions));
-        versions.filter(|(subject, (last, now))| last != now || was_touched(subject)).map(|(it, _)| it.name()).next()
+        for (index, subject) in request.subjects.iter().enumerate() {
+            if last.versions[index] != now.versions[index] {
+                return Some(format!("version {}", subject.name()));
+            }
+            if let Some(input) = subject.located.changed_build_input(files) {
+                return Some(input.shown());
+            }
+        }
+        let mut manifests = results.iter().flat_map(TestResult::manifests);
+        if let Some(input) = manifests.find_map(|manifest| files.first_change(manifest).ok()?) {
+            return Some(version_of(input.path()).unwrap_or_else(|| input.shown()));
+        }
+        // Of the files that no manifest holds, only the watcher can tell.
+        let is_unknown = results.iter().any(has_unknown_inputs);
+        let mut changed = self.changed.iter().filter(|_| is_unknown || results.iter().any(TestResult::is_deselected));
+        changed.find_map(|path| {
+            let is_input = is_unknown && !workspace.sources().iter().any(|source| source.holds(path));
+            version_of(path).or_else(|| is_input.then(|| path.display().to_string()))
+        })
     }
 }
 
-/// The files whose change makes `subject` another version.
-fn inputs(workspace: &Workspace, subject: &Subject) -> Vec<Watched> {
-    let named = match (&subject.located.version.origin, &workspace.config.build.repo) {
-        // As it is written, since it may be a link that is pointed elsewhere.
-        (Origin::Folder(folder), _) => vec![folder.clone()],
-        (Origin::Git(_), repo) => {
-            let folder = repo.iter().filter_map(|repo| git::common_folder(repo).ok());
-            folder
-                .flat_map(|folder| ["HEAD", "refs", "packed-refs", "reftable"].map(|name| folder.join(name)))
-                .collect()
-        }
-    };
-    named.into_iter().chain(subject.inputs()).map(Watched::whole).collect()
+fn has_unknown_inputs(result: &TestResult) -> bool {
+    !result.is_finding() && result.samples.inputs.is_none()
 }
 
-/// The results whose tests are as they were, each at its place in the new request.
-fn still_valid(results: Vec<TestResult>, request: &Request, [last, now]: [&Basis; 2]) -> Vec<TestResult> {
-    let positions: HashMap<_, _> = request.names().into_iter().zip(0..).collect();
-    let kept = |result: TestResult| match positions.get(&result.name) {
-        _ if result.is_finding() => Some(result),
-        // Deciding again costs nothing, and the test may have been tagged since.
-        _ if result.outcome == Outcome::Skipped => None,
-        Some(position) if last.tests.get(result.test_name()) == now.tests.get(result.test_name()) => {
-            Some(TestResult { position: *position, ..result })
-        }
-        _ => None,
-    };
-    results.into_iter().filter_map(kept).collect()
+/// What to watch for the sake of `results`.
+fn inputs(workspace: &Workspace, request: &Request, results: &[TestResult], files: &Files) -> Vec<Watched> {
+    let mut watched = Vec::new();
+    let mut looked_up: Vec<InputFile> = Vec::new();
+    for subject in &request.subjects {
+        watched.extend(subject.located.watched(workspace));
+        watched.extend(subject.setup.recipe.prepare.fixture.clone().map(Watched::whole));
+        looked_up.extend(subject.located.build_inputs());
+    }
+    if results.iter().any(has_unknown_inputs) {
+        watched.push(Watched::visible(workspace.root.clone()));
+    }
+    // A damaged manifest counts as changed anyway.
+    looked_up.extend(files.store().inputs_in(results.iter().flat_map(TestResult::manifests)).unwrap_or_default());
+    looked_up.retain(|input| !is_systems(input.path()));
+    looked_up.sort_by(|one, other| one.path.cmp(&other.path));
+    watched.extend(looked_up.iter().map(|input| Watched::entry(input.path().to_owned(), input.state.is_listed())));
+    watched
 }
 
 fn edits(last: &Basis, now: &Basis) -> String {
@@ -223,7 +257,7 @@ impl Round {
             Self::Nothing => None,
             Self::Judge(_, run) => Some(format!("The rules changed, so run {run} is judged again")),
             Self::Run { cause, .. } => Some(format!("Running: {cause}")),
-            Self::Restless(name) => Some(format!("Version {name} changes whenever it runs, so it is not run again")),
+            Self::Restless(name) => Some(format!("Not running again: {name} changes whenever it runs")),
         }
     }
 }

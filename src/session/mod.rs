@@ -29,6 +29,7 @@ mod state;
 mod system;
 mod timeout;
 mod views;
+mod watching;
 
 pub use dialogue::{Waiting, propose_prompt};
 pub use directory::remove;
@@ -45,3 +46,4 @@ pub use start::{Start, add_file, add_home, check_startable, state_after};
 pub use state::Halt;
 pub use system::{clock, hasten_thread, host_name};
 pub use views::{ViewResult, ViewTask, view_tasks};
+pub use watching::{Watched, Watching, watched};

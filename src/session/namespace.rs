@@ -10,9 +10,20 @@ use crate::workspace::config::Sandbox;
 
 /// The name, in a sandbox, of its own list of accounts.
 pub(super) const ACCOUNTS: &str = "passwd";
+const SYSTEM_ACCOUNTS: &str = "/etc/passwd";
 
 pub fn bubblewrap() -> Option<PathBuf> {
     find_program("bwrap", &std::env::var("PATH").unwrap_or_default())
+}
+
+/// Where the processes in `sandbox` see it, or a part of it.
+pub(super) fn own_paths(settings: &Sandbox, sandbox: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![sandbox.to_owned()];
+    paths.extend(settings.data_at.clone());
+    if settings.namespaces || settings.is_confined {
+        paths.push(SYSTEM_ACCOUNTS.into());
+    }
+    paths
 }
 
 /// The words to put before the keeper's command. None, unless the settings ask for namespaces or confinement.
@@ -36,7 +47,7 @@ pub(super) fn wrapper(settings: &Sandbox, sandbox: &Path) -> Result<Vec<String>>
     if let Some(path) = &settings.data_at {
         words.add("--bind", &[&sandbox.join("data"), path]);
     }
-    let (systems, own) = (Path::new("/etc/passwd"), sandbox.join(ACCOUNTS));
+    let (systems, own) = (Path::new(SYSTEM_ACCOUNTS), sandbox.join(ACCOUNTS));
     if let Ok(accounts) = fs::read_to_string(systems) {
         fs::write(&own, with_home(&accounts, &sandbox.join("home").to_string_lossy())).cannot("write", &own)?;
         words.add("--ro-bind", &[&own, systems]);

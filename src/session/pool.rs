@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Sandbox, Start};
+use super::{Sandbox, Start, Watching};
 use crate::model::Result;
 use crate::workspace::config;
 
@@ -69,7 +69,7 @@ impl Pool {
     }
 
     /// Waits for a turn. A sandbox that last held the start state `wanted` is the quickest to reset.
-    pub async fn lease(&self, wanted: Option<&Start>, pace: Pace) -> Result<Lease<'_>> {
+    pub async fn lease(&self, wanted: Option<&Start>, pace: Pace, watching: Watching) -> Result<Lease<'_>> {
         let take = async |from: &Arc<Semaphore>, count: usize| {
             Arc::clone(from).acquire_many_owned(count as u32).await.expect("the semaphore is never closed")
         };
@@ -94,7 +94,8 @@ impl Pool {
             let any = (idle.len() > self.seats.available_permits().min(1)).then_some(0);
             fitting.or(any).map(|index| idle.remove(index))
         };
-        let sandbox = kept.map_or_else(|| Sandbox::create(&self.settings), Ok)?;
+        let mut sandbox = kept.map_or_else(|| Sandbox::create(&self.settings), Ok)?;
+        sandbox.set_watching(watching).await?;
         Ok(Lease { pool: self, sandbox, _seats: seats, _room: room })
     }
 

@@ -15,7 +15,7 @@ use super::keeper::Keeper;
 use super::root::{PIPES, Root};
 use super::scan::{Omit, ROOT, ScanError, Stamp};
 use super::system::SYSTEM;
-use super::{Setup, Start, namespace, ports};
+use super::{Setup, Start, Watched, Watching, namespace, ports};
 use crate::model::{
     Area, Attributes, Changes, Context, Entry, FileName, Hash, Observation, Placeholder, Places, Problem, Result,
     StartState, Tree,
@@ -85,6 +85,12 @@ fn without_folders_of(mut changes: Changes, ignored: &Changes) -> Changes {
 /// Dropping it kills whatever runs in it, and removes it.
 pub struct Sandbox {
     pub(super) keeper: Keeper,
+    /// A keeper that watches cannot stop, so sessions of the other kind have this one.
+    other_keeper: Option<Keeper>,
+    /// The words before a keeper's command.
+    wrapper: Vec<String>,
+    /// The paths at which its processes see the sandbox's own files.
+    own_paths: Vec<PathBuf>,
     /// Asked before each input. A no ends the session in trouble.
     pub may_go_on: Option<Box<dyn Fn() -> bool + Send + Sync>>,
     /// Of the same length for every sandbox, so that one can stand for another inside a file.
@@ -113,10 +119,14 @@ impl Sandbox {
         let temporary = make("tmp")?;
         fs::write(folder.path().join("inputrc"), INPUTRC).cannot("make a sandbox in", &PARENT)?;
         let inode = folder.path().join("data").metadata().cannot("make a sandbox in", &PARENT)?.ino();
-        let keeper = Keeper::start(&namespace::wrapper(settings, folder.path())?, Some(folder.path()))?;
+        let wrapper = namespace::wrapper(settings, folder.path())?;
+        let keeper = Keeper::start(&wrapper, Some(folder.path()))?;
         let root = Root::adopt(folder.path()).cannot("make a sandbox in", &PARENT)?;
         Ok(Self {
             keeper,
+            other_keeper: None,
+            own_paths: namespace::own_paths(settings, folder.path()),
+            wrapper,
             root,
             path: folder.keep().to_string_lossy().into_owned(),
             data,
@@ -128,6 +138,27 @@ impl Sandbox {
             holds: None,
             may_go_on: None,
         })
+    }
+
+    /// Nothing may be alive.
+    pub(super) async fn set_watching(&mut self, watching: Watching) -> Result<()> {
+        if self.keeper.is_watching() == (watching == Watching::On) {
+            return Ok(());
+        }
+        match &mut self.other_keeper {
+            Some(other) => std::mem::swap(&mut self.keeper, other),
+            None if watching == Watching::On => self.keeper.watch(self.own_paths.clone()).await?,
+            None => {
+                let plain = Keeper::start(&self.wrapper, Some(Path::new(&self.path)))?;
+                self.other_keeper = Some(std::mem::replace(&mut self.keeper, plain));
+            }
+        }
+        Ok(())
+    }
+
+    /// `value`, with what has been looked up here since the sandbox was leased. Nothing may be alive.
+    pub async fn with_lookups<T>(&mut self, value: T) -> Result<Watched<T>> {
+        Ok(Watched { value, lookups: self.keeper.take_lookups().await? })
     }
 
     /// The start state that was last put here, and so is quickest to put here again.

@@ -10,7 +10,7 @@ use rustix::fs::Access;
 
 use super::Instruments;
 use super::keeper::{Spawn, Streams};
-use crate::model::{Compared, Globs, Period, Placeholder, Places, Problem, Result, User, Values};
+use crate::model::{Compared, Globs, Period, Placeholder, Places, Problem, Result, User, Values, Words};
 use crate::workspace::Workspace;
 use crate::workspace::config::{self, Environment, Recipe};
 
@@ -91,6 +91,17 @@ impl Setup {
     pub fn search_path(&self, values: &Values, extra: &Environment) -> String {
         let own = extra.get("PATH").or(self.recipe.env.get("PATH"));
         own.map_or_else(|| self.testers_path.clone(), |path| path.fill(values))
+    }
+
+    /// The programs that the client's and the server's commands start.
+    pub fn programs(&self) -> Vec<PathBuf> {
+        let values = self.values(&Places::default(), &User::default());
+        let program = |command: &Words, extra: &Environment| {
+            find_program(command.fill(&values).first()?, &self.search_path(&values, extra))
+        };
+        let client = program(&self.recipe.client.command, &Environment::new());
+        let server = self.recipe.server.as_ref().and_then(|server| program(&server.command, &server.env));
+        client.into_iter().chain(server).collect()
     }
 
     /// How to start `words` in the sandbox, with the fixed environment, the recipe's, and `extra`.

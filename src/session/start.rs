@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bstr::{BString, ByteSlice};
 
 use super::scan::ROOT;
-use crate::model::{Changes, Entry, Hash, Period, Places, Problem, Result, StartState, Tree};
+use crate::model::{Changes, Entry, Hash, Manifest, Period, Places, Problem, Result, StartState, Tree};
 use crate::store::Store;
 use crate::workspace::config::WrittenFile;
 
@@ -15,17 +15,19 @@ use crate::workspace::config::WrittenFile;
 pub struct Start {
     pub id: Hash,
     pub state: Arc<StartState>,
+    /// The fixture, and what preparing looked up. `None` if that is not known.
+    pub manifest: Option<Manifest>,
 }
 
 impl Start {
     pub fn keep(state: StartState, store: &Store) -> Result<Self> {
         let state = restorable(state);
-        Ok(Self { id: store.put_start_state(Arc::clone(&state))?, state })
+        Ok(Self { id: store.put_start_state(Arc::clone(&state))?, state, manifest: None })
     }
 
     /// A state that is put in a sandbox once and is not stored, and is much like the stored state `near`.
     pub fn passing(near: Hash, state: StartState) -> Self {
-        Self { id: near, state: restorable(state) }
+        Self { id: near, state: restorable(state), manifest: None }
     }
 }
 

@@ -54,6 +54,8 @@ impl Store {
         let mut results = self.stored_results(run.id)?;
         for result in &mut results {
             result.signatures.clear();
+            // Manifests are about this machine.
+            result.samples.inputs = None;
         }
         let (started, finished) = (run.started.as_millisecond(), run.finished.map(Timestamp::as_millisecond));
         let tests = self.planned_tests(run.id)?;

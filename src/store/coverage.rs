@@ -11,13 +11,16 @@ use serde::{Deserialize, Serialize};
 use super::encoding::{decode, encode};
 use super::{RunId, Store};
 use crate::coverage::Decisions;
-use crate::model::{Coverage, Hash, Result};
+use crate::model::{Coverage, Hash, Manifest, Result};
 
 /// One test on one instrumented build.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestCoverage {
     pub coverage: Coverage,
     pub elapsed: Duration,
+    /// Of the session. Without one it is of no use to a later run.
+    #[serde(default)]
+    pub manifest: Option<Manifest>,
 }
 
 pub(super) fn selection_key(run: RunId) -> Hash {

@@ -9,8 +9,8 @@ use std::time::Duration;
 use bstr::BString;
 use serde::Deserialize;
 
-use super::SampleIds;
 use super::encoding::Record;
+use crate::compare::Focus;
 use crate::coverage::Decisions;
 use crate::model::{self, Changes, ClientKind, Coverage, Ending, Exit, Hash, Output, Period, Signature, Tree, ViewOf};
 use crate::terminal::{History, InputMode, Key, Printed};
@@ -23,8 +23,8 @@ impl Record for model::StartState {
     type InFormat2 = StartState;
 }
 
-impl Record for SampleIds {
-    type InFormat2 = Self;
+impl Record for super::SampleIds {
+    type InFormat2 = SampleIds;
 }
 
 impl Record for Decisions {
@@ -33,6 +33,20 @@ impl Record for Decisions {
 
 impl Record for Vec<Signature> {
     type InFormat2 = Self;
+}
+
+#[derive(Deserialize)]
+pub struct SampleIds {
+    focus: Focus,
+    old: Vec<Hash>,
+    new: Vec<Hash>,
+    reruns_agree: bool,
+}
+
+impl From<SampleIds> for super::SampleIds {
+    fn from(SampleIds { focus, old, new, reruns_agree }: SampleIds) -> Self {
+        Self { focus, old, new, reruns_agree, inputs: None }
+    }
 }
 
 #[derive(Deserialize)]

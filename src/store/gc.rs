@@ -49,13 +49,16 @@ impl Store {
         Ok(Freed { runs: dropped.len(), bytes: builds.bytes + size_before.saturating_sub(size()), ..builds })
     }
 
-    /// The observations of `runs`, and all that those refer to. A damaged blob refers to nothing.
+    /// The observations and manifests of `runs`, and all that those refer to. A damaged blob refers to nothing.
     pub fn blobs_needed_by(&self, runs: &[RunRecord]) -> Result<HashSet<Hash>> {
         let mut needed = HashSet::new();
         for run in runs {
             needed.extend(self.cached(&super::coverage::selection_key(run.id))?);
-            for samples in self.stored_results(run.id)?.into_iter().map(|result| result.samples) {
-                for id in samples.old.into_iter().chain(samples.new) {
+            for result in self.stored_results(run.id)? {
+                for manifest in result.manifests() {
+                    self.add_nodes(manifest, &mut needed);
+                }
+                for id in result.samples.old.into_iter().chain(result.samples.new) {
                     let Some(Ok(observation)) = needed.insert(id).then(|| self.observation(&id)) else { continue };
                     needed.extend(observation.blobs());
                     if let Some(Ok(start)) =

@@ -9,6 +9,7 @@ mod coverage;
 pub mod encoding;
 mod format2;
 mod gc;
+mod manifests;
 mod runs;
 mod schema;
 mod writer;
@@ -22,8 +23,9 @@ use std::sync::Arc;
 pub use archive::{Archive, Attachments};
 pub use coverage::TestCoverage;
 pub use gc::Freed;
+pub use manifests::{CacheEntry, InputSearch};
 use parking_lot::Mutex;
-pub use runs::{Plan, Recent, RunId, RunRecord, RunVersion, SampleIds, TestResult};
+pub use runs::{Plan, Recent, ResultInputs, RunId, RunRecord, RunVersion, SampleIds, TestResult};
 use rusqlite::{Connection, OptionalExtension};
 
 use self::blobs::BlobReader;

@@ -13,7 +13,9 @@ use super::Store;
 use super::encoding::{decode_stored, encode};
 use super::writer::Write;
 use crate::compare::{self, Comparison, Focus, Samples};
-use crate::model::{Blame, Configuration, Context, Hash, Outcome, Problem, Result, Rules, Signature, text, unlabelled};
+use crate::model::{
+    Blame, Configuration, Context, Hash, Manifest, Outcome, Problem, Result, Rules, Signature, text, unlabelled,
+};
 
 pub type RunId = i64;
 
@@ -22,7 +24,7 @@ pub struct RunVersion {
     pub name: String,
     /// The commit of a git version.
     pub commit: Option<String>,
-    /// Changes when the version's files or commands do. `None` for a folder that is too large to tell.
+    /// Changes when the version's folder, commit or commands are others.
     pub fingerprint: Option<String>,
 }
 
@@ -87,11 +89,23 @@ pub struct SampleIds {
     pub new: Vec<Hash>,
     /// Whether, under the result's rules, the reruns showed just what the first of each side did.
     pub reruns_agree: bool,
+    /// `None` if they are not known, and for a finding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<ResultInputs>,
+}
+
+/// What a result rests on. While that is as it was, the test need not run again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResultInputs {
+    /// Covers the test, and how each version is run.
+    pub key: Hash,
+    /// Of each version's start state and first session.
+    pub manifests: Vec<Manifest>,
 }
 
 impl SampleIds {
     pub fn new(focus: Focus, old: Vec<Hash>, new: Vec<Hash>) -> Self {
-        Self { focus, old, new, reruns_agree: false }
+        Self { focus, old, new, reruns_agree: false, inputs: None }
     }
 
     /// The first of each side.
@@ -134,6 +148,15 @@ impl TestResult {
     /// Whether its sessions ran and never called the subject, as opposed to its being left out by a selection.
     pub fn is_idle(&self) -> bool {
         self.outcome == Outcome::Skipped && !self.samples.old.is_empty()
+    }
+
+    /// Whether a selection left it out.
+    pub fn is_deselected(&self) -> bool {
+        self.outcome == Outcome::Skipped && !self.is_idle()
+    }
+
+    pub fn manifests(&self) -> impl Iterator<Item = Manifest> {
+        self.samples.inputs.iter().flat_map(|inputs| inputs.manifests.iter().copied())
     }
 
     pub fn test_name(&self) -> &str {
@@ -216,6 +239,18 @@ impl Store {
 
     pub fn put_result(&self, run: RunId, result: TestResult) -> Result<()> {
         self.writer.push(Write::Result { run, result: Box::new(result) })
+    }
+
+    pub fn remove_results(&self, run: RunId, results: &[TestResult]) -> Result<()> {
+        self.flush()?;
+        self.query(|database| {
+            let transaction = database.unchecked_transaction()?;
+            for result in results {
+                let statement = "DELETE FROM results WHERE run = ?1 AND pair = ?2 AND name = ?3";
+                transaction.prepare_cached(statement)?.execute((run, result.pair as i64, &result.name))?;
+            }
+            transaction.commit()
+        })
     }
 
     pub fn finish_run(&self, run: RunId) -> Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! A measurement is kept under all that went into it, which is what lets a study be stopped and resumed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,10 +12,11 @@ use tokio::sync::OnceCell;
 
 use super::{Design, Subset};
 use crate::coverage::Impact;
-use crate::model::{Hash, Outcome, Problem, Result, Test};
-use crate::run::{Covered, Engine, Reuse, Trial};
+use crate::model::{Hash, Manifest, Outcome, Problem, Result, Test};
+use crate::run::{Covered, DifferingFiles, Engine, Reuse, Trial};
 use crate::store::TestResult;
 use crate::subject::Subject;
+use crate::subject::test_key;
 use crate::triage::groups;
 
 pub(super) struct Pair {
@@ -49,29 +51,46 @@ pub(super) struct Bench<'a> {
 
 impl Bench<'_> {
     pub async fn measurement(&self, is_fresh: bool) -> Result<Measurement> {
-        let (key, store) = (self.key()?, &self.engine.store);
-        if let Some(kept) = key.filter(|_| !is_fresh).and_then(|key| store.keyed(&key)) {
+        let (engine, store) = (self.engine, &self.engine.store);
+        engine.make_ready(&self.pair.subjects, |_, _| {}).await.into_iter().collect::<Result<()>>()?;
+        let key = self.key()?;
+        let kept: Option<(Vec<Manifest>, Measurement)> = store.keyed(&key).filter(|_| !is_fresh);
+        if let Some((_, kept)) = kept.filter(|(manifests, _)| manifests.iter().all(|it| engine.files.holds(*it))) {
             return Ok(kept);
         }
         let measurement = self.measure().await?;
-        key.map_or(Ok(()), |key| store.put_keyed(key, &measurement))?;
+        if let Some(manifests) = self.manifests().await? {
+            store.put_keyed(key, &(manifests, &measurement))?;
+        }
         store.flush().map(|()| measurement)
     }
 
-    fn key(&self) -> Result<Option<Hash>> {
+    /// What the measurement rests on, if all of that is known.
+    async fn manifests(&self) -> Result<Option<Vec<Manifest>>> {
+        self.engine.store.flush()?;
+        let mut manifests = BTreeSet::new();
+        for subject in &self.pair.subjects {
+            manifests.insert(self.engine.start_manifest(subject).await?);
+            for test in self.tests {
+                manifests.insert(self.engine.manifest_on_record(subject, test).await?);
+            }
+        }
+        Ok(manifests.into_iter().collect())
+    }
+
+    fn key(&self) -> Result<Hash> {
         let ([old, new], workspace, design) = (&self.pair.subjects, &self.engine.workspace, self.design);
         let twin = old.located.instrumented(workspace)?;
-        let tests: Option<Vec<_>> = self.tests.iter().map(|test| twin.cache_key(test)).collect();
+        let tests: Vec<_> = self.tests.iter().map(test_key).collect();
         let tags: Vec<_> = self.tests.iter().map(crate::coverage::is_always_run).collect();
         let rules = (workspace.config.rules.fingerprint(), &workspace.config.coverage.ignore);
         let options = &self.engine.options;
         let method = (design.subsets(), design.level as u8, design.repeats, options.jobs, options.nats.is_some());
-        Ok(tests.zip(old.key.zip(new.key)).map(|keys| Hash::of_value(&("study", keys, tags, rules, method))))
+        Ok(Hash::of_value(&("study", [old.key, new.key, twin.key], &self.covered.map, tests, tags, rules, method)))
     }
 
     async fn measure(&self) -> Result<Measurement> {
         let (engine, [old, new]) = (self.engine, &self.pair.subjects);
-        engine.make_ready(&self.pair.subjects, |_, _| {}).await.into_iter().collect::<Result<()>>()?;
         let compare = || engine.impact([&old.located, &new.located], &self.covered.map);
         let impact = self.pair.impact.get_or_try_init(compare).await?;
         let results = self.results().await?;
@@ -80,9 +99,11 @@ impl Bench<'_> {
             let cause = errors.first().map_or("", |result| &result.summary);
             return Err(Problem::new(format!("no test of {} could be compared: {cause}", self.pair.title)).into());
         }
+        engine.store.flush()?;
+        let files = engine.differing_files([old, new].into(), true, self.tests, |_, _| {}).await?;
         let mut subsets: Vec<(FixedBitSet, Duration)> = Vec::new();
         for subset in self.design.subsets() {
-            let chosen = self.choose(subset, impact);
+            let chosen = self.choose(subset, impact, &files);
             // The same tests are timed once, so that no gain or loss is made of chance.
             let time = match subsets.iter().find(|(earlier, _)| *earlier == chosen) {
                 Some((_, time)) => *time,
@@ -134,15 +155,15 @@ impl Bench<'_> {
             .collect()
     }
 
-    fn choose(&self, subset: Subset, impact: &Impact) -> FixedBitSet {
-        let selected = |impact| {
-            let selection = self.covered.select(impact, self.tests);
+    fn choose(&self, subset: Subset, impact: &Impact, files: &DifferingFiles) -> FixedBitSet {
+        let selected = |impact, files: &DifferingFiles| {
+            let selection = files.select(Some(self.covered), impact, self.tests);
             (0..self.tests.len()).filter(|position| selection.is_selected(*position)).collect()
         };
         let positions: Vec<usize> = match subset {
             Subset::RetestAll => (0..self.tests.len()).collect(),
-            Subset::Safe => selected(impact.clone()),
-            Subset::Edited => selected(impact.of_edits_only()),
+            Subset::Safe => selected(impact.clone(), files),
+            Subset::Edited => selected(impact.of_edits_only(), &DifferingFiles::disregarded(self.tests.len())),
             Subset::Minimized => self.covered.minimize(self.tests, self.design.level).0,
         };
         positions.into_iter().collect()
@@ -152,7 +173,7 @@ impl Bench<'_> {
     async fn time(&self, chosen: &FixedBitSet) -> Result<Duration> {
         let run = |engine: Arc<Engine>, test: Test| {
             let new = Arc::clone(&self.pair.subjects[1]);
-            async move { engine.observe(&new, &test, Reuse::Fresh, None).await.map(drop) }
+            async move { engine.observe(&new, &test, Reuse::Never, None).await.map(drop) }
         };
         let mut times = Vec::new();
         for _ in 0..self.design.repeats {

@@ -1,8 +1,8 @@
-//! Versions: finding them, building them once, telling when they have changed, and making their start states.
+//! Versions: finding them, building them once, and making their start states.
 
 mod build;
+mod build_inputs;
 pub mod demo;
-mod fingerprint;
 pub mod git;
 mod machine;
 mod resolve;
@@ -14,7 +14,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use build::{BuildOutput, free_builds};
-pub use fingerprint::{is_systems, named_files, named_paths};
 pub use machine::Machine;
 use parking_lot::Mutex;
 pub use resolve::{Located, check_distinct, locate, locate_all, version_choices};
@@ -30,8 +29,8 @@ use crate::workspace::config::Recipe;
 pub struct Subject {
     pub located: Located,
     pub setup: Setup,
-    /// Covers everything but the test that can change an observation. `None` if that cannot be told quickly.
-    pub key: Option<Hash>,
+    /// Covers all that can change an observation, apart from the test and the files that a session looks up.
+    pub key: Hash,
     default_user: User,
     prepare_test: Option<Test>,
     /// By round of confirmation. The first is the one that every test starts from.
@@ -55,18 +54,18 @@ impl Subject {
         setup.instruments = instruments;
         let prepare_test = setup.recipe.prepare.test.as_deref().map(|name| workspace.test(name)).transpose()?;
         let default_user = workspace.user(None).unwrap_or_default();
-        let key = fingerprint::of_files(&located, &setup).map(|files| {
-            let prepare = (prepare_test.as_ref().map(test_key), &default_user.name, &default_user.password);
-            Hash::of_value(&(env!("CARGO_PKG_VERSION"), Machine::here(), files, &setup, prepare))
-        });
+        let prepare = (prepare_test.as_ref().map(test_key), &default_user.name, &default_user.password);
+        // The tester's PATH decides which programs these are.
+        let programs = setup.programs();
+        let key = Hash::of_value(&(env!("CARGO_PKG_VERSION"), Machine::here(), &setup, programs, prepare));
         Ok(Self { located, setup, key, default_user, prepare_test, starts: Mutex::default(), views: Mutex::default() })
     }
 
-    /// The same build, run in another way. Its files are not read again.
+    /// The same build, run in another way.
     pub fn with_recipe(&self, recipe: Recipe) -> Self {
         let (mut located, mut setup) = (self.located.clone(), self.setup.clone());
         (located.version.recipe, setup.recipe) = (recipe.clone(), recipe);
-        let key = self.key.map(|key| Hash::of_value(&(key, &setup)));
+        let key = Hash::of_value(&(self.key, &setup, setup.programs()));
         let (default_user, prepare_test) = (self.default_user.clone(), self.prepare_test.clone());
         Self { located, setup, key, default_user, prepare_test, starts: Mutex::default(), views: Mutex::default() }
     }
@@ -85,20 +84,16 @@ impl Subject {
         test.steps.first().map_or(&self.default_user, |step| &step.user)
     }
 
-    /// The files and folders that [`Self::key`] covers.
-    pub fn inputs(&self) -> Vec<std::path::PathBuf> {
-        fingerprint::roots(&self.located, &self.setup)
+    /// [`Self::key`], once it is built. What an instrumented build records depends on all its functions' numbers.
+    pub fn built_key(&self) -> Result<Hash> {
+        let Some(instruments) = &self.setup.instruments else { return Ok(self.key) };
+        Ok(Hash::of_value(&(self.key, instruments.probes()?.id)))
     }
 
     /// What a run records about this version.
     pub fn record(&self) -> RunVersion {
         let (name, commit) = (self.name().to_owned(), self.located.commit.clone());
-        RunVersion { name, commit, fingerprint: self.key.map(|key| key.short()) }
-    }
-
-    /// Where the cache keeps the observation of `test` on this version.
-    pub fn cache_key(&self, test: &Test) -> Option<Hash> {
-        self.key.map(|key| Hash::of_value(&(key, test_key(test))))
+        RunVersion { name, commit, fingerprint: Some(self.key.short()) }
     }
 }
 

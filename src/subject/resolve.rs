@@ -111,3 +111,15 @@ pub fn locate(workspace: &Workspace, name: &str) -> Result<Located, Problem> {
     };
     Ok(Located { version, commit, folder, patch: None })
 }
+
+impl Located {
+    pub fn is_built_by_gristmill(&self) -> bool {
+        self.commit.is_some()
+    }
+    pub fn working_tree_hash(&self) -> Option<Hash> {
+        None
+    }
+    pub fn watched(&self, _: &Workspace) -> Vec<crate::workspace::Watched> {
+        vec![crate::workspace::Watched::whole(self.folder.clone())]
+    }
+}

@@ -19,6 +19,17 @@ use crate::workspace::{STATE_FOLDER, Workspace};
 const PRODUCTS: [&str; 9] = ["o", "lo", "a", "la", "d", "gcno", "gcda", "profraw", "rlib"];
 
 impl Located {
+    /// Whether the workspace names a way to get its coverage.
+    pub fn has_coverage(&self) -> bool {
+        let own = &self.version.coverage;
+        if self.commit.is_some() { own.command.is_some() } else { own.instrumented.is_some() }
+    }
+
+    /// Its folder as a manifest names it, once it is built.
+    pub fn real_folder(&self) -> std::path::PathBuf {
+        self.folder.canonicalize().unwrap_or_else(|_| self.folder.clone())
+    }
+
     /// The same version, as built for coverage.
     pub fn instrumented(&self, workspace: &Workspace) -> Result<Subject> {
         let (mut twin, own) = (self.clone(), &self.version.coverage);

@@ -6,12 +6,13 @@ use jiff::Timestamp;
 
 use super::Subject;
 use crate::compare::Contents;
-use crate::model::{Ending, Globs, Hash, Problem, Result, StartState};
+use crate::inputs::Files;
+use crate::model::{Ending, Globs, Hash, Problem, Result, StartState, Unknown};
 use crate::session::{
-    Pace, Pool, Sandbox, SessionPlan, Setup, Start, Surroundings, add_file, add_home, check_startable, observe,
-    read_fixture, state_after,
+    Pace, Pool, Sandbox, SessionPlan, Setup, Start, Surroundings, Watched, Watching, add_file, add_home,
+    check_startable, observe, read_fixture, state_after, watched,
 };
-use crate::store::Store;
+use crate::store::{CacheEntry, Store};
 
 impl Subject {
     fn has_prepare(&self) -> bool {
@@ -20,26 +21,29 @@ impl Subject {
 
     /// Makes the start state that every test starts from, or takes it from the cache if that has one that was
     /// prepared no earlier than `not_before`, in milliseconds since 1970.
-    pub async fn first_start(&self, pool: &Pool, store: &Store, not_before: Option<i64>) -> Result<Start> {
+    pub async fn first_start(&self, pool: &Pool, files: &Files, not_before: Option<i64>) -> Result<Start> {
         let make = async || {
-            let key = self.key.map(|key| Hash::of_value(&(key, "start state")));
-            let cached = key.zip(not_before).and_then(|(key, not_before)| cached_start(store, &key, not_before));
-            if let Some(cached) = cached {
+            let key = Hash::of_value(&(self.built_key()?, "start state"));
+            if let Some(cached) = not_before.and_then(|not_before| cached_start(files, &key, not_before)) {
                 return Ok(cached);
             }
-            let start = self.prepare(pool, store).await?;
-            key.map_or(Ok(()), |key| store.remember(key, start.id)).map(|()| start)
+            let start = self.prepare_watched(pool, files).await?;
+            if let Some(manifest) = start.manifest {
+                files.store().put_cache_entry(key, CacheEntry { id: start.id, manifest })?;
+            }
+            Ok(start)
         };
         self.start_cell(0).get_or_init(make).await.clone()
     }
 
     /// The start state for a round of confirming, which all tests share. What prepare writes can be noisy, so each
     /// round has one made afresh, until enough have come out alike.
-    pub async fn start(&self, round: usize, pool: &Pool, store: &Store) -> Result<Start> {
+    pub async fn start(&self, round: usize, pool: &Pool, files: &Files) -> Result<Start> {
         if round == 0 || !self.has_prepare() || self.prepares_steadily() {
-            return self.first_start(pool, store, Some(0)).await;
+            return self.first_start(pool, files, Some(0)).await;
         }
-        self.start_cell(round).get_or_init(|| self.prepare(pool, store)).await.clone()
+        let prepare = async || Ok(self.prepare(pool, files.store(), Watching::Off).await?.value);
+        self.start_cell(round).get_or_init(prepare).await.clone()
     }
 
     fn start_cell(&self, round: usize) -> Arc<tokio::sync::OnceCell<Result<Start>>> {
@@ -60,19 +64,33 @@ impl Subject {
         made.len() >= if is_slow { 3 } else { 8 } && are_alike
     }
 
-    async fn prepare(&self, pool: &Pool, store: &Store) -> Result<Start> {
+    /// Makes a start state, with its manifest if that can be known.
+    async fn prepare_watched(&self, pool: &Pool, files: &Files) -> Result<Start> {
+        let store = files.store();
+        // Before it is read, so that an edit meanwhile counts as a change.
+        let fixture = self.setup.recipe.prepare.fixture.as_deref().map_or(Ok(Vec::new()), |it| files.below(it));
+        let Watched { value: start, lookups } = watched(|watching| self.prepare(pool, store, watching)).await?;
+        let inputs: Result<_, Unknown> = fixture.and_then(|fixture| Ok([fixture, files.inputs(lookups)?].concat()));
+        let manifest = files.manifest(inputs, || format!("the start state of `{}`", self.name()))?;
+        Ok(Start { manifest, ..start })
+    }
+
+    async fn prepare(&self, pool: &Pool, store: &Store, watching: Watching) -> Result<Watched<Start>> {
         let mut tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), store)?;
         if let Some(file) = self.setup.recipe.file.as_ref().filter(|file| !file.is_in_home) {
             add_file(&mut tree, file, store)?;
         }
         let mut start = Start::keep(StartState { tree, ..StartState::default() }, store)?;
-        if self.has_prepare() {
-            let mut sandbox = pool.lease(None, Pace::Crowded).await?;
-            start = self.after_commands(start, &mut sandbox, store).await?;
-            start = self.after_test(start, &mut sandbox, store).await?;
-            sandbox.give_back();
+        if !self.has_prepare() {
+            return check_startable(&start.state).map(|()| Watched { value: start, lookups: Ok(Vec::new()) });
         }
-        check_startable(&start.state).map(|()| start)
+        let mut sandbox = pool.lease(None, Pace::Crowded, watching).await?;
+        start = self.after_commands(start, &mut sandbox, store).await?;
+        start = self.after_test(start, &mut sandbox, store).await?;
+        check_startable(&start.state)?;
+        let prepared = sandbox.with_lookups(start).await?;
+        sandbox.give_back();
+        Ok(prepared)
     }
 
     async fn after_commands(&self, start: Start, sandbox: &mut Sandbox, store: &Store) -> Result<Start> {
@@ -128,10 +146,11 @@ impl Subject {
 }
 
 /// A damaged cache entry counts as a miss.
-fn cached_start(store: &Store, key: &Hash, not_before: i64) -> Option<Start> {
-    let id = store.cached(key).ok()??;
+fn cached_start(files: &Files, key: &Hash, not_before: i64) -> Option<Start> {
+    let store = files.store();
+    let CacheEntry { id, manifest } = files.cache_entry(key)?;
     let state =
         store.start_state(&id).ok().filter(|state| state.prepared.is_none_or(|period| period.start >= not_before))?;
     let is_whole = state.blobs().all(|content| store.read_blob(&content).is_ok());
-    is_whole.then_some(Start { id, state })
+    is_whole.then_some(Start { id, state, manifest: Some(manifest) })
 }

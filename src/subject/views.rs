@@ -7,7 +7,7 @@ use bstr::BString;
 use super::Subject;
 use crate::compare::Contents;
 use crate::model::{Hash, Observation, Result, Tree, ViewOf};
-use crate::session::{Pace, Pool, Start, Surroundings, ViewTask, state_after, view_tasks};
+use crate::session::{Pace, Pool, Start, Surroundings, ViewTask, Watching, state_after, view_tasks};
 use crate::store::Store;
 
 impl Subject {
@@ -40,7 +40,7 @@ impl Subject {
         }
         let Observation { changes, places, period, .. } = observation;
         let left = Start::passing(observation.start, state_after(&start, changes, places, *period, store)?);
-        let mut sandbox = pool.lease(Some(&left), Pace::Crowded).await?;
+        let mut sandbox = pool.lease(Some(&left), Pace::Crowded, Watching::Off).await?;
         for task in unknown {
             let key = key_of(&task, &tree);
             // Another test may have made it while this one waited for a sandbox.

@@ -106,7 +106,7 @@ impl Checkup {
 /// Starts the subject, logs in, quits, and runs the views on what is left. Gives what is worth a warning.
 async fn try_session(engine: &Engine, subject: &Subject) -> Result<Vec<Problem>> {
     let no_steps = Test { name: "check".to_owned(), steps: Vec::new() };
-    let left = engine.observe(subject, &no_steps, Reuse::Fresh, None).await?.observation;
+    let left = engine.observe(subject, &no_steps, Reuse::Never, None).await?.observation;
     let about = |what: &str| Problem::new(format!("version `{}`: {what}", subject.name()));
     if left.ending != Ending::Finished {
         return Err(about(&left.ending.explained()).into());

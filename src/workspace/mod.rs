@@ -112,3 +112,11 @@ impl Workspace {
         self.root.join(STATE_FOLDER)
     }
 }
+impl Watched {
+    pub fn entry(path: PathBuf, _: bool) -> Self {
+        Self::whole(path)
+    }
+    pub fn holds(&self, _: &Path) -> bool {
+        false
+    }
+}

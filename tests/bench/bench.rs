@@ -11,8 +11,10 @@ mod commands;
 mod distribution;
 mod faults;
 mod groups;
+mod history;
 mod hunting;
 mod large;
+mod lua_tests;
 mod measure;
 mod mutants;
 mod peer;
@@ -58,6 +60,9 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("select", Kind::Speed, selection::speed),
     ("select-safety", Kind::Experiment, selection::safety),
     ("select-precision", Kind::Experiment, selection::precision),
+    ("edit-lua", Kind::Experiment, history::edit_lua),
+    ("replay-lua", Kind::Experiment, history::replay_lua),
+    ("replay", Kind::Experiment, history::replay),
     ("coverage-empire", Kind::Experiment, selection::collecting_on_empire),
     ("groups", Kind::Speed, groups::groups),
     ("shrink", Kind::Speed, groups::shrink),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fixedbitset::FixedBitSet;
 use gristmill::coverage::{
-    Candidate, Cause, ChangedFunction, Choice, Counters, Impact, Level, Order, Ordering, Probes, Selector,
+    Candidate, Cause, ChangedFunction, Choice, Counters, Differing, Impact, Level, Order, Ordering, Probes, Selector,
 };
 use gristmill::model::{Coverage, Test};
 use regex::Regex;
@@ -110,8 +110,9 @@ pub fn speed() {
     };
     let impact = Impact { functions: (300..FUNCTIONS).step_by(200).map(changed).collect(), ..Impact::default() };
     let (test, bits, begun) = (Test { name: String::new(), steps: Vec::new() }, impact.bits(), Instant::now());
-    let choices = coverage.iter().map(|coverage| Choice { test: &test, coverage, is_new: false });
-    let selected = Selector::new(impact, &Coverage::default()).select(choices).selected_count();
+    let files = Differing::Program(String::new());
+    let choices = coverage.iter().map(|coverage| Choice { test: &test, files: &files, coverage, is_new: false });
+    let selected = Selector::new(impact, &Coverage::default(), Differing::Nothing).select(choices).selected_count();
     println!("selecting {selected} of {TESTS} tests: {:.2?}", begun.elapsed());
 
     let candidate = |coverage| {

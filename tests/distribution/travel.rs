@@ -71,10 +71,16 @@ fn passwords_reach_the_subject_and_no_disk() {
     project
         .write("gristmill.toml", format!("{TWO_VERSIONS}{client}\n[[user]]\nname = 'alice'\npassword = 'amber-fox-7'"));
     project.write("universe/t.ts", "g.gr alice amber-fox-7\n");
-    project.grain("g", "echo $WORD > kept; echo ${#WORD} letters; find $ALL -name '*.toml' -o -name '*.ts' | wc -l\n");
+    project.grain("g", "echo $WORD > kept; echo ${#WORD} letters; ls -A $ALL | wc -l >/dev/null\n");
+    project.grain("curious", "cat $ALL/gristmill.toml $ALL/universe/t.ts | grep -c fox\n");
     let _worker = cluster.worker("a", 2);
-    assert_eq!(project.json(&["run", "t.ts", "--nats", &cluster.url]).1, 0);
-    assert_contains(&project.transcript("t.ts"), "11 letters\n0\n");
+    let output = project.gristmill(&["run", "t.ts", "--nats", &cluster.url]);
+    assert_eq!(output.code, 0);
+    assert!(!output.stderr.contains("not sent to workers"), "{}", output.stderr);
+    assert_contains(&project.transcript("t.ts"), "11 letters\n");
+    let output = project.gristmill(&["run", "curious.gr", "--nats", &cluster.url]);
+    assert_contains(&output.stderr, "is not sent to workers, so the sessions that need it run here");
+    assert_contains(&project.transcript("curious.gr"), "\n2\n");
     let holds_password = |entry: walkdir::DirEntry| {
         fs::read(entry.path()).is_ok_and(|bytes| bstr::ByteSlice::contains_str(&bytes[..], "amber-fox-7"))
     };
@@ -87,7 +93,7 @@ fn passwords_reach_the_subject_and_no_disk() {
 #[ignore = "needs nats-server"]
 fn a_worker_with_another_system_program_gets_no_work() {
     let (project, programs, cluster) = (Project::shell("", ""), Project::shell("", ""), Cluster::start());
-    let client = "[client]\ncommand = 'tool'\nprompt = '> $'";
+    let client = "[client]\ncommand = 'tool {version}'\nprompt = '> $'";
     project.write("gristmill.toml", format!("{TWO_VERSIONS}{client}")).grain("g", "echo hello\n");
     programs.script("old/tool", &programs.read("old/repl")).script("new/tool", &(programs.read("old/repl") + "#\n"));
     let path = |folder| format!("{}:/usr/bin:/bin", programs.path(folder).display());
@@ -124,9 +130,9 @@ fn a_file_that_a_worker_lacks_does_not_make_a_test_the_same() {
     let reading = |library: &str| {
         Project::shell(&format!("{library}\ncut() {{ head -c1; }}"), &format!("{library}\ncut() {{ head -c2; }}"))
     };
-    // The file is named by a complaint, by the grain, and by the script that the command runs.
-    let projects = [reading(&format!("file={file}")), reading(""), reading("")];
-    projects[0].grain("g", "cat $file | cut\n");
+    // The file's path is computed and never shown, named by the grain, and named by the script that the command runs.
+    let projects = [reading(&format!("file=$(echo {} | tr + /)", file.replace('/', "+"))), reading(""), reading("")];
+    projects[0].grain("g", "cat $file 2>/dev/null | cut\n");
     projects[1].grain("g", format!("cat {file} 2>/dev/null | cut\n"));
     for script in ["old/repl", "new/repl"] {
         projects[2].script(script, &projects[2].read(script).replace("while", &format!("file={file}\nwhile")));
@@ -205,4 +211,21 @@ fn plain_commands_and_a_prepared_home_travel() {
     assert_eq!(failures(&report), [vec!["crash.gr"], vec![]], "{report:#}");
     assert_contains(&project.transcript("fine.gr"), "‹stdout›\nprepared\n");
     assert_contains(&project.gristmill(&["diff", "crash.gr"]).stdout, "SIGSEGV");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn what_sessions_look_up_in_and_beside_the_workspace_is_sent_or_they_run_here() {
+    let project = Project::tool(r#"cat "$1" 2>/dev/null | head -c ${#V}$([ $V = new ] && echo 0)"#);
+    for name in ["table", ".hidden", "beside"] {
+        project.write(name, "long enough");
+    }
+    project.grain("table", "tool $workspace/table\n").grain("hidden", "tool $workspace/.hidden\n");
+    project.grain("beside", "tool $version/../beside\n").grain("calm", "tool none\n");
+    let cluster = Cluster::start();
+    let _worker = cluster.blind_worker("a", 2, project.root());
+    let output = project.gristmill(&["run", "table.gr", "--nats", &cluster.url]);
+    assert_eq!((output.code, output.stderr.contains("run here")), (1, false), "{}", output.stderr);
+    let (report, _) = project.json(&["run", "all", "--nats", &cluster.url]);
+    assert_eq!(failures(&report), [vec!["beside.gr", "hidden.gr", "table.gr"], vec![]], "{report:#}");
 }

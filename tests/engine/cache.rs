@@ -70,21 +70,15 @@ fn a_cached_result_that_the_world_has_outdated_is_no_difference() {
 
 #[test]
 fn a_lucky_rerun_does_not_hide_that_the_new_version_is_stuck() {
-    let alternating = r#"log="$(dirname "$0")/../rolls.log"; echo >>"$log"; echo $(($(wc -l <"$log") % 2))"#;
+    // A file's time is in no manifest.
+    let alternating = r#"file="$(dirname "$0")/../roll"; roll=$((1 - $(stat -c %Y "$file"))); echo $roll
+                         touch -h -d @$roll "$file""#;
     let project = Project::doing(alternating, "echo 0");
+    std::os::unix::fs::symlink("nowhere", project.path("roll")).unwrap();
+    assert!(Command::new("touch").args(["-h", "-d", "@0"]).arg(project.path("roll")).status().unwrap().success());
     // This caches a 1, and the next session of the old version gives the new one's 0.
     project.gristmill(&["run", "g", "--versions", "old"]);
     assert_contains(&project.expect("g", "differs"), "new: always 0");
-}
-
-#[test]
-fn a_folder_too_large_to_fingerprint_is_not_cached() {
-    let project = counting("", "");
-    for number in 0..160 {
-        project.write(&format!("many/{number}"), "");
-    }
-    (0..160).for_each(|number| std::os::unix::fs::symlink("../many", project.path(&format!("old/{number}"))).unwrap());
-    assert_eq!([starts(&project, &[]), starts(&project, &[])], ["old new"; 2]);
 }
 
 fn git(project: &Project, words: &[&str]) -> String {

@@ -57,6 +57,9 @@ fn a_run_is_not_resumed_on_a_version_that_has_changed() {
     project.run("g");
     let output = project.write("new/lib.sh", "changed").gristmill(&["run", "--resume"]);
     assert_eq!(output.code, 2);
+    assert_contains(&output.stderr, "new/lib.sh has changed since run 1 finished");
+    let output = project.configure("env = { A = 'b' }").gristmill(&["run", "--resume"]);
+    assert_eq!(output.code, 2);
     assert_contains(&output.stderr, "version `new`, or how it is run, has changed");
 }
 

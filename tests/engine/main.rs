@@ -7,6 +7,7 @@ mod dialogue;
 mod directories;
 mod faults;
 mod files;
+mod inputs;
 mod noise;
 mod observing;
 mod portable;

@@ -16,7 +16,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Engine, Options};
 use crate::model::{Context, Ending, Input, Problem, Result, Role, Step, User, text};
-use crate::session::{Halt, Live, LiveStatus, Pace, Reply, Session, SessionPlan, Waiting};
+use crate::session::{Halt, Live, LiveStatus, Pace, Reply, Session, SessionPlan, Waiting, Watching};
 use crate::store::Store;
 use crate::subject::{Subject, locate};
 use crate::terminal::{InputMode, Key, last_visible_line, visible_tail};
@@ -112,8 +112,8 @@ impl Recorder {
         let users: Vec<_> = [first].into_iter().chain(declared).map(Arc::new).collect();
         let store = Store::open(&workspace.state_folder())?;
         let (engine, subject) = ready(workspace, store, &self.version, |text| tell(News::Built(text.into()))).await?;
-        let start = subject.start(0, &engine.pool, &engine.store).await?;
-        let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded).await?;
+        let start = subject.start(0, &engine.pool, &engine.files).await?;
+        let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded, Watching::Off).await?;
         // A session hides the passwords of the users of its steps.
         let steps: Vec<_> = users.iter().map(|user| Step { grain: Arc::default(), user: Arc::clone(user) }).collect();
         let setup = &subject.setup;

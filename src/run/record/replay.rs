@@ -35,7 +35,7 @@ impl Recording {
     pub async fn replay(&self, workspace: &Arc<Workspace>, version: &str, name: &str) -> Result<Replay> {
         let test = workspace.test(&Kind::Test.full_name(name))?;
         let (engine, subject) = ready(workspace, Store::open(&workspace.state_folder())?, version, |_| {}).await?;
-        let left = engine.observe(&subject, &test, Reuse::Fresh, None).await?.observation;
+        let left = engine.observe(&subject, &test, Reuse::Never, None).await?.observation;
         let expected = self.kept().last().and_then(|take| take.ending.as_ref()).unwrap_or(&Ending::Finished);
         let has_arrived = *expected == Ending::Finished && left.ending.stage() == Some(Stage::Quit);
         let ending = (!has_arrived && left.ending.manner() != expected.manner()).then(|| ending_in_words(&left.ending));

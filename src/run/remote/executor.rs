@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
@@ -13,12 +13,14 @@ use super::hub::{Hub, Link};
 use super::ledger::{Delivery, Source};
 use super::messages::{Harvest, Job, Script, decode, encode};
 use super::objects::Parcel;
-use super::outside::Outside;
-use super::shipment::Manifest;
+use super::outside::{Checked, Mismatch, Outside};
+use super::shipment::Packing;
 use super::tree::check_confined;
 use super::{Server, WorkerState};
-use crate::model::{Context, Ending, Entry, Hash, Observation, Problem, Result, Step, Trouble, User};
-use crate::session::{Live, Pace, Setup, Start};
+use crate::inputs::Files;
+use crate::model::{Context, Ending, Entry, Hash, Observation, Problem, Result, Step, Trouble, User, text};
+use crate::run::engine::Observed;
+use crate::session::{Live, Pace, Setup, Start, Watching};
 use crate::store::Store;
 use crate::workspace::Workspace;
 
@@ -29,6 +31,8 @@ pub struct Attempt<'a> {
     pub start: &'a Start,
     pub steps: (&'a User, &'a [Step]),
     pub pace: Pace,
+    /// On a worker it is watched in any case.
+    pub watching: Watching,
     pub live: Option<&'a Live>,
     /// Whether other sessions must not overlap it.
     pub has_conflicts: bool,
@@ -42,13 +46,23 @@ pub struct Remote {
     hub: Arc<Hub>,
     thread: Option<JoinHandle<()>>,
     workspace: Arc<Workspace>,
-    /// By the hash of a setup.
-    bundles: Packed<Hash>,
-    shipments: Packed<Manifest>,
+    /// By the hash of a setup, and by whether the workspace is needed.
+    bundles: Packed<(Hash, bool)>,
+    shipments: Packed<Packing>,
+    /// Set once a session has looked up a file of the workspace that was not sent.
+    needs_workspace: AtomicBool,
     outside: Outside,
+    /// What the tester should know, by topic.
+    notices: Mutex<Vec<Notice>>,
     /// The workers that have started each bundle.
     proven: Mutex<HashSet<(u64, Hash)>>,
     next_job: AtomicU64,
+}
+
+struct Notice {
+    /// The worker that it is about, if any. Only the first about each is told.
+    worker: Option<u64>,
+    text: String,
 }
 
 /// How the workers stand.
@@ -76,7 +90,7 @@ impl News<'_> {
 
 impl Remote {
     /// Begins to connect. The connection has a thread of its own, so that comparing never delays a sign of life.
-    pub fn start(server: Server, workspace: Arc<Workspace>, store: Arc<Store>) -> Result<Self> {
+    pub fn start(server: Server, workspace: Arc<Workspace>, store: Arc<Store>, files: Arc<Files>) -> Result<Self> {
         let hub = Arc::new(Hub::new(server, store));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
         let serving = Arc::clone(&hub).serve();
@@ -84,9 +98,30 @@ impl Remote {
             runtime.block_on(serving);
             runtime.shutdown_background();
         });
-        let (bundles, shipments, outside, proven) = Default::default();
-        let next_job = AtomicU64::new(fastrand::u64(..u64::MAX / 2));
-        Ok(Self { hub, thread: Some(thread), workspace, bundles, shipments, outside, proven, next_job })
+        Ok(Self {
+            hub,
+            thread: Some(thread),
+            workspace,
+            bundles: Packed::default(),
+            shipments: Packed::default(),
+            needs_workspace: AtomicBool::new(false),
+            outside: Outside::new(files),
+            notices: Mutex::default(),
+            proven: Mutex::default(),
+            next_job: AtomicU64::new(fastrand::u64(..u64::MAX / 2)),
+        })
+    }
+
+    /// The lines of harmless text that have come up since the first `count`.
+    pub fn notices_after(&self, count: usize) -> Vec<String> {
+        self.notices.lock().iter().skip(count).map(|notice| notice.text.clone()).collect()
+    }
+
+    fn notice(&self, worker: Option<u64>, text: impl FnOnce() -> String) {
+        let mut notices = self.notices.lock();
+        if notices.iter().all(|notice| notice.worker != worker) {
+            notices.push(Notice { worker, text: text::one_line(&text()) });
+        }
     }
 
     /// Waits for a first worker, for a few seconds.
@@ -117,26 +152,46 @@ impl Remote {
     }
 
     /// `here` runs the same session on this machine. That tells a version which cannot start from a worker which
-    /// cannot start it, such as one that lacks a library.
-    pub async fn attempt<F>(&self, attempt: Attempt<'_>, here: impl Fn() -> F) -> Result<Observation>
+    /// cannot start it, and serves a session that needs a file which never travels.
+    pub(in crate::run) async fn attempt<F>(&self, attempt: Attempt<'_>, here: impl Fn() -> F) -> Result<Observed>
     where
-        F: Future<Output = Result<Observation>>,
+        F: Future<Output = Result<Observed>>,
     {
-        let bundle = self.bundle(attempt.setup).await?;
         self.offer(attempt.start);
         loop {
+            let has_workspace = self.needs_workspace.load(Ordering::Relaxed);
+            let bundle = self.bundle(attempt.setup, has_workspace).await?;
             let Delivery { worker, harvest, receipt } = self.submit(attempt, bundle).await?;
-            let Harvest { mut observation, blobs, counters, outside } = decode(&harvest)?;
+            let Harvest { mut observation, blobs, counters, inputs } = decode(&harvest)?;
             self.keep(&observation, blobs, attempt)?;
             // The worker may have stopped waiting.
             let _ = receipt.send(());
-            let mut objection = self.outside.objection(&outside, attempt.setup, &observation);
+            let Checked { inputs, mismatch } = self.outside.check(inputs, attempt.setup, &observation.places);
+            let mut objection = None;
+            match mismatch {
+                None => {}
+                Some(Mismatch::Unfit(reason)) => objection = Some(reason),
+                Some(Mismatch::Tolerable(what)) => self.notice(Some(worker), || {
+                    format!("The worker {} {what}.", self.hub.ledger.lock().roster.name_of(worker))
+                }),
+                Some(Mismatch::LeftBehind(path)) if !has_workspace && !path.starts_with(&attempt.setup.folder) => {
+                    self.needs_workspace.store(true, Ordering::Relaxed);
+                    continue;
+                }
+                Some(Mismatch::LeftBehind(path)) => {
+                    let name = path.display();
+                    self.notice(None, || {
+                        format!("{name} is not sent to workers, so the sessions that need it run here.")
+                    });
+                    return here().await;
+                }
+            }
             match &observation.ending {
                 // It will be tried again in quiet.
                 Ending::FailedToStart { timed_out: true, .. } if attempt.pace == Pace::Crowded => {}
                 Ending::FailedToStart { reason, .. } if !self.proven.lock().contains(&(worker, bundle)) => {
                     let is_barred = self.hub.ledger.lock().roster.is_barred(worker);
-                    if is_barred || !matches!(here().await?.ending, Ending::FailedToStart { .. }) {
+                    if is_barred || !matches!(here().await?.observation.ending, Ending::FailedToStart { .. }) {
                         let reason = reason.replace('\n', ": ");
                         objection.get_or_insert(format!(
                             "a version that starts on the controller does not start there: {reason}"
@@ -153,26 +208,26 @@ impl Remote {
             observation.places.moved_from = Some([folder.clone(), workspace.clone()]);
             instruments.iter().try_for_each(|instruments| instruments.cover(&mut observation, &counters))?;
             attempt.live.inspect(|live| live.show_ended(&observation));
-            return Ok(observation);
+            return Ok(Observed { observation, inputs });
         }
     }
 
-    async fn bundle(&self, setup: &Setup) -> Result<Hash> {
-        let cell = Arc::clone(self.bundles.lock().entry(Hash::of_value(setup)).or_default());
+    async fn bundle(&self, setup: &Setup, has_workspace: bool) -> Result<Hash> {
+        let cell = Arc::clone(self.bundles.lock().entry((Hash::of_value(setup), has_workspace)).or_default());
         let pack = || async {
             let setup = for_workers(setup);
-            let shipment = self.shipment(Manifest::of(&setup)).await?;
+            let shipment = self.shipment(Packing::of(&setup, has_workspace)).await?;
             let bundle = tokio::task::spawn_blocking(move || Bundle::new(setup, shipment));
             Ok(self.offer_bytes(encode(&bundle.await.context("cannot pack a version")??)))
         };
         cell.get_or_init(pack).await.clone()
     }
 
-    async fn shipment(&self, manifest: Manifest) -> Result<Hash> {
-        let cell = Arc::clone(self.shipments.lock().entry(manifest.clone()).or_default());
+    async fn shipment(&self, packing: Packing) -> Result<Hash> {
+        let cell = Arc::clone(self.shipments.lock().entry(packing.clone()).or_default());
         let pack = || async {
             let workspace = Arc::clone(&self.workspace);
-            let packed = tokio::task::spawn_blocking(move || manifest.pack(&workspace));
+            let packed = tokio::task::spawn_blocking(move || packing.pack(&workspace));
             let (shipment, files) = packed.await.context("cannot pack a version")??;
             self.hub.ledger.lock().sources.extend(files.into_iter().map(|(hash, path)| (hash, Source::File(path))));
             Ok(self.offer_bytes(encode(&shipment)))

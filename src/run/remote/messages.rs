@@ -10,9 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::objects::Parcel;
-use super::outside::Sighting;
 use crate::coverage::Counters;
-use crate::model::{Context, Grain, Hash, Observation, Result, Step, User};
+use crate::model::{Context, Grain, Hash, InputFile, Observation, Result, Step, Unknown, User};
 use crate::session::{LiveStatus, Pace};
 use crate::subject::Machine;
 
@@ -127,7 +126,8 @@ pub struct Harvest {
     pub blobs: Vec<bstr::BString>,
     /// Of an instrumented build.
     pub counters: Vec<Counters>,
-    pub outside: Vec<Sighting>,
+    /// By the worker's own paths.
+    pub inputs: Result<Vec<InputFile>, Unknown>,
 }
 
 /// One taking of a job. A job may be taken more than once, even by the same worker.

@@ -1,150 +1,190 @@
-//! Files that do not travel, and that a session may use all the same.
+//! Whether a session on a worker found the files that it would have found on the controller.
 //!
-//! Where a worker lacks one, both versions fail alike, and a test would pass for `same`. Nothing tells which files a
-//! subject opens, so a worker reports on those that are named: by the commands, their scripts, the test, or a complaint
-//! in the output. The controller believes a session only if it has the same files.
+//! Where a worker lacks one, both versions fail alike, and a test would pass for `same`. So a worker reports each path
+//! that a session looked up, and the controller believes the session only if it has the same there.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use bstr::ByteSlice;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use regex::bytes::Regex;
-use serde::{Deserialize, Serialize};
 
-use super::shipment::hash_of;
-use crate::model::{Hash, Input, Observation, Step, limits};
+use crate::inputs::{Files, Purpose, is_systems};
+use crate::model::{FileState, InputFile, Places, Unknown, text};
 use crate::session::Setup;
-use crate::subject::{is_systems, named_files, named_paths};
 
-/// What is below these differs from one moment or one machine to the next.
-const FLEETING: [&str; 4] = ["/proc", "/sys", "/dev", "/run"];
-/// Far more than any test names, unless it prints a listing.
-const MOST_PATHS: usize = 1000;
-const LONGEST_SCRIPT: u64 = 1 << 20;
+/// These describe one machine, and the system's library reads them for any program.
+const OF_THE_HOST: [&str; 15] = [
+    "/etc/gai.conf",
+    "/etc/group",
+    "/etc/host.conf",
+    "/etc/hostname",
+    "/etc/hosts",
+    "/etc/ld.so.cache",
+    "/etc/ld.so.preload",
+    "/etc/localtime",
+    "/etc/machine-id",
+    "/etc/mtab",
+    "/etc/nsswitch.conf",
+    "/etc/passwd",
+    "/etc/resolv.conf",
+    "/run",
+    "/var/run",
+];
 
-static PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)(?:^|>\s*|[\s'"`=:(,<\[]|\xE2\x80\x98)((?:/[\w.+@~-]+)+)"#).expect("a valid regex")
-});
-static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "no such file|not found|not exist|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:open|read|find|load)";
-    Regex::new(&format!("(?i-u){words}")).expect("a valid regex")
-});
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Found {
-    Missing,
-    /// It has changed since the run began, so sessions may be writing it.
-    Changing,
-    /// With its contents, unless it is the system's or no plain file.
-    Steady(Option<Hash>),
+/// How a worker's files are unlike the controller's, the gravest last.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mismatch {
+    /// Such as a library of the system after an update. It completes "the worker …", which the tester is told.
+    Tolerable(String),
+    /// This file of the workspace or of the version did not travel.
+    LeftBehind(PathBuf),
+    /// Why the worker can have no more work.
+    Unfit(String),
 }
 
-/// What a worker has at a path.
-#[derive(Serialize, Deserialize)]
-pub struct Sighting(PathBuf, Found);
+/// A session's inputs, as they are on the controller.
+pub struct Checked {
+    pub inputs: Result<Vec<InputFile>, Unknown>,
+    pub mismatch: Option<Mismatch>,
+}
 
 /// This machine's files, for the length of one run.
 pub struct Outside {
+    files: Arc<Files>,
     since: Timestamp,
-    hashes: Mutex<HashMap<PathBuf, Option<Hash>>>,
+    /// By path, and by whether it was listed.
+    known: Mutex<HashMap<(PathBuf, bool), Here>>,
 }
 
-/// The absolute paths in `text`, but for those that a shell writes to.
-fn paths_in(text: &[u8]) -> impl Iterator<Item = PathBuf> {
-    let read = PATH.captures_iter(text).filter(|found| !found[0].starts_with(b">"));
-    read.map(|found| found[1].to_str_lossy().trim_end_matches('.').into())
+/// Where the controller has what a worker has at some path.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Same,
+    Copied(&'a Path),
 }
 
-/// The paths that the commands of a version and their scripts name, apart from its own folders.
-pub fn named_by(setup: &Setup) -> BTreeSet<PathBuf> {
-    let is_short = |file: &PathBuf| file.metadata().is_ok_and(|it| it.len() <= LONGEST_SCRIPT);
-    let files = named_files(setup).into_iter().filter(|file| !is_systems(file) && is_short(file));
-    let scripts = files.filter_map(|file| std::fs::read_to_string(file).ok());
-    let named = named_paths(setup).into_iter().map(|path| path.to_string_lossy().into_owned());
-    let texts = scripts.chain(named).chain(setup.recipe.file.iter().map(|file| file.contents.clone()));
-    let paths = texts.flat_map(|text| paths_in(text.as_bytes()).collect::<Vec<_>>());
-    paths.filter(|path| !path.starts_with(&setup.folder) && !path.starts_with(&setup.workspace)).collect()
-}
-
-/// The paths on the lines that say that a file could not be opened.
-fn missed_in(output: &[u8]) -> impl Iterator<Item = PathBuf> {
-    let lines = output.lines().take(if COMPLAINT.is_match(output) { usize::MAX } else { 0 });
-    lines.filter(|line| COMPLAINT.is_match(line)).flat_map(paths_in)
-}
-
-impl Default for Outside {
-    fn default() -> Self {
-        Self { since: Timestamp::now(), hashes: Mutex::default() }
-    }
-}
+/// What is on the way to a path, and last what it leads to.
+type Here = Arc<Result<Vec<InputFile>, Unknown>>;
 
 impl Outside {
-    fn look(&self, path: &Path) -> Found {
-        let Ok(metadata) = path.metadata() else { return Found::Missing };
-        if Timestamp::new(metadata.ctime(), metadata.ctime_nsec() as i32).is_ok_and(|changed| changed >= self.since) {
-            return Found::Changing;
-        }
-        let is_compared = metadata.is_file() && metadata.len() <= limits::DATA_FILE as u64;
-        if !is_compared || is_systems(path) || path.starts_with("/etc") {
-            return Found::Steady(None);
-        }
-        Found::Steady(*self.hashes.lock().entry(path.to_owned()).or_insert_with(|| hash_of(path).ok()))
+    pub fn new(files: Arc<Files>) -> Self {
+        Self { files, since: Timestamp::now(), known: Mutex::default() }
     }
 
-    /// On a worker, after the session that left `observation`. `named` is from [`named_by`].
-    pub fn survey(&self, named: &BTreeSet<PathBuf>, steps: &[Step], observation: &Observation) -> Vec<Sighting> {
-        let inputs = steps.iter().flat_map(|step| &step.grain.inputs);
-        let lines = inputs.filter_map(|input| if let Input::Line(line) = input { Some(line.as_bytes()) } else { None });
-        let log = observation.server_log();
-        let outputs = observation.exchanges().flat_map(|exchange| exchange.raw_outputs()).chain([&log]);
-        let missed = outputs.flat_map(|output| missed_in(output)).filter(|path| !path.exists());
-        let paths = named.iter().cloned().chain(lines.flat_map(paths_in)).chain(missed);
-        let paths: BTreeSet<_> = paths.filter(|path| !path.starts_with(&observation.places.sandbox)).collect();
-        paths.into_iter().filter(|path| is_lasting(path)).take(MOST_PATHS).map(|path| self.sighting(path)).collect()
-    }
-
-    fn sighting(&self, path: PathBuf) -> Sighting {
-        let found = self.look(&path);
-        Sighting(path, found)
-    }
-
-    /// On the controller: how the worker that made `observation` with `setup` is unlike this machine, if it is.
-    pub fn objection(&self, sightings: &[Sighting], setup: &Setup, observation: &Observation) -> Option<String> {
-        let moved = [(&observation.places.version, &setup.folder), (&observation.places.workspace, &setup.workspace)];
-        sightings.iter().take(MOST_PATHS).find_map(|Sighting(path, theirs)| {
-            let own = moved.iter().find_map(|(there, here)| Some(Path::new(here).join(path.strip_prefix(there).ok()?)));
-            let path = own.as_ref().unwrap_or(path);
-            match (*theirs, self.look(path)) {
-                (Found::Missing, Found::Steady(_)) => {
-                    Some(format!("it lacks {}, which a session names and the controller has", path.display()))
-                }
-                (Found::Steady(Some(theirs)), Found::Steady(Some(ours))) if theirs != ours => {
-                    Some(format!("its {}, which a session names, is not the same as the controller's", path.display()))
-                }
-                _ => None,
+    /// `theirs` are the inputs of a session that a worker ran at `places`.
+    pub fn check(&self, theirs: Result<Vec<InputFile>, Unknown>, setup: &Setup, places: &Places) -> Checked {
+        let theirs = match theirs {
+            Ok(theirs) => theirs,
+            Err(cause) => {
+                let notice = format!("cannot tell whether it has the controller's files, because {}", cause.why());
+                return Checked { inputs: Err(cause), mismatch: Some(Mismatch::Tolerable(notice)) };
             }
-        })
+        };
+        let mut checked = Checked { inputs: Ok(Vec::new()), mismatch: None };
+        for input in &theirs {
+            match originals_of(input, setup, places) {
+                Some(originals) => {
+                    for original in originals {
+                        self.check_one(input, Place::Copied(&original), &mut checked);
+                    }
+                }
+                None => self.check_one(input, Place::Same, &mut checked),
+            }
+        }
+        checked
+    }
+
+    fn check_one(&self, theirs: &InputFile, place: Place, checked: &mut Checked) {
+        let path = if let Place::Copied(original) = place { original } else { theirs.path() };
+        let here = self.here(path, &theirs.state);
+        let mut mismatch = compare(theirs, place, &here);
+        if matches!(mismatch, Some(Mismatch::Unfit(_))) && self.has_changed_in_run(path) {
+            let name = text::visible(&theirs.path);
+            mismatch = Some(Mismatch::Tolerable(format!("may have another {name}, which has changed during the run")));
+            checked.inputs = Err(Unknown::changing(&theirs.path));
+        }
+        checked.mismatch = checked.mismatch.take().max(mismatch);
+        match (&mut checked.inputs, &*here) {
+            (Ok(inputs), Ok(own)) => inputs.extend_from_slice(own),
+            (inputs, Err(cause)) => *inputs = Err(cause.clone()),
+            (Err(_), Ok(_)) => {}
+        }
+    }
+
+    /// Then sessions may be writing it, and it is no guide. Of what is absent, the folder above tells.
+    fn has_changed_in_run(&self, path: &Path) -> bool {
+        let metadata = path.ancestors().find_map(|path| path.metadata().ok());
+        let changed = metadata.and_then(|it| Timestamp::new(it.ctime(), it.ctime_nsec() as i32).ok());
+        changed.is_some_and(|changed| changed >= self.since)
+    }
+
+    fn here(&self, path: &Path, theirs: &FileState) -> Here {
+        let key = (path.to_owned(), theirs.is_listed());
+        let mut known = self.known.lock();
+        let purpose = if theirs.is_listed() { Purpose::List } else { Purpose::Look };
+        Arc::clone(known.entry(key).or_insert_with(|| Arc::new(self.files.resolve(path, purpose))))
     }
 }
 
-fn is_lasting(path: &Path) -> bool {
-    !FLEETING.iter().any(|folder| path.starts_with(folder))
+/// What a worker's path stands for on the controller, if it is in or beside the copies of the version and the workspace.
+fn originals_of(input: &InputFile, setup: &Setup, places: &Places) -> Option<Vec<PathBuf>> {
+    /// Each copy is this far below the worker's cache.
+    const DEPTH: usize = 3;
+    let copies = [(&places.version, &setup.folder), (&places.workspace, &setup.workspace)];
+    let copies = copies.into_iter().filter(|(there, here)| there != here);
+    for levels in 0..=DEPTH {
+        let original = |(there, here): (&String, &String)| {
+            let below = input.path().strip_prefix(Path::new(there).ancestors().nth(levels)?).ok()?;
+            Some(Path::new(here).ancestors().nth(levels)?.join(below))
+        };
+        let originals: Vec<_> = copies.clone().filter_map(original).collect();
+        if !originals.is_empty() {
+            return Some(originals);
+        }
+    }
+    // A program that makes its own path canonical passes through the folders above.
+    let is_passed = matches!(input.state, FileState::Folder { listing: None, .. });
+    (is_passed && Path::new(&places.workspace).starts_with(input.path())).then(Vec::new)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn paths_are_found_where_they_are_read_or_missed() {
-        let found = |paths: Vec<PathBuf>| paths.iter().map(|it| it.display().to_string()).collect::<Vec<_>>().join(" ");
-        let script = b"/a --in=/b/c.csv '/d' </e >/no 2>> /no $HOME/no http://no/no s/no/no/ see /f.";
-        assert_eq!(found(paths_in(script).collect()), "/a /b/c.csv /d /e /f");
-        let output = "read /no\ncat: /a: No such file or directory\nCannot open ‘/b’\n";
-        assert_eq!(found(missed_in(output.as_bytes()).collect()), "/a /b");
+fn compare(theirs: &InputFile, place: Place, here: &Here) -> Option<Mismatch> {
+    let is_copy = matches!(place, Place::Copied(_));
+    let path = if let Place::Copied(original) = place { original } else { theirs.path() };
+    // What keeps changing is no guide.
+    let own = here.as_ref().as_ref().ok()?;
+    let ours = match &theirs.state {
+        // What it leads to is an input of its own.
+        FileState::Link(_) if is_copy => return None,
+        FileState::Link(_) => own.iter().find(|own| own.path == theirs.path).or(own.last())?,
+        _ => own.last()?,
+    };
+    let is_equal = match (&theirs.state, &ours.state) {
+        (FileState::Folder { listing: there, .. }, FileState::Folder { listing: here, .. }) => there == here,
+        (FileState::File { content: there, mode }, FileState::File { content: here, mode: own_mode }) => {
+            there == here && mode & 0o100 == own_mode & 0o100
+        }
+        (FileState::Link(_), FileState::Folder { .. }) => true,
+        (there, here) => there == here,
+    };
+    if is_equal || OF_THE_HOST.iter().any(|hosts| path.starts_with(hosts)) {
+        return None;
     }
+    if is_copy {
+        return Some(Mismatch::LeftBehind(path.to_owned()));
+    }
+    let name = text::visible(path.as_os_str().as_encoded_bytes());
+    let is_missing = matches!(theirs.state, FileState::Absent | FileState::Forbidden);
+    let is_program = path.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with("sbin"));
+    // Machines may keep a program and its files in different folders.
+    let is_elsewhere = ours.state == FileState::Absent && (is_systems(path) || ours.path != theirs.path);
+    Some(if is_missing && !matches!(ours.state, FileState::Folder { .. }) {
+        Mismatch::Unfit(format!("it lacks {name}, which a session looks up and the controller has"))
+    } else if is_elsewhere || (is_systems(path) && !is_program && !is_missing) {
+        Mismatch::Tolerable(format!("has another {name} than the controller"))
+    } else {
+        Mismatch::Unfit(format!("its {name}, which a session looks up, is not the same as the controller's"))
+    })
 }

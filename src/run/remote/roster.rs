@@ -66,6 +66,10 @@ impl Roster {
         self.barred.contains_key(&worker)
     }
 
+    pub fn name_of(&self, worker: u64) -> &str {
+        self.members.get(&worker).map_or("", |member| &member.presence.name)
+    }
+
     pub fn credit(&mut self, worker: u64) {
         *self.done.entry(worker).or_default() += 1;
     }

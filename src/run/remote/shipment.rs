@@ -10,10 +10,10 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::tree::check_confined;
-use crate::model::{Context, Entry, Hash, Placeholder, Problem, Result, Tree, limits};
+use crate::inputs::is_systems;
+use crate::model::{Context, Entry, Hash, Placeholder, Places, Problem, Result, Tree, User, limits};
 use crate::session::Setup;
 use crate::store::Store;
-use crate::subject::{is_systems, named_paths};
 use crate::workspace::config::Origin;
 use crate::workspace::{CONFIG_FILE, STATE_FOLDER, Workspace};
 
@@ -23,12 +23,11 @@ const FOLDER: Entry = Entry::Folder { mode: 0o755 };
 
 /// What must travel for a setup.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Manifest {
+pub struct Packing {
     /// `None` if it is installed.
     version: Option<PathBuf>,
     /// What the commands name, relative to the workspace.
     named: BTreeSet<PathBuf>,
-    /// A script may open any file beside it. If both versions missed one, a test could pass for `same`.
     has_rest_of_workspace: bool,
 }
 
@@ -36,8 +35,9 @@ pub struct Manifest {
 #[derive(Serialize, Deserialize)]
 pub struct Shipment(Tree);
 
-impl Manifest {
-    pub fn of(setup: &Setup) -> Self {
+impl Packing {
+    /// The whole workspace is packed if a session `needs_workspace`, and also if it is likely to.
+    pub fn of(setup: &Setup, needs_workspace: bool) -> Self {
         let (folder, root) = (Path::new(&setup.folder), Path::new(&setup.workspace));
         let is_versions = |path: &PathBuf| folder != root && path.starts_with(folder);
         let paths = named_paths(setup).into_iter().filter(|path| !is_versions(path) && path.exists());
@@ -45,7 +45,7 @@ impl Manifest {
         Self {
             version: (!is_systems(folder)).then(|| folder.to_owned()),
             named: below.filter(|path| path.components().all(|part| matches!(part, Component::Normal(_)))).collect(),
-            has_rest_of_workspace: setup.recipe.uses(Placeholder::Workspace),
+            has_rest_of_workspace: needs_workspace || setup.recipe.uses(Placeholder::Workspace),
         }
     }
 
@@ -70,6 +70,24 @@ impl Manifest {
         }
         Ok((Shipment(packer.tree), packer.sources))
     }
+}
+
+/// Every word of a command or a variable, as a path, whether or not it is one.
+fn named_paths(setup: &Setup) -> Vec<PathBuf> {
+    // Spaces in these two must not cut a path in two.
+    const MARKED_WORKSPACE: &str = "/\0workspace";
+    const MARKED_VERSION: &str = "/\0version";
+    let values = setup.values(&Places::default(), &User::default());
+    let marked = values.with(Placeholder::Workspace, MARKED_WORKSPACE).with(Placeholder::Version, MARKED_VERSION);
+    let mut paths = Vec::new();
+    for template in setup.recipe.templates() {
+        let filled = template.fill(&marked);
+        let pieces = filled.split(|it: char| it.is_whitespace() || "'\"=:;<>|&(),".contains(it));
+        for piece in pieces.chain([filled.as_str()]) {
+            paths.push(piece.replace(MARKED_WORKSPACE, &setup.workspace).replace(MARKED_VERSION, &setup.folder).into());
+        }
+    }
+    paths
 }
 
 impl Shipment {
@@ -134,16 +152,30 @@ impl Packer<'_> {
         self.kept_back.extend(own.into_iter().chain(versions).chain(config.build.repo.clone()));
         for entry in fs::read_dir(root).cannot("list", root)? {
             let name = entry.cannot("list", root)?.file_name();
-            if !name.as_bytes().starts_with(b".") {
-                self.add(&root.join(&name), &Path::new(WORKSPACE).join(&name), root)?;
+            let (path, there) = (root.join(&name), Path::new(WORKSPACE).join(&name));
+            if name.as_bytes().starts_with(b".") {
+                self.add_stand_in(&path, &there);
+            } else {
+                self.add(&path, &there, root)?;
             }
         }
         Ok(())
     }
 
+    /// Adds something empty in place of what stays behind, so that its folder lists the same names on a worker. A
+    /// session that looks any closer is noticed.
+    fn add_stand_in(&mut self, path: &Path, name: &Path) {
+        let empty = if path.is_dir() { FOLDER } else { Entry::File { mode: 0o644, size: 0, content: Hash::of(b"") } };
+        if empty != FOLDER {
+            self.sources.entry(Hash::of(b"")).or_insert_with(|| "/dev/null".into());
+        }
+        self.tree.entry(key(name)).or_insert(empty);
+    }
+
     /// Adds what is at `path` as `name`. A link that leads out of `top` would break, so its target goes in its place.
     fn add(&mut self, path: &Path, name: &Path, top: &Path) -> Result<()> {
         if self.is_private(path) {
+            self.add_stand_in(path, name);
             return Ok(());
         }
         if self.tree.len() > limits::DATA_ENTRIES || name.components().count() > limits::DATA_DEPTH {
@@ -174,10 +206,14 @@ impl Packer<'_> {
             self.tree.insert(key(name), FOLDER);
             for entry in fs::read_dir(path).cannot("list", path)? {
                 let inner = entry.cannot("list", path)?.file_name();
-                if inner != STATE_FOLDER && inner != ".git" {
+                if inner == STATE_FOLDER || inner == ".git" {
+                    self.add_stand_in(&path.join(&inner), &name.join(&inner));
+                } else {
                     self.add(&path.join(&inner), &name.join(&inner), top)?;
                 }
             }
+        } else {
+            self.add_stand_in(path, name);
         }
         Ok(())
     }
@@ -197,9 +233,12 @@ mod tests {
             save(&root, &Path::new("checkout").join(file), "text").unwrap();
         }
         let version = Some(root.join("checkout"));
-        let manifest = Manifest { version, named: BTreeSet::new(), has_rest_of_workspace: false };
-        let (Shipment(tree), _) = manifest.pack(&Workspace::load(&root).unwrap()).unwrap();
-        let files = tree.iter().filter(|(_, entry)| entry.content().is_some()).map(|(name, _)| name.to_string());
+        let packing = Packing { version, named: BTreeSet::new(), has_rest_of_workspace: false };
+        let (Shipment(tree), _) = packing.pack(&Workspace::load(&root).unwrap()).unwrap();
+        let files = tree
+            .iter()
+            .filter(|(_, entry)| matches!(entry, Entry::File { size: 1.., .. }))
+            .map(|(name, _)| name.to_string());
         assert_eq!(Vec::from_iter(files), ["version/app.ts", "version/qa/helper.ts", "version/universe/stars.ts"]);
     }
 }

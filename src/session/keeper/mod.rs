@@ -7,6 +7,7 @@ mod children;
 mod listener;
 mod protocol;
 mod serve;
+mod watcher;
 
 use std::collections::HashMap;
 use std::os::fd::OwnedFd;
@@ -16,12 +17,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 pub use serve::serve;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 
 use self::protocol::{Report, Request};
 use super::system::SYSTEM;
 pub use super::system::{Feed, Listener, Pid, Spawn, Streams};
+use crate::inputs::Lookups;
 use crate::model::{Context, Exit, Problem, Process, ProcessExit, Result};
 
 /// The first argument that makes the binary a keeper.
@@ -48,6 +50,7 @@ pub struct Keeper {
     /// Where the subject's processes hang from. Under bubblewrap it is not `process` itself.
     pid: Option<Pid>,
     sandbox: Option<PathBuf>,
+    is_watching: bool,
 }
 
 impl Keeper {
@@ -80,7 +83,33 @@ impl Keeper {
             has_children: false,
             pid,
             sandbox: sandbox.map(Path::to_owned),
+            is_watching: false,
         })
+    }
+
+    /// Notes, for the rest of its life, the paths that its processes look up. Those below `own` are left out.
+    pub async fn watch(&mut self, own: Vec<PathBuf>) -> Result<()> {
+        self.is_watching = true;
+        self.send(&Request::Watch(own)).await
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.is_watching
+    }
+
+    /// What has been looked up since this was last asked. Nothing may be alive.
+    pub async fn take_lookups(&mut self) -> Result<Lookups> {
+        if !self.is_watching {
+            return Ok(watcher::Watcher::default().take());
+        }
+        self.send(&Request::TakeLookups).await?;
+        let mut bytes = loop {
+            if let Some(Report::Lookups(length)) = self.receive().await? {
+                break vec![0; length];
+            }
+        };
+        self.channel.get_mut().read_exact(&mut bytes).await.map_err(|_| self.lost())?;
+        postcard::from_bytes(&bytes).context("cannot understand a keeper process")
     }
 
     /// The processes that were started here or orphaned, and have not been reaped.

@@ -1,5 +1,7 @@
 //! What Gristmill and a keeper say to each other: one JSON value a line.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::Exit;
@@ -15,6 +17,10 @@ pub(super) enum Request {
     FollowServer,
     /// Report all that has ended by now.
     CatchUp,
+    /// Note the paths that are looked up from now on, apart from those below these folders. There is no answer.
+    Watch(Vec<PathBuf>),
+    /// Report the paths that have been noted since this was last asked.
+    TakeLookups,
     /// Kill every process.
     Sweep,
 }
@@ -32,6 +38,8 @@ pub(super) enum Report {
     ServerProcess(Pid),
     Listener(Listener),
     CaughtUp,
+    /// This many bytes follow the line, and hold the lookups in postcard. As JSON they would take far longer.
+    Lookups(usize),
     /// The names of the processes that had to be killed.
     Swept(Vec<String>),
 }

@@ -1,4 +1,4 @@
-//! The keeper's own side: a single thread that starts programs, reaps them, and finally kills them all.
+//! The keeper's own side: one thread that starts programs, reaps them, and finally kills them all.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::AsFd;
@@ -13,6 +13,7 @@ use rustix::process::{self, Resource, Rlimit};
 use super::children::Children;
 use super::listener::ListenerProbe;
 use super::protocol::{Report, Request};
+use super::watcher::Watcher;
 use crate::session::directory;
 use crate::session::system::SYSTEM;
 
@@ -39,11 +40,18 @@ fn take_charge() -> io::Result<UnixStream> {
     Ok(exits)
 }
 
+fn line_of(report: &Report) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(report)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
 fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut requests = BufReader::with_capacity(16 << 10, &socket);
-    let report = |report: Report| (&socket).write_all(&[serde_json::to_vec(&report)?, vec![b'\n']].concat());
+    let report = |report: Report| (&socket).write_all(&line_of(&report)?);
     let mut probe = ListenerProbe::new();
+    let mut watcher = Watcher::default();
     loop {
         let timeout = if requests.buffer().is_empty() { probe.next_look() } else { Some(Duration::ZERO) };
         let mut ready = [PollFd::new(&socket, PollFlags::IN), PollFd::new(exits, PollFlags::IN)];
@@ -78,6 +86,11 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
             Request::CatchUp => {
                 children.reap(&report)?;
                 report(Report::CaughtUp)?;
+            }
+            Request::Watch(own) => watcher = Watcher::start(own),
+            Request::TakeLookups => {
+                let bytes = postcard::to_stdvec(&watcher.take()).map_err(io::Error::other)?;
+                (&socket).write_all(&[line_of(&Report::Lookups(bytes.len()))?, bytes].concat())?;
             }
             Request::Sweep => {
                 probe.give_up();

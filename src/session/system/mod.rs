@@ -15,14 +15,17 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::BString;
 use nix::sys::signal::{SigHandler, SigSet, Signal};
+use parking_lot::Mutex;
 use rustix::fs::OFlags;
 use rustix::pty::OpenptFlags;
 use serde::{Deserialize, Serialize};
+
+use crate::inputs::Recorder;
 
 pub type Pid = i32;
 
@@ -198,6 +201,11 @@ pub(super) trait System: Sync {
         Ok(())
     }
 
+    /// For a keeper: from now on, tells `recorder` of each path that its descendants look up.
+    fn watch_lookups(&self, _recorder: Arc<Mutex<Recorder>>) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// Starts `program` in the current folder, with no signal blocked or ignored.
     fn start(&self, program: &Path, spawn: &Spawn) -> io::Result<Pid> {
         let mut files: Vec<File> = Vec::new();
@@ -229,7 +237,7 @@ pub(super) trait System: Sync {
             }
             Ok(SigSet::empty().thread_set_mask()?)
         };
-        // SAFETY: between fork and exec it makes only system calls, and a keeper has no other thread.
+        // SAFETY: between fork and exec it makes only system calls, and this keeper has no other thread.
         Ok(unsafe { command.pre_exec(prepare) }.spawn()?.id() as Pid)
     }
 
@@ -246,7 +254,7 @@ pub(super) trait System: Sync {
         Vec::new()
     }
 
-    /// The same, and sooner, for a keeper, which has one thread.
+    /// The same, and sooner, for a keeper, whose main thread has them all.
     fn children_of_keeper(&self, keeper: Pid) -> Vec<Pid> {
         self.children(keeper)
     }

@@ -31,8 +31,8 @@ pub(super) struct Active {
     pub control: Option<Control>,
     /// The run that it is, once it is planned.
     pub id: Option<RunId>,
-    /// How many tests have had their coverage collected, of how many.
-    pub covering: Option<(usize, usize)>,
+    /// How far the sessions have come from which a selection is made, in words.
+    pub learning: Option<String>,
     pub is_paused: bool,
     pub is_stopping: bool,
     /// When tests last began to start, and how many results there were then.
@@ -42,7 +42,7 @@ pub(super) struct Active {
 
 impl Active {
     fn new() -> Self {
-        Self { control: None, id: None, covering: None, is_paused: false, is_stopping: false, pace: None, basis: None }
+        Self { control: None, id: None, learning: None, is_paused: false, is_stopping: false, pace: None, basis: None }
     }
 }
 
@@ -154,21 +154,30 @@ impl RunTab {
         for event in events {
             let Some(active) = &mut self.active else { return };
             match (event, &mut self.board) {
-                (Event::Planned { run, tests, done }, _) => {
+                (Event::Planned { run, tests }, _) => {
                     (active.id, self.own_run) = (Some(run.id), Some(run.id));
                     cx.cancel("board");
                     self.workers.clear();
                     let builds = Builds::of(&run.plan);
-                    self.adopt(Board::new(run, tests, done), cx);
+                    self.adopt(Board::new(run, tests, Vec::new()), cx);
                     (self.builds, self.is_following, cursor) = (builds, true, self.key());
                 }
                 (Event::Building { version, output }, _) => self.builds.append(version, &output),
                 (Event::Unusable { version, trouble }, _) => self.builds.fail(version, trouble),
                 (Event::Notice(notice), _) => cx.notify(notice),
-                (Event::Covering { done, total, .. }, _) => active.covering = Some((done, total)),
+                (Event::Covering { done, total, .. }, _) => {
+                    active.learning = Some(format!("coverage {done}/{total}"));
+                }
+                (Event::Learning { done, total, .. }, _) => {
+                    active.learning = Some(format!("learning files {done}/{total}"));
+                }
                 (Event::Selected(decisions), _) => super::why::announce(&decisions, cx),
-                (Event::Ready, Some(board)) => {
+                (Event::Ready { kept }, Some(board)) => {
+                    for result in kept {
+                        board.put(Arc::new(result));
+                    }
                     active.pace = Some((Instant::now(), board.tally.total()));
+                    self.list_rows(cursor);
                     self.builds.finish();
                 }
                 (Event::Started { position, lives }, Some(board)) => {

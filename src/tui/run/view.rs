@@ -96,10 +96,7 @@ impl RunTab {
                 _ if active.is_stopping => ("stopping…".to_owned(), theme.warning),
                 _ if active.is_paused => ("‖ paused".to_owned(), theme.warning),
                 None if !building.is_empty() => (format!("building {}…", building.join(", ")), theme.running),
-                None => match active.covering {
-                    Some((done, total)) => (format!("coverage {done}/{total}"), theme.running),
-                    None => ("getting ready…".to_owned(), theme.running),
-                },
+                None => (active.learning.clone().unwrap_or_else(|| "getting ready…".to_owned()), theme.running),
                 Some((since, before)) if board.tally.total() > before => {
                     let rate = (board.tally.total() - before) as f64 / since.elapsed().as_secs_f64();
                     let left = board.run.plan.result_count().saturating_sub(board.tally.total()) as f64 / rate;

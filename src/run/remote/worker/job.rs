@@ -10,11 +10,11 @@ use tokio::sync::SemaphorePermit;
 use tokio::time::sleep;
 
 use super::lease::Lease;
-use super::shift::{PAUSE, Settled, Shift, resign};
+use super::shift::{PAUSE, Shift, resign};
 use crate::model::{Hash, Problem, Result, Step, Trouble, User};
 use crate::run::remote::messages::{Answer, Ask, BEAT, Harvest, Job, Script, Turn, decode, encode};
 use crate::run::remote::objects::Parcel;
-use crate::session::{Live, Pace, Pool, SessionPlan, Start, observe};
+use crate::session::{Live, Pace, Pool, SessionPlan, Setup, Start, Watched, observe, watched};
 
 /// Beside a session shorter than this, the wait for the next job would show.
 const BRISK: Duration = Duration::from_millis(50);
@@ -135,25 +135,30 @@ impl Shift {
     async fn session(
         &self,
         (turn, lease): (Turn, Option<Lease>),
-        (Settled { setup, named }, start): (&Settled, &Start),
+        (setup, start): (&Setup, &Start),
         steps: (&User, &[Step]),
         live: Option<&Live>,
     ) -> Result<Harvest, Setback> {
         let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
-        let mut sandbox = pool.lease(Some(start), Pace::Crowded).await.map_err(Setback::Unfit)?;
-        sandbox.may_go_on = lease.map(|lease| Box::new(move || lease.holds()) as _);
         let plan = SessionPlan { setup, start, store: &self.store, user: steps.0, steps: steps.1, live };
+        let lease = &lease;
+        let once = |watching| async move {
+            let mut sandbox = pool.lease(Some(start), Pace::Crowded, watching).await.map_err(Setback::Unfit)?;
+            sandbox.may_go_on = lease.clone().map(|lease| Box::new(move || lease.holds()) as _);
+            let observation = observe(&mut sandbox, plan).await?;
+            let counters = setup.instruments.as_ref().map(|_| sandbox.counters().0).unwrap_or_default();
+            let watched = sandbox.with_lookups((observation, counters)).await?;
+            sandbox.give_back();
+            Ok::<_, Setback>(watched)
+        };
         loop {
             let begun = Instant::now();
-            let observation = observe(&mut sandbox, plan).await?;
+            let Watched { value: (observation, counters), lookups } = watched(once).await?;
             // A timeout that passed while the worker was frozen says nothing about the subject.
             if !(observation.ending.is_timeout() && self.worker.was_frozen_since(begun)) {
-                let counters = setup.instruments.as_ref().map(|_| sandbox.counters().0).unwrap_or_default();
-                sandbox.give_back();
                 self.sessions.fetch_add(1, Ordering::Relaxed);
                 self.is_brisk.store(observation.elapsed < BRISK, Ordering::Relaxed);
-                let outside = self.outside.survey(named, steps.1, &observation);
-                return Ok(Harvest { observation, blobs: Vec::new(), counters, outside });
+                return Ok(Harvest { observation, blobs: Vec::new(), counters, inputs: self.files.inputs(lookups) });
             }
             if let refusal @ (Answer::No | Answer::Taken) = self.ask(&Ask::GoOn(turn)).await {
                 return Err(refusal.into());

@@ -1,6 +1,6 @@
 //! A worker's work for one controller: pulling jobs as there is room, and fetching what they refer to.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,10 +14,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::Worker;
 use super::cache::Scratch;
+use crate::inputs::Files;
 use crate::model::{Context, Hash, Problem, Result, StartState, text};
 use crate::run::remote::bundle::Bundle;
 use crate::run::remote::messages::{Answer, Ask, BEAT, Glimpse, decode, encode};
-use crate::run::remote::outside::{Outside, named_by};
 use crate::run::remote::shipment::Shipment;
 use crate::run::remote::space::{Space, Topic};
 use crate::run::remote::tree::{check_changes_confined, check_confined};
@@ -35,13 +35,6 @@ const FETCH_TRIES: usize = 12;
 
 type Shelf<T> = Mutex<HashMap<Hash, Arc<OnceCell<T>>>>;
 
-/// A version that is ready to run here.
-pub struct Settled {
-    pub setup: Setup,
-    /// The files that it names, and that did not travel.
-    pub named: BTreeSet<PathBuf>,
-}
-
 pub struct Shift {
     pub worker: Arc<Worker>,
     pub space: Space,
@@ -49,7 +42,7 @@ pub struct Shift {
     /// The sandbox settings are the workspace's, so they are the same in all bundles.
     pub pool: OnceLock<Pool>,
     /// What sessions start from and leave. That may hold passwords, so it goes when the run does.
-    pub store: Store,
+    pub store: Arc<Store>,
     /// The blobs that the controller has taken.
     pub delivered: Mutex<HashSet<Hash>>,
     pub lives: Mutex<HashMap<u64, Live>>,
@@ -57,8 +50,8 @@ pub struct Shift {
     pub is_brisk: AtomicBool,
     /// How many sessions have run to their end.
     pub sessions: AtomicUsize,
-    pub outside: Outside,
-    bundles: Shelf<Result<Arc<Settled>>>,
+    pub files: Files,
+    bundles: Shelf<Result<Arc<Setup>>>,
     /// Where each is unpacked.
     shipments: Shelf<Result<PathBuf>>,
     starts: Shelf<Start>,
@@ -67,23 +60,23 @@ pub struct Shift {
 
 impl Shift {
     pub async fn work(worker: Arc<Worker>, space: Space, end: CancellationToken) {
-        let opened = worker.cache.scratch().and_then(|scratch| Ok((Store::open(&scratch.path)?, scratch)));
+        let opened = worker.cache.scratch().and_then(|scratch| Ok((Arc::new(Store::open(&scratch.path)?), scratch)));
         let (store, scratch) = match opened {
             Ok(opened) => opened,
             Err(trouble) => return resign(&worker, &space, &end, &trouble.to_string()).await,
         };
-        let (pool, delivered, lives, is_brisk, sessions, outside, bundles, shipments, starts) = Default::default();
+        let (pool, delivered, lives, is_brisk, sessions, bundles, shipments, starts) = Default::default();
         let shift = Arc::new(Self {
             worker,
             space,
             end,
             pool,
+            files: Files::new(Arc::clone(&store)),
             store,
             delivered,
             lives,
             is_brisk,
             sessions,
-            outside,
             bundles,
             shipments,
             starts,
@@ -177,15 +170,13 @@ impl Shift {
     }
 
     /// The outer failure is one of transport. The inner one means that this machine cannot run the version.
-    pub async fn settle(self: &Arc<Self>, hash: Hash) -> Result<Result<Arc<Settled>>> {
+    pub async fn settle(self: &Arc<Self>, hash: Hash) -> Result<Result<Arc<Setup>>> {
         let cell = Arc::clone(self.bundles.lock().entry(hash).or_default());
         let install = || async {
             // A recipe's environment may hold secrets, so the bundle itself is not cached.
             let bundle: Bundle = decode(&self.download(hash).await?)?;
             let folder = self.unpack(bundle.shipment).await?;
-            let settled = tokio::task::spawn_blocking(move || {
-                bundle.settle(&folder?).map(|setup| Arc::new(Settled { named: named_by(&setup), setup }))
-            });
+            let settled = tokio::task::spawn_blocking(move || bundle.settle(&folder?).map(Arc::new));
             settled.await.context("cannot unpack a version")
         };
         cell.get_or_try_init(install).await.cloned()
@@ -215,7 +206,7 @@ impl Shift {
             for hash in contents {
                 self.store.put_blob(hash, Arc::unwrap_or_clone(self.fetch(hash).await?), None)?;
             }
-            Result::<_>::Ok(Start { id, state: Arc::new(state) })
+            Result::<_>::Ok(Start { id, state: Arc::new(state), manifest: None })
         };
         cell.get_or_try_init(install).await.cloned()
     }

@@ -1,6 +1,7 @@
 //! What Linux does better than POSIX can.
 
 mod inheritance;
+mod lookups;
 mod processes;
 mod sockets;
 mod tracing;
@@ -12,15 +13,17 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use nix::fcntl::OFlag;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawn};
 use nix::sys::signal::SigSet;
+use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
 use super::{Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Spawn, System, Watch, Written};
+use crate::inputs::Recorder;
 
 pub(super) struct Linux;
 
@@ -65,6 +68,10 @@ impl System for Linux {
         // Not "gristmill", so that killing Gristmill by name leaves the keepers to clean up.
         rustix::thread::set_name(c"gm-keeper")?;
         Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+    }
+
+    fn watch_lookups(&self, recorder: Arc<Mutex<Recorder>>) -> io::Result<()> {
+        lookups::watch(recorder)
     }
 
     /// Copies no memory, unlike a fork. The first terminal that a session's leader opens becomes its controlling one.
@@ -118,7 +125,7 @@ impl System for Linux {
     }
 
     fn any_busy(&self, roots: &[Pid]) -> bool {
-        roots.iter().any(|root| processes::is_any_busy(*root))
+        roots.iter().any(|root| waits::is_any_busy(*root))
     }
 
     fn attention(&self, pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {

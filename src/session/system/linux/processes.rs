@@ -96,10 +96,6 @@ impl Process {
         let stat = read_short(&format!("/proc/{}/task/{thread}/stat", self.pid)).unwrap_or_default();
         Self::parse(thread, &stat).activity == Activity::Busy
     }
-
-    fn has_busy_thread(&self) -> bool {
-        self.threads().any(|thread| self.is_busy(thread))
-    }
 }
 
 pub(super) fn children_of_thread(pid: Pid, thread: Pid) -> Vec<Pid> {
@@ -133,16 +129,6 @@ pub(super) fn descendants(root: Pid) -> Vec<Pid> {
 
 pub(super) fn activity(pid: Pid) -> Activity {
     Process::read(pid).activity
-}
-
-/// Whether `root` or any of its descendants wants a processor or a disk.
-pub(super) fn is_any_busy(root: Pid) -> bool {
-    let mut is_busy = false;
-    visit_family(root, &mut |process| {
-        // A descendant that is ending has yet to be reported, unless it is a zombie by now.
-        is_busy = is_busy || process.has_busy_thread() || (process.is_dying && process.pid != root);
-    });
-    is_busy
 }
 
 pub(super) fn name_if_alive(pid: Pid) -> Option<String> {

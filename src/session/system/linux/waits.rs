@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
+use super::lookups::is_lookup;
 use super::processes::{activity, read_again, read_short, visit_family};
 use crate::session::system::{Activity, Attention, Pending, Pid, Work};
 
@@ -41,6 +42,9 @@ impl Doing {
         };
         let mut fields = text.split_whitespace();
         let number = fields.next().and_then(|number| number.parse().ok()).unwrap_or(-1);
+        if is_lookup(number) && !opens_named_pipe(thread) {
+            return Self::Running;
+        }
         let argument = |_| fields.next().and_then(|it| u64::from_str_radix(it.trim_start_matches("0x"), 16).ok());
         let arguments = std::array::from_fn::<_, 6, _>(argument).map(Option::unwrap_or_default);
         Self::Blocked(Call { thread, number, arguments })
@@ -63,6 +67,26 @@ impl Doing {
             _ => Attention::OnTerminal,
         }
     }
+}
+
+/// Whether it waits for the other end, which is the one lasting wait in a call that takes a path.
+fn opens_named_pipe(thread: Pid) -> bool {
+    let place = read_short(&format!("/proc/{thread}/wchan")).unwrap_or_default();
+    ["wait_for_partner", "fifo_open", "pipe_wait"].iter().any(|name| place.starts_with(name))
+}
+
+/// Whether `root` or any of its descendants wants a processor or a disk, or waits for the keeper.
+pub(super) fn is_any_busy(root: Pid) -> bool {
+    let mut is_busy = false;
+    visit_family(root, &mut |process| {
+        let is_at_work = |thread| {
+            process.is_busy(thread)
+                || (process.activity == Activity::Asleep && matches!(Doing::of(thread), Doing::Running))
+        };
+        // A descendant that is ending has yet to be reported, unless it is a zombie by now.
+        is_busy = is_busy || process.threads().any(is_at_work) || (process.is_dying && process.pid != root);
+    });
+    is_busy
 }
 
 pub(super) fn attention(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {

@@ -1,0 +1,23 @@
+//! Which files a result rests on, and whether they are still as they were.
+//!
+//! A keeper gives each path that its processes look up to a [`Recorder`]. [`Files`] adds the contents, which makes a
+//! manifest, and later compares that with the disk. [`Counterparts`] compares it with another version.
+
+mod counterparts;
+mod files;
+mod program;
+mod recorder;
+mod sight;
+
+use std::path::Path;
+
+pub use counterparts::Counterparts;
+pub use files::Files;
+pub use program::{is_compiled, is_instrumented};
+pub use recorder::{Lookups, Purpose, Recorder};
+
+/// Whether `path` belongs to the system, as what a package installs does.
+pub fn is_systems(path: &Path) -> bool {
+    const FOLDERS: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc"];
+    path == Path::new("/") || FOLDERS.iter().any(|system| path.starts_with(system))
+}

@@ -1,0 +1,88 @@
+//! What a program's file says about how it is started.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{Endianness, Object, ObjectSection, ReadCache, SectionFlags};
+
+/// As much as the kernel reads of a script's first line.
+const FIRST_LINE: u64 = 256;
+
+fn start_of(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    // What cannot be read is neither a script nor a known program.
+    let _ = File::open(path).and_then(|file| file.take(FIRST_LINE).read_to_end(&mut start));
+    start
+}
+
+/// Whether it is a program, a library or an object file.
+pub fn is_compiled(path: &Path) -> bool {
+    start_of(path).starts_with(&object::elf::ELFMAG)
+}
+
+/// Whether it is a program or a library that writes counters of coverage, in gcc's way or LLVM's.
+pub fn is_instrumented(path: &Path) -> bool {
+    let has_mark = |bytes: Vec<u8>| [".gcda", "__llvm_prf_cnts"].iter().any(|mark| bytes.contains_str(mark));
+    is_compiled(path) && std::fs::read(path).is_ok_and(has_mark)
+}
+
+/// What the kernel itself opens in order to start `program`: a script's interpreter, or the loader.
+pub(super) fn interpreter_of(program: &Path) -> Option<PathBuf> {
+    let as_path = |name: &[u8]| PathBuf::from(OsStr::from_bytes(name));
+    if let Some(line) = start_of(program).strip_prefix(b"#!") {
+        return line.fields_with(|it| it.is_ascii_whitespace()).next().map(as_path);
+    }
+    let data = ReadCache::new(File::open(program).ok()?);
+    let elf = ElfFile64::<Endianness, _>::parse(&data).ok()?;
+    elf.elf_program_headers().iter().find_map(|header| header.interpreter(elf.endian(), &data).ok()?).map(as_path)
+}
+
+/// Whether it gains rights as it starts, which a watched program cannot.
+pub(super) fn is_privileged(program: &Path, mode: u32) -> bool {
+    const SETS_IDS: u32 = 0o6000;
+    mode & SETS_IDS != 0 || rustix::fs::getxattr(program, "security.capability", &mut [0_u8; 64]).is_ok()
+}
+
+/// What is loaded of a compiled file, without what is only for debuggers or tells builds apart.
+pub(super) fn loaded_parts(bytes: &[u8]) -> Option<Vec<u8>> {
+    let elf = ElfFile64::<Endianness>::parse(bytes).ok()?;
+    // An object file is linked by its symbols, which are not loaded.
+    if elf.kind() == object::ObjectKind::Relocatable {
+        return None;
+    }
+    let mut parts = elf.entry().to_le_bytes().to_vec();
+    let mut end = 0;
+    for section in elf.sections() {
+        let SectionFlags::Elf { sh_flags, .. } = section.flags() else { return None };
+        end = end.max(section.file_range().map_or(0, |(start, length)| start + length));
+        let name = section.name().ok()?;
+        let is_for_debuggers = name.starts_with(".debug_") || [".symtab", ".strtab", ".gnu_debuglink"].contains(&name);
+        if is_for_debuggers || name == ".note.gnu.build-id" {
+            continue;
+        }
+        parts.extend([section.address(), section.size(), sh_flags].map(u64::to_le_bytes).as_flattened());
+        parts.extend(section.data().ok()?);
+    }
+    for header in elf.elf_program_headers() {
+        parts.extend(object::bytes_of(header));
+    }
+    // Some programs carry an archive after their last section. One with no sections is all here.
+    parts.extend(bytes.get(end as usize..)?.iter().skip(table_of_sections(&elf, end)));
+    Some(parts)
+}
+
+/// How many bytes from `end` on hold just the table of sections.
+fn table_of_sections(elf: &ElfFile64<Endianness>, end: u64) -> usize {
+    const MOST_PADDING: u64 = 8;
+    let header = elf.elf_header();
+    let length = usize::from(header.e_shnum.get(elf.endian())) * usize::from(header.e_shentsize.get(elf.endian()));
+    match header.e_shoff.get(elf.endian()).checked_sub(end) {
+        Some(padding) if padding < MOST_PADDING => padding as usize + length,
+        _ => 0,
+    }
+}

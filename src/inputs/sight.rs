@@ -1,0 +1,119 @@
+//! What one `lstat` tells about a path.
+
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{FileState, Hash};
+
+/// A file's times move in ticks, so a second write in the same tick would not show.
+const TICK: Duration = Duration::from_millis(12);
+/// The tick of a file system that keeps no fractions of a second.
+const COARSE_TICK: Duration = Duration::from_secs(2);
+/// Python keeps what it has compiled here, and looks at the source whenever it uses that.
+pub(super) const BYTECODE: &str = "__pycache__";
+
+/// Changes whenever the file does, once it has settled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stamp {
+    device: u64,
+    inode: u64,
+    pub mode: u32,
+    pub size: u64,
+    modified: Duration,
+    changed: Duration,
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        let time = |seconds: i64, nanoseconds: i64| Duration::new(seconds.unsigned_abs(), nanoseconds as u32);
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            mode: metadata.mode() & 0o7777,
+            size: metadata.size(),
+            modified: time(metadata.mtime(), metadata.mtime_nsec()),
+            changed: time(metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    /// How much longer a write could leave it as it is.
+    pub fn unsettled_for(&self) -> Option<Duration> {
+        let tick = if self.changed.subsec_nanos() == 0 { COARSE_TICK } else { TICK };
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        // A time far ahead comes from another clock, not from a write that has just happened.
+        (self.changed + tick).checked_sub(now).filter(|left| *left <= 2 * tick)
+    }
+}
+
+/// What is at a path, short of a file's contents.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sight {
+    File(Stamp),
+    Other(FileState),
+}
+
+impl Sight {
+    pub fn at(path: &Path) -> Self {
+        Self::try_at(path).unwrap_or_else(|error| Self::Other(state_after(&error)))
+    }
+
+    fn try_at(path: &Path) -> io::Result<Self> {
+        let metadata = fs::symlink_metadata(path)?;
+        if metadata.is_file() {
+            return Ok(Self::File(Stamp::of(&metadata)));
+        }
+        Ok(Self::Other(if metadata.is_dir() {
+            FileState::Folder { mode: metadata.mode() & 0o7777, listing: None }
+        } else if metadata.is_symlink() {
+            FileState::Link(fs::read_link(path)?.into_os_string().into_vec().into())
+        } else {
+            FileState::Special
+        }))
+    }
+
+    /// The same, after waiting out the tick in which a file was last written. `None` if it is written again meanwhile.
+    pub fn settled_at(path: &Path) -> Option<Self> {
+        let sight = Self::at(path);
+        let Self::File(stamp) = &sight else { return Some(sight) };
+        let Some(wait) = stamp.unsettled_for() else { return Some(sight) };
+        std::thread::sleep(wait);
+        (Self::at(path) == sight).then_some(sight)
+    }
+
+    pub fn is_absent(&self) -> bool {
+        *self == Self::Other(FileState::Absent)
+    }
+
+    /// With the listing, if it is the folder at `path`.
+    pub fn listed(self, path: &Path) -> Self {
+        let Self::Other(FileState::Folder { mode, .. }) = self else { return self };
+        Self::Other(FileState::Folder { mode, listing: Some(listing_of(path)) })
+    }
+}
+
+pub(super) fn state_after(error: &io::Error) -> FileState {
+    if error.kind() == ErrorKind::PermissionDenied { FileState::Forbidden } else { FileState::Absent }
+}
+
+/// Covers the names in `folder`, and which of them lead to folders.
+fn listing_of(folder: &Path) -> Hash {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let mut name = entry.file_name().into_vec();
+        if name == BYTECODE.as_bytes() {
+            continue;
+        }
+        if entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir())) {
+            name.push(b'/');
+        }
+        names.push(name);
+    }
+    names.sort_unstable();
+    Hash::of(&names.join(&0))
+}
