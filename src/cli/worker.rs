@@ -9,7 +9,8 @@ use super::spread::{ServerParser, jobs};
 use crate::model::{Problem, Result};
 use crate::report::Status;
 use crate::run::{self, Server, WorkerSettings};
-use crate::session::Pool;
+use crate::session::{Pool, host_name};
+use crate::store::is_on_network;
 
 /// Runs sessions for any command that is given the same `--nats`, until it is interrupted
 #[derive(Args)]
@@ -23,7 +24,7 @@ pub(super) struct Worker {
     /// What controllers call it [default: the host's name and the process id]
     #[arg(long)]
     name: Option<String>,
-    /// Where it keeps what it is sent [default: gristmill/worker in the XDG cache folder]
+    /// Where it keeps what it is sent [default: gristmill/worker/HOST in the XDG cache folder]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
 }
@@ -31,16 +32,26 @@ pub(super) struct Worker {
 impl Worker {
     pub async fn execute(self) -> Result<Status> {
         let mut interrupts = Interrupts::new()?;
-        let homeless = || Problem::new("there is no home folder for the cache").hint("name a folder with --cache");
         let settings = WorkerSettings {
             server: self.nats,
-            name: self.name.unwrap_or_else(|| format!("{}/{}", crate::session::host_name(), std::process::id())),
+            name: self.name.unwrap_or_else(|| format!("{}/{}", host_name(), std::process::id())),
             jobs: self.jobs.unwrap_or_else(Pool::default_jobs),
-            cache: self.cache.or_else(default_cache).ok_or_else(homeless)?,
+            cache: cache_folder(self.cache)?,
         };
         run::Worker::connect(settings, tell).await?.serve(interrupts.next()).await?;
         Ok(Status::Interrupted)
     }
+}
+
+/// Where hosts may share the folder, each has one of its own below it.
+fn cache_folder(named: Option<PathBuf>) -> Result<PathBuf> {
+    let homeless = || Problem::new("there is no home folder for the cache").hint("name a folder with --cache");
+    let shared = match named {
+        Some(folder) if !is_on_network(&folder) => return Ok(folder),
+        Some(folder) => folder,
+        None => default_cache().ok_or_else(homeless)?,
+    };
+    Ok(shared.join(host_name().replace('/', "_")))
 }
 
 fn default_cache() -> Option<PathBuf> {

@@ -7,6 +7,7 @@ mod archive;
 mod blobs;
 mod coverage;
 pub mod encoding;
+mod file_system;
 mod format2;
 mod gc;
 mod runs;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 
 pub use archive::{Archive, Attachments};
 pub use coverage::TestCoverage;
+pub use file_system::{is_on_network, open_lock};
 pub use gc::Freed;
 use parking_lot::Mutex;
 pub use runs::{Plan, Recent, RunId, RunRecord, RunVersion, SampleIds, TestResult};
@@ -28,11 +30,14 @@ use rusqlite::{Connection, OptionalExtension};
 
 use self::blobs::BlobReader;
 use self::encoding::{Record, decode_stored, encode};
+use self::schema::Journal;
 use self::writer::{Write, Writer};
 use crate::compare::{Comparer, Contents};
 use crate::model::{Context, Hash, Observation, Problem, Result, Rules, StartState};
 
 const DATABASE_FILE: &str = "store.db";
+/// Shared by all who use the store, and taken whole by `gc`.
+const USE_LOCK: &str = "use.lock";
 
 pub struct Store {
     folder: PathBuf,
@@ -56,11 +61,12 @@ impl Store {
             std::io::Write::write_all(&mut ignore, b"*\n").cannot("write in", folder)?;
         }
         let file = folder.join(DATABASE_FILE);
-        let reader = BlobReader::new(schema::open(&file)?);
+        let journal = if is_on_network(folder) { Journal::Rollback } else { Journal::WriteAhead };
+        let reader = BlobReader::new(schema::open(&file, journal)?);
         Ok(Self {
             folder: folder.to_owned(),
             reader: Mutex::new(reader),
-            writer: Writer::start(schema::open(&file)?),
+            writer: Writer::start(schema::open(&file, journal)?),
             start_states: Mutex::default(),
         })
     }
@@ -84,7 +90,7 @@ impl Store {
     }
 
     fn lock_file(&self) -> Result<File> {
-        File::open(&self.folder).cannot("open", &self.folder)
+        open_lock(&self.folder.join(USE_LOCK))
     }
 
     /// Waits until all that was queued is committed.

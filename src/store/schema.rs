@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
+use super::open_lock;
 use crate::model::{Context, Problem, Result, Trouble};
 
 /// SQLite's `user_version`. It covers the tables, and how blobs and rows are encoded.
@@ -29,7 +30,16 @@ const TABLES: &str = "
 /// Its records are migrated as they are read, in `format2.rs`.
 const FROM_FORMAT_2: &str = "ALTER TABLE results ADD COLUMN comparer INTEGER NOT NULL DEFAULT 1";
 
-pub(super) fn open(file: &Path) -> Result<Connection> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Journal {
+    /// Its index is in shared memory, so all who use the store must be on one host.
+    WriteAhead,
+    /// It needs only locks, which work between hosts.
+    Rollback,
+}
+
+/// A store that has had a rollback journal keeps it, since the host that exports a folder sees it as local.
+pub(super) fn open(file: &Path, journal: Journal) -> Result<Connection> {
     if !file.exists() {
         // SQLite gives its other files the permissions of this one.
         let mut options = File::options();
@@ -39,10 +49,8 @@ pub(super) fn open(file: &Path) -> Result<Connection> {
     database.busy_timeout(Duration::from_secs(60)).map_err(trouble)?;
     let format = match format_of(&database).map_err(trouble)? {
         0 => {
-            // Changing the journal mode does not wait for other connections, so two first runs take turns.
-            let turn = File::open(file.with_file_name(".gitignore")).cannot("open the folder of", file)?;
-            turn.lock().cannot("lock", file)?;
-            create(&mut database).map_err(trouble)?
+            let _turn = take_turn(file)?;
+            create(&mut database, journal).map_err(trouble)?
         }
         2 => upgrade(&mut database, 2, FROM_FORMAT_2).map_err(trouble)?,
         format => format,
@@ -56,18 +64,48 @@ pub(super) fn open(file: &Path) -> Result<Connection> {
         let cause = format!("{} has format {format}, which is {age} than this Gristmill's {FORMAT}", file.display());
         return Err(Problem::new(cause).hint(hint).into());
     }
-    // With a write-ahead log this survives any crash of the program, and a power cut loses only the last batches.
-    database.pragma_update(None, "synchronous", "NORMAL").map_err(trouble)?;
+    if journal == Journal::Rollback && journal_of(&database).map_err(trouble)? == Journal::WriteAhead {
+        leave_write_ahead(&database, file)?;
+    }
+    if journal_of(&database).map_err(trouble)? == Journal::WriteAhead {
+        // With a write-ahead log this survives any crash of the program, and a power cut loses only the last batches.
+        database.pragma_update(None, "synchronous", "NORMAL").map_err(trouble)?;
+    }
     Ok(database)
+}
+
+/// Changing the journal does not wait for other connections, so those who change it take turns.
+fn take_turn(file: &Path) -> Result<File> {
+    let turn = open_lock(&file.with_file_name("journal.lock"))?;
+    turn.lock().cannot("lock", file)?;
+    Ok(turn)
+}
+
+fn journal_of(database: &Connection) -> rusqlite::Result<Journal> {
+    let mode: String = database.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
+    Ok(if mode == "wal" { Journal::WriteAhead } else { Journal::Rollback })
+}
+
+fn leave_write_ahead(database: &Connection, file: &Path) -> Result<()> {
+    let _turn = take_turn(file)?;
+    match database.pragma_update(None, "journal_mode", "DELETE") {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+            let cause = format!("{} is in use in a way that is not safe on a network file system", file.display());
+            Err(Problem::new(cause).hint("end every other Gristmill that uses it, on any host, and try again").into())
+        }
+        changed => changed.map_err(trouble),
+    }
 }
 
 fn format_of(database: &Connection) -> rusqlite::Result<i64> {
     database.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
-fn create(database: &mut Connection) -> rusqlite::Result<i64> {
-    database.pragma_update(None, "synchronous", "NORMAL")?;
-    database.pragma_update(None, "journal_mode", "WAL")?;
+fn create(database: &mut Connection, journal: Journal) -> rusqlite::Result<i64> {
+    if journal == Journal::WriteAhead && format_of(database)? == 0 {
+        database.pragma_update(None, "synchronous", "NORMAL")?;
+        database.pragma_update(None, "journal_mode", "WAL")?;
+    }
     upgrade(database, 0, TABLES)
 }
 
@@ -94,4 +132,25 @@ pub(super) fn trouble(error: rusqlite::Error) -> Trouble {
         _ => problem,
     }
     .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_store_that_moves_to_a_network_leaves_its_write_ahead_log_for_good() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("store.db");
+        let local = open(&file, Journal::WriteAhead).unwrap();
+        local.execute("INSERT INTO cache VALUES (x'01', x'02')", []).unwrap();
+        assert!(open(&file, Journal::Rollback).unwrap_err().to_string().contains("network file system"));
+        drop(local);
+
+        for wanted in [Journal::Rollback, Journal::WriteAhead] {
+            let database = open(&file, wanted).unwrap();
+            assert!(journal_of(&database).unwrap() == Journal::Rollback);
+            assert_eq!(database.query_one("SELECT count(*) FROM cache", [], |row| row.get(0)), Ok(1));
+        }
+    }
 }

@@ -57,3 +57,12 @@ fn workers_of_another_release_or_another_kind_of_machine_are_named() {
     }
     assert!(!log.contains('\x1b'));
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_default_cache_belongs_to_one_host() {
+    let (home, cluster) = (Project::empty(), Cluster::start());
+    let mut command = home.command(&["worker", "--nats", &cluster.url]);
+    let _worker = Process::start(command.env("XDG_CACHE_HOME", home.root())).until_logged("is ready");
+    assert!(home.path("gristmill/worker").join(gristmill::session::host_name()).join("store.db").exists());
+}

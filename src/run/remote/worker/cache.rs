@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use crate::model::{Context, Result};
 use crate::session::remove;
-use crate::store::Store;
+use crate::store::{Store, open_lock};
 
 const SCRATCH: &str = "run-";
+const SCRATCH_LOCK: &str = "scratch.lock";
 
 pub struct Cache {
     folder: PathBuf,
@@ -19,7 +20,7 @@ pub struct Cache {
 pub struct Scratch {
     pub path: PathBuf,
     /// Tells other workers with the same cache that it is in use.
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Cache {
@@ -34,7 +35,7 @@ impl Cache {
                 entry.file_name().to_string_lossy().starts_with(SCRATCH) && entry.path().join(".gitignore").exists();
             if is_scratch
                 && age > Some(Duration::from_secs(1))
-                && File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok())
+                && open_lock(&entry.path().join(SCRATCH_LOCK)).is_ok_and(|it| it.try_lock().is_ok())
             {
                 // Another worker may be removing it too.
                 let _ = remove(&entry.path());
@@ -46,13 +47,16 @@ impl Cache {
     pub fn scratch(&self) -> Result<Scratch> {
         let path =
             tempfile::Builder::new().prefix(SCRATCH).tempdir_in(&self.folder).cannot("write in", &self.folder)?.keep();
-        let lock = File::open(&path).and_then(|file| file.lock_shared().map(|()| file)).cannot("lock", &path)?;
-        Ok(Scratch { path, _lock: lock })
+        let lock = open_lock(&path.join(SCRATCH_LOCK))?;
+        lock.lock_shared().cannot("lock", &path)?;
+        Ok(Scratch { path, lock: Some(lock) })
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
+        // NFS does not remove a folder that holds an open file.
+        self.lock = None;
         // The next worker to start tries again.
         let _ = remove(&self.path);
     }
