@@ -22,7 +22,7 @@ pub use dispatcher::{Control, Run};
 pub use engine::{Engine, Reuse, Sample};
 pub use event::{End, Event};
 pub use probe::{Sighting, probe, set_up};
-pub use remote::{Health, Server, Worker, WorkerSettings, WorkerState};
+pub use remote::{Health, Server, TlsFiles, Worker, WorkerSettings, WorkerState};
 pub use request::{Options, Request};
 pub use select::Strategy;
 pub use watch::{Basis, Round, Selection, Watch};

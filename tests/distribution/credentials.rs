@@ -5,6 +5,7 @@ use std::process::Command;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use gristmill::run::{Server, TlsFiles};
 use nkeys::KeyPair;
 use serde_json::{Value, json};
 
@@ -38,14 +39,57 @@ fn check(cluster: &Cluster, [workers, good]: [Variables; 2], bad: &[(Variables, 
     assert_eq!(output.code, 0, "{}", output.stderr);
 }
 
-#[test]
-#[ignore = "needs nats-server"]
-fn a_run_goes_through_tls_with_a_token_from_a_file() {
+/// A folder with `cert.pem` and `key.pem`. The certificate is its own authority.
+fn certificate_and_key() -> Project {
     let files = Project::empty();
     let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
                    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     let made = Command::new("openssl").args(request.split_whitespace()).current_dir(files.root()).output();
     assert!(made.unwrap().status.success());
+    files
+}
+
+/// What Gristmill would hold against the server if it were not on loopback.
+fn objection(url: &str, tls: &TlsFiles) -> Option<String> {
+    let server: Server = url.parse().unwrap();
+    let checked = tokio::runtime::Runtime::new().unwrap().block_on(server.check_refuses_strangers(tls));
+    checked.err().map(|trouble| trouble.to_string())
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_server_must_really_refuse_a_client_with_no_credentials() {
+    let objection_to = |configuration| objection(&Cluster::configured(configuration).url, &TlsFiles::default());
+    assert_eq!(objection_to("authorization { token: \"open-sesame\" }"), None);
+    for open in ["", "authorization { users: [{ user: a, password: b }] }\nno_auth_user: a"] {
+        assert_contains(&objection_to(open).unwrap(), "lets in a client with no credentials");
+    }
+}
+
+#[test]
+fn silence_is_no_proof_that_a_server_refuses_strangers() {
+    let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = mute.local_addr().unwrap().to_string();
+    assert_contains(&objection(&url, &TlsFiles::default()).unwrap(), "cannot tell whether");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_server_that_wants_a_certificate_refuses_strangers() {
+    let files = certificate_and_key();
+    let [certificate, key] = ["cert.pem", "key.pem"].map(|name| files.path(name));
+    let cluster = Cluster::configured(&format!(
+        "tls {{ cert_file: {certificate:?}, key_file: {key:?}, ca_file: {certificate:?}, verify: true }}\n\
+         authorization {{ token: \"open-sesame\" }}"
+    ));
+    let tls = TlsFiles { authority: Some(certificate.clone()), identity: Some((certificate, key)) };
+    assert_eq!(objection(&cluster.url.replace("nats://", "tls://"), &tls), None);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_run_goes_through_tls_with_a_token_from_a_file() {
+    let files = certificate_and_key();
     files.write("token", "open-sesame\n");
     let [certificate, key, token] = ["cert.pem", "key.pem", "token"].map(|name| files.path(name).into_os_string());
     let mut cluster = Cluster::configured(&format!(

@@ -78,7 +78,17 @@ fn a_worker_that_thaws_adds_no_second_result() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_run_survives_a_restart_of_the_server() {
-    let (gated, mut cluster) = (Gated::new(), Cluster::start());
+    restart_in_mid_run(Cluster::start());
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_run_survives_a_restart_of_a_server_with_no_memory_store() {
+    restart_in_mid_run(Cluster::configured("jetstream { max_memory_store: 0 }"));
+}
+
+fn restart_in_mid_run(mut cluster: Cluster) {
+    let gated = Gated::new();
     let _workers = ["a", "b"].map(|name| cluster.worker(name, 2));
     let run = gated.start(&cluster, &[]);
     gated.until_waiting(4);

@@ -10,6 +10,7 @@ mod failures;
 mod guards;
 #[path = "../support/headless.rs"]
 mod headless;
+mod limits;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;

@@ -1,10 +1,12 @@
 //! The controller's end of the connection: it queues jobs, answers workers, and keeps its space alive.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use async_nats::connection::State as Connection;
+use async_nats::jetstream::context::{PublishAckFuture, PublishError};
+use async_nats::jetstream::stream::StorageType;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot, watch};
@@ -12,7 +14,8 @@ use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::ledger::{Delivery, Ledger, Pending, Source};
-use super::messages::{Answer, Ask, BEAT, CALLS, Call, Glimpse, Kind, PRESENCES, decode, encode, json};
+use super::limits::Failures;
+use super::messages::{Answer, Ask, BEAT, CALLS, Call, Glimpse, Job, Kind, PRESENCES, decode, encode, json};
 use super::objects::Parcel;
 use super::space::{Space, Topic};
 use super::{Server, WorkerState};
@@ -42,12 +45,33 @@ pub struct Hub {
     pub stop: CancellationToken,
     /// Two uploads under one name would spoil each other.
     uploads: Mutex<HashMap<Hash, Arc<tokio::sync::Mutex<()>>>>,
+    /// Set once it is connected.
+    space: OnceLock<Space>,
+    queueing: Mutex<Failures>,
+    /// By job, for results that could not be fetched from the object store.
+    fetching: Mutex<HashMap<u64, Failures>>,
 }
 
 impl Hub {
     pub fn new(server: Server, store: Arc<Store>) -> Self {
-        let (ledger, has_unqueued, workers, stop, uploads) = Default::default();
-        Self { server, store, ledger, has_unqueued, link: watch::Sender::new(Link::Connecting), workers, stop, uploads }
+        Self {
+            server,
+            store,
+            ledger: Mutex::default(),
+            has_unqueued: Notify::new(),
+            link: watch::Sender::new(Link::Connecting),
+            workers: watch::Sender::default(),
+            stop: CancellationToken::new(),
+            uploads: Mutex::default(),
+            space: OnceLock::new(),
+            queueing: Mutex::default(),
+            fetching: Mutex::default(),
+        }
+    }
+
+    /// How much of a test fits in a job. Until the server has told its limit, nothing is sure to.
+    pub fn piece_size(&self) -> usize {
+        self.space.get().map_or(0, Space::piece_size)
     }
 
     /// Runs until it is stopped or the run cannot go on, and then clears the server.
@@ -57,9 +81,16 @@ impl Hub {
             Ok(client) => Space::new(fastrand::u64(..), client),
             Err(trouble) => return drop(self.link.send_replace(Link::Lost(trouble))),
         };
+        self.space.get_or_init(|| space.clone());
         let working = async {
-            space.create().await?;
-            tokio::try_join!(self.listen(&space), self.queue(&space), self.maintain(&space), self.look_in(&space))
+            let storage = space.choose_storage().await;
+            space.create(storage).await?;
+            tokio::try_join!(
+                self.listen(&space),
+                self.queue(&space, storage),
+                self.maintain(&space, storage),
+                self.look_in(&space)
+            )
         };
         if let Some(Err(trouble)) = self.stop.run_until_cancelled(working).await {
             self.link.send_replace(Link::Lost(trouble));
@@ -79,11 +110,13 @@ impl Hub {
         const DOING: &str = "cannot listen for workers";
         let mut presences = space.client.subscribe(PRESENCES).await.context(DOING)?;
         let mut asks = space.client.subscribe(space.subject(Topic::Asks)).await.context(DOING)?;
+        let mut password_asks = space.client.subscribe(space.subject(Topic::Passwords)).await.context(DOING)?;
         let (mut beats, mut alone, own) = (interval(BEAT), 0, Kind::here());
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 Some(ask) = asks.next() => drop(tokio::spawn(Arc::clone(self).reply(space.clone(), ask))),
+                Some(ask) = password_asks.next() => self.tell_passwords(space, ask).await,
                 Some(message) = presences.next() => {
                     let Ok(presence) = serde_json::from_slice(&message.payload) else { continue };
                     if self.ledger.lock().roster.hear(presence, &own) {
@@ -108,7 +141,13 @@ impl Hub {
         let (states, has_seats) = (ledger.roster.states(), ledger.roster.seats() > 0);
         drop(ledger);
         self.workers.send_if_modified(|known| std::mem::replace(known, states) != *known);
-        self.link.send_if_modified(|link| has_seats && std::mem::replace(link, Link::Up) != Link::Up);
+        self.link.send_if_modified(|link| {
+            let comes_up = has_seats && *link == Link::Connecting;
+            if comes_up {
+                *link = Link::Up;
+            }
+            comes_up
+        });
         has_seats
     }
 
@@ -129,7 +168,7 @@ impl Hub {
     }
 
     /// Sends new jobs, all that have gathered at a time.
-    async fn queue(self: &Arc<Self>, space: &Space) -> Result<()> {
+    async fn queue(self: &Arc<Self>, space: &Space, storage: StorageType) -> Result<()> {
         loop {
             self.has_unqueued.notified().await;
             let mut messages = Vec::new();
@@ -137,7 +176,7 @@ impl Hub {
                 let ledger = &mut *self.ledger.lock();
                 for id in ledger.unqueued.drain(..) {
                     let Some(Pending { job, .. }) = ledger.pending.get_mut(&id) else { continue };
-                    messages.push((id, encode(job)));
+                    messages.push((id, for_queue(job, storage)));
                     job.is_repeat = true;
                 }
             }
@@ -145,31 +184,54 @@ impl Hub {
             for (id, message) in messages {
                 receipts.push((id, space.jetstream.publish(space.subject(Topic::Jobs), message.into()).await));
             }
-            let hub = Arc::clone(self);
-            let confirm = |(id, receipt): (u64, Result<async_nats::jetstream::context::PublishAckFuture, _>)| async move {
-                if let Ok(receipt) = receipt { receipt.await.is_err().then_some(id) } else { Some(id) }
+            tokio::spawn(Arc::clone(self).confirm(space.clone(), receipts));
+        }
+    }
+
+    /// What the server has not taken goes again at the next beat, until it is clear that it never will.
+    async fn confirm(self: Arc<Self>, space: Space, receipts: Vec<(u64, Result<PublishAckFuture, PublishError>)>) {
+        let awaited = receipts.into_iter().map(|(id, receipt)| async move { (id, async { receipt?.await }.await) });
+        for (id, receipt) in futures_util::future::join_all(awaited).await {
+            let Err(error) = receipt else {
+                self.queueing.lock().clear();
+                continue;
             };
-            let confirmed = futures_util::future::join_all(receipts.into_iter().map(confirm));
-            // What failed goes again at the next beat.
-            tokio::spawn(async move {
-                let failed = confirmed.await;
-                hub.ledger.lock().unqueued.extend(failed.into_iter().flatten());
-            });
+            self.ledger.lock().unqueued.push(id);
+            let trouble = Problem::new(format!("the NATS server takes no job: {error}")).into();
+            if let Err(lasting) = self.queueing.lock().add(&space.client, trouble) {
+                self.link.send_replace(Link::Lost(lasting));
+            }
         }
     }
 
     /// Makes the space anew if the server has lost it, as it does when it restarts, and queues every job again.
-    async fn maintain(&self, space: &Space) -> Result<()> {
+    async fn maintain(&self, space: &Space, storage: StorageType) -> Result<()> {
         let mut made = space.consumer().await?.cached_info().created;
+        let mut connections = space.connections();
+        let mut failures = Failures::default();
         loop {
             sleep(BEAT).await;
             let found = timeout(2 * BEAT, async {
+                let now = space.connections();
+                if storage == StorageType::File && now != connections {
+                    // A queue on disk outlives a crash of the server, but its last jobs may not.
+                    space.delete_queue().await?;
+                    connections = now;
+                }
                 match space.consumer().await {
                     Ok(consumer) => Ok(consumer),
-                    Err(_) => space.create().await.and(space.consumer().await),
+                    Err(_) => space.create(storage).await.and(space.consumer().await),
                 }
             });
-            let Ok(Ok(consumer)) = found.await else { continue };
+            let consumer = match found.await {
+                Ok(Ok(consumer)) => consumer,
+                Ok(Err(trouble)) => {
+                    failures.add(&space.client, trouble)?;
+                    continue;
+                }
+                Err(_) => continue,
+            };
+            failures.clear();
             if std::mem::replace(&mut made, consumer.cached_info().created) != made {
                 self.ledger.lock().requeue(Instant::now());
             }
@@ -201,6 +263,13 @@ impl Hub {
         }
     }
 
+    async fn tell_passwords(&self, space: &Space, ask: async_nats::Message) {
+        let (Ok(job), Some(reply)) = (decode::<u64>(&ask.payload), ask.reply) else { return };
+        let passwords = self.ledger.lock().pending.get(&job).map(|pending| pending.job.passwords.clone());
+        // A worker that hears nothing asks again.
+        let _ = timeout(BEAT, space.client.publish(reply, encode(&passwords).into())).await;
+    }
+
     async fn answer(&self, space: &Space, ask: Ask) -> Result<Answer> {
         match ask {
             Ask::Offer(hash) => self.offer(space, hash).await.map(|()| Answer::Yes),
@@ -214,7 +283,12 @@ impl Hub {
                 let harvest = match harvest {
                     Ok(parcel) => match open(space, parcel).await {
                         Ok(bytes) => Ok(bytes),
-                        Err(_) => return Ok(Answer::Later),
+                        Err(trouble) => {
+                            match self.fetching.lock().entry(turn.job).or_default().add(&space.client, trouble) {
+                                Ok(()) => return Ok(Answer::Later),
+                                Err(lasting) => Err(lasting),
+                            }
+                        }
                     },
                     Err(cause) => Err(Problem::new(format!("a worker failed: {cause}")).into()),
                 };
@@ -246,6 +320,17 @@ impl Hub {
         };
         space.put_object(&hash, bytes).await
     }
+}
+
+/// A password must not reach the server's disk.
+fn for_queue(job: &mut Job, storage: StorageType) -> Vec<u8> {
+    if storage == StorageType::Memory || job.passwords.iter().all(String::is_empty) {
+        return encode(job);
+    }
+    let passwords = std::mem::take(&mut job.passwords);
+    let message = encode(job);
+    job.passwords = passwords;
+    message
 }
 
 async fn open(space: &Space, parcel: Parcel) -> Result<Vec<u8>> {

@@ -82,6 +82,7 @@ pub struct Job {
     pub start: Hash,
     pub script: Parcel,
     /// Those of the script's users. They are apart from it, because a long script goes through the object store.
+    /// Empty if the queue is on the server's disk: then the worker asks for them.
     pub passwords: Vec<String>,
     pub pace: Pace,
     pub is_watched: bool,

@@ -7,6 +7,7 @@ mod bundle;
 mod executor;
 mod hub;
 mod ledger;
+mod limits;
 mod messages;
 mod objects;
 mod outside;
@@ -19,5 +20,5 @@ mod worker;
 
 pub(super) use executor::{Attempt, Remote};
 pub use roster::{Health, WorkerState};
-pub use server::Server;
+pub use server::{Server, TlsFiles};
 pub use worker::{Worker, WorkerSettings};

@@ -3,16 +3,15 @@
 use std::io::Read;
 use std::time::Duration;
 
-use async_nats::jetstream::object_store::ObjectStore;
+use async_nats::jetstream::object_store::{ObjectMetadata, ObjectStore};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 
+use super::limits::piece_size;
 use super::space::Space;
 use crate::model::{Context, Hash, Problem, Result};
 
-/// What travels inside a message. A server takes 1 MiB by default.
-const INLINE: usize = 256 << 10;
 /// Room for the output and the data of a session at their limits.
 const LARGEST: u64 = 2 << 30;
 /// A transfer that makes no progress for this long has lost its server.
@@ -26,10 +25,10 @@ pub struct Parcel {
 }
 
 impl Parcel {
-    /// Gives the bytes back if they are too many for a message.
-    pub fn of(bytes: Vec<u8>) -> (Self, Option<Vec<u8>>) {
+    /// Gives the bytes back if they are more than the `room` in a message.
+    pub fn of(bytes: Vec<u8>, room: usize) -> (Self, Option<Vec<u8>>) {
         let hash = Hash::of(&bytes);
-        let (inline, rest) = if bytes.len() <= INLINE { (Some(bytes.into()), None) } else { (None, Some(bytes)) };
+        let (inline, rest) = if bytes.len() <= room { (Some(bytes.into()), None) } else { (None, Some(bytes)) };
         (Self { hash, inline }, rest)
     }
 
@@ -49,6 +48,10 @@ fn checked(bytes: Vec<u8>, hash: &Hash) -> Result<Vec<u8>> {
 }
 
 impl Space {
+    pub fn piece_size(&self) -> usize {
+        piece_size(&self.client)
+    }
+
     async fn objects(&self) -> Result<ObjectStore> {
         self.jetstream.get_object_store(self.name()).await.context("cannot open the object store")
     }
@@ -61,7 +64,9 @@ impl Space {
         const DOING: &str = "cannot send a file";
         let packed = tokio::task::spawn_blocking(move || zstd::encode_all(bytes.as_slice(), 1));
         let packed = packed.await.context(DOING)?.context(DOING)?;
-        self.objects().await?.put(hash.to_string().as_str(), &mut packed.as_slice()).await.context(DOING).map(drop)
+        let chunk_size = Some(self.piece_size());
+        let metadata = ObjectMetadata { name: hash.to_string(), chunk_size, ..ObjectMetadata::default() };
+        self.objects().await?.put(metadata, &mut packed.as_slice()).await.context(DOING).map(drop)
     }
 
     pub async fn get_object(&self, hash: &Hash) -> Result<Vec<u8>> {
@@ -87,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_parcel_that_was_altered_is_refused() {
-        let (parcel, _) = Parcel::of(b"sent".to_vec());
+        let (parcel, _) = Parcel::of(b"sent".to_vec(), 4);
         assert_eq!(parcel.clone().into_inline(), Ok(Some(b"sent".to_vec())));
         assert!(Parcel { inline: Some("sant".into()), ..parcel }.into_inline().is_err());
     }

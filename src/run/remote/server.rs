@@ -2,12 +2,13 @@
 
 use std::fmt::{self, Display};
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use async_nats::{Client, ConnectOptions, ServerAddr};
+use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
 
+use super::limits::check_payload;
 use crate::model::{Context, Problem, Result, text};
 
 const CONNECTING: Duration = Duration::from_secs(3);
@@ -57,33 +58,112 @@ impl Server {
 
     /// Fails within seconds. Once connected, the client reconnects by itself for as long as it lives.
     pub(super) async fn connect(&self) -> Result<Client> {
-        let (options, has_credentials) = options_from_environment().await?;
+        let tls = TlsFiles::from_environment()?;
+        let (options, has_credentials) = with_credentials(tls.options()).await?;
         self.admit(has_credentials)?;
-        let connecting = options
-            .require_tls(self.0.tls_required())
-            // The addresses that a server advertises have not been admitted.
-            .ignore_discovered_servers()
+        let options = options
             .ping_interval(CONNECTING)
-            .reconnect_delay_callback(|attempts| Duration::from_millis(100) * attempts.min(10) as u32)
-            .connect(self.0.clone());
-        let failure = |why: String| {
+            .reconnect_delay_callback(|attempts| Duration::from_millis(100) * attempts.min(10) as u32);
+        let client = self.dial(options).await.map_err(|error| {
             let hint = "`nats-server -js` starts one; docs/distribution.md tells of credentials and TLS";
-            Problem::new(format!("cannot connect to the NATS server at {self}: {why}")).hint(hint)
-        };
-        let connected = tokio::time::timeout(CONNECTING, connecting).await;
-        let client =
-            connected.map_err(|_| failure("it does not answer".into()))?.map_err(|it| failure(it.to_string()))?;
-        let info = client.server_info();
-        if !info.auth_required && !self.is_loopback() {
-            let cause = format!("{self} lets anyone in, so anyone could send work");
-            return Err(Problem::new(cause).hint("give the server an `authorization` block").into());
+            Problem::new(format!("cannot connect to the NATS server at {self}: {}", describe(&error))).hint(hint)
+        })?;
+        if !self.is_loopback() {
+            self.check_refuses_strangers(&tls).await?;
         }
-        if !info.jetstream {
+        if !client.server_info().jetstream {
             return Err(Problem::new(format!("{self} has no JetStream"))
                 .hint("start it with `nats-server -js`")
                 .into());
         }
+        check_payload(&client)?;
         Ok(client)
+    }
+
+    async fn dial(&self, options: ConnectOptions) -> Result<Client, ConnectError> {
+        // The addresses that a server advertises have not been admitted.
+        let connecting = options.require_tls(self.0.tls_required()).ignore_discovered_servers().connect(self.0.clone());
+        tokio::time::timeout(CONNECTING, connecting).await.unwrap_or_else(|_| Err(ConnectErrorKind::TimedOut.into()))
+    }
+
+    /// Fails unless the server turns away a client that has no credentials. That it asks for them proves nothing:
+    /// with `no_auth_user`, and by a fault in releases before 2.9.23 and 2.10.2, it asks and then admits anyone.
+    pub async fn check_refuses_strangers(&self, tls: &TlsFiles) -> Result<()> {
+        let without_certificate = TlsFiles { identity: None, ..tls.clone() };
+        let mut reception = Reception::of(self.dial(without_certificate.options()).await);
+        // A server that wants a certificate may hang up with no reason given.
+        if matches!(reception, Reception::Unclear(_))
+            && tls.identity.is_some()
+            && let Reception::Refused = Reception::of(self.dial(tls.options()).await)
+        {
+            reception = Reception::Refused;
+        }
+        match reception {
+            Reception::Refused => Ok(()),
+            Reception::Admitted => {
+                let cause = format!("{self} lets in a client with no credentials, so anyone could send work");
+                let hint = "give the server an `authorization` block and no `no_auth_user`; if it has `accounts` \
+                            too, it must be release 2.9.23, 2.10.2 or later";
+                Err(Problem::new(cause).hint(hint).into())
+            }
+            Reception::Unclear(why) => {
+                let cause = format!("cannot tell whether {self} refuses a client with no credentials: {why}");
+                Err(Problem::new(cause).hint("try again; the server must have room for one more connection").into())
+            }
+        }
+    }
+}
+
+/// How a server took a client with no credentials.
+enum Reception {
+    Admitted,
+    Refused,
+    Unclear(String),
+}
+
+impl Reception {
+    fn of(connected: Result<Client, ConnectError>) -> Self {
+        // The client library passes on a TLS alert only as text.
+        const CERTIFICATE_ALERTS: [&str; 2] = ["alert: BadCertificate", "alert: CertificateRequired"];
+        let Err(error) = connected else { return Self::Admitted };
+        let why = describe(&error);
+        let lacks_certificate = CERTIFICATE_ALERTS.iter().any(|alert| why.contains(alert));
+        if error.kind() == ConnectErrorKind::AuthorizationViolation || lacks_certificate {
+            Self::Refused
+        } else {
+            Self::Unclear(why)
+        }
+    }
+}
+
+fn describe(error: &ConnectError) -> String {
+    if error.kind() == ConnectErrorKind::TimedOut { "it does not answer".to_owned() } else { error.to_string() }
+}
+
+/// The files with which a client and a server know each other, all in PEM.
+#[derive(Clone, Default)]
+pub struct TlsFiles {
+    pub authority: Option<PathBuf>,
+    /// The client's certificate, and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+impl TlsFiles {
+    fn from_environment() -> Result<Self> {
+        let identity = both(("CERT", variable("CERT")), ("KEY", variable("KEY")))?;
+        let identity = identity.map(|(certificate, key)| (certificate.into(), key.into()));
+        Ok(Self { authority: variable("CA").map(PathBuf::from), identity })
+    }
+
+    fn options(&self) -> ConnectOptions {
+        let mut options = ConnectOptions::new().name("gristmill");
+        if let Some(file) = &self.authority {
+            options = options.add_root_certificates(file.clone());
+        }
+        if let Some((certificate, key)) = &self.identity {
+            options = options.add_client_certificate(certificate.clone(), key.clone());
+        }
+        options
     }
 }
 
@@ -108,15 +188,8 @@ fn both(one: (&str, Option<String>), other: (&str, Option<String>)) -> Result<Op
     }
 }
 
-/// Also tells whether they hold any credentials.
-async fn options_from_environment() -> Result<(ConnectOptions, bool)> {
-    let mut options = ConnectOptions::new().name("gristmill");
-    if let Some(file) = variable("CA") {
-        options = options.add_root_certificates(file.into());
-    }
-    if let Some((certificate, key)) = both(("CERT", variable("CERT")), ("KEY", variable("KEY")))? {
-        options = options.add_client_certificate(certificate.into(), key.into());
-    }
+/// Adds the credentials in the environment, and tells whether there were any.
+async fn with_credentials(options: ConnectOptions) -> Result<(ConnectOptions, bool)> {
     let login = both(("USER", variable("USER")), ("PASSWORD", secret("PASSWORD")?))?;
     Ok(match (variable("CREDS"), secret("TOKEN")?, login) {
         (Some(file), ..) => (options.credentials_file(&file).await.cannot("read", Path::new(&file))?, true),

@@ -107,8 +107,9 @@ impl Shift {
         let is_suspect = message.info().is_ok_and(|info| info.delivered > 1);
         let harvested = async {
             let (settled, start, script) = (settled?, self.start(job.start).await?, self.script(&job).await?);
+            let passwords = self.passwords(&job).await?;
             let (user, steps) =
-                script.into_steps(&job.passwords).ok_or_else(|| Trouble::from(Problem::new("a job lacks a user")))?;
+                script.into_steps(&passwords).ok_or_else(|| Trouble::from(Problem::new("a job lacks a user")))?;
             let (_seats, lease) = self.seats(&job, turn, is_suspect).await?;
             let live = job.is_watched.then(Live::default);
             place.running = Some(job.id);
@@ -230,7 +231,8 @@ impl Shift {
         let new: HashSet<_> =
             harvest.observation.blobs().filter(|hash| !self.delivered.lock().contains(hash)).collect();
         let blobs = new.iter().map(|hash| Ok(Arc::unwrap_or_clone(self.store.read_blob(hash)?).into()));
-        let (parcel, rest) = Parcel::of(encode(&Harvest { blobs: blobs.collect::<Result<_>>()?, ..harvest }));
+        let (parcel, rest) =
+            Parcel::of(encode(&Harvest { blobs: blobs.collect::<Result<_>>()?, ..harvest }), self.space.piece_size());
         Ok((parcel, rest, new))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use async_nats::RequestErrorKind;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -16,7 +17,8 @@ use super::Worker;
 use super::cache::Scratch;
 use crate::model::{Context, Hash, Problem, Result, StartState, text};
 use crate::run::remote::bundle::Bundle;
-use crate::run::remote::messages::{Answer, Ask, BEAT, Glimpse, decode, encode};
+use crate::run::remote::limits::Failures;
+use crate::run::remote::messages::{Answer, Ask, BEAT, Glimpse, Job, decode, encode};
 use crate::run::remote::outside::{Outside, named_by};
 use crate::run::remote::shipment::Shipment;
 use crate::run::remote::space::{Space, Topic};
@@ -91,9 +93,13 @@ impl Shift {
         });
         (shift.worker.tell)(&format!("joined {}", shift.space.name()));
         let pulling = async {
+            let mut failures = Failures::default();
             loop {
                 // The queue is missing while the server restarts, and until the controller has made it again.
-                let _ = shift.pull().await;
+                let pulled = shift.pull(&mut failures).await;
+                if let Err(lasting) = pulled.or_else(|trouble| failures.add(&shift.space.client, trouble)) {
+                    return resign(&shift.worker, &shift.space, &shift.end, &lasting.to_string()).await;
+                }
                 sleep(PAUSE).await;
             }
         };
@@ -102,31 +108,33 @@ impl Shift {
         (shift.worker.tell)(&format!("left {} after {sessions}", shift.space.name()));
     }
 
-    async fn pull(self: &Arc<Self>) -> Result<()> {
+    async fn pull(self: &Arc<Self>, failures: &mut Failures) -> Result<()> {
         const DOING: &str = "cannot take jobs";
         let (consumer, worker) = (self.space.consumer().await?, &self.worker);
         let mut held = worker.held.subscribe();
         // Short jobs come in batches, one more for each seat. Long ones stay in the queue, for whoever is free first.
         let capacity = || worker.settings.jobs * (1 + usize::from(self.is_brisk.load(Ordering::Relaxed)));
+        // The server writes its `max_request_batch` there, and refuses a larger batch.
+        let limit = usize::try_from(consumer.cached_info().config.max_batch).ok().filter(|limit| *limit > 0);
         loop {
             let taken = *held.wait_for(|held| *held < capacity()).await.context(DOING)?;
-            let room = capacity().saturating_sub(taken).max(1);
+            let room = capacity().saturating_sub(taken).clamp(1, limit.unwrap_or(usize::MAX));
             let mut batch = consumer.batch().max_messages(room).expires(BEAT).messages().await.context(DOING)?;
             while let Some(message) = timeout(2 * BEAT, batch.next()).await.context(DOING)? {
                 Arc::clone(self).take(message.context(DOING)?);
             }
+            failures.clear();
         }
     }
 
     async fn show_glimpses(&self) {
-        /// What fits in a message, with room to spare.
-        const TAIL: usize = 512 << 10;
         let Ok(mut looks) = self.space.client.subscribe(self.space.subject(Topic::Glimpses)).await else { return };
         while let Some(look) = looks.next().await {
             let live = decode(&look.payload).ok().and_then(|job: u64| self.lives.lock().get(&job).cloned());
             if let Some((live, reply)) = live.zip(look.reply) {
                 let text = live.text();
-                let glimpse = Glimpse { text: text[text.len().saturating_sub(TAIL)..].into(), status: live.status() };
+                let tail = &text[text.len().saturating_sub(self.space.piece_size())..];
+                let glimpse = Glimpse { text: tail.into(), status: live.status() };
                 // The controller looks again if it still cares.
                 let _ = self.space.client.publish(reply, encode(&glimpse).into()).await;
             }
@@ -140,7 +148,29 @@ impl Shift {
             Ask::HandIn { harvest: Ok(parcel), .. } if !parcel.is_inline() => DOWNLOAD,
             _ => 2 * BEAT,
         };
-        request(&self.space, ask, patience).await
+        match request(&self.space, ask, patience).await {
+            Ok(answer) => answer,
+            Err(trouble) => {
+                resign(&self.worker, &self.space, &self.end, &trouble.to_string()).await;
+                Answer::Later
+            }
+        }
+    }
+
+    /// Those in the job, or else the controller's. The refusal is for a job that needs no more work.
+    pub async fn passwords(&self, job: &Job) -> Result<Vec<String>, Answer> {
+        if !job.passwords.is_empty() {
+            return Ok(job.passwords.clone());
+        }
+        loop {
+            let asked = self.space.client.request(self.space.subject(Topic::Passwords), encode(&job.id).into());
+            if let Ok(Ok(reply)) = timeout(2 * BEAT, asked).await
+                && let Ok(passwords) = decode::<Option<_>>(&reply.payload)
+            {
+                return passwords.ok_or(Answer::No);
+            }
+            sleep(PAUSE).await;
+        }
     }
 
     /// From the cache, or else from the controller, into the cache.
@@ -221,29 +251,34 @@ impl Shift {
     }
 }
 
-async fn request(space: &Space, ask: &Ask, patience: Duration) -> Answer {
+/// Fails if asking again cannot help.
+async fn request(space: &Space, ask: &Ask, patience: Duration) -> Result<Answer> {
     let request = async_nats::Request::new().payload(encode(ask).into()).timeout(Some(patience));
-    let connections = || space.client.statistics().connects.load(Ordering::Relaxed);
     // An answer that was on its way when the connection broke never comes.
-    let before = connections();
+    let before = space.connections();
     let reconnected = async {
-        while connections() == before {
+        while space.connections() == before {
             sleep(BEAT).await;
         }
     };
     tokio::select! {
-        reply = space.client.send_request(space.subject(Topic::Asks), request) => {
-            reply.ok().and_then(|reply| decode(&reply.payload).ok()).unwrap_or(Answer::Later)
-        }
-        () = reconnected => Answer::Later,
+        reply = space.client.send_request(space.subject(Topic::Asks), request) => match reply {
+            Ok(reply) => Ok(decode(&reply.payload).unwrap_or(Answer::Later)),
+            Err(error) if error.kind() == RequestErrorKind::MaxPayloadExceeded => {
+                Err(Problem::new(format!("a message is over the NATS server's `max_payload`: {error}")).into())
+            }
+            Err(_) => Ok(Answer::Later),
+        },
+        () = reconnected => Ok(Answer::Later),
     }
 }
 
 /// Tells the controller why this worker takes no more of its jobs, and ends the shift.
 pub async fn resign(worker: &Worker, space: &Space, end: &CancellationToken, reason: &str) {
-    let ask = Ask::Resign { worker: worker.id, reason: reason.to_owned() };
+    let told = &reason[..reason.floor_char_boundary(space.piece_size())];
+    let ask = Ask::Resign { worker: worker.id, reason: told.to_owned() };
     let telling = async {
-        while request(space, &ask, 2 * BEAT).await != Answer::Yes {
+        while request(space, &ask, 2 * BEAT).await != Ok(Answer::Yes) {
             sleep(PAUSE).await;
         }
     };
