@@ -7,6 +7,7 @@ mod dialogue;
 mod directory;
 mod driver;
 mod flow;
+mod frozen_clock;
 mod instruments;
 pub mod keeper;
 mod linger;

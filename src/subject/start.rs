@@ -61,6 +61,7 @@ impl Subject {
     }
 
     async fn prepare(&self, pool: &Pool, store: &Store) -> Result<Start> {
+        self.setup.check_frozen_clock()?;
         let mut tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), store)?;
         if let Some(file) = self.setup.recipe.file.as_ref().filter(|file| !file.is_in_home) {
             add_file(&mut tree, file, store)?;

@@ -115,3 +115,44 @@ fn a_frozen_clock_without_libfaketime_is_a_clear_error() {
     assert_eq!(output.code, 2);
     assert_contains(&output.stderr, "needs libfaketime");
 }
+
+#[test]
+#[ignore = "needs libfaketime and a C compiler"]
+fn a_frozen_clock_refuses_a_program_that_it_cannot_affect() {
+    let project = Project::tool("");
+    project.configure("[sandbox]\nclock = '2001-02-03 04:05:06'").grain("g", "tool\n");
+    project.write("plain.c", "int main(void) { return 0; }\n");
+    project.write("go.c", "__attribute__((section(\".go.buildinfo\"))) int mark = 1;\nint main(void) { return 0; }\n");
+    let run_after = |script: &str| {
+        let mut shell = std::process::Command::new("sh");
+        assert!(shell.args(["-c", script]).current_dir(project.root()).status().unwrap().success());
+        project.gristmill(&["run", "g"])
+    };
+    assert_eq!(run_after("cc plain.c -o new/tool").code, 0);
+    let refusals = [
+        ("cc -static plain.c -o new/tool", "it is linked statically"),
+        ("cc -static-pie plain.c -o new/tool", "it is linked statically"),
+        ("mv new/tool lang; echo \"#!$PWD/lang\" >new/tool; chmod +x new/tool", "/lang is linked statically"),
+        ("echo \"#!/usr/bin/env -S A=b $PWD/lang\" >new/tool", "/lang is linked statically"),
+        ("cc go.c -o new/tool", "it is written in Go"),
+    ];
+    for (script, wanted) in refusals {
+        let output = run_after(script);
+        assert_eq!(output.code, 2, "{script}");
+        assert_contains(&(output.stdout + &output.stderr), wanted);
+    }
+    // Only root can give a file away.
+    if rustix::process::getuid().is_root() {
+        let output = run_after("cc plain.c -o new/tool; chown 65534 new/tool; chmod u+s new/tool");
+        assert_contains(&(output.stdout + &output.stderr), "it is setuid");
+    }
+}
+
+#[test]
+fn a_crash_leaves_no_core_file_and_has_the_limit_that_stops_dump_handlers() {
+    let project =
+        Project::tool("awk '/core file/ { print \"limit\", $5 }' /proc/$$/limits; sh -c 'kill -SEGV $$'; echo [$(ls)]");
+    project.grain("g", "tool 2>/dev/null\n").expect("g", "same");
+    let may_dump = rustix::process::getrlimit(rustix::process::Resource::Core).maximum != Some(0);
+    assert_contains(&project.transcript("g"), &format!("limit {}\n[]", u8::from(may_dump)));
+}

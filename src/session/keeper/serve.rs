@@ -28,8 +28,7 @@ pub fn serve(sandbox: Option<&Path>) -> io::Result<()> {
 fn take_charge() -> io::Result<UnixStream> {
     SYSTEM.become_keeper()?;
     process::umask(rustix::fs::Mode::from_raw_mode(0o022));
-    // A core file would be one more difference, and a slow one.
-    process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) })?;
+    forbid_core_dumps()?;
     let (exits, announcer) = UnixStream::pair()?;
     signal_hook::low_level::pipe::register(libc::SIGCHLD, announcer)?;
     // The only way to end a keeper is to close its socket, so that it always cleans up.
@@ -37,6 +36,14 @@ fn take_charge() -> io::Result<UnixStream> {
     blocked.remove(Signal::SIGCHLD);
     blocked.thread_set_mask()?;
     Ok(exits)
+}
+
+/// A core file would be one more difference, and a slow one. Linux starts a dump handler whatever the limit, unless it
+/// is exactly one byte, which is also too little for a file.
+fn forbid_core_dumps() -> io::Result<()> {
+    let maximum = process::getrlimit(Resource::Core).maximum;
+    let current = if cfg!(target_os = "linux") && maximum != Some(0) { Some(1) } else { Some(0) };
+    Ok(process::setrlimit(Resource::Core, Rlimit { current, maximum })?)
 }
 
 fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Result<()> {
