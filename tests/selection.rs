@@ -222,6 +222,72 @@ fn rust_is_covered_through_llvm() {
     assert_eq!(small["tests"], serde_json::json!(["abort.gr", "n0.gr", "n1.gr", "price.gr"]));
 }
 
+/// Commands that `build` makes as `tool`, with `FLAGS` in it replaced by `flags` for coverage.
+fn command_config(build: &str, flags: &str) -> String {
+    let (plain, counting) = (build.replace("FLAGS", ""), build.replace("FLAGS", flags));
+    format!(
+        "[build]\nrepo = 'repo'\ncommand = '{plain}'\n[coverage]\ncommand = '{counting}'\n\
+         [client]\nkind = 'command'\ncommand = '{{version}}/tool'\n"
+    )
+}
+
+#[test]
+fn a_helper_that_is_started_with_a_clean_environment_is_noticed() {
+    let c = "#include <stdio.h>\n#include <stdlib.h>\nvoid help(void) { puts(\"four\"); }\n\
+             int main(int argc, char **argv) { char line[999];\n\
+             if (argc == 1) help();\n\
+             else if (*argv[1] == 'h') sprintf(line, \"env -i %s\", argv[0]), system(line); }\n";
+    let rust = "fn help() { println!(\"four\"); }\n\
+                fn main() { match std::env::args().nth(1).as_deref() { None => help(), Some(\"help\") => {\n\
+                std::process::Command::new(\"env\").arg(\"-i\").arg(std::env::current_exe().unwrap()).status().unwrap(); }\n\
+                _ => {} } }\n";
+    let cases = [
+        (command_config("cc FLAGS -o tool tool.c", "--coverage"), ("tool.c", c)),
+        (command_config("rustc FLAGS tool.rs", "-C instrument-coverage"), ("tool.rs", rust)),
+    ];
+    for (config, source) in cases {
+        let project = subject(&config, source, &["tool help", "tool idle"]);
+        change(&project, source.0, "four", "five");
+        // Sessions that overlap cannot tell whose helper it was.
+        let (report, _) = project.json(&["run", "all", "--versions", "old,new", "--select", "--jobs", "1"]);
+        let pair = &report["pairs"][0];
+        assert_eq!(named(pair, "differs"), ["tool help.gr"], "{pair:#}");
+        assert_contains(&reason(pair, "tool help.gr"), "lost its environment");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_function_that_is_left_before_its_first_branch_counts_as_executed() {
+    let text = "#include <setjmp.h>\n#include <stdio.h>\n#include <stdlib.h>\njmp_buf back;\n\
+                void raise_it() { throw 1; }\nvoid jump() { longjmp(back, 1); }\nvoid quit() { exit(0); }\n\
+                void thrown(int n) { puts(\"T1\"); raise_it(); if (n) puts(\"a\"); else puts(\"b\"); }\n\
+                void jumped(int n) { puts(\"J1\"); jump(); if (n) puts(\"a\"); else puts(\"b\"); }\n\
+                void exited(int n) { puts(\"E1\"); quit(); if (n) puts(\"a\"); else puts(\"b\"); }\n\
+                void straight() { puts(\"S1\"); quit(); }\n\
+                int main(int n, char **words) { switch (*words[1]) {\n\
+                case 't': try { thrown(n); } catch (int) {} break;\n\
+                case 'j': if (!setjmp(back)) jumped(n); break;\n\
+                case 'e': exited(n); break;\ncase 's': straight(); } }\n";
+    let compilers = [
+        ("g++", "--coverage", true),
+        ("clang++", "-fprofile-instr-generate -fcoverage-mapping", true),
+        ("clang++", "--coverage", false),
+    ];
+    for (compiler, flags, is_exact) in compilers {
+        let config = command_config(&format!("{compiler} FLAGS -o tool tool.cpp"), flags);
+        let project = subject(&config, ("tool.cpp", text), &["tool t", "tool j", "tool e", "tool s"]);
+        for (from, test) in [("T1", "tool t.gr"), ("J1", "tool j.gr"), ("E1", "tool e.gr"), ("S1", "tool s.gr")] {
+            change(&project, "tool.cpp", from, "changed");
+            let pair = select(&project);
+            assert_eq!(named(&pair, "differs"), [test], "{compiler} {flags}: {pair:#}");
+            if is_exact || from == "S1" {
+                assert_eq!(selected(&pair), [test], "{compiler} {flags}: {pair:#}");
+            }
+        }
+    }
+}
+
 #[test]
 fn minimizing_keeps_the_coverage_and_never_replaces_a_written_suite() {
     let project = tool(&["price", "price again", "n0", "n1"]);

@@ -103,6 +103,20 @@ struct Noted {
     with_lines: Vec<usize>,
 }
 
+impl Noted {
+    /// Whether it can be entered and left with no counter raised. gcc has an arc for every call that may not return.
+    /// clang has none, and is known by giving each function the file's `stamp` as its checksum.
+    fn is_counted_late(&self, stamp: u32) -> bool {
+        if self.identity[2] != stamp {
+            return false;
+        }
+        // clang raises the counter of a block's only way out at the start of that block.
+        let Some(first) = self.uncounted.iter().find(|arc| arc.from == ENTRY).map(|arc| arc.to) else { return false };
+        let ways_out = |arcs: &[Arc]| arcs.iter().filter(|arc| arc.from == first).count();
+        ways_out(&self.counted) != 1 || ways_out(&self.uncounted) != 0
+    }
+}
+
 #[derive(Debug)]
 struct Graph {
     bits: Bits,
@@ -115,7 +129,8 @@ struct Graph {
 }
 
 impl Graph {
-    fn new(noted: Noted, numbering: &mut Numbering) -> Read<Self> {
+    fn new(noted: Noted, stamp: u32, numbering: &mut Numbering) -> Read<Self> {
+        let is_counted_late = noted.is_counted_late(stamp);
         let Noted { identity, place: (name, file, line), counted, uncounted, mut with_lines } = noted;
         with_lines.dedup();
         let ends = counted.iter().chain(&uncounted).flat_map(|arc| [arc.from, arc.to]);
@@ -138,6 +153,9 @@ impl Graph {
             }
         }
         let bits = numbering.bits((&name, &file, line), identity[2].into(), with_lines.len());
+        if is_counted_late {
+            numbering.note_counted_late(bits);
+        }
         Ok(Self { bits, size, counted, derived, with_lines })
     }
 
@@ -206,10 +224,14 @@ impl Notes {
                 _ => {}
             }
         }
-        let graphs = functions.into_iter().map(|noted| Ok((noted.identity, Graph::new(noted, numbering)?)));
+        let graphs = functions.into_iter().map(|noted| Ok((noted.identity, Graph::new(noted, stamp, numbering)?)));
         let unit = Unit { path: path.to_owned(), graphs: graphs.collect::<Read<_>>()? };
         self.0.entry(key(path, stamp)).or_default().push(unit);
         Ok(())
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.values().flatten().map(|unit| unit.path.as_path())
     }
 
     pub fn count(&self, path: &Path, bytes: &[u8], coverage: &mut Coverage) -> Read<()> {

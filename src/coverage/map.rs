@@ -34,6 +34,9 @@ impl std::fmt::Display for Function {
 pub struct Map {
     pub functions: Vec<Function>,
     pub block_count: usize,
+    /// The functions that look unexecuted if `exit`, `longjmp` or an exception leaves them before their first counter.
+    #[serde(default)]
+    pub counted_late: FixedBitSet,
 }
 
 impl Map {
@@ -68,6 +71,10 @@ impl Numbering<'_> {
             self.map.block_count += blocks;
             bits
         })
+    }
+
+    pub fn note_counted_late(&mut self, bits: Bits) {
+        self.map.counted_late.grow_and_insert(bits.function);
     }
 }
 
@@ -116,6 +123,11 @@ impl Probes {
         Ok(Self { map: numbering.map, gcc, llvm })
     }
 
+    /// Where gcc's counters go if nothing redirects them: beside the notes.
+    pub fn default_counters(&self) -> Vec<PathBuf> {
+        self.gcc.paths().map(|notes| notes.with_extension("gcda")).collect()
+    }
+
     /// Adds `counters` to `coverage`.
     pub fn read(&self, Counters(files): &Counters, coverage: &mut Coverage) {
         for (path, bytes) in files {
@@ -137,9 +149,16 @@ pub struct Counters(Vec<(BString, Option<BString>)>);
 
 impl Counters {
     pub fn below(folder: &Path) -> Self {
-        let paths = files(WalkDir::new(folder)).map(DirEntry::into_path);
-        let counters = paths.filter(|path| has_extension(path, "gcda") || has_extension(path, "profraw"));
+        let counters = Self::paths_below(folder);
         Self(counters.map(|path| (path.as_os_str().as_bytes().into(), fs::read(&path).ok().map(Into::into))).collect())
+    }
+
+    pub fn paths_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
+        files(WalkDir::new(folder)).map(DirEntry::into_path).filter(|path| Self::is_file_of_them(path))
+    }
+
+    pub fn is_file_of_them(path: &Path) -> bool {
+        has_extension(path, "gcda") || has_extension(path, "profraw")
     }
 
     pub fn is_empty(&self) -> bool {

@@ -7,6 +7,7 @@ mod gcc;
 mod impact;
 mod llvm;
 mod map;
+mod moves;
 mod order;
 mod select;
 mod source;

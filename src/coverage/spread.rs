@@ -1,12 +1,14 @@
 //! From the items that differ to every function that depends on one, by way of names.
 //!
 //! A change to a function that only runs spreads no further, because coverage tells who ran it. Any other change
-//! spreads to all that mentions a name that it defines.
+//! spreads to all that mentions a name that it defines. So does one to a function's type or place, which code can
+//! depend on without running it.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use itertools::Itertools;
+use fixedbitset::FixedBitSet;
 
+use super::moves::Moves;
 use super::source::{Item, Kind, LINE, STRINGIFY, WHOLE_FILE, file_name};
 use super::{Cause, ChangedFunction, Impact, Map};
 use crate::model::Hash;
@@ -17,6 +19,9 @@ const BUILD_TIMES: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
 const COUNTER: &str = "__COUNTER__";
 /// A function that mentions one of these can tell the line from which it is called.
 const CALLERS_LINE: [&str; 3] = ["source_location", "__builtin_LINE", "track_caller"];
+/// These can start a process that lacks the variable which says where its counters go.
+const OWN_ENVIRONMENT: [&str; 8] =
+    ["clearenv", "env_clear", "execle", "execve", "execvpe", "fexecve", "posix_spawn", "posix_spawnp"];
 /// Where the sources of compilers and of other people's libraries lie.
 const FOREIGN: [&str; 6] = ["/usr/", "/lib/gcc/", "/include/c++/", "/rustc/", "/.cargo/", "/.rustup/"];
 
@@ -91,7 +96,8 @@ impl<'a> Program<'a> {
         let sensitive = Sensitive { to_line: self.placed_names(), to_spacing, to_order };
         for file in 0..self.files.len() {
             self.compare(file, &sensitive);
-            self.compare_order(file, &sensitive);
+            self.compare_order(file);
+            self.compare_counting(file, &sensitive);
         }
         let times = BUILD_TIMES.into_iter().filter(|name| self.mentioners.contains_key(name));
         self.waves.extend(times.map(|name| (Wave::Name(name, None), format!("`{name}`"))));
@@ -109,14 +115,21 @@ impl<'a> Program<'a> {
         }
         self.impact.functions.splice(0..0, functions);
         self.impact.functions.sort_by_key(|function| matches!(function.cause, Cause::Depends(_)));
-        if ["_exit", "_Exit", "quick_exit", "abort", "kill"].iter().any(|name| self.mentioners.contains_key(name)) {
-            let forks = self.through_macros(["fork", "vfork"]);
-            let places = forks.iter().filter_map(|name| self.mentioners.get(name)).flatten();
-            self.impact.forking = places.flat_map(|place| self.bits(*place)).collect();
-        }
+        self.impact.forking = self.forking();
         let mut seen = HashSet::new();
         self.impact.unexplained.retain(|reason| seen.insert(reason.clone()));
         self.impact
+    }
+
+    /// The bits of the functions that start a process which may leave no counters.
+    fn forking(&self) -> FixedBitSet {
+        let mut starts = OWN_ENVIRONMENT.to_vec();
+        if ["_exit", "_Exit", "quick_exit", "abort", "kill"].iter().any(|name| self.mentioners.contains_key(name)) {
+            starts.extend(["fork", "vfork"]);
+        }
+        let starts = self.through_macros(starts);
+        let places = starts.iter().filter_map(|name| self.mentioners.get(name)).flatten();
+        places.flat_map(|place| self.bits(*place)).collect()
     }
 
     fn item(&self, (file, index): Place) -> &'a Item {
@@ -183,6 +196,9 @@ impl<'a> Program<'a> {
             if !after.hashes.contains(&item.hash) {
                 let is_gone = after.count(item) < before.count(item);
                 self.edit(file, item, is_gone || after.lacks_heading_of(item));
+                if after.lacks_signature_of(item) {
+                    self.retype(file, item, &self.title(file, item));
+                }
                 self.touch((file, index), if is_gone { Cause::Deleted } else { Cause::Edited });
             } else if !after.placements.contains(&(item.hash, item.placement))
                 && !matches!(item.kind, Kind::Macro { .. })
@@ -197,6 +213,9 @@ impl<'a> Program<'a> {
             let is_added = after.count(item) > before.count(item);
             self.edit(file, item, is_added || before.lacks_heading_of(item));
             self.affect(file, item, &self.title(file, item));
+            if before.lacks_signature_of(item) {
+                self.retype(file, item, &self.title(file, item));
+            }
             if is_added && item.is_function() {
                 let (name, file, line) = (item.name.clone(), source.path.to_owned(), *item.lines.start());
                 let bits = self.new_callers(item);
@@ -205,21 +224,34 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// Starts from the items of a file whose order matters: those that count, and those that may run before `main`.
-    fn compare_order(&mut self, file: usize, sensitive: &Sensitive) {
+    /// Starts from the items of a file that have moved. Each sees other declarations, and others see it.
+    fn compare_order(&mut self, file: usize) {
         let SourceFile { path, old, new: Some(new), .. } = &self.files[file] else { return };
-        let in_order = |is_it: &dyn Fn(&Item) -> bool| {
-            [old, new].map(|items| items.iter().filter(|item| is_it(item)).map(|item| item.hash).collect::<Vec<_>>())
+        // In Rust, only macros are looked up in the order of the text.
+        let matters = |item: &Item| {
+            !path.ends_with(".rs")
+                || matches!(item.kind, Kind::Opaque(_))
+                || item.mentions.iter().any(|name| self.is_macro(name))
         };
-        let [before, after] = in_order(&|item| uses_any(item, &sensitive.to_order));
-        if before != after {
-            self.waves.push_back((Wave::Name(COUNTER, None), format!("`{COUNTER}`")));
+        let moves = Moves::between(old, new, matters);
+        let origin = format!("the order of {path}");
+        for index in moves.departed {
+            self.touch((file, index), Cause::Depends(origin.clone()));
+            self.retype(file, &old[index], &origin);
         }
-        let [before, after] = in_order(&|item| matches!(item.kind, Kind::Opaque(_)));
-        if before != after && !path.ends_with(".rs") && before.iter().sorted().eq(after.iter().sorted()) {
-            self.impact
-                .unexplained
-                .push(format!("in {path}, code that may run without being called changed its order"));
+        for index in moves.arrived {
+            self.affect(file, &new[index], &origin);
+            self.retype(file, &new[index], &origin);
+        }
+    }
+
+    /// Starts from the uses of `__COUNTER__` in a file, if they differ.
+    fn compare_counting(&mut self, file: usize, sensitive: &Sensitive) {
+        let SourceFile { old, new: Some(new), .. } = &self.files[file] else { return };
+        let counting =
+            |items: &'a [Item]| items.iter().filter(|it| uses_any(it, &sensitive.to_order)).map(|it| it.hash);
+        if !counting(old).eq(counting(new)) {
+            self.waves.push_back((Wave::Name(COUNTER, None), format!("`{COUNTER}`")));
         }
     }
 
@@ -282,16 +314,24 @@ impl<'a> Program<'a> {
         let origin = if let Cause::Depends(origin) = &cause { origin.clone() } else { self.title(file, item) };
         self.touched.insert(place, cause);
         self.affect(file, item, &origin);
-        // No coverage tells who runs it, so its callers stand in.
-        if let Kind::Function { rivals, .. } = &item.kind
-            && self.bits(place).is_empty()
-        {
-            let source = &self.files[file];
+        let Kind::Function { rivals, .. } = &item.kind else { return };
+        let source = &self.files[file];
+        let bits = self.bits(place);
+        // Where coverage does not tell who runs it, its callers stand in.
+        if bits.is_empty() {
             let is_header = self.is_shared(file) && !source.path.ends_with(".rs");
             if item.name == "main" || source.compiled.is_empty() && !is_header {
                 self.impact
                     .unexplained
                     .push(format!("{} is affected, and is not in the instrumented build", source.path));
+            }
+            self.send(file, item, rivals, &origin);
+        } else if bits.iter().any(|bit| self.map.counted_late.contains(*bit)) {
+            if item.name == "main" {
+                self.impact.unexplained.push(format!(
+                    "clang's `--coverage` cannot tell which tests reach {origin}; \
+                     use `-fprofile-instr-generate -fcoverage-mapping`"
+                ));
             }
             self.send(file, item, rivals, &origin);
         }
@@ -321,6 +361,13 @@ impl<'a> Program<'a> {
         self.send(file, item, &item.defines, origin);
     }
 
+    /// What follows when a function has another type or place, if `item` is one.
+    fn retype(&mut self, file: usize, item: &'a Item, origin: &str) {
+        if let Some(signature) = item.signature() {
+            self.send(file, item, &signature.names, origin);
+        }
+    }
+
     fn send(&mut self, file: usize, item: &Item, names: &'a [String], origin: &str) {
         let scope = (item.is_private && !self.is_shared(file)).then_some(file);
         let wave = |name: &'a String| if name == WHOLE_FILE { Wave::File(file) } else { Wave::Name(name, scope) };
@@ -333,6 +380,7 @@ impl<'a> Program<'a> {
         while let Some((wave, origin)) = self.waves.pop_front() {
             self.has_spread |= !matches!(wave, Wave::Fragment(_));
             let mentioners = |name: &str| self.mentioners.get(name).into_iter().flatten().copied();
+            let changed_name = if let Wave::Name(name, _) = wave { Some(name) } else { None };
             let places: Vec<Place> = match wave {
                 Wave::Name(name, scope) if names.insert((name, scope)) => {
                     let may_form = |(_, parts): &&(Place, &[String])| parts.iter().any(|part| name.contains(part));
@@ -351,6 +399,10 @@ impl<'a> Program<'a> {
                 _ => Vec::new(),
             };
             for place in places {
+                let item = self.item(place);
+                if changed_name.is_some_and(|name| item.signature().is_some_and(|it| it.mentions.contains(name))) {
+                    self.retype(place.0, item, &origin);
+                }
                 self.touch(place, Cause::Depends(origin.clone()));
             }
         }
@@ -369,6 +421,7 @@ struct Index<'a> {
     spacings: HashSet<(Hash, Hash)>,
     functions: HashMap<&'a str, usize>,
     headings: HashSet<Hash>,
+    signatures: HashSet<Hash>,
 }
 
 impl<'a> Index<'a> {
@@ -377,7 +430,13 @@ impl<'a> Index<'a> {
         items.iter().filter(|item| item.is_function()).for_each(|it| *functions.entry(&*it.name).or_default() += 1);
         let (hashes, placements) = items.iter().map(|item| (item.hash, (item.hash, item.placement))).unzip();
         let spacings = items.iter().map(|item| (item.hash, item.spacing)).collect();
-        Self { hashes, placements, spacings, functions, headings: items.iter().filter_map(Item::heading).collect() }
+        let headings = items.iter().filter_map(Item::heading).collect();
+        let signatures = items.iter().filter_map(Item::signature).map(|signature| signature.hash).collect();
+        Self { hashes, placements, spacings, functions, headings, signatures }
+    }
+
+    fn lacks_signature_of(&self, item: &Item) -> bool {
+        item.signature().is_some_and(|signature| !self.signatures.contains(&signature.hash))
     }
 
     fn lacks_heading_of(&self, item: &Item) -> bool {

@@ -245,6 +245,125 @@ fn a_macro_counts_where_no_function_mentions_it() {
 }
 
 #[test]
+fn a_functions_type_counts_for_code_that_need_not_run_it() {
+    let uses = [
+        "return sizeof(g(1));",
+        "typeof(g(1)) x = -1; return x > 0;",
+        "return _Generic(&g, int (*)(int): 1, default: 2);",
+        "return (0 ? g(1) : -1) > 0;",
+        "return SIZE;",
+        "return sizeof(Result);",
+    ];
+    for using in uses {
+        let text = format!(
+            "typedef int Count;\nCount g(int n) {{ return n; }}\n#define SIZE sizeof(g(1))\n\
+             typedef __typeof__(g(1)) Result;\nint f(void) {{ {using} }}\nint other(void) {{ return 0; }}\n"
+        );
+        let files = [("a.c", text.as_str())];
+        for (from, to) in [("Count g", "long g"), ("g(int n)", "g(long n)"), ("int Count", "long Count")] {
+            let found = changed(&files, from, to);
+            assert!(found == ["a.c:g", "a.c:f"] || found == ["everything"], "{using} {to}: {found:?}");
+        }
+    }
+    let text = "static int g(int n) { return n; }\nstatic int (*const table[])(int) = { g };\n\
+                int f(void) { return table[0](1); }\nint other(void) { return 0; }\n";
+    let files = [("a.c", text)];
+    assert_eq!(changed(&files, "int g(int n)", "int g(char n)"), ["a.c:g", "a.c:f"]);
+    assert_eq!(changed(&files, "n) { return n;", "m) { return m + 1;"), ["a.c:g"]);
+}
+
+#[test]
+fn a_type_that_is_inferred_counts_for_code_that_need_not_run_the_function() {
+    let cpp = "auto g() { return 1; }\nauto h() { return g(); }\nint k() { return 3; }\n\
+               int f() { return sizeof(decltype(h())); }\nbool n() { return noexcept(k()); }\n";
+    assert_eq!(changed(&[("a.cpp", cpp)], "return 1", "return 1L"), ["a.cpp:g", "a.cpp:h", "a.cpp:f"]);
+    assert_eq!(changed(&[("a.cpp", cpp)], "k() {", "k() noexcept {"), ["a.cpp:k", "a.cpp:n"]);
+    assert_eq!(changed(&[("a.cpp", cpp)], "return 3", "return 4"), ["a.cpp:k"]);
+
+    let rust = "type Count = u8;\nfn g(n: u8) -> Count { n.into() }\nfn h() -> impl Copy { 1_u8 }\n\
+                fn f() -> usize { size_of_result(g) }\nfn k() -> usize { size_of_result(h) }\n";
+    let files = [("a.rs", rust)];
+    assert_eq!(changed(&files, "-> Count", "-> u64"), ["a.rs:g", "a.rs:f"]);
+    assert_eq!(changed(&files, "= u8", "= u64"), ["a.rs:g", "a.rs:f"]);
+    assert_eq!(changed(&files, "1_u8", "1_u64"), ["a.rs:h", "a.rs:k"]);
+    assert_eq!(changed(&files, "n: u8) -> Count { n", "m: u8) -> Count { m"), ["a.rs:g"]);
+}
+
+#[test]
+fn moving_a_declaration_past_its_user_counts_for_that_user() {
+    let user = "int work() { return f(1) + x; }\n";
+    let start = "int f(long) { return 1; }\nint x = 1;\n#define F f\nint other() { return 0; }\nnamespace n {\n";
+    let declarations = [
+        "int f(int) { return 2; }\n",
+        "int f(int);\n",
+        "template <class T> int f(T) { return 2; }\n",
+        "int x = 2;\n",
+        "enum { x = 2 };\n",
+        "using namespace m;\n",
+        "using m::f;\n",
+        "#include \"more.h\"\n",
+    ];
+    for user in [user, &user.replace("f(1)", "F(1)")] {
+        for declaration in declarations {
+            let orders = [[user, declaration].concat(), [declaration, user].concat()];
+            for (from, to) in [(&orders[0], &orders[1]), (&orders[1], &orders[0])] {
+                let found = changed(&[("a.cpp", &format!("{start}{from}}}\n"))], from, to);
+                assert!(found.contains(&"a.cpp:work".to_owned()), "{to}: {found:?}");
+            }
+        }
+    }
+    let text =
+        "int f(long) { return 1; }\n// here\nint work() { return f(1); }\nint f(int);\nint other() { return 0; }\n";
+    assert_eq!(changed(&[("a.cpp", text)], "// here", "int f(int);"), ["a.cpp:f", "a.cpp:work"]);
+    let (from, to) = (
+        "int work() { return f(1); }\nint f(int) { return 2; }",
+        "int f(int) { return 3; }\nint work() { return f(1); }",
+    );
+    assert!(changed(&[("a.cpp", from)], from, to).contains(&"a.cpp:work".to_owned()));
+}
+
+#[test]
+fn in_rust_only_the_order_of_macros_counts() {
+    let (one, two) = ("fn one() -> u8 { two() }\n", "fn two() -> u8 { 2 }\n");
+    assert_eq!(changed(&[("a.rs", &[one, two].concat())], &[one, two].concat(), &[two, one].concat()), NOTHING);
+    let (user, shadow) = ("fn f() -> u8 { m!() }\n", "macro_rules! m { () => { 2 } }\n");
+    let text = format!("macro_rules! m {{ () => {{ 1 }} }}\n{user}{shadow}{two}");
+    assert_eq!(changed(&[("a.rs", &text)], &[user, shadow].concat(), &[shadow, user].concat()), ["a.rs:f"]);
+}
+
+#[test]
+fn a_doc_comment_counts_where_a_macro_can_read_it() {
+    let edited = |text: &str| changed(&[("a.rs", &format!("{text}\nfn f() {{ T::new(); }}\n"))], "Old", "New");
+    for anywhere in [
+        "/// Old\n#[command]\nfn buy() {}",
+        "#[cli::command(name = \"b\")]\n/** Old */\nfn buy() {}",
+        "#[cfg_attr(all(unix, windows), inline, command)]\n/// Old\nfn buy() {}",
+        "#[command]\n#[doc = \"Old\"]\nfn buy() {}",
+        "#[commands]\nimpl Shop {\n/// Old\nfn buy() {}\n}",
+        "#[commands]\nmod shop {\n//! Old\nfn buy() {}\n}",
+        "#[settings]\n#[derive(Debug)]\nstruct S {\n/// Old\nn: u8 }",
+        "commands! {\n/// Old\nbuy }",
+    ] {
+        assert_eq!(edited(anywhere), ["everything"], "{anywhere}");
+    }
+    for through_the_type in [
+        "#[derive(Debug, clap::Parser)]\n#[command(about)]\nstruct T {\n/// Old\nn: u8 }",
+        "#[cfg_attr(unix, derive(Display))]\nenum T {\n/// Old\nA }",
+    ] {
+        assert_eq!(edited(through_the_type), ["a.rs:f"], "{through_the_type}");
+    }
+    assert_eq!(edited("fn g() { help! {\n/// Old\n} }"), ["a.rs:g"]);
+    assert_eq!(edited("/// Helps.\n#[command]\nfn buy() { say(\"Old\"); }"), ["a.rs:buy"]);
+    for unread in [
+        "//! Old\nfn g() {}",
+        "/// Old\n#[inline]\n#[allow(unused)]\nfn g() {}",
+        "/// Old\n#[derive(Clone, serde::Serialize)]\n#[serde(default)]\nstruct T;",
+    ] {
+        assert_eq!(edited(unread), NOTHING, "{unread}");
+    }
+}
+
+#[test]
 fn no_token_is_lost() {
     let marked = [("a.c", "\u{feff}unsigned char most = 200;\r\nint f(void) { return most; }\r\n")];
     assert_eq!(changed(&marked, "unsigned", "signed"), ["a.c:f"]);

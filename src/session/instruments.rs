@@ -1,10 +1,13 @@
 //! Collecting coverage. Each process that Gristmill starts gets a folder of its own for its counters, so that one
 //! which leaves none is noticed.
 
+use std::ffi::OsStr;
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, OnceLock};
+use std::time::SystemTime;
 
 use regex::bytes::Regex;
 
@@ -15,12 +18,19 @@ use crate::model::{Changes, Coverage, Ending, Exit, Observation, Places, Problem
 use crate::store::Store;
 
 pub(super) const COUNTERS: &str = ".gristmill-coverage";
+/// An empty file among the counters. Its time is when the first process was started, by the clock that dates files.
+const FIRST_START: &str = "first-start";
+const STRAYED: &str = "a process lost its environment, and left its counters elsewhere";
 
 /// What a shell or a runtime says of a process that died, and so may have left no counters beside those of others.
 static DEATH: LazyLock<Regex> = LazyLock::new(|| {
     let words = "Segmentation fault|Bus error|Aborted|Killed|Terminated|Illegal instruction|Floating point exception";
     Regex::new(&format!(r"(?m)(?:{words})(?: \(core dumped\))?\r?$|panicked at")).expect("a valid regex")
 });
+
+/// What gcc's, clang's and LLVM's runtimes say when they cannot write their counters.
+static UNWRITTEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"profiling: ?/[^\n]*: ?[Cc]annot |LLVM Profile Error").expect("a valid regex"));
 
 /// What makes a version's sessions collect coverage.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
@@ -64,6 +74,16 @@ impl Instruments {
         Ok(coverage)
     }
 
+    /// Whether gcc's counters have been written to the build itself since `start`. Nothing tells by which session.
+    fn has_strays_since(&self, start: SystemTime) -> bool {
+        let paths = match self.probes() {
+            Ok(probes) => probes.default_counters(),
+            // On a worker they go to the path that the build has on the controller.
+            Err(_) => self.folders.iter().flat_map(|folder| Counters::paths_below(folder)).collect(),
+        };
+        paths.iter().any(|path| modified(path).is_some_and(|time| time >= start))
+    }
+
     /// Makes a folder for a process that is about to start, and gives the variables that send its counters there.
     pub(super) fn variables(&self, places: &Places, streams: &Streams) -> [(&'static str, String); 2] {
         static STARTED: AtomicU64 = AtomicU64::new(0);
@@ -75,6 +95,7 @@ impl Instruments {
         let folder = format!("{}/{COUNTERS}/{role}-{}", places.sandbox, STARTED.fetch_add(1, Ordering::Relaxed));
         // With no folder there are no counters, which is noticed.
         let _ = fs::create_dir_all(&folder);
+        let _ = fs::File::create_new(Path::new(&folder).with_file_name(FIRST_START));
         [("LLVM_PROFILE_FILE", format!("{folder}/%p-%m.profraw")), ("GCOV_PREFIX", folder)]
     }
 }
@@ -91,7 +112,8 @@ impl Sandbox {
         let Some(instruments) = &surroundings.setup.instruments else { return Ok(None) };
         let failure = self.cover_views(surroundings, store, changes).await?;
         let (counters, silence) = self.counters();
-        instruments.read(&counters, failure.or(silence)).map(Some)
+        let strays = self.strays(instruments, changes);
+        instruments.read(&counters, failure.or(silence).or(strays)).map(Some)
     }
 
     /// Gives the observation of a session that has ended its coverage, if the version is instrumented. On a worker
@@ -105,21 +127,32 @@ impl Sandbox {
         let Some(instruments) = &surroundings.setup.instruments else { return Ok(()) };
         let failure = self.cover_views(surroundings, store, &observation.changes).await?;
         let (counters, silence) = self.counters();
-        observation.coverage =
-            Some(Coverage { lack: doubt(observation).or(failure).or(silence), ..Coverage::default() });
+        let strays = self.strays(instruments, &observation.changes);
+        let lack = doubt(observation).or(failure).or(silence).or(strays);
+        observation.coverage = Some(Coverage { lack, ..Coverage::default() });
         instruments.probes.as_ref().map_or(Ok(()), |_| instruments.cover(observation, &counters))
     }
 
     /// What each process has left since the last reset, and which has left nothing though it should have.
     pub fn counters(&self) -> (Vec<Counters>, Option<String>) {
         let (mut all, mut silence) = (Vec::new(), None);
-        for folder in fs::read_dir(self.file(COUNTERS)).into_iter().flatten().flatten() {
+        let entries = fs::read_dir(self.file(COUNTERS)).into_iter().flatten().flatten();
+        for folder in entries.filter(|entry| entry.file_name() != FIRST_START) {
             let (name, counters) = (folder.file_name().to_string_lossy().into_owned(), Counters::below(&folder.path()));
             let role = name.split('-').next().unwrap_or_default();
             silence = silence.or((counters.is_empty() && role != "other").then(|| format!("the {role} left none")));
             all.push(counters);
         }
         (all, silence)
+    }
+
+    /// Tells if a process has left counters where it does without our variables: gcc's in the build, LLVM's in its
+    /// current folder.
+    fn strays(&self, instruments: &Instruments, changes: &Changes) -> Option<String> {
+        let in_data = changes.keys().any(|path| Counters::is_file_of_them(Path::new(OsStr::from_bytes(path))));
+        let start = modified(&self.file(COUNTERS).join(FIRST_START));
+        let in_build = start.is_some_and(|start| instruments.has_strays_since(start));
+        (in_data || in_build).then(|| STRAYED.to_owned())
     }
 
     /// Runs the views of the files that `changes` names, and tells if one failed.
@@ -143,11 +176,15 @@ impl Sandbox {
     }
 }
 
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
+}
+
 /// Why a process of the session may have ended without writing its counters.
 fn doubt(observation: &Observation) -> Option<String> {
     let sends_signal = |sent: &Sent| matches!(sent, Sent::Key(key) if key.interrupts());
     let log = observation.server_log();
-    let mut printed = observation.exchanges().flat_map(|exchange| exchange.raw_outputs()).chain([&log]);
+    let printed = || observation.exchanges().flat_map(|exchange| exchange.raw_outputs()).chain([&log]);
     let mut calls = observation.exchanges().filter_map(|exchange| exchange.streams()).flat_map(|it| &it.calls);
     if !matches!(observation.ending, Ending::Finished | Ending::Exited { .. }) || !observation.is_complete() {
         Some(format!("its session {}", observation.ending))
@@ -157,7 +194,9 @@ fn doubt(observation: &Observation) -> Option<String> {
         Some("a key may have killed a process".to_owned())
     } else if calls.any(|call| matches!(call, Exit::Signal(_))) {
         Some("a signal ended a call of the subject".to_owned())
+    } else if printed().any(|text| UNWRITTEN.is_match(text)) {
+        Some("a process could not write its counters".to_owned())
     } else {
-        printed.any(|text| DEATH.is_match(text)).then(|| "its output tells of a process that died".to_owned())
+        printed().any(|text| DEATH.is_match(text)).then(|| "its output tells of a process that died".to_owned())
     }
 }

@@ -8,13 +8,15 @@ use tree_sitter::Node;
 
 use super::c_tokens::lex;
 use super::{
-    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, STRINGIFY, Token, children, descend,
-    hash_of, text_of, within,
+    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, STRINGIFY, Signature, Token, before_body,
+    children, descend, hash_of, text_of, within,
 };
 use crate::model::Hash;
 
 /// Past this, blocks within blocks are not looked into.
 const DEEPEST: usize = 64;
+/// The language or its library calls functions of these names where the project's code does not name them.
+const CALLED_UNNAMED: [&str; 4] = ["begin", "end", "get", "swap"];
 
 pub(super) fn items(text: &[u8], language: Language) -> Vec<Item> {
     let (tokens, blanked) = lex(text);
@@ -132,18 +134,46 @@ impl<'a> File<'a> {
         let signature = tokens.iter().take_while(|token| declarator.is_some_and(|it| token.start < it.end_byte()));
         // An operator is used without its name, but not without its operands.
         let is_operator = self.language == Language::Cpp && full.contains("operator");
-        let rivals = if is_operator { signature.clone().filter_map(Token::word).collect() } else { vec![short] };
+        let is_called_unnamed = is_operator || self.language == Language::Cpp && CALLED_UNNAMED.contains(&&*short);
+        // A destructor runs wherever its class is used.
+        let mut names = vec![short.trim_start_matches('~').to_owned()];
+        if is_called_unnamed {
+            names.extend(declarator.map(|it| self.type_names(it)).unwrap_or_default());
+        }
+        let rivals = if is_operator { signature.clone().filter_map(Token::word).collect() } else { names.clone() };
         let is_private = is_static(node, self.text) && surroundings.iter().all(|token| !token.is("{"));
         let heading = match self.language {
             Language::Cpp => hash_of(surroundings.iter().chain(signature)),
             _ => Hash::of_value(&(&full, is_private)),
         };
-        let mut item = Item::new(Kind::Function { rivals: rivals.clone(), heading }, full, tokens, surroundings);
+        let signature = Signature::new(&self.typing_tokens(node, tokens), surroundings, names);
+        let kind = Kind::Function { rivals: rivals.clone(), heading, signature };
+        let mut item = Item::new(kind, full, tokens, surroundings);
         // What the compiler runs, or inlines even at -O0, leaves no coverage.
         if item.mentions_any(&["constexpr", "consteval", "always_inline"]) {
             item.defines = rivals;
         }
         Item { is_private, ..item }
+    }
+
+    /// The tokens that decide a function's type.
+    fn typing_tokens<'t>(&self, function: Node, tokens: &[Token<'t>]) -> Vec<Token<'t>> {
+        let declarator = function.child_by_field_name("declarator").filter(|it| !it.has_error());
+        let heading = before_body(function, tokens, &declarator.map(parameter_names).unwrap_or_default());
+        let has = |text: &str| heading.iter().any(|token| token.is(text));
+        // The body decides a return type that is deduced.
+        if self.language == Language::Cpp && has("auto") { tokens.to_vec() } else { heading }
+    }
+
+    fn type_names(&self, declarator: Node) -> Vec<String> {
+        let mut names = Vec::new();
+        descend(declarator, |node| {
+            if node.kind() == "type_identifier" {
+                names.push(text_of(node, self.text));
+            }
+            true
+        });
+        names
     }
 
     fn declaration(&mut self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {
@@ -219,6 +249,21 @@ fn innermost(mut node: Node) -> Node {
         node = inner;
     }
     node
+}
+
+/// Where the names of a function's parameters start.
+fn parameter_names(declarator: Node) -> Vec<usize> {
+    let mut starts = Vec::new();
+    descend(declarator, |node| {
+        if node.kind() == "parameter_declaration"
+            && let Some(name) = node.child_by_field_name("declarator").map(innermost)
+            && name.kind() == "identifier"
+        {
+            starts.push(name.start_byte());
+        }
+        true
+    });
+    starts
 }
 
 /// `Registrar buy(handler);` reads as a prototype, and is an object if `handler` is not a type.

@@ -4,6 +4,7 @@
 mod c;
 mod c_tokens;
 mod rust;
+mod rust_docs;
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -69,6 +70,7 @@ pub enum Kind {
         rivals: Vec<String>,
         /// Of what decides which calls go to it. With another heading, one function has gone and another has come.
         heading: Hash,
+        signature: Signature,
     },
     Variable,
     /// A type or a prototype.
@@ -85,6 +87,22 @@ pub enum Kind {
     Setting,
     /// Nothing can be said of what it bears on, for this reason.
     Opaque(&'static str),
+}
+
+/// What other code can tell of a function without running it, as `sizeof`, `decltype` and type inference do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    pub hash: Hash,
+    pub mentions: BTreeSet<String>,
+    /// Code that uses the function mentions one of these.
+    pub names: Vec<String>,
+}
+
+impl Signature {
+    fn new(tokens: &[Token], surroundings: &[Token], names: Vec<String>) -> Self {
+        let hash = hash_of(surroundings.iter().chain(tokens));
+        Self { hash, mentions: tokens.iter().filter_map(Token::word).collect(), names }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -167,6 +185,10 @@ impl Item {
         if let Kind::Function { heading, .. } = self.kind { Some(heading) } else { None }
     }
 
+    pub fn signature(&self) -> Option<&Signature> {
+        if let Kind::Function { signature, .. } = &self.kind { Some(signature) } else { None }
+    }
+
     pub fn mentions_any(&self, names: &[&str]) -> bool {
         names.iter().any(|name| self.mentions.contains(*name))
     }
@@ -180,6 +202,12 @@ fn hash_of<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Hash {
 fn within(tokens: &[Token], bytes: Range<usize>) -> Range<usize> {
     let index = |offset| tokens.partition_point(|token| token.start < offset);
     index(bytes.start)..index(bytes.end)
+}
+
+/// The tokens of `function` that stand before its body, less those that start at one of `parameter_names`.
+fn before_body<'a>(function: Node, tokens: &[Token<'a>], parameter_names: &[usize]) -> Vec<Token<'a>> {
+    let end = function.child_by_field_name("body").map_or(function.end_byte(), |body| body.start_byte());
+    tokens.iter().filter(|token| token.start < end && !parameter_names.contains(&token.start)).copied().collect()
 }
 
 fn text_of(node: Node, text: &[u8]) -> String {

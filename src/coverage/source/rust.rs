@@ -3,28 +3,14 @@
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
+use super::rust_docs::{Reader, free_docs, is_doc, reader};
 use super::{
-    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Token, children, descend, hash_of,
-    is_in_word, text_of, within,
+    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, LINE, Language, RUNS_UNCALLED, Signature, Token, before_body,
+    children, descend, hash_of, is_in_word, text_of, within,
 };
 use crate::model::Hash;
 
 const DEEPEST: usize = 64;
-/// Any other derive may turn doc comments into code, as one for a command line's help does.
-const PLAIN_DERIVES: [&str; 12] = [
-    "derive",
-    "Clone",
-    "Copy",
-    "Debug",
-    "Default",
-    "PartialEq",
-    "Eq",
-    "PartialOrd",
-    "Ord",
-    "Hash",
-    "Serialize",
-    "Deserialize",
-];
 
 pub(super) fn items(text: &[u8]) -> Vec<Item> {
     let tree = Language::Rust.parse(text);
@@ -38,14 +24,14 @@ pub(super) fn items(text: &[u8]) -> Vec<Item> {
         // The grammar has no node for the separator in `$(...)&&*`.
         let skipped = text.get(read_to..node.start_byte()).unwrap_or_default().trim_ascii();
         tokens.extend((!skipped.is_empty()).then_some(Token { text: skipped, start: read_to, line }));
-        if !is_comment || node.child_by_field_name("outer").is_some() {
+        if !is_comment || is_doc(node) {
             tokens.push(Token { text: &text[node.byte_range()], start: node.start_byte(), line });
         }
         read_to = node.end_byte();
         false
     });
-    let mut file = File { text, tokens: &tokens, items: Vec::new() };
-    file.block(tree.root_node(), &[], 0);
+    let mut file = File { text, tokens: &tokens, free_docs: free_docs(tree.root_node()), items: Vec::new() };
+    file.block(tree.root_node(), &[], Reader::Nobody, 0);
     file.items
 }
 
@@ -53,11 +39,14 @@ struct File<'a> {
     text: &'a [u8],
     /// With the doc comments.
     tokens: &'a [Token<'a>],
+    /// Where the doc comments start that count only if a macro reads them. In order.
+    free_docs: Vec<usize>,
     items: Vec<Item>,
 }
 
 impl<'a> File<'a> {
-    fn block(&mut self, node: Node, surroundings: &[Token<'a>], depth: usize) {
+    /// `outer_reader` reads the whole block.
+    fn block(&mut self, node: Node, surroundings: &[Token<'a>], outer_reader: Reader, depth: usize) {
         let mut start = None;
         for child in children(node).into_iter().filter(Node::is_named) {
             // Attributes and doc comments belong to what follows them.
@@ -68,21 +57,39 @@ impl<'a> File<'a> {
             start = None;
             let is_block = matches!(child.kind(), "mod_item" | "impl_item" | "trait_item") && depth < DEEPEST;
             let body = child.child_by_field_name("body").filter(|_| is_block);
-            let tokens = self.tokens_in(first..body.map_or(child.end_byte(), |body| body.start_byte()));
+            let end = body.map_or(child.end_byte(), |body| body.start_byte());
+            let mut tokens = self.tokens[within(self.tokens, first..end)].to_vec();
+            let own_reader = outer_reader.max(reader(&tokens[within(&tokens, first..child.start_byte())]));
+            if own_reader == Reader::AttributeMacro {
+                self.items.push(self.macro_input(child, &tokens, surroundings));
+            }
+            if reader(&tokens) == Reader::Nobody {
+                tokens.retain(|token| !self.is_free_doc(token));
+            }
             let item = self.item(child, &tokens, surroundings);
             self.items.push(item);
             if let Some(body) = body {
-                self.block(body, &[surroundings, &tokens].concat(), depth + 1);
+                self.block(body, &[surroundings, &tokens].concat(), own_reader, depth + 1);
             }
         }
     }
 
-    fn tokens_in(&self, bytes: std::ops::Range<usize>) -> Vec<Token<'a>> {
-        let tokens = &self.tokens[within(self.tokens, bytes)];
-        let derives = tokens.split(|token| token.is(")")).flat_map(|it| it.iter().skip_while(|it| !it.is("derive")));
-        let reads_docs = derives.filter_map(Token::word).any(|word| !PLAIN_DERIVES.contains(&word.as_str()));
-        let is_doc = |token: &Token| token.text.starts_with(b"///") || token.text.starts_with(b"/**");
-        tokens.iter().filter(|token| reads_docs || !is_doc(token)).copied().collect()
+    fn is_free_doc(&self, token: &Token) -> bool {
+        self.free_docs.binary_search(&token.start).is_ok()
+    }
+
+    /// An item's attributes, doc comments and name. An attribute macro may put them where code that never uses the
+    /// item finds them, as in a table of commands.
+    fn macro_input(&self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {
+        let name = node.child_by_field_name("name");
+        let is_name = |token: &Token| name.is_some_and(|name| name.start_byte() == token.start);
+        let is_read = |token: &&Token| token.start < node.start_byte() || self.is_free_doc(token) || is_name(token);
+        let read: Vec<_> = tokens.iter().filter(is_read).copied().collect();
+        let title = name.map(|name| text_of(name, self.text)).unwrap_or_default();
+        let mut item = Item::new(Kind::Opaque("is read by an attribute macro"), title, &read, surroundings);
+        // The macro sees words, not what they stand for.
+        item.mentions.retain(|word| *word != item.name);
+        item
     }
 
     fn item(&self, node: Node, tokens: &[Token], surroundings: &[Token]) -> Item {
@@ -100,7 +107,8 @@ impl<'a> File<'a> {
                 let mut qualifiers = tokens.iter().take_while(|token| !token.is("fn"));
                 let heading = Hash::of_value(&(hash_of(surroundings.iter().chain(qualifiers.clone())), &name));
                 let is_const = qualifiers.any(|token| token.is("const"));
-                (Kind::Function { rivals, heading }, Vec::from_iter(is_const.then(|| name.clone())))
+                let signature = Signature::new(&typing_tokens(node, tokens), surroundings, vec![name.clone()]);
+                (Kind::Function { rivals, heading, signature }, Vec::from_iter(is_const.then(|| name.clone())))
             }
             "impl_item" => (Kind::Declaration, tokens.iter().filter(|_| has("for")).filter_map(type_name).collect()),
             "use_declaration" if !has("*") => {
@@ -153,6 +161,19 @@ impl<'a> File<'a> {
         let variants = node.child_by_field_name("body").map(children).unwrap_or_default();
         variants.iter().filter_map(|it| it.child_by_field_name("name")).map(|it| text_of(it, self.text)).collect()
     }
+}
+
+/// The tokens that decide a function's type.
+fn typing_tokens<'a>(function: Node, tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let returned = function.child_by_field_name("return_type").map_or(0..0, |it| it.byte_range());
+    // The body decides which type an `impl Trait` is.
+    if tokens[within(tokens, returned)].iter().any(|token| token.is("impl")) {
+        return tokens.to_vec();
+    }
+    let parameters = function.child_by_field_name("parameters").map(children).unwrap_or_default();
+    let patterns = parameters.iter().filter_map(|parameter| parameter.child_by_field_name("pattern"));
+    let names: Vec<_> = patterns.filter(|it| it.kind() == "identifier").map(|it| it.start_byte()).collect();
+    before_body(function, tokens, &names)
 }
 
 fn type_name(token: &Token) -> Option<String> {
