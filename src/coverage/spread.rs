@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use fixedbitset::FixedBitSet;
 
 use super::moves::Moves;
-use super::source::{Item, Kind, LINE, STRINGIFY, WHOLE_FILE, file_name};
+use super::source::{Expansions, Item, Kind, LINE, Paste, STRINGIFY, WHOLE_FILE, file_name};
 use super::{Cause, ChangedFunction, Impact, Map};
 use crate::model::Hash;
 
@@ -59,9 +59,10 @@ pub(super) struct Program<'a> {
     mentioners: HashMap<&'a str, Vec<Place>>,
     /// By file name, the files that include it. An include that a macro names stands under `None`.
     includers: HashMap<Option<&'a str>, Vec<usize>>,
-    pasters: Vec<(Place, &'a [String])>,
+    pasters: Vec<(Place, &'a [Paste])>,
     /// The macros that form names, and those that use them.
     pasting: HashSet<&'a str>,
+    expansions: Expansions<'a>,
     /// Each with the change that started it.
     waves: VecDeque<(Wave<'a>, String)>,
     touched: BTreeMap<Place, Cause>,
@@ -78,14 +79,25 @@ impl<'a> Program<'a> {
                 item.mentions.iter().for_each(|name| mentioners.entry(name.as_str()).or_default().push((file, index)));
                 match &item.kind {
                     Kind::Include(name) => includers.entry(name.as_deref()).or_default().push(file),
-                    Kind::Macro { pastes: Some(parts) } => pasters.push(((file, index), parts.as_slice())),
+                    Kind::Macro { pastes: Some(parts), .. } => pasters.push(((file, index), parts.as_slice())),
                     _ => {}
                 }
             }
         }
-        let (pasting, waves, touched, impact) = Default::default();
-        let mut program =
-            Self { files, map, mentioners, includers, pasters, pasting, waves, touched, has_spread: false, impact };
+        let expansions = Expansions::of(files.iter().flat_map(|file| file.old.iter().chain(file.new.iter().flatten())));
+        let mut program = Self {
+            files,
+            map,
+            mentioners,
+            includers,
+            pasters,
+            pasting: HashSet::new(),
+            expansions,
+            waves: VecDeque::new(),
+            touched: BTreeMap::new(),
+            has_spread: false,
+            impact: Impact::default(),
+        };
         program.pasting = program.through_macros(program.pasters.iter().map(|(place, _)| &*program.item(*place).name));
         program
     }
@@ -139,6 +151,17 @@ impl<'a> Program<'a> {
     fn is_macro(&self, name: &str) -> bool {
         let mut items = self.mentioners.get(name).into_iter().flatten().map(|place| self.item(*place));
         items.any(|item| matches!(item.kind, Kind::Macro { .. }) && item.name == name)
+    }
+
+    fn may_form(&self, paste: &Paste, name: &str) -> bool {
+        match paste {
+            // Many names end in any one letter, such as the `f` that makes `sinf` of `sin`. So the rest must be a name.
+            Paste::End(letter) if letter.len() == 1 => name.strip_suffix(letter).is_some_and(|stem| {
+                let mut pastes = self.pasters.iter().flat_map(|(_, parts)| *parts);
+                stem.is_empty() || self.mentioners.contains_key(stem) || pastes.any(|other| other.fits(stem))
+            }),
+            _ => paste.fits(name),
+        }
     }
 
     /// `names`, and the macros that come down to any of them.
@@ -293,7 +316,9 @@ impl<'a> Program<'a> {
         };
         match &item.kind {
             Kind::Opaque(_) => {}
-            _ if !item.parses => self.impact.unexplained.push(format!("{title} changed, and does not parse")),
+            _ if !item.parses || !self.expansions.explain(item) => {
+                self.impact.unexplained.push(format!("{title} changed, and does not parse"))
+            }
             Kind::Variable if !item.defines.iter().any(is_used) => {
                 self.impact.unexplained.push(format!("{title} changed, and only code from elsewhere can be using it"));
             }
@@ -346,6 +371,7 @@ impl<'a> Program<'a> {
         };
         let why_not = match item.kind {
             Kind::Opaque(why) => Some(why),
+            _ if !item.is_function() && !self.expansions.explain(item) => Some("does not parse"),
             _ if is_declaration && item.defines.iter().any(is_formed) => Some("has a name that a macro forms"),
             _ => None,
         };
@@ -383,7 +409,7 @@ impl<'a> Program<'a> {
             let changed_name = if let Wave::Name(name, _) = wave { Some(name) } else { None };
             let places: Vec<Place> = match wave {
                 Wave::Name(name, scope) if names.insert((name, scope)) => {
-                    let may_form = |(_, parts): &&(Place, &[String])| parts.iter().any(|part| name.contains(part));
+                    let may_form = |(_, parts): &&(Place, &[Paste])| parts.iter().any(|part| self.may_form(part, name));
                     let users = mentioners(name).chain(self.pasters.iter().filter(may_form).map(|(place, _)| *place));
                     users.filter(|(file, _)| scope.is_none_or(|own| own == *file || is_shared[*file])).collect()
                 }
@@ -402,6 +428,11 @@ impl<'a> Program<'a> {
                 let item = self.item(place);
                 if changed_name.is_some_and(|name| item.signature().is_some_and(|it| it.mentions.contains(name))) {
                     self.retype(place.0, item, &origin);
+                }
+                let is_specifier = changed_name.is_some_and(|name| item.specifiers.iter().any(|it| it == name));
+                if is_specifier && !self.expansions.explain(item) {
+                    let title = self.title(place.0, item);
+                    self.impact.unexplained.push(format!("{title} depends on {origin}, and does not parse"));
                 }
                 self.touch(place, Cause::Depends(origin.clone()));
             }

@@ -123,7 +123,8 @@ fn what_coverage_cannot_explain_selects_everything() {
     let constructor = "__attribute__((constructor)) static void early(void) { }\nint check(";
     for (from, to) in [
         ("-O1", "-O2"),
-        ("return limit;", "return limit @;"),
+        ("check(void)", "check(void @)"),
+        ("return limit;", "{ return limit;"),
         ("opterr = 0", "opterr = 1"),
         ("int check(", constructor),
     ] {
@@ -257,12 +258,12 @@ fn a_functions_type_counts_for_code_that_need_not_run_it() {
     for using in uses {
         let text = format!(
             "typedef int Count;\nCount g(int n) {{ return n; }}\n#define SIZE sizeof(g(1))\n\
-             typedef __typeof__(g(1)) Result;\nint f(void) {{ {using} }}\nint other(void) {{ return 0; }}\n"
+             typedef char Result[sizeof(g(1))];\nint f(void) {{ {using} }}\nint other(void) {{ return 0; }}\n"
         );
         let files = [("a.c", text.as_str())];
         for (from, to) in [("Count g", "long g"), ("g(int n)", "g(long n)"), ("int Count", "long Count")] {
             let found = changed(&files, from, to);
-            assert!(found == ["a.c:g", "a.c:f"] || found == ["everything"], "{using} {to}: {found:?}");
+            assert_eq!(found, ["a.c:g", "a.c:f"], "{using} {to}");
         }
     }
     let text = "static int g(int n) { return n; }\nstatic int (*const table[])(int) = { g };\n\
@@ -361,6 +362,44 @@ fn a_doc_comment_counts_where_a_macro_can_read_it() {
     ] {
         assert_eq!(edited(unread), NOTHING, "{unread}");
     }
+}
+
+#[test]
+fn a_macro_before_a_type_is_read_if_it_only_sets_linkage() {
+    let header = "#define EXPORT __attribute__((visibility(\"default\"))) extern\n#define MY_API EXPORT\n\
+                  #define EMPTY /* nothing */\n#define EARLY __attribute__((constructor))\n\
+                  #define TABLE int rows[] = { 1 };\ntypedef int Count;\nMY_API Count (get) (int n);\n";
+    let text = "MY_API Count get(int n) { return 1; }\nEMPTY const char *name(void) { return va_arg(list, char *) + 2; }\n\
+                int size(void) { return sizeof(get(0)); }\n// here\nTABLE int last(void) { return 3; }\n";
+    let files = [("a.h", header), ("a.c", text)];
+    assert_eq!(changed(&files, "return 1", "return 4"), ["a.c:get"]);
+    assert_eq!(changed(&files, "+ 2", "+ 4"), ["a.c:name"]);
+    assert_eq!(changed(&files, "int Count", "long Count"), ["a.c:get", "a.c:size"]);
+    assert_eq!(changed(&files, "// here", "MY_API void added(void) { }"), NOTHING);
+    assert_eq!(changed(&files, "{ 1 }", "{ 2 }"), ["everything"]);
+    for unknown in ["EARLY void added(void) { }", "FOREIGN void added(void) { }", "FOREIGN int added = 1;"] {
+        assert_eq!(changed(&files, "// here", unknown), ["everything"], "{unknown}");
+    }
+    assert_eq!(changed(&files, "EMPTY /* nothing */", "EMPTY EARLY"), ["everything"]);
+}
+
+#[test]
+fn a_macro_that_forms_names_counts_only_for_names_that_it_can_form() {
+    let text = "#define SINGLE(op) op##f\n#define KEY(a, b) a##_##b\n#define ROW(n) row_##n\n\
+                #define sinf(x) 1\n#define half 2\n#define row_1 3\n#define arrow_1 4\n\
+                int f(void) { return SINGLE(sin)(0); }\nint g(void) { return ROW(1); }\nint h(void) { return KEY(x, y); }\n";
+    let files = [("a.c", text)];
+    assert_eq!(changed(&files, "(x) 1", "(x) 5"), ["a.c:f"]);
+    assert_eq!(changed(&files, "half 2", "half 5"), NOTHING);
+    assert_eq!(changed(&files, "row_1 3", "row_1 5"), ["a.c:g", "a.c:h"]);
+    assert_eq!(changed(&files, "row_1 4", "row_1 5"), ["a.c:h"]);
+}
+
+#[test]
+fn a_table_with_conditions_in_it_counts_for_its_readers() {
+    let text = "static const Row rows[] = {\n{ \"a\", 1 },\n#if defined(MORE)\n{ \"b\", 2 },\n#endif\n{ 0, 0 }\n};\n\
+                int f(void) { return rows[0].n; }\nint g(void) { return 0; }\n";
+    assert_eq!(changed(&[("a.c", text)], "1 }", "3 }"), ["a.c:f"]);
 }
 
 #[test]

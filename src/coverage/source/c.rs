@@ -6,10 +6,11 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
+use super::c_specifiers::hide;
 use super::c_tokens::lex;
 use super::{
-    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, Language, RUNS_UNCALLED, STRINGIFY, Signature, Token, before_body,
-    children, descend, hash_of, text_of, within,
+    DEFINES_ANYTHING, DOES_NOT_PARSE, Item, Kind, Language, Paste, RUNS_UNCALLED, STRINGIFY, Signature, Token,
+    before_body, children, descend, hash_of, text_of, within,
 };
 use crate::model::Hash;
 
@@ -19,9 +20,10 @@ const DEEPEST: usize = 64;
 const CALLED_UNNAMED: [&str; 4] = ["begin", "end", "get", "swap"];
 
 pub(super) fn items(text: &[u8], language: Language) -> Vec<Item> {
-    let (tokens, blanked) = lex(text);
+    let (tokens, mut blanked) = lex(text);
+    let specifiers = if language == Language::C { hide(&tokens, &mut blanked) } else { Vec::new() };
     let tree = language.parse(&blanked);
-    let mut file = File { text: &blanked, tokens: &tokens, language, items: Vec::new() };
+    let mut file = File { text: &blanked, tokens: &tokens, specifiers, language, items: Vec::new() };
     file.block(tree.root_node(), &[], 0);
     tie_to_earlier_directives(&mut file.items);
     file.items
@@ -30,6 +32,8 @@ pub(super) fn items(text: &[u8], language: Language) -> Vec<Item> {
 struct File<'a> {
     text: &'a [u8],
     tokens: &'a [Token<'a>],
+    /// Where the macros start that were hidden from the parser.
+    specifiers: Vec<usize>,
     language: Language,
     items: Vec<Item>,
 }
@@ -72,7 +76,7 @@ impl<'a> File<'a> {
         let is_one_line = tokens.iter().rev().skip(1).all(|token| !token.is("\n"));
         let kind = match tokens.get(1).map_or(&b""[..], |token| token.text) {
             _ if !is_one_line => Kind::Opaque(DOES_NOT_PARSE),
-            b"define" | b"undef" => Kind::Macro { pastes: pastes(tokens) },
+            b"define" | b"undef" => Kind::Macro { pastes: pastes(tokens), body: macro_body(tokens) },
             b"include" | b"include_next" => Kind::Include(included(&tokens[2..])),
             _ => Kind::Setting,
         };
@@ -96,9 +100,13 @@ impl<'a> File<'a> {
             "function_definition" => self.function(inner, tokens, surroundings),
             _ => self.declaration(inner, tokens, surroundings),
         };
-        item.parses = !node.has_error();
-        let has_sure_bounds = item.parses || item.is_function() && closes_at_its_end(tokens);
-        if !has_sure_bounds {
+        let hidden = tokens.iter().filter(|token| self.specifiers.binary_search(&token.start).is_ok());
+        item.specifiers = hidden.filter_map(Token::word).collect();
+        let is_table = self.language == Language::C && is_one_table(tokens);
+        let has_sure_bounds = !node.has_error() || item.is_function() && closes_at_its_end(tokens);
+        // Of a body or a table only the tokens are needed, and macros often keep them from parsing.
+        item.parses = !node.has_error() || (has_sure_bounds || is_table) && has_errors_only_in_braces(node, tokens);
+        if !has_sure_bounds && !item.parses {
             item.kind = Kind::Opaque(DOES_NOT_PARSE);
         }
         // As in `COMMAND(buy) { … }`, where the macro may also enter the function in a table.
@@ -235,6 +243,24 @@ fn has_field(node: Node, field: &str) -> bool {
     node.child_by_field_name(field).is_some()
 }
 
+fn has_errors_only_in_braces(node: Node, tokens: &[Token]) -> bool {
+    let Some(brace) = tokens.iter().find(|token| token.is("{")) else { return false };
+    let mut is_clean = true;
+    descend(node, |inner| {
+        let is_before = inner.start_byte() <= brace.start;
+        is_clean &= !(is_before && (inner.is_error() || inner.is_missing()));
+        is_before
+    });
+    is_clean
+}
+
+/// As in `int rows[] = { … };`.
+fn is_one_table(tokens: &[Token]) -> bool {
+    let [rest @ .., last] = tokens else { return false };
+    let before_brace = rest.iter().take_while(|token| !token.is("{")).last();
+    last.is(";") && before_brace.is_some_and(|token| token.is("=")) && closes_at_its_end(rest)
+}
+
 fn is_static(node: Node, text: &[u8]) -> bool {
     children(node).into_iter().any(|it| it.kind() == "storage_class_specifier" && text_of(it, text) == "static")
 }
@@ -303,16 +329,29 @@ fn included(tokens: &[Token]) -> Option<String> {
     path.rsplit_str("/").next().map(|name| name.to_str_lossy().into_owned())
 }
 
-/// See [`Kind::Macro`]. Where two parameters meet, the fixed part is empty, and so is in every name.
-fn pastes(tokens: &[Token]) -> Option<Vec<String>> {
+/// The tokens after the name in a `#define`.
+fn macro_body(tokens: &[Token]) -> Vec<String> {
+    let body = tokens.iter().skip(3).filter(|token| !token.is("\n"));
+    body.map(|token| token.text.trim_ascii().to_str_lossy().into_owned()).collect()
+}
+
+/// See [`Kind::Macro`].
+fn pastes(tokens: &[Token]) -> Option<Vec<Paste>> {
     let has_parameters = tokens.get(3)?.is("(");
     let parameters: Vec<_> = tokens[3..].iter().take_while(|token| has_parameters && !token.is(")")).collect();
     let is_fixed = |token: &&Token| !token.is("__VA_ARGS__") && parameters.iter().all(|it| it.text != token.text);
-    let joints = tokens.windows(3).filter(|three| three[1].is("##") && !three[0].is(","));
-    let fixed = |three: &[Token]| {
-        [&three[0], &three[2]].into_iter().find(is_fixed).map(|it| it.text.to_str_lossy().into_owned())
-    };
-    let parts: Vec<_> = joints.map(|three| fixed(three).unwrap_or_default()).collect();
+    let is_joint = |index: usize| tokens.get(index).is_some_and(|token| token.is("##"));
+    let mut parts = Vec::new();
+    for joint in (2..tokens.len() - 1).filter(|index| is_joint(*index) && !tokens[index - 1].is(",")) {
+        // What `__VA_OPT__(…)` pastes is not its brackets.
+        let is_plain = |token: &&Token| is_fixed(token) && !token.is(")") && !token.is("__VA_OPT__");
+        let fixed = |index: usize| Some(&tokens[index]).filter(is_plain).map(|it| it.text.to_str_lossy().into_owned());
+        parts.push(match (fixed(joint - 1), fixed(joint + 1)) {
+            (Some(left), _) if !is_joint(joint - 2) => Paste::Start(left),
+            (_, Some(right)) if !is_joint(joint + 2) => Paste::End(right),
+            (left, right) => Paste::Within(left.or(right).unwrap_or_default()),
+        });
+    }
     (!parts.is_empty()).then_some(parts)
 }
 

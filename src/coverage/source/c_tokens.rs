@@ -30,7 +30,15 @@ pub(super) fn lex(text: &[u8]) -> (Vec<Token<'_>>, Vec<u8>) {
         match token.text {
             [b'/', b'*' | b'/', ..] => blanked[start..offset].fill(b' '),
             [b'\\', .., b'\n'] => {}
-            b"\n" => tokens.extend(std::mem::take(&mut is_in_directive).then_some(token)),
+            b"\n" if std::mem::take(&mut is_in_directive) => {
+                // The grammar takes the next line for the body of a macro that has only blanks after its name.
+                let directive = tokens.iter().rev().take_while(|token| !token.is("#")).last();
+                if directive.is_some_and(|word| word.is("define")) && blanked[..start].ends_with(b"  ") {
+                    blanked[start - 1] = b'0';
+                }
+                tokens.push(token);
+            }
+            b"\n" => {}
             _ => {
                 // The one place where a space means something: `#define F (x)` takes no parameters.
                 if let [.., hash, define, name] = tokens[..]

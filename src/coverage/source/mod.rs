@@ -2,6 +2,7 @@
 //! and layout.
 
 mod c;
+mod c_specifiers;
 mod c_tokens;
 mod rust;
 mod rust_docs;
@@ -12,6 +13,7 @@ use std::ops::{Range, RangeInclusive};
 use bstr::ByteSlice;
 use tree_sitter::{Node, Parser, Tree};
 
+pub use self::c_specifiers::Expansions;
 use crate::model::Hash;
 
 /// What an item mentions if its meaning depends on the line where it stands.
@@ -77,7 +79,9 @@ pub enum Kind {
     Declaration,
     /// `pastes` are the fixed parts of the names that it forms with `##`, if it forms any.
     Macro {
-        pastes: Option<Vec<String>>,
+        pastes: Option<Vec<Paste>>,
+        /// In C and C++, the tokens after its name.
+        body: Vec<String>,
     },
     /// An `#include` of the file with this name, or of one that a macro names.
     Include(Option<String>),
@@ -87,6 +91,25 @@ pub enum Kind {
     Setting,
     /// Nothing can be said of what it bears on, for this reason.
     Opaque(&'static str),
+}
+
+/// The fixed part of the names that one `##` forms.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Paste {
+    Start(String),
+    End(String),
+    /// Where two parameters meet, it is empty, and so is in every name.
+    Within(String),
+}
+
+impl Paste {
+    pub fn fits(&self, name: &str) -> bool {
+        match self {
+            Self::Start(part) => name.starts_with(part),
+            Self::End(part) => name.ends_with(part),
+            Self::Within(part) => name.contains(part),
+        }
+    }
 }
 
 /// What other code can tell of a function without running it, as `sizeof`, `decltype` and type inference do.
@@ -115,6 +138,8 @@ pub struct Item {
     /// Whether other compiled files cannot see those names.
     pub is_private: bool,
     pub parses: bool,
+    /// The words before its types that were taken for macros, and hidden from the parser.
+    pub specifiers: Vec<String>,
     pub mentions: BTreeSet<String>,
     /// Of its tokens, and of what surrounds it and bears on it.
     pub hash: Hash,
@@ -169,6 +194,7 @@ impl Item {
             defines: Vec::new(),
             is_private: false,
             parses: true,
+            specifiers: Vec::new(),
             mentions: all().filter_map(Token::word).collect(),
             hash: hash_of(all()),
             placement: Hash::of_value(&tokens.iter().map(|token| token.line).collect::<Vec<_>>()),

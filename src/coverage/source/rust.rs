@@ -118,7 +118,7 @@ impl<'a> File<'a> {
                     ends.filter_map(|two| two[0].word()).filter(|word| !["use", "pub", "as"].contains(&&**word));
                 (Kind::Import(names.collect()), aliases.collect())
             }
-            "macro_definition" => (Kind::Macro { pastes: None }, vec![name.clone()]),
+            "macro_definition" => (Kind::Macro { pastes: None, body: Vec::new() }, vec![name.clone()]),
             "static_item" => (Kind::Variable, vec![name.clone()]),
             "enum_item" => (Kind::Declaration, [vec![name.clone()], self.variants(node)].concat()),
             "mod_item" if !has(";") => (Kind::Declaration, Vec::new()),
