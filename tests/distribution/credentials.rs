@@ -67,6 +67,18 @@ fn a_server_must_really_refuse_a_client_with_no_credentials() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
+fn a_server_with_only_a_system_account_is_judged_by_what_it_does() {
+    let cluster = Cluster::configured(
+        "authorization { users: [{ user: a, password: b }] }\n\
+         accounts { SYS { users: [{ user: s, password: t }] } }\nsystem_account: SYS",
+    );
+    // That depends on the server's release.
+    let admits = tokio::runtime::Runtime::new().unwrap().block_on(async_nats::connect(&cluster.url)).is_ok();
+    assert_eq!(objection(&cluster.url, &TlsFiles::default()).is_some(), admits);
+}
+
+#[test]
 fn silence_is_no_proof_that_a_server_refuses_strangers() {
     let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = mute.local_addr().unwrap().to_string();

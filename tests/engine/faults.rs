@@ -132,3 +132,18 @@ fn gc_frees_old_runs_and_nothing_that_a_kept_run_needs() {
     assert_eq!(project.gristmill(&["diff", "g"]).stdout, kept);
     assert_eq!(project.gristmill(&["diff", "--run", "1"]).code, 2);
 }
+
+#[test]
+fn a_store_works_with_the_journal_of_network_file_systems() {
+    let project = Project::doing("echo 1", "echo 2");
+    project.expect("g", "differs");
+    let open = || Connection::open(project.path(".gristmill/store.db")).unwrap();
+    open().pragma_update(None, "journal_mode", "DELETE").unwrap();
+    for index in 0..30 {
+        project.grain(&format!("more/{index}"), format!("echo {index}\n"));
+    }
+    assert_eq!(project.gristmill(&["run", "all"]).code, 1);
+    assert_eq!(project.gristmill(&["gc"]).code, 0);
+    project.expect("g", "differs");
+    assert_eq!(open().pragma_query_value(None, "journal_mode", |row| row.get(0)), Ok("delete".to_owned()));
+}
