@@ -317,7 +317,7 @@ impl<'a> Program<'a> {
         match &item.kind {
             Kind::Opaque(_) => {}
             _ if !item.parses || !self.expansions.explain(item) => {
-                self.impact.unexplained.push(format!("{title} changed, and does not parse"))
+                self.impact.unexplained.push(format!("{title} changed, and does not parse"));
             }
             Kind::Variable if !item.defines.iter().any(is_used) => {
                 self.impact.unexplained.push(format!("{title} changed, and only code from elsewhere can be using it"));

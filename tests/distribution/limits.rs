@@ -70,6 +70,8 @@ fn with_no_memory_store_a_run_works_and_no_password_reaches_the_disk() {
 fn a_limit_that_leaves_no_room_ends_the_run_with_its_cause() {
     let cases = [
         (account("max_streams: 1"), "maximum number of streams"),
+        (account("max_consumers: 1"), "cannot receive a file"),
+        (account("max_bytes_required: true"), "max bytes"),
         (account("max_mem: 1024"), "takes no job"),
         (account("max_file: 20000"), "resource limits exceeded"),
     ];
