@@ -23,6 +23,7 @@ impl Subject {
     /// prepared no earlier than `not_before`, in milliseconds since 1970.
     pub async fn first_start(&self, pool: &Pool, files: &Files, not_before: Option<i64>) -> Result<Start> {
         let make = async || {
+            self.setup.check_frozen_clock()?;
             let key = Hash::of_value(&(self.built_key()?, "start state"));
             if let Some(cached) = not_before.and_then(|not_before| cached_start(files, &key, not_before)) {
                 return Ok(cached);

@@ -2,8 +2,10 @@
 //! and layout.
 
 mod c;
+mod c_specifiers;
 mod c_tokens;
 mod rust;
+mod rust_docs;
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -11,6 +13,7 @@ use std::ops::{Range, RangeInclusive};
 use bstr::ByteSlice;
 use tree_sitter::{Node, Parser, Tree};
 
+pub use self::c_specifiers::Expansions;
 use crate::model::Hash;
 
 /// What an item mentions if its meaning depends on the line where it stands.
@@ -69,13 +72,16 @@ pub enum Kind {
         rivals: Vec<String>,
         /// Of what decides which calls go to it. With another heading, one function has gone and another has come.
         heading: Hash,
+        signature: Signature,
     },
     Variable,
     /// A type or a prototype.
     Declaration,
     /// `pastes` are the fixed parts of the names that it forms with `##`, if it forms any.
     Macro {
-        pastes: Option<Vec<String>>,
+        pastes: Option<Vec<Paste>>,
+        /// In C and C++, the tokens after its name.
+        body: Vec<String>,
     },
     /// An `#include` of the file with this name, or of one that a macro names.
     Include(Option<String>),
@@ -85,6 +91,41 @@ pub enum Kind {
     Setting,
     /// Nothing can be said of what it bears on, for this reason.
     Opaque(&'static str),
+}
+
+/// The fixed part of the names that one `##` forms.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Paste {
+    Start(String),
+    End(String),
+    /// Where two parameters meet, it is empty, and so is in every name.
+    Within(String),
+}
+
+impl Paste {
+    pub fn fits(&self, name: &str) -> bool {
+        match self {
+            Self::Start(part) => name.starts_with(part),
+            Self::End(part) => name.ends_with(part),
+            Self::Within(part) => name.contains(part),
+        }
+    }
+}
+
+/// What other code can tell of a function without running it, as `sizeof`, `decltype` and type inference do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    pub hash: Hash,
+    pub mentions: BTreeSet<String>,
+    /// Code that uses the function mentions one of these.
+    pub names: Vec<String>,
+}
+
+impl Signature {
+    fn new(tokens: &[Token], surroundings: &[Token], names: Vec<String>) -> Self {
+        let hash = hash_of(surroundings.iter().chain(tokens));
+        Self { hash, mentions: tokens.iter().filter_map(Token::word).collect(), names }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +138,8 @@ pub struct Item {
     /// Whether other compiled files cannot see those names.
     pub is_private: bool,
     pub parses: bool,
+    /// The words before its types that were taken for macros, and hidden from the parser.
+    pub specifiers: Vec<String>,
     pub mentions: BTreeSet<String>,
     /// Of its tokens, and of what surrounds it and bears on it.
     pub hash: Hash,
@@ -151,6 +194,7 @@ impl Item {
             defines: Vec::new(),
             is_private: false,
             parses: true,
+            specifiers: Vec::new(),
             mentions: all().filter_map(Token::word).collect(),
             hash: hash_of(all()),
             placement: Hash::of_value(&tokens.iter().map(|token| token.line).collect::<Vec<_>>()),
@@ -167,6 +211,10 @@ impl Item {
         if let Kind::Function { heading, .. } = self.kind { Some(heading) } else { None }
     }
 
+    pub fn signature(&self) -> Option<&Signature> {
+        if let Kind::Function { signature, .. } = &self.kind { Some(signature) } else { None }
+    }
+
     pub fn mentions_any(&self, names: &[&str]) -> bool {
         names.iter().any(|name| self.mentions.contains(*name))
     }
@@ -180,6 +228,12 @@ fn hash_of<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Hash {
 fn within(tokens: &[Token], bytes: Range<usize>) -> Range<usize> {
     let index = |offset| tokens.partition_point(|token| token.start < offset);
     index(bytes.start)..index(bytes.end)
+}
+
+/// The tokens of `function` that stand before its body, less those that start at one of `parameter_names`.
+fn before_body<'a>(function: Node, tokens: &[Token<'a>], parameter_names: &[usize]) -> Vec<Token<'a>> {
+    let end = function.child_by_field_name("body").map_or(function.end_byte(), |body| body.start_byte());
+    tokens.iter().filter(|token| token.start < end && !parameter_names.contains(&token.start)).copied().collect()
 }
 
 fn text_of(node: Node, text: &[u8]) -> String {
