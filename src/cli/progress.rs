@@ -10,6 +10,7 @@ use crate::model::{Tally, text};
 use crate::report::render_trouble;
 use crate::run::{Event, WorkerState};
 use crate::store::Plan;
+use crate::subject::WAITING_FOR_BUILD;
 
 /// It turns by itself, and is cleared when it is dropped.
 pub(super) fn spinner() -> ProgressBar {
@@ -41,6 +42,9 @@ impl Progress {
             }
             Event::Building { version, output } if output.is_empty() => {
                 self.bar.suspend(|| tell(&format!("building {}", self.versions[*version])));
+            }
+            Event::Building { output, .. } if output == WAITING_FOR_BUILD.as_bytes() => {
+                self.bar.suspend(|| tell(WAITING_FOR_BUILD.trim_end()));
             }
             Event::Unusable { trouble, .. } => self.bar.suspend(|| tell(&render_trouble(trouble))),
             Event::Notice(notice) => self.bar.suspend(|| tell(notice)),

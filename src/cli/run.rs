@@ -22,13 +22,16 @@ pub(super) struct Run {
     /// A suite, a test, a grain or a glob; `all` is every grain, alone
     #[arg(required_unless_present = "resume")]
     suite: Option<String>,
-    /// Oldest first: listed versions, or revisions of `build.repo` [default: the last two listed, or all that
-    /// `paths.versions` lists]
+    /// Oldest first: listed versions, revisions of `build.repo`, or `.` for its working tree [default: the last two
+    /// listed, or all that `paths.versions` lists, or else `HEAD,.`]
     #[arg(long, value_name = "A,B[,C…]", value_delimiter = ',')]
     versions: Vec<String>,
     /// Take nothing from the cache
     #[arg(long)]
     fresh: bool,
+    /// Build the versions again, each from a clean checkout
+    #[arg(long, conflicts_with = "resume")]
+    rebuild: bool,
     /// Complete a run that was stopped or killed [default: the latest]
     #[arg(long, value_name = "ID", num_args = 0..=1)]
     resume: Option<Option<RunId>>,
@@ -51,6 +54,9 @@ impl Run {
         let strategy = self.choosing.strategy(&workspace)?;
         let options = Options { fresh: self.fresh, ..self.spread.options() };
         let (mut request, store) = self.request(&workspace)?;
+        if self.rebuild {
+            request.discard_builds(&workspace)?;
+        }
         // A run that selected goes on selecting when it is resumed.
         request.strategy = Strategy { select: strategy.select || request.strategy.select, ..strategy };
         if let Some(run) = request.resumes.as_ref().filter(|run| run.finished.is_some()) {

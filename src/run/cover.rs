@@ -177,7 +177,7 @@ impl Engine {
         let probes = twin.setup.instruments.as_ref().ok_or_else(not_instrumented)?.probes()?;
         let mut start = probes.map.nothing_reached();
         // A program that ran in the build, such as a generator of tables, left its counters there.
-        if twin.located.commit.is_some() {
+        if twin.located.is_built_by_gristmill() {
             probes.read(&Counters::below(&twin.located.folder), &mut start);
             start.lack = None;
         }

@@ -19,7 +19,7 @@ use crate::coverage::Decisions;
 use crate::model::{Context, Ending, Hash, Outcome, Problem, Result, Test, Trouble, text};
 use crate::session::Live;
 use crate::store::{RunId, SampleIds, Store, TestResult};
-use crate::subject::Subject;
+use crate::subject::{Subject, uncommitted_notice};
 use crate::workspace::Workspace;
 
 /// After this many failed starts of one user on a version that never started, its other tests are not tried.
@@ -90,6 +90,10 @@ async fn dispatch(
     request.strategy.check(&engine.workspace, &request.subjects)?;
     engine.connected().await?;
     let (run, finished) = plan(&engine, &request, tell)?;
+    let versions: Vec<_> = request.subjects.iter().map(|subject| &subject.located).collect();
+    if let Some(notice) = uncommitted_notice(&engine.workspace, &versions) {
+        tell(Event::Notice(notice));
+    }
     let (engine, tests) = (Arc::new(engine), &request.tests);
     let (passes, positions) = tokio::select! {
         ready = get_ready(&engine, (run, &request), tell) => ready?,

@@ -68,6 +68,11 @@ impl Request {
         })
     }
 
+    /// Has the run build its versions again, each from a clean checkout.
+    pub fn discard_builds(&self, workspace: &Workspace) -> Result<()> {
+        self.subjects.iter().try_for_each(|subject| subject.located.discard_builds(workspace))
+    }
+
     /// The rest of a stored run: the one with this id, or the latest.
     pub fn resume(workspace: &Workspace, store: &Store, id: Option<RunId>) -> Result<Self> {
         let run = store.run(id)?;

@@ -173,13 +173,13 @@ fn impact(workspace: &Workspace, [old, new]: [&Located; 2], map: &Map) -> Result
     let (before, after) = (old.sources(workspace)?, new.sources(workspace)?);
     let mut impact = Impact::between(&before, &after, map);
     let differs = |of: &dyn Fn(&Located) -> Hash| of(old) != of(new);
-    let why = if old.commit.is_some() != new.commit.is_some() {
+    let why = if old.is_built_by_gristmill() != new.is_built_by_gristmill() {
         Some("Gristmill builds only one of the versions")
-    } else if old.commit.is_some() && differs(&|it| Hash::of_value(&it.version.build_command)) {
+    } else if old.is_built_by_gristmill() && differs(&|it| Hash::of_value(&it.version.build_command)) {
         Some("the versions are built by different commands")
     } else if differs(&|it| Hash::of_value(&it.version.recipe)) {
         Some("the versions are run with different commands or environments")
-    } else if old.commit.is_none() && before.has_same_code(&after) && old.programs()? != new.programs()? {
+    } else if !old.is_built_by_gristmill() && before.has_same_code(&after) && old.programs()? != new.programs()? {
         Some("the programs differ, though their code does not")
     } else {
         None

@@ -14,8 +14,7 @@ use super::{Configurable, Request, Strategy};
 use crate::model::text::counted;
 use crate::model::{Configuration, Hash, Outcome, Result, Trouble};
 use crate::store::{RunId, Store, TestResult};
-use crate::subject::{Subject, git, test_key};
-use crate::workspace::config::Origin;
+use crate::subject::{Subject, test_key};
 use crate::workspace::{Watched, Watcher, Workspace};
 
 /// A build writes many files. It is taken to be over once none has changed for this long.
@@ -179,17 +178,7 @@ impl Watch {
 
 /// The files whose change makes `subject` another version.
 fn inputs(workspace: &Workspace, subject: &Subject) -> Vec<Watched> {
-    let named = match (&subject.located.version.origin, &workspace.config.build.repo) {
-        // As it is written, since it may be a link that is pointed elsewhere.
-        (Origin::Folder(folder), _) => vec![folder.clone()],
-        (Origin::Git(_), repo) => {
-            let folder = repo.iter().filter_map(|repo| git::common_folder(repo).ok());
-            folder
-                .flat_map(|folder| ["HEAD", "refs", "packed-refs", "reftable"].map(|name| folder.join(name)))
-                .collect()
-        }
-    };
-    named.into_iter().chain(subject.inputs()).map(Watched::whole).collect()
+    subject.located.watched(workspace).into_iter().chain(subject.inputs().into_iter().map(Watched::whole)).collect()
 }
 
 /// The results whose tests are as they were, each at its place in the new request.

@@ -1,80 +1,185 @@
-//! Building a git version in a clean checkout, once for each commit and build command.
+//! Building a version: a commit once, in a clean checkout, and the working tree again after each edit.
 
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use bstr::ByteSlice;
-
-use super::{Located, git};
-use crate::model::{Context, Exit, Hash, Placeholder, Problem, Result, ShellLine, Values};
+use super::build_folders::make_builds_folder;
+use super::build_lock::{BuildInUse, BuildLock};
+use super::repository::Repository;
+use super::working_tree::TreeCopy;
+use super::{Located, checkout, git};
+use crate::model::{Context, Exit, Placeholder, Problem, Result, ShellLine, Values};
 use crate::session::keeper::{Keeper, Spawn, Streams};
 use crate::session::{last_lines, remove};
-use crate::store::{Freed, RunRecord};
 use crate::workspace::Workspace;
 
-const BUILDS: &str = "builds";
-/// How many digits of the commit start the name of a build's folder.
-const COMMIT_DIGITS: usize = 16;
 /// How often a build's log is read, and another process's build is looked in on.
 const LOOK: Duration = Duration::from_millis(50);
+/// How long a run of this process that was stopped may take to let go of a build. Other work of this process may be
+/// waiting for the new build, and so never let go.
+const PATIENCE_WITH_OWN_WORK: Duration = Duration::from_secs(10);
+
+/// The output of a build that has to wait its turn.
+pub const WAITING_FOR_BUILD: &str = "Waiting for another run that is making or using this build.\n";
 
 /// Told once, with nothing, when a build starts, and then of each piece of its raw output.
 pub type BuildOutput<'a> = &'a (dyn Fn(&[u8]) + Sync);
 
-pub(super) fn folder_of(
-    workspace: &Workspace,
-    commit: &str,
-    command: Option<&ShellLine>,
-    patch: Option<&[u8]>,
-) -> PathBuf {
-    // A build may hold its own path, so one that has moved with its workspace is made again.
-    let recipe = Hash::of_value(&(command, &workspace.root, patch)).short();
-    workspace.state_folder().join(BUILDS).join(format!("{}-{}", &commit[..COMMIT_DIGITS], &recipe[..8]))
+/// What a build finds in its folder, beside the sources.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BuildStart {
+    Clean,
+    FromLastBuild,
 }
 
 impl Located {
-    /// Whether there is nothing to build.
+    /// Whether there is nothing to build. For the working tree, that is if the last build was of the files as they
+    /// were when it was located.
     pub fn is_built(&self) -> bool {
-        self.commit.is_none() || (self.folder.with_extension("done").exists() && self.folder.exists())
+        if !self.is_built_by_gristmill() {
+            return true;
+        }
+        self.folder.exists() && fs::read_to_string(done_file(&self.folder)).is_ok_and(|text| text == self.done_text())
     }
 
-    /// Builds the version unless it is built. The caller must be using the store, which keeps `gc` away.
-    pub async fn build(&self, workspace: &Workspace, output: BuildOutput<'_>) -> Result<()> {
-        let (Some(commit), Some(repo), false) = (&self.commit, &workspace.config.build.repo, self.is_built()) else {
+    fn done_text(&self) -> String {
+        self.working_tree_hash().map(|hash| hash.to_string()).unwrap_or_default()
+    }
+
+    /// Has the next build of the version, and the next for coverage, start from a clean checkout.
+    pub fn discard_builds(&self, workspace: &Workspace) -> Result<()> {
+        if !self.is_built_by_gristmill() {
             return Ok(());
-        };
-        output(&[]);
-        let builds = workspace.writable_folder(&Path::new(crate::workspace::STATE_FOLDER).join(BUILDS))?;
-        let lock = File::create(self.folder.with_extension("lock")).cannot("write in", &builds)?;
-        while lock.try_lock().is_err() {
+        }
+        let for_coverage = self.version.coverage.command.clone().map(|command| self.built_by(workspace, command));
+        for version in for_coverage.iter().chain([self]) {
+            TreeCopy::forget(&version.folder)?;
+            let done = done_file(&version.folder);
+            remove(&done).cannot("remove", &done)?;
+        }
+        Ok(())
+    }
+
+    /// Builds the version unless it is built. The build then stays as it is until this and its clones are dropped.
+    /// The caller must be using the store, which keeps `gc` away.
+    pub async fn build(&self, workspace: &Workspace, output: BuildOutput<'_>) -> Result<()> {
+        if !self.is_built_by_gristmill() || self.in_use.get().is_some() {
+            return Ok(());
+        }
+        make_builds_folder(workspace, self.folder.parent().unwrap_or(&self.folder))?;
+        let lock = Arc::new(BuildLock::open(&self.folder)?);
+        if !self.try_to_use(&lock)? {
+            output(&[]);
+            self.build_in_turn(workspace, &lock, output).await?;
+        }
+        self.in_use.get_or_init(|| BuildInUse::new(lock));
+        Ok(())
+    }
+
+    /// Takes `lock` for use, if the version is built and nobody is building it again.
+    fn try_to_use(&self, lock: &BuildLock) -> Result<bool> {
+        if lock.try_to_use()? && self.is_built() {
+            return Ok(true);
+        }
+        lock.release().map(|()| false)
+    }
+
+    /// Waits until another has built the version, or until the folder is free to build it in. Takes `lock` for use.
+    async fn build_in_turn(&self, workspace: &Workspace, lock: &Arc<BuildLock>, output: BuildOutput<'_>) -> Result<()> {
+        let begun = Instant::now();
+        let mut has_waited = false;
+        while !self.try_to_use(lock)? {
+            if lock.try_to_build()? {
+                if !self.is_built() {
+                    self.make(workspace, lock, output).await?;
+                }
+                continue;
+            }
+            if lock.is_kept_here() && !self.is_built() && begun.elapsed() > PATIENCE_WITH_OWN_WORK {
+                let cause = format!("`{}` must be built again, but its last build is in use", self.version.name);
+                return Err(Problem::new(cause).hint("end the hunt, search, study or recording that uses it").into());
+            }
+            if !has_waited {
+                output(WAITING_FOR_BUILD.as_bytes());
+                has_waited = true;
+            }
             tokio::time::sleep(LOOK).await;
         }
-        if self.is_built() {
+        Ok(())
+    }
+
+    async fn make(&self, workspace: &Workspace, lock: &Arc<BuildLock>, output: BuildOutput<'_>) -> Result<()> {
+        let done = done_file(&self.folder);
+        remove(&done).cannot("remove", &done)?;
+        self.write_and_run(workspace, lock, output).await?;
+        if self.is_working_tree() && TreeCopy::open(&self.folder).has_stale_products() {
+            TreeCopy::forget(&self.folder)?;
+            self.write_and_run(workspace, lock, output).await?;
+        }
+        if !self.folder.exists() {
+            return Err(Problem::new(format!("the build of `{}` removed its own folder", self.version.name)).into());
+        }
+        fs::write(&done, self.done_text()).cannot("write", &done)
+    }
+
+    async fn write_and_run(&self, workspace: &Workspace, lock: &Arc<BuildLock>, output: BuildOutput<'_>) -> Result<()> {
+        let version = self.clone();
+        let repo = workspace.config.build.repo.clone().unwrap_or_default();
+        // The writing goes on if the run is stopped, and needs the lock until it ends.
+        let lock = Arc::clone(lock);
+        let writing = tokio::task::spawn_blocking(move || {
+            let _lock = lock;
+            version.write_sources(&repo)
+        });
+        let start = writing.await.context("cannot check out")??;
+
+        let Some(command) = &self.version.build_command else { return Ok(()) };
+        let log = self.folder.with_extension("log");
+        remove(&log).cannot("remove", &log)?;
+        let exit = self.run(workspace, command, &log, output).await?;
+        if exit == Exit::Code(0) {
             return Ok(());
         }
-        let (log, done) = (self.folder.with_extension("log"), self.folder.with_extension("done"));
-        [&done, &log, &self.folder].iter().try_for_each(|stale| remove(stale).cannot("remove", stale))?;
-        let (repo, commit, folder) = (repo.clone(), commit.clone(), self.folder.clone());
-        tokio::task::spawn_blocking(move || git::check_out(&repo, &commit, &folder))
-            .await
-            .context("cannot check out")??;
+        let cause = format!("the build of `{}` failed: `{}` {exit}", self.version.name, command.source);
+        let cause = format!("{cause}\n{}", last_lines(&log, 30));
+        let mut hint = format!("the whole log is {}", log.display());
+        if start == BuildStart::FromLastBuild {
+            hint.push_str("; it went on from the last build, and `--rebuild` starts clean");
+        }
+        Err(Problem::new(cause.trim_end()).hint(hint).into())
+    }
+
+    fn write_sources(&self, repo: &Path) -> Result<BuildStart> {
+        let written = match (&self.working_tree, &self.commit) {
+            (Some(tree), _) => TreeCopy::open(&self.folder).update(tree),
+            (None, Some(commit)) => self.check_out(repo, commit).map(|()| BuildStart::Clean),
+            (None, None) => Ok(BuildStart::Clean),
+        };
+        let start = written.map_err(|mut trouble| {
+            for problem in &mut trouble.0 {
+                problem.cause = format!("`{}` cannot be checked out: {}", self.version.name, problem.cause);
+            }
+            trouble
+        })?;
         if let Some(patch) = &self.patch {
             let file = self.folder.join(".git/applied.patch");
             fs::write(&file, patch).cannot("write", &file)?;
             git::output(git::command(&self.folder).args(["apply", "--index"]).arg(&file))
                 .context(&format!("`{}` does not apply", self.version.name))?;
         }
-        if let Some(command) = &self.version.build_command {
-            let exit = self.run(workspace, command, &log, output).await?;
-            if exit != Exit::Code(0) {
-                let cause = format!("the build of `{}` failed: `{}` {exit}", self.version.name, command.source);
-                let cause = format!("{cause}\n{}", last_lines(&log, 30));
-                return Err(Problem::new(cause.trim_end()).hint(format!("the whole log is {}", log.display())).into());
-            }
+        Ok(start)
+    }
+
+    fn check_out(&self, repo: &Path, commit: &str) -> Result<()> {
+        remove(&self.folder).cannot("remove", &self.folder)?;
+        let checked_out = checkout::check_out(&Repository::find(repo)?, commit, &self.folder);
+        if checked_out.is_err() {
+            remove(&self.folder).cannot("remove", &self.folder)?;
         }
-        File::create_new(&done).map(drop).cannot("write in", &builds)
+        checked_out
     }
 
     /// Runs the build command with the tester's own environment, under a keeper so that nothing outlives it.
@@ -116,23 +221,7 @@ impl Located {
     }
 }
 
-/// Removes the builds of commits that neither a `kept` run nor a listed version uses.
-pub fn free_builds(workspace: &Workspace, kept: &[RunRecord]) -> Result<Freed> {
-    let listed =
-        workspace.config.versions.iter().filter_map(|version| super::locate(workspace, &version.name).ok()?.commit);
-    let in_runs = kept.iter().flat_map(|run| &run.plan.versions).filter_map(|version| version.commit.clone());
-    let needed: Vec<_> = listed.chain(in_runs).collect();
-    let builds = workspace.writable_folder(&Path::new(crate::workspace::STATE_FOLDER).join(BUILDS))?;
-    let mut freed = Freed::default();
-    for entry in fs::read_dir(&builds).cannot("list", &builds)?.flatten() {
-        let name = entry.file_name();
-        let commit = name.as_encoded_bytes().split_str("-").next().unwrap_or_default();
-        if !needed.iter().any(|needed| needed.as_bytes().starts_with(commit)) {
-            let files = walkdir::WalkDir::new(entry.path()).follow_root_links(false).into_iter().flatten();
-            freed.bytes += files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>();
-            freed.builds += usize::from(entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            remove(&entry.path()).cannot("remove", &entry.path())?;
-        }
-    }
-    Ok(freed)
+/// The file that says that the build in `folder` succeeded.
+fn done_file(folder: &Path) -> PathBuf {
+    folder.with_extension("done")
 }

@@ -26,7 +26,7 @@ const INPUTS: [&str; 20] = [
 /// The version's folder, the fixture, and the programs, scripts and libraries that the commands name.
 pub(super) fn roots(located: &Located, setup: &Setup) -> Vec<PathBuf> {
     // A build is Gristmill's own, and its folder is named for all that went into it.
-    let folder = located.commit.is_none().then(|| located.folder.clone());
+    let folder = (!located.is_built_by_gristmill()).then(|| located.folder.clone());
     let notes = setup.instruments.iter().flat_map(|instruments| instruments.folders.clone());
     let outside = named_files(setup).into_iter().chain(notes).filter(|path| !path.starts_with(&located.folder));
     folder.into_iter().chain(setup.recipe.prepare.fixture.clone()).chain(outside).collect()
@@ -42,7 +42,7 @@ pub(super) fn of_files(located: &Located, setup: &Setup) -> Option<Hash> {
         let (hash, newest) = of_trees(&roots)?;
         // A time far ahead comes from another clock, not from a write that has just happened.
         if newest + TICK < begun || newest > SystemTime::now() + TICK {
-            return Some(hash);
+            return Some(located.working_tree_hash().map_or(hash, |tree| Hash::of_value(&(hash, tree))));
         }
         std::thread::sleep(TICK);
     }

@@ -1,24 +1,31 @@
 //! Versions: finding them, building them once, telling when they have changed, and making their start states.
 
 mod build;
+mod build_folders;
+mod build_lock;
+mod checkout;
 pub mod demo;
 mod fingerprint;
 pub mod git;
 mod machine;
+mod repository;
 mod resolve;
 mod sources;
 mod start;
 mod views;
+mod working_tree;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use build::{BuildOutput, free_builds};
+pub use build::{BuildOutput, WAITING_FOR_BUILD};
+pub use build_folders::free_builds;
 pub use fingerprint::{is_systems, named_files, named_paths};
 pub use machine::Machine;
 use parking_lot::Mutex;
 pub use resolve::{Located, check_distinct, locate, locate_all, version_choices};
 use tokio::sync::OnceCell;
+pub use working_tree::uncommitted_notice;
 
 use crate::model::{Hash, Result, Test, User};
 use crate::session::{Instruments, Setup, Start, ViewResult};

@@ -1,6 +1,5 @@
 //! A version's instrumented twin, and the files from which a change to it is judged.
 
-use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -9,7 +8,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use walkdir::WalkDir;
 
-use super::{Located, Subject, build, git};
+use super::{Located, Subject};
 use crate::coverage::{Sources, is_c_family};
 use crate::model::{Context, Hash, Problem, Result};
 use crate::session::Instruments;
@@ -23,11 +22,10 @@ impl Located {
     pub fn instrumented(&self, workspace: &Workspace) -> Result<Subject> {
         let (mut twin, own) = (self.clone(), &self.version.coverage);
         let mut folders = Vec::new();
-        if let Some(commit) = &self.commit {
+        if self.is_built_by_gristmill() {
             let hint = "set `command` under [coverage], such as \"make CFLAGS='--coverage -O0'\"";
             let command = own.command.clone().ok_or_else(|| self.lacks("a build for coverage").hint(hint))?;
-            twin.folder = build::folder_of(workspace, commit, Some(&command), self.patch.as_deref());
-            twin.version.build_command = Some(command);
+            twin = self.built_by(workspace, command);
         } else {
             twin.folder = self.named_folder("instrumented", own.instrumented.as_deref())?;
             folders.extend(own.objects.as_deref().map(|it| self.named_folder("objects", Some(it))).transpose()?);
@@ -39,10 +37,10 @@ impl Located {
 
     /// Where its sources are, once it is built.
     pub fn source_folder(&self) -> Result<std::path::PathBuf> {
-        match self.commit {
-            Some(_) => Ok(self.folder.clone()),
-            None => self.named_folder("source", self.version.coverage.source.as_deref()),
+        if self.is_built_by_gristmill() {
+            return Ok(self.folder.clone());
         }
+        self.named_folder("source", self.version.coverage.source.as_deref())
     }
 
     fn lacks(&self, what: &str) -> Problem {
@@ -61,7 +59,7 @@ impl Located {
     pub fn sources(&self, workspace: &Workspace) -> Result<Sources> {
         let (root, ignore) = (self.source_folder()?, &workspace.config.coverage.ignore);
         let mut sources = Sources::default();
-        let mut tracked = self.commit.is_some().then(|| tracked_files(&root)).transpose()?;
+        let mut tracked = self.is_built_by_gristmill().then(|| self.source_files()).transpose()?;
         for (path, name) in files(&root, "")? {
             let is_wanted = match &mut tracked {
                 Some(tracked) => tracked.remove(&name).is_some() || is_c_family(&name),
@@ -100,13 +98,6 @@ impl Located {
         bytes.extend(path.metadata().is_ok_and(|it| it.mode() & 0o100 != 0).then_some(b'\n'));
         Ok(bytes)
     }
-}
-
-/// By name, each with its entry in git's index.
-fn tracked_files(checkout: &Path) -> Result<HashMap<String, String>> {
-    let listing = git::output(git::command(checkout).args(["ls-files", "--stage", "-z"]))?;
-    let entries = listing.split('\0').filter_map(|line| line.split_once('\t'));
-    Ok(entries.map(|(entry, name)| (name.to_owned(), entry.to_owned())).collect())
 }
 
 /// The files below `root`, through links, each with its relative name after `prefix`.

@@ -35,6 +35,10 @@ pub async fn bisect(
     targets: &[Target],
     progress: OnProgress<'_>,
 ) -> Result<Vec<Result<Bisected>>> {
+    if pair[0].located.is_working_tree() {
+        let problem = Problem::new("the working tree has no commits after it, so it cannot be the old version");
+        return Err(problem.hint("name a revision first, as in `--versions HEAD~10,.`").into());
+    }
     let commits = [commit_of(&pair[0])?, commit_of(&pair[1])?];
     let repo = engine.workspace.config.build.repo.as_deref().ok_or_else(|| Problem::new("`build.repo` is not set"))?;
     let forks = history::forks(repo, commits)?;
@@ -44,7 +48,10 @@ pub async fn bisect(
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
                 let pair = target.ready_pair(engine, pair, progress).await?;
-                let subjects = HashMap::from([(commits[1].to_owned(), Ok(Arc::clone(&pair[1])))]);
+                let mut subjects = HashMap::new();
+                if let Some(commit) = &pair[1].located.commit {
+                    subjects.insert(commit.clone(), Ok(Arc::clone(&pair[1])));
+                }
                 place.insert(Bisection { engine, pair, repo, commits, forks: &forks, subjects, progress })
             }
         };
@@ -54,8 +61,9 @@ pub async fn bisect(
 }
 
 fn commit_of(subject: &Subject) -> Result<&str> {
-    subject.located.commit.as_deref().ok_or_else(|| {
-        let cause = format!("version `{}` is a folder, so it has no history to bisect", subject.name());
+    subject.located.last_commit().ok_or_else(|| {
+        let kind = if subject.located.is_working_tree() { "not committed" } else { "a folder" };
+        let cause = format!("version `{}` is {kind}, so it has no history to bisect", subject.name());
         Problem::new(cause).hint("name two revisions of `build.repo`").into()
     })
 }
@@ -92,6 +100,9 @@ impl Bisection<'_> {
         let (test, subjects) = (&target.test, [&*pair[0], &*pair[1]]);
         (self.progress)(Progress::Confirming(test.name.clone()));
         let sought = Sought::find(self.engine, subjects, target).await?;
+        if pair[1].located.is_working_tree() {
+            self.check_committed(test, &sought).await?;
+        }
         self.check_forks(test, &sought).await?;
         for care in sought.care.and_more() {
             let Bounds { bad, good, skipped, tried } = self.search(test, &sought, *care).await?;
@@ -110,6 +121,20 @@ impl Bisection<'_> {
             return Ok(Bisected { change: sought.change.title, others: sought.others, culprit, skipped, tried });
         }
         Err(Problem::new(format!("`{}` differs only sometimes on the commits between the versions", test.name)).into())
+    }
+
+    /// The search takes the last commit to show the difference that the working tree shows, which it need not.
+    async fn check_committed(&mut self, test: &Test, sought: &Sought) -> Result<()> {
+        let head = self.commits[1];
+        let problem = match self.probe(head, test, sought, Care::Confirm).await? {
+            Probe::Shows => return Ok(()),
+            Probe::Lacks => Problem::new("no commit brought this difference: it comes from the uncommitted edits")
+                .hint("`git status` lists them"),
+            Probe::Untestable(reason) => {
+                Problem::new(format!("{}, the last commit, cannot be tried: {reason}", short(head)))
+            }
+        };
+        Err(problem.into())
     }
 
     /// The search takes the shared history to lack the difference, which it need not.

@@ -54,6 +54,17 @@ pub enum Origin {
     Folder(PathBuf),
     /// A revision of `build.repo`.
     Git(String),
+    /// The files in the checkout of `build.repo`, as they are.
+    WorkingTree,
+}
+
+/// What stands for [`Origin::WorkingTree`] wherever a revision can.
+pub const WORKING_TREE: &str = ".";
+
+impl Origin {
+    pub fn in_repo(revision: &str) -> Self {
+        if revision == WORKING_TREE { Self::WorkingTree } else { Self::Git(revision.to_owned()) }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -327,8 +338,12 @@ impl Prompt {
 }
 
 impl Config {
-    /// The versions to run when none are named: all those of a list of versions, or else the last two.
+    /// The versions to run when none are named: all those of a list of versions, or else the last two. With only a
+    /// repository, they are its last commit and its working tree.
     pub fn default_versions(&self) -> Vec<String> {
+        if self.versions.is_empty() && self.build.repo.is_some() {
+            return vec!["HEAD".to_owned(), WORKING_TREE.to_owned()];
+        }
         let skipped = if self.paths.versions.is_some() { 0 } else { self.versions.len().saturating_sub(2) };
         self.versions.iter().skip(skipped).map(|version| version.name.clone()).collect()
     }

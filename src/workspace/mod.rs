@@ -108,6 +108,21 @@ impl Workspace {
         std::fs::create_dir_all(&folder).cannot("make", relative).map(|()| folder)
     }
 
+    /// Whether the absolute `path` is one of the files that only Gristmill reads: its settings, its verdicts, a grain, a
+    /// test or a suite.
+    pub fn is_own_file(&self, path: &Path) -> bool {
+        let Ok(path) = path.strip_prefix(&self.root) else { return false };
+        let paths = &self.config.paths;
+        // Beside a program's sources, a `.ts` file may well be one of them.
+        let is_in = |folder: &Path| folder != Path::new("") && path.starts_with(folder);
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("gr") => is_in(&paths.grains),
+            Some("ts") => is_in(&paths.universe),
+            Some("suite") => is_in(&paths.suites),
+            _ => path == Path::new(CONFIG_FILE) || path == Path::new(VERDICTS_FILE),
+        }
+    }
+
     pub fn state_folder(&self) -> PathBuf {
         self.root.join(STATE_FOLDER)
     }

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 
 use super::config::{
     Build, Config, Coverage, CoverageBuild, DeclaredUser, Driver, Environment, Origin, Password, Paths, Prepare,
-    Prompt, Ready, Recipe, Sandbox, Server, Version, View,
+    Prompt, Ready, Recipe, Sandbox, Server, Version, View, WORKING_TREE,
 };
 use super::files::is_plain_relative;
 use super::formats::{parse_duration, parse_suite};
@@ -33,10 +33,7 @@ pub(super) fn read(root: &Path, text: &str) -> (Config, Vec<Problem>) {
 
 fn read_top(root: &Path, top: &mut Section) -> Config {
     let paths = top.table("paths", read_paths);
-    let build = top.table("build", |build| Build {
-        repo: build.parsed("repo", |path| located(root, path)),
-        command: build.parsed("command", shell_line(IN_BUILD)),
-    });
+    let build = top.table("build", |build| read_build(root, build));
     let coverage = top.table("coverage", |coverage| Coverage {
         command: coverage.parsed("command", shell_line(IN_BUILD)),
         ignore: globs(coverage, "ignore"),
@@ -120,6 +117,16 @@ fn read_paths(paths: &mut Section) -> Paths {
     Paths { universe, grains, suites, specs, versions: path("versions") }
 }
 
+fn read_build(root: &Path, build: &mut Section) -> Build {
+    let repo = build.parsed("repo", |path| located(root, path));
+    let command = build.parsed("command", shell_line(IN_BUILD));
+    if command.is_some() && !build.has("repo") {
+        let problem = Problem::new("`build.command` would never run, since only versions of `build.repo` are built");
+        build.report("command", problem.hint("set `repo`, or remove the command"));
+    }
+    Build { repo, command }
+}
+
 fn read_server(server: &mut Section) -> Server {
     let ready = server.table("ready", |ready| {
         let checks = [
@@ -200,9 +207,9 @@ fn read_version(
     });
     let recipe = with_overrides(version, recipe.clone());
     let build_command = version.parsed("build", shell_line(IN_BUILD)).or_else(|| build.command.clone());
-    let (key, origin) = match (version.parsed("path", |path| located(root, path)), version.get("git")) {
+    let (key, origin) = match (version.parsed("path", |path| located(root, path)), version.get::<String>("git")) {
         (Some(folder), None) => ("path", Origin::Folder(folder)),
-        (None, Some(revision)) => ("git", Origin::Git(revision)),
+        (None, Some(revision)) => ("git", Origin::in_repo(&revision)),
         (Some(folder), Some(_)) => {
             version.report("git", Problem::new("a version takes `path` or `git`, not both"));
             ("path", Origin::Folder(folder))
@@ -216,6 +223,11 @@ fn read_version(
     };
     if key == "git" && build.repo.is_none() {
         version.report(key, Problem::new("a git version needs a repository").hint("set `repo` under [build]"));
+    }
+    if key == "path" && version.has("build") {
+        let problem = Problem::new("Gristmill does not build a version with `path`");
+        let hint = "build it yourself, or set `repo` under [build] and write `git = \".\"` for its working tree";
+        version.report("build", problem.hint(hint));
     }
     let [source, instrumented, objects] =
         ["source", "instrumented", "objects"].map(|key| version.parsed(key, |path| located(root, path)));
@@ -266,8 +278,8 @@ fn add_listed_versions(root: &Path, file: &Path, config: &mut Config) -> Vec<Pro
             listed.push(config.versions.remove(declared));
         } else if listed.iter().all(|version| version.name != line.entry) {
             let folder = root.join(&line.entry);
-            let is_folder = folder.is_dir() || config.build.repo.is_none();
-            let origin = if is_folder { Origin::Folder(folder) } else { Origin::Git(line.entry.clone()) };
+            let is_folder = (folder.is_dir() && line.entry != WORKING_TREE) || config.build.repo.is_none();
+            let origin = if is_folder { Origin::Folder(folder) } else { Origin::in_repo(&line.entry) };
             let location = Some(Location::of_line(file, line.line, &line.entry));
             listed.push(Version { location, ..config.plain_version(&line.entry, origin) });
         }

@@ -15,29 +15,82 @@ use crate::model::{Context, Problem, Result, Trouble};
 /// Long enough for an editor's several writes to count as one change.
 const QUIET: Duration = Duration::from_millis(60);
 
-/// A file, or a folder with all that is below it. It need not exist yet.
+/// A file, or a folder with what is below it. It need not exist yet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Watched {
     path: PathBuf,
-    skips_hidden: bool,
+    scope: Scope,
+}
+
+/// Which changes below a watched folder count.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Scope {
+    Whole,
+    Visible,
+    Folders(Arc<Folders>),
+}
+
+/// The entries of some folders, as far as a filter lets them through.
+struct Folders {
+    paths: BTreeSet<PathBuf>,
+    filter: Box<dyn Fn(Vec<PathBuf>) -> Vec<PathBuf> + Send + Sync>,
+}
+
+impl PartialEq for Folders {
+    fn eq(&self, other: &Self) -> bool {
+        self.paths == other.paths
+    }
+}
+
+impl Eq for Folders {}
+
+impl std::fmt::Debug for Folders {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.paths.fmt(f)
+    }
 }
 
 impl Watched {
     /// Such as a version's folder, a fixture or a repository's refs. `path` is absolute.
     pub fn whole(path: PathBuf) -> Self {
-        Self { path, skips_hidden: false }
+        Self { path, scope: Scope::Whole }
     }
 
     /// Without hidden names, under which editors keep their locks and swap files.
     pub fn visible(path: PathBuf) -> Self {
-        Self { path, skips_hidden: true }
+        Self { path, scope: Scope::Visible }
     }
 
-    fn is_touched_by(&self, changed: &Path) -> bool {
-        let is_skipped = |name: &std::ffi::OsStr| {
-            name == STATE_FOLDER || (self.skips_hidden && name.as_encoded_bytes().starts_with(b"."))
+    /// Only the entries of `folders`, which are `path` and some below it. `filter` is given those that changed, on the
+    /// watcher's thread, and gives back those that count.
+    pub fn folders(
+        path: PathBuf,
+        folders: BTreeSet<PathBuf>,
+        filter: impl Fn(Vec<PathBuf>) -> Vec<PathBuf> + Send + Sync + 'static,
+    ) -> Self {
+        Self { path, scope: Scope::Folders(Arc::new(Folders { paths: folders, filter: Box::new(filter) })) }
+    }
+
+    /// Those of the `changed` paths that count for it.
+    fn touched_by(&self, changed: &BTreeSet<&PathBuf>) -> Vec<PathBuf> {
+        let changed = changed.iter().copied();
+        let below = changed.clone().filter(|path| self.holds(path)).cloned().collect();
+        let mut touched = match &self.scope {
+            Scope::Folders(folders) => (folders.filter)(below),
+            Scope::Whole | Scope::Visible => below,
         };
-        changed.strip_prefix(&self.path).map_or(self.path.starts_with(changed), |below| !below.iter().any(is_skipped))
+        touched.extend(changed.filter(|path| self.path.starts_with(path)).cloned());
+        touched
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        let Ok(below) = path.strip_prefix(&self.path) else { return false };
+        let is_in_scope = match &self.scope {
+            Scope::Whole => true,
+            Scope::Visible => !below.iter().any(|name| name.as_encoded_bytes().starts_with(b".")),
+            Scope::Folders(folders) => path.parent().is_some_and(|parent| folders.paths.contains(parent)),
+        };
+        is_in_scope && !below.iter().any(|name| name == STATE_FOLDER)
     }
 }
 
@@ -59,8 +112,8 @@ impl Watcher {
             let wanted = wanted.lock().clone();
             let changed: BTreeSet<_> = match events {
                 Ok(events) if !events.iter().any(|event| event.need_rescan()) => {
-                    let paths = events.iter().flat_map(|event| &event.paths);
-                    paths.filter(|path| wanted.iter().any(|it| it.is_touched_by(path))).cloned().collect()
+                    let paths = events.iter().flat_map(|event| &event.paths).collect();
+                    wanted.iter().flat_map(|it| it.touched_by(&paths)).collect()
                 }
                 _ => wanted.into_iter().map(|it| it.path).collect(),
             };
@@ -83,12 +136,16 @@ impl Watcher {
     /// or replaced. What can be watched still is, if some cannot.
     pub fn watch(&mut self, watched: Vec<Watched>) -> Result<()> {
         let mut folders = BTreeMap::new();
-        for Watched { path, .. } in &watched {
+        for Watched { path, scope } in &watched {
             // Editors and builds replace what they write, and only the folder above sees that.
             if let Some(above) = path.ancestors().skip(1).find(|above| above.is_dir()) {
                 folders.entry(above.to_owned()).or_insert(RecursiveMode::NonRecursive);
             }
-            if path.is_dir() {
+            if let Scope::Folders(below) = scope {
+                for folder in below.paths.iter().filter(|folder| folder.is_dir()) {
+                    folders.entry(folder.clone()).or_insert(RecursiveMode::NonRecursive);
+                }
+            } else if path.is_dir() {
                 folders.insert(path.clone(), RecursiveMode::Recursive);
             }
         }

@@ -129,7 +129,7 @@ impl Packer<'_> {
         let own = [&config.paths.universe, &config.paths.grains, &config.paths.suites].map(|path| root.join(path));
         let versions = config.versions.iter().filter_map(|version| match &version.origin {
             Origin::Folder(folder) => Some(folder.clone()),
-            Origin::Git(_) => None,
+            Origin::Git(_) | Origin::WorkingTree => None,
         });
         self.kept_back.extend(own.into_iter().chain(versions).chain(config.build.repo.clone()));
         for entry in fs::read_dir(root).cannot("list", root)? {

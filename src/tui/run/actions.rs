@@ -179,7 +179,7 @@ impl Tab {
         let suite = format!("what differed in run {}", board.run.id);
         let options = self.launch.as_ref().map(|launch| launch.options.clone()).unwrap_or_default();
         self.launch(
-            Launch { selection: Selection { suite, tests: Some(tests), ..selection }, options, is_watching: false },
+            Launch { selection: Selection { suite, tests: Some(tests), ..selection }, options, ..Launch::default() },
             cx,
         );
     }

@@ -50,9 +50,16 @@ type Prepared = (Arc<Workspace>, Arc<Store>, Request);
 
 impl RunTab {
     /// Starts a run. If one is under way, the tester is asked first.
-    pub fn launch(&mut self, launch: Launch, cx: &mut Cx<Self>) {
+    pub fn launch(&mut self, mut launch: Launch, cx: &mut Cx<Self>) {
         let selection = launch.selection.clone();
-        self.begin(launch, cx, move |workspace, _| selection.request(workspace));
+        let rebuilds = std::mem::take(&mut launch.rebuilds);
+        self.begin(launch, cx, move |workspace, _| {
+            let request = selection.request(workspace)?;
+            if rebuilds {
+                request.discard_builds(workspace)?;
+            }
+            Ok(request)
+        });
     }
 
     /// Runs these tests and grains at once, on the header's pair or on just its new version. They may be all of a suite.

@@ -15,6 +15,7 @@ use crate::tui::overlay::{Choice, Picker, Prompt};
 use crate::tui::widget::List;
 use crate::tui::{Action, Availability, Canvas, Cx, Event, Motion, Screen, Shared};
 use crate::workspace::Kind;
+use crate::workspace::config::WORKING_TREE;
 
 const COLUMNS: u16 = 68;
 const NO_VERSION: &str = "none";
@@ -25,6 +26,8 @@ pub struct Launch {
     pub selection: Selection,
     pub options: Options,
     pub is_watching: bool,
+    /// Whether the versions are built again from clean checkouts. It holds for one run.
+    pub rebuilds: bool,
 }
 
 /// A row of the dialog that is on or off.
@@ -36,6 +39,7 @@ struct Switch {
 
 const SWITCHES: &[Switch] = &[
     Switch { label: "Fresh", text: "take nothing from the cache", value: |launch| &mut launch.options.fresh },
+    Switch { label: "Rebuild", text: "build again from clean checkouts", value: |launch| &mut launch.rebuilds },
     Switch {
         label: "Select",
         text: "skip the tests that no change can reach",
@@ -52,7 +56,7 @@ impl Launch {
         Self {
             selection: Selection { suite, tests: None, versions, ..Selection::default() },
             options: shared.options(),
-            is_watching: false,
+            ..Self::default()
         }
     }
 
@@ -75,7 +79,7 @@ enum Field {
 
 pub(in crate::tui) struct Launcher {
     launch: Launch,
-    /// The listed versions, tags and branches.
+    /// The listed versions, the working tree, tags and branches.
     versions: Option<Vec<String>>,
     has_model: bool,
     is_sampling: bool,
@@ -174,7 +178,9 @@ impl Launcher {
         let field = self.field();
         let prompt = match field {
             Field::Place => return self.ask_for_server(cx),
-            Field::Version(_) => Prompt::new("Version", "", "Any revision of build.repo, such as HEAD~3."),
+            Field::Version(_) => {
+                Prompt::new("Version", "", "Any revision of build.repo, such as HEAD~3, or . for its working tree.")
+            }
             _ => Prompt::new("Tests", "", "A suite, a test, a grain, a folder or a glob."),
         };
         cx.prompt(prompt, move |launcher, text, _| {
@@ -215,10 +221,8 @@ impl Launcher {
                 )
             }
             Field::Version(index) => match (selection.versions.get(index), index) {
-                (Some(only), 0) if selection.versions.len() == 1 => {
-                    ("Version", value(only, theme.accent), String::new())
-                }
-                (Some(name), _) => (["Old", "New", "Then"][index.min(2)], value(name, theme.accent), String::new()),
+                (Some(only), 0) if selection.versions.len() == 1 => ("Version", value(only, theme.accent), about(only)),
+                (Some(name), _) => (["Old", "New", "Then"][index.min(2)], value(name, theme.accent), about(name)),
                 (None, 0) => ("Version", value(NO_VERSION, theme.muted), "add one to gristmill.toml".to_owned()),
                 (None, 1) => ("New", value(NO_VERSION, theme.muted), "a second version makes a pair".to_owned()),
                 (None, _) => ("Then", value(NO_VERSION, theme.muted), "more versions make a sequence".to_owned()),
@@ -241,6 +245,11 @@ impl Launcher {
         let gap = " ".repeat(14_usize.saturating_sub(value.width()) + 1);
         vec![format!("{label:9}").into(), value, Span::styled(gap + &note, theme.muted)].into()
     }
+}
+
+/// What a version is, where its name does not say.
+fn about(version: &str) -> String {
+    if version == WORKING_TREE { "the working tree, as it is now".to_owned() } else { String::new() }
 }
 
 impl Asker for Launcher {

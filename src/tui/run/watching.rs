@@ -19,7 +19,7 @@ impl RunTab {
                 // A suite may gain tests.
                 selection.tests.take_if(|_| cx.workspace().test_names(&selection.suite).is_ok());
                 (self.launch, self.own_run) =
-                    (Some(Launch { selection, options: cx.options(), is_watching: true }), None);
+                    (Some(Launch { selection, options: cx.options(), is_watching: true, rebuilds: false }), None);
             }
         }
         self.watch(cx);

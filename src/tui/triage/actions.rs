@@ -243,7 +243,7 @@ impl Tab {
             Ok((selection, edit)) => cx.edit(
                 |_| Ok(edit),
                 |_, (), cx| {
-                    let launch = Launch { selection, options: cx.options(), is_watching: false };
+                    let launch = Launch { selection, options: cx.options(), ..Launch::default() };
                     cx.go_to(|tab: &mut RunTab, cx: &mut Cx<_>| tab.launch(launch, cx));
                 },
             ),
