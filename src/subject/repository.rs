@@ -25,7 +25,11 @@ pub(super) struct Repository {
 impl Repository {
     /// The repository that holds `folder`. Git refuses one of another owner, unless `safe.directory` names it.
     pub fn find(folder: &Path) -> Result<Self> {
-        let mut repository = Self::described_by(git::command(folder))?;
+        let described = Self::described_by(git::command(folder));
+        if described.is_err() {
+            git::check_release()?;
+        }
+        let mut repository = described?;
         if let Ok(top) = git::bytes(git::command(folder).args(["rev-parse", "--show-toplevel"])) {
             let top = git::path_of(top.strip_suffix(b"\n").unwrap_or(&top));
             repository.work_tree = Some(top.canonicalize().cannot("open", top)?);
@@ -49,7 +53,6 @@ impl Repository {
         let printed = git::bytes(&mut git)?;
         let lines: Vec<_> = printed.lines().collect();
         let [git_folder, common_folder, object_format] = lines[..] else {
-            git::check_release()?;
             return Err(Problem::new("the path of the repository holds a line break").into());
         };
         Ok(Self {

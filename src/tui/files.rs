@@ -212,11 +212,11 @@ fn adopt(catalog: Catalog, cx: &mut Cx<Files>) {
     cx.discard(old);
 }
 
-/// Until the tester chooses, the pair is the last two versions that are listed.
+/// Until the tester chooses, the pair is the last two versions that are listed, or the last commit and the working tree.
 fn propose_pair(cx: &mut Cx<Files>) {
     if cx.pair.is_none()
-        && let [.., old, new] = &cx.workspace().config.versions[..]
+        && let [.., old, new] = &cx.workspace().config.default_versions()[..]
     {
-        cx.pair = Some((old.name.clone(), new.name.clone()));
+        cx.pair = Some((old.clone(), new.clone()));
     }
 }

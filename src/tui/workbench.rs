@@ -70,9 +70,8 @@ impl Workbench {
     }
 
     pub(super) fn start_from_first_pair(&mut self) {
-        let config = &self.shared.workspace().config;
-        let listed = config.versions.iter().map(|version| version.name.clone()).next_tuple();
-        self.shared.pair = listed.or_else(|| config.default_versions().into_iter().next_tuple());
+        let versions = self.shared.workspace().config.versions.iter();
+        self.shared.pair = versions.map(|version| version.name.clone()).next_tuple();
     }
 
     fn of(workspace: Workspace, settings_folder: Option<PathBuf>, tabs: Vec<Box<dyn AnyScreen>>, files: Files) -> Self {

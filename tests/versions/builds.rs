@@ -1,0 +1,74 @@
+//! Where builds are kept, who may change them, and how they are freed.
+
+use std::process::Stdio;
+
+use crate::project::{Output, Project, assert_contains};
+use crate::repo::Repo;
+use crate::terminal::Terminal;
+
+#[test]
+fn no_build_lies_below_the_testers_checkout() {
+    let repo = Repo::holding_workspace();
+    let mut command = repo.command(&["run", "all"]);
+    assert_eq!(Output::of(command.env("XDG_CACHE_HOME", repo.project.path("repo/.cache"))).code, 0);
+    let folders = repo.build_folders();
+    assert_eq!(folders.len(), 2);
+    assert!(folders.iter().all(|folder| folder.starts_with(repo.project.path("home/.cache/gristmill"))));
+
+    let homeless = Output::of(repo.command(&["run", "all"]).env("HOME", repo.project.path("repo/home")));
+    assert_contains(&homeless.stderr, "set XDG_CACHE_HOME");
+}
+
+#[test]
+fn gc_frees_the_builds_that_no_run_uses_and_those_of_a_workspace_that_is_gone() {
+    let repo = Repo::holding_workspace();
+    repo.sh("cp -r qa gone");
+    assert_eq!(repo.gristmill(&["-C", "../gone", "run", "all"]).code, 0);
+    repo.sh("rm -r gone");
+    repo.expect("HEAD,.", "same");
+    assert_eq!(repo.build_folders().len(), 4);
+    assert_contains(&repo.gristmill(&["gc"]).stdout, "2 builds");
+    repo.new_builds();
+    repo.expect("HEAD,.", "same");
+    assert_eq!(repo.new_builds(), 0);
+    repo.gristmill(&["gc", "--keep", "0"]);
+    assert!(repo.build_folders().is_empty());
+}
+
+#[test]
+fn rebuild_starts_each_version_from_a_clean_checkout() {
+    let repo = Repo::new();
+    repo.builds("../repo", "mkdir build").expect("HEAD,.", "same");
+    repo.sh("touch untracked");
+    assert_contains(&repo.refusal("HEAD,."), "`--rebuild` starts clean");
+    repo.new_builds();
+    assert_eq!(repo.gristmill(&["run", "all", "--rebuild"]).code, 0);
+    assert_eq!(repo.new_builds(), 2);
+}
+
+#[test]
+fn a_build_is_not_changed_under_a_run_that_uses_it() {
+    let repo = Repo::new();
+    let root = repo.project.root().display();
+    repo.sh("mkfifo ../reached ../gate");
+    repo.shows(&format!("echo > {root}/reached; cat {root}/gate; cat data > {root}/first"));
+    let first = repo.command(&["run", "all", "--versions", "."]).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let mut first = first.unwrap();
+    repo.sh("cat ../reached; echo 2 > data");
+    repo.shows(&format!("cat data > {root}/second"));
+    let mut second = Terminal::start(repo.command(&["run", "all", "--versions", "."]), 120, 40);
+    second.wait_for("Waiting for another run");
+    repo.sh("echo > ../gate");
+    assert!(first.wait().unwrap().success() && second.wait_for_exit().success());
+    assert_eq!([repo.project.read("first"), repo.project.read("second")], ["1\n", "2\n"]);
+}
+
+#[test]
+fn a_build_command_that_would_never_run_is_refused() {
+    let project = Project::tool("true");
+    let settings = project.grain("g", "tool\n").read("gristmill.toml");
+    project.write("gristmill.toml", settings.replace("path = 'new'", "path = 'new'\nbuild = 'make'"));
+    assert_contains(&project.gristmill(&["run", "all"]).stderr, "does not build a version with `path`");
+    project.write("gristmill.toml", format!("{settings}[build]\ncommand = 'make'\n"));
+    assert_contains(&project.gristmill(&["run", "all"]).stderr, "`build.command` would never run");
+}
