@@ -83,9 +83,20 @@ fn is_build_script(path: &str) -> bool {
     file_name(path) == "build.rs"
 }
 
+/// A file that differs between two versions, and is not code.
+pub struct OtherChange<'a> {
+    pub path: &'a str,
+    /// Whether only one of them has it.
+    pub comes_or_goes: bool,
+    /// Whether it is a file for people, such as a README.
+    pub is_paper: bool,
+    /// Whether the new code may include it.
+    pub is_named_in_code: bool,
+}
+
 impl Impact {
-    /// `map` is of the old version.
-    pub fn between(old: &Sources, new: &Sources, map: &Map) -> Self {
+    /// `map` is of the old version. `bears_on_build` tells of a change to a file that is not code.
+    pub fn between(old: &Sources, new: &Sources, map: &Map, bears_on_build: impl Fn(OtherChange) -> bool) -> Self {
         let is_cpp = |path: &String| Language::of(path, Language::C) == Some(Language::Cpp);
         let headers = if old.code.keys().chain(new.code.keys()).any(is_cpp) { Language::Cpp } else { Language::C };
         let parse = |path: &str, text: Option<&Vec<u8>>| -> Vec<Item> {
@@ -116,7 +127,14 @@ impl Impact {
         let mut impact = Program::new(&files, map).impact(&compiled.remove(&None).unwrap_or_default());
         let others: BTreeSet<_> = old.others.keys().chain(new.others.keys()).collect();
         let changed = others.into_iter().filter(|path| old.others.get(*path) != new.others.get(*path));
-        let changed = changed.filter(|path| !(old.is_paper(path) && new.is_paper(path)));
+        let changed = changed.filter(|path| {
+            bears_on_build(OtherChange {
+                path,
+                comes_or_goes: !old.others.contains_key(*path) || !new.others.contains_key(*path),
+                is_paper: old.is_paper(path) && new.is_paper(path),
+                is_named_in_code: new.is_named_in_code(path),
+            })
+        });
         impact.unexplained.splice(0..0, changed.map(|path| format!("{path} changed, and is not C, C++ or Rust code")));
         impact
     }

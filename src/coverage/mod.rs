@@ -15,7 +15,7 @@ mod spread;
 #[cfg(test)]
 mod tests;
 
-pub use changes::{Sources, is_c_family};
+pub use changes::{OtherChange, Sources, is_c_family};
 pub use impact::{Cause, ChangedFunction, Impact};
 pub use map::{Counters, Function, Map, Probes};
 pub use order::{Candidate, Level, Order, Ordering, minimize};

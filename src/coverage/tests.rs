@@ -20,7 +20,7 @@ fn changed(files: &[(&str, &str)], from: &str, to: &str) -> Vec<String> {
             |it: source::Item| Function { name: it.name, file: format!("/b/{path}"), line: *it.lines.start() };
         map.functions.extend(compiled.map(function));
     }
-    let impact = Impact::between(&old, &new, &map);
+    let impact = Impact::between(&old, &new, &map, |change| !change.is_paper);
     if !impact.unexplained.is_empty() {
         return vec!["everything".to_owned()];
     }

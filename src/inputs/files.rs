@@ -7,13 +7,21 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use bstr::BString;
 use parking_lot::Mutex;
 use walkdir::WalkDir;
 
-use super::sight::{Sight, Stamp, state_after};
+use super::sight::{Sight, Stamp, as_path, state_after};
 use super::{Lookups, Purpose, Recorder};
 use crate::model::{FileState, Hash, InputFile, Manifest, Result, Unknown, limits, text};
 use crate::store::{CacheEntry, InputSearch, Store};
+
+/// An input whose contents are asked for some time after it was looked up.
+pub enum LateInput {
+    Known(InputFile),
+    /// Its contents are lost.
+    Changed(InputFile),
+}
 
 /// It judges each manifest once, so it should not outlast a run.
 pub struct Files {
@@ -34,19 +42,31 @@ impl Files {
 
     /// `lookups` with the contents that the files had then.
     pub fn inputs(&self, lookups: Lookups) -> Result<Vec<InputFile>, Unknown> {
-        let lookups = lookups?;
+        if let Some(cause) = lookups.unknown {
+            return Err(cause);
+        }
         let size = |sight: &Sight| if let Sight::File(stamp) = sight { bytes_to_read(stamp) } else { 0 };
-        if lookups.iter().map(|(_, sight)| size(sight)).sum::<u64>() > limits::INPUT_BYTES as u64 {
+        if lookups.seen.values().map(size).sum::<u64>() > limits::INPUT_BYTES as u64 {
             let most = limits::mebibytes(limits::INPUT_BYTES);
             return Err(Unknown::Unseen(format!("it looks up more than {most} of files")));
         }
-        let mut inputs = Vec::with_capacity(lookups.len());
-        for (path, sight) in lookups {
-            let mut input = InputFile { path, state: FileState::Absent };
-            input.state = self.state_from(input.path(), sight).ok_or_else(|| Unknown::changing(&input.path))?;
-            inputs.push(input);
+        let input = |(path, sight): (BString, Sight)| match self.state_from(as_path(&path), sight) {
+            Some(state) => Ok(InputFile { path, state }),
+            None => Err(Unknown::Changing(path)),
+        };
+        lookups.seen.into_iter().map(input).collect()
+    }
+
+    /// Those of `lookups` that `is_wanted`, complete or not. `is_wanted` is given each without its contents.
+    pub fn some_inputs(&self, lookups: &Lookups, is_wanted: impl Fn(&InputFile) -> bool) -> Vec<LateInput> {
+        let mut inputs = Vec::new();
+        for (input, sight) in lookups.outline().zip(lookups.seen.values()).filter(|(input, _)| is_wanted(input)) {
+            inputs.push(match self.state_from(input.path(), sight.clone()) {
+                Some(state) => LateInput::Known(InputFile { state, ..input }),
+                None => LateInput::Changed(input),
+            });
         }
-        Ok(inputs)
+        inputs
     }
 
     /// Stores the inputs of what `owner` names, if they are known.
@@ -58,7 +78,7 @@ impl Files {
         match inputs {
             Ok(inputs) => self.store.put_manifest(inputs).map(Some),
             Err(cause) => {
-                let notice = || format!("What {} depends on is not known, because {}", owner(), cause.why());
+                let notice = || format!("What {} depends on is not known, because {cause}", owner());
                 self.first_unknown.get_or_init(|| text::one_line(&notice()));
                 Ok(None)
             }
@@ -90,7 +110,7 @@ impl Files {
         let Some(real) = inputs.last().map(|input| input.path().to_owned()) else { return Ok(inputs) };
         for entry in WalkDir::new(real).min_depth(1).into_iter().flatten().take(limits::DATA_ENTRIES) {
             let path = entry.path().as_os_str().as_bytes();
-            let state = self.state_now(entry.path(), true).ok_or_else(|| Unknown::changing(path))?;
+            let state = self.state_now(entry.path(), true).ok_or_else(|| Unknown::Changing(path.into()))?;
             inputs.push(InputFile { path: path.into(), state });
         }
         Ok(inputs)

@@ -12,7 +12,7 @@ mod sight;
 use std::path::Path;
 
 pub use counterparts::Counterparts;
-pub use files::Files;
+pub use files::{Files, LateInput};
 pub use program::{is_compiled, is_instrumented};
 pub use recorder::{Lookups, Purpose, Recorder};
 

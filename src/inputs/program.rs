@@ -1,14 +1,14 @@
 //! What a program's file says about how it is started.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSection, ReadCache, SectionFlags};
+
+use super::sight::as_path;
 
 /// As much as the kernel reads of a script's first line.
 const FIRST_LINE: u64 = 256;
@@ -33,7 +33,7 @@ pub fn is_instrumented(path: &Path) -> bool {
 
 /// What the kernel itself opens in order to start `program`: a script's interpreter, or the loader.
 pub(super) fn interpreter_of(program: &Path) -> Option<PathBuf> {
-    let as_path = |name: &[u8]| PathBuf::from(OsStr::from_bytes(name));
+    let as_path = |name: &[u8]| as_path(name).to_owned();
     if let Some(line) = start_of(program).strip_prefix(b"#!") {
         return line.fields_with(|it| it.is_ascii_whitespace()).next().map(as_path);
     }

@@ -3,24 +3,46 @@
 //! Each path is followed as the kernel is about to follow it, so a link out of the sandbox leads to an input too.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use rustix::fs::Access;
+use serde::{Deserialize, Serialize};
 
 use super::program::{interpreter_of, is_privileged};
-use super::sight::{BYTECODE, Sight, Stamp};
-use crate::model::{FileState, Unknown, limits, text};
+use super::sight::{BYTECODE, Sight, Stamp, as_path};
+use crate::model::{FileState, Hash, InputFile, Unknown, limits, text};
 
 /// The kernel follows no more links for one path.
 const MOST_LINKS: usize = 40;
 /// Nor more interpreters for one program, with its loader.
 const MOST_INTERPRETERS: usize = 6;
 
-/// What was at each path when it was first looked up.
-pub type Lookups = Result<Vec<(BString, Sight)>, Unknown>;
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Lookups {
+    /// What was at each path when it was first looked up.
+    pub(super) seen: BTreeMap<BString, Sight>,
+    /// Why that may not be all.
+    pub unknown: Option<Unknown>,
+}
+
+impl Lookups {
+    pub fn unknown(cause: Unknown) -> Self {
+        Self { unknown: Some(cause), ..Self::default() }
+    }
+
+    /// The inputs, with nothing for the contents of files.
+    pub fn outline(&self) -> impl Iterator<Item = InputFile> {
+        self.seen.iter().map(|(path, sight)| {
+            let state = match sight {
+                Sight::File(stamp) => FileState::File { mode: stamp.mode, content: Hash([0; 32]) },
+                Sight::Other(state) => state.clone(),
+            };
+            InputFile { path: path.clone(), state }
+        })
+    }
+}
 
 /// What a process is about to do with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,10 +95,6 @@ pub struct Recorder {
     programs: HashMap<Stamp, Program>,
 }
 
-fn as_path(path: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(path))
-}
-
 /// These show the state of the machine or of a process, and not files.
 fn is_kernels(path: &[u8]) -> bool {
     let is_device = path.strip_prefix(b"/dev/").is_some_and(|name| name != b"shm" && !name.starts_with(b"shm/"));
@@ -92,16 +110,22 @@ impl Recorder {
     /// Gives what has been noted, and starts afresh.
     pub fn take(&mut self) -> Lookups {
         self.known.clear();
-        let inputs = std::mem::take(&mut self.inputs);
-        self.unknown.take().map_or_else(|| Ok(inputs.into_iter().collect()), Err)
+        Lookups { seen: std::mem::take(&mut self.inputs), unknown: self.unknown.take() }
     }
 
-    /// Of several causes, one that calls for running again without being watched stands.
+    /// Of several causes, the gravest stands.
     pub fn give_up(&mut self, cause: Unknown) {
+        let cause = match (&self.unknown, cause) {
+            // There is no use in watching it again, and it must run again.
+            (Some(Unknown::Unseen(why)), Unknown::Interrupted) => Unknown::Hindered(why.clone()),
+            (Some(Unknown::Interrupted), Unknown::Unseen(why)) => Unknown::Hindered(why),
+            (_, cause) => cause,
+        };
         let rank = |cause: &Unknown| match cause {
-            Unknown::Unseen(_) => 0,
+            Unknown::Changing(_) => 0,
             Unknown::Interrupted => 1,
-            Unknown::Hindered(_) => 2,
+            Unknown::Unseen(_) => 2,
+            Unknown::Hindered(_) => 3,
         };
         if self.unknown.as_ref().is_none_or(|earlier| rank(earlier) < rank(&cause)) {
             self.unknown = Some(cause);
@@ -176,7 +200,8 @@ impl Recorder {
 
     fn add(&mut self, path: &BString) {
         if matches!(self.known.get(path), Some(Known::Appended)) {
-            return self.give_up(Unknown::changing(path));
+            self.inputs.entry(path.clone()).or_insert_with(|| Sight::at(as_path(path)));
+            return self.give_up(Unknown::Changing(path.clone()));
         }
         if self.inputs.contains_key(path) || self.is_above_own(path) {
             return;
@@ -190,7 +215,7 @@ impl Recorder {
         };
         match sight {
             Some(sight) => drop(self.inputs.insert(path.clone(), sight)),
-            None => self.give_up(Unknown::changing(path)),
+            None => self.give_up(Unknown::Changing(path.clone())),
         }
     }
 
@@ -306,7 +331,8 @@ mod tests {
             recorder.note(format!("{}/{name}", root.display()).as_bytes(), *purpose);
         }
         let name = |(path, _): (BString, Sight)| as_path(&path).strip_prefix(&root).unwrap().display().to_string();
-        Ok(recorder.take()?.into_iter().map(name).collect::<Vec<_>>().join(" "))
+        let Lookups { seen, unknown } = recorder.take();
+        unknown.map_or_else(|| Ok(seen.into_iter().map(name).collect::<Vec<_>>().join(" ")), Err)
     }
 
     #[test]

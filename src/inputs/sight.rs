@@ -1,8 +1,9 @@
 //! What one `lstat` tells about a path.
 
+use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -95,6 +96,10 @@ impl Sight {
         let Self::Other(FileState::Folder { mode, .. }) = self else { return self };
         Self::Other(FileState::Folder { mode, listing: Some(listing_of(path)) })
     }
+}
+
+pub(super) fn as_path(path: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(path))
 }
 
 pub(super) fn state_after(error: &io::Error) -> FileState {

@@ -1,6 +1,7 @@
 //! The files that a session, a prepare step or a build depended on.
 
 use std::ffi::OsStr;
+use std::fmt::{self, Display};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -58,7 +59,7 @@ impl FileState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Manifest(pub Hash);
 
-/// Why it is not known what something depended on. Each text completes "because …".
+/// Why it is not known what something depended on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unknown {
     /// A signal came while a call waited to be looked at, so the call may have failed.
@@ -67,17 +68,17 @@ pub enum Unknown {
     Hindered(String),
     /// It all ran as usual, but not all of it could be seen.
     Unseen(String),
+    /// This file changed while it was in use.
+    Changing(BString),
 }
 
-impl Unknown {
-    pub fn changing(path: &[u8]) -> Self {
-        Self::Unseen(format!("{} changed while it was in use", text::visible(path)))
-    }
-
-    pub fn why(&self) -> &str {
+/// Completes "because …".
+impl Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Interrupted => "signals interrupt the watching of its files",
-            Self::Hindered(why) | Self::Unseen(why) => why,
+            Self::Interrupted => f.write_str("signals interrupt the watching of its files"),
+            Self::Hindered(why) | Self::Unseen(why) => f.write_str(why),
+            Self::Changing(path) => write!(f, "{} changed while it was in use", text::visible(path)),
         }
     }
 }

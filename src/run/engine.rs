@@ -123,7 +123,7 @@ impl Engine {
         let output = &output;
         let builds = subjects.iter().enumerate().map(|(index, subject)| async move {
             let output: BuildOutput = &move |text| output(index, text);
-            subject.located.build(&self.workspace, output).await
+            subject.located.build(&self.workspace, &self.files, output).await
         });
         let mut ready = futures_util::future::join_all(builds).await;
         // Older versions are prepared first. Then a value that changes slowly, such as the hour, is seen to change in

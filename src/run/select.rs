@@ -1,6 +1,7 @@
 //! Deciding, once the versions are built, which tests of a run to skip and in which order to run the rest.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
@@ -8,8 +9,9 @@ use itertools::Itertools;
 
 use super::{Covered, Covering, DifferingFiles, Engine, Event};
 use crate::coverage::{
-    Candidate, Choice, Decisions, Impact, Level, Map, Order, Ordering, PairSelection, Selector, is_always_run, minimize,
+    Candidate, Choice, Decisions, Impact, Level, Map, Order, Ordering, OtherChange, PairSelection, Selector, is_always_run, minimize,
 };
+use crate::inputs::is_compiled;
 use crate::model::{Context, Coverage, Hash, Manifest, Pair, Problem, Result, Test, Trouble};
 use crate::subject::{Located, Subject};
 use crate::workspace::Workspace;
@@ -244,15 +246,24 @@ impl Engine {
 
 fn impact(workspace: &Workspace, [old, new]: [&Located; 2], map: &Map) -> Result<Impact> {
     let (before, after) = (old.sources(workspace)?, new.sources(workspace)?);
-    let mut impact = Impact::between(&before, &after, map);
+    let looked_up = old.looked_up_by_build();
+    let bears_on_build = |change: OtherChange| {
+        let Some(looked_up) = &looked_up else { return !change.is_paper };
+        let path = Path::new(change.path);
+        // A program that is kept among the sources differs for no reason that coverage knows.
+        looked_up.has(path)
+            || (change.comes_or_goes && !change.is_paper && (looked_up.notices(path) || change.is_named_in_code))
+            || is_compiled(&old.folder.join(path))
+    };
+    let mut impact = Impact::between(&before, &after, map, bears_on_build);
     let differs = |of: &dyn Fn(&Located) -> Hash| of(old) != of(new);
-    let why = if old.commit.is_some() != new.commit.is_some() {
+    let why = if old.is_built_by_gristmill() != new.is_built_by_gristmill() {
         Some("Gristmill builds only one of the versions")
-    } else if old.commit.is_some() && differs(&|it| Hash::of_value(&it.version.build_command)) {
+    } else if old.is_built_by_gristmill() && differs(&|it| Hash::of_value(&it.version.build_command)) {
         Some("the versions are built by different commands")
     } else if differs(&|it| Hash::of_value(&it.version.recipe)) {
         Some(RUN_DIFFERENTLY)
-    } else if old.commit.is_none() && before.has_same_code(&after) && old.programs()? != new.programs()? {
+    } else if !old.is_built_by_gristmill() && before.has_same_code(&after) && old.programs()? != new.programs()? {
         Some("the programs differ, though their code does not")
     } else {
         None

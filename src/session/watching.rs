@@ -26,11 +26,11 @@ where
     let cause = loop {
         tries += 1;
         let done = work(Watching::On).await?;
-        match done.lookups {
-            Err(Unknown::Interrupted) if tries < TRIES => {}
-            Err(cause @ (Unknown::Interrupted | Unknown::Hindered(_))) => break cause,
-            Ok(_) | Err(Unknown::Unseen(_)) => return Ok(done),
+        match done.lookups.unknown {
+            Some(Unknown::Interrupted) if tries < TRIES => {}
+            Some(cause @ (Unknown::Interrupted | Unknown::Hindered(_))) => break cause,
+            None | Some(Unknown::Unseen(_) | Unknown::Changing(_)) => return Ok(done),
         }
     };
-    Ok(Watched { value: work(Watching::Off).await?.value, lookups: Err(cause) })
+    Ok(Watched { value: work(Watching::Off).await?.value, lookups: Lookups::unknown(cause) })
 }

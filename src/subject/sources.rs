@@ -1,6 +1,5 @@
 //! A version's instrumented twin, and the files from which a change to it is judged.
 
-use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -9,8 +8,9 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use walkdir::WalkDir;
 
-use super::{Located, Subject, build, git};
+use super::{Located, Subject};
 use crate::coverage::{Sources, is_c_family};
+use crate::inputs::is_compiled;
 use crate::model::{Context, Hash, Problem, Result};
 use crate::session::Instruments;
 use crate::workspace::{STATE_FOLDER, Workspace};
@@ -22,7 +22,7 @@ impl Located {
     /// Whether the workspace names a way to get its coverage.
     pub fn has_coverage(&self) -> bool {
         let own = &self.version.coverage;
-        if self.commit.is_some() { own.command.is_some() } else { own.instrumented.is_some() }
+        if self.is_built_by_gristmill() { own.command.is_some() } else { own.instrumented.is_some() }
     }
 
     /// Its folder as a manifest names it, once it is built.
@@ -34,11 +34,10 @@ impl Located {
     pub fn instrumented(&self, workspace: &Workspace) -> Result<Subject> {
         let (mut twin, own) = (self.clone(), &self.version.coverage);
         let mut folders = Vec::new();
-        if let Some(commit) = &self.commit {
+        if self.is_built_by_gristmill() {
             let hint = "set `command` under [coverage], such as \"make CFLAGS='--coverage -O0'\"";
             let command = own.command.clone().ok_or_else(|| self.lacks("a build for coverage").hint(hint))?;
-            twin.folder = build::folder_of(workspace, commit, Some(&command), self.patch.as_deref());
-            twin.version.build_command = Some(command);
+            twin = self.built_by(workspace, command);
         } else {
             twin.folder = self.named_folder("instrumented", own.instrumented.as_deref())?;
             folders.extend(own.objects.as_deref().map(|it| self.named_folder("objects", Some(it))).transpose()?);
@@ -50,10 +49,10 @@ impl Located {
 
     /// Where its sources are, once it is built.
     pub fn source_folder(&self) -> Result<std::path::PathBuf> {
-        match self.commit {
-            Some(_) => Ok(self.folder.clone()),
-            None => self.named_folder("source", self.version.coverage.source.as_deref()),
+        if self.is_built_by_gristmill() {
+            return Ok(self.folder.clone());
         }
+        self.named_folder("source", self.version.coverage.source.as_deref())
     }
 
     fn lacks(&self, what: &str) -> Problem {
@@ -68,12 +67,12 @@ impl Located {
     }
 
     /// Its files, once it is built. Those of a git version are what git tracks and the C that the build generated.
-    /// Those of another are its source folder and the data in its own folder, less what a compiler made.
+    /// Those of another are its source folder, less what a compiler made.
     pub fn sources(&self, workspace: &Workspace) -> Result<Sources> {
         let (root, ignore) = (self.source_folder()?, &workspace.config.coverage.ignore);
         let mut sources = Sources::default();
-        let mut tracked = self.commit.is_some().then(|| tracked_files(&root)).transpose()?;
-        for (path, name) in files(&root, "")? {
+        let mut tracked = self.is_built_by_gristmill().then(|| self.source_files()).transpose()?;
+        for (path, name) in files(&root)? {
             let is_wanted = match &mut tracked {
                 Some(tracked) => tracked.remove(&name).is_some() || is_c_family(&name),
                 None => !is_product(&path),
@@ -86,21 +85,12 @@ impl Located {
         for (name, entry) in tracked.into_iter().flatten().filter(|(name, _)| !ignore.matches(name.as_bytes())) {
             sources.add_data(name, entry.as_bytes());
         }
-        if !self.folder.starts_with(&root) {
-            let installed = files(&self.folder, "{version}/")?.into_iter();
-            let is_data = |(path, name): &(std::path::PathBuf, String)| {
-                !path.starts_with(&root) && !is_product(path) && !ignore.matches(name.as_bytes())
-            };
-            for (path, name) in installed.filter(is_data) {
-                sources.add_data(name, &self.contents(&path)?);
-            }
-        }
         Ok(sources)
     }
 
     /// A hash of the programs in its folder.
     pub fn programs(&self) -> Result<Hash> {
-        let programs = files(&self.folder, "")?.into_iter().filter(|(path, _)| is_program(path));
+        let programs = files(&self.folder)?.into_iter().filter(|(path, _)| is_compiled(path));
         let hashes = programs.map(|(path, name)| Ok((name, Hash::of(&fs::read(&path).cannot("read", &path)?))));
         Ok(Hash::of_value(&hashes.collect::<Result<Vec<_>>>()?))
     }
@@ -113,15 +103,8 @@ impl Located {
     }
 }
 
-/// By name, each with its entry in git's index.
-fn tracked_files(checkout: &Path) -> Result<HashMap<String, String>> {
-    let listing = git::output(git::command(checkout).args(["ls-files", "--stage", "-z"]))?;
-    let entries = listing.split('\0').filter_map(|line| line.split_once('\t'));
-    Ok(entries.map(|(entry, name)| (name.to_owned(), entry.to_owned())).collect())
-}
-
-/// The files below `root`, through links, each with its relative name after `prefix`.
-fn files(root: &Path, prefix: &str) -> Result<Vec<(std::path::PathBuf, String)>> {
+/// The files below `root`, through links, each with its relative name.
+fn files(root: &Path) -> Result<Vec<(std::path::PathBuf, String)>> {
     let is_cache = |entry: &walkdir::DirEntry| entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
     let is_wanted = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || entry.file_name() != ".git" && entry.file_name() != STATE_FOLDER && !is_cache(entry)
@@ -131,7 +114,7 @@ fn files(root: &Path, prefix: &str) -> Result<Vec<(std::path::PathBuf, String)>>
         match entry {
             Ok(entry) if entry.file_type().is_file() => {
                 let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().into_owned();
-                found.push((entry.into_path(), format!("{prefix}{name}")));
+                found.push((entry.into_path(), name));
             }
             // A link that leads nowhere, or in a circle, holds nothing.
             Err(error) if !error.path().is_some_and(Path::is_symlink) => return Err(error).cannot("list", root),
@@ -142,11 +125,5 @@ fn files(root: &Path, prefix: &str) -> Result<Vec<(std::path::PathBuf, String)>>
 }
 
 fn is_product(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| PRODUCTS.iter().any(|known| extension == *known)) || is_program(path)
-}
-
-fn is_program(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    fs::File::open(path).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut magic)).is_ok()
-        && magic == *b"\x7fELF"
+    path.extension().is_some_and(|extension| PRODUCTS.iter().any(|known| extension == *known)) || is_compiled(path)
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Subject;
 use crate::compare::Contents;
-use crate::inputs::Files;
+use crate::inputs::{Files, Lookups};
 use crate::model::{Ending, Globs, Hash, Problem, Result, StartState, Unknown};
 use crate::session::{
     Pace, Pool, Sandbox, SessionPlan, Setup, Start, Surroundings, Watched, Watching, add_file, add_home,
@@ -83,7 +83,7 @@ impl Subject {
         }
         let mut start = Start::keep(StartState { tree, ..StartState::default() }, store)?;
         if !self.has_prepare() {
-            return check_startable(&start.state).map(|()| Watched { value: start, lookups: Ok(Vec::new()) });
+            return check_startable(&start.state).map(|()| Watched { value: start, lookups: Lookups::default() });
         }
         let mut sandbox = pool.lease(None, Pace::Crowded, watching).await?;
         start = self.after_commands(start, &mut sandbox, store).await?;

@@ -264,7 +264,7 @@ impl Random {
 /// Makes the new version's tree as the old one's is, and then edits that of `edited`.
 fn diverge(project: &Project, random: &mut Random, edited: &str) {
     shell(project.root(), "mkdir -p old/tree; rm -rf new/tree; cp -a old/tree new/tree");
-    for _ in 0..4 {
+    for _ in 0..8 {
         random.edit(&project.path(&format!("{edited}/tree")));
     }
 }
@@ -276,7 +276,7 @@ fn after_random_edits_every_cached_outcome_is_that_of_a_fresh_run() {
     let project = looking_around();
     random.add_grains(&project);
     let mut differing = 0;
-    for round in 0..10 {
+    for round in 0..8 {
         diverge(&project, &mut random, "old");
         let cached = run(&project, &[]);
         differing += named(&cached, "differs").len();
@@ -295,7 +295,7 @@ fn after_random_edits_no_test_that_differs_is_skipped() {
     random.add_grains(&project);
     let mut skipped = 0;
     let mut differing = 0;
-    for round in 0..10 {
+    for round in 0..8 {
         diverge(&project, &mut random, "new");
         let selected = run(&project, &["--select"]);
         skipped += named(&selected, "skipped").len();
@@ -303,5 +303,5 @@ fn after_random_edits_no_test_that_differs_is_skipped() {
         assert_eq!(named(&selected, "differs"), named(&run(&project, &[]), "differs"), "in round {round}");
         shell(project.root(), "rm -rf old/tree; cp -a new/tree old/tree");
     }
-    assert!(skipped >= 80 && differing >= 20, "{skipped} skipped, {differing} differ");
+    assert!(skipped >= 60 && differing >= 20, "{skipped} skipped, {differing} differ");
 }

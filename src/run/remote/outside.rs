@@ -79,7 +79,7 @@ impl Outside {
         let theirs = match theirs {
             Ok(theirs) => theirs,
             Err(cause) => {
-                let notice = format!("cannot tell whether it has the controller's files, because {}", cause.why());
+                let notice = format!("cannot tell whether it has the controller's files, because {cause}");
                 return Checked { inputs: Err(cause), mismatch: Some(Mismatch::Tolerable(notice)) };
             }
         };
@@ -104,7 +104,7 @@ impl Outside {
         if matches!(mismatch, Some(Mismatch::Unfit(_))) && self.has_changed_in_run(path) {
             let name = text::visible(&theirs.path);
             mismatch = Some(Mismatch::Tolerable(format!("may have another {name}, which has changed during the run")));
-            checked.inputs = Err(Unknown::changing(&theirs.path));
+            checked.inputs = Err(Unknown::Changing(theirs.path.clone()));
         }
         checked.mismatch = checked.mismatch.take().max(mismatch);
         match (&mut checked.inputs, &*here) {

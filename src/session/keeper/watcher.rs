@@ -40,7 +40,7 @@ impl Watcher {
                 let _ = rustix::fs::access("/", rustix::fs::Access::EXISTS);
                 recorder.lock().take()
             }
-            Self::Off(cause) => Err(cause.clone()),
+            Self::Off(cause) => Lookups::unknown(cause.clone()),
         }
     }
 }
