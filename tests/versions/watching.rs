@@ -12,18 +12,25 @@ fn watch(repo: &Repo, arguments: &[&str]) -> Terminal {
     Terminal::start(repo.command(&[&["run", "all", "--watch"], arguments].concat()), 120, 100)
 }
 
+/// Waits for `summary`, and then until the watcher is idle. A commit in the middle of a round would start two.
+#[track_caller]
+fn wait_for_round(terminal: &mut Terminal, summary: &str) {
+    let is_idle = |it: &Terminal| it.text().split_once(summary).is_some_and(|(_, rest)| rest.contains("Watching for"));
+    terminal.wait_until(summary, is_idle);
+}
+
 #[test]
 fn each_edit_and_each_commit_is_run() {
     let repo = Repo::holding_workspace();
     repo.sh("mkdir -p empty/folder");
     let mut terminal = watch(repo.shows("cat data empty/*/* 2>/dev/null"), &[]);
-    terminal.wait_for("run 1  HEAD → .: 1 same");
+    wait_for_round(&mut terminal, "run 1  HEAD → .: 1 same");
     repo.sh("echo 2 > data");
-    terminal.wait_for("version . changed").wait_for("run 2  HEAD → .: 1 differs");
+    wait_for_round(&mut terminal, "run 2  HEAD → .: 1 differs");
     repo.sh("git commit -qam new");
-    terminal.wait_for("run 3  HEAD → .: 1 same");
+    wait_for_round(&mut terminal, "run 3  HEAD → .: 1 same");
     repo.sh("echo 3 > ../file; mv ../file empty/folder");
-    terminal.wait_for("run 4  HEAD → .: 1 differs");
+    wait_for_round(&mut terminal, "run 4  HEAD → .: 1 differs");
     repo.new_builds();
     repo.shows("cat data");
     terminal.wait_for("g.gr changed").wait_for("run 5  HEAD → .: 1 same");
