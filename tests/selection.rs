@@ -156,17 +156,37 @@ fn what_bears_on_every_test_selects_them_all() {
     change(&project, "tool.c", "seed", "grain");
     assert_contains(&reason(&select(&project), "price.gr"), "start state reaches prepare");
 
-    git(&project, &["checkout", "--detach", "old"]);
-    project.write("repo/prices.txt", "4");
-    commit(&project, "new");
-    assert_contains(&reason(&select(&project), "price.gr"), "prices.txt changed");
-    project.write("gristmill.toml", CONFIG.replace("[client]", "ignore = ['*.txt']\n[client]"));
-    assert_eq!(named(&select(&project), "skipped").len(), 2);
-
     project.configure("[[version]]\nname = 'new'\ngit = 'old'\nbuild = 'cc -O2 -o tool tool.c'");
     assert_contains(&reason(&select(&project), "price.gr"), "built by different commands");
     project.write("gristmill.toml", CONFIG.replace(" --coverage", ""));
     assert_contains(&reason(&select(&project), "price.gr"), "is instrumented");
+}
+
+#[test]
+fn a_file_that_is_not_code_selects_only_where_the_build_or_a_session_used_it() {
+    let config = command_config("cc FLAGS $(cat flags) -g -o tool tool.c", "--coverage");
+    let text = "#include <stdio.h>\n#include <string.h>\nvoid a(void) { puts(\"a\"); }\nvoid b(void) { printf(\"%d\\n\", B); }\n\
+                int main(int count, char **words) { if (*words[1] == 'a') a(); else b(); }\n";
+    let project = subject(&config, ("tool.c", text), &[]);
+    project.grain("a", "tool a\n").grain("b", "tool b\n").grain("data", "tool b; cat $version/data\n");
+    project.write("repo/flags", "-DB=1").write("repo/data", "1").write("repo/qa/a.gr", "1");
+    commit(&project, "old");
+    let after = |edits: &[[&str; 2]]| {
+        git(&project, &["checkout", "--detach", "old"]);
+        for [file, text] in edits {
+            project.write(&format!("repo/{file}"), text);
+        }
+        commit(&project, "new");
+        select(&project)
+    };
+    let edited = text.replace("puts(\"a\")", "puts(\"A\")");
+    assert_eq!(selected(&after(&[["tool.c", &edited], ["qa/a.gr", "2"], ["qa/new.gr", "3"]])), ["a.gr"]);
+    assert_eq!(selected(&after(&[["tool.c", &edited], ["data", "2"]])), ["a.gr", "data.gr"]);
+    assert_eq!(selected(&after(&[["flags", "-DB=1 -Wall"]])), [""; 0]);
+    assert_contains(&reason(&after(&[["flags", "-DB=2"]]), "b.gr"), "flags changed");
+
+    project.write("gristmill.toml", config.replace("[client]", "ignore = ['flags']\n[client]"));
+    assert_eq!(selected(&select(&project)), [""; 0]);
 }
 
 #[test]
@@ -194,14 +214,15 @@ fn versions_in_folders_name_their_sources_and_instrumented_builds() {
         assert!(Command::new("sh").args(["-c", &build]).current_dir(project.root()).status().unwrap().success());
         project.configure(&format!("[[version]]\nname = '{name}'\npath = '{name}'\nsource = '{name}-source'"));
     }
-    let refused = project.gristmill(&["run", "all", "--select"]);
+    assert_contains(&reason(&select(&project), "count.gr"), "it looks up tool, which differs");
+    let refused = project.gristmill(&["run", "all", "--order", "total"]);
     assert_eq!(refused.code, 2);
     assert_contains(&refused.stderr, "set `instrumented` in its [[version]]");
     let config = project.read("gristmill.toml").replace("path = 'old'", "path = 'old'\ninstrumented = 'old-counting'");
     project.write("gristmill.toml", config);
     assert_eq!(selected(&select(&project)), ["price.gr"]);
-    project.write("new/prices.txt", "4");
-    assert_contains(&reason(&select(&project), "count.gr"), "{version}/prices.txt changed");
+    project.write("new-source/Makefile", "");
+    assert_contains(&reason(&select(&project), "count.gr"), "Makefile changed");
 }
 
 #[test]

@@ -27,7 +27,9 @@ impl Check {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
         let workspace = invocation.workspace()?;
         let listed = workspace.config.versions.iter().map(|version| version.name.clone());
-        let versions = versions_or(&self.versions, listed.collect());
+        let is_unlisted = workspace.config.versions.is_empty();
+        let usual = if is_unlisted { workspace.config.default_versions() } else { listed.collect() };
+        let versions = versions_or(&self.versions, usual);
         let on_build = |name: &str| tell(&format!("building {}", visible(name)));
         let Checkup { problems, warnings, working } = check(&workspace, &versions, !self.no_run, on_build).await;
         if !problems.is_empty() {

@@ -140,7 +140,7 @@ impl Files {
         match sight {
             Sight::Other(state) => Some(state),
             Sight::File(stamp) => match self.content(path, stamp) {
-                Ok(content) => content.map(|content| FileState::File { mode: stamp.mode, content }),
+                Ok(content) => content.map(|content| FileState::File { mode: stamp.permissions(), content }),
                 Err(error) => Some(state_after(&error)).filter(|state| *state == FileState::Forbidden),
             },
         }
@@ -179,7 +179,10 @@ fn read_unchanged(path: &Path, stamp: Stamp) -> io::Result<Option<Hash>> {
     if Sight::at(path) != Sight::File(stamp) {
         return Ok(None);
     }
-    let file = File::open(path)?;
-    let content = Hash(*blake3::Hasher::new().update_reader(&file)?.finalize().as_bytes());
-    Ok((Stamp::of(&file.metadata()?) == stamp).then_some(content))
+    let content = hash_of(path)?;
+    Ok((Sight::at(path) == Sight::File(stamp)).then_some(content))
+}
+
+pub fn hash_of(path: &Path) -> io::Result<Hash> {
+    Ok(Hash(*blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().as_bytes()))
 }

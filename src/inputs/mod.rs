@@ -12,9 +12,10 @@ mod sight;
 use std::path::Path;
 
 pub use counterparts::Counterparts;
-pub use files::{Files, LateInput};
-pub use program::{is_compiled, is_instrumented};
+pub use files::{Files, LateInput, hash_of};
+pub use program::{is_compiled, is_instrumented, loader_of, script_words};
 pub use recorder::{Lookups, Purpose, Recorder};
+pub use sight::Stamp;
 
 /// Whether `path` belongs to the system, as what a package installs does.
 pub fn is_systems(path: &Path) -> bool {

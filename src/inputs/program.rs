@@ -5,18 +5,23 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{Endianness, Object, ObjectSection, ReadCache, SectionFlags};
+use object::read::elf::{ElfFile, ElfFile64, FileHeader, ProgramHeader};
+use object::{Endianness, Object, ObjectSection, ReadCache, ReadRef, SectionFlags};
 
 use super::sight::as_path;
 
 /// As much as the kernel reads of a script's first line.
 const FIRST_LINE: u64 = 256;
 
+/// Opening a named pipe would block.
+fn open(path: &Path) -> Option<File> {
+    if path.is_file() { File::open(path).ok() } else { None }
+}
+
+/// What cannot be read is neither a script nor a known program.
 fn start_of(path: &Path) -> Vec<u8> {
     let mut start = Vec::new();
-    // What cannot be read is neither a script nor a known program.
-    let _ = File::open(path).and_then(|file| file.take(FIRST_LINE).read_to_end(&mut start));
+    let _ = open(path).map(|file| file.take(FIRST_LINE).read_to_end(&mut start));
     start
 }
 
@@ -31,15 +36,32 @@ pub fn is_instrumented(path: &Path) -> bool {
     is_compiled(path) && std::fs::read(path).is_ok_and(has_mark)
 }
 
-/// What the kernel itself opens in order to start `program`: a script's interpreter, or the loader.
-pub(super) fn interpreter_of(program: &Path) -> Option<PathBuf> {
-    let as_path = |name: &[u8]| as_path(name).to_owned();
-    if let Some(line) = start_of(program).strip_prefix(b"#!") {
-        return line.fields_with(|it| it.is_ascii_whitespace()).next().map(as_path);
+/// The words after the `#!` of a script.
+pub fn script_words(script: &Path) -> Option<Vec<String>> {
+    let start = start_of(script);
+    let line = start.strip_prefix(b"#!")?.lines().next()?;
+    Some(line.fields().map(|word| word.to_str_lossy().into_owned()).collect())
+}
+
+/// The dynamic loader that a compiled program names. A static one has none.
+pub fn loader_of(program: &Path) -> Option<PathBuf> {
+    fn named_in<'a, Header: FileHeader>(elf: &ElfFile<'a, Header, impl ReadRef<'a>>) -> Option<PathBuf> {
+        let name = elf.elf_program_headers().iter().find_map(|it| it.interpreter(elf.endian(), elf.data()).ok()?);
+        name.map(|name| as_path(name).to_owned())
     }
-    let data = ReadCache::new(File::open(program).ok()?);
-    let elf = ElfFile64::<Endianness, _>::parse(&data).ok()?;
-    elf.elf_program_headers().iter().find_map(|header| header.interpreter(elf.endian(), &data).ok()?).map(as_path)
+    match object::File::parse(&ReadCache::new(open(program)?)).ok()? {
+        object::File::Elf32(elf) => named_in(&elf),
+        object::File::Elf64(elf) => named_in(&elf),
+        _ => None,
+    }
+}
+
+/// What the kernel itself opens in order to start `program`.
+pub(super) fn interpreter_of(program: &Path) -> Option<PathBuf> {
+    match script_words(program) {
+        Some(words) => words.first().map(PathBuf::from),
+        None => loader_of(program),
+    }
 }
 
 /// Whether it gains rights as it starts, which a watched program cannot.

@@ -2,7 +2,7 @@
 //!
 //! Each path is followed as the kernel is about to follow it, so a link out of the sandbox leads to an input too.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -23,6 +23,9 @@ const MOST_INTERPRETERS: usize = 6;
 pub struct Lookups {
     /// What was at each path when it was first looked up.
     pub(super) seen: BTreeMap<BString, Sight>,
+    /// For a build: each file in its folder that was read, with the first file there that each of its readers read.
+    /// Of a header, those are the sources that include it.
+    pub readers: BTreeMap<BString, BTreeSet<BString>>,
     /// Why that may not be all.
     pub unknown: Option<Unknown>,
 }
@@ -36,7 +39,7 @@ impl Lookups {
     pub fn outline(&self) -> impl Iterator<Item = InputFile> {
         self.seen.iter().map(|(path, sight)| {
             let state = match sight {
-                Sight::File(stamp) => FileState::File { mode: stamp.mode, content: Hash([0; 32]) },
+                Sight::File(stamp) => FileState::File { mode: stamp.permissions(), content: Hash([0; 32]) },
                 Sight::Other(state) => state.clone(),
             };
             InputFile { path: path.clone(), state }
@@ -47,8 +50,9 @@ impl Lookups {
 /// What a process is about to do with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// Read it, or ask anything about it.
+    /// Ask anything about it.
     Look,
+    Read,
     List,
     Run,
     /// Make it, unless it exists.
@@ -84,10 +88,20 @@ struct Program {
     is_privileged: bool,
 }
 
+/// Who has read what in the folder of a build.
+#[derive(Default)]
+struct BuildReads {
+    /// It ends in a slash.
+    folder: BString,
+    first_by_thread: HashMap<i32, BString>,
+    readers: BTreeMap<BString, BTreeSet<BString>>,
+}
+
 #[derive(Default)]
 pub struct Recorder {
     /// What is below these is no input, such as the sandbox.
     own: Vec<BString>,
+    build: Option<BuildReads>,
     known: HashMap<BString, Known>,
     inputs: BTreeMap<BString, Sight>,
     unknown: Option<Unknown>,
@@ -107,10 +121,37 @@ impl Recorder {
         Self { own, ..Self::default() }
     }
 
+    /// One that also tells who reads what in `folder`, whose path must hold no links.
+    pub fn for_build(folder: &[u8]) -> Self {
+        let build = BuildReads { folder: [folder, b"/"].concat().into(), ..BuildReads::default() };
+        Self { build: Some(build), ..Self::default() }
+    }
+
+    /// As [`Self::note`], for a call that `thread` makes.
+    pub fn note_call(&mut self, thread: i32, path: &[u8], purpose: Purpose) {
+        self.note(path, purpose);
+        if self.build.is_none() || !matches!(purpose, Purpose::Read | Purpose::Run) {
+            return;
+        }
+        let end = self.follow(path).filter(|end| end.is_whole && matches!(end.sight, Sight::File(_)));
+        let (Some(build), Some(end)) = (&mut self.build, end) else { return };
+        if purpose == Purpose::Run {
+            build.first_by_thread.remove(&thread);
+        }
+        if let Some(name) = end.path.strip_prefix(build.folder.as_slice()) {
+            let first = build.first_by_thread.entry(thread).or_insert_with(|| name.into());
+            // Git reads every file to tell whether the checkout is clean, and makes nothing of them.
+            if !first.starts_with(b".git/") {
+                build.readers.entry(name.into()).or_default().insert(first.clone());
+            }
+        }
+    }
+
     /// Gives what has been noted, and starts afresh.
     pub fn take(&mut self) -> Lookups {
         self.known.clear();
-        Lookups { seen: std::mem::take(&mut self.inputs), unknown: self.unknown.take() }
+        let readers = self.build.take().unwrap_or_default().readers;
+        Lookups { seen: std::mem::take(&mut self.inputs), readers, unknown: self.unknown.take() }
     }
 
     /// Of several causes, the gravest stands.
@@ -184,7 +225,7 @@ impl Recorder {
             let (Sight::File(stamp), true) = (end.sight, end.is_whole) else { return };
             let program = self.programs.entry(stamp).or_insert_with(|| Program {
                 interpreter: interpreter_of(as_path(&end.path)),
-                is_privileged: is_privileged(as_path(&end.path), stamp.mode),
+                is_privileged: is_privileged(as_path(&end.path), stamp.permissions()),
             });
             let Program { interpreter, is_privileged } = program.clone();
             if is_privileged {
@@ -331,7 +372,7 @@ mod tests {
             recorder.note(format!("{}/{name}", root.display()).as_bytes(), *purpose);
         }
         let name = |(path, _): (BString, Sight)| as_path(&path).strip_prefix(&root).unwrap().display().to_string();
-        let Lookups { seen, unknown } = recorder.take();
+        let Lookups { seen, unknown, .. } = recorder.take();
         unknown.map_or_else(|| Ok(seen.into_iter().map(name).collect::<Vec<_>>().join(" ")), Err)
     }
 

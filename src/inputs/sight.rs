@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{FileState, Hash};
@@ -24,28 +25,48 @@ pub(super) const BYTECODE: &str = "__pycache__";
 pub struct Stamp {
     device: u64,
     inode: u64,
-    pub mode: u32,
+    /// The type and the permissions.
+    mode: u32,
     pub size: u64,
-    modified: Duration,
+    /// Since 1970.
+    pub modified: Duration,
+    /// Unlike `modified`, no program can set it.
     changed: Duration,
 }
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
-        let time = |seconds: i64, nanoseconds: i64| Duration::new(seconds.unsigned_abs(), nanoseconds as u32);
+        let time = |seconds: i64, nanoseconds: i64| Duration::new(seconds.max(0) as u64, nanoseconds as u32);
         Self {
             device: metadata.dev(),
             inode: metadata.ino(),
-            mode: metadata.mode() & 0o7777,
+            mode: metadata.mode(),
             size: metadata.size(),
             modified: time(metadata.mtime(), metadata.mtime_nsec()),
             changed: time(metadata.ctime(), metadata.ctime_nsec()),
         }
     }
 
+    pub fn permissions(&self) -> u32 {
+        self.mode & 0o7777
+    }
+
+    pub fn is_link(&self) -> bool {
+        FileType::from_raw_mode(self.mode as _) == FileType::Symlink
+    }
+
+    fn tick(&self) -> Duration {
+        if self.changed.subsec_nanos() == 0 { COARSE_TICK } else { TICK }
+    }
+
+    /// Whether any write after `moment` gives the file another stamp.
+    pub fn is_settled_at(&self, moment: SystemTime) -> bool {
+        SystemTime::UNIX_EPOCH + self.changed + self.tick() < moment
+    }
+
     /// How much longer a write could leave it as it is.
-    pub fn unsettled_for(&self) -> Option<Duration> {
-        let tick = if self.changed.subsec_nanos() == 0 { COARSE_TICK } else { TICK };
+    pub(super) fn unsettled_for(&self) -> Option<Duration> {
+        let tick = self.tick();
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         // A time far ahead comes from another clock, not from a write that has just happened.
         (self.changed + tick).checked_sub(now).filter(|left| *left <= 2 * tick)

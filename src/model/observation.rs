@@ -64,6 +64,9 @@ pub struct Observation {
     /// What the tester should know but is not compared, such as the names of processes that had to be killed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// What the session searched for in vain before it failed, and the tester's checkout has though git does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untracked_need: Option<String>,
     /// Only an instrumented build has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
@@ -209,6 +212,7 @@ impl Observation {
             attributes: BTreeMap::new(),
             views: BTreeMap::new(),
             notes: Vec::new(),
+            untracked_need: None,
             coverage: None,
             places,
             period: Period::default(),
@@ -270,12 +274,21 @@ impl Observation {
             | Ending::Exited { role: Role::Server, stage: Stage::Grain(index), code: 0 } => is_last(index),
             _ => false,
         };
+        if let Some(name) = &self.untracked_need {
+            return Some(format!("failed for want of `{name}`, which is not in git, so `build.command` must make it"));
+        }
         if !has_ended_well {
             return Some(self.ending.explained());
         }
         let mut numbered = self.grains.iter().zip(1..);
         let in_grain = numbered.find_map(|(grain, number)| Some(format!("{} at grain {number}", grain.gap()?)));
         in_grain.or_else(|| self.stopping.crash()).or_else(|| self.lost_subject()).or_else(|| self.failed_view())
+    }
+
+    /// Whether the client, or a call of the subject, ended with a status other than 0.
+    pub fn has_failure(&self) -> bool {
+        let mut calls = self.streams().flat_map(|streams| &streams.calls);
+        matches!(self.ending, Ending::Exited { code: 1.., .. }) || calls.any(|exit| *exit != Exit::SUCCESS)
     }
 
     fn lost_subject(&self) -> Option<String> {

@@ -126,7 +126,8 @@ impl Request {
     /// What a run records about its versions. A fingerprint covers how each configuration reaches the version.
     pub(super) fn records(&self) -> Vec<RunVersion> {
         let record = |(index, subject): (usize, &Arc<Subject>)| {
-            let keys: Vec<_> = self.configured.iter().map(|configured| configured.subjects[index].key).collect();
+            let keys: Vec<_> =
+                self.configured.iter().map(|configured| configured.subjects[index].record().fingerprint).collect();
             if keys.is_empty() {
                 return subject.record();
             }

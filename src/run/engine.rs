@@ -154,7 +154,10 @@ impl Engine {
         let user = subject.first_user(test);
         let claims = &self.conflicts.claims(test);
         let request = SessionRequest { subject, user, steps: &test.steps, claims, round: 0, watching, live };
-        let Observed { observation, inputs } = self.session(request).await?;
+        let Observed { mut observation, inputs } = self.session(request).await?;
+        if let (true, Ok(inputs)) = (observation.has_failure(), &inputs) {
+            observation.untracked_need = subject.located.untracked_need(&self.workspace, inputs);
+        }
         let mut sample = self.keep(observation)?;
         if watching == Watching::Off {
             return Ok(sample);

@@ -9,7 +9,8 @@ use itertools::Itertools;
 
 use super::{Covered, Covering, DifferingFiles, Engine, Event};
 use crate::coverage::{
-    Candidate, Choice, Decisions, Impact, Level, Map, Order, Ordering, OtherChange, PairSelection, Selector, is_always_run, minimize,
+    Candidate, Choice, Decisions, Impact, Level, Map, Order, Ordering, OtherChange, PairSelection, Selector,
+    is_always_run, minimize,
 };
 use crate::inputs::is_compiled;
 use crate::model::{Context, Coverage, Hash, Manifest, Pair, Problem, Result, Test, Trouble};

@@ -22,6 +22,8 @@ use crate::workspace::{Watched, Watcher, Workspace};
 const QUIET: Duration = Duration::from_millis(200);
 /// After this many rounds in a row during which a file changed, their own sessions are taken to be the cause.
 const MOST_RESTLESS: usize = 2;
+/// The same where the working tree is a version, since a person may well save during every round.
+const MOST_RESTLESS_WHILE_EDITING: usize = 20;
 
 /// What the tester asked to run, by name, so that it can be asked for again.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,8 +60,8 @@ impl Basis {
     pub fn of(workspace: &Workspace, request: &Request) -> Self {
         let passes = request.passes();
         let version = |index: usize| {
-            let ways: Vec<_> = passes.iter().map(|(_, subjects)| subjects[index].key).collect();
-            Hash::of_value(&(ways, request.subjects[index].located.working_tree_hash()))
+            let ways: Vec<_> = passes.iter().map(|(_, subjects)| subjects[index].record()).collect();
+            Hash::of_value(&ways)
         };
         Self {
             versions: (0..request.subjects.len()).map(version).collect(),
@@ -140,10 +142,12 @@ impl Watch {
         }
         let basis = Basis::of(&workspace, &request);
         let workspace = Arc::new(workspace);
+        let is_editing = request.subjects.iter().any(|subject| subject.located.is_working_tree());
+        let most_restless = if is_editing { MOST_RESTLESS_WHILE_EDITING } else { MOST_RESTLESS };
         let cause = match &self.last {
             None => "the first round".to_owned(),
             Some((run, last)) => match self.changed_file(&workspace, &request, [last, &basis], &results, &files) {
-                Some(name) if self.restless > MOST_RESTLESS => return Ok(Round::Restless(name)),
+                Some(name) if self.restless > most_restless => return Ok(Round::Restless(name)),
                 Some(name) => {
                     self.restless += 1;
                     format!("{name} changed")

@@ -5,19 +5,16 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
-use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
-use object::{Object, ReadCache, ReadRef};
+use object::{BinaryFormat, Object, ReadCache};
 use rustix::fs::Mode;
 
 use super::{Setup, find_program};
+use crate::inputs::{loader_of, script_words};
 use crate::model::{Places, Problem, Result, User};
 use crate::workspace::config::Environment;
 
 /// Linux follows no longer chain of scripts.
 const MOST_INTERPRETERS: usize = 5;
-/// How much of a script's first line Linux reads.
-const SHEBANG_BYTES: u64 = 256;
 const GO_SECTIONS: [&str; 3] = [".go.buildinfo", ".note.go.buildid", ".gopclntab"];
 
 impl Setup {
@@ -73,33 +70,21 @@ fn check(program: PathBuf, search_path: &str) -> Result<()> {
 }
 
 fn interpreter(script: &Path, search_path: &str) -> Option<PathBuf> {
-    let file = ReadCache::new(open_program(script)?);
-    let start = file.read_bytes_at(0, file.len().ok()?.min(SHEBANG_BYTES)).ok()?;
-    let line = start.strip_prefix(b"#!")?.lines().next()?.to_str_lossy();
-    program_of(&line.split_whitespace().map(str::to_owned).collect::<Vec<_>>(), search_path)
-}
-
-/// Opening a pipe would block.
-fn open_program(path: &Path) -> Option<fs::File> {
-    if path.is_file() { fs::File::open(path).ok() } else { None }
+    program_of(&script_words(script)?, search_path)
 }
 
 /// What keeps libfaketime from `binary`.
 fn obstacle(binary: &Path) -> Option<&'static str> {
-    let metadata = binary.metadata().ok()?;
+    let metadata = binary.metadata().ok().filter(fs::Metadata::is_file)?;
     let mode = Mode::from_raw_mode(metadata.mode() as _);
     let changes_user = mode.contains(Mode::SUID) && metadata.uid() != rustix::process::getuid().as_raw();
     let changes_group = mode.contains(Mode::SGID | Mode::XGRP) && metadata.gid() != rustix::process::getgid().as_raw();
     if changes_user || changes_group {
         return Some("is setuid or setgid, so the loader ignores LD_PRELOAD");
     }
-    let bytes = ReadCache::new(open_program(binary)?);
-    let file = object::File::parse(&bytes).ok()?;
-    let has_loader = match &file {
-        object::File::Elf32(elf) => names_loader(elf),
-        object::File::Elf64(elf) => names_loader(elf),
-        _ => return None,
-    };
+    let bytes = ReadCache::new(fs::File::open(binary).ok()?);
+    let file = object::File::parse(&bytes).ok().filter(|file| file.format() == BinaryFormat::Elf)?;
+    let has_loader = loader_of(binary).is_some();
     let is_loader = binary.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"ld-"));
     if GO_SECTIONS.iter().any(|name| file.section_by_name(name).is_some()) {
         Some("is written in Go, which asks the kernel for the time")
@@ -110,9 +95,4 @@ fn obstacle(binary: &Path) -> Option<&'static str> {
     } else {
         None
     }
-}
-
-fn names_loader<'a, Header: FileHeader>(elf: &ElfFile<'a, Header, impl ReadRef<'a>>) -> bool {
-    let mut headers = elf.elf_program_headers().iter();
-    headers.any(|header| matches!(header.interpreter(elf.endian(), elf.data()), Ok(Some(_))))
 }

@@ -11,7 +11,7 @@ use bstr::{BString, ByteSlice};
 use super::attributes::number_link_groups;
 use super::command::Pipes;
 use super::directory::{Directory, Snapshot};
-use super::keeper::Keeper;
+use super::keeper::{Keeper, WatchedWork};
 use super::root::{PIPES, Root};
 use super::scan::{Omit, ROOT, ScanError, Stamp};
 use super::system::SYSTEM;
@@ -147,7 +147,9 @@ impl Sandbox {
         }
         match &mut self.other_keeper {
             Some(other) => std::mem::swap(&mut self.keeper, other),
-            None if watching == Watching::On => self.keeper.watch(self.own_paths.clone()).await?,
+            None if watching == Watching::On => {
+                self.keeper.watch(WatchedWork::Sessions { own: self.own_paths.clone() }).await?;
+            }
             None => {
                 let plain = Keeper::start(&self.wrapper, Some(Path::new(&self.path)))?;
                 self.other_keeper = Some(std::mem::replace(&mut self.keeper, plain));

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::build_folders::make_builds_folder;
+use super::build_inputs::Finished;
 use super::build_lock::{BuildInUse, BuildLock};
 use super::repository::Repository;
 use super::working_tree::TreeCopy;
 use super::{Located, checkout, git};
 use crate::inputs::Files;
-use crate::model::{Unknown, Context, Exit, Placeholder, Problem, Result, ShellLine, Values};
-use crate::session::keeper::{Keeper, Spawn, Streams};
+use crate::model::{Context, Exit, Placeholder, Problem, Result, ShellLine, Unknown, Values};
+use crate::session::keeper::{Keeper, Spawn, Streams, WatchedWork};
 use crate::session::{Watched, Watching, last_lines, remove};
 use crate::workspace::Workspace;
 
@@ -30,10 +31,13 @@ pub const WAITING_FOR_BUILD: &str = "Waiting for another run that is making or u
 pub type BuildOutput<'a> = &'a (dyn Fn(&[u8]) + Sync);
 
 /// What a build finds in its folder, beside the sources.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 pub(super) enum BuildStart {
     Clean,
-    FromLastBuild,
+    /// Its products, with the files whose contents have changed since.
+    FromLastBuild {
+        edited: Vec<PathBuf>,
+    },
 }
 
 /// What making a build takes.
@@ -132,8 +136,11 @@ impl Located {
     async fn make(&self, building: Building<'_>) -> Result<()> {
         let done = done_file(&self.folder);
         remove(&done).cannot("remove", &done)?;
-        self.write_and_run(building).await?;
-        if self.is_working_tree() && TreeCopy::open(&self.folder).has_stale_products() {
+        let overlooked = self.write_and_run(building).await?;
+        if let Some(overlooked) = &overlooked {
+            (building.output)(format!("{overlooked}, so it starts again from a clean copy.\n").as_bytes());
+        }
+        if overlooked.is_some() || (self.is_working_tree() && TreeCopy::open(&self.folder).has_stale_products()) {
             TreeCopy::forget(&self.folder)?;
             self.write_and_run(building).await?;
         }
@@ -155,12 +162,17 @@ impl Located {
         writing.await.context("cannot check out")?
     }
 
-    async fn write_and_run(&self, building: Building<'_>) -> Result<()> {
+    /// Tells of an edit that the build overlooked, if it went on from the last one.
+    async fn write_and_run(&self, building: Building<'_>) -> Result<Option<String>> {
         let Building { workspace, files, .. } = building;
-        let start = self.write(building).await?;
-        let Some(command) = &self.version.build_command else { return Ok(()) };
+        let mut start = self.write(building).await?;
+        let Some(command) = &self.version.build_command else { return Ok(None) };
+        let mut inputs = self.build_inputs_before(&start);
+        // The edits are on record even if the build is stopped.
+        self.keep_build_inputs(&inputs)?;
         let log = self.folder.with_extension("log");
-        let Watched { value: mut exit, lookups } = self.run(building, command, &log, Watching::On).await?;
+        let watching = if inputs.is_hindered { Watching::Off } else { Watching::On };
+        let Watched { value: mut exit, lookups } = self.run(building, command, &log, watching).await?;
         // Signals interrupt some call in most large builds, and nearly always one that is then simply made again.
         let may_be_disturbed = match lookups.unknown {
             Some(Unknown::Hindered(_)) => true,
@@ -169,18 +181,21 @@ impl Located {
         };
         if may_be_disturbed {
             TreeCopy::forget(&self.folder)?;
-            self.write(building).await?;
+            start = self.write(building).await?;
+            inputs = self.build_inputs_before(&start);
             exit = self.run(building, command, &log, Watching::Off).await?.value;
         }
         let words = shlex::split(&command.template.fill(&self.values(workspace))).unwrap_or_default();
-        self.keep_build_inputs(workspace, files, (start, &words), &lookups)?;
-        if exit == Exit::Code(0) {
-            return Ok(());
+        inputs.add(&Finished { version: self, workspace, start: &start, words: &words, lookups: &lookups }, files);
+        let overlooked = inputs.overlooked();
+        self.keep_build_inputs(&inputs)?;
+        if exit == Exit::SUCCESS {
+            return Ok(overlooked);
         }
         let cause = format!("the build of `{}` failed: `{}` {exit}", self.version.name, command.source);
         let cause = format!("{cause}\n{}", last_lines(&log, 30));
         let mut hint = format!("the whole log is {}", log.display());
-        if start == BuildStart::FromLastBuild {
+        if start != BuildStart::Clean {
             hint.push_str("; it went on from the last build, and `--rebuild` starts clean");
         }
         Err(Problem::new(cause.trim_end()).hint(hint).into())
@@ -246,7 +261,7 @@ impl Located {
         };
         let mut keeper = Keeper::start(&[], None)?;
         if watching == Watching::On {
-            keeper.watch(Vec::new()).await?;
+            keeper.watch(WatchedWork::Build { folder: self.folder.clone() }).await?;
         }
         let pid = keeper.spawn(spawn).await?.map_err(Problem::new)?;
         let mut written = File::open(log).cannot("read", log)?;

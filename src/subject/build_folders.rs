@@ -4,8 +4,9 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use super::Located;
 use super::git;
-use crate::model::{Context, Hash, Problem, Result, ShellLine};
+use crate::model::{Context, FileState, Hash, InputFile, Problem, Result, ShellLine, text};
 use crate::session::remove;
 use crate::store::{Freed, RunRecord};
 use crate::workspace::config::{Origin, WORKING_TREE};
@@ -57,6 +58,21 @@ pub(super) fn builds_folder(workspace: &Workspace) -> Result<PathBuf, Problem> {
         Problem::new(format!("there is no folder for builds outside the checkout {}", checkout.display()))
             .hint("set XDG_CACHE_HOME to a folder outside it")
     })
+}
+
+impl Located {
+    /// What a session with these `inputs` searched for above its build, if only the tester's checkout has that, as it
+    /// may have a `node_modules`. Both versions would fail alike without it.
+    pub fn untracked_need(&self, workspace: &Workspace, inputs: &[InputFile]) -> Option<String> {
+        let repo = workspace.config.build.repo.as_ref().filter(|_| self.is_built_by_gristmill())?;
+        let absent = inputs.iter().filter(|input| input.state == FileState::Absent);
+        let mut names = absent.filter_map(|input| input.path().strip_prefix(self.folder.parent()?).ok());
+        let is_untracked = |name: &&Path| {
+            let top = || repo.ancestors().find(|folder| folder.join(".git").exists());
+            !self.folder.join(name).exists() && top().is_some_and(|top| top.join(name).exists())
+        };
+        names.find(is_untracked).map(|name| text::visible(name.as_os_str().as_encoded_bytes()))
+    }
 }
 
 /// The places in the user's cache where the workspace's builds may be, the best first.

@@ -1,8 +1,8 @@
 //! Versions: finding them, building them once, and making their start states.
 
 mod build;
-mod build_inputs;
 mod build_folders;
+mod build_inputs;
 mod build_lock;
 mod checkout;
 pub mod demo;
@@ -100,7 +100,8 @@ impl Subject {
     /// What a run records about this version.
     pub fn record(&self) -> RunVersion {
         let (name, commit) = (self.name().to_owned(), self.located.commit.clone());
-        RunVersion { name, commit, fingerprint: Some(self.key.short()) }
+        let fingerprint = Hash::of_value(&(self.key, self.located.working_tree_hash()));
+        RunVersion { name, commit, fingerprint: Some(fingerprint.short()) }
     }
 }
 

@@ -78,11 +78,11 @@ fn the_cache_knows_a_file_however_it_is_reached() {
 fn the_cache_knows_what_prepare_read_and_all_of_the_fixture() {
     let project = against_one("cat copy");
     project.write("original", "1\n").configure("[prepare]\ncommands = ['cp {workspace}/original copy']");
-    assert_noticed(&project, || drop(project.write("original", "2\n")));
+    assert_noticed(&project, || shell(project.root(), "echo 2 >original"));
 
     let project = against_one("cat .git/config");
     project.write("fixture/.git/config", "1\n").configure("[data]\nfixture = 'fixture'");
-    assert_noticed(&project, || drop(project.write("fixture/.git/config", "2\n")));
+    assert_noticed(&project, || shell(project.root(), "echo 2 >fixture/.git/config"));
 }
 
 #[test]

@@ -72,3 +72,66 @@ fn a_build_command_that_would_never_run_is_refused() {
     project.write("gristmill.toml", format!("{settings}[build]\ncommand = 'make'\n"));
     assert_contains(&project.gristmill(&["run", "all"]).stderr, "`build.command` would never run");
 }
+
+#[test]
+fn a_change_to_what_the_build_used_builds_again_and_no_other_does() {
+    let repo = Repo::new();
+    repo.sh("echo 2 > data; commit new");
+    repo.project.write("qa/build.sh", ". $(dirname $0)/part.sh; cat ~/.cache/tally || true").write("qa/part.sh", "");
+    repo.project.write("home/.cache/tally", "1");
+    repo.builds("../repo", "sh {workspace}/build.sh").shows("cat made 2>/dev/null").expect("old,new", "same");
+    repo.new_builds();
+    repo.project.write("qa/part.sh", "").write("qa/notes", "").write("home/.cache/tally", "2");
+    repo.expect("old,new", "same");
+    assert_eq!(repo.new_builds(), 0);
+    repo.project.write("qa/part.sh", "cp data made");
+    repo.expect("old,new", "differs");
+    assert_eq!(repo.new_builds(), 2);
+}
+
+#[test]
+fn where_a_build_cannot_be_watched_the_script_that_it_names_still_counts() {
+    let repo = Repo::new();
+    repo.sh("echo 2 > data; commit new");
+    repo.builds("../repo", "sh {workspace}/build.sh").shows("cat made 2>/dev/null");
+    let run = || Output::of(repo.command(&["run", "all", "--versions", "old,new"]).env("GRISTMILL_PORTABLE", "1")).code;
+    repo.project.write("qa/build.sh", "true");
+    assert_eq!(run(), 0);
+    repo.project.write("qa/build.sh", "cp data made");
+    assert_eq!(run(), 1);
+}
+
+#[test]
+fn an_edit_that_the_makefile_overlooks_is_built_all_the_same() {
+    let repo = Repo::new();
+    let makefile = "made: a.o b.o; cc -o made a.o b.o\na.o: a.c value.h\ntable:; cp data table\n";
+    repo.project.write("repo/Makefile", makefile).write("repo/value.h", "#define VALUE 1\n");
+    repo.project.write("repo/a.c", "#include \"value.h\"\nint b(void);\nint main(void) { return b(); }\n");
+    repo.project.write("repo/b.c", "int b(void) { return 1; }\n");
+    repo.sh("commit new");
+    repo.builds("../repo", "git describe --always --dirty; make made table").shows("cat table; ./made");
+    repo.expect("HEAD,.", "same");
+    repo.new_builds();
+
+    repo.project.write("repo/b.c", "#include \"value.h\"\nint b(void) { return VALUE; }\n");
+    repo.expect("HEAD,.", "same");
+    assert_eq!(repo.new_builds(), 1);
+    repo.project.write("repo/value.h", "#define VALUE 22\n");
+    repo.expect("HEAD,.", "differs");
+    assert_eq!(repo.new_builds(), 2);
+
+    repo.sh("git checkout -q .");
+    repo.expect("HEAD,.", "same");
+    repo.sh("echo 22 > data");
+    repo.expect("HEAD,.", "differs");
+}
+
+#[test]
+fn failing_for_want_of_what_only_the_testers_checkout_has_is_an_error() {
+    let repo = Repo::holding_workspace();
+    repo.sh("echo modules > .gitignore; commit new; mkdir modules");
+    let search = r#"until [ -e modules ] || [ $PWD = / ]; do cd ..; done; [ -e modules ]"#;
+    repo.shows(search).expect("old,new", "error");
+    assert_contains(&repo.run("old,new").stdout, "for want of `modules`");
+    repo.shows(&format!("{search} || true")).expect("old,new", "same");
+}

@@ -77,3 +77,20 @@ fn the_launch_dialog_offers_the_working_tree_and_rebuilds_once() {
     terminal.press("r").wait_for("Rebuild  ‹ off ›").press("enter").wait_for("Run 3").wait_for("1 same");
     assert_eq!(repo.new_builds(), 1);
 }
+
+#[test]
+fn an_edited_input_runs_its_tests_and_an_edited_build_script_builds() {
+    let repo = Repo::new();
+    repo.sh("echo 2 > data; commit new");
+    let root = repo.project.root().display();
+    repo.project.write("elsewhere/part", "true").write("qa/build.sh", "true");
+    repo.project.write("qa/universe/grains/other.gr", format!("tool 'echo >> {root}/other.log; cat made 2>&1'\n"));
+    repo.builds("../repo", "sh {workspace}/build.sh").shows(&format!(". {root}/elsewhere/part"));
+    let mut terminal = watch(&repo, &["--versions", "old,new"]);
+    wait_for_round(&mut terminal, "run 1  old → new: 2 same");
+    repo.project.write("other.log", "").write("elsewhere/part", "cat data");
+    wait_for_round(terminal.wait_for("elsewhere/part changed"), "run 2  old → new: 1 same, 1 differs");
+    assert_eq!(repo.project.read("other.log"), "");
+    repo.project.write("qa/build.sh", "cp data made");
+    wait_for_round(terminal.wait_for("build.sh changed"), "run 3  old → new: 2 differs");
+}

@@ -7,9 +7,9 @@ use std::path::Path;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::shipment::{VERSION, WORKSPACE, hash_of};
-use crate::inputs::is_systems;
-use crate::model::{Hash, Problem, Result};
+use super::shipment::{VERSION, WORKSPACE};
+use crate::inputs::{hash_of, is_systems};
+use crate::model::{Context, Hash, Problem, Result};
 use crate::session::Setup;
 
 #[derive(Serialize, Deserialize)]
@@ -63,7 +63,10 @@ fn installed(setup: &Setup) -> Result<Installed> {
     };
     let mut installed = Installed::new();
     for program in setup.programs().iter().filter(|it| it.is_absolute() && it.is_file() && !travels(it)) {
-        installed.insert(program.file_name().unwrap_or_default().as_bytes().into(), hash_of(program)?);
+        installed.insert(
+            program.file_name().unwrap_or_default().as_bytes().into(),
+            hash_of(program).cannot("read", program)?,
+        );
     }
     Ok(installed)
 }

@@ -1,7 +1,7 @@
 //! The files that travel with a version. They are packed and unpacked once, however many configurations it runs in.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
@@ -10,7 +10,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::tree::check_confined;
-use crate::inputs::is_systems;
+use crate::inputs::{hash_of, is_systems};
 use crate::model::{Context, Entry, Hash, Placeholder, Places, Problem, Result, Tree, User, limits};
 use crate::session::Setup;
 use crate::store::Store;
@@ -118,12 +118,6 @@ fn key(name: &Path) -> BString {
     name.as_os_str().as_bytes().into()
 }
 
-pub fn hash_of(path: &Path) -> Result<Hash> {
-    let mut hasher = blake3::Hasher::new();
-    File::open(path).and_then(|file| hasher.update_reader(file).map(drop)).cannot("read", path)?;
-    Ok(Hash(*hasher.finalize().as_bytes()))
-}
-
 struct Packer<'a> {
     tree: Tree,
     sources: HashMap<Hash, PathBuf>,
@@ -199,7 +193,8 @@ impl Packer<'_> {
             if metadata.len() > limits::DATA_BYTES as u64 {
                 return Err(Problem::new(format!("{} is too large to send to workers", path.display())).into());
             }
-            let (mode, size, content) = (metadata.permissions().mode(), metadata.len(), hash_of(path)?);
+            let (mode, size, content) =
+                (metadata.permissions().mode(), metadata.len(), hash_of(path).cannot("read", path)?);
             self.tree.insert(key(name), Entry::File { mode, size, content });
             self.sources.insert(content, path.to_owned());
         } else if metadata.is_dir() {

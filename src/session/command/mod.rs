@@ -10,8 +10,6 @@ pub mod relay;
 mod running;
 mod script;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
@@ -25,6 +23,7 @@ use super::find_program;
 use super::keeper::{Feed, Pid, Spawn};
 use super::state::{Halt, SessionState};
 use super::timeout::Deadline;
+use crate::inputs::script_words;
 use crate::model::{Context, Exchange, Exit, Grain, Output, Placeholder, Sent, Streams, User, Values};
 use crate::workspace::config::Environment;
 
@@ -124,7 +123,7 @@ impl<'a> CommandDriver<'a> {
     async fn start_lone_call(&self, state: &mut SessionState<'_>, script: &str) -> Result<Option<StartedCall>, Halt> {
         let Some(LoneCall { arguments, input }) = LoneCall::of(script, self.name) else { return Ok(None) };
         // Scripts often signal their whole group, which shows only if a shell is in it. They are slow anyway.
-        if is_script(&state.setup.seen_from_outside(Path::new(&self.words[0]), &state.places)) {
+        if script_words(&state.setup.seen_from_outside(Path::new(&self.words[0]), &state.places)).is_some() {
             return Ok(None);
         }
         let values = state.setup.values(&state.places, self.user);
@@ -185,11 +184,6 @@ fn locate(word: &str, state: &SessionState, values: &Values) -> Result<PathBuf, 
     rustix::fs::access(state.setup.seen_from_outside(&program, &state.places), Access::EXEC_OK)
         .map_err(|error| failure(nix::errno::Errno::from_raw(error.raw_os_error()).desc()))?;
     Ok(program)
-}
-
-fn is_script(program: &Path) -> bool {
-    let mut start = [0; 2];
-    File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
 }
 
 /// What the pipe has room for is taken out of `input`, so that a short script needs no more of Gristmill.

@@ -20,6 +20,7 @@ pub use serve::serve;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 
+pub use self::protocol::WatchedWork;
 use self::protocol::{Report, Request};
 use super::system::SYSTEM;
 pub use super::system::{Feed, Listener, Pid, Spawn, Streams};
@@ -87,10 +88,10 @@ impl Keeper {
         })
     }
 
-    /// Notes, for the rest of its life, the paths that its processes look up. Those below `own` are left out.
-    pub async fn watch(&mut self, own: Vec<PathBuf>) -> Result<()> {
+    /// Notes, for the rest of its life, the paths that its processes look up.
+    pub async fn watch(&mut self, work: WatchedWork) -> Result<()> {
         self.is_watching = true;
-        self.send(&Request::Watch(own)).await
+        self.send(&Request::Watch(work)).await
     }
 
     pub fn is_watching(&self) -> bool {

@@ -7,6 +7,18 @@ use serde::{Deserialize, Serialize};
 use crate::model::Exit;
 use crate::session::system::{Listener, Pid, Spawn};
 
+/// Whose lookups a keeper notes.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum WatchedWork {
+    /// What is below these paths is their sandbox, and no input.
+    Sessions {
+        own: Vec<PathBuf>,
+    },
+    Build {
+        folder: PathBuf,
+    },
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     /// Start a program. With a port, also tell who listens there, once anyone does.
@@ -17,8 +29,8 @@ pub(super) enum Request {
     FollowServer,
     /// Report all that has ended by now.
     CatchUp,
-    /// Note the paths that are looked up from now on, apart from those below these folders. There is no answer.
-    Watch(Vec<PathBuf>),
+    /// Note the paths that are looked up from now on. There is no answer.
+    Watch(WatchedWork),
     /// Report the paths that have been noted since this was last asked.
     TakeLookups,
     /// Kill every process.

@@ -94,7 +94,7 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
                 children.reap(&report)?;
                 report(Report::CaughtUp)?;
             }
-            Request::Watch(own) => watcher = Watcher::start(own),
+            Request::Watch(work) => watcher = Watcher::start(work),
             Request::TakeLookups => {
                 let bytes = postcard::to_stdvec(&watcher.take()).map_err(io::Error::other)?;
                 (&socket).write_all(&[line_of(&Report::Lookups(bytes.len()))?, bytes].concat())?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::WatchedWork;
 use crate::inputs::{Lookups, Recorder};
 use crate::model::Unknown;
 use crate::session::system::SYSTEM;
@@ -22,11 +23,17 @@ impl Default for Watcher {
 }
 
 impl Watcher {
-    /// What is below the paths in `own` is no input. Nor is this program, which a subject may start as the relay.
-    pub fn start(mut own: Vec<PathBuf>) -> Self {
-        own.extend(std::env::current_exe());
-        let own = own.into_iter().map(|path| path.canonicalize().unwrap_or(path).into_os_string().into_vec().into());
-        let recorder = Arc::new(Mutex::new(Recorder::new(own.collect())));
+    pub fn start(work: WatchedWork) -> Self {
+        let real = |path: PathBuf| path.canonicalize().unwrap_or(path).into_os_string().into_vec();
+        let recorder = match work {
+            WatchedWork::Sessions { mut own } => {
+                // A subject may start this program as the relay.
+                own.extend(std::env::current_exe());
+                Recorder::new(own.into_iter().map(|path| real(path).into()).collect())
+            }
+            WatchedWork::Build { folder } => Recorder::for_build(&real(folder)),
+        };
+        let recorder = Arc::new(Mutex::new(recorder));
         match SYSTEM.watch_lookups(Arc::clone(&recorder)) {
             Ok(()) => Self::On(recorder),
             Err(error) => Self::Off(Unknown::Unseen(format!("files cannot be watched on this system ({error})"))),

@@ -13,8 +13,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{Contents, Stamp, hash_of};
+use super::file::{Contents, stamp_of};
 use super::{SourceFile, WorkingTree, shown};
+use crate::inputs::{Stamp, hash_of};
 use crate::model::{Context, Hash, Problem, Result};
 use crate::session::remove;
 use crate::subject::build::BuildStart;
@@ -83,9 +84,12 @@ impl TreeCopy {
         // If this is cut short, nothing is known of the folder.
         Self::forget(&self.folder)?;
         if can_follow {
-            let written = self.write_changes(tree);
-            self.save()?;
-            return written.map(|()| BuildStart::FromLastBuild);
+            let is_edited = |(path, file): &(&PathBuf, &SourceFile)| {
+                self.record.files.get(path.as_os_str()).is_some_and(|copied| copied.contents != file.contents)
+            };
+            let edited = tree.files.iter().filter(is_edited).map(|(path, _)| path.clone()).collect();
+            self.write_changes(tree)?;
+            return self.save().map(|()| BuildStart::FromLastBuild { edited });
         }
         self.record = Record { layout: Some(tree.hash_of_layout()), files: BTreeMap::new() };
         remove(&self.folder).cannot("remove", &self.folder)?;
@@ -100,7 +104,7 @@ impl TreeCopy {
     /// What was made from that file can then not be trusted.
     pub fn has_stale_products(&self) -> bool {
         let is_as_written = |path: &OsString, copied: &Copied| {
-            Stamp::of(&self.folder.join(path)).is_ok_and(|stamp| stamp == Some(copied.stamp))
+            stamp_of(&self.folder.join(path)).is_ok_and(|stamp| stamp == Some(copied.stamp))
         };
         self.record.files.iter().any(|(path, copied)| copied.undid_build && is_as_written(path, copied))
     }
@@ -178,7 +182,7 @@ impl TreeCopy {
     /// The stamp of the copy at `path`, if that still holds what was written.
     fn stamp_if_intact(&self, path: &Path, copied: &Copied) -> Result<Option<Stamp>> {
         let path = self.folder.join(path);
-        let Some(stamp) = Stamp::of(&path)? else { return Ok(None) };
+        let Some(stamp) = stamp_of(&path)? else { return Ok(None) };
         let is_intact = stamp == copied.stamp || Contents::read(&path, &stamp)?.as_ref() == Some(&copied.contents);
         Ok(is_intact.then_some(stamp))
     }
@@ -201,7 +205,7 @@ impl TreeCopy {
                 }
             }
         }
-        let stamp = Stamp::of(&copy)?.ok_or_else(|| changed_meanwhile(path))?;
+        let stamp = stamp_of(&copy)?.ok_or_else(|| changed_meanwhile(path))?;
         Ok(Copied::of(file, stamp))
     }
 

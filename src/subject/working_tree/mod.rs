@@ -11,12 +11,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub(super) use copy::TreeCopy;
-use file::{Contents, Stamp};
+use file::{Contents, stamp_of};
 pub use uncommitted::uncommitted_notice;
 
 use super::checkout::{self, Tracked};
 use super::git;
 use super::repository::Repository;
+use crate::inputs::Stamp;
 use crate::model::{Hash, Problem, Result, text};
 use crate::workspace::{STATE_FOLDER, Workspace};
 
@@ -168,7 +169,7 @@ impl Reader<'_> {
             return Ok(false);
         }
         let whole_path = self.tree.top.join(path);
-        let Some(stamp) = Stamp::of(&whole_path)? else { return Ok(false) };
+        let Some(stamp) = stamp_of(&whole_path)? else { return Ok(false) };
         let contents = match self.copy.contents_if_unchanged(path, &stamp) {
             Some(known) => Some(known.clone()),
             None => Contents::read(&whole_path, &stamp)?,

@@ -33,18 +33,22 @@ impl Caller {
 
     fn try_to_tell(&self, shape: Shape, recorder: &mut Recorder) -> io::Result<()> {
         match shape {
-            Shape::One(at, purpose) => recorder.note(&self.path(at)?, purpose),
+            Shape::One(at, purpose) => recorder.note_call(self.thread, &self.path(at)?, purpose),
             Shape::Two(paths) => {
                 for (at, purpose) in paths {
-                    recorder.note(&self.path(at)?, purpose);
+                    recorder.note_call(self.thread, &self.path(at)?, purpose);
                 }
             }
-            Shape::Open(at) => recorder.note(&self.path(at)?, purpose_of_open(self.arguments[at.name + 1] as i32)),
+            Shape::Open(at) => {
+                recorder.note_call(self.thread, &self.path(at)?, purpose_of_open(self.arguments[at.name + 1] as i32));
+            }
             Shape::OpenHow(at) => {
                 let flags = u64::from_ne_bytes(self.value_at(self.arguments[at.name + 1])?);
-                recorder.note(&self.path(at)?, purpose_of_open(flags as i32));
+                recorder.note_call(self.thread, &self.path(at)?, purpose_of_open(flags as i32));
             }
-            Shape::List => recorder.note(&self.path_of_descriptor(self.arguments[0] as i32)?, Purpose::List),
+            Shape::List => {
+                recorder.note_call(self.thread, &self.path_of_descriptor(self.arguments[0] as i32)?, Purpose::List);
+            }
             Shape::Listen => recorder.give_up(Unknown::Hindered("it watches system calls itself".to_owned())),
             Shape::RingSetup | Shape::RingEnter => {
                 if self.may_name_paths_in_ring(shape)? {

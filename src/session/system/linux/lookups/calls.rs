@@ -159,7 +159,7 @@ pub(super) fn purpose_of_open(flags: i32) -> Purpose {
     } else if has(libc::O_CREAT) {
         Purpose::Create
     } else {
-        Purpose::Look
+        Purpose::Read
     }
 }
 
