@@ -10,7 +10,7 @@ use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub(super) struct Choosing {
-    /// Skip the tests that the change cannot reach, by their coverage on the old version
+    /// Skip the tests that the change cannot reach, by the files and the functions that they use on the old version
     #[arg(long)]
     select: bool,
     /// List every test with the reason why it was run or skipped

@@ -72,7 +72,7 @@ fn passwords_reach_the_subject_and_no_disk() {
         .write("gristmill.toml", format!("{TWO_VERSIONS}{client}\n[[user]]\nname = 'alice'\npassword = 'amber-fox-7'"));
     project.write("universe/t.ts", "g.gr alice amber-fox-7\n");
     project.grain("g", "echo $WORD > kept; echo ${#WORD} letters; ls -A $ALL | wc -l >/dev/null\n");
-    project.grain("curious", "cat $ALL/gristmill.toml $ALL/universe/t.ts | grep -c fox\n");
+    project.grain("curious", "cat $ALL/gristmill.toml $ALL/universe/t.ts | grep -o fox | wc -l\n");
     let _worker = cluster.worker("a", 2);
     let output = project.gristmill(&["run", "t.ts", "--nats", &cluster.url]);
     assert_eq!(output.code, 0);
