@@ -2,11 +2,13 @@
 //!
 //! Each path is followed as the kernel is about to follow it, so a link out of the sandbox leads to an input too.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
+use foldhash::HashMap;
 use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
 
@@ -105,7 +107,6 @@ pub struct Recorder {
     known: HashMap<BString, Known>,
     inputs: BTreeMap<BString, Sight>,
     unknown: Option<Unknown>,
-    /// This alone outlasts [`Self::take`].
     programs: HashMap<Stamp, Program>,
 }
 
@@ -149,7 +150,8 @@ impl Recorder {
 
     /// Gives what has been noted, and starts afresh.
     pub fn take(&mut self) -> Lookups {
-        self.known.clear();
+        // Most lookups pass through the same folders. One that has gone since shows in what is below it.
+        self.known.retain(|_, known| matches!(known, Known::Seen(Sight::Other(FileState::Folder { .. }))));
         let readers = self.build.take().unwrap_or_default().readers;
         Lookups { seen: std::mem::take(&mut self.inputs), readers, unknown: self.unknown.take() }
     }
@@ -192,7 +194,7 @@ impl Recorder {
         let is_writable = || is_absent || rustix::fs::access(as_path(&end.path), Access::WRITE_OK).is_ok();
         let is_file = is_absent || matches!(end.sight, Sight::File(_));
         match purpose {
-            Purpose::List => self.add_listing(end.path, end.sight),
+            Purpose::List => self.add_listing(end.path),
             Purpose::Replace if is_file && is_writable() => drop(self.known.insert(end.path, Known::Made)),
             Purpose::Append if is_file && is_writable() => drop(self.known.insert(end.path, Known::Appended)),
             Purpose::Create if is_absent => {
@@ -248,6 +250,12 @@ impl Recorder {
             return;
         }
         let sight = match self.known.get(path) {
+            // That may be from an earlier session.
+            Some(Known::Seen(Sight::Other(FileState::Folder { .. }))) => {
+                let sight = Sight::at(as_path(path));
+                self.known.insert(path.clone(), Known::Seen(sight.clone()));
+                Some(sight)
+            }
             Some(Known::Seen(Sight::File(stamp))) if stamp.unsettled_for().is_some() => {
                 Sight::settled_at(as_path(path))
             }
@@ -260,9 +268,9 @@ impl Recorder {
         }
     }
 
-    fn add_listing(&mut self, path: BString, sight: Sight) {
+    fn add_listing(&mut self, path: BString) {
         if !matches!(self.inputs.get(&path), Some(Sight::Other(state)) if state.is_listed()) {
-            let sight = sight.listed(as_path(&path));
+            let sight = Sight::at(as_path(&path)).listed(as_path(&path));
             self.inputs.insert(path, sight);
         }
     }
@@ -275,10 +283,11 @@ impl Recorder {
     /// Adds the links on the way. `None` if it ends among the kernel's own files, or in a circle.
     fn follow(&mut self, path: &[u8]) -> Option<End> {
         let folder = || Sight::Other(FileState::Folder { mode: 0, listing: None });
-        let mut path = BString::from(path);
+        let mut path = Cow::Borrowed(path);
         let mut start = 0;
         let mut links = 0;
-        let mut end = End { path: BString::default(), sight: folder(), is_own: false, is_whole: true };
+        let mut end =
+            End { path: Vec::with_capacity(path.len() + 1).into(), sight: folder(), is_own: false, is_whole: true };
         // How much of `end.path` names the outermost own folder.
         let mut own_length = usize::MAX;
         while start < path.len() {
@@ -323,7 +332,7 @@ impl Recorder {
             if end.path.len() < own_length {
                 own_length = usize::MAX;
             }
-            path = [target, path.get(start..).unwrap_or_default()].join(&b'/').into();
+            path = [target.as_slice(), path.get(start..).unwrap_or_default()].join(&b'/').into();
             start = 0;
             end.is_own = own_length != usize::MAX;
             end.sight = if end.is_own { folder() } else { self.sight(&end.path) };

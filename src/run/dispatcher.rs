@@ -12,6 +12,7 @@ use super::configurations::name_in;
 use super::conflicts::Turns;
 use super::earlier::result_key;
 use super::findings::Findings;
+use super::last_version::LastVersion;
 use super::remote::Remote;
 use super::select::Schedule;
 use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
@@ -168,6 +169,7 @@ async fn get_ready(
     for (version, ready) in built.iter().enumerate() {
         ready.clone().unwrap_or_else(|trouble| tell(Event::Unusable { version, trouble }));
     }
+    let last_version = Arc::new(LastVersion::of(engine, request));
     let (mut passes, mut positions) = (Vec::new(), Vec::new());
     for (configuration, subjects) in request.passes() {
         let readiness = if configuration.is_some() && built.iter().all(Result::is_ok) {
@@ -186,6 +188,7 @@ async fn get_ready(
             rules: engine.workspace.config.rules.fingerprint(),
             selection,
             learned,
+            last_version: Arc::clone(&last_version),
             findings: Findings::default(),
             starts: Mutex::default(),
         }));
@@ -234,6 +237,7 @@ struct Shared {
     selection: Option<Arc<Decisions>>,
     /// By pair and test, the manifest of the old session from which the selection was made.
     learned: Vec<Vec<Option<Manifest>>>,
+    last_version: Arc<LastVersion>,
     findings: Findings,
     /// By version and user.
     starts: Mutex<HashMap<(usize, String), FailedStarts>>,
@@ -350,8 +354,12 @@ impl Shared {
             return Err(failures[0].clone());
         }
         // The last version is the one under test, and always runs.
-        let reuse = if version + 1 == self.subjects.len() { Reuse::Fresh } else { Reuse::Cached };
+        let is_last = version + 1 == self.subjects.len();
+        let reuse = if is_last { self.last_version.reuse() } else { Reuse::Cached };
         let sample = self.engine.observe(&self.subjects[version], test, reuse, live).await?;
+        if is_last {
+            self.last_version.note(sample.observation.elapsed);
+        }
         let mut starts = self.starts.lock();
         match (&sample.observation.ending, starts.entry(key).or_insert(Some(Vec::new()))) {
             // Only a start that times out is worth not waiting for again.

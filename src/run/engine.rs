@@ -264,7 +264,7 @@ impl Engine {
             Result::<_>::Ok(watched)
         };
         let Watched { value: observation, lookups } = match watching {
-            Watching::On => watched(once).await?,
+            Watching::On => watched(once, |observation| observation.ending.is_timeout()).await?,
             Watching::Off => once(Watching::Off).await?,
         };
         Ok(Observed { observation, inputs: self.files.inputs(lookups) })

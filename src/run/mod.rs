@@ -10,6 +10,7 @@ mod engine;
 mod event;
 mod file_selection;
 mod findings;
+mod last_version;
 mod probe;
 pub mod record;
 mod remote;

@@ -17,16 +17,19 @@ pub struct Watched<T> {
 }
 
 /// Does `work` watched. If that may have got in its way, what it gave is dropped and it is done again.
-pub async fn watched<T, E, F>(work: impl Fn(Watching) -> F) -> Result<Watched<T>, E>
+pub async fn watched<T, E, F>(work: impl Fn(Watching) -> F, has_timed_out: fn(&T) -> bool) -> Result<Watched<T>, E>
 where
     F: Future<Output = Result<Watched<T>, E>>,
 {
-    const TRIES: usize = 3;
+    /// A shell that starts a pipeline is interrupted in about one session of ten.
+    const TRIES: usize = 6;
     let mut tries = 0;
     let cause = loop {
         tries += 1;
         let done = work(Watching::On).await?;
         match done.lookups.unknown {
+            // Killing it is the likely cause, and each further try would take as long.
+            Some(Unknown::Interrupted) if has_timed_out(&done.value) => return Ok(done),
             Some(Unknown::Interrupted) if tries < TRIES => {}
             Some(cause @ (Unknown::Interrupted | Unknown::Hindered(_))) => break cause,
             None | Some(Unknown::Unseen(_) | Unknown::Changing(_)) => return Ok(done),

@@ -70,7 +70,8 @@ impl Subject {
         let store = files.store();
         // Before it is read, so that an edit meanwhile counts as a change.
         let fixture = self.setup.recipe.prepare.fixture.as_deref().map_or(Ok(Vec::new()), |it| files.below(it));
-        let Watched { value: start, lookups } = watched(|watching| self.prepare(pool, store, watching)).await?;
+        let Watched { value: start, lookups } =
+            watched(|watching| self.prepare(pool, store, watching), |_| false).await?;
         let inputs: Result<_, Unknown> = fixture.and_then(|fixture| Ok([fixture, files.inputs(lookups)?].concat()));
         let manifest = files.manifest(inputs, || format!("the start state of `{}`", self.name()))?;
         Ok(Start { manifest, ..start })

@@ -54,7 +54,11 @@ fn the_questions_go_on_to_a_server_if_the_versions_do_not_hold_the_tool() {
     let project = two_scales();
     let terminal = &mut open(&project, "", &["init"]);
     terminal.wait_for("Kind").write("ll\rcurl\rold\rnew\r\r").wait_for("▸ Server").wait_for("holds nothing");
-    terminal.resize(160, 48).wait_for("╮╭ gristmill.toml").write("weigh {port}").wait_for("command = \"{version}/bin/weigh {port}\"");
+    terminal
+        .resize(160, 48)
+        .wait_for("╮╭ gristmill.toml")
+        .write("weigh {port}")
+        .wait_for("command = \"{version}/bin/weigh {port}\"");
     terminal.wait_for("command = \"curl\"");
 }
 

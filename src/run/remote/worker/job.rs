@@ -154,7 +154,8 @@ impl Shift {
         };
         loop {
             let begun = Instant::now();
-            let Watched { value: (observation, counters), lookups } = watched(once).await?;
+            let Watched { value: (observation, counters), lookups } =
+                watched(once, |(observation, _)| observation.ending.is_timeout()).await?;
             // A timeout that passed while the worker was frozen says nothing about the subject.
             if !(observation.ending.is_timeout() && self.worker.was_frozen_since(begun)) {
                 self.sessions.fetch_add(1, Ordering::Relaxed);

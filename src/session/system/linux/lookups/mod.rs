@@ -10,13 +10,14 @@ use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::{Arc, mpsc};
 
-use nix::sys::signal::SigSet;
+use nix::sys::signal::{SigSet, Signal};
 use parking_lot::Mutex;
 
 use self::caller::Caller;
 use self::calls::{ARCHITECTURE, FOREIGN_NUMBERS, Shape, shape_of};
 use crate::inputs::Recorder;
 use crate::model::Unknown;
+use crate::session::system::System;
 
 /// Whether a thread that is blocked in this call is probably only waiting for the keeper.
 pub(super) fn is_lookup(number: libc::c_long) -> bool {
@@ -33,12 +34,15 @@ pub(super) fn watch(recorder: Arc<Mutex<Recorder>>) -> io::Result<()> {
     let (sender, receiver) = mpsc::channel();
     // It starts before the filter does, or it would inherit that.
     std::thread::Builder::new().spawn(move || {
-        let _ = SigSet::all().thread_set_mask();
+        // A signal can interrupt a call until this thread has taken it up.
+        super::Linux.hasten_thread();
         if let Ok(listener) = receiver.recv() {
             serve(&listener, architecture, &recorder);
         }
     })?;
-    sender.send(take_filter(architecture)?).map_err(io::Error::other)
+    sender.send(take_filter(architecture)?).map_err(io::Error::other)?;
+    // The other thread takes this signal from now on, or it would interrupt the keeper's own lookups.
+    Ok(SigSet::from(Signal::SIGCHLD).thread_block()?)
 }
 
 fn take_filter(architecture: u32) -> io::Result<OwnedFd> {
@@ -73,7 +77,7 @@ fn serve(listener: &OwnedFd, architecture: u32, recorder: &Mutex<Recorder>) {
     loop {
         let call = match receive(listener) {
             Ok(call) => call,
-            // The call was interrupted, which the next one's id shows.
+            // If it was the call that was interrupted, the next one's id shows that.
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::Interrupted) => continue,
             Err(_) => return,
         };
