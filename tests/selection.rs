@@ -190,6 +190,30 @@ fn a_file_that_is_not_code_selects_only_where_the_build_or_a_session_used_it() {
 }
 
 #[test]
+fn code_that_bears_on_a_test_without_being_executed_in_the_instrumented_build_selects_it() {
+    let cases = [
+        ("cc FLAGS -DN=$(wc -l <tool.c) -o tool tool.c", "int main(void) { return N; }\n", "\n", "\n\n"),
+        (
+            "cc FLAGS -rdynamic -o tool tool.c",
+            "#include <dlfcn.h>\nint main(void) { return !dlsym(0, \"hook\"); }\n",
+            "int main",
+            "void hook(void) {}\nint main",
+        ),
+        (
+            "cc -O2 FLAGS -o tool tool.c",
+            "int quick(void) { return 1; }\nint main(void) {\n#ifdef __OPTIMIZE__\n return quick();\n#endif\n}\n",
+            "return 1",
+            "return 2",
+        ),
+    ];
+    for (build, text, from, to) in cases {
+        let project = subject(&command_config(build, "--coverage -O0"), ("tool.c", text), &["tool"]);
+        change(&project, "tool.c", from, to);
+        assert_eq!(named(&select(&project), "differs"), ["tool.gr"], "{build}");
+    }
+}
+
+#[test]
 fn each_pair_of_a_sequence_selects_for_itself() {
     let project = tool(&["price", "count"]);
     change(&project, "tool.c", "PRICE 3", "PRICE 4");

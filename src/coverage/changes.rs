@@ -57,6 +57,11 @@ impl Sources {
         self.code == other.code
     }
 
+    /// The files of code that are not the same in `other`.
+    pub fn changed_code<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.code.iter().filter(|(path, text)| other.code.get(*path) != Some(text)).map(|(path, _)| path.as_str())
+    }
+
     fn is_paper(&self, path: &str) -> bool {
         let stem = path.strip_suffix(".md").or(path.strip_suffix(".txt")).unwrap_or(path);
         PAPERS.contains(&file_name(stem).to_uppercase().as_str()) && !self.is_named_in_code(path)

@@ -15,6 +15,8 @@ use crate::model::Hash;
 
 /// These differ from one build to the next.
 const BUILD_TIMES: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
+/// These are often set otherwise in the instrumented build, which then lacks the calls that stand under them.
+const OF_THE_BUILD: [&str; 4] = ["__OPTIMIZE__", "__NO_INLINE__", "NDEBUG", "debug_assertions"];
 /// Each use of it is one more than the last.
 const COUNTER: &str = "__COUNTER__";
 /// A function that mentions one of these can tell the line from which it is called.
@@ -240,11 +242,30 @@ impl<'a> Program<'a> {
                 self.retype(file, item, &self.title(file, item));
             }
             if is_added && item.is_function() {
+                if self.may_be_found_by_name(source, item) {
+                    let title = self.title(file, item);
+                    self.impact
+                        .unexplained
+                        .push(format!("{title} is new, and only code from elsewhere can be using it"));
+                }
                 let (name, file, line) = (item.name.clone(), source.path.to_owned(), *item.lines.start());
                 let bits = self.new_callers(item);
                 self.impact.functions.push(ChangedFunction { name, file, line, cause: Cause::Added, bits });
             }
         }
+    }
+
+    /// Whether `added` is a function of C that nothing calls, but that `dlsym` or the linker may find, as a plugin's
+    /// hook or in place of a library's.
+    fn may_be_found_by_name(&self, source: &SourceFile, added: &Item) -> bool {
+        let mut all = self.files.iter().flat_map(|file| file.new.as_ref().unwrap_or(&file.old));
+        let is_user = |item: &Item| item.name != added.name && item.mentions.contains(&added.name);
+        let is_built = source.comes_or_goes || !source.compiled.is_empty();
+        is_built
+            && !added.is_private
+            && !source.path.ends_with(".rs")
+            && !added.name.contains("::")
+            && !all.any(is_user)
     }
 
     /// Starts from the items of a file that have moved. Each sees other declarations, and others see it.
@@ -340,6 +361,12 @@ impl<'a> Program<'a> {
         self.touched.insert(place, cause);
         self.affect(file, item, &origin);
         let Kind::Function { rivals, .. } = &item.kind else { return };
+        let callers = rivals.iter().filter_map(|name| self.mentioners.get(name.as_str())).flatten().copied();
+        let is_conditional =
+            |caller: &Place| OF_THE_BUILD.iter().any(|name| self.item(*caller).mentions.contains(*name));
+        for caller in callers.filter(is_conditional).collect::<Vec<_>>() {
+            self.touch(caller, Cause::Depends(origin.clone()));
+        }
         let source = &self.files[file];
         let bits = self.bits(place);
         // Where coverage does not tell who runs it, its callers stand in.

@@ -34,7 +34,8 @@ impl<'a> Counterparts<'a> {
         if let Some(differs) = self.known.get(input) {
             return *differs;
         }
-        let differs = self.counterpart(input).is_some_and(|other| !self.is_alike(input, &other));
+        let differs =
+            [self.counterpart(input), self.namesake(input)].iter().flatten().any(|other| !self.is_alike(input, other));
         self.known.insert(input.clone(), differs);
         differs
     }
@@ -53,6 +54,15 @@ impl<'a> Counterparts<'a> {
         let is_absolute = above_old == Path::new("/") || (is_systems(path) && new.starts_with(above_old));
         let below = path.strip_prefix(above_old).ok()?;
         (above_old != above_new && !is_absolute).then(|| above_new.join(below))
+    }
+
+    /// A program may also make a path from the name of its folder, such as `../etc/NAME`.
+    fn namesake(&self, input: &InputFile) -> Option<PathBuf> {
+        let old = self.folders.old.file_name()?;
+        let new = self.folders.new.file_name()?;
+        let path = input.path();
+        let is_named = old != new && path.iter().any(|name| name == old) && !path.starts_with(self.folders.old);
+        (is_named && !is_systems(path)).then(|| path.iter().map(|name| if name == old { new } else { name }).collect())
     }
 
     fn is_alike(&self, input: &InputFile, other: &Path) -> bool {

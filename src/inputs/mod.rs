@@ -3,6 +3,7 @@
 //! A keeper gives each path that its processes look up to a [`Recorder`]. [`Files`] adds the contents, which makes a
 //! manifest, and later compares that with the disk. [`Counterparts`] compares it with another version.
 
+mod build_steps;
 mod counterparts;
 mod files;
 mod program;
@@ -11,6 +12,7 @@ mod sight;
 
 use std::path::Path;
 
+pub use build_steps::BuildSteps;
 pub use counterparts::Counterparts;
 pub use files::{Files, LateInput, hash_of};
 pub use program::{is_compiled, is_instrumented, loader_of, script_words};

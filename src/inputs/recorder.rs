@@ -3,7 +3,7 @@
 //! Each path is followed as the kernel is about to follow it, so a link out of the sandbox leads to an input too.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
 
+use super::build_steps::{BuildRecorder, BuildSteps};
 use super::program::{interpreter_of, is_privileged};
 use super::sight::{BYTECODE, Sight, Stamp, as_path};
 use crate::model::{FileState, Hash, InputFile, Unknown, limits, text};
@@ -25,9 +26,8 @@ const MOST_INTERPRETERS: usize = 6;
 pub struct Lookups {
     /// What was at each path when it was first looked up.
     pub(super) seen: BTreeMap<BString, Sight>,
-    /// For a build: each file in its folder that was read, with the first file there that each of its readers read.
-    /// Of a header, those are the sources that include it.
-    pub readers: BTreeMap<BString, BTreeSet<BString>>,
+    /// Empty unless they are those of a build.
+    pub steps: BuildSteps,
     /// Why that may not be all.
     pub unknown: Option<Unknown>,
 }
@@ -90,20 +90,11 @@ struct Program {
     is_privileged: bool,
 }
 
-/// Who has read what in the folder of a build.
-#[derive(Default)]
-struct BuildReads {
-    /// It ends in a slash.
-    folder: BString,
-    first_by_thread: HashMap<i32, BString>,
-    readers: BTreeMap<BString, BTreeSet<BString>>,
-}
-
 #[derive(Default)]
 pub struct Recorder {
     /// What is below these is no input, such as the sandbox.
     own: Vec<BString>,
-    build: Option<BuildReads>,
+    build: Option<BuildRecorder>,
     known: HashMap<BString, Known>,
     inputs: BTreeMap<BString, Sight>,
     unknown: Option<Unknown>,
@@ -124,27 +115,19 @@ impl Recorder {
 
     /// One that also tells who reads what in `folder`, whose path must hold no links.
     pub fn for_build(folder: &[u8]) -> Self {
-        let build = BuildReads { folder: [folder, b"/"].concat().into(), ..BuildReads::default() };
-        Self { build: Some(build), ..Self::default() }
+        Self { build: Some(BuildRecorder::new(folder)), ..Self::default() }
     }
 
-    /// As [`Self::note`], for a call that `thread` makes.
-    pub fn note_call(&mut self, thread: i32, path: &[u8], purpose: Purpose) {
+    /// As [`Self::note`], for a call that `thread` makes. `program` gives the file name of what that runs.
+    pub fn note_call(&mut self, thread: i32, path: &[u8], purpose: Purpose, program: impl FnOnce() -> BString) {
         self.note(path, purpose);
-        if self.build.is_none() || !matches!(purpose, Purpose::Read | Purpose::Run) {
+        if self.build.is_none() || purpose == Purpose::Look {
             return;
         }
-        let end = self.follow(path).filter(|end| end.is_whole && matches!(end.sight, Sight::File(_)));
-        let (Some(build), Some(end)) = (&mut self.build, end) else { return };
-        if purpose == Purpose::Run {
-            build.first_by_thread.remove(&thread);
-        }
-        if let Some(name) = end.path.strip_prefix(build.folder.as_slice()) {
-            let first = build.first_by_thread.entry(thread).or_insert_with(|| name.into());
-            // Git reads every file to tell whether the checkout is clean, and makes nothing of them.
-            if !first.starts_with(b".git/") {
-                build.readers.entry(name.into()).or_default().insert(first.clone());
-            }
+        let is_read = matches!(purpose, Purpose::Read | Purpose::Run);
+        let end = self.follow(path).filter(|end| end.is_whole && (!is_read || matches!(end.sight, Sight::File(_))));
+        if let (Some(build), Some(end)) = (&mut self.build, end) {
+            build.note(thread, &end.path, purpose, program);
         }
     }
 
@@ -152,8 +135,8 @@ impl Recorder {
     pub fn take(&mut self) -> Lookups {
         // Most lookups pass through the same folders. One that has gone since shows in what is below it.
         self.known.retain(|_, known| matches!(known, Known::Seen(Sight::Other(FileState::Folder { .. }))));
-        let readers = self.build.take().unwrap_or_default().readers;
-        Lookups { seen: std::mem::take(&mut self.inputs), readers, unknown: self.unknown.take() }
+        let steps = self.build.take().map(BuildRecorder::finish).unwrap_or_default();
+        Lookups { seen: std::mem::take(&mut self.inputs), steps, unknown: self.unknown.take() }
     }
 
     /// Of several causes, the gravest stands.
@@ -193,6 +176,10 @@ impl Recorder {
         // A write that is refused leaves the file as it was.
         let is_writable = || is_absent || rustix::fs::access(as_path(&end.path), Access::WRITE_OK).is_ok();
         let is_file = is_absent || matches!(end.sight, Sight::File(_));
+        if matches!(purpose, Purpose::Replace | Purpose::Append) {
+            // Without its folder, the write would fail.
+            self.add(&end.path[..end.path.rfind_byte(b'/').unwrap_or(0)].into());
+        }
         match purpose {
             Purpose::List => self.add_listing(end.path),
             Purpose::Replace if is_file && is_writable() => drop(self.known.insert(end.path, Known::Made)),
@@ -203,6 +190,10 @@ impl Recorder {
             }
             Purpose::Remove => {
                 self.add(&end.path);
+                if matches!(end.sight, Sight::Other(FileState::Folder { .. })) {
+                    // Its files may be read under other names.
+                    self.give_up(Unknown::Changing(end.path));
+                }
                 // Something else may take its place, or that of a link on the way.
                 self.known.retain(|_, known| !matches!(known, Known::Seen(_)));
             }
@@ -246,7 +237,7 @@ impl Recorder {
             self.inputs.entry(path.clone()).or_insert_with(|| Sight::at(as_path(path)));
             return self.give_up(Unknown::Changing(path.clone()));
         }
-        if self.inputs.contains_key(path) || self.is_above_own(path) {
+        if path.is_empty() || self.inputs.contains_key(path) || self.is_above_own(path) {
             return;
         }
         let sight = match self.known.get(path) {
@@ -400,9 +391,9 @@ mod tests {
     #[test]
     fn what_a_session_wrote_itself_is_no_input_unless_it_kept_what_was_there() {
         let then_read = |purpose| inputs_after(&[("real/file", purpose), ("real/file", Purpose::Look)]);
-        assert_eq!(then_read(Purpose::Replace).unwrap(), "");
+        assert_eq!(then_read(Purpose::Replace).unwrap(), "real");
         assert_eq!(then_read(Purpose::Create).unwrap(), "real/file");
         assert!(then_read(Purpose::Append).is_err());
-        assert_eq!(inputs_after(&[("real/file", Purpose::Append)]).unwrap(), "");
+        assert_eq!(inputs_after(&[("real/file", Purpose::Append)]).unwrap(), "real");
     }
 }

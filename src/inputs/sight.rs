@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{FileState, Hash};
+use crate::model::{FileState, Hash, Listing};
 
 /// A file's times move in ticks, so a second write in the same tick would not show.
 const TICK: Duration = Duration::from_millis(12);
@@ -127,19 +127,21 @@ pub(super) fn state_after(error: &io::Error) -> FileState {
     if error.kind() == ErrorKind::PermissionDenied { FileState::Forbidden } else { FileState::Absent }
 }
 
-/// Covers the names in `folder`, and which of them lead to folders.
-fn listing_of(folder: &Path) -> Hash {
+fn listing_of(folder: &Path) -> Listing {
     let mut names = Vec::new();
+    let mut kinds = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let mut name = entry.file_name().into_vec();
-        if name == BYTECODE.as_bytes() {
-            continue;
+        let Some(kind) = entry.file_type().ok().filter(|_| name != BYTECODE.as_bytes()) else { continue };
+        if !kind.is_file() && !kind.is_dir() {
+            kinds.push([name.as_slice(), if kind.is_symlink() { b"/link" } else { b"" }].concat());
         }
-        if entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir())) {
+        if kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()) {
             name.push(b'/');
         }
         names.push(name);
     }
     names.sort_unstable();
-    Hash::of(&names.join(&0))
+    kinds.sort_unstable();
+    Listing { names: Hash::of(&names.join(&0)), kinds: Hash::of(&kinds.join(&0)) }
 }

@@ -41,12 +41,19 @@ pub enum FileState {
     },
     Folder {
         mode: u32,
-        /// The hash of its names, if it was listed.
-        listing: Option<Hash>,
+        listing: Option<Listing>,
     },
     Link(BString),
     /// A device, a socket or a named pipe.
     Special,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Listing {
+    /// Covers the names in a folder, and which of them lead to folders.
+    pub names: Hash,
+    /// Covers which of them are neither plain files nor folders.
+    pub kinds: Hash,
 }
 
 impl FileState {

@@ -25,7 +25,7 @@ pub use ending::{Ending, Exit, Role, Stage};
 pub use exchange::{Exchange, Output, Sent, Streams};
 pub use files::{Area, Attributes, FileName, Owner, ViewOf, ViewText};
 pub use grain::{Grain, Input, Step, Test, User, key_named};
-pub use inputs::{FileState, InputFile, Manifest, Unknown};
+pub use inputs::{FileState, InputFile, Listing, Manifest, Unknown};
 pub use observation::{Background, ClientKind, GrainRecord, Observation, Period, Places, Process, ProcessExit};
 pub use outcome::{Outcome, Tally};
 pub use pair::{Pair, Side};

@@ -257,6 +257,11 @@ fn impact(workspace: &Workspace, [old, new]: [&Located; 2], map: &Map) -> Result
             || is_compiled(&old.folder.join(path))
     };
     let mut impact = Impact::between(&before, &after, map, bears_on_build);
+    for name in before.changed_code(&after) {
+        if looked_up.as_ref().is_some_and(|looked_up| looked_up.is_read_by_others(Path::new(name))) {
+            impact.unexplained.push(format!("{name} changed, and more than a compiler reads it in the build"));
+        }
+    }
     let differs = |of: &dyn Fn(&Located) -> Hash| of(old) != of(new);
     let why = if old.is_built_by_gristmill() != new.is_built_by_gristmill() {
         Some("Gristmill builds only one of the versions")

@@ -34,9 +34,10 @@ pub type BuildOutput<'a> = &'a (dyn Fn(&[u8]) + Sync);
 #[derive(PartialEq, Eq)]
 pub(super) enum BuildStart {
     Clean,
-    /// Its products, with the files whose contents have changed since.
+    /// Its products, with the files that have changed or come since.
     FromLastBuild {
         edited: Vec<PathBuf>,
+        added: Vec<PathBuf>,
     },
 }
 
@@ -138,7 +139,7 @@ impl Located {
         remove(&done).cannot("remove", &done)?;
         let overlooked = self.write_and_run(building).await?;
         if let Some(overlooked) = &overlooked {
-            (building.output)(format!("{overlooked}, so it starts again from a clean copy.\n").as_bytes());
+            (building.output)(format!("{overlooked}, so the build starts from a clean copy.\n").as_bytes());
         }
         if overlooked.is_some() || (self.is_working_tree() && TreeCopy::open(&self.folder).has_stale_products()) {
             TreeCopy::forget(&self.folder)?;
@@ -162,12 +163,18 @@ impl Located {
         writing.await.context("cannot check out")?
     }
 
-    /// Tells of an edit that the build overlooked, if it went on from the last one.
+    /// Tells why it must be done again from a clean copy, if it went on from the last build and that will not do.
     async fn write_and_run(&self, building: Building<'_>) -> Result<Option<String>> {
         let Building { workspace, files, .. } = building;
         let mut start = self.write(building).await?;
         let Some(command) = &self.version.build_command else { return Ok(None) };
         let mut inputs = self.build_inputs_before(&start);
+        if let BuildStart::FromLastBuild { edited, added } = &start
+            && let Some(obstacle) = inputs.obstacle(edited, added)
+        {
+            // Nothing has been built, so a run that is stopped here must not go on from this copy.
+            return TreeCopy::forget(&self.folder).map(|()| Some(obstacle));
+        }
         // The edits are on record even if the build is stopped.
         self.keep_build_inputs(&inputs)?;
         let log = self.folder.with_extension("log");
@@ -187,7 +194,8 @@ impl Located {
         }
         let words = shlex::split(&command.template.fill(&self.values(workspace))).unwrap_or_default();
         inputs.add(&Finished { version: self, workspace, start: &start, words: &words, lookups: &lookups }, files);
-        let overlooked = inputs.overlooked();
+        // What is done unwatched cannot be checked.
+        let overlooked = inputs.overlooked().filter(|_| watching == Watching::On);
         self.keep_build_inputs(&inputs)?;
         if exit == Exit::SUCCESS {
             return Ok(overlooked);

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BStr, BString};
 use serde::{Deserialize, Serialize};
 
 use super::Located;
 use super::build::BuildStart;
-use crate::coverage::is_c_family;
-use crate::inputs::{Files, LateInput, Lookups, Purpose};
+use super::git::path_of;
+use crate::inputs::{BuildSteps, Files, LateInput, Lookups, Purpose};
 use crate::model::text::visible;
 use crate::model::{Context, FileState, InputFile, Result, Unknown};
 use crate::store::encoding::{decode, encode};
@@ -22,10 +22,14 @@ pub(super) struct BuildInputs {
     outside: BTreeMap<BString, InputFile>,
     /// `None` unless the whole build was watched.
     inside: Option<LookedUp>,
-    /// As [`Lookups::readers`], over all the builds since the last clean one.
-    readers: BTreeMap<BString, BTreeSet<BString>>,
-    /// The files that a build must read again because of an edit, each with the file that was edited.
-    unread: BTreeMap<BString, BString>,
+    /// Over all the builds since the last clean one.
+    steps: BuildSteps,
+    /// The same as `inside`, over those builds.
+    ever_inside: LookedUp,
+    /// The sources that a build must compile again, each with the edited file that is the reason.
+    uncompiled: BTreeMap<BString, BString>,
+    /// The archives and programs that a build must make again, each with the object file that is the reason.
+    unlinked: BTreeMap<BString, BString>,
     /// Whether watching got in the way, and so is not worth trying again.
     pub is_hindered: bool,
 }
@@ -39,48 +43,64 @@ pub(super) struct Finished<'a> {
     pub lookups: &'a Lookups,
 }
 
-fn is_source(name: &BString) -> bool {
-    is_c_family(&name.to_str_lossy())
-}
-
 impl BuildInputs {
+    /// Why a build cannot be trusted to take up these changes, as a sentence with no full stop. Only for a compiler
+    /// is it known what should follow from an edit. Any other program may turn a file into flags, or into nothing.
+    pub fn obstacle(&self, edited: &[PathBuf], added: &[PathBuf]) -> Option<String> {
+        if let Some(name) = edited.iter().find(|name| self.steps.read_by_others.contains(bytes_of(name))) {
+            return Some(format!("{} has changed, and more than a compiler reads it", visible(bytes_of(name))));
+        }
+        // Cargo knows every file that a crate is made from.
+        let mut added = added.iter().filter(|name| name.extension().is_none_or(|extension| extension != "rs"));
+        let name = added.find(|name| self.ever_inside.notices(name))?;
+        Some(format!("{} is new, in a place where the build looks", visible(bytes_of(name))))
+    }
+
     /// A makefile may not know that a source includes a header. The earlier builds show it.
-    fn note_edit(&mut self, edited: BString) {
-        let Some(readers) = self.readers.get(&edited) else { return };
-        let sources = readers.iter().filter(|first| is_source(first));
-        for name in sources.chain([&edited]) {
-            self.unread.insert(name.clone(), edited.clone());
+    fn note_edit(&mut self, edited: &BStr) {
+        for source in self.steps.compiled_into.get(edited).into_iter().flatten() {
+            self.uncompiled.insert(source.clone(), edited.into());
         }
     }
 
     /// Of a build that has succeeded: what it has left out, as a sentence with no full stop.
     pub fn overlooked(&self) -> Option<String> {
-        let (unread, edited) = self.unread.first_key_value()?;
-        Some(format!("The build did not read {} again after the edit of {}", visible(unread), visible(edited)))
+        let (product, cause) = self.uncompiled.first_key_value().or(self.unlinked.first_key_value())?;
+        Some(format!("The build left {} as it was, though {} has changed", visible(product), visible(cause)))
     }
 
     pub fn add(&mut self, build: &Finished, files: &Files) {
         let Finished { version, start, lookups, .. } = *build;
         let is_whole = matches!(lookups.unknown, None | Some(Unknown::Changing(_) | Unknown::Interrupted));
         self.is_hindered |= matches!(lookups.unknown, Some(Unknown::Hindered(_)));
-        if self.is_hindered {
-            self.unread.clear();
-        }
         self.add_outside(build, is_whole, files);
-        self.inside =
-            (is_whole && *start == BuildStart::Clean).then(|| LookedUp::below(&version.real_folder(), lookups));
+        self.ever_inside.add(&version.real_folder(), lookups);
+        self.inside = (is_whole && *start == BuildStart::Clean).then(|| self.ever_inside.clone());
+        self.add_steps(&lookups.steps, &version.folder);
+    }
+
+    fn add_steps(&mut self, new: &BuildSteps, folder: &Path) {
+        let compiled: BTreeSet<_> = new.compiled_into.values().flatten().collect();
+        self.uncompiled.retain(|source, _| !compiled.contains(source));
+        for object in &new.written {
+            for product in self.steps.linked_into.get(object).into_iter().flatten() {
+                self.unlinked.insert(product.clone(), object.clone());
+            }
+        }
+        // Archivers and linkers also write files that they then remove.
+        self.unlinked.retain(|product, _| !new.written.contains(product) && folder.join(path_of(product)).exists());
 
         // What was compiled again may include other files now.
-        let compiled: BTreeSet<_> = lookups.readers.values().flatten().filter(|first| is_source(first)).collect();
-        for readers in self.readers.values_mut() {
-            readers.retain(|first| !compiled.contains(first));
+        for sources in self.steps.compiled_into.values_mut() {
+            sources.retain(|source| !compiled.contains(source));
         }
-        for (name, readers) in &lookups.readers {
-            self.readers.entry(name.clone()).or_default().extend(readers.iter().cloned());
+        for (name, sources) in &new.compiled_into {
+            self.steps.compiled_into.entry(name.clone()).or_default().extend(sources.iter().cloned());
         }
-        self.readers.retain(|_, readers| !readers.is_empty());
-        // An edited file that its readers no longer want need not be read.
-        self.unread.retain(|name, _| !lookups.readers.contains_key(name) && self.readers.contains_key(name));
+        for (object, products) in &new.linked_into {
+            self.steps.linked_into.entry(object.clone()).or_default().extend(products.iter().cloned());
+        }
+        self.steps.read_by_others.extend(new.read_by_others.iter().cloned());
     }
 
     fn add_outside(&mut self, build: &Finished, is_whole: bool, files: &Files) {
@@ -105,11 +125,12 @@ impl BuildInputs {
 }
 
 /// The paths in a build's own folder that it looked up, relative to that.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LookedUp {
     files: HashSet<BString>,
     listed: HashSet<BString>,
     absent: HashSet<BString>,
+    read_by_others: HashSet<BString>,
 }
 
 fn bytes_of(path: &Path) -> &BStr {
@@ -117,18 +138,22 @@ fn bytes_of(path: &Path) -> &BStr {
 }
 
 impl LookedUp {
-    fn below(folder: &Path, lookups: &Lookups) -> Self {
-        let mut looked_up = Self::default();
+    fn add(&mut self, folder: &Path, lookups: &Lookups) {
         for input in lookups.outline() {
             let Ok(name) = input.path().strip_prefix(folder) else { continue };
             let names = match input.state {
-                FileState::Absent => &mut looked_up.absent,
-                FileState::Folder { listing: Some(_), .. } => &mut looked_up.listed,
-                _ => &mut looked_up.files,
+                FileState::Absent => &mut self.absent,
+                FileState::Folder { listing: Some(_), .. } => &mut self.listed,
+                _ => &mut self.files,
             };
             names.insert(bytes_of(name).into());
         }
-        looked_up
+        self.read_by_others.extend(lookups.steps.read_by_others.iter().cloned());
+    }
+
+    /// Whether any program but a compiler read the file `name`.
+    pub fn is_read_by_others(&self, name: &Path) -> bool {
+        self.read_by_others.contains(bytes_of(name))
     }
 
     /// Whether the build read the file `name`, or asked about it.
@@ -168,10 +193,10 @@ impl Located {
 
     /// A build that goes on from the last one looks up only a part of what it depends on, so it adds to that one's.
     pub(super) fn build_inputs_before(&self, start: &BuildStart) -> BuildInputs {
-        let BuildStart::FromLastBuild { edited } = start else { return BuildInputs::default() };
+        let BuildStart::FromLastBuild { edited, .. } = start else { return BuildInputs::default() };
         let mut inputs = self.read_build_inputs().unwrap_or_default();
         for name in edited {
-            inputs.note_edit(bytes_of(name).into());
+            inputs.note_edit(bytes_of(name));
         }
         inputs
     }

@@ -44,7 +44,7 @@ const FORMS: [&str; 100] = [
     "error(S)",
     "print(load(\"return N +\"))",
     "print(load(\"return ... * M\")(N))",
-    "print(load(string.dump(function() return N, S end), \"d\", \"b\")())",
+    "print(load(string.dump(function() return N, M end), \"d\", \"b\")())",
     "print(S:upper(), S:lower())",
     "print(S:reverse())",
     "print(S:rep(M % 4, \"-\"))",

@@ -59,6 +59,8 @@ fn the_cache_knows_a_file_however_it_is_reached() {
         ("touch in/a", "[ -x $workspace/in/a ] || echo 1", "chmod +x in/a"),
         ("echo >in/a", "stat -c %s $workspace/in/a", "echo >>in/a"),
         ("echo 1 >in/a", "cat $workspace/in/a", "touch -r in/a in/time; echo 2 >in/a; touch -r in/time in/a"),
+        ("touch in/a b", "find $workspace/in -type f | wc -l", "ln -sf ../b in/a"),
+        ("true", "echo >>$workspace/in/log && echo 1", "rm -r in"),
         // Only the kernel opens an interpreter.
         (
             "cp /bin/cat in/run; echo \"#!$PWD/in/run\" >in/a; chmod +x in/a",
@@ -225,6 +227,18 @@ fn selection_sees_what_a_version_finds_beside_itself_and_what_prepare_reads() {
 
     project.configure("[prepare]\ncommands = ['cp {version}/../data .']");
     assert_eq!(named(&run(&project, &["--select"]), "skipped"), [""; 0]);
+}
+
+#[test]
+fn selection_sees_a_path_made_from_the_folders_name_and_into_a_folder_that_was_moved() {
+    let project = looking_around();
+    for version in ["old", "new"] {
+        project.write(&format!("settings/{version}"), version).write(&format!("{version}/in/file"), version);
+    }
+    project
+        .grain("named", "tool 'cat ../settings/${PWD##*/}'\n")
+        .grain("moved", "tool 'mv in out; cat out/file; mv out in'\n");
+    assert_eq!(named(&run(&project, &["--select", "--jobs", "1"]), "skipped"), [""; 0]);
 }
 
 /// Grains that read, list and test random paths below the folder `$1`, and random edits of such a folder.

@@ -135,3 +135,28 @@ fn failing_for_want_of_what_only_the_testers_checkout_has_is_an_error() {
     assert_contains(&repo.run("old,new").stdout, "for want of `modules`");
     repo.shows(&format!("{search} || true")).expect("old,new", "same");
 }
+
+#[test]
+fn no_product_of_the_last_build_outlives_what_it_was_made_from() {
+    const MAIN: &str = "echo '#include \"n.h\"\nint main(void) { return N; }' > a.c";
+    let cases = [
+        ("echo make made CFLAGS=-DN=1 > build.sh; touch n.h", "sh build.sh", "sed -i s/=1/=22/ build.sh"),
+        ("touch n.h", "make made CFLAGS=-DN=$(cat data)", "echo 22 > data"),
+        ("echo 'n.h: data; sed \"s/^/#define N /\" data > n.h' >> Makefile", "make n.h made", "echo 22 > data"),
+        ("mkdir inc; echo '#define N 1' > inc/n.h", "make made CFLAGS=-Iinc", "echo '#define N 22' > n.h"),
+        (
+            "echo '#define N b()\nint b(void);' > n.h; echo 'int b(void) { return 1; }' > b.c
+             echo 'lib.a: b.o; ar rc lib.a b.o' >> Makefile",
+            "make lib.a made LDLIBS=lib.a",
+            "sed -i s/1/22/ b.c",
+        ),
+    ];
+    for (before, build, edit) in cases {
+        let repo = Repo::new();
+        repo.sh(&format!("{MAIN}; echo 'made: a.o; cc -o made a.o $(LDLIBS)' > Makefile; {before}; commit new"));
+        repo.builds("../repo", build).shows("./made").expect("HEAD,.", "same");
+        repo.sh(edit);
+        println!("{edit}");
+        repo.expect("HEAD,.", "differs");
+    }
+}

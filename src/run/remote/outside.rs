@@ -162,7 +162,10 @@ fn compare(theirs: &InputFile, place: Place, here: &Here) -> Option<Mismatch> {
         _ => own.last()?,
     };
     let is_equal = match (&theirs.state, &ours.state) {
-        (FileState::Folder { listing: there, .. }, FileState::Folder { listing: here, .. }) => there == here,
+        (FileState::Folder { listing: there, .. }, FileState::Folder { listing: here, .. }) => {
+            // In a copy, a link that leads out of it has become what it led to.
+            there == here || (is_copy && there.map(|it| it.names) == here.map(|it| it.names))
+        }
         (FileState::File { content: there, mode }, FileState::File { content: here, mode: own_mode }) => {
             there == here && mode & 0o100 == own_mode & 0o100
         }

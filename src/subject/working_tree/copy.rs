@@ -88,8 +88,10 @@ impl TreeCopy {
                 self.record.files.get(path.as_os_str()).is_some_and(|copied| copied.contents != file.contents)
             };
             let edited = tree.files.iter().filter(is_edited).map(|(path, _)| path.clone()).collect();
+            let added =
+                tree.files.keys().filter(|path| !self.record.files.contains_key(path.as_os_str())).cloned().collect();
             self.write_changes(tree)?;
-            return self.save().map(|()| BuildStart::FromLastBuild { edited });
+            return self.save().map(|()| BuildStart::FromLastBuild { edited, added });
         }
         self.record = Record { layout: Some(tree.hash_of_layout()), files: BTreeMap::new() };
         remove(&self.folder).cannot("remove", &self.folder)?;

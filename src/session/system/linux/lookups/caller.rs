@@ -33,21 +33,21 @@ impl Caller {
 
     fn try_to_tell(&self, shape: Shape, recorder: &mut Recorder) -> io::Result<()> {
         match shape {
-            Shape::One(at, purpose) => recorder.note_call(self.thread, &self.path(at)?, purpose),
+            Shape::One(at, purpose) => self.note(recorder, &self.path(at)?, purpose),
             Shape::Two(paths) => {
                 for (at, purpose) in paths {
-                    recorder.note_call(self.thread, &self.path(at)?, purpose);
+                    self.note(recorder, &self.path(at)?, purpose);
                 }
             }
             Shape::Open(at) => {
-                recorder.note_call(self.thread, &self.path(at)?, purpose_of_open(self.arguments[at.name + 1] as i32));
+                self.note(recorder, &self.path(at)?, purpose_of_open(self.arguments[at.name + 1] as i32));
             }
             Shape::OpenHow(at) => {
                 let flags = u64::from_ne_bytes(self.value_at(self.arguments[at.name + 1])?);
-                recorder.note_call(self.thread, &self.path(at)?, purpose_of_open(flags as i32));
+                self.note(recorder, &self.path(at)?, purpose_of_open(flags as i32));
             }
             Shape::List => {
-                recorder.note_call(self.thread, &self.path_of_descriptor(self.arguments[0] as i32)?, Purpose::List);
+                self.note(recorder, &self.path_of_descriptor(self.arguments[0] as i32)?, Purpose::List);
             }
             Shape::Listen => recorder.give_up(Unknown::Hindered("it watches system calls itself".to_owned())),
             Shape::RingSetup | Shape::RingEnter => {
@@ -58,6 +58,14 @@ impl Caller {
             Shape::Remap => recorder.give_up(unseen("it changes its root folder or its mounts")),
         }
         Ok(())
+    }
+
+    fn note(&self, recorder: &mut Recorder, path: &[u8], purpose: Purpose) {
+        let program = || {
+            let program = fs::read_link(format!("/proc/{}/exe", self.thread)).unwrap_or_default();
+            program.file_name().unwrap_or_default().as_encoded_bytes().into()
+        };
+        recorder.note_call(self.thread, path, purpose, program);
     }
 
     /// The absolute path that the arguments name.
