@@ -5,6 +5,7 @@
 mod changes;
 mod gcc;
 mod impact;
+mod index;
 mod llvm;
 mod map;
 mod moves;

@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use fixedbitset::FixedBitSet;
 
+use super::index::Index;
 use super::moves::Moves;
 use super::source::{Expansions, Item, Kind, LINE, Paste, STRINGIFY, WHOLE_FILE, file_name};
 use super::{Cause, ChangedFunction, Impact, Map};
-use crate::model::Hash;
 
 /// These differ from one build to the next.
 const BUILD_TIMES: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
@@ -469,40 +469,4 @@ impl<'a> Program<'a> {
 
 fn uses_any(item: &Item, names: &HashSet<&str>) -> bool {
     item.mentions.iter().any(|name| names.contains(name.as_str()))
-}
-
-/// One version of a file, for looking up.
-struct Index<'a> {
-    hashes: HashSet<Hash>,
-    /// Each with the hash of its item, since another item may move into the same lines.
-    placements: HashSet<(Hash, Hash)>,
-    spacings: HashSet<(Hash, Hash)>,
-    functions: HashMap<&'a str, usize>,
-    headings: HashSet<Hash>,
-    signatures: HashSet<Hash>,
-}
-
-impl<'a> Index<'a> {
-    fn of(items: &'a [Item]) -> Self {
-        let mut functions = HashMap::new();
-        items.iter().filter(|item| item.is_function()).for_each(|it| *functions.entry(&*it.name).or_default() += 1);
-        let (hashes, placements) = items.iter().map(|item| (item.hash, (item.hash, item.placement))).unzip();
-        let spacings = items.iter().map(|item| (item.hash, item.spacing)).collect();
-        let headings = items.iter().filter_map(Item::heading).collect();
-        let signatures = items.iter().filter_map(Item::signature).map(|signature| signature.hash).collect();
-        Self { hashes, placements, spacings, functions, headings, signatures }
-    }
-
-    fn lacks_signature_of(&self, item: &Item) -> bool {
-        item.signature().is_some_and(|signature| !self.signatures.contains(&signature.hash))
-    }
-
-    fn lacks_heading_of(&self, item: &Item) -> bool {
-        item.heading().is_some_and(|heading| !self.headings.contains(&heading))
-    }
-
-    /// How many functions have the name of `item`.
-    fn count(&self, item: &Item) -> usize {
-        self.functions.get(item.name.as_str()).copied().unwrap_or(0)
-    }
 }

@@ -375,7 +375,8 @@ fn a_macro_before_a_type_is_read_if_it_only_sets_linkage() {
     assert_eq!(changed(&files, "return 1", "return 4"), ["a.c:get"]);
     assert_eq!(changed(&files, "+ 2", "+ 4"), ["a.c:name"]);
     assert_eq!(changed(&files, "int Count", "long Count"), ["a.c:get", "a.c:size"]);
-    assert_eq!(changed(&files, "// here", "MY_API void added(void) { }"), NOTHING);
+    let called = "MY_API void added(void) { }\nstatic void caller(void) { added(); }";
+    assert_eq!(changed(&files, "// here", called), NOTHING);
     assert_eq!(changed(&files, "{ 1 }", "{ 2 }"), ["everything"]);
     for unknown in ["EARLY void added(void) { }", "FOREIGN void added(void) { }", "FOREIGN int added = 1;"] {
         assert_eq!(changed(&files, "// here", unknown), ["everything"], "{unknown}");

@@ -47,7 +47,8 @@ pub(super) fn wrapper(settings: &Sandbox, sandbox: &Path) -> Result<Vec<String>>
     if let Some(path) = &settings.data_at {
         words.add("--bind", &[&sandbox.join("data"), path]);
     }
-    let (systems, own) = (Path::new(SYSTEM_ACCOUNTS), sandbox.join(ACCOUNTS));
+    let systems = Path::new(SYSTEM_ACCOUNTS);
+    let own = sandbox.join(ACCOUNTS);
     if let Ok(accounts) = fs::read_to_string(systems) {
         fs::write(&own, with_home(&accounts, &sandbox.join("home").to_string_lossy())).cannot("write", &own)?;
         words.add("--ro-bind", &[&own, systems]);

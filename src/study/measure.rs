@@ -51,7 +51,8 @@ pub(super) struct Bench<'a> {
 
 impl Bench<'_> {
     pub async fn measurement(&self, is_fresh: bool) -> Result<Measurement> {
-        let (engine, store) = (self.engine, &self.engine.store);
+        let engine = self.engine;
+        let store = &engine.store;
         engine.make_ready(&self.pair.subjects, |_, _| {}).await.into_iter().collect::<Result<()>>()?;
         let key = self.key()?;
         let kept: Option<(Vec<Manifest>, Measurement)> = store.keyed(&key).filter(|_| !is_fresh);

@@ -58,6 +58,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("sampling", Kind::Speed, sampling::sizes),
     ("frames", Kind::Speed, hunting::frames),
     ("select", Kind::Speed, selection::speed),
+    ("manifests", Kind::Speed, selection::manifests),
     ("select-safety", Kind::Experiment, selection::safety),
     ("select-precision", Kind::Experiment, selection::precision),
     ("edit-lua", Kind::Experiment, history::edit_lua),

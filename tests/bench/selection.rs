@@ -12,7 +12,7 @@ use gristmill::model::{Coverage, Test};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::measure::{best_of_three, cost_of};
+use crate::measure::{best_of_three, bytes_below, cost_of};
 use crate::mutants::{BASE, Mutator, Site};
 use crate::project::{Project, named};
 use crate::real::Real;
@@ -154,4 +154,21 @@ pub fn collecting_on_empire() {
         let cost = best_of_three(|| cost_of([project.command(&[command, "all", "--versions", "4.4.0", "--fresh"])]));
         println!("{command:8} {cost}  {:.1?} wall a test", cost.wall / tests);
     }
+}
+
+/// With one version on both sides, `--select` does little but check the manifests of the cached sessions.
+pub fn manifests() {
+    let project = Real::Sqlite.project();
+    for number in 0..2000 {
+        project.write(&format!("inputs/{number}.sql"), format!("select {number};\n"));
+        project.grain(
+            &format!("many/{number}"),
+            format!(".read {}\n", project.path(&format!("inputs/{number}.sql")).display()),
+        );
+    }
+    let run = || project.command(&["run", "many/*", "--versions", "3.46.0,3.46.0", "--select"]);
+    println!("  making them     {}", cost_of([run()]));
+    println!("  checking them   {}", best_of_three(|| cost_of([run()])));
+    println!("  outcomes: {}", project.json(&["report"]).0["pairs"][0]["counts"]);
+    println!("  the store takes {:.1} MB", bytes_below(&project.path(".gristmill")) as f64 / 1e6);
 }

@@ -43,7 +43,10 @@ fn with_no_listed_versions_the_pair_is_the_last_commit_and_the_working_tree() {
 
 #[test]
 fn only_what_changed_is_built_again_even_if_an_edit_is_taken_back() {
-    let repo = with_make();
+    let repo = Repo::new();
+    repo.project.write("repo/made.c", "int main(void) { return\n#include \"data\"\n; }\n");
+    repo.sh("echo 'made: made.c data; cc -o made made.c' > Makefile; commit new");
+    repo.builds("../repo", "make made").shows("./made");
     repo.expect("HEAD,.", "same");
     assert_eq!(repo.new_builds(), 2);
     repo.sh("touch data; git add -A");

@@ -146,7 +146,8 @@ impl Packer<'_> {
         self.kept_back.extend(own.into_iter().chain(versions).chain(config.build.repo.clone()));
         for entry in fs::read_dir(root).cannot("list", root)? {
             let name = entry.cannot("list", root)?.file_name();
-            let (path, there) = (root.join(&name), Path::new(WORKSPACE).join(&name));
+            let path = root.join(&name);
+            let there = Path::new(WORKSPACE).join(&name);
             if name.as_bytes().starts_with(b".") {
                 self.add_stand_in(&path, &there);
             } else {

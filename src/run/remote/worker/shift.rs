@@ -67,21 +67,20 @@ impl Shift {
             Ok(opened) => opened,
             Err(trouble) => return resign(&worker, &space, &end, &trouble.to_string()).await,
         };
-        let (pool, delivered, lives, is_brisk, sessions, bundles, shipments, starts) = Default::default();
         let shift = Arc::new(Self {
             worker,
             space,
             end,
-            pool,
+            pool: OnceLock::new(),
             files: Files::new(Arc::clone(&store)),
             store,
-            delivered,
-            lives,
-            is_brisk,
-            sessions,
-            bundles,
-            shipments,
-            starts,
+            delivered: Mutex::default(),
+            lives: Mutex::default(),
+            is_brisk: AtomicBool::new(false),
+            sessions: AtomicUsize::new(0),
+            bundles: Shelf::default(),
+            shipments: Shelf::default(),
+            starts: Shelf::default(),
             scratch,
         });
         (shift.worker.tell)(&format!("joined {}", shift.space.name()));
