@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fixedbitset::FixedBitSet;
 use gristmill::coverage::{
     Candidate, Cause, ChangedFunction, Choice, Counters, Differing, Impact, Level, Order, Ordering, Probes, Selector,
 };
+use gristmill::inputs::Files;
 use gristmill::model::{Coverage, Test};
+use gristmill::store::{Store, TestResult};
 use regex::Regex;
 use serde_json::Value;
 
@@ -168,7 +171,13 @@ pub fn manifests() {
     }
     let run = || project.command(&["run", "many/*", "--versions", "3.46.0,3.46.0", "--select"]);
     println!("  making them     {}", cost_of([run()]));
-    println!("  checking them   {}", best_of_three(|| cost_of([run()])));
+    println!("  a run of none   {}", best_of_three(|| cost_of([run()])));
+    let store = Arc::new(Store::open(&project.path(".gristmill")).unwrap());
+    let results = store.stored_results(store.run(None).unwrap().id).unwrap();
+    let files = Files::new(store);
+    let begun = Instant::now();
+    assert!(results.iter().flat_map(TestResult::manifests).all(|manifest| files.holds(manifest)));
+    println!("  checking them   {:.3} s", begun.elapsed().as_secs_f64());
     println!("  outcomes: {}", project.json(&["report"]).0["pairs"][0]["counts"]);
     println!("  the store takes {:.1} MB", bytes_below(&project.path(".gristmill")) as f64 / 1e6);
 }

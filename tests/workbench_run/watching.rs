@@ -67,8 +67,8 @@ fn a_branch_that_moves_is_run_again() {
 }
 
 #[test]
-fn a_version_that_writes_in_its_own_folder_does_not_run_for_ever() {
-    let project = Project::doing(":", r#"echo x >> "$(dirname "$0")/log""#);
+fn a_version_that_changes_its_own_inputs_does_not_run_for_ever() {
+    let project = Project::doing(":", r#"log="$(dirname "$0")/log"; echo x >>"$log"; cat "$log" >/dev/null"#);
     watch(&project, &["all"]).wait_for("changes whenever it runs").wait_for("Watching for changes");
 }
 
