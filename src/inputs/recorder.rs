@@ -190,7 +190,7 @@ impl Recorder {
             }
             Purpose::Remove => {
                 self.add(&end.path);
-                if matches!(end.sight, Sight::Other(FileState::Folder { .. })) {
+                if as_path(path).symlink_metadata().is_ok_and(|it| it.is_dir()) {
                     // Its files may be read under other names.
                     self.give_up(Unknown::Changing(end.path));
                 }
