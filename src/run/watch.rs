@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 
@@ -112,12 +112,16 @@ impl Watch {
 
     /// Waits until something has changed, and then until nothing more does. Safe to cancel.
     pub async fn changed(&mut self) {
+        let begun = Instant::now();
         let mut next = self.changes.recv().await;
+        // The watcher tells of a change a little late, so one that comes at once was made during the last round.
+        if begun.elapsed() > 2 * QUIET {
+            self.restless = 0;
+        }
         while let Some(paths) = next {
             self.changed.extend(paths);
             next = tokio::time::timeout(QUIET, self.changes.recv()).await.ok().flatten();
         }
-        self.restless = 0;
     }
 
     /// Reads the workspace and the versions again, and plans what that calls for. After a failure, wait for a change.

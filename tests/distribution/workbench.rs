@@ -65,6 +65,8 @@ fn workers_are_chosen_at_launch_and_shown_with_their_health() {
         is_subscribed.recv().unwrap().unwrap();
         workbench.press("enter");
     });
+    // A key takes away the notice about the file `open`, whose path is not steady.
+    workbench.press("k");
     let times = Regex::new(r" +done in [\d.]+ s").unwrap();
     insta::assert_snapshot!("workers", times.replace_all(&workbench.pictures(), " done"));
 }
