@@ -316,18 +316,18 @@ fn moving_a_declaration_past_its_user_counts_for_that_user() {
     let text =
         "int f(long) { return 1; }\n// here\nint work() { return f(1); }\nint f(int);\nint other() { return 0; }\n";
     assert_eq!(changed(&[("a.cpp", text)], "// here", "int f(int);"), ["a.cpp:f", "a.cpp:work"]);
-    let (from, to) = (
-        "int work() { return f(1); }\nint f(int) { return 2; }",
-        "int f(int) { return 3; }\nint work() { return f(1); }",
-    );
+    let from = "int work() { return f(1); }\nint f(int) { return 2; }";
+    let to = "int f(int) { return 3; }\nint work() { return f(1); }";
     assert!(changed(&[("a.cpp", from)], from, to).contains(&"a.cpp:work".to_owned()));
 }
 
 #[test]
 fn in_rust_only_the_order_of_macros_counts() {
-    let (one, two) = ("fn one() -> u8 { two() }\n", "fn two() -> u8 { 2 }\n");
+    let one = "fn one() -> u8 { two() }\n";
+    let two = "fn two() -> u8 { 2 }\n";
     assert_eq!(changed(&[("a.rs", &[one, two].concat())], &[one, two].concat(), &[two, one].concat()), NOTHING);
-    let (user, shadow) = ("fn f() -> u8 { m!() }\n", "macro_rules! m { () => { 2 } }\n");
+    let user = "fn f() -> u8 { m!() }\n";
+    let shadow = "macro_rules! m { () => { 2 } }\n";
     let text = format!("macro_rules! m {{ () => {{ 1 }} }}\n{user}{shadow}{two}");
     assert_eq!(changed(&[("a.rs", &text)], &[user, shadow].concat(), &[shadow, user].concat()), ["a.rs:f"]);
 }

@@ -20,12 +20,12 @@ use crate::workspace::{STATE_FOLDER, Workspace};
 pub(super) struct BuildInputs {
     /// Files outside its folder. If one changes, the version is built again.
     outside: BTreeMap<BString, InputFile>,
-    /// `None` unless the whole build was watched.
-    inside: Option<LookedUp>,
     /// Over all the builds since the last clean one.
+    inside: LookedUp,
+    /// Whether `inside` is that of one clean build, all of which was watched.
+    is_inside_whole: bool,
+    /// What went into what, over the same builds.
     steps: BuildSteps,
-    /// The same as `inside`, over those builds.
-    ever_inside: LookedUp,
     /// The sources that a build must compile again, each with the edited file that is the reason.
     uncompiled: BTreeMap<BString, BString>,
     /// The archives and programs that a build must make again, each with the object file that is the reason.
@@ -47,12 +47,12 @@ impl BuildInputs {
     /// Why a build cannot be trusted to take up these changes, as a sentence with no full stop. Only for a compiler
     /// is it known what should follow from an edit. Any other program may turn a file into flags, or into nothing.
     pub fn obstacle(&self, edited: &[PathBuf], added: &[PathBuf]) -> Option<String> {
-        if let Some(name) = edited.iter().find(|name| self.steps.read_by_others.contains(bytes_of(name))) {
+        if let Some(name) = edited.iter().find(|name| self.inside.is_read_by_others(name)) {
             return Some(format!("{} has changed, and more than a compiler reads it", visible(bytes_of(name))));
         }
         // Cargo knows every file that a crate is made from.
         let mut added = added.iter().filter(|name| name.extension().is_none_or(|extension| extension != "rs"));
-        let name = added.find(|name| self.ever_inside.notices(name))?;
+        let name = added.find(|name| self.inside.notices(name))?;
         Some(format!("{} is new, in a place where the build looks", visible(bytes_of(name))))
     }
 
@@ -74,8 +74,8 @@ impl BuildInputs {
         let is_whole = matches!(lookups.unknown, None | Some(Unknown::Changing(_) | Unknown::Interrupted));
         self.is_hindered |= matches!(lookups.unknown, Some(Unknown::Hindered(_)));
         self.add_outside(build, is_whole, files);
-        self.ever_inside.add(&version.real_folder(), lookups);
-        self.inside = (is_whole && *start == BuildStart::Clean).then(|| self.ever_inside.clone());
+        self.inside.add(&version.real_folder(), lookups);
+        self.is_inside_whole = is_whole && *start == BuildStart::Clean;
         self.add_steps(&lookups.steps, &version.folder);
     }
 
@@ -100,7 +100,6 @@ impl BuildInputs {
         for (object, products) in &new.linked_into {
             self.steps.linked_into.entry(object.clone()).or_default().extend(products.iter().cloned());
         }
-        self.steps.read_by_others.extend(new.read_by_others.iter().cloned());
     }
 
     fn add_outside(&mut self, build: &Finished, is_whole: bool, files: &Files) {
@@ -125,7 +124,7 @@ impl BuildInputs {
 }
 
 /// The paths in a build's own folder that it looked up, relative to that.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct LookedUp {
     files: HashSet<BString>,
     listed: HashSet<BString>,
@@ -188,7 +187,7 @@ impl Located {
 
     /// `None` unless that is known of the whole build.
     pub fn looked_up_by_build(&self) -> Option<LookedUp> {
-        self.read_build_inputs()?.inside
+        self.read_build_inputs().filter(|inputs| inputs.is_inside_whole).map(|inputs| inputs.inside)
     }
 
     /// A build that goes on from the last one looks up only a part of what it depends on, so it adds to that one's.

@@ -146,7 +146,8 @@ mod tests {
 
     #[test]
     fn a_lease_passes_on_only_once_it_has_run_out_and_then_its_old_holder_is_refused() {
-        let (script, hash) = (Parcel::of(Vec::new(), 0).0, Hash::of(b""));
+        let (script, _) = Parcel::of(Vec::new(), 0);
+        let hash = Hash::of(b"");
         let (passwords, pace, [is_watched, is_repeat]) = (Vec::new(), Pace::Crowded, [false; 2]);
         let job = Job {
             id: 1,
