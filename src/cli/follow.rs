@@ -25,6 +25,7 @@ pub(super) async fn follow(mut run: Run, interrupts: &mut Interrupts) -> Result<
             Event::Planned { run, .. } => planned = Some(run),
             Event::Ready { kept } => results = kept,
             Event::Finished(result) => results.push(result),
+            Event::Revised { result, .. } => result.replace_in(&mut results),
             Event::Ended(end) => {
                 let (end, mut record) = (end?, planned.ok_or_else(lost)?);
                 record.finished = record.finished.or((end == End::Finished).then(jiff::Timestamp::now));

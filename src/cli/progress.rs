@@ -72,6 +72,10 @@ impl Progress {
                     self.bar.set_message(self.tally.to_string());
                 }
             }
+            Event::LookingAgain { tests } => {
+                self.bar.set_message(format!("{}; looking again at {}", self.tally, text::counted(*tests, "test")));
+            }
+            Event::Revised { before, result } => self.tally.revise(*before, result.outcome),
             Event::Workers(workers) => {
                 let news = workers.iter().filter_map(WorkerState::concern).filter(|it| self.told.insert(it.clone()));
                 news.for_each(|line| self.bar.suspend(|| tell(&line)));

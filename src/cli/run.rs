@@ -29,6 +29,9 @@ pub(super) struct Run {
     /// Take nothing from the cache
     #[arg(long)]
     fresh: bool,
+    /// Run every test at least N times on each version, to find faults that show only sometimes
+    #[arg(long, value_name = "N", value_parser = |text: &str| run::parse_repeat(text).map_err(|problem| problem.cause))]
+    repeat: Option<usize>,
     /// Build the versions again, each from a clean checkout
     #[arg(long, conflicts_with = "resume")]
     rebuild: bool,
@@ -52,8 +55,8 @@ impl Run {
         let workspace = invocation.workspace()?;
         let verdicts = workspace.verdicts()?;
         let strategy = self.choosing.strategy(&workspace)?;
-        let options = Options { fresh: self.fresh, ..self.spread.options() };
         let (mut request, store) = self.request(&workspace)?;
+        let options = Options { fresh: self.fresh, repeat: self.repeat, ..self.spread.options() };
         if self.rebuild {
             request.discard_builds(&workspace)?;
         }

@@ -1,13 +1,15 @@
 //! Binary files: masking the times and paths in them, and showing them as hex.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use super::clock::Labelled;
 use super::mask::{Masker, Site};
+use super::stamps::gap;
 use super::tokens::{shared_ends, shared_start};
 use crate::model::{Hash, MaskTarget, Pair, Rules};
 
@@ -29,11 +31,25 @@ pub fn is_hex(text: &[u8]) -> bool {
     text.lines().take(2).any(is_row)
 }
 
+/// What a number is to a session.
+enum Meaning {
+    Port,
+    Time(Labelled<&'static str>),
+}
+
+struct Excused {
+    range: Range<usize>,
+    /// What it names on each side, if it is a time.
+    moments: Option<Pair<Range<i64>>>,
+}
+
 /// One sample of a binary file, with the stretches that masks cover.
 pub(super) struct Binary<'a> {
     pub bytes: Vec<u8>,
     /// Found only when a byte differs that is not part of a number with a meaning.
     masked: OnceCell<Vec<Range<usize>>>,
+    /// Whether another sample had the prepare step's time where this has the session's, or the other way round.
+    has_met_other_source: Cell<bool>,
     masker: &'a Masker<'a>,
     rules: &'a Rules,
     site: Site<'a>,
@@ -45,7 +61,7 @@ impl<'a> Binary<'a> {
         let version = &masker.observation.places.version;
         let bytes =
             if version.len() > 12 && bytes.contains_str(version) { bytes.replace(version, "{version}") } else { bytes };
-        Self { bytes, masked: OnceCell::new(), masker, rules, site }
+        Self { bytes, masked: OnceCell::new(), has_met_other_source: Cell::new(false), masker, rules, site }
     }
 
     fn is_masked(&self, offset: usize) -> bool {
@@ -60,25 +76,38 @@ impl<'a> Binary<'a> {
         covers(self.masked.get_or_init(find), offset)
     }
 
+    pub fn has_met_other_source(&self) -> bool {
+        self.has_met_other_source.get()
+    }
+
     /// The stretch around `offset` that, on both sides, is a time or a port in one encoding, or is under a mask.
-    fn excused(&self, other: &Self, offset: usize) -> Option<Range<usize>> {
+    fn excused(&self, other: &Self, offset: usize) -> Option<Excused> {
         // The likeliest come first: a little-endian number whose lowest byte differs.
         let ranges = (0..8).flat_map(|back| {
             let widths = [4, 8, 2].into_iter().filter(move |width| back < *width && back <= offset);
             widths.map(move |width| offset - back..offset - back + width)
         });
-        let is_own = |range: &Range<usize>| {
-            [false, true]
-                .into_iter()
-                .any(|big| self.meaning(range, big).is_some_and(|it| other.meaning(range, big) == Some(it)))
+        let own = |(range, is_big): (Range<usize>, bool)| {
+            let moments = match (self.meaning(&range, is_big)?, other.meaning(&range, is_big)?) {
+                (Meaning::Port, Meaning::Port) => None,
+                (Meaning::Time(old), Meaning::Time(new)) if old.label == new.label => {
+                    if !old.reading.meanings.shares_source(new.reading.meanings) {
+                        self.has_met_other_source.set(true);
+                        return None;
+                    }
+                    Some(Pair { old: old.reading.moment?, new: new.reading.moment? })
+                }
+                _ => return None,
+            };
+            Some(Excused { range, moments })
         };
-        { ranges }
-            .find(is_own)
-            .or_else(|| (self.is_masked(offset) && other.is_masked(offset)).then(|| offset..offset + 1))
+        let masked = || Excused { range: offset..offset + 1, moments: None };
+        let found = ranges.flat_map(|range| [(range.clone(), false), (range, true)]).find_map(own);
+        found.or_else(|| (self.is_masked(offset) && other.is_masked(offset)).then(masked))
     }
 
     /// What the number in `range` is to this session, if anything.
-    fn meaning(&self, range: &Range<usize>, big_endian: bool) -> Option<&'static str> {
+    fn meaning(&self, range: &Range<usize>, big_endian: bool) -> Option<Meaning> {
         let bytes = self.bytes.get(range.clone())?;
         let number = match *bytes {
             [a, b] => u64::from_le_bytes([a, b, 0, 0, 0, 0, 0, 0]),
@@ -88,9 +117,12 @@ impl<'a> Binary<'a> {
         let number = if big_endian { number.swap_bytes() >> (64 - 8 * bytes.len()) } else { number };
         let clock = &self.masker.clock;
         match bytes.len() {
-            2 => (self.masker.observation.places.port.map(u64::from) == Some(number)).then_some("port"),
-            4 => clock.epoch_unit(number),
-            _ => clock.epoch_unit(number).or_else(|| clock.epoch_unit(f64::from_bits(number) as u64).map(|_| "float")),
+            2 => (self.masker.observation.places.port.map(u64::from) == Some(number)).then_some(Meaning::Port),
+            4 => clock.epoch(number).map(Meaning::Time),
+            _ => {
+                let float = || Some(Labelled { label: "float", ..clock.epoch(f64::from_bits(number) as u64)? });
+                clock.epoch(number).or_else(float).map(Meaning::Time)
+            }
         }
     }
 
@@ -98,15 +130,25 @@ impl<'a> Binary<'a> {
     pub fn conformed(&self, sample: &Self) -> Vec<u8> {
         let mut bytes = sample.bytes.clone();
         let (mut offset, length) = (0, bytes.len().min(self.bytes.len()));
+        let mut last_moments: Option<Pair<Range<i64>>> = None;
         loop {
             offset += shared_start(&bytes[offset..length], &self.bytes[offset..length]);
             if offset == length {
                 break;
             }
-            match self.excused(sample, offset) {
-                Some(range) => bytes[range.clone()].copy_from_slice(&self.bytes[range]),
-                None => offset += 1,
+            let Some(Excused { range, moments }) = self.excused(sample, offset) else {
+                offset += 1;
+                continue;
+            };
+            let has_changed_places = last_moments.as_ref().zip(moments.as_ref()).is_some_and(|(last, next)| {
+                gap(&last.old, &next.old).signum() * gap(&last.new, &next.new).signum() < 0
+            });
+            if has_changed_places {
+                offset = range.end.min(length);
+            } else {
+                bytes[range.clone()].copy_from_slice(&self.bytes[range]);
             }
+            last_moments = moments.or(last_moments);
         }
         bytes
     }

@@ -1,6 +1,6 @@
 //! Finding the timestamps that fall within a session's running time. A label spells the format, which still counts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -17,6 +17,8 @@ use crate::model::Period;
 /// A subject that reads the coarse clock is up to a tick behind.
 const SLACK_MS: i64 = 20;
 const DAY_MS: i64 = 86_400_000;
+/// In nanoseconds.
+pub(super) const MS: i64 = 1_000_000;
 
 #[rustfmt::skip]
 const DATE_FORMATS: [&str; 25] = [
@@ -35,10 +37,98 @@ static TIMES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) struct Clock {
-    periods: Vec<Period>,
+    periods: Vec<(Source, Period)>,
     /// Around all the periods. Nearly every number that is asked about lies outside.
     whole: RangeInclusive<i64>,
-    days: OnceLock<Vec<Arc<Day>>>,
+    days: OnceLock<Vec<(Arc<Day>, Meanings)>>,
+}
+
+/// What was going on when the clock was read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Session,
+    Prepare,
+}
+
+/// All that a time may be, as a set of bits for each question about it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Meanings {
+    sources: u8,
+    /// The subject's own zone, and UTC.
+    zones: u8,
+    /// 24 hours, and 12.
+    dials: u8,
+}
+
+impl Meanings {
+    const EITHER: u8 = 0b11;
+
+    fn of(source: Source, zones: u8) -> Self {
+        Self { sources: 1 << source as u8, zones, dials: Self::EITHER }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self { sources: self.sources | other.sources, zones: self.zones | other.zones, dials: self.dials | other.dials }
+    }
+
+    pub fn is_only_of_session(self) -> bool {
+        self.sources == 1 << Source::Session as u8
+    }
+
+    pub fn shares_source(self, other: Self) -> bool {
+        self.sources & other.sources != 0
+    }
+
+    pub fn shares_zone(self, other: Self) -> bool {
+        self.zones & other.zones != 0
+    }
+
+    pub fn shares_dial(self, other: Self) -> bool {
+        self.dials & other.dials != 0
+    }
+}
+
+/// What a timestamp says.
+#[derive(Clone, Debug)]
+pub(super) struct Reading {
+    pub meanings: Meanings,
+    /// The stretch that it names, in nanoseconds since 1970. A date has none.
+    pub moment: Option<Range<i64>>,
+}
+
+/// A timestamp in a text.
+pub(super) struct Found {
+    pub range: Range<usize>,
+    pub label: String,
+    pub reading: Reading,
+}
+
+/// A reading, with what its label says of its form or its zone.
+pub(super) struct Labelled<L> {
+    pub label: L,
+    pub reading: Reading,
+}
+
+/// The digits after a second's point.
+#[derive(Clone, Copy)]
+struct Fraction<'a>(Option<&'a str>);
+
+impl Fraction<'_> {
+    fn digits(&self) -> &str {
+        self.0.map_or("", |text| &text[1..])
+    }
+
+    fn label(self) -> String {
+        self.0.map_or(String::new(), |text| format!("{}%{}f", &text[..1], text.len() - 1))
+    }
+
+    /// The stretch that it names within its second.
+    fn within(self, second: Range<i64>) -> Range<i64> {
+        let digits = &self.digits()[..self.digits().len().min(9)];
+        let Ok(count) = digits.parse::<i64>() else { return second };
+        let unit = 10_i64.pow(9 - digits.len() as u32);
+        second.start + count * unit..second.start + (count + 1) * unit
+    }
 }
 
 /// A day that a period touches, as each of the formats spells it.
@@ -59,49 +149,52 @@ impl Day {
 }
 
 impl Clock {
-    pub fn new(periods: Vec<Period>) -> Self {
-        let first = periods.iter().map(|period| period.start - SLACK_MS - 1000).min().unwrap_or(0);
-        let whole = first..=periods.iter().map(|period| period.end).max().unwrap_or(0);
+    pub fn new(periods: Vec<(Source, Period)>) -> Self {
+        let first = periods.iter().map(|(_, period)| period.start - SLACK_MS - 1000).min().unwrap_or(0);
+        let whole = first..=periods.iter().map(|(_, period)| period.end + 1000).max().unwrap_or(0);
         Self { periods, whole, days: OnceLock::new() }
     }
 
-    /// Whether the stretch of `length` milliseconds from `start`, a second at most, meets a period.
-    #[inline]
-    fn meets(&self, start: i64, length: i64) -> bool {
-        self.whole.contains(&start)
-            && self
-                .periods
-                .iter()
-                .any(|period| start <= period.end && start.saturating_add(length) > period.start - SLACK_MS)
+    /// What the stretch `moment` may be, if it meets a period.
+    fn meanings_of(&self, moment: &Range<i64>) -> Option<Meanings> {
+        let met = self.periods.iter().filter(|(_, period)| meets(moment, period));
+        met.map(|(source, _)| Meanings::of(*source, Meanings::EITHER)).reduce(Meanings::or)
     }
 
     /// The unit in which `count` is a moment of the periods, counted from 1970.
     #[inline]
-    pub fn epoch_unit(&self, count: u64) -> Option<&'static str> {
-        let count = i64::try_from(count).ok()?;
-        let units = [
-            ("s", count.saturating_mul(1000), 1000),
-            ("ms", count, 1),
-            ("µs", count / 1000, 1),
-            ("ns", count / 1_000_000, 1),
-        ];
-        units.into_iter().find(|(_, start, length)| self.meets(*start, *length)).map(|(unit, ..)| unit)
+    pub fn epoch(&self, count: u64) -> Option<Labelled<&'static str>> {
+        self.epoch_with(count, Fraction(None))
     }
 
-    /// The zone in which the stretch of `length` from `time_of_day` meets a period, in seconds east of UTC.
-    fn zone_of(&self, time_of_day: i64, length: i64) -> Option<i32> {
-        let zones = self.periods.iter().flat_map(|period| [(period, period.utc_offset), (period, 0)]);
-        zones.into_iter().find_map(|(period, offset)| {
-            let since_start = (time_of_day - i64::from(offset) * 1000 - (period.start - SLACK_MS)).rem_euclid(DAY_MS);
-            (since_start <= period.end - period.start + SLACK_MS || since_start + length > DAY_MS).then_some(offset)
+    #[inline]
+    fn epoch_with(&self, count: u64, fraction: Fraction) -> Option<Labelled<&'static str>> {
+        let count = i64::try_from(count).ok()?;
+        [("s", 1000 * MS), ("ms", MS), ("µs", 1000), ("ns", 1)].into_iter().find_map(|(label, unit)| {
+            let start = count.checked_mul(unit).filter(|start| self.whole.contains(&(start / MS)))?;
+            let moment = if label == "s" { fraction.within(start..start + unit) } else { start..start + unit };
+            Some(Labelled { label, reading: Reading { meanings: self.meanings_of(&moment)?, moment: Some(moment) } })
         })
     }
 
-    /// The timestamps in `text`, with their labels. They may overlap.
-    pub fn spans(&self, text: &[u8]) -> Vec<(Range<usize>, String)> {
-        let mut spans: Vec<_> = TIMES.captures_iter(text).filter_map(|found| self.time_span(&found)).collect();
+    /// Places a stretch of a day within a period. The label names the zone, unless that is UTC.
+    fn on_a_day(&self, of_day: Range<i64>) -> Option<Labelled<String>> {
+        let zones = self.periods.iter().flat_map(|(_, period)| [(period, period.utc_offset), (period, 0)]);
+        zones.into_iter().find_map(|(period, offset)| {
+            let length = of_day.end - of_day.start;
+            let earliest = (period.start - SLACK_MS) * MS - length;
+            let start = earliest + (of_day.start - i64::from(offset) * 1000 * MS - earliest).rem_euclid(DAY_MS * MS);
+            let moment = Some(start..start + length).filter(|moment| meets(moment, period))?;
+            let label = if offset == 0 { String::new() } else { format!(" {:+}", f64::from(offset) / 3600.0) };
+            Some(Labelled { label, reading: Reading { meanings: self.meanings_of(&moment)?, moment: Some(moment) } })
+        })
+    }
+
+    /// The timestamps in `text`. They may overlap.
+    pub fn find(&self, text: &[u8]) -> Vec<Found> {
+        let mut found: Vec<_> = TIMES.captures_iter(text).filter_map(|found| self.time_in(&found)).collect();
         let is_digit = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_digit);
-        for day in self.days() {
+        for (day, meanings) in self.days() {
             for (finder, format) in day.dates.iter().zip(DATE_FORMATS) {
                 let date = finder.needle();
                 let stands_alone = |at: &usize| !is_digit(at.checked_sub(1)) && !is_digit(Some(at + date.len()));
@@ -109,77 +202,102 @@ impl Clock {
                     let mut weekdays = day.weekdays.iter().map(String::as_str).zip(WEEKDAY_FORMATS);
                     let (weekday, before) =
                         weekdays.find(|(it, _)| text[..start].ends_with_str(it)).unwrap_or_default();
-                    spans.push((start - weekday.len()..start + date.len(), format!("{before}{format}")));
+                    found.push(Found {
+                        range: start - weekday.len()..start + date.len(),
+                        label: format!("{before}{format}"),
+                        reading: Reading { meanings: *meanings, moment: None },
+                    });
                 }
             }
         }
-        spans
+        found
     }
 
-    fn days(&self) -> &[Arc<Day>] {
+    fn days(&self) -> &[(Arc<Day>, Meanings)] {
         self.days.get_or_init(|| {
-            let moments = self.periods.iter().flat_map(|period| {
-                let ends = [period.start - SLACK_MS, period.end].into_iter();
-                ends.flat_map(|moment| [moment, moment + i64::from(period.utc_offset) * 1000])
-            });
-            let moments = moments.filter_map(|moment| Timestamp::from_millisecond(moment).ok());
-            let dates: BTreeSet<Date> = moments.map(|moment| TimeZone::UTC.to_datetime(moment).date()).collect();
-            dates.into_iter().map(Day::of).collect()
+            let mut dates: BTreeMap<Date, Meanings> = BTreeMap::new();
+            for (source, period) in &self.periods {
+                for (zone, offset) in [(0b01, period.utc_offset), (0b10, 0)] {
+                    let ends = [period.start - SLACK_MS, period.end].map(|end| end + i64::from(offset) * 1000);
+                    for moment in ends.into_iter().filter_map(|end| Timestamp::from_millisecond(end).ok()) {
+                        let meanings = dates.entry(TimeZone::UTC.to_datetime(moment).date()).or_default();
+                        *meanings = meanings.or(Meanings::of(*source, zone));
+                    }
+                }
+            }
+            dates.into_iter().map(|(date, meanings)| (Day::of(date), meanings)).collect()
         })
     }
 
-    fn time_span(&self, found: &Captures) -> Option<(Range<usize>, String)> {
+    fn time_in(&self, found: &Captures) -> Option<Found> {
         let text = |name| found.name(name).and_then(|group| group.as_bytes().to_str().ok());
-        let (range, label) = match (text("epoch"), found.name("packed")) {
-            (Some(digits), _) => (found.get_match().range(), self.long_number(digits, text("epoch_fraction"))?),
-            (_, Some(packed)) => (packed.range(), self.packed_time(packed.as_bytes().to_str().ok()?)?),
-            _ => {
-                let (hour, half) = (text("hour").filter(|hour| hour.len() <= 2)?, text("half").unwrap_or_default());
-                let hours = match (hour.parse::<i64>().ok()?, half.trim().to_lowercase().as_str()) {
-                    (hours, "") => hours,
-                    (hours, half) => hours % 12 + if half == "pm" { 12 } else { 0 },
-                };
-                let zone = self.time_of_day(hours, text("minute")?, text("second"))?;
-                let seconds = if text("second").is_some() { ":%S" } else { "" };
-                let fraction = text("fraction").map_or(String::new(), |it| format!("{}%{}f", &it[..1], it.len() - 1));
-                let half = half.replace("AM", "%p").replace("PM", "%p").replace("am", "%P").replace("pm", "%P");
-                let hour = if hour.len() == 1 { "%-H" } else { "%H" };
-                (found.get_match().range(), format!("{hour}:%M{seconds}{fraction}{half}{zone}"))
-            }
+        let range = found.name("packed").unwrap_or_else(|| found.get_match()).range();
+        let Labelled { label, reading } = if let Some(digits) = text("epoch") {
+            self.long_number(digits, Fraction(text("epoch_fraction")))?
+        } else if let Some(packed) = text("packed") {
+            self.packed_time(packed)?
+        } else {
+            let hour = text("hour").filter(|hour| hour.len() <= 2)?;
+            let half = text("half").unwrap_or_default();
+            let shown: i64 = hour.parse().ok()?;
+            let hours = match half.trim().to_lowercase().as_str() {
+                "" => shown,
+                half => shown % 12 + if half == "pm" { 12 } else { 0 },
+            };
+            let fraction = Fraction(text("fraction"));
+            let Labelled { label: zone, mut reading } =
+                self.on_a_day(fraction.within(time_of_day(hours, text("minute")?, text("second"))?))?;
+            reading.meanings.dials = u8::from(shown == hours) | u8::from((1..=12).contains(&shown)) << 1;
+            let seconds = if text("second").is_some() { ":%S" } else { "" };
+            let half = half.replace("AM", "%p").replace("PM", "%p").replace("am", "%P").replace("pm", "%P");
+            let hour = if hour.len() == 1 { "%-H" } else { "%H" };
+            Labelled { label: format!("{hour}:%M{seconds}{}{half}{zone}", fraction.label()), reading }
         };
-        Some((range, label))
+        Some(Found { range, label, reading })
     }
 
     /// An epoch count, or a date and a time with nothing between their digits.
-    fn long_number(&self, digits: &str, fraction: Option<&str>) -> Option<String> {
-        let fraction = if fraction.is_some() { ".f" } else { "" };
-        if let Some(unit) = digits.parse().ok().and_then(|count| self.epoch_unit(count)) {
-            return Some(format!("epoch {unit}{fraction}"));
+    fn long_number(&self, digits: &str, fraction: Fraction) -> Option<Labelled<String>> {
+        if let Some(Labelled { label, reading }) = digits.parse().ok().and_then(|it| self.epoch_with(it, fraction)) {
+            return Some(Labelled { label: format!("epoch {label}{}", fraction.label()), reading });
         }
-        let is_today =
-            self.days().iter().flat_map(|day| &day.dates).any(|date| date.needle() == &digits.as_bytes()[..8]);
-        Some(format!(
-            "%Y%m%d{}{fraction}",
-            self.packed_time(Some(&digits[8..]).filter(|time| is_today && time.len() == 6)?)?
-        ))
+        let mut dates = self.days().iter().flat_map(|(day, _)| &day.dates);
+        let is_today = dates.any(|date| date.needle() == &digits.as_bytes()[..8]);
+        let time = self.packed_time(Some(&digits[8..]).filter(|time| is_today && time.len() == 6)?)?;
+        Some(Labelled { label: format!("%Y%m%d{}{}", time.label, fraction.label()), ..time })
     }
 
     /// `064709` or `06-47-09`.
-    fn packed_time(&self, time: &str) -> Option<String> {
-        let (gap, end) = (if time.len() == 6 { "" } else { &time[2..3] }, time.len());
-        let zone =
-            self.time_of_day(time[..2].parse().ok()?, &time[2 + gap.len()..4 + gap.len()], Some(&time[end - 2..]))?;
-        Some(format!("%H{gap}%M{gap}%S{zone}"))
+    fn packed_time(&self, time: &str) -> Option<Labelled<String>> {
+        let gap = if time.len() == 6 { "" } else { &time[2..3] };
+        let minutes = &time[2 + gap.len()..4 + gap.len()];
+        let time = self.on_a_day(time_of_day(time[..2].parse().ok()?, minutes, Some(&time[time.len() - 2..]))?)?;
+        Some(Labelled { label: format!("%H{gap}%M{gap}%S{}", time.label), ..time })
     }
+}
 
-    /// The label's note on the zone, if this time of day falls within a period.
-    fn time_of_day(&self, hours: i64, minutes: &str, seconds: Option<&str>) -> Option<String> {
-        let below_sixty = |digits: &str| digits.parse::<i64>().ok().filter(|count| *count < 60);
-        let start = (Some(hours).filter(|hours| *hours < 24)? * 60 + below_sixty(minutes)?) * 60
-            + seconds.map_or(Some(0), below_sixty)?;
-        Some(match self.zone_of(start * 1000, if seconds.is_some() { 1000 } else { 60_000 })? {
-            0 => String::new(),
-            offset => format!(" {:+}", f64::from(offset) / 3600.0),
-        })
-    }
+/// A fraction of a second may have been rounded up.
+fn meets(moment: &Range<i64>, period: &Period) -> bool {
+    let length = moment.end - moment.start;
+    let rounding = if length < 1000 * MS { length } else { 0 };
+    moment.start - rounding < (period.end + 1) * MS && moment.end > (period.start - SLACK_MS) * MS
+}
+
+/// The minute or the second, in nanoseconds since midnight.
+fn time_of_day(hours: i64, minutes: &str, seconds: Option<&str>) -> Option<Range<i64>> {
+    let below_sixty = |digits: &str| digits.parse::<i64>().ok().filter(|count| *count < 60);
+    let minute = Some(hours).filter(|hours| *hours < 24)? * 60 + below_sixty(minutes)?;
+    let start = minute * 60 + seconds.map_or(Some(0), below_sixty)?;
+    let length = if seconds.is_some() { 1 } else { 60 };
+    Some(start * 1000 * MS..(start + length) * 1000 * MS)
+}
+
+/// Whether `bytes` hold a time within `period` that a session just after it could have written too.
+pub fn holds_time_of(bytes: &[u8], period: Period) -> bool {
+    let clock = Clock::new(vec![(Source::Prepare, period)]);
+    let is_second = |found: &Found| found.reading.moment.as_ref().is_some_and(|it| it.end - it.start == 1000 * MS);
+    let is_count = |bytes: &[u8; 4]| {
+        [u32::from_le_bytes(*bytes), u32::from_be_bytes(*bytes)].iter().any(|it| clock.epoch(u64::from(*it)).is_some())
+    };
+    clock.find(bytes).iter().any(is_second) || bytes.windows(4).filter_map(|it| it.first_chunk()).any(is_count)
 }

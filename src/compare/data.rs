@@ -79,11 +79,9 @@ pub(super) fn log_of(database: &FileName) -> FileName {
 
 /// The names to compare. A file that no session touched is a matter for the start state's finding, not for a test.
 ///
-/// A name that holds a time, or anything else that is masked, goes under its masked form. Names that each occur in
-/// only one sample go under numbers, once the old version has shown that it makes such names.
+/// A name that holds a time, or anything else that is masked, goes under its masked form.
 pub(super) fn names(
     samples: &[Masker],
-    olds: usize,
     focus: Focus,
     skips_equal: bool,
     rules: &Rules,
@@ -123,33 +121,8 @@ pub(super) fn names(
             names.entry(name).or_insert_with(|| vec![None; samples.len()])[sample] = Some(file.clone());
         }
     }
-    for area in Area::ALL {
-        number_unique_names(&mut names, area, samples.len(), olds);
-    }
     names
 }
-
-fn number_unique_names(names: &mut BTreeMap<FileName, Files>, area: Area, samples: usize, olds: usize) {
-    let only_holder = |name: &FileName, files: &Files| {
-        let is_unique = name.area == area && files.iter().flatten().count() == 1;
-        files.iter().position(Option::is_some).filter(|_| is_unique)
-    };
-    let holders = names.iter().filter_map(|(name, files)| only_holder(name, files));
-    if holders.filter(|holder| *holder < olds).collect::<BTreeSet<_>>().len() < 2 {
-        return;
-    }
-    let unique: Vec<_> = names.extract_if(.., |name, files| only_holder(name, files).is_some()).collect();
-    let mut counts = vec![0; samples];
-    for (sample, file) in unique.into_iter().flat_map(|(_, files)| files.into_iter().enumerate()) {
-        if file.is_some() {
-            counts[sample] += 1;
-            let name = area.file(format!("{VARYING_NAME}{}›", counts[sample]));
-            names.entry(name).or_insert_with(|| vec![None; samples])[sample] = file;
-        }
-    }
-}
-
-pub(super) const VARYING_NAME: &str = "‹varying name ";
 
 /// The views of the whole directory that every sample has.
 pub(super) fn directory_views<'a>(samples: &[Masker<'a>]) -> Vec<&'a ViewOf> {

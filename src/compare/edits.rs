@@ -113,7 +113,7 @@ impl Finder<'_> {
         let (old_at, new_at) = (offsets(at.start, &old), offsets(with.start, &new));
         if old.len() != new.len() {
             let (start, end) = shared_ends(&old, &new);
-            return self.push(old_at[start]..old_at[old.len() - end], new_at[start]..new_at[new.len() - end]);
+            return self.by_token(old_at[start]..old_at[old.len() - end], new_at[start]..new_at[new.len() - end]);
         }
         for field in (0..old.len()).filter(|field| old[*field] != new[*field]) {
             self.by_token(old_at[field]..old_at[field + 1], new_at[field]..new_at[field + 1]);

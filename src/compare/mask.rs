@@ -8,9 +8,10 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::align::{changed_blocks, slices};
-use super::clock::Clock;
+use super::clock::{Clock, Found, MS, Reading, Source};
 use super::part::{Channel, Part};
 use super::render::INPUT_MARK;
+use super::stamps::{Objections, Stamp, Stamped};
 use super::tokens::{lines, number, tokens};
 use crate::model::{FileName, MaskTarget, Observation, Places, Rules, Scope, StartState, Tolerance};
 
@@ -55,6 +56,20 @@ pub(super) struct Masked {
     pub text: Vec<u8>,
     /// With only the tester's masks. What merely looks like one side's port, path or time is equal here.
     pub literal: Vec<u8>,
+    stamps: Vec<Stamp>,
+    /// How long its session took, in nanoseconds.
+    session_ns: i64,
+}
+
+impl Masked {
+    /// What is wrong with the times of `sample`, though they are written as those here are.
+    pub fn objections_to(&self, sample: &Self) -> Objections {
+        if self.literal == sample.literal {
+            return Objections::default();
+        }
+        let [reference, stamped] = [self, sample].map(|it| Stamped { text: &it.text, stamps: &it.stamps });
+        Objections::find(reference, stamped, sample.session_ns)
+    }
 }
 
 struct Span {
@@ -62,6 +77,7 @@ struct Span {
     label: String,
     is_testers: bool,
     numbered: bool,
+    reading: Option<Reading>,
 }
 
 /// Masks the texts of one observation. Numbered masks count on from one text to the next.
@@ -76,7 +92,8 @@ pub(super) struct Masker<'a> {
 impl<'a> Masker<'a> {
     pub fn new(rules: &'a Rules, observation: &'a Observation, start: Arc<StartState>) -> Self {
         let views = observation.views.values().map(|view| view.made);
-        let clock = Clock::new([observation.period].into_iter().chain(start.prepared).chain(views).collect());
+        let own = [observation.period].into_iter().chain(views).map(|period| (Source::Session, period));
+        let clock = Clock::new(own.chain(start.prepared.map(|period| (Source::Prepare, period))).collect());
         Self { rules, observation, start, clock, numbers: HashMap::new() }
     }
 
@@ -88,17 +105,18 @@ impl<'a> Masker<'a> {
             let next = seen.len() + 1;
             span.label = format!("{} #{}", span.label, seen.entry(text[span.range.clone()].to_vec()).or_insert(next));
         }
-        let literal = (!spans.is_empty()).then(|| labelled(&text, &mut spans));
+        let literal = (!spans.is_empty()).then(|| labelled(&text, &mut spans).text);
         spans.extend(self.own_spans(&text, site));
-        Masked { text: labelled(&text, &mut spans), literal: literal.unwrap_or(text) }
+        let masked = labelled(&text, &mut spans);
+        let period = self.observation.period;
+        Masked { literal: literal.unwrap_or(text), session_ns: (period.end - period.start) * MS, ..masked }
     }
 
     /// The text under all masks, without numbering anything.
     pub fn key(&self, text: &[u8], site: Site) -> Vec<u8> {
-        labelled(
-            text,
-            &mut self.testers_spans(text, site).into_iter().chain(self.own_spans(text, site)).collect::<Vec<_>>(),
-        )
+        let mut spans = self.testers_spans(text, site);
+        spans.extend(self.own_spans(text, site));
+        labelled(text, &mut spans).text
     }
 
     /// Every stretch that any mask covers.
@@ -110,7 +128,8 @@ impl<'a> Masker<'a> {
         let mut spans = Vec::new();
         for mask in self.rules.masks.iter().filter(|mask| site.is_in(&mask.scope)) {
             if let MaskTarget::Text { pattern, numbered } = &mask.target {
-                let span = |range| Span { range, label: mask.label.clone(), is_testers: true, numbered: *numbered };
+                let label = &mask.label;
+                let span = |range| Span { range, label: label.clone(), is_testers: true, numbered: *numbered, reading: None };
                 spans.extend(matches(pattern, text).map(span));
             }
         }
@@ -121,14 +140,16 @@ impl<'a> Masker<'a> {
 
     /// The session's own paths, port and times, and in its server's log the ids of that server's processes.
     fn own_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
-        let mut found = self.clock.spans(text);
+        let mut found = Vec::new();
         if let Site::ServerLog(_) = site {
             let ids = self.observation.places.server_processes.iter().map(i32::to_string);
             found.extend(ids.flat_map(|id| number_spans(text, &id, "pid")));
         }
         let places = [&self.observation.places].into_iter().chain(&self.start.places);
         found.extend(places.flat_map(|places| place_spans(text, places)));
-        found.into_iter().map(|(range, label)| Span { range, label, is_testers: false, numbered: false }).collect()
+        let span = |range, label, reading| Span { range, label, is_testers: false, numbered: false, reading };
+        let times = self.clock.find(text).into_iter().map(|Found { range, label, reading }| span(range, label, Some(reading)));
+        times.chain(found.into_iter().map(|(range, label)| span(range, label, None))).collect()
     }
 
     /// `text` with each run of unordered lines sorted. Inputs and the prompt stay where they are.
@@ -189,9 +210,10 @@ fn number_spans(text: &[u8], digits: &str, label: &str) -> Vec<(Range<usize>, St
 
 /// `text` with labels in place of the spans. Overlapping spans become one, under the labels of the tester's masks
 /// among them, or else of the first and longest.
-fn labelled(text: &[u8], spans: &mut [Span]) -> Vec<u8> {
+fn labelled(text: &[u8], spans: &mut [Span]) -> Masked {
     spans.sort_by_key(|span| (span.range.start, std::cmp::Reverse(span.range.end)));
     let mut masked = Vec::with_capacity(text.len());
+    let mut stamps = Vec::new();
     let mut copied = 0;
     let mut spans = spans.iter().peekable();
     while let Some(first) = spans.next() {
@@ -202,11 +224,14 @@ fn labelled(text: &[u8], spans: &mut [Span]) -> Vec<u8> {
             copied = copied.max(span.range.end);
             labels.extend(span.is_testers.then_some(span.label.as_str()));
         }
+        let reading = first.reading.clone().filter(|_| labels.is_empty());
         let label = if labels.is_empty() { first.label.clone() } else { Vec::from_iter(labels).join(" + ") };
-        masked.extend(["‹", &label, "›"].concat().bytes());
+        masked.extend(["‹", &label].concat().bytes());
+        stamps.extend(reading.map(|reading| Stamp { label_end: masked.len(), reading }));
+        masked.extend("›".bytes());
     }
     masked.extend_from_slice(&text[copied..]);
-    masked
+    Masked { text: masked, stamps, ..Masked::default() }
 }
 
 /// The masked text of `sample`, in which whatever the rules excuse reads as it does in `reference`.

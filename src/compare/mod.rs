@@ -12,15 +12,17 @@ mod clock;
 mod data;
 mod divergence;
 mod edits;
-mod evidence;
 mod file_views;
 mod judge;
 mod mask;
 mod noise;
 mod part;
+mod policy;
+mod pool;
 mod proposal;
 mod render;
 mod show;
+mod stamps;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -32,9 +34,12 @@ pub use align::{Aligned, Line, Row, align, count_changes, emphasis};
 pub use binary::is_hex;
 use bstr::BString;
 pub use changes::Change;
+pub use clock::holds_time_of;
 pub use divergence::first_divergence;
-pub use evidence::Doubt;
+pub use noise::{Doubt, Hint, Origin, SteadyChange, chance_of_one_side, judge_alone};
 pub use part::{Channel, Part};
+pub use policy::{Advice, Progress, Request, next_request};
+pub use pool::{EvidencePool, Phase, Showing};
 pub use proposal::mask_for;
 pub use render::{Lens, transcript_of};
 use serde::{Deserialize, Serialize};
@@ -44,7 +49,7 @@ pub use tokens::{is_number, tokens};
 use crate::model::{Hash, Observation, Outcome, Pair, Result, Rules, StartState, text};
 
 /// Grows whenever the comparer could judge the same observations in another way. Stored outcomes and verdicts name it.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 
 /// Where the comparer finds what observations refer to.
 pub trait Contents: Sync {
@@ -82,6 +87,11 @@ impl Samples {
     /// The old ones first.
     pub fn all(&self) -> impl Iterator<Item = &Arc<Observation>> + Clone {
         self.old.iter().chain(&self.new)
+    }
+
+    pub fn progress(&self) -> Progress {
+        let periods = |samples: &Vec<Arc<Observation>>| samples.iter().map(|sample| sample.period).collect();
+        Progress::of(Pair { old: &self.old, new: &self.new }.map(periods))
     }
 }
 
@@ -127,7 +137,7 @@ impl Section {
 /// A part in which the old version differs from itself.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Noise {
-    /// The evidence: two sessions of the old version.
+    /// The evidence: a session of each version.
     pub evidence: Section,
     /// The TOML of rules that would hide it, each on its own. None, where no rule fits.
     pub proposals: Vec<String>,
@@ -136,14 +146,14 @@ pub struct Noise {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
     pub outcome: Outcome,
-    /// Not empty exactly when the outcome is `differs`.
+    /// Not empty exactly when the outcome is `differs`. A part has one for each way in which the new version differed.
     pub differences: Vec<Section>,
     pub noise: Vec<Noise>,
     /// Why the outcome is `error` or `skipped`, how a banner changed in its release, or a session's own note.
     pub note: Option<String>,
     /// The sample of the new version that shows the first difference.
     pub shown: usize,
-    /// Whether more samples could change the outcome.
+    /// What more samples could change.
     pub doubt: Doubt,
 }
 

@@ -8,9 +8,8 @@ use toml_edit::Value;
 
 use super::Part;
 use super::edits::Form;
-use super::evidence::Shape;
 use super::mask::{Site, matches};
-use super::noise::Judgement;
+use super::noise::{Judgement, Kinds};
 use super::render::INPUT_MARK;
 use crate::model::Observation;
 
@@ -18,7 +17,7 @@ use crate::model::Observation;
 const MOST_PROPOSALS: usize = 8;
 
 pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, site: Site) -> Vec<String> {
-    if judgement.is_reordering {
+    if judgement.is_shuffled {
         return scope(site).map(|scope| format!("[[unordered]]\n{scope}")).into_iter().collect();
     }
     // With little around it, a mask can also fit text that is steady, and a regression could hide there.
@@ -40,7 +39,7 @@ pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, sit
                     .filter(|_| is_file && start < end)
                     .map(|scope| format!("[[mask]]\nbytes = [{start}, {end}]\n{scope}"))
             }
-            Form::Text => text_mask(reference, after..before, start..end, place.shape, site)
+            Form::Text => text_mask(reference, after..before, start..end, place.kinds, site)
                 .filter(|mask| hides_only_noise(&mask.pattern))
                 .map(|mask| mask.toml),
         };
@@ -62,8 +61,8 @@ pub fn mask_for(
     old_range: Range<usize>,
     new_value: &[u8],
 ) -> Option<String> {
-    let shape = Shape::of_all(&[&old[old_range.clone()], new_value]);
-    text_mask(old, 0..old.len(), old_range, shape, Site::of(observation, part)).map(|mask| mask.toml)
+    let kinds = Kinds::of_all(&[&old[old_range.clone()], new_value]);
+    text_mask(old, 0..old.len(), old_range, kinds, Site::of(observation, part)).map(|mask| mask.toml)
 }
 
 struct TextMask {
@@ -72,7 +71,7 @@ struct TextMask {
 }
 
 /// A mask for `place`, which takes its surroundings from the steady bytes `within`.
-fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, shape: Shape, site: Site) -> Option<TextMask> {
+fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, kinds: Kinds, site: Site) -> Option<TextMask> {
     const BEFORE: usize = 24;
     const AFTER: usize = 12;
     // Surroundings end at the line's end, and at labels, which the subject never printed.
@@ -90,7 +89,7 @@ fn text_mask(text: &[u8], within: Range<usize>, place: Range<usize>, shape: Shap
     let start = if head.is_empty() || head.ends_with(b"\n") { "^" } else { "" };
     let end = if text.get(place.end + after.len()) == Some(&b'\n') { "$" } else { "" };
     let pattern =
-        format!("{start}{}(?<mask>{}){}{end}", regex::escape(&before), shape.pattern()?, regex::escape(&after));
+        format!("{start}{}(?<mask>{}){}{end}", regex::escape(&before), kinds.pattern()?, regex::escape(&after));
 
     // With words around it, a mask is particular enough to serve every grain.
     let has_words = before.chars().chain(after.chars()).filter(|it| it.is_alphabetic()).count() >= 4;

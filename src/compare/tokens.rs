@@ -65,6 +65,11 @@ pub(super) fn is_word(token: &[u8]) -> bool {
         || token.chars().next().is_some_and(|first| first.is_alphanumeric() || first == '_')
 }
 
+/// Whether the token is a word of some language, as opposed to a number or an id.
+pub(super) fn is_plain_word(token: &[u8]) -> bool {
+    is_word(token) && !token.iter().any(u8::is_ascii_digit) && !token.iter().all(u8::is_ascii_hexdigit)
+}
+
 /// `text` with every number as `0`.
 pub(super) fn without_numbers(text: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(text.len());

@@ -197,6 +197,7 @@ async fn finish(mut run: Run, time: Option<Duration>) -> Result<(RunId, Vec<Test
         match event {
             Event::Planned { run, .. } => id = Some(run.id),
             Event::Finished(result) => results.push(result),
+            Event::Revised { result, .. } => result.replace_in(&mut results),
             Event::Ended(end) => drop(end?),
             _ => {}
         }

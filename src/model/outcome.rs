@@ -62,6 +62,12 @@ impl Tally {
         self.0[outcome as usize] += count;
     }
 
+    /// Counts one result under `after` that was counted under `before`.
+    pub fn revise(&mut self, before: Outcome, after: Outcome) {
+        self.0[before as usize] = self.0[before as usize].saturating_sub(1);
+        self.add(after, 1);
+    }
+
     pub fn of(&self, outcome: Outcome) -> usize {
         self.0[outcome as usize]
     }

@@ -110,7 +110,7 @@ impl Request {
     }
 
     /// Stores what a run of it sets out to do.
-    pub(super) fn begin(&self, store: &Store) -> Result<RunId> {
+    pub(super) fn begin(&self, store: &Store, repeat: Option<usize>) -> Result<RunId> {
         let configurations: Vec<_> = self.configured.iter().map(|it| it.configuration.clone()).collect();
         let test_count = self.tests.len() * configurations.len().max(1);
         let plan = Plan {
@@ -119,6 +119,7 @@ impl Request {
             test_count,
             configurations,
             blames: Vec::new(),
+            repeat,
         };
         store.begin_run(&plan, &self.names().iter().map(String::as_str).collect::<Vec<_>>())
     }

@@ -1,31 +1,31 @@
 //! The dispatcher owns a run: it hands out tests from one queue, stores results, and orders the events.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::configurations::name_in;
 use super::conflicts::Turns;
-use super::earlier::result_key;
 use super::findings::Findings;
 use super::last_version::LastVersion;
+use super::pass::{Judged, Pass};
 use super::remote::Remote;
+use super::second_look::{Revision, SecondLooks};
 use super::select::Schedule;
-use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
-use crate::compare::{self, Focus};
-use crate::coverage::Decisions;
-use crate::model::{Context, Ending, Hash, Manifest, Outcome, Problem, Result, Test, Trouble, text};
+use super::{End, Engine, Event, Options, Request};
+use crate::model::{Context, Result};
 use crate::session::Live;
-use crate::store::{ResultInputs, RunId, SampleIds, Store, TestResult};
-use crate::subject::{Subject, uncommitted_notice};
+use crate::store::{RunId, Store};
+use crate::subject::uncommitted_notice;
 use crate::workspace::Workspace;
 
-/// After this many failed starts of one user on a version that never started, its other tests are not tried.
-const HOPELESS_STARTS: usize = 4;
+/// What a task of the run comes back with.
+enum Done {
+    Test(Vec<Judged>),
+    SecondLook(Box<Revision>),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Order {
@@ -65,7 +65,8 @@ pub struct Run {
 
 impl Run {
     /// Starts the run on the current runtime.
-    pub fn start(workspace: Arc<Workspace>, store: Arc<Store>, request: Request, options: Options) -> Self {
+    pub fn start(workspace: Arc<Workspace>, store: Arc<Store>, request: Request, mut options: Options) -> Self {
+        options.repeat = options.repeat.or(request.resumes.as_ref().and_then(|run| run.plan.repeat));
         let (sender, events) = mpsc::unbounded_channel();
         let (control, orders) = watch::channel(Order::Go);
         tokio::spawn(async move {
@@ -93,7 +94,7 @@ async fn dispatch(
     engine.connected().await?;
     let record = match &request.resumes {
         Some(record) => record.clone(),
-        None => store.run(Some(request.begin(&store)?))?,
+        None => store.run(Some(request.begin(&store, engine.options.repeat)?))?,
     };
     let run = record.id;
     tell(Event::Planned { run: record, tests: request.names() });
@@ -108,11 +109,14 @@ async fn dispatch(
     };
     let kept = request.kept_results(&engine)?;
     let finished: HashSet<_> = kept.iter().filter(|it| !it.is_finding()).map(|result| result.position).collect();
+    let mut second_looks = SecondLooks::new(&passes, tests);
+    second_looks.note_kept(&kept);
     tell(Event::Ready { kept });
 
     let left = positions.into_iter().filter(|position| !finished.contains(position));
     let mut queue =
         Turns::new(left.map(|position| (position, engine.conflicts.claims(&tests[position % tests.len()]))));
+    let mut due = Vec::new();
     let mut running = JoinSet::new();
     let mut news = engine.remote.as_ref().map(Remote::news);
     let mut notices = Notices::default();
@@ -121,16 +125,28 @@ async fn dispatch(
         let order = *orders.borrow_and_update();
         while order == Order::Go && running.len() < engine.jobs() {
             let Some(position) = queue.start() else { break };
-            let (shared, index) = (&passes[position / tests.len()], position % tests.len());
-            let watched = shared.subjects.iter().filter(|_| shared.engine.options.watched);
+            let (pass, index) = (&passes[position / tests.len()], position % tests.len());
+            let watched = pass.subjects.iter().filter(|_| pass.engine.options.watched);
             let lives: Vec<_> = watched.map(|_| Live::default()).collect();
-            if (0..shared.subjects.len()).any(|version| shared.is_needed(version, index)) {
+            if (0..pass.subjects.len()).any(|version| pass.is_needed(version, index)) {
                 tell(Event::Started { position, lives: lives.clone() });
             }
-            running.spawn(Arc::clone(shared).run_at((position, index), tests[index].clone(), lives));
+            let test = Arc::clone(pass).run_at((position, index), tests[index].clone(), lives);
+            running.spawn(async { Done::Test(test.await) });
         }
-        if running.is_empty() && queue.is_empty() {
-            break store.finish_run(run).map(|()| End::Finished);
+        if running.is_empty() && queue.is_empty() && due.is_empty() {
+            due = second_looks.take_due();
+            if due.is_empty() {
+                break store.finish_run(run).map(|()| End::Finished);
+            }
+            tell(Event::LookingAgain { tests: due.len() });
+            if let Err(trouble) = store.flush() {
+                break Err(trouble);
+            }
+        }
+        while order == Order::Go && running.len() < engine.jobs() {
+            let Some(look) = due.pop() else { break };
+            running.spawn(async { Done::SecondLook(Box::new(look.take().await)) });
         }
         tokio::select! {
             biased;
@@ -141,10 +157,20 @@ async fn dispatch(
                 Ok(workers) => tell(Event::Workers(workers)),
                 Err(trouble) => break Err(trouble),
             },
-            Some(results) = running.join_next() => {
-                results.iter().flatten().for_each(|result| queue.finish(result.position));
-                let keep = |result: TestResult| store.put_result(run, result.clone()).map(|()| tell(Event::Finished(result)));
-                if let Err(trouble) = results.context("a test was lost").and_then(|results| results.into_iter().try_for_each(keep)) {
+            Some(done) = running.join_next() => {
+                let kept = done.context("a test was lost").and_then(|done| match done {
+                    Done::Test(all) => all.into_iter().try_for_each(|judged| {
+                        let result = second_looks.note(judged);
+                        queue.finish(result.position);
+                        store.put_result(run, result.clone()).map(|()| tell(Event::Finished(result)))
+                    }),
+                    Done::SecondLook(revision) => {
+                        let Revision { before, judged } = *revision;
+                        let result = second_looks.note(judged);
+                        store.put_result(run, result.clone()).map(|()| tell(Event::Revised { before, result }))
+                    }
+                });
+                if let Err(trouble) = kept {
                     break Err(trouble);
                 }
             }
@@ -163,7 +189,7 @@ async fn get_ready(
     engine: &Arc<Engine>,
     (run, request): (RunId, &Request),
     tell: impl Fn(Event) + Copy + Sync,
-) -> Result<(Vec<Arc<Shared>>, Vec<usize>)> {
+) -> Result<(Vec<Arc<Pass>>, Vec<usize>)> {
     let building = |version, output: &[u8]| tell(Event::Building { version, output: output.to_vec() });
     let built = engine.make_ready(&request.subjects, building).await;
     for (version, ready) in built.iter().enumerate() {
@@ -180,7 +206,7 @@ async fn get_ready(
         let Schedule { order, selection, learned } =
             engine.schedule((&request.strategy, &request.tests), (subjects, &readiness), tell).await?;
         positions.extend(order.into_iter().map(|index| passes.len() * request.tests.len() + index));
-        passes.push(Arc::new(Shared {
+        passes.push(Arc::new(Pass {
             engine: Arc::clone(engine),
             configuration,
             subjects: subjects.to_vec(),
@@ -221,176 +247,4 @@ impl Notices {
             tell(Event::Notice(notice));
         }
     }
-}
-
-/// The starts that have timed out so far, or `None` once one has succeeded.
-type FailedStarts = Option<Vec<Trouble>>;
-
-/// What the tests of one run have in common, in one configuration.
-struct Shared {
-    engine: Arc<Engine>,
-    /// Its id, if there is one.
-    configuration: Option<String>,
-    subjects: Vec<Arc<Subject>>,
-    readiness: Vec<Result<()>>,
-    rules: Hash,
-    selection: Option<Arc<Decisions>>,
-    /// By pair and test, the manifest of the old session from which the selection was made.
-    learned: Vec<Vec<Option<Manifest>>>,
-    last_version: Arc<LastVersion>,
-    findings: Findings,
-    /// By version and user.
-    starts: Mutex<HashMap<(usize, String), FailedStarts>>,
-}
-
-impl Shared {
-    /// Why the test is skipped on this pair, if it is.
-    fn skipped(&self, pair: usize, position: usize) -> Option<String> {
-        let selection = self.selection.as_ref()?.get(pair)?;
-        (!selection.is_selected(position)).then(|| selection.why(position))
-    }
-
-    /// Whether the test is run on a pair that has this version.
-    fn is_needed(&self, version: usize, position: usize) -> bool {
-        let mut pairs = version.saturating_sub(1)..=version.min(self.subjects.len().saturating_sub(2));
-        pairs.any(|pair| self.skipped(pair, position).is_none())
-    }
-
-    /// The results of the test at `index` in the suite, under their names and their position in the whole run.
-    async fn run_at(
-        self: Arc<Self>,
-        (position, index): (usize, usize),
-        test: Test,
-        lives: Vec<Live>,
-    ) -> Vec<TestResult> {
-        let results = Arc::clone(&self).run_test(index, test, lives).await.into_iter();
-        results
-            .map(|it| TestResult { position, name: name_in(&it.name, self.configuration.as_deref()), ..it })
-            .collect()
-    }
-
-    /// Runs a test on each version once, and compares each pair.
-    async fn run_test(self: Arc<Self>, position: usize, test: Test, lives: Vec<Live>) -> Vec<TestResult> {
-        let mut samples = Vec::new();
-        for version in 0..self.subjects.len() {
-            samples.push(if self.is_needed(version, position) {
-                self.first_sample(version, &test, lives.get(version)).await
-            } else {
-                Err(Problem::new("the test was skipped").into())
-            });
-        }
-        let mut results = self.results(position, &test, &samples).await;
-        let inputs = self.inputs(position, &test, &samples).await;
-        for result in results.iter_mut().filter(|result| !result.is_finding()) {
-            result.samples.inputs.clone_from(&inputs);
-        }
-        results
-    }
-
-    /// What the results of a test rest on, if all of that is known.
-    async fn inputs(&self, position: usize, test: &Test, samples: &[Result<Sample>]) -> Option<ResultInputs> {
-        let mut manifests = Vec::new();
-        for (version, subject) in self.subjects.iter().enumerate() {
-            self.readiness[version].as_ref().ok()?;
-            manifests.push(self.engine.start_manifest(subject).await.ok()??);
-            if self.is_needed(version, position) {
-                manifests.push(samples[version].as_ref().ok()?.manifest?);
-            } else if let Some(learned) = self.learned.get(version) {
-                manifests.extend(learned.get(position).copied().flatten());
-            }
-        }
-        Some(ResultInputs { key: result_key(&self.subjects, test), manifests })
-    }
-
-    async fn results(&self, position: usize, test: &Test, samples: &[Result<Sample>]) -> Vec<TestResult> {
-        let blank = |pair| TestResult {
-            pair,
-            position,
-            name: test.name.clone(),
-            outcome: Outcome::Error,
-            summary: String::new(),
-            signatures: Vec::new(),
-            rules: self.rules,
-            comparer: compare::REVISION,
-            samples: SampleIds::new(Focus::Test, Vec::new(), Vec::new()),
-            elapsed: samples.iter().rev().flatten().next().map_or(Duration::ZERO, |sample| sample.observation.elapsed),
-        };
-        let failed = |pair, trouble: &Trouble| {
-            let cause = trouble.0.first().and_then(|problem| problem.cause.lines().next()).unwrap_or_default();
-            TestResult { summary: text::visible(cause), ..blank(pair) }
-        };
-        if let [only] = samples {
-            return vec![only.as_ref().map_or_else(|trouble| failed(0, trouble), |sample| alone(blank(0), sample))];
-        }
-        let mut results = Vec::new();
-        for (pair, firsts) in samples.windows(2).enumerate() {
-            if let Some(summary) = self.skipped(pair, position) {
-                results.push(TestResult { outcome: Outcome::Skipped, summary, ..blank(pair) });
-                continue;
-            }
-            match self.compare_pair(pair, test, firsts).await {
-                Ok(trials) => {
-                    results.extend(trials.into_iter().map(|(name, Trial { ids, comparison, samples })| TestResult {
-                        name,
-                        outcome: comparison.outcome,
-                        summary: comparison.summary(),
-                        signatures: comparison.signatures(&samples),
-                        samples: ids,
-                        ..blank(pair)
-                    }));
-                }
-                Err(trouble) => results.push(failed(pair, &trouble)),
-            }
-        }
-        results
-    }
-
-    async fn first_sample(&self, version: usize, test: &Test, live: Option<&Live>) -> Result<Sample> {
-        self.readiness[version].clone()?;
-        let key = (version, self.subjects[version].first_user(test).name.clone());
-        if let Some(Some(failures)) = self.starts.lock().get(&key)
-            && failures.len() >= HOPELESS_STARTS
-        {
-            return Err(failures[0].clone());
-        }
-        // The last version is the one under test, and always runs.
-        let is_last = version + 1 == self.subjects.len();
-        let reuse = if is_last { self.last_version.reuse() } else { Reuse::Cached };
-        let sample = self.engine.observe(&self.subjects[version], test, reuse, live).await?;
-        if is_last {
-            self.last_version.note(sample.observation.elapsed);
-        }
-        let mut starts = self.starts.lock();
-        match (&sample.observation.ending, starts.entry(key).or_insert(Some(Vec::new()))) {
-            // Only a start that times out is worth not waiting for again.
-            (ending @ Ending::FailedToStart { timed_out: true, .. }, Some(failures)) => {
-                failures.push(Problem::new(ending.explained()).into());
-            }
-            (Ending::FailedToStart { .. }, _) => {}
-            (_, failures) => *failures = None,
-        }
-        Ok(sample)
-    }
-
-    /// Any findings, and then the test itself, by name.
-    async fn compare_pair(&self, pair: usize, test: &Test, firsts: &[Result<Sample>]) -> Result<Vec<(String, Trial)>> {
-        let (old, new) = (firsts[0].clone()?, firsts[1].clone()?);
-        let subjects = [&*self.subjects[pair], &self.subjects[pair + 1]];
-        let user = subjects[0].first_user(test);
-        let mut trials = self.findings.look_into(&self.engine, (pair, subjects), user, [&old, &new]).await?;
-        trials.push((test.name.clone(), self.engine.confirm(subjects, test, [old, new]).await?));
-        Ok(trials)
-    }
-}
-
-/// The result of a test on a single version: there is nothing to compare, but it may not have been completed.
-fn alone(blank: TestResult, sample: &Sample) -> TestResult {
-    let observation = &sample.observation;
-    let (outcome, summary) = match (observation.gap(), observation.idleness()) {
-        (Some(gap), _) => (Outcome::Error, gap),
-        (None, Some(idleness)) => (Outcome::Skipped, idleness),
-        (None, None) => (Outcome::Same, observation.notes.first().cloned().unwrap_or_default()),
-    };
-    let samples = SampleIds { old: vec![sample.id], ..blank.samples.clone() };
-    TestResult { outcome, summary: text::one_line(&summary), samples, ..blank }
 }

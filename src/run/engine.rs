@@ -6,14 +6,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Options;
-use super::confirm::SteadyChanges;
+use super::confirm::Pools;
 use super::conflicts::{Claims, Conflicts};
 use super::remote::{Attempt, Remote};
 use crate::inputs::Files;
 use crate::model::{Ending, Hash, InputFile, Manifest, Observation, Result, Step, Test, Trouble, Unknown, User};
 use crate::session::{Live, Pace, Pool, SessionPlan, Watched, Watching, observe, watched};
 use crate::store::{CacheEntry, InUse, Store};
-use crate::subject::{BuildOutput, Subject, test_key};
+use crate::subject::{BuildOutput, Subject, test_key, time_until_next_second};
 use crate::workspace::Workspace;
 
 /// Watching is given up for a version once it has failed for this many sessions, and worked for none.
@@ -26,7 +26,7 @@ pub struct Engine {
     pub files: Arc<Files>,
     pub pool: Pool,
     pub options: Options,
-    pub(super) steady_changes: SteadyChanges,
+    pub(super) pools: Pools,
     pub(super) conflicts: Conflicts,
     /// By version, for how many sessions watching has failed. `None` once it has worked for one.
     failed_watches: Mutex<HashMap<Hash, Option<usize>>>,
@@ -92,7 +92,7 @@ impl Engine {
             files,
             pool,
             options,
-            steady_changes: SteadyChanges::default(),
+            pools: Pools::default(),
             conflicts: Conflicts::new(resources),
             failed_watches: Mutex::default(),
         })
@@ -129,13 +129,21 @@ impl Engine {
         // Older versions are prepared first. Then a value that changes slowly, such as the hour, is seen to change in
         // the old version whenever it differs in the new.
         let mut not_before = (!self.options.fresh).then_some(0);
+        let mut with_recent_time = None;
         for (subject, ready) in subjects.iter().zip(&mut ready).filter(|(_, ready)| ready.is_ok()) {
             match subject.first_start(&self.pool, &self.files, not_before).await {
                 Ok(start) => {
                     not_before = not_before.map(|time| start.state.prepared.map_or(time, |period| period.start));
+                    if Subject::has_recent_time(&start, &self.store) {
+                        with_recent_time = Some(start);
+                    }
                 }
                 Err(trouble) => *ready = Err(trouble),
             }
+        }
+        // Or a time that a version fails to renew would pass for the session's own.
+        if let Some(start) = with_recent_time {
+            tokio::time::sleep(time_until_next_second(&start)).await;
         }
         ready
     }

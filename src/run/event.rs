@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::coverage::Decisions;
-use crate::model::{Result, Trouble};
+use crate::model::{Outcome, Result, Trouble};
 use crate::session::Live;
 use crate::store::{RunRecord, TestResult};
 
@@ -29,6 +29,10 @@ pub enum Event {
     Started { position: usize, lives: Vec<Live> },
     /// A test has its outcome on one pair, or there is a finding. It can be opened at once.
     Finished(TestResult),
+    /// All tests have a result, and some get more sessions in the light of the others.
+    LookingAgain { tests: usize },
+    /// The result of such a test. It replaces one that had the outcome `before`.
+    Revised { before: Outcome, result: TestResult },
     /// How the workers stand, whenever that changes. A local run has none.
     Workers(Vec<super::WorkerState>),
     /// The last event. By now nothing that the run started is alive, and what finished is on disk.

@@ -16,10 +16,19 @@ pub struct Options {
     pub jobs: Option<usize>,
     /// Take nothing from the cache.
     pub fresh: bool,
+    /// The least number of sessions of each version for every test.
+    pub repeat: Option<usize>,
     /// Give each session a [`crate::session::Live`] window.
     pub watched: bool,
     /// Run the sessions on the workers of this server.
     pub nats: Option<super::Server>,
+}
+
+/// Reads the number for [`Options::repeat`].
+pub fn parse_repeat(text: &str) -> Result<usize, Problem> {
+    const MOST: usize = 1000;
+    let count = text.trim().parse().ok().filter(|count| (1..=MOST).contains(count));
+    count.ok_or_else(|| Problem::new(format!("`{text}` is not a number of sessions from 1 to {MOST}")))
 }
 
 pub struct Request {

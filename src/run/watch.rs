@@ -165,7 +165,7 @@ impl Watch {
                 None => edits(last, &basis),
             },
         };
-        let run = request.begin(store)?;
+        let run = request.begin(store, None)?;
         // A build may change anything.
         if request
             .subjects

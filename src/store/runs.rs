@@ -14,7 +14,7 @@ use super::encoding::{decode_stored, encode};
 use super::writer::Write;
 use crate::compare::{self, Comparison, Focus, Samples};
 use crate::model::{
-    Blame, Configuration, Context, Hash, Manifest, Outcome, Problem, Result, Rules, Signature, text, unlabelled,
+    Blame, Configuration, Context, Fingerprint, Hash, Manifest, Outcome, Problem, Result, Rules, Signature, text, unlabelled,
 };
 
 pub type RunId = i64;
@@ -42,6 +42,9 @@ pub struct Plan {
     /// What has since been found about the options behind its groups, the latest first.
     #[serde(default)]
     pub blames: Vec<Blame>,
+    /// The least number of sessions of each version for every test, if the tester gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<usize>,
 }
 
 impl Plan {
@@ -89,6 +92,9 @@ pub struct SampleIds {
     pub new: Vec<Hash>,
     /// Whether, under the result's rules, the reruns showed just what the first of each side did.
     pub reruns_agree: bool,
+    /// The changes that other tests of the run confirmed. `None` if that was not recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vouched: Option<Vec<Fingerprint>>,
     /// `None` if they are not known, and for a finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<ResultInputs>,
@@ -105,7 +111,7 @@ pub struct ResultInputs {
 
 impl SampleIds {
     pub fn new(focus: Focus, old: Vec<Hash>, new: Vec<Hash>) -> Self {
-        Self { focus, old, new, reruns_agree: false, inputs: None }
+        Self { focus, old, new, reruns_agree: false, vouched: None, inputs: None }
     }
 
     /// The first of each side.
@@ -148,6 +154,13 @@ impl TestResult {
     /// Whether its sessions ran and never called the subject, as opposed to its being left out by a selection.
     pub fn is_idle(&self) -> bool {
         self.outcome == Outcome::Skipped && !self.samples.old.is_empty()
+    }
+
+    /// Puts it in place of the result of the same test on the same pair.
+    pub fn replace_in(self, results: &mut [Self]) {
+        if let Some(before) = results.iter_mut().find(|other| other.pair == self.pair && other.name == self.name) {
+            *before = self;
+        }
     }
 
     /// Whether a selection left it out.
@@ -341,7 +354,10 @@ impl Store {
         let needs_all = !result.samples.reruns_agree || !result.is_judged_by(rules.fingerprint());
         let ids = if needs_all { &result.samples } else { &result.samples.firsts() };
         let Some(samples) = self.samples(ids)? else { return Ok(None) };
-        let comparison = self.comparer(rules).compare(&samples)?;
+        let mut comparison = self.comparer(rules).compare(&samples)?;
+        if needs_all {
+            comparison.hold_to_evidence(&samples, result.samples.vouched.as_deref());
+        }
         Ok(Some((samples, comparison)))
     }
 

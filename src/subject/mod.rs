@@ -18,6 +18,7 @@ mod working_tree;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use start::time_until_next_second;
 pub use build::{BuildOutput, WAITING_FOR_BUILD};
 pub use build_folders::free_builds;
 pub use machine::Machine;

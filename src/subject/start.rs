@@ -1,13 +1,14 @@
 //! Start states: the fixture, after the prepare commands and the prepare test.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::Subject;
-use crate::compare::Contents;
+use crate::compare::{Contents, holds_time_of};
 use crate::inputs::{Files, Lookups};
-use crate::model::{Ending, Globs, Hash, Problem, Result, StartState, Unknown};
+use crate::model::{Ending, Entry, Globs, Hash, Problem, Result, StartState, Unknown};
 use crate::session::{
     Pace, Pool, Sandbox, SessionPlan, Setup, Start, Surroundings, Watched, Watching, add_file, add_home,
     check_startable, observe, read_fixture, state_after, watched,
@@ -45,6 +46,17 @@ impl Subject {
         }
         let prepare = async || Ok(self.prepare(pool, files.store(), Watching::Off).await?.value);
         self.start_cell(round).get_or_init(prepare).await.clone()
+    }
+
+    /// Whether a session that began at once could write the very time that `start` has from its prepare step.
+    pub fn has_recent_time(start: &Start, store: &Store) -> bool {
+        const LARGEST_FILE: u64 = 1 << 20;
+        const MOST_FILES: usize = 200;
+        let Some(period) = start.state.prepared.filter(|_| !time_until_next_second(start).is_zero()) else { return false };
+        let entries = start.state.tree.values().chain(start.state.home.values().flatten());
+        let small = entries.filter(|entry| matches!(entry, Entry::File { size, .. } if *size <= LARGEST_FILE));
+        let mut contents = small.take(MOST_FILES).filter_map(|entry| store.blob(&entry.content()?).ok());
+        contents.any(|bytes| holds_time_of(&bytes, period))
     }
 
     fn start_cell(&self, round: usize) -> Arc<tokio::sync::OnceCell<Result<Start>>> {
@@ -155,4 +167,13 @@ fn cached_start(files: &Files, key: &Hash, not_before: i64) -> Option<Start> {
         store.start_state(&id).ok().filter(|state| state.prepared.is_none_or(|period| period.start >= not_before))?;
     let is_whole = state.blobs().all(|content| store.read_blob(&content).is_ok());
     is_whole.then_some(Start { id, state, manifest: Some(manifest) })
+}
+
+/// How long it is until a session's times, to the second, can be told from those of the prepare step of `start`.
+pub fn time_until_next_second(start: &Start) -> Duration {
+    /// Clock masks allow a session's times to lie a little before its start.
+    const MARGIN_MS: i64 = 25;
+    let next_second = start.state.prepared.map_or(0, |period| (period.end / 1000 + 1) * 1000 + MARGIN_MS);
+    let left = (next_second - Timestamp::now().as_millisecond()).clamp(0, 1000 + MARGIN_MS);
+    Duration::from_millis(left.unsigned_abs())
 }

@@ -17,6 +17,8 @@ mod large;
 mod lua_tests;
 mod measure;
 mod mutants;
+#[path = "../support/noise/mod.rs"]
+mod noise;
 mod peer;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
@@ -25,6 +27,7 @@ mod project;
 mod real;
 mod sampling;
 mod selection;
+mod simulation;
 mod steadiness;
 #[path = "../support/terminal.rs"]
 mod terminal;
@@ -76,6 +79,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("watched", Kind::Speed, workbench::watched),
     ("workers", Kind::Speed, distribution::speed_up),
     ("controller", Kind::Speed, distribution::controller),
+    ("noise", Kind::Experiment, simulation::noise),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),

@@ -6,17 +6,18 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::Walk;
+use super::varying_names::{VARYING_NAME, take_varying};
 use crate::compare::Part;
 use crate::compare::binary::is_binary;
 use crate::compare::data::{
-    Files, Stored, VARYING_NAME, database_of, directory_views, is_stood_for, names, views_of_ignored,
+    Files, Stored, database_of, directory_views, is_stood_for, names, views_of_ignored,
 };
 use crate::compare::mask::Masker;
 use crate::compare::render::quoted;
 use crate::model::{Area, Entry, FileName, Result, ViewOf};
 
 /// The first name that the walk has met in each of one sample's groups of hard links.
-type FirstNames = BTreeMap<u64, FileName>;
+pub(super) type FirstNames = BTreeMap<u64, FileName>;
 
 impl Walk<'_> {
     pub fn files(&mut self) -> Result<()> {
@@ -24,7 +25,9 @@ impl Walk<'_> {
         // A database comes before its log, by their names.
         let mut viewed_with_log = BTreeSet::new();
         let mut first_names = vec![FirstNames::new(); self.samples.len()];
-        for (name, files) in names(&self.samples, self.olds, self.focus, self.skips_equal, self.comparer.rules) {
+        let mut names = names(&self.samples, self.focus, self.skips_equal, self.comparer.rules);
+        let listings = Area::ALL.map(|area| take_varying(&mut names, area, &self.samples, self.olds));
+        for (name, files) in names {
             self.entry(&name, &files, &mut first_names);
             let is_covered = database_of(&name).is_some_and(|database| viewed_with_log.contains(&database));
             if is_covered || is_stood_for(&self.samples, &views, &files) {
@@ -33,6 +36,9 @@ impl Walk<'_> {
             if self.file(&name, &files)? {
                 viewed_with_log.insert(name);
             }
+        }
+        for listing in listings.into_iter().flatten() {
+            self.listing(&listing, &views)?;
         }
         let mut whole = views_of_ignored(&self.samples);
         whole.extend(views);
@@ -58,7 +64,7 @@ impl Walk<'_> {
         }
     }
 
-    fn description(
+    pub(super) fn description(
         &self,
         sample: &Masker,
         name: &FileName,

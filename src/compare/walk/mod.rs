@@ -1,16 +1,19 @@
 //! Walks the parts of some samples, and gathers what each one shows.
 
 mod files;
+mod origin;
 mod output;
+mod varying_names;
 
-use std::collections::HashSet;
 use std::ops::Range;
+
+use itertools::Itertools;
 
 use super::binary::{Binary, dump};
 use super::channels::is_unremarkable;
 use super::edits::Form;
 use super::mask::{Masker, Site, conformed};
-use super::noise::{Dissent, Judgement, judge};
+use super::noise::{EarlierValues, Evidence, Judgement, Shown, judge};
 use super::proposal::proposals;
 use super::render::push_remark;
 use super::{Comparer, Doubt, Focus, Noise, Part, Samples, Section};
@@ -28,10 +31,13 @@ pub(super) struct Walk<'a> {
     focus: Focus,
     /// One for each sample, the old ones first.
     samples: Vec<Masker<'a>>,
+    /// The first old one.
+    first: &'a Observation,
     olds: usize,
     wanted: Wanted,
     /// Whether equal bytes can be passed over. They cannot if they are to be shown, or hold ids to be numbered.
     skips_equal: bool,
+    earlier_values: EarlierValues,
     pub sections: Vec<Section>,
     pub noise: Vec<Noise>,
     pub doubt: Doubt,
@@ -46,18 +52,16 @@ impl<'a> Walk<'a> {
             comparer,
             focus: samples.focus,
             samples: samples.all().map(|observation| masker(observation)).collect::<Result<_>>()?,
+            first: &samples.old[0],
             olds: samples.old.len(),
             wanted,
             skips_equal: wanted == Wanted::Differences && !comparer.rules.has_numbered_masks(),
+            earlier_values: EarlierValues::default(),
             sections: Vec::new(),
             noise: Vec::new(),
-            doubt: Doubt::Settled,
+            doubt: Doubt::default(),
             shown: None,
         })
-    }
-
-    fn first(&self) -> &'a Observation {
-        self.samples[0].observation
     }
 
     fn can_skip<T: PartialEq>(&self, all: &[T]) -> bool {
@@ -74,7 +78,7 @@ impl<'a> Walk<'a> {
 
     /// The texts after masks, in which whatever the rules excuse reads as it does in the first.
     fn masked(&mut self, part: &Part, texts: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
-        let site = Site::of(self.first(), part);
+        let site = Site::of(self.first, part);
         // Most reruns of the old version repeat the reference, and a long text is costly to mask.
         let repeats: Vec<_> = texts.iter().skip(1).map(|text| self.skips_equal && *text == texts[0]).collect();
         let mut samples = self.samples.iter_mut().zip(texts);
@@ -85,7 +89,11 @@ impl<'a> Walk<'a> {
             others.push(if is_repeat {
                 reference.text.clone()
             } else {
-                conformed(&reference, sample.mask(text, site), &tolerances)
+                let mut masked = sample.mask(text, site);
+                let objections = reference.objections_to(&masked);
+                self.doubt.needs_later_clock |= objections.has_other_source;
+                masked.text = objections.added_to(masked.text);
+                conformed(&reference, masked, &tolerances)
             });
         }
         [reference.text].into_iter().chain(others).collect()
@@ -93,103 +101,89 @@ impl<'a> Walk<'a> {
 
     /// Judges texts to which no more rules apply.
     fn judge_texts(&mut self, part: Part, texts: &[Vec<u8>]) {
-        let sides = |sample: usize, dissent: Option<&Dissent>| {
-            let excused = dissent.map_or(&[][..], |dissent| &dissent.excused);
-            Pair {
-                old: with_noise_marks(&texts[0], excused.iter().map(|edit| edit.at.clone())),
-                new: with_noise_marks(&texts[sample], excused.iter().map(|edit| edit.with.clone())),
-            }
-        };
-        let judgement = judge(Form::Text, &texts[..self.olds], &texts[self.olds..]);
-        let found = self.found(&part, Form::Text, texts, &judgement, sides);
-        if self.wanted == Wanted::Everything && judgement.dissent.is_none() {
-            let places = judgement.places.iter().map(|place| place.range.clone());
-            self.show_equal(part, with_noise_marks(&texts[0], places));
+        let judgement = self.judge(&part, Form::Text, texts);
+        if self.wanted == Wanted::Everything && judgement.differences.is_empty() {
+            self.show_equal(part.clone(), judgement.marked.clone().unwrap_or_else(|| texts[0].clone()));
         }
-        self.record(found, &judgement);
+        let noise = self.noisy_pair(texts).map(|shown| shown.map(|sample| texts[sample].clone()));
+        let noise = noise.map(|shown| self.noise_in(&part, Form::Text, texts, &judgement, shown));
+        self.noise.extend(noise);
+        self.record(&part, judgement, |_, _| Pair::default());
     }
 
     fn judge_bytes(&mut self, part: Part, contents: Vec<Vec<u8>>) {
-        let site = Site::of(self.first(), &part);
+        let site = Site::of(self.first, &part);
         let rules = self.comparer.rules;
+        // They are borrowed while the walk takes notes.
+        let samples = std::mem::take(&mut self.samples);
         let files: Vec<_> =
-            contents.into_iter().zip(&self.samples).map(|(bytes, it)| Binary::new(bytes, it, rules, site)).collect();
+            contents.into_iter().zip(&samples).map(|(bytes, it)| Binary::new(bytes, it, rules, site)).collect();
         let texts: Vec<_> = files.iter().map(|file| files[0].conformed(file)).collect();
-        let sides = |sample: usize, dissent: Option<&Dissent>| {
-            let in_place = dissent.iter().flat_map(|dissent| &dissent.excused).filter(|edit| edit.at == edit.with);
-            files[0].excerpts(&files[sample], &texts[sample], &in_place.map(|edit| edit.at.clone()).collect::<Vec<_>>())
-        };
-        let judgement = judge(Form::Binary, &texts[..self.olds], &texts[self.olds..]);
-        let found = self.found(&part, Form::Binary, &texts, &judgement, sides);
-        if self.wanted == Wanted::Everything && judgement.dissent.is_none() {
-            self.show_equal(part, dump(&texts[0]));
+        self.doubt.needs_later_clock |= files[0].has_met_other_source();
+        let judgement = self.judge(&part, Form::Binary, &texts);
+        if self.wanted == Wanted::Everything && judgement.differences.is_empty() {
+            self.show_equal(part.clone(), dump(&texts[0]));
         }
-        self.record(found, &judgement);
+        if let Some(Pair { old, new }) = self.noisy_pair(&texts) {
+            let shown = files[old].excerpts(&files[new], &files[old].conformed(&files[new]), &[]);
+            self.noise.push(self.noise_in(&part, Form::Binary, &texts, &judgement, shown));
+        }
+        self.record(&part, judgement, |sample, noise| files[0].excerpts(&files[sample], &texts[sample], noise));
+        drop(files);
+        self.samples = samples;
+    }
+
+    fn judge(&mut self, part: &Part, form: Form, texts: &[Vec<u8>]) -> Judgement {
+        if texts.iter().all_equal() {
+            return Judgement::default();
+        }
+        let (old, new) = texts.split_at(self.olds);
+        let origin = &origin::of(self.first, part);
+        judge(form, Pair { old, new }, &mut Evidence { origin, earlier_values: &mut self.earlier_values })
     }
 
     fn show_equal(&mut self, part: Part, text: Vec<u8>) {
         if !is_unremarkable(&part, &text) {
-            self.sections.push(Section::of(self.first(), part, Pair { old: text.clone(), new: text }));
+            self.sections.push(Section::of(self.first, part, Pair { old: text.clone(), new: text }));
         }
     }
 
-    /// What a judgement stands for. `sides` gives the texts of the reference and of a sample.
-    fn found(
-        &self,
-        part: &Part,
-        form: Form,
-        texts: &[Vec<u8>],
-        judgement: &Judgement,
-        sides: impl Fn(usize, Option<&Dissent>) -> Pair<Vec<u8>>,
-    ) -> Found {
-        let section = |sides, remark| Section { remark, ..Section::of(self.first(), part.clone(), sides) };
-        let difference = judgement.dissent.as_ref().map(|dissent| {
-            let mut section = section(sides(self.olds + dissent.sample, Some(dissent)), dissent.remark.clone());
-            if !section.differs() {
-                // The new version is stuck on the very value that the reference happened to show.
-                push_remark(&mut section.new, "never varies");
-            }
-            section
-        });
-        let noise = texts[..self.olds].iter().position(|text| *text != texts[0]).map(|other| {
-            let kinds = texts[..self.olds].iter().collect::<HashSet<_>>().len();
-            let remark = format!("{} sessions of the old version gave {kinds} different results", self.olds);
-            let can_be_ruled = match part {
-                Part::Ending | Part::Entry(_) => false,
-                Part::Output(_, channel) => channel.is_printed(),
-                Part::Banner | Part::File(_) | Part::View(_) => true,
+    /// If the old version varies, a sample of each version that shows it.
+    fn noisy_pair(&self, texts: &[Vec<u8>]) -> Option<Pair<usize>> {
+        let other_old = texts[..self.olds].iter().position(|text| *text != texts[0])?;
+        Some(match (self.olds..texts.len()).find(|sample| texts[*sample] != texts[0]) {
+            Some(new) => Pair { old: 0, new },
+            None => Pair { old: other_old, new: self.olds },
+        })
+    }
+
+    fn noise_in(&self, part: &Part, form: Form, texts: &[Vec<u8>], judgement: &Judgement, shown: Pair<Vec<u8>>) -> Noise {
+        let kinds = texts[..self.olds].iter().unique().count();
+        let remark = format!("{} sessions of the old version gave {kinds} different results", self.olds);
+        let can_be_ruled = match part {
+            Part::Ending | Part::Entry(_) => false,
+            Part::Output(_, channel) => channel.is_printed(),
+            Part::Banner | Part::File(_) | Part::View(_) => true,
+        };
+        let proposals = can_be_ruled.then(|| proposals(form, &texts[0], judgement, Site::of(self.first, part)));
+        let evidence = Section { remark: Some(remark), ..Section::of(self.first, part.clone(), shown) };
+        Noise { evidence, proposals: proposals.unwrap_or_default() }
+    }
+
+    /// `hex` shows a binary sample beside the reference, apart from some noisy bytes.
+    fn record(&mut self, part: &Part, judgement: Judgement, hex: impl Fn(usize, &[Range<usize>]) -> Pair<Vec<u8>>) {
+        for difference in judgement.differences {
+            let mut texts = match difference.shown {
+                Shown::Texts(texts) => texts,
+                Shown::Bytes { noise } => hex(self.olds + difference.sample, &noise),
             };
-            let proposals = can_be_ruled.then(|| proposals(form, &texts[0], judgement, Site::of(self.first(), part)));
-            Noise { evidence: section(sides(other, None), Some(remark)), proposals: proposals.unwrap_or_default() }
-        });
-        Found { difference, noise }
-    }
-
-    fn record(&mut self, found: Found, judgement: &Judgement) {
-        self.sections.extend(found.difference);
-        self.noise.extend(found.noise);
-        self.shown = self.shown.or(judgement.dissent.as_ref().map(|dissent| dissent.sample));
-        self.doubt = self.doubt.and(judgement.doubt);
-    }
-}
-
-/// What one part shows.
-struct Found {
-    difference: Option<Section>,
-    noise: Option<Noise>,
-}
-
-fn with_noise_marks(text: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Vec<u8> {
-    let mut marked = Vec::with_capacity(text.len());
-    let mut copied = 0;
-    for range in ranges {
-        marked.extend_from_slice(&text[copied..range.start]);
-        marked.extend("‹noise›".bytes());
-        if text[range.clone()].ends_with(b"\n") {
-            marked.push(b'\n');
+            if texts.old == texts.new {
+                // The new version is stuck on the very bytes that the reference happened to have.
+                push_remark(&mut texts.new, "never varies");
+            }
+            self.sections.push(Section { remark: difference.remark, ..Section::of(self.first, part.clone(), texts) });
+            self.shown = self.shown.or(Some(difference.sample));
         }
-        copied = range.end;
+        self.doubt.add(judgement.doubt);
     }
-    marked.extend_from_slice(&text[copied..]);
-    marked
 }

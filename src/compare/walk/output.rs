@@ -13,7 +13,7 @@ use crate::model::{Observation, Pair};
 
 impl<'a> Walk<'a> {
     pub fn output(&mut self) {
-        let first = self.first();
+        let first = self.first;
         let compared = &self.comparer.rules.compared;
         if self.focus != Focus::Test {
             return self.output_of(output_parts(first, self.focus, compared));
@@ -88,7 +88,7 @@ impl<'a> Walk<'a> {
     }
 
     fn undo_changes_of_banner(&self, part: &Part, logins: &mut [Vec<u8>]) {
-        let site = Site::of(self.first(), part);
+        let site = Site::of(self.first, part);
         let banner = |sample: &Masker| sample.key(&self.text(sample.observation, &Part::Banner), site);
         let first_banner = banner(&self.samples[0]);
         let Some((first_login, others)) = logins.split_first_mut() else { return };
@@ -106,14 +106,14 @@ impl<'a> Walk<'a> {
             let logs = sample.observation.grains.iter().filter(|grain| !grain.background.server_log.is_empty());
             bstr::concat(logs.map(|it| sample.key(&quoted(&it.background.server_log), Site::ServerLog(&it.name))))
         };
-        self.first().grains.len() > 1
+        self.first.grains.len() > 1
             && !self.comparer.rules.has_numbered_masks()
             && self.samples.iter().map(whole).all_equal()
     }
 
     fn show_log(&mut self, part: Part) {
         if self.wanted == Wanted::Everything {
-            let text = self.samples[0].key(&self.text(self.first(), &part), Site::of(self.first(), &part));
+            let text = self.samples[0].key(&self.text(self.first, &part), Site::of(self.first, &part));
             self.show_equal(part, text);
         }
     }

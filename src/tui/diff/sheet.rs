@@ -246,8 +246,7 @@ impl Reader<'_> {
 
     fn noise(&self) -> Document {
         let noise = self.compared.iter().flat_map(|(_, comparison)| &comparison.noise);
-        let sides = vec![self.case.versions[0].clone(), format!("{}, run again", self.case.versions[0])];
-        Document::new(sides, Vec::new(), noise.map(|noise| noise.evidence.clone()).collect())
+        Document::new(self.case.versions.clone(), Vec::new(), noise.map(|noise| noise.evidence.clone()).collect())
     }
 
     /// A single version has only its start state to stand beside.

@@ -75,7 +75,10 @@ impl Board {
             return Some(Key::Finding(index));
         }
         let slot = self.tests.get_mut(position)?.results.get_mut(pair)?;
-        self.tally.add(result.outcome, usize::from(slot.is_none()));
+        match slot {
+            Some(before) => self.tally.revise(before.outcome, result.outcome),
+            None => self.tally.add(result.outcome, 1),
+        }
         *slot = Some(result);
         self.running.remove(&position);
         Some(Key::Test(position))

@@ -33,6 +33,8 @@ pub(super) struct Active {
     pub id: Option<RunId>,
     /// How far the sessions have come from which a selection is made, in words.
     pub learning: Option<String>,
+    /// How many tests get more sessions, once all have a result.
+    pub second_looks: Option<usize>,
     pub is_paused: bool,
     pub is_stopping: bool,
     /// When tests last began to start, and how many results there were then.
@@ -42,7 +44,7 @@ pub(super) struct Active {
 
 impl Active {
     fn new() -> Self {
-        Self { control: None, id: None, learning: None, is_paused: false, is_stopping: false, pace: None, basis: None }
+        Self { control: None, id: None, learning: None, second_looks: None, is_paused: false, is_stopping: false, pace: None, basis: None }
     }
 }
 
@@ -178,6 +180,9 @@ impl RunTab {
                 (Event::Learning { done, total, .. }, _) => {
                     active.learning = Some(format!("learning files {done}/{total}"));
                 }
+                (Event::LookingAgain { tests }, _) => {
+                    active.second_looks = Some(tests);
+                }
                 (Event::Selected(decisions), _) => super::why::announce(&decisions, cx),
                 (Event::Ready { kept }, Some(board)) => {
                     for result in kept {
@@ -191,7 +196,7 @@ impl RunTab {
                     board.running.insert(position, lives);
                     self.list_row(Key::Test(position));
                 }
-                (Event::Finished(result), Some(board)) => {
+                (Event::Finished(result) | Event::Revised { result, .. }, Some(board)) => {
                     let result = Arc::new(result);
                     if cx.has_overlay && needs_a_look(&result) {
                         let (run, case) = (board.run.id, Case::new(&board.run.plan, &result));

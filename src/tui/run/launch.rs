@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::RunTab;
 use crate::model::text::{counted, visible};
-use crate::run::{Options, Selection, Server};
+use crate::run::{Options, Selection, Server, parse_repeat};
 use crate::subject::version_choices;
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::configurations::{Asker, ask_for_sample};
@@ -19,6 +19,8 @@ use crate::workspace::config::WORKING_TREE;
 
 const COLUMNS: u16 = 68;
 const NO_VERSION: &str = "none";
+const REPEATS: [usize; 4] = [1, 5, 20, 100];
+const REPEAT_NOTE: &str = "to find faults that show only sometimes";
 const LOCAL_SERVER: &str = "nats://127.0.0.1:4222";
 
 #[derive(Clone, Debug, Default)]
@@ -73,6 +75,8 @@ enum Field {
     Version(usize),
     Configurations,
     Switch(&'static Switch),
+    /// The least number of sessions of each version.
+    Repeat,
     /// This machine, or the workers of a server.
     Place,
 }
@@ -98,7 +102,7 @@ impl Launcher {
             .chain(versions)
             .chain(self.has_model.then_some(Field::Configurations))
             .chain(SWITCHES.iter().map(Field::Switch))
-            .chain([Field::Place])
+            .chain([Field::Repeat, Field::Place])
             .collect()
     }
 
@@ -144,6 +148,16 @@ impl Launcher {
             }
             return;
         }
+        if let Field::Repeat = field {
+            let now = self.launch.options.repeat.unwrap_or(1);
+            let next = if is_forward {
+                REPEATS.into_iter().find(|count| *count > now)
+            } else {
+                REPEATS.into_iter().rfind(|count| *count < now).or(REPEATS.last().copied())
+            };
+            self.launch.options.repeat = next.filter(|count| *count > 1);
+            return;
+        }
         if let Field::Switch(switch) = field {
             *(switch.value)(&mut self.launch) ^= true;
             return;
@@ -164,7 +178,7 @@ impl Launcher {
     fn choose(&mut self, cx: &mut Cx<Self>) {
         let field = self.field();
         let title = match field {
-            Field::Switch(_) | Field::Configurations | Field::Place => return self.turn(true, cx),
+            Field::Switch(_) | Field::Configurations | Field::Repeat | Field::Place => return self.turn(true, cx),
             Field::Suite => "Suite",
             Field::Version(_) => "Version",
         };
@@ -178,6 +192,7 @@ impl Launcher {
         let field = self.field();
         let prompt = match field {
             Field::Place => return self.ask_for_server(cx),
+            Field::Repeat => return Self::ask_for_repeat(cx),
             Field::Version(_) => {
                 Prompt::new("Version", "", "Any revision of build.repo, such as HEAD~3, or . for its working tree.")
             }
@@ -188,6 +203,12 @@ impl Launcher {
                 launcher.set(field, Some(text));
             }
         });
+    }
+
+    fn ask_for_repeat(cx: &mut Cx<Self>) {
+        let prompt = Prompt::new("Repeat", "", "The least number of sessions of each version for every test.");
+        let prompt = prompt.checked(|text, _| parse_repeat(text).map(drop));
+        cx.prompt(prompt, |launcher, text, _| launcher.launch.options.repeat = parse_repeat(&text).ok());
     }
 
     fn ask_for_server(&mut self, cx: &mut Cx<Self>) {
@@ -232,6 +253,10 @@ impl Launcher {
                 0 => ("Options", value("defaults", theme.muted), "or a sample of configurations".to_owned()),
                 count => ("Options", value(&counted(count, "configuration"), theme.accent), String::new()),
             },
+            Field::Repeat => match self.launch.options.repeat {
+                Some(count) => ("Repeat", value(&counted(count, "time"), theme.accent), REPEAT_NOTE.to_owned()),
+                None => ("Repeat", value("as needed", theme.muted), REPEAT_NOTE.to_owned()),
+            },
             Field::Place => match &self.launch.options.nats {
                 Some(server) => ("Where", value("workers", theme.accent), server.to_string()),
                 None => ("Where", value("here", theme.muted), "or on the workers of a NATS server".to_owned()),
@@ -271,7 +296,7 @@ impl Screen for Launcher {
             .footer("run")
             .when(|launcher, _| Availability::needs(!launcher.is_sampling, "the sample is not ready")),
         Action::new("choose", "space /", "Choose from a list, or switch", Self::choose).footer("choose"),
-        Action::new("type", "e", "Type a glob or a revision", Self::type_in).footer("type").when(|launcher, _| {
+        Action::new("type", "e", "Type a glob, a revision or a number", Self::type_in).footer("type").when(|launcher, _| {
             Availability::only_if(!matches!(launcher.field(), Field::Switch(_) | Field::Configurations))
         }),
     ];

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::board::{Board, Key};
 use super::{Launch, RunTab};
 use crate::model::Outcome;
-use crate::model::text::{shortened, visible};
+use crate::model::text::{counted, shortened, visible};
 use crate::session::{Live, LiveStatus};
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
@@ -95,6 +95,9 @@ impl RunTab {
             (Some(active), _) => match active.pace {
                 _ if active.is_stopping => ("stopping…".to_owned(), theme.warning),
                 _ if active.is_paused => ("‖ paused".to_owned(), theme.warning),
+                _ if active.second_looks.is_some() => {
+                    (format!("looking again at {}…", counted(active.second_looks.unwrap_or(0), "test")), theme.running)
+                }
                 None if !building.is_empty() => (format!("building {}…", building.join(", ")), theme.running),
                 None => (active.learning.clone().unwrap_or_else(|| "getting ready…".to_owned()), theme.running),
                 Some((since, before)) if board.tally.total() > before => {

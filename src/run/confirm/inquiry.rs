@@ -1,0 +1,169 @@
+//! The sessions of one test on a pair: taking more of them, and comparing what there is.
+
+use std::collections::BTreeSet;
+
+use bstr::BString;
+use futures_util::future::{try_join, try_join_all};
+
+use super::Trial;
+use crate::compare::{Comparison, Contents, Doubt, Focus, Request, Samples};
+use crate::model::{Ending, Observation, Pair, Result, Side, Step, User, unlike};
+use crate::run::conflicts::Claims;
+use crate::run::engine::SessionRequest;
+use crate::run::{Engine, Sample};
+use crate::session::Watching;
+use crate::store::SampleIds;
+use crate::subject::{Subject, time_until_next_second};
+
+/// What is being compared, and the samples so far.
+pub(super) struct Inquiry<'a> {
+    pub engine: &'a Engine,
+    pub subjects: Pair<&'a Subject>,
+    pub focus: Focus,
+    pub user: &'a User,
+    pub steps: &'a [Step],
+    pub claims: Claims,
+    pub old: Vec<Sample>,
+    pub new: Vec<Sample>,
+}
+
+impl Inquiry<'_> {
+    pub fn samples(&self) -> Samples {
+        let observations = |samples: &[Sample]| samples.iter().map(|sample| sample.observation.clone()).collect();
+        Samples { focus: self.focus, old: observations(&self.old), new: observations(&self.new) }
+    }
+
+    pub fn ids(&self) -> SampleIds {
+        let ids = |samples: &[Sample]| samples.iter().map(|sample| sample.id).collect();
+        SampleIds::new(self.focus, ids(&self.old), ids(&self.new))
+    }
+
+    pub fn into_trial(self, comparison: Comparison) -> Trial {
+        Trial { samples: self.samples(), ids: self.ids(), comparison }
+    }
+
+    pub fn judge(&self, samples: &Samples) -> Result<Comparison> {
+        self.engine.store.comparer(&self.engine.workspace.config.rules).compare(samples)
+    }
+
+    /// Compares the samples so far. The workspace's views are run only if the bytes are not simply the same.
+    pub async fn compare(&mut self) -> Result<Comparison> {
+        // Once a sample has views the others will need them too, and judging their bytes first would be wasted.
+        if self.old.iter().chain(&self.new).any(|sample| !sample.observation.views.is_empty()) {
+            self.add_views().await?;
+            return self.judge(&self.samples());
+        }
+        let comparison = self.judge(&self.samples())?;
+        let has_views = self.subjects.iter().any(|subject| !subject.setup.recipe.views.is_empty());
+        let mut sections = comparison.differences.iter().chain(comparison.noise.iter().map(|it| &it.evidence));
+        let needs_views = has_views && sections.any(|it| !it.part.is_output());
+        if needs_views && self.add_views().await? { self.judge(&self.samples()) } else { Ok(comparison) }
+    }
+
+    /// False if no sample lacked any.
+    async fn add_views(&mut self) -> Result<bool> {
+        let (engine, paths) = (self.engine, self.unequal_files()?);
+        let sides = [(self.subjects.old, &mut self.old), (self.subjects.new, &mut self.new)].into_iter();
+        let viewing = sides.flat_map(|(subject, samples)| samples.iter_mut().map(move |sample| (subject, sample)));
+        let paths = &paths;
+        let viewed = try_join_all(viewing.map(|(subject, sample)| async move {
+            let Some(viewed) = subject.with_views(&sample.observation, paths, &engine.pool, &engine.store).await?
+            else {
+                return Ok(false);
+            };
+            *sample = Sample { is_cached: sample.is_cached, manifest: sample.manifest, ..engine.keep(viewed)? };
+            Result::<bool>::Ok(true)
+        }));
+        Ok(viewed.await?.contains(&true))
+    }
+
+    /// The files that are compared and whose bytes are not the same in all samples, and the ignored ones that a view
+    /// shows in any.
+    fn unequal_files(&self) -> Result<BTreeSet<BString>> {
+        let all = self.old.iter().chain(&self.new).map(|sample| &sample.observation);
+        let all =
+            all.map(|it| Ok((self.engine.store.start_state(&it.start)?, &it.changes))).collect::<Result<Vec<_>>>()?;
+        let mut paths: BTreeSet<&BString> = all.iter().flat_map(|(_, changes)| changes.keys()).collect();
+        paths.extend(
+            all.iter()
+                .filter(|_| self.focus == Focus::StartState)
+                .flat_map(|(start, _)| unlike(&all[0].0.tree, &start.tree)),
+        );
+        let is_unequal = |path: &&BString| {
+            let contents =
+                all.iter().map(|(start, changes)| start.entry_after(changes, path).and_then(|entry| entry.content()));
+            contents.collect::<BTreeSet<_>>().len() > 1 && !self.engine.workspace.config.rules.ignore.matches(path)
+        };
+        let views = self.old.iter().chain(&self.new).flat_map(|sample| sample.observation.views.values());
+        let shown = views.filter(|view| view.shows_ignored).flat_map(|view| &view.files);
+        Ok(paths.into_iter().filter(is_unequal).chain(shown).cloned().collect())
+    }
+
+    /// Takes the samples that `request` asks for. False if a version no longer starts.
+    ///
+    /// Sessions that overlap may share a clock, a seed or the machine's state. So those of one version never overlap,
+    /// and each session of the new version has one of the old beside it.
+    pub async fn take(&mut self, request: Request, doubt: &Doubt) -> Result<bool> {
+        const MOST_FAILED_STARTS: usize = 4;
+        tokio::time::sleep(request.pause).await;
+        let mut failed_starts = 0;
+        while self.old.len() < request.samples.old || self.new.len() < request.samples.new {
+            let mut sides = Side::BOTH;
+            // Where they cannot run at once, a fixed order could fall in step with the clock.
+            fastrand::shuffle(&mut sides);
+            let [first, second] = sides.map(|side| self.sample_if_wanted(side, request, doubt));
+            let taken: [_; 2] = try_join(first, second).await?.into();
+            for (side, sample) in sides.into_iter().zip(taken) {
+                match sample {
+                    Taken::Sample(sample) if side == Side::Old => self.old.push(sample),
+                    Taken::Sample(sample) => self.new.push(sample),
+                    Taken::FailedStart => failed_starts += 1,
+                    Taken::Nothing => {}
+                }
+            }
+            if failed_starts >= MOST_FAILED_STARTS {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    async fn sample_if_wanted(&self, side: Side, request: Request, doubt: &Doubt) -> Result<Taken> {
+        let round = Pair { old: self.old.len(), new: self.new.len() }[side];
+        if round >= request.samples[side] {
+            return Ok(Taken::Nothing);
+        }
+        if doubt.needs_later_clock {
+            let start = self.subjects[side].start(round, &self.engine.pool, &self.engine.files).await?;
+            tokio::time::sleep(time_until_next_second(&start)).await;
+        }
+        Ok(self.sample(side, round).await?.map_or(Taken::FailedStart, Taken::Sample))
+    }
+
+    /// A fresh session of one version, unless it failed to start.
+    pub async fn sample(&self, side: Side, round: usize) -> Result<Option<Sample>> {
+        let request = SessionRequest {
+            subject: self.subjects[side],
+            user: self.user,
+            steps: self.steps,
+            claims: &self.claims,
+            round,
+            watching: Watching::Off,
+            live: None,
+        };
+        let observation = self.engine.session(request).await?.observation;
+        let has_started = !matches!(observation.ending, Ending::FailedToStart { .. });
+        has_started.then(|| self.keep(observation)).transpose()
+    }
+
+    /// Stores as much of `observation` as the inquiry is about.
+    pub fn keep(&self, observation: Observation) -> Result<Sample> {
+        self.engine.keep(if self.focus == Focus::Test { observation } else { observation.opening() })
+    }
+}
+
+enum Taken {
+    Sample(Sample),
+    FailedStart,
+    Nothing,
+}
