@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::context::Invocation;
 use super::naming::chosen;
+use crate::model::Result;
 use crate::model::text::{counted, shortened, visible, visible_lines};
-use crate::model::{Problem, Result};
 use crate::report::{Report, Status};
 use crate::store::{RunId, Store};
 use crate::triage::{MaskPreview, mask_of};
@@ -69,11 +69,7 @@ impl Mask {
         if let Some(pattern) = &self.pattern {
             return Ok(format!("[[mask]]\npattern = {}\n", toml_edit::Value::from(pattern)));
         }
-        let member = chosen(report, self.group.as_slice(), self.test.as_slice())?.remove(0).members.remove(0);
-        let gone = || Problem::new("the stored sessions do not show that change");
-        let compared = store.comparison(&report.results[member.result], &workspace.config.rules)?;
-        let ((samples, comparison), patterns) = (compared.ok_or_else(gone)?, member.patterns(&report.results));
-        let change = comparison.changes(&samples).into_iter().find(|change| change.has_any(&patterns));
-        mask_of(&samples, &comparison, &change.ok_or_else(gone)?)
+        let group = chosen(report, self.group.as_slice(), self.test.as_slice())?.remove(0);
+        mask_of(&group, &report.results, store, &workspace.config.rules)
     }
 }

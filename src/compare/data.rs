@@ -80,12 +80,7 @@ pub(super) fn log_of(database: &FileName) -> FileName {
 /// The names to compare. A file that no session touched is a matter for the start state's finding, not for a test.
 ///
 /// A name that holds a time, or anything else that is masked, goes under its masked form.
-pub(super) fn names(
-    samples: &[Masker],
-    focus: Focus,
-    skips_equal: bool,
-    rules: &Rules,
-) -> BTreeMap<FileName, Files> {
+pub(super) fn names(samples: &[Masker], focus: Focus, skips_equal: bool, rules: &Rules) -> BTreeMap<FileName, Files> {
     let mut holders: BTreeMap<FileName, Vec<usize>> = BTreeMap::new();
     for sample in samples {
         let in_data = |path: &BString| Area::Data.file(path.clone());

@@ -76,7 +76,8 @@ impl Comparison {
         }
         let sessions = text::counted(progress.pairs(), "session");
         let what = self.summary();
-        self.note = Some(format!("not confirmed: {what}. With {sessions} of each version it may be noise; run it again"));
+        self.note =
+            Some(format!("not confirmed: {what}. With {sessions} of each version it may be noise; run it again"));
         self.outcome = Outcome::Error;
         self.differences.clear();
     }

@@ -129,7 +129,8 @@ impl<'a> Masker<'a> {
         for mask in self.rules.masks.iter().filter(|mask| site.is_in(&mask.scope)) {
             if let MaskTarget::Text { pattern, numbered } = &mask.target {
                 let label = &mask.label;
-                let span = |range| Span { range, label: label.clone(), is_testers: true, numbered: *numbered, reading: None };
+                let span =
+                    |range| Span { range, label: label.clone(), is_testers: true, numbered: *numbered, reading: None };
                 spans.extend(matches(pattern, text).map(span));
             }
         }
@@ -148,7 +149,8 @@ impl<'a> Masker<'a> {
         let places = [&self.observation.places].into_iter().chain(&self.start.places);
         found.extend(places.flat_map(|places| place_spans(text, places)));
         let span = |range, label, reading| Span { range, label, is_testers: false, numbered: false, reading };
-        let times = self.clock.find(text).into_iter().map(|Found { range, label, reading }| span(range, label, Some(reading)));
+        let times =
+            self.clock.find(text).into_iter().map(|Found { range, label, reading }| span(range, label, Some(reading)));
         times.chain(found.into_iter().map(|(range, label)| span(range, label, None))).collect()
     }
 

@@ -40,7 +40,7 @@ pub use noise::{Doubt, Hint, Origin, SteadyChange, chance_of_one_side, judge_alo
 pub use part::{Channel, Part};
 pub use policy::{Advice, Progress, Request, next_request};
 pub use pool::{EvidencePool, Phase, Showing};
-pub use proposal::mask_for;
+pub use proposal::{ProposedRule, Spot, mask_over};
 pub use render::{Lens, transcript_of};
 use serde::{Deserialize, Serialize};
 pub use show::{DataEntry, FileChange, FileForm, MaskUse};
@@ -139,8 +139,8 @@ impl Section {
 pub struct Noise {
     /// The evidence: a session of each version.
     pub evidence: Section,
-    /// The TOML of rules that would hide it, each on its own. None, where no rule fits.
-    pub proposals: Vec<String>,
+    /// Rules that would hide it. None, where no rule fits.
+    pub proposals: Vec<ProposedRule>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-//! The comparer on made-up observations: properties over seeded random text, and noise over seeded random values.
+//! The comparer on made-up observations: properties over seeded random text, and times.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -238,78 +238,52 @@ fn times_in_binary_files_are_masked_in_the_same_encoding_only() {
     }
 }
 
-type Draw = fn(&mut Rng) -> String;
-
-/// How many of 30 seeded runs say `differs`, and how many find the first two sessions to be unequal at all. Samples
-/// are taken for as long as the comparer wants them.
-fn differing(old: Draw, new: Draw) -> (usize, usize) {
-    let (mut differing, mut unequal) = (0, 0);
-    for seed in 0..30 {
-        let (mut world, mut random) = (World::default(), Rng::with_seed(seed));
-        let mut samples = Samples { focus: Focus::Test, old: Vec::new(), new: Vec::new() };
-        let (mut wanted, mut outcome) = ((1, 1), Outcome::Same);
-        while samples.new.len() < wanted.0 || samples.old.len() < wanted.1 {
-            samples.new.resize_with(wanted.0.max(samples.new.len()), || world.session(THEN, new(&mut random), b""));
-            samples.old.resize_with(wanted.1.max(samples.old.len()), || world.session(THEN, old(&mut random), b""));
-            let comparison = world.compare(&samples);
-            outcome = comparison.outcome;
-            wanted = match comparison.doubt {
-                Doubt::Settled => (0, 0),
-                Doubt::Steady { .. } => (Doubt::NOISY_PAIRS, Doubt::NOISY_PAIRS),
-                Doubt::Open { pairs, olds } => (pairs, olds),
-            };
-        }
-        differing += usize::from(outcome == Outcome::Differs);
-        unequal += usize::from(outcome != Outcome::Same);
-    }
-    (differing, unequal)
-}
-
-fn shuffled(random: &mut Rng, mut words: [&str; 5]) -> String {
-    random.shuffle(&mut words);
-    words.iter().zip(1..).map(|(word, number)| format!("{number}) \"{word}\"\n")).collect()
-}
-
-const DIE: Draw = |random| format!("You roll {}.\n", random.u8(1..=6));
-const COIN: Draw = |random| ["heads\n", "tails\n"][random.usize(..2)].to_owned();
-const ID: Draw = |random| format!("id {:08x} ok\n", random.u32(..));
-const TIMING: Draw = |random| format!("took {:6.3} ms, rows 5\n", 1.0 / (random.f64() + 0.05));
-const EXPIRY: Draw = |random| format!("expires {}\n", THEN / 1000 + 3600 + random.i64(0..2));
-const MEMBERS: Draw = |random| shuffled(random, ["oats", "rye", "wheat", "spelt", "barley"]);
-const RETRIES: Draw =
-    |random| (0..random.u8(..4)).map(|_| format!("retry in {}\n", random.u8(..))).collect::<String>() + "done\n";
-
 #[test]
-fn noise_of_every_kind_is_never_a_difference() {
-    let storm: Draw =
-        |random| if random.u8(..8) == 0 { "A storm!\nCrops fail.\nSpring.\n" } else { "Spring.\n" }.to_owned();
-    let token: Draw = |random| (0..16).map(|_| char::from(random.choice(*b"abcxyzABCXYZ0189+/").unwrap())).collect();
-    let signed: Draw = |random| format!("{} {}\n", random.i8(-5..50), random.u8(..3));
-    for (index, draw) in [DIE, COIN, ID, TIMING, EXPIRY, MEMBERS, RETRIES, storm, token, signed].into_iter().enumerate()
-    {
-        let (differing, unequal) = differing(draw, draw);
-        assert_eq!((differing, unequal > 0), (0, true), "kind {index}");
-    }
+fn a_time_is_held_to_its_precision_its_dial_and_its_order() {
+    let afternoon = THEN + 9 * 3_600_000;
+    let outcome = |old: &[(i64, &str)], new: &[(i64, &str)]| {
+        let text = |times: &[(i64, &str)], start: i64| {
+            times.iter().flat_map(|(offset, format)| spelt(start + offset, format)).collect::<Vec<_>>()
+        };
+        let later = afternoon + DAY;
+        World::default().pair([(afternoon, &text(old, afternoon), b""), (later, &text(new, later), b"")]).outcome
+    };
+    let in_order = [(100, "from %T%.3f "), (400, "to %T%.3f")];
+    assert_eq!(outcome(&in_order, &[(5, "from %T%.3f "), (9, "to %T%.3f")]), Outcome::Same);
+    assert_eq!(outcome(&in_order, &[(400, "from %T%.3f "), (100, "to %T%.3f")]), Outcome::Differs);
+    assert_eq!(outcome(&[(123, "%s.%6f")], &[(456, "%s.%6f")]), Outcome::Same);
+    assert_eq!(outcome(&[(123, "%s.%6f")], &[(456, "%s.%1f")]), Outcome::Differs);
+    assert_eq!(outcome(&[(0, "%F %I:%M %p")], &[(0, "%F %I:%M %p")]), Outcome::Same);
+    assert_eq!(outcome(&[(0, "%F %I:%M %p")], &[(0, "%F %H:%M %p")]), Outcome::Differs);
+    // The second is right, and the fraction lies outside the session.
+    assert_eq!(outcome(&[(123, "%T%.3f")], &[(900, "%T%.3f")]), Outcome::Differs);
 }
 
 #[test]
-fn a_real_change_in_a_noisy_place_is_found_whenever_the_first_sessions_are_unequal() {
-    let changes: [(&str, Draw, Draw); 12] = [
-        ("a number became a message", DIE, |_| "You roll error: no die.\n".to_owned()),
-        ("stuck", DIE, |_| "You roll 4.\n".to_owned()),
-        ("a stuck coin", COIN, |_| "heads\n".to_owned()),
-        ("a larger die", DIE, |random| format!("You roll {}.\n", random.u8(1..=20))),
-        ("a die that starts at 7", DIE, |random| format!("You roll {}.\n", random.u8(7..=12))),
-        ("unsteady", |_| "You roll 4.\n".to_owned(), DIE),
-        ("a stuck id", ID, |_| "id 00000000 ok\n".to_owned()),
-        ("a longer id", ID, |random| format!("id {:016x} ok\n", random.u64(..))),
-        ("the rest of the line", TIMING, |random| TIMING(random).replace("rows 5", "rows 6")),
-        ("another range", EXPIRY, |random| format!("expires {}\n", THEN / 1000 + 60 + random.i64(0..2))),
-        ("another member", MEMBERS, |random| shuffled(random, ["oats", "rye", "wheat", "spelt", "rye"])),
-        ("another word", RETRIES, |random| RETRIES(random).replace("retry", "try")),
+fn times_that_changed_places_in_a_binary_file_differ() {
+    let file =
+        |start: i64, offsets: [i64; 2]| [&b"\0a"[..], &offsets.map(|it| (start + it).to_le_bytes()).concat()].concat();
+    let later = THEN + DAY;
+    let outcome =
+        |offsets| World::default().pair([(THEN, b"", &file(THEN, [10, 300])), (later, b"", &file(later, offsets))]);
+    assert_eq!([outcome([20, 200]).outcome, outcome([200, 20]).outcome], [Outcome::Same, Outcome::Differs]);
+}
+
+#[test]
+fn a_date_in_another_zone_differs_only_where_that_is_another_date() {
+    let mut world = World::default();
+    let mut session = |start: i64, shift: i64| {
+        let mut session = Observation::clone(&world.session(start, spelt(start + shift, "%F"), b""));
+        session.period.utc_offset = -11 * 3600;
+        Arc::new(session)
+    };
+    let local = -11 * 3_600_000;
+    let noon = THEN + 6 * 3_600_000;
+    let pairs = [
+        [session(THEN, local), session(THEN + 5 * DAY, 0)],
+        [session(THEN, local), session(THEN + 5 * DAY, local)],
+        [session(noon, local), session(THEN + 5 * DAY, local)],
     ];
-    for (change, old, new) in changes {
-        let (differing, unequal) = differing(old, new);
-        assert_eq!((differing, unequal > 0), (unequal, true), "{change}");
-    }
+    let outcomes = pairs.map(|[old, new]| world.compare(&Samples::pair(Focus::Test, old, new)).outcome);
+    assert_eq!(outcomes, [Outcome::Differs, Outcome::Same, Outcome::Same]);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Hunk, Report, hunks};
-use crate::compare::{Channel, Comparison, Section};
+use crate::compare::{Channel, Comparison, Noise, ProposedRule, Section};
 use crate::model::{Configuration, Decision, Outcome, Problem, Trouble};
 use crate::store::TestResult;
 use crate::triage::{Fixed, Group, Renewal};
@@ -132,11 +132,11 @@ pub fn result(result: &TestResult) -> Value {
 pub fn compared(test: &TestResult, comparison: &Comparison) -> Value {
     let mut document = result(test);
     document["differences"] = comparison.differences.iter().map(section).collect();
-    let noise = comparison
-        .noise
-        .iter()
-        .map(|noise| json!({"evidence": section(&noise.evidence), "proposals": noise.proposals}));
-    document["noise"] = noise.collect();
+    let noise = |noise: &Noise| {
+        let proposals: Vec<_> = noise.proposals.iter().map(ProposedRule::toml).collect();
+        json!({"evidence": section(&noise.evidence), "proposals": proposals})
+    };
+    document["noise"] = comparison.noise.iter().map(noise).collect();
     document
 }
 

@@ -180,7 +180,7 @@ pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<(
     for noise in &comparison.noise {
         section_after(out, &noise.evidence, "noise in ", &mut scripts)?;
         for proposal in &noise.proposals {
-            writeln!(out, "{DIM}proposed: {}{DIM:#}", one_line(proposal.trim()))?;
+            writeln!(out, "{DIM}proposed: {}{DIM:#}", one_line(proposal.toml().trim()))?;
         }
     }
     Ok(())

@@ -87,7 +87,12 @@ impl Pass {
     }
 
     /// The results of the test at `index` in the suite, under their names and their position in the whole run.
-    pub async fn run_at(self: Arc<Self>, (position, index): (usize, usize), test: Test, lives: Vec<Live>) -> Vec<Judged> {
+    pub async fn run_at(
+        self: Arc<Self>,
+        (position, index): (usize, usize),
+        test: Test,
+        lives: Vec<Live>,
+    ) -> Vec<Judged> {
         let mut all = Arc::clone(&self).run_test(index, test, lives).await;
         for Judged { result, .. } in &mut all {
             result.position = position;

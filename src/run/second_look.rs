@@ -60,11 +60,15 @@ impl<'a> SecondLooks<'a> {
 
     /// The results of a run that was stopped rest on evidence that may not have been complete.
     pub fn note_kept(&mut self, kept: &[TestResult]) {
-        for result in kept.iter().filter(|it| !it.is_finding() && matches!(it.outcome, Outcome::Noisy | Outcome::Differs)) {
+        for result in
+            kept.iter().filter(|it| !it.is_finding() && matches!(it.outcome, Outcome::Noisy | Outcome::Differs))
+        {
             let pass = self.pass_of(result);
             let engine = &pass.engine;
             let Ok(Some(samples)) = engine.store.samples(&result.samples) else { continue };
-            let Ok(comparison) = engine.store.comparer(&engine.workspace.config.rules).compare(&samples) else { continue };
+            let Ok(comparison) = engine.store.comparer(&engine.workspace.config.rules).compare(&samples) else {
+                continue;
+            };
             let Some(question) = OpenQuestion::of(&samples, &comparison) else { continue };
             engine.note_earlier(pass.pair(result.pair), self.test_of(result), &question);
             self.open.insert([result.position, result.pair], Open { result: result.clone(), question });

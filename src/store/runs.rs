@@ -14,7 +14,8 @@ use super::encoding::{decode_stored, encode};
 use super::writer::Write;
 use crate::compare::{self, Comparison, Focus, Samples};
 use crate::model::{
-    Blame, Configuration, Context, Fingerprint, Hash, Manifest, Outcome, Problem, Result, Rules, Signature, text, unlabelled,
+    Blame, Configuration, Context, Fingerprint, Hash, Manifest, Outcome, Problem, Result, Rules, Signature, text,
+    unlabelled,
 };
 
 pub type RunId = i64;

@@ -18,12 +18,12 @@ mod working_tree;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use start::time_until_next_second;
 pub use build::{BuildOutput, WAITING_FOR_BUILD};
 pub use build_folders::free_builds;
 pub use machine::Machine;
 use parking_lot::Mutex;
 pub use resolve::{Located, check_distinct, locate, locate_all, version_choices};
+pub use start::time_until_next_second;
 use tokio::sync::OnceCell;
 pub use working_tree::uncommitted_notice;
 

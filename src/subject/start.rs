@@ -52,7 +52,9 @@ impl Subject {
     pub fn has_recent_time(start: &Start, store: &Store) -> bool {
         const LARGEST_FILE: u64 = 1 << 20;
         const MOST_FILES: usize = 200;
-        let Some(period) = start.state.prepared.filter(|_| !time_until_next_second(start).is_zero()) else { return false };
+        let Some(period) = start.state.prepared.filter(|_| !time_until_next_second(start).is_zero()) else {
+            return false;
+        };
         let entries = start.state.tree.values().chain(start.state.home.values().flatten());
         let small = entries.filter(|entry| matches!(entry, Entry::File { size, .. } if *size <= LARGEST_FILE));
         let mut contents = small.take(MOST_FILES).filter_map(|entry| store.blob(&entry.content()?).ok());

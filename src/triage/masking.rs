@@ -1,11 +1,11 @@
-//! A mask made from a change, and all that it would hide.
+//! A mask made from a group's changes, and all that it would hide.
 
 use std::collections::BTreeSet;
 
 use bstr::BString;
 
-use super::{Effect, effect_of};
-use crate::compare::{Change, Comparison, MaskUse, Samples, mask_for};
+use super::{Effect, Group, effect_of};
+use crate::compare::{Change, Comparison, MaskUse, Samples, Spot, mask_over};
 use crate::model::{Problem, Result, Rules};
 use crate::store::{Store, TestResult};
 use crate::workspace::{Edit, Workspace};
@@ -21,20 +21,33 @@ pub struct MaskPreview {
     pub matches: Vec<(String, BTreeSet<BString>)>,
 }
 
-/// The TOML of a mask that hides `change`, and values of its shape in the same surroundings.
-pub fn mask_of(samples: &Samples, comparison: &Comparison, change: &Change) -> Result<String> {
-    let section = &comparison.differences[change.section];
-    if change.severity.is_about_ending() {
+/// The TOML of one mask that hides the changes of `group` in all of its tests, and values of their kinds in the same
+/// surroundings.
+pub fn mask_of(group: &Group, results: &[TestResult], store: &Store, rules: &Rules) -> Result<String> {
+    if group.severity.is_about_ending() {
         return Err(Problem::new("no mask hides how a session ended").hint("give it the verdict `known`").into());
     }
-    let (old, new) = (&section.old[change.old.clone()], &section.new[change.new.clone()]);
-    let is_within_line = [old, new].iter().all(|text| !text.is_empty() && !text.contains(&b'\n'));
-    let mask = is_within_line.then(|| mask_for(&samples.old[0], &section.part, &section.old, change.old.clone(), new));
-    mask.flatten().ok_or_else(|| {
-        Problem::new(format!("no mask can be made from “{}”", change.title))
+    let mut spots = Vec::new();
+    for member in &group.members {
+        let Some((samples, comparison)) = store.comparison(&results[member.result], rules)? else { continue };
+        let patterns = member.patterns(results);
+        for change in comparison.changes(&samples).iter().filter(|change| change.has_any(&patterns)) {
+            spots.extend(spot_of(&samples, &comparison, change).filter(|spot| !spots.contains(spot)));
+        }
+    }
+    mask_over(&spots).ok_or_else(|| {
+        Problem::new(format!("no mask can be made from “{}”", group.title))
             .hint("a mask stands for a value that both versions print; give this a verdict, or write a pattern")
             .into()
     })
+}
+
+fn spot_of(samples: &Samples, comparison: &Comparison, change: &Change) -> Option<Spot> {
+    let section = &comparison.differences[change.section];
+    let old = &section.old[change.old.clone()];
+    let new = &section.new[change.new.clone()];
+    let is_within_line = [old, new].iter().all(|text| !text.is_empty() && !text.contains(&b'\n'));
+    Spot::of_change(&samples.old[0], &section.part, &section.old, change.old.clone(), new).filter(|_| is_within_line)
 }
 
 impl MaskPreview {

@@ -1,6 +1,6 @@
 //! Rules that would hide a run's noise, and what any rule would do to a run.
 
-use crate::compare::{Section, count_changes};
+use crate::compare::{ProposedRule, Section, Spot, count_changes, mask_over};
 use crate::model::{Outcome, Result};
 use crate::store::{Store, TestResult};
 use crate::workspace::Workspace;
@@ -18,6 +18,16 @@ pub struct Proposal {
     pub effect: Effect,
 }
 
+/// A proposal, while the tests that have the same noise are gathered.
+struct Draft {
+    likeness: String,
+    /// That of the first test.
+    rule: ProposedRule,
+    spots: Vec<Spot>,
+    test: String,
+    evidence: Section,
+}
+
 /// What a rule would do to some results.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Effect {
@@ -29,22 +39,34 @@ pub struct Effect {
 
 /// The proposals for the noise in `results`, those that affect the most tests first.
 pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -> Result<Vec<Proposal>> {
-    let mut proposals: Vec<Proposal> = Vec::new();
+    let mut drafts: Vec<Draft> = Vec::new();
     for result in results.iter().filter(|result| matches!(result.outcome, Outcome::Noisy | Outcome::Differs)) {
         let Some((_, comparison)) = store.comparison(result, &workspace.config.rules)? else { continue };
         for noise in comparison.noise {
             for rule in noise.proposals {
-                if proposals.len() < MOST_PROPOSALS && proposals.iter().all(|known| known.rule != rule) {
-                    let (test, evidence) = (result.name.clone(), noise.evidence.clone());
-                    proposals.push(Proposal {
-                        effect: effect_of(&rule, workspace, store, results)?,
+                let (likeness, spot) = match &rule {
+                    ProposedRule::Spot(spot) => (spot.likeness(), Some(spot.clone())),
+                    ProposedRule::Other(toml) => (toml.clone(), None),
+                };
+                if let Some(draft) = drafts.iter_mut().find(|draft| draft.likeness == likeness) {
+                    draft.spots.extend(spot);
+                } else if drafts.len() < MOST_PROPOSALS {
+                    let test = result.name.clone();
+                    drafts.push(Draft {
+                        likeness,
                         rule,
+                        spots: Vec::from_iter(spot),
                         test,
-                        evidence,
+                        evidence: noise.evidence.clone(),
                     });
                 }
             }
         }
+    }
+    let mut proposals = Vec::new();
+    for Draft { rule, spots, test, evidence, .. } in drafts {
+        let rule = mask_over(&spots).unwrap_or_else(|| rule.toml());
+        proposals.push(Proposal { effect: effect_of(&rule, workspace, store, results)?, rule, test, evidence });
     }
     proposals.retain(|proposal| !proposal.effect.affected.is_empty());
     proposals.sort_by_key(|proposal| std::cmp::Reverse(proposal.effect.affected.len()));

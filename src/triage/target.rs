@@ -187,6 +187,10 @@ async fn fresh_trial(engine: &Engine, subjects: [&Subject; 2], test: &Test) -> R
 }
 
 fn sessions_showing(engine: &Engine, trial: &Trial, change: &Change) -> Result<usize> {
+    // No one session shows that the versions vary in unlike ways. All of them together do.
+    if trial.comparison.doubt.has_unlike_noise && trial.comparison.doubt.rarest_oddity.is_none() {
+        return Ok(trial.samples.new.len());
+    }
     let comparer = engine.store.comparer(&engine.workspace.config.rules);
     trial.samples.new.iter().try_fold(0, |count, new| {
         let samples = Samples { focus: Focus::Test, old: trial.samples.old.clone(), new: vec![Arc::clone(new)] };

@@ -19,12 +19,14 @@ mod measure;
 mod mutants;
 #[path = "../support/noise/mod.rs"]
 mod noise;
+mod noisy_mutants;
 mod peer;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
 #[path = "../support/real.rs"]
 mod real;
+mod restless;
 mod sampling;
 mod selection;
 mod simulation;
@@ -85,6 +87,11 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
     ("steady-empire", Kind::Experiment, || steadiness::real(Real::Empire)),
     ("steady-jq", Kind::Experiment, || steadiness::real(Real::Jq)),
+    ("steady-ripgrep", Kind::Experiment, || steadiness::installed(&restless::ripgrep())),
+    ("steady-git", Kind::Experiment, || steadiness::installed(&restless::git())),
+    ("steady-python", Kind::Experiment, || steadiness::installed(&restless::python())),
+    ("steady-gdb", Kind::Experiment, || steadiness::installed(&restless::gdb())),
+    ("mutants-noisy", Kind::Experiment, noisy_mutants::no_false_noisy),
     ("mutants", Kind::Experiment, mutants::no_false_same),
     ("hunt-demo", Kind::Experiment, hunting::demo),
     ("hunt-mutants", Kind::Experiment, hunting::mutants),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gristmill::model::{Ending, Observation, Sent};
+use gristmill::model::{Ending, Observation, Outcome, Sent};
 use gristmill::store::Store;
 use gristmill::workspace::Workspace;
 
@@ -21,7 +21,7 @@ struct Round {
     shares: [f64; 2],
     stored: u64,
     counts: serde_json::Value,
-    sessions: usize,
+    sessions: Sessions,
     expect: Cost,
     cached: Cost,
 }
@@ -83,7 +83,9 @@ fn compare(project: &Project, pair: [&str; 2], dialogue: &Dialogue) -> Cost {
     let best = |cost: fn(&Round) -> Cost| rounds.iter().min_by_key(|round| cost(round).wall).unwrap();
     let (expect, cached) = (best(|it| it.expect).expect, best(|it| it.cached).cached);
     let Round { fresh, shares: [own, subjects], stored, counts, sessions, .. } = best(|it| it.fresh);
+    let Sessions { all: sessions, confirming, on_noise, noisy_tests } = sessions;
     println!("{} → {}: {counts}, in {sessions} sessions", pair[0], pair[1]);
+    println!("  {confirming} confirmed changes, and {on_noise} were reruns of {noisy_tests} noisy tests");
     println!("  Expect, {workers:2} workers     {expect}");
     show_beside("nothing cached", *fresh, expect);
     show_beside("the old side cached", cached, expect);
@@ -97,10 +99,29 @@ fn compare(project: &Project, pair: [&str; 2], dialogue: &Dialogue) -> Cost {
     expect
 }
 
-fn sessions(project: &Project) -> usize {
+#[derive(Default)]
+struct Sessions {
+    all: usize,
+    /// Beyond the first two of each test.
+    confirming: usize,
+    on_noise: usize,
+    noisy_tests: usize,
+}
+
+fn sessions(project: &Project) -> Sessions {
     let store = Store::open(&project.path(".gristmill")).unwrap();
-    let results = store.stored_results(store.run(None).unwrap().id).unwrap();
-    results.iter().map(|result| result.samples.old.len() + result.samples.new.len()).sum()
+    let mut sessions = Sessions::default();
+    for result in store.stored_results(store.run(None).unwrap().id).unwrap() {
+        let count = result.samples.old.len() + result.samples.new.len();
+        sessions.all += count;
+        if result.outcome == Outcome::Noisy {
+            sessions.on_noise += count - 2;
+            sessions.noisy_tests += 1;
+        } else {
+            sessions.confirming += count.saturating_sub(2);
+        }
+    }
+    sessions
 }
 
 /// Copies the grains of the latest run, in turn, until there are enough. The peer cannot press keys or cancel.

@@ -17,7 +17,7 @@ const MUTANTS: usize = 200;
 pub const BASE: &str = "v5";
 
 /// What to look for in a line, and what to put in its place.
-const MUTATIONS: [(&str, &str); 21] = [
+pub const MUTATIONS: [(&str, &str); 21] = [
     (" < ", " <= "),
     (" <= ", " < "),
     (" > ", " >= "),

@@ -12,7 +12,9 @@ const SUITE: u64 = 50;
 pub fn noise() {
     let tries = std::env::var("GRISTMILL_TRIES").map_or(USUAL_TRIES, |tries| tries.parse().unwrap());
     let wanted = std::env::var("GRISTMILL_KIND").unwrap_or_default();
-    println!("kind | false alone | false in suites | false beside a change | planted: found | sessions alone | in a suite");
+    println!(
+        "kind | false alone | false in suites | false beside a change | planted: found | sessions alone | in a suite"
+    );
     let kinds = Mutex::new(KINDS.iter().filter(|kind| kind.name.contains(&wanted)));
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
@@ -41,7 +43,8 @@ fn row(kind: &'static Kind, tries: u64) -> String {
     let mut in_suite = Sessions::default();
     let mut false_in_suites = 0;
     for suite in 0..tries / SUITE {
-        let mut tests: Vec<_> = (0..SUITE).map(|index| Test::new(kind, Change::None, few + suite * SUITE + index)).collect();
+        let mut tests: Vec<_> =
+            (0..SUITE).map(|index| Test::new(kind, Change::None, few + suite * SUITE + index)).collect();
         run(&mut tests);
         for test in &tests {
             in_suite.add(test);

@@ -1,4 +1,4 @@
-//! A version against itself, again and again, with no masks and with every processor kept busy.
+//! A version against itself, again and again, with no masks.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,21 +11,35 @@ const TIMES: usize = 20;
 pub fn demo() {
     // v3 has the planted crash, and v4 the planted hang.
     let versions: Vec<_> = (0..TIMES).map(|time| ["v1", "v2", "v3", "v4", "v5"][time % 5]).collect();
-    against_itself(&Project::demo(), &versions);
+    against_itself(&Project::demo(), &versions, Load::Busy);
 }
 
 pub fn real(subject: Real) {
     let versions: Vec<_> = subject.pair().into_iter().cycle().take(TIMES).collect();
-    against_itself(&subject.project(), &versions);
+    against_itself(&subject.project(), &versions, Load::Busy);
 }
 
-fn against_itself(project: &Project, versions: &[&str]) {
+pub fn installed(project: &Project) {
+    for load in [Load::Idle, Load::Busy] {
+        against_itself(project, &["installed"; TIMES], load);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Load {
+    Idle,
+    /// Every processor is kept busy.
+    Busy,
+}
+
+fn against_itself(project: &Project, versions: &[&str], load: Load) {
     project.write("suites/steady.suite", "**/*.gr\n");
     let is_done = AtomicBool::new(false);
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
     let mut surprises: BTreeMap<String, usize> = BTreeMap::new();
     std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+        let spinners = if load == Load::Busy { std::thread::available_parallelism().unwrap().get() } else { 0 };
+        for _ in 0..spinners {
             scope.spawn(|| while !std::hint::black_box(is_done.load(Ordering::Relaxed)) {});
         }
         for (time, version) in versions.iter().enumerate() {
@@ -47,7 +61,7 @@ fn against_itself(project: &Project, versions: &[&str]) {
         }
         is_done.store(true, Ordering::Relaxed);
     });
-    println!("{} runs: {counts:?}", versions.len());
+    println!("{} runs, {load:?}: {counts:?}", versions.len());
     for (what, times) in &surprises {
         println!("  {times} × {what}");
     }

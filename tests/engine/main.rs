@@ -9,6 +9,9 @@ mod faults;
 mod files;
 mod inputs;
 mod noise;
+#[path = "../support/noise/mod.rs"]
+#[allow(dead_code)]
+mod noise_library;
 mod observing;
 mod portable;
 mod processes;
@@ -23,5 +26,6 @@ mod releases;
 mod safety;
 mod scripts;
 mod servers;
+mod simulation;
 mod toy;
 mod views;

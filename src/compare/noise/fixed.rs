@@ -62,8 +62,7 @@ pub(super) struct Findings<'a> {
 impl<'a> Findings<'a> {
     pub fn new(form: Form, texts: Pair<&'a [Vec<u8>]>, evidence: &mut Evidence) -> Self {
         let places = Places::new(form, texts);
-        let is_permuted =
-            form == Form::Text && texts.old.iter().map(|it| counted(tokens_of(it))).all_equal();
+        let is_permuted = form == Form::Text && texts.old.iter().map(|it| counted(tokens_of(it))).all_equal();
         let mut findings = Self {
             unlike: vec![BTreeSet::new(); places.ranges.len()],
             oddities: texts.new.iter().map(|_| Vec::new()).collect(),
@@ -98,7 +97,7 @@ impl<'a> Findings<'a> {
             let values = self.places.values(place);
             let mut shape = Shape::new(form, values.as_ref().map(|values| values.iter().flatten().copied().collect()));
             if values.iter().flatten().all(Option::is_some) && !self.is_permuted {
-                shape.note_repeats(&mut evidence.earlier_values);
+                shape.note_repeats(evidence.earlier_values);
             }
             // Where words only change places, any of them may turn up in any place.
             if !self.is_permuted {
@@ -110,7 +109,11 @@ impl<'a> Findings<'a> {
                 shape.report(signs, |aspect| Subject::Place(place, aspect));
             }
             let origin = evidence.origin;
-            self.doubt.noisy_places.push(if self.is_permuted { origin.whole() } else { origin.place(form, reference, range) });
+            self.doubt.noisy_places.push(if self.is_permuted {
+                origin.whole()
+            } else {
+                origin.place(form, reference, range)
+            });
             self.shapes.push(shape);
         }
     }
@@ -213,7 +216,8 @@ impl<'a> Findings<'a> {
             difference.remark = difference.remark.take().or_else(|| self.examples());
         }
         let reference = &self.places.texts.old[0];
-        let marks = self.places.ranges.iter().map(|range| (range.clone(), padded(reference, range, NOISE_MARK.as_bytes())));
+        let marks =
+            self.places.ranges.iter().map(|range| (range.clone(), padded(reference, range, NOISE_MARK.as_bytes())));
         let place = |(range, shape): (&Range<usize>, &Shape)| Place {
             range: without_padding(reference, range.clone()),
             kinds: Kinds::of_all(&shape.values.iter().flatten().copied().collect_vec()),
@@ -236,7 +240,8 @@ impl<'a> Findings<'a> {
             let words = descriptions[place].as_ref().map_or(NOISE_MARK.as_bytes(), |texts| &texts[side]);
             padded(reference, &self.places.ranges[place], words)
         };
-        let old_marks = self.places.ranges.iter().enumerate().map(|(place, range)| (range.clone(), mark(place, Side::Old)));
+        let old_marks =
+            self.places.ranges.iter().enumerate().map(|(place, range)| (range.clone(), mark(place, Side::Old)));
         let values = self.places.readings.new[sample].values.iter().enumerate();
         let odd_places: BTreeSet<_> =
             oddities.iter().filter_map(|it| if let Oddity::Value(place) = it { Some(*place) } else { None }).collect();
@@ -248,7 +253,8 @@ impl<'a> Findings<'a> {
         if oddities.contains(&Oddity::OtherWords) && texts.old == texts.new {
             let counts = Pair { old: counted(tokens_of(reference)), new: counted(tokens_of(text)) };
             for side in Side::BOTH {
-                let surplus = counts[side].iter().filter(|(token, count)| counts[side.other()].get(*token) < Some(count));
+                let surplus =
+                    counts[side].iter().filter(|(token, count)| counts[side.other()].get(*token) < Some(count));
                 notes[side].extend(surplus.map(|(word, count)| Words::One { word, occurrence: *count }.note()));
             }
         }
@@ -271,7 +277,8 @@ impl<'a> Findings<'a> {
             let remark = is_odd(&sample).then(|| super::wording::rarity(alike, sizes)).flatten();
             Difference::of_bytes(sample, noise.collect(), remark.or_else(|| self.examples_of_bytes()))
         };
-        let differences = samples.iter().unique_by(|sample| &self.oddities[**sample]).map(|it| difference(*it)).collect();
+        let differences =
+            samples.iter().unique_by(|sample| &self.oddities[**sample]).map(|it| difference(*it)).collect();
         let place = |range: &Range<usize>| Place { range: range.clone(), kinds: Kinds::default() };
         let places = self.places.ranges.iter().map(place).collect();
         Judgement { marked: None, places, differences, is_shuffled: false, doubt: self.doubt }

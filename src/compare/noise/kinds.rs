@@ -27,6 +27,22 @@ impl Kinds {
         Self(values.iter().fold(0, |kinds, value| kinds | Self::of(value).0))
     }
 
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// With the kinds that other values would likely have, if a few have these: an id's letters come with digits.
+    pub fn widened(self) -> Self {
+        let has = |kind: u8| self.0 & 1 << kind != 0;
+        let likely: [(bool, &[u8]); 4] = [
+            (has(b'g'), b"a"),
+            (has(b'G'), b"A"),
+            (has(b'a') && !has(b'g'), b"0"),
+            (has(b'A') && !has(b'G') && !has(b'g'), b"0"),
+        ];
+        likely.into_iter().filter(|(applies, _)| *applies).fold(self, |kinds, (_, more)| kinds.with(Self::of(more)))
+    }
+
     pub fn each(self) -> impl Iterator<Item = u8> {
         let mut rest = self.0;
         std::iter::from_fn(move || {

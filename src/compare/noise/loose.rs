@@ -29,9 +29,15 @@ struct Line<'a> {
 #[derive(PartialEq, Eq, Hash)]
 enum Feature<'a> {
     Whole(&'a [u8]),
-    Outline { outline: &'a [u8], occurrence: usize },
+    Outline {
+        outline: &'a [u8],
+        occurrence: usize,
+    },
     /// A line with only the words that every sample of a version has.
-    Steady { text: Vec<u8>, outline: &'a [u8] },
+    Steady {
+        text: Vec<u8>,
+        outline: &'a [u8],
+    },
 }
 
 /// What a sign is about.
@@ -161,7 +167,8 @@ impl<'a> Samples<'a> {
             counts.keys().filter(move |outline| sample == 0 || !old[sample - 1].contains_key(*outline))
         }));
         let is_everywhere = |outline: &[u8]| old.iter().all(|counts| counts.contains_key(outline));
-        let is_whole_list = runs.iter().all(|(outline, runs)| *runs >= runs_for_whole_list(old.len()) || is_everywhere(outline));
+        let is_whole_list =
+            runs.iter().all(|(outline, runs)| *runs >= runs_for_whole_list(old.len()) || is_everywhere(outline));
         let order = self.lines.old.iter().map(|lines| self.steady_order(lines)).all_equal_value().ok();
         let expected = counted(self.steady_order(&self.lines.old[0]).into_iter());
 
@@ -180,7 +187,8 @@ impl<'a> Samples<'a> {
                 }
             }
             let shown = self.steady_order(lines);
-            if oddities.is_empty() && order.as_ref().is_some_and(|order| order.len() == shown.len() && *order != shown) {
+            if oddities.is_empty() && order.as_ref().is_some_and(|order| order.len() == shown.len() && *order != shown)
+            {
                 oddities.push(Oddity::Order);
             }
             all.push(oddities);
@@ -219,13 +227,14 @@ impl<'a> Samples<'a> {
     }
 
     fn holes(&self) -> Vec<Hole<'_>> {
-        let mut values: BTreeMap<(&[u8], usize), Pair<Vec<&[u8]>>> = BTreeMap::new();
+        // By outline and index.
+        let mut values: BTreeMap<_, Pair<Vec<&[u8]>>> = BTreeMap::new();
         for side in Side::BOTH {
             for lines in &self.lines[side] {
                 let varying = lines.iter().filter(|line| !self.steady.contains(line.text));
                 for line in varying.unique_by(|line| &line.outline) {
                     for (index, value) in line.values.iter().enumerate() {
-                        values.entry((&line.outline, index)).or_default()[side].push(value);
+                        values.entry((line.outline.as_slice(), index)).or_default()[side].push(value);
                     }
                 }
             }
@@ -342,7 +351,8 @@ impl<'a> Notes<'a> {
         let Some(start) = hole.outline.find_iter(NOISE_MARK).nth(hole.index) else { return };
         let descriptions = hole.shape.described(aspects);
         for side in Side::BOTH {
-            let line = [&hole.outline[..start], &descriptions[side], &hole.outline[start + NOISE_MARK.len()..]].concat();
+            let line =
+                [&hole.outline[..start], &descriptions[side], &hole.outline[start + NOISE_MARK.len()..]].concat();
             self.add_line(side, line, hole.outline);
         }
     }

@@ -137,7 +137,8 @@ fn rarest_stray(form: Form, texts: Pair<&[Vec<u8>]>) -> usize {
     let places = places::Places::new(form, Pair { old: &texts.old[..1], new: texts.new });
     let strays = places.readings.new.iter().flat_map(|reading| {
         // Random bytes and shuffled words agree with the reference here and there, so whole lines are counted.
-        let line_of = |at: &usize| if form == Form::Text { naming::lines_around(&texts.old[0], &(*at..*at)).start } else { 0 };
+        let line_of =
+            |at: &usize| if form == Form::Text { naming::lines_around(&texts.old[0], &(*at..*at)).start } else { 0 };
         reading.strays.iter().map(line_of).dedup()
     });
     order::counted(strays).into_values().min().unwrap_or(1)
@@ -159,7 +160,11 @@ fn judge_shuffled(keys: &Keys, texts: Pair<&[Vec<u8>]>, evidence: &mut Evidence)
     findings.doubt.add(doubt);
     let mut judgement = findings.into_judgement_of_text();
     for difference in &mut judgement.differences {
-        let remarks = difference.remark.take().into_iter().chain(["the lines come in varying order, and are sorted here".to_owned()]);
+        let remarks = difference
+            .remark
+            .take()
+            .into_iter()
+            .chain(["the lines come in varying order, and are sorted here".to_owned()]);
         difference.remark = Some(remarks.collect_vec().join("; "));
     }
     Judgement { is_shuffled: true, places: Vec::new(), marked: None, ..judgement }

@@ -94,7 +94,10 @@ fn read(places: &[Range<usize>], edits: &[Edit]) -> Reading {
 }
 
 /// `text` with each of the sorted `ranges` replaced.
-pub(in crate::compare) fn replaced<R: AsRef<[u8]>>(text: &[u8], ranges: impl Iterator<Item = (Range<usize>, R)>) -> Vec<u8> {
+pub(in crate::compare) fn replaced<R: AsRef<[u8]>>(
+    text: &[u8],
+    ranges: impl Iterator<Item = (Range<usize>, R)>,
+) -> Vec<u8> {
     let mut marked = Vec::with_capacity(text.len());
     let mut copied = 0;
     for (range, replacement) in ranges {

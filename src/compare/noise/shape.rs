@@ -38,14 +38,31 @@ enum Feature<'a> {
     Value(&'a [u8]),
     Unit(&'a [u8]),
     /// Each of these names one number of the value by its index.
-    Beyond { number: usize, range_of: Side },
-    Decimals { number: usize, count: usize },
-    Padded { number: usize },
-    LastDigit { number: usize, digit: u8 },
+    Beyond {
+        number: usize,
+        range_of: Side,
+    },
+    Decimals {
+        number: usize,
+        count: usize,
+    },
+    Padded {
+        number: usize,
+    },
+    LastDigit {
+        number: usize,
+        digit: u8,
+    },
     Length(usize),
     Kind(u8),
-    Byte { from_start: usize, byte: u8 },
-    LateByte { from_end: usize, byte: u8 },
+    Byte {
+        from_start: usize,
+        byte: u8,
+    },
+    LateByte {
+        from_end: usize,
+        byte: u8,
+    },
     Repeats(usize),
 }
 
@@ -134,7 +151,8 @@ impl<'a> Shape<'a> {
         let is_hex = |value: &[u8]| !value.is_empty() && value.iter().all(u8::is_ascii_hexdigit);
         let is_number_or_id = |value: &[u8]| is_hex(value) || value.iter().any(u8::is_ascii_digit);
         // An id with other letters may by rare chance have no digit.
-        let are_numbers_or_ids = self.numerals.is_some() || old.iter().all(|value| is_hex(value.strip_prefix(b"0x").unwrap_or(value)));
+        let are_numbers_or_ids =
+            self.numerals.is_some() || old.iter().all(|value| is_hex(value.strip_prefix(b"0x").unwrap_or(value)));
         let is_one_length = old.iter().map(|value| value.len()).all_equal();
         let is_whole_list = self.is_whole_list();
         let known: HashSet<_> = old.iter().collect();

@@ -59,11 +59,13 @@ pub(super) fn ways(odd: Vec<OddSample>, samples: Pair<usize>) -> Vec<Difference>
             return vec![Difference::of_texts(way.sample, Pair { new, ..way.texts }, Some(remark))];
         }
         let rest = &all[MOST_WAYS..];
-        let remark = format!("{}, whose hash is {}", text::counted(rest.len(), "other way"), Hash::of_value(&rest).short());
+        let remark =
+            format!("{}, whose hash is {}", text::counted(rest.len(), "other way"), Hash::of_value(&rest).short());
         ways.truncate(MOST_WAYS);
         push_remark(&mut ways[MOST_WAYS - 1].0.texts.new, &remark);
     }
-    let difference = |(way, count): (OddSample, usize)| Difference::of_texts(way.sample, way.texts, rarity(count, samples));
+    let difference =
+        |(way, count): (OddSample, usize)| Difference::of_texts(way.sample, way.texts, rarity(count, samples));
     ways.into_iter().map(difference).collect()
 }
 

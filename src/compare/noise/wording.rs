@@ -43,7 +43,8 @@ impl Shape<'_> {
             return format!("‹{}›", distinct.iter().map(|value| shown(value)).join(" or ")).into_bytes();
         }
         let ends = self.steady_ends(side);
-        let middles: Vec<_> = values.iter().map(|value| &value[ends.start.len()..value.len() - ends.end.len()]).collect();
+        let middles: Vec<_> =
+            values.iter().map(|value| &value[ends.start.len()..value.len() - ends.end.len()]).collect();
         let words: Vec<_> = aspects.iter().filter_map(|aspect| self.words(side, *aspect, &middles)).collect();
         let middle = if words.is_empty() { NOISE_MARK.to_owned() } else { format!("‹{}›", words.join(", ")) };
         [ends.start, middle.as_bytes(), ends.end].concat()
@@ -57,7 +58,11 @@ impl Shape<'_> {
                 let size = median(&self.sizes(side));
                 let power = size.abs().log10().floor();
                 let bound = |power: f64| size.signum() * format!("1e{power}").parse::<f64>().unwrap_or_default();
-                Some(if size == 0.0 { "about 0".to_owned() } else { format!("{} to {}", bound(power), bound(power + 1.0)) })
+                Some(if size == 0.0 {
+                    "about 0".to_owned()
+                } else {
+                    format!("{} to {}", bound(power), bound(power + 1.0))
+                })
             }
             Aspect::Decimals => {
                 let count = numbers().map(|number| number.decimals).all_equal_value().ok()?;
@@ -127,7 +132,9 @@ impl Shape<'_> {
         let examples = |side| match self.distinct(side).as_slice() {
             [only] => format!("always {}", shown(only)),
             [least, .., most] if self.numerals.is_some() => format!("{} to {}", shown(least), shown(most)),
-            all if all.len() > MOST_EXAMPLES => format!("{}, …", all[..MOST_EXAMPLES].iter().map(|it| shown(it)).join(", ")),
+            all if all.len() > MOST_EXAMPLES => {
+                format!("{}, …", all[..MOST_EXAMPLES].iter().map(|it| shown(it)).join(", "))
+            }
             all => all.iter().map(|value| shown(value)).join(", "),
         };
         format!("over {} sessions, old: {}; new: {}", self.values.new.len(), examples(Side::Old), examples(Side::New))
@@ -154,5 +161,6 @@ pub(super) fn varying(values: Vec<&[u8]>) -> Vec<u8> {
 /// How often the new version did what the old one never has, unless that was every time.
 pub(super) fn rarity(odd: usize, samples: Pair<usize>) -> Option<String> {
     let Pair { old, new } = samples;
-    (odd < new).then(|| format!("the new version did this in {odd} of {new} sessions, and the old one in none of {old}"))
+    (odd < new)
+        .then(|| format!("the new version did this in {odd} of {new} sessions, and the old one in none of {old}"))
 }

@@ -9,9 +9,7 @@ use super::Walk;
 use super::varying_names::{VARYING_NAME, take_varying};
 use crate::compare::Part;
 use crate::compare::binary::is_binary;
-use crate::compare::data::{
-    Files, Stored, database_of, directory_views, is_stood_for, names, views_of_ignored,
-};
+use crate::compare::data::{Files, Stored, database_of, directory_views, is_stood_for, names, views_of_ignored};
 use crate::compare::mask::Masker;
 use crate::compare::render::quoted;
 use crate::model::{Area, Entry, FileName, Result, ViewOf};

@@ -157,7 +157,14 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn noise_in(&self, part: &Part, form: Form, texts: &[Vec<u8>], judgement: &Judgement, shown: Pair<Vec<u8>>) -> Noise {
+    fn noise_in(
+        &self,
+        part: &Part,
+        form: Form,
+        texts: &[Vec<u8>],
+        judgement: &Judgement,
+        shown: Pair<Vec<u8>>,
+    ) -> Noise {
         let kinds = texts[..self.olds].iter().unique().count();
         let remark = format!("{} sessions of the old version gave {kinds} different results", self.olds);
         let can_be_ruled = match part {

@@ -52,7 +52,8 @@ pub(super) fn take_varying(
         Some(Entry::File { size, .. }) => Some(*size),
         _ => None,
     };
-    let sizes = |(sample, files): (&Masker, &Vec<FileName>)| files.iter().map(|it| size(sample, it)).sorted().collect_vec();
+    let sizes =
+        |(sample, files): (&Masker, &Vec<FileName>)| files.iter().map(|it| size(sample, it)).sorted().collect_vec();
     let old_sizes = samples.iter().zip(&listing.files).take(olds).map(sizes).all_equal_value().ok();
     let is_one_each = listing.files[..olds].iter().all(|files| files.len() == 1);
     if !is_one_each && !old_sizes.is_some_and(|sizes| sizes.iter().all_unique()) {

@@ -45,7 +45,8 @@ impl OpenQuestion {
         let doubt = &comparison.doubt;
         let is_open = !doubt.steady_changes.is_empty() || !doubt.noisy_places.is_empty();
         let is_open = is_open && matches!(comparison.outcome, Outcome::Noisy | Outcome::Differs);
-        (is_open && !comparison.rests_on_timeout(samples)).then(|| Self { doubt: doubt.clone(), progress: samples.progress() })
+        (is_open && !comparison.rests_on_timeout(samples))
+            .then(|| Self { doubt: doubt.clone(), progress: samples.progress() })
     }
 }
 
@@ -105,7 +106,12 @@ impl Engine {
     pub(super) async fn look_again(&self, subjects: Pair<&Subject>, test: &Test, ids: &SampleIds) -> Result<Trial> {
         // A test that went without reruns may have had its old session from the cache.
         let load = |id: &Hash, is_cached| {
-            Result::<_>::Ok(Sample { id: *id, observation: Arc::new(self.store.observation(id)?), is_cached, manifest: None })
+            Result::<_>::Ok(Sample {
+                id: *id,
+                observation: Arc::new(self.store.observation(id)?),
+                is_cached,
+                manifest: None,
+            })
         };
         let old = ids.old.iter().map(|id| load(id, ids.old.len() == 1 && !self.options.fresh)).try_collect()?;
         let new = ids.new.iter().map(|id| load(id, false)).try_collect()?;
@@ -122,7 +128,8 @@ impl Engine {
         if let Ok(comparison) = &comparison {
             share.note(&comparison.doubt, &inquiry);
             turn = Some(pool.turn(&comparison.doubt).await);
-            needs_fresh = comparison.outcome == Outcome::Differs && !share.note(&comparison.doubt, &inquiry).is_vouched_for;
+            needs_fresh =
+                comparison.outcome == Outcome::Differs && !share.note(&comparison.doubt, &inquiry).is_vouched_for;
         }
         // The cache may be out of date in a way that its key cannot know, such as today's date, or it may be damaged.
         let mut stale = None;
@@ -244,16 +251,16 @@ fn request_after_timeout(samples: &Samples) -> Option<Request> {
 /// The old side came from the cache, so no fresh old session came before the first new one. If only that one is odd,
 /// the cached session may show that the old version has changed over time in the same way.
 fn excused_by(inquiry: &mut Inquiry, stale: Sample) -> Result<Option<Comparison>> {
-        let mut without_first = inquiry.samples();
-        without_first.new.remove(0);
-        if without_first.new.is_empty() || inquiry.judge(&without_first)?.outcome == Outcome::Differs {
-            return Ok(None);
-        }
-        inquiry.old.push(stale);
-        let comparison = inquiry.judge(&inquiry.samples())?;
-        if comparison.outcome == Outcome::Differs {
-            inquiry.old.pop();
-            return Ok(None);
-        }
-        Ok(Some(comparison))
+    let mut without_first = inquiry.samples();
+    without_first.new.remove(0);
+    if without_first.new.is_empty() || inquiry.judge(&without_first)?.outcome == Outcome::Differs {
+        return Ok(None);
     }
+    inquiry.old.push(stale);
+    let comparison = inquiry.judge(&inquiry.samples())?;
+    if comparison.outcome == Outcome::Differs {
+        inquiry.old.pop();
+        return Ok(None);
+    }
+    Ok(Some(comparison))
+}

@@ -24,7 +24,7 @@ pub(super) use self::sheet::Case;
 use self::sheet::{Manner, Pane, Place, Sheet};
 use super::widget::List;
 use super::{Cx, Event, Motion, Screen};
-use crate::compare::{Channel, emphasis, mask_for};
+use crate::compare::{Channel, Spot, emphasis, mask_over};
 use crate::model::{Hash, Problem};
 
 /// A screen that holds a [`Viewer`].
@@ -168,7 +168,7 @@ impl Viewer {
                 .into_iter()
                 .find(|(old, new)| !old.is_empty() && !new.is_empty())?;
             let place = old.bytes.start + removed.start..old.bytes.start + removed.end;
-            mask_for(observation, &section.part, &section.old, place, &new[added])
+            mask_over(&[Spot::of_change(observation, &section.part, &section.old, place, &new[added])?])
         };
         rows.take(100).find_map(mask).ok_or_else(|| {
             Problem::new("no mask fits this change").hint("a mask stands for words that vary within a line")

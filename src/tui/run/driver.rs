@@ -44,7 +44,16 @@ pub(super) struct Active {
 
 impl Active {
     fn new() -> Self {
-        Self { control: None, id: None, learning: None, second_looks: None, is_paused: false, is_stopping: false, pace: None, basis: None }
+        Self {
+            control: None,
+            id: None,
+            learning: None,
+            second_looks: None,
+            is_paused: false,
+            is_stopping: false,
+            pace: None,
+            basis: None,
+        }
     }
 }
 

@@ -296,9 +296,9 @@ impl Screen for Launcher {
             .footer("run")
             .when(|launcher, _| Availability::needs(!launcher.is_sampling, "the sample is not ready")),
         Action::new("choose", "space /", "Choose from a list, or switch", Self::choose).footer("choose"),
-        Action::new("type", "e", "Type a glob, a revision or a number", Self::type_in).footer("type").when(|launcher, _| {
-            Availability::only_if(!matches!(launcher.field(), Field::Switch(_) | Field::Configurations))
-        }),
+        Action::new("type", "e", "Type a glob, a revision or a number", Self::type_in).footer("type").when(
+            |launcher, _| Availability::only_if(!matches!(launcher.field(), Field::Switch(_) | Field::Configurations)),
+        ),
     ];
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {

@@ -8,7 +8,7 @@ use super::inquiry::{Inquiry, Question};
 use crate::model::text::counted;
 use crate::model::{Decision, Problem, Result, Verdict};
 use crate::report::Report;
-use crate::triage::{Group, Proposal, past_crash, run_like};
+use crate::triage::{Group, Proposal, mask_of, past_crash, run_like};
 use crate::tui::diff::{Diff, MaskEditor, ViewerActions};
 use crate::tui::overlay::{Confirm, Prompt};
 use crate::tui::run::{Launch, RunTab};
@@ -185,8 +185,13 @@ impl Tab {
 
     fn mask(&mut self, cx: &mut Cx<Self>) {
         let Some((docket, ..)) = self.current() else { return };
+        let run = docket.report.run.id;
         let rule = self.proposal().map_or_else(|| self.viewer.mask(), |proposal| Ok(proposal.rule.clone()));
-        MaskEditor::open(rule, docket.report.run.id, cx);
+        let Some((report, group)) = self.chosen() else { return MaskEditor::open(rule, run, cx) };
+        let results = Arc::clone(&cx.results);
+        let workspace = Arc::clone(cx.workspace());
+        let of_group = move |_: &_| mask_of(&group, &report.results, &*results.open()?, &workspace.config.rules);
+        cx.latest("mask", of_group, move |_, of_group: Result<_>, cx| MaskEditor::open(of_group.or(rule), run, cx));
     }
 
     fn open(&mut self, cx: &mut Cx<Self>) {

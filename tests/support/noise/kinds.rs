@@ -84,7 +84,9 @@ fn search_blocks(session: &Session) -> Vec<String> {
 }
 
 pub const KINDS: &[Kind] = &[
-    kind("a coin", "it is stuck", |s| format!("flip {}\n", if s.is_planted { "heads" } else { s.pick(&["heads", "tails"]) })),
+    kind("a coin", "it is stuck", |s| {
+        format!("flip {}\n", if s.is_planted { "heads" } else { s.pick(&["heads", "tails"]) })
+    }),
     kind("a bit", "a third value", |s| format!("{}\n", s.below(s.either(2, 3)))),
     kind("a die", "it never shows 6", |s| format!("You roll {}.\n", 1 + s.below(s.either(6, 5)))),
     kind("a die of 20", "it starts at 0", |s| format!("You roll {}.\n", s.either(1, 0) + s.below(20))),
@@ -117,7 +119,9 @@ pub const KINDS: &[Kind] = &[
     kind("a temporary name", "another suffix", |s| {
         format!("wrote backup_{}_{}.tar\n", s.letters(&BASE_64[..62], 6), s.either("full", "incr"))
     }),
-    kind("a name with an owner", "another owner", |s| format!("saved as {}_{}\n", s.either("alice", "carol"), s.hex(12))),
+    kind("a name with an owner", "another owner", |s| {
+        format!("saved as {}_{}\n", s.either("alice", "carol"), s.hex(12))
+    }),
     kind("an address", "it is null", |s| {
         let address = (0x5500_0000_0000 + s.below(0x200_0000_0000)) & !0xf;
         format!("<object at {:#x}>\n", s.either(address, 0))
@@ -141,7 +145,9 @@ pub const KINDS: &[Kind] = &[
     kind("whole milliseconds", "seconds in their place", |s| {
         format!("done in {} ms\n", (s.either(2.0, 2000.0) * s.latency()) as u64)
     }),
-    kind("an expiry time", "an hour earlier", |s| format!("expires {}\n", s.second + s.either(7200, 3600) + s.below(2))),
+    kind("an expiry time", "an hour earlier", |s| {
+        format!("expires {}\n", s.second + s.either(7200, 3600) + s.below(2))
+    }),
     kind("one id printed twice", "two ids", |s| {
         let (id, other) = (s.hex(16), s.hex(16));
         format!("created {id}\nfetched {}\n", s.either(&id, &other))
@@ -155,7 +161,10 @@ pub const KINDS: &[Kind] = &[
         format!("{{{}}}\n", s.shuffled(members).join(", "))
     }),
     kind("a dictionary on a line", "two values change places", |s| {
-        let entries = CROPS.iter().zip(s.either([1, 2, 3, 4, 5], [2, 1, 3, 4, 5])).map(|(key, value)| format!("'{key}': {value}"));
+        let entries = CROPS
+            .iter()
+            .zip(s.either([1, 2, 3, 4, 5], [2, 1, 3, 4, 5]))
+            .map(|(key, value)| format!("'{key}': {value}"));
         format!("{{{}}}\n", s.shuffled(entries.collect()).join(", "))
     }),
     kind("a numbered list of members", "one comes twice", |s| {
@@ -191,7 +200,8 @@ pub const KINDS: &[Kind] = &[
         format!("running 6 tests\n{}done\n", s.shuffled(rows).concat())
     }),
     kind("retries that come and go", "they are worded otherwise", |s| {
-        let retries: String = (0..s.below(4)).map(|_| format!("{} in {}\n", s.either("retry", "try"), s.below(256))).collect();
+        let retries: String =
+            (0..s.below(4)).map(|_| format!("{} in {}\n", s.either("retry", "try"), s.below(256))).collect();
         retries + "done\n"
     }),
     kind("progress lines before a total", "the total", |s| {
@@ -201,7 +211,9 @@ pub const KINDS: &[Kind] = &[
     kind("a log with ids that comes and goes", "the ids are shorter", |s| {
         (0..1 + s.below(3)).map(|_| format!("accepted request {}\n", s.hex(s.either(12, 8)))).collect()
     }),
-    kind("a row of dots", "the result after it", |s| format!("wait{} {}\n", ".".repeat(1 + s.below(8) as usize), s.either("ok", "no"))),
+    kind("a row of dots", "the result after it", |s| {
+        format!("wait{} {}\n", ".".repeat(1 + s.below(8) as usize), s.either("ok", "no"))
+    }),
     kind("random bytes in a record", "a flag after them", |s| {
         format!("\0head{}{}\0", s.letters(BASE_64, 8), s.either('\x01', '\x02'))
     }),

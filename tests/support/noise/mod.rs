@@ -127,7 +127,13 @@ pub fn run(tests: &mut [Test]) {
         test.begin(&mut pool);
         test.settle(&mut pool, Phase::Open);
     }
-    while tests.iter_mut().fold(false, |has_taken, test| test.settle(&mut pool, Phase::Complete) || has_taken) {}
+    let mut has_taken_more = true;
+    while has_taken_more {
+        has_taken_more = false;
+        for test in tests.iter_mut() {
+            has_taken_more |= test.settle(&mut pool, Phase::Complete);
+        }
+    }
 }
 
 /// A suite of one test.
