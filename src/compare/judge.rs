@@ -79,7 +79,6 @@ impl Comparison {
         self.note =
             Some(format!("not confirmed: {what}. With {sessions} of each version it may be noise; run it again"));
         self.outcome = Outcome::Error;
-        self.differences.clear();
     }
 }
 

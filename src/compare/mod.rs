@@ -146,7 +146,8 @@ pub struct Noise {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
     pub outcome: Outcome,
-    /// Not empty exactly when the outcome is `differs`. A part has one for each way in which the new version differed.
+    /// Not empty when the outcome is `differs`, and otherwise only if they are not confirmed. A part has one for each way
+    /// in which the new version differed.
     pub differences: Vec<Section>,
     pub noise: Vec<Noise>,
     /// Why the outcome is `error` or `skipped`, how a banner changed in its release, or a session's own note.
@@ -163,6 +164,7 @@ impl Comparison {
         let about_exit = |section: &&Section| section.part.channel() == Some(Channel::Exit);
         let ending = self.differences.iter().find(|section| section.part == Part::Ending);
         let gravest = ending.or_else(|| self.differences.iter().find(about_exit)).or(self.differences.first());
+        let gravest = gravest.filter(|_| self.outcome == Outcome::Differs);
         match (gravest, self.noise.first(), &self.note) {
             (Some(section), ..) => {
                 let more = self.differences.len() - 1;

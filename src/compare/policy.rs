@@ -121,7 +121,8 @@ fn pairs_needed(doubt: &Doubt, progress: &Progress, advice: Advice) -> usize {
     }
     if is_oddity_open(doubt, progress) {
         let is_common = doubt.rarest_oddity.is_some_and(|hits| 2 * hits >= progress.samples.new);
-        let more = if is_common { have + 4 } else { doubled(have) };
+        let step = if have < STEADY_PAIRS { STEADY_PAIRS.min(have + 4) } else { have + 4 };
+        let more = if is_common { step } else { doubled(have) };
         // One that came once is looked for in the old version first.
         let is_worth_more = doubt.rarest_oddity > Some(1) || progress.samples.old >= 2 * MOST_PAIRS_FOR_ODDITY;
         pairs = pairs.max(if is_worth_more { more.min(MOST_PAIRS_FOR_ODDITY) } else { NOISY_PAIRS });
@@ -151,7 +152,9 @@ fn olds_for_oddity(news: usize) -> usize {
 
 fn is_oddity_unproved(doubt: &Doubt, progress: &Progress) -> bool {
     let Pair { old, new } = progress.samples;
-    doubt.rarest_oddity.is_some_and(|hits| chance_of_one_side(hits, new, old) > ODDITY_PROOF)
+    // What every session of the new version does is a steady change beside noise.
+    let is_steady = |hits: usize| hits == new && progress.pairs() >= STEADY_PAIRS;
+    doubt.rarest_oddity.is_some_and(|hits| !is_steady(hits) && chance_of_one_side(hits, new, old) > ODDITY_PROOF)
 }
 
 fn is_oddity_open(doubt: &Doubt, progress: &Progress) -> bool {

@@ -115,7 +115,7 @@ fn sessions(project: &Project) -> Vec<usize> {
 fn a_noisy_test_shows_a_value_of_each_version() {
     let project = versions("id=$(random 1000000000); echo id $id; echo $id >>\"$(dirname \"$0\")/../ids-$new\"");
     let summary = project.run("g")["tests"][0]["summary"].as_str().unwrap().to_owned();
-    let (old, new) = summary.split_once(": ").unwrap().1.split_once(" → ").unwrap();
+    let (old, new) = summary.rsplit_once(": ").unwrap().1.split_once(" → ").unwrap();
     for (shown, log) in [(old, "ids-0"), (new, "ids-1")] {
         assert!(project.read(log).lines().any(|id| format!("id {id}") == shown), "{summary}");
     }

@@ -28,10 +28,12 @@ fn with_released_store() -> Project {
 /// The pair of the run `everything`, as today's comparer must judge it.
 #[track_caller]
 fn assert_judged_anew(pair: &Value) {
-    let counts = serde_json::json!({"same": 7, "noisy": 1, "differs": 12, "error": 1, "skipped": 0});
+    let counts = serde_json::json!({"same": 7, "noisy": 1, "differs": 8, "error": 5, "skipped": 0});
     assert_eq!(pair["counts"], counts);
-    let differing = named(pair, "differs");
-    assert!(WRONGLY_SAME.iter().all(|name| differing.iter().any(|it| it == name)), "{differing:?}");
+    // These had no reruns, so their differences are shown as not confirmed.
+    let tests = pair["tests"].as_array().unwrap().iter();
+    let unconfirmed: Vec<_> = tests.filter(|it| it["summary"].as_str().unwrap().starts_with("not confirmed")).collect();
+    assert!(WRONGLY_SAME.iter().all(|name| unconfirmed.iter().any(|it| it["name"] == *name)), "{unconfirmed:?}");
 
     let verdict_of =
         |name: &str| pair["tests"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["verdict"].clone();

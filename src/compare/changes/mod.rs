@@ -159,6 +159,9 @@ fn anchor(part: &Part, observation: &Observation) -> Anchor {
 impl Comparison {
     /// Every change in the differences. A changed ending comes first, and the rest in order.
     pub fn changes(&self, samples: &Samples) -> Vec<Change> {
+        if self.outcome != crate::model::Outcome::Differs {
+            return Vec::new();
+        }
         let observation = &samples.old[0];
         let ending = ending::Break::find(self, samples);
         let mut changes: Vec<_> = ending.iter().map(|ending| ending.change.clone()).collect();
