@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::project::{Project, assert_contains, named};
+use crate::project::{Project, assert_contains};
 
 /// The release called these `same`, though the bytes that it stored show the change.
 const WRONGLY_SAME: [&str; 4] = ["plain/purge.gr", "plain/seize.gr", "tests/banner-line.ts", "tests/masked-status.ts"];

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::doubt::{Doubt, Hint};
 use super::order::{counted, steady_items, tokens_of};
+use super::places::replaced;
 use super::shape::{Aspect, Shape, runs_for_whole_list};
 use super::signs::{Gap, Rule, Signs, Tally};
 use super::ways::push_notes;
@@ -50,8 +52,18 @@ enum Subject<'a> {
 /// One word of the first line that has some outline.
 struct Hole<'a> {
     outline: &'a [u8],
-    index: usize,
     shape: Shape<'a>,
+}
+
+impl Hole<'_> {
+    /// What stands for it on each side, given what is unlike about it.
+    fn words(&self, unlike: Option<&BTreeSet<Aspect>>) -> Pair<Vec<u8>> {
+        if let Some(aspects) = unlike {
+            return self.shape.described(aspects);
+        }
+        let steady = self.shape.values.iter().flatten().all_equal_value().ok();
+        Pair::from_fn(|_| steady.map_or(NOISE_MARK.as_bytes(), |value| value).to_vec())
+    }
 }
 
 /// Something that a new sample did and no old one, which counts even if it happens once.
@@ -97,8 +109,12 @@ pub(super) fn judge(texts: Pair<&[Vec<u8>]>, evidence: &Evidence) -> Judgement {
         }
     }
     let examples = unlike.keys().next().map(|hole| holes[*hole].shape.examples());
-    for (hole, aspects) in unlike {
-        notes.add_hole(&holes[hole], &aspects);
+    let indices: Vec<_> = (0..holes.len()).collect();
+    for of_line in indices.chunk_by(|one, next| holes[*one].outline == holes[*next].outline) {
+        if of_line.iter().any(|hole| unlike.contains_key(hole)) {
+            let words = of_line.iter().map(|hole| holes[*hole].words(unlike.get(hole)));
+            notes.add_described(holes[of_line[0]].outline, &words.collect_vec());
+        }
     }
 
     let notes = notes.into_lines();
@@ -240,7 +256,7 @@ impl<'a> Samples<'a> {
             }
         }
         values.retain(|_, values| values.iter().all(|values| values.len() > 1));
-        let hole = |((outline, index), values)| Hole { outline, index, shape: Shape::new(Form::Text, values) };
+        let hole = |((outline, _), values)| Hole { outline, shape: Shape::new(Form::Text, values) };
         values.into_iter().map(hole).collect()
     }
 
@@ -346,14 +362,11 @@ impl<'a> Notes<'a> {
         }
     }
 
-    fn add_hole(&mut self, hole: &Hole<'a>, aspects: &BTreeSet<Aspect>) {
-        use bstr::ByteSlice;
-        let Some(start) = hole.outline.find_iter(NOISE_MARK).nth(hole.index) else { return };
-        let descriptions = hole.shape.described(aspects);
+    /// `words` has what stands for each mark of `outline`.
+    fn add_described(&mut self, outline: &'a [u8], words: &[Pair<Vec<u8>>]) {
         for side in Side::BOTH {
-            let line =
-                [&hole.outline[..start], &descriptions[side], &hole.outline[start + NOISE_MARK.len()..]].concat();
-            self.add_line(side, line, hole.outline);
+            let marks = outline.find_iter(NOISE_MARK).map(|start| start..start + NOISE_MARK.len());
+            self.add_line(side, replaced(outline, marks.zip(words.iter().map(|words| &words[side]))), outline);
         }
     }
 

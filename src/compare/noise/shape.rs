@@ -226,7 +226,8 @@ impl<'a> Shape<'a> {
             },
             Feature::Beyond { .. } => Rule::plain(Gap::Lopsided),
             Feature::Repeats(_) => Rule { if_always: Hint::Strong, ..Rule::plain(Gap::Wide) },
-            Feature::Padded { .. } | Feature::Kind(_) => Rule { if_never: Hint::Weak, ..steady },
+            Feature::Padded { .. } => Rule { if_never: Hint::Weak, ..steady },
+            Feature::Kind(_) => Rule { if_never: Hint::Weak, ..Rule::plain(Gap::OneSided) },
             Feature::Unit(_) | Feature::Decimals { .. } | Feature::Length(_) => steady,
             Feature::LastDigit { .. } | Feature::Byte { .. } | Feature::LateByte { .. } => Rule::plain(Gap::OneSided),
         }

@@ -15,6 +15,9 @@ use crate::session::Watching;
 use crate::store::SampleIds;
 use crate::subject::{Subject, time_until_next_second};
 
+/// Each wait for the clock takes up to a second.
+const MOST_ROUNDS_WITH_WAITING: usize = 32;
+
 /// What is being compared, and the samples so far.
 pub(super) struct Inquiry<'a> {
     pub engine: &'a Engine,
@@ -133,7 +136,7 @@ impl Inquiry<'_> {
         if round >= request.samples[side] {
             return Ok(Taken::Nothing);
         }
-        if doubt.needs_later_clock {
+        if doubt.needs_later_clock && round < MOST_ROUNDS_WITH_WAITING {
             let start = self.subjects[side].start(round, &self.engine.pool, &self.engine.files).await?;
             tokio::time::sleep(time_until_next_second(&start)).await;
         }
