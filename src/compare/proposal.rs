@@ -11,7 +11,7 @@ use toml_edit::{Array, Value};
 use super::Part;
 use super::edits::Form;
 use super::mask::{Site, matches};
-use super::noise::{Judgement, Kinds};
+use super::noise::{Judgement, Kinds, Place};
 use super::render::INPUT_MARK;
 use crate::model::Observation;
 
@@ -72,10 +72,11 @@ pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, sit
         let pattern = pattern.and_then(|pattern| RegexBuilder::new(&pattern).multi_line(true).build().ok());
         pattern.is_some_and(|pattern| matches(&pattern, reference).all(is_noise))
     };
+    let places = if form == Form::Text { joined(reference, &judgement.places) } else { judgement.places.clone() };
     let mut after = 0;
     let mut proposals = Vec::new();
-    for (index, place) in judgement.places.iter().enumerate() {
-        let before = judgement.places.get(index + 1).map_or(reference.len(), |next| next.range.start);
+    for (index, place) in places.iter().enumerate() {
+        let before = places.get(index + 1).map_or(reference.len(), |next| next.range.start);
         let Range { start, end } = place.range;
         let proposal = match form {
             Form::Binary if matches!(site, Site::File(_) | Site::View(_)) && start < end => {
@@ -96,6 +97,18 @@ pub(super) fn proposals(form: Form, reference: &[u8], judgement: &Judgement, sit
     proposals
 }
 
+/// Places with only a mark between them, as in a UUID, are one value.
+fn joined(text: &[u8], places: &[Place]) -> Vec<Place> {
+    let join = |last: Place, next: Place| match &text[last.range.end..next.range.start] {
+        mark @ [b'-' | b':' | b'.' | b'/'] => Ok(Place {
+            range: last.range.start..next.range.end,
+            kinds: last.kinds.with(next.kinds).with(Kinds::of(mark)),
+        }),
+        _ => Err((last, next)),
+    };
+    places.iter().cloned().coalesce(join).collect()
+}
+
 impl Spot {
     /// The bytes `old_range` of a section's old text, which stand as `new_value` in the new one.
     pub fn of_change(
@@ -105,6 +118,9 @@ impl Spot {
         old_range: Range<usize>,
         new_value: &[u8],
     ) -> Option<Self> {
+        if new_value.contains_str("‹") {
+            return None;
+        }
         let kinds = Kinds::of_all(&[&old[old_range.clone()], new_value]);
         Self::new(old, 0..old.len(), old_range, kinds, Site::of(observation, part))
     }
@@ -115,6 +131,11 @@ impl Spot {
         const AFTER: usize = 12;
         // Surroundings end at the line's end, and at labels, which the subject never printed.
         let is_printed = |it: &char| !it.is_control() && !['‹', '›', char::REPLACEMENT_CHARACTER].contains(it);
+        let last_mark = text[..place.end].rfind("‹");
+        let is_in_label = last_mark.is_some_and(|at| at >= place.start || !text[at..place.start].contains_str("›"));
+        if is_in_label || kinds.pattern().is_none() {
+            return None;
+        }
         let before = text[within.start..place.start].chars().rev().take_while(is_printed).take(BEFORE).collect_vec();
         let before: String = before.into_iter().rev().collect();
         let after: String = text[place.end..within.end].chars().take_while(is_printed).take(AFTER).collect();
@@ -164,11 +185,20 @@ fn pattern_over(spots: &[Spot]) -> Option<String> {
 fn any_of<'a>(surroundings: impl Iterator<Item = &'a Surrounding> + Clone, anchored: fn(&str) -> String) -> String {
     let is_one = surroundings.clone().map(|it| &it.text).all_equal();
     let regex = |surrounding: &Surrounding| {
-        let text = if is_one { regex::escape(&surrounding.text) } else { with_any_numbers(&surrounding.text) };
+        let text = &surrounding.text;
+        // The hour beside a noisy second will not last.
+        let has_time = text.as_bytes().windows(2).any(|pair| matches!(pair, [b'0'..=b'9', b':'] | [b':', b'0'..=b'9']));
+        let text = with_any_padding(&if is_one && !has_time { regex::escape(text) } else { with_any_numbers(text) });
         if surrounding.reaches_line_end { anchored(&text) } else { text }
     };
     let choices: BTreeSet<_> = surroundings.map(regex).collect();
     if choices.len() == 1 { choices.into_iter().collect() } else { format!("(?:{})", choices.into_iter().join("|")) }
+}
+
+/// A column's padding gives way to a longer value.
+fn with_any_padding(regex: &str) -> String {
+    let runs = regex.as_bytes().chunk_by(|one, next| (*one == b' ') == (*next == b' '));
+    runs.map(|run| if run.starts_with(b"  ") { " +".into() } else { run.to_str_lossy() }).collect()
 }
 
 /// A regex for `text`, with any number in place of each of its own.

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::doubt::Doubt;
 use super::naming::lines_around;
-use super::order::{counted, tokens_of};
-use super::places::{Places, replaced, without_padding};
+use super::order::{counted, steady_items, tokens_of};
+use super::places::{Places, Reading, replaced, without_padding};
+use super::relations::unlike_relations;
 use super::shape::{Aspect, Shape};
 use super::signs::{Gap, Rule, Signs, Tally};
 use super::ways::{OddSample, push_notes, ways};
@@ -23,16 +23,16 @@ use crate::model::{Pair, Side};
 /// What a sign is about.
 enum Subject<'a> {
     Place(usize, Aspect),
-    Words(Words<'a>),
+    Word(Word<'a>),
     /// Text outside the places, at this offset of the reference.
     Stray,
 }
 
-/// Something that a sample has, wherever among its noisy lines.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Words<'a> {
-    One { word: &'a [u8], occurrence: usize },
-    Neighbours(&'a [u8], &'a [u8]),
+/// A word that a sample has, in whichever of its noisy places.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Word<'a> {
+    text: &'a [u8],
+    occurrence: usize,
 }
 
 /// Something that a new sample did and no old one, which counts even if it happens once.
@@ -82,9 +82,12 @@ impl<'a> Findings<'a> {
         for sign in signs.proved(&mut findings.doubt) {
             match sign.feature {
                 Subject::Place(place, aspect) => drop(findings.unlike[place].insert(aspect)),
-                Subject::Words(words) => drop(findings.notes[sign.side].insert(words.note())),
+                Subject::Word(word) => drop(findings.notes[sign.side].insert(word.note())),
                 Subject::Stray => findings.has_proved_stray = true,
             }
+        }
+        if form == Form::Text && findings.notes.iter().all(BTreeSet::is_empty) {
+            findings.look_at_relations();
         }
         let hits = counted(findings.oddities.iter().flatten());
         findings.doubt.rarest_oddity = hits.into_values().min();
@@ -97,7 +100,7 @@ impl<'a> Findings<'a> {
             let values = self.places.values(place);
             let mut shape = Shape::new(form, values.as_ref().map(|values| values.iter().flatten().copied().collect()));
             if values.iter().flatten().all(Option::is_some) && !self.is_permuted {
-                shape.note_repeats(evidence.earlier_values);
+                shape.note_links(evidence.earlier_values);
             }
             // Where words only change places, any of them may turn up in any place.
             if !self.is_permuted {
@@ -139,41 +142,47 @@ impl<'a> Findings<'a> {
         tally.report(signs, |_| Rule::plain(Gap::Total), |_| Subject::Stray);
     }
 
-    /// A value that may stand in any of several places is known by its neighbours.
+    /// The words in the places of one sample.
+    fn words_in_places(&self, side: Side, sample: usize) -> impl Iterator<Item = &'a [u8]> {
+        let text = &self.places.texts[side][sample];
+        self.places.readings[side][sample].values.iter().flatten().flat_map(move |range| words_in(text, range.clone()))
+    }
+
+    /// A value that may stand in any of several places is still there.
     fn look_at_words(&self, signs: &mut Signs<Subject<'a>>) {
-        let texts = self.places.texts;
-        let pairs = texts.old.len().min(texts.new.len());
-        if self.places.ranges.len() < 2 && !self.is_permuted {
+        let pairs = self.places.texts.old.len().min(self.places.texts.new.len());
+        // A place that a sample crosses would seem to have lost its words.
+        let is_crossed = self.places.readings.new.iter().flat_map(|reading| &reading.values).any(Option::is_none);
+        if is_crossed || (self.places.ranges.len() < 2 && !self.is_permuted) {
             return;
         }
         let mut tally = Tally::new(pairs);
-        let in_places = |side: Side, sample: usize| self.places.readings[side][sample].values.iter().flatten();
         for side in Side::BOTH {
-            for (sample, text) in texts[side].iter().enumerate().take(pairs) {
-                // A sample that strays is shown as it is, and a place that it crosses would seem to have lost words.
-                if self.places.readings[side][sample].values.iter().any(Option::is_none) {
-                    return;
-                }
-                let mut occurrences: HashMap<&[u8], usize> = HashMap::default();
-                for word in in_places(side, sample).flat_map(|range| words_in(text, range.clone())) {
-                    let occurrence = occurrences.entry(word).or_default();
-                    *occurrence += 1;
-                    tally.add(side, sample, Words::One { word, occurrence: *occurrence });
-                }
-                let lines = merged(in_places(side, sample).map(|range| lines_around(text, range)).collect());
-                let is_plain = side == Side::Old || self.oddities[sample].is_empty();
-                if !is_plain {
-                    return;
-                }
-                for line in lines.into_iter().flat_map(|range| text[range].split(|byte| *byte == b'\n')) {
-                    for (first, second) in words_in(line, 0..line.len()).tuple_windows() {
-                        tally.add(side, sample, Words::Neighbours(first, second));
+            for sample in 0..pairs {
+                for (text, count) in counted(self.words_in_places(side, sample)) {
+                    for occurrence in 1..=count {
+                        tally.add(side, sample, Word { text, occurrence });
                     }
                 }
             }
         }
-        let rule = |words: &Words| Rule::plain(if matches!(words, Words::One { .. }) { Gap::Wide } else { Gap::Total });
-        tally.report(signs, rule, Subject::Words);
+        tally.report(signs, |_| Rule::plain(Gap::Wide), Subject::Word);
+    }
+
+    /// Words that move between places keep their neighbours.
+    fn look_at_relations(&mut self) {
+        let texts = self.places.texts;
+        if steady_items((0..texts.old.len()).map(|sample| self.words_in_places(Side::Old, sample))).is_empty() {
+            return;
+        }
+        let words = Pair::from_fn(|side| {
+            let of = |(text, reading): (&'a Vec<u8>, &Reading)| {
+                let lines = merged(reading.values.iter().flatten().map(|range| lines_around(text, range)).collect());
+                lines.into_iter().flat_map(|lines| words_in(text, lines)).collect_vec()
+            };
+            texts[side].iter().zip(&self.places.readings[side]).map(of).collect_vec()
+        });
+        self.notes = unlike_relations(words.as_ref().map(Vec::as_slice), <[u8]>::to_vec, &mut self.doubt);
     }
 
     fn is_unlike(&self) -> bool {
@@ -201,7 +210,8 @@ impl<'a> Findings<'a> {
         let descriptions: Vec<_> = (self.shapes.iter().zip(&self.unlike))
             .map(|(shape, aspects)| (!aspects.is_empty()).then(|| shape.described(aspects)))
             .collect();
-        if descriptions.iter().any(Option::is_some) {
+        let has_odd_value = self.oddities.iter().flatten().any(|oddity| matches!(oddity, Oddity::Value(_)));
+        if has_odd_value || descriptions.iter().any(Option::is_some) {
             // The place says it better than its words do.
             for side in Side::BOTH {
                 self.notes[side].retain(|note| !note.starts_with(WORDS_NOTE.as_bytes()));
@@ -255,7 +265,7 @@ impl<'a> Findings<'a> {
             for side in Side::BOTH {
                 let surplus =
                     counts[side].iter().filter(|(token, count)| counts[side.other()].get(*token) < Some(count));
-                notes[side].extend(surplus.map(|(word, count)| Words::One { word, occurrence: *count }.note()));
+                notes[side].extend(surplus.map(|(word, count)| Word { text: word, occurrence: *count }.note()));
             }
         }
         push_notes(&mut texts, &notes);
@@ -293,15 +303,10 @@ impl<'a> Findings<'a> {
 
 const WORDS_NOTE: &str = "‹always has› ";
 
-impl Words<'_> {
+impl Word<'_> {
     fn note(self) -> Vec<u8> {
-        match self {
-            Self::One { word, occurrence: 1 } => [WORDS_NOTE.as_bytes(), word].concat(),
-            Self::One { word, occurrence } => {
-                [WORDS_NOTE.as_bytes(), word, format!(" ‹{occurrence} times›").as_bytes()].concat()
-            }
-            Self::Neighbours(first, second) => [WORDS_NOTE.as_bytes(), first, " ‹before› ".as_bytes(), second].concat(),
-        }
+        let times = if self.occurrence == 1 { String::new() } else { format!(" ‹{} times›", self.occurrence) };
+        [WORDS_NOTE.as_bytes(), self.text, times.as_bytes()].concat()
     }
 }
 

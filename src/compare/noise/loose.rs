@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::doubt::{Doubt, Hint};
 use super::order::{counted, steady_items, tokens_of};
 use super::places::replaced;
+use super::relations::unlike_relations;
 use super::shape::{Aspect, Shape, runs_for_whole_list};
 use super::signs::{Gap, Rule, Signs, Tally};
 use super::ways::push_notes;
@@ -82,7 +83,7 @@ struct Samples<'a> {
     steady: HashSet<&'a [u8]>,
 }
 
-pub(super) fn judge(texts: Pair<&[Vec<u8>]>, evidence: &Evidence) -> Judgement {
+pub(super) fn judge(texts: Pair<&[Vec<u8>]>, evidence: &mut Evidence) -> Judgement {
     let samples = Samples::new(texts);
     let mut doubt = Doubt { has_few_values: true, ..Doubt::default() };
     doubt.noisy_places = samples.places(evidence);
@@ -95,6 +96,9 @@ pub(super) fn judge(texts: Pair<&[Vec<u8>]>, evidence: &Evidence) -> Judgement {
     for (index, hole) in holes.iter().enumerate() {
         hole.shape.report(&mut signs, |aspect| Subject::Value(index, aspect));
     }
+    // Which lines came may go with something in another part, such as the exit status.
+    let wholes = texts.map(|texts| texts.iter().map(Vec::as_slice).collect_vec());
+    evidence.earlier_values.links(wholes.as_ref().map(Vec::as_slice));
     let mut notes = Notes::default();
     for (sample, oddities) in oddities.iter().enumerate() {
         for oddity in oddities {
@@ -117,7 +121,10 @@ pub(super) fn judge(texts: Pair<&[Vec<u8>]>, evidence: &Evidence) -> Judgement {
         }
     }
 
-    let notes = notes.into_lines();
+    let mut notes = notes.into_lines(|side, outline| samples.with_count(side, outline));
+    if notes.iter().all(BTreeSet::is_empty) {
+        notes = samples.unlike_relations(&mut doubt);
+    }
     let mut differences = Vec::new();
     if notes.iter().any(|lines| !lines.is_empty()) {
         let shared = samples.shared_text();
@@ -240,6 +247,36 @@ impl<'a> Samples<'a> {
             Feature::Steady { .. } => Rule::plain(Gap::Wide),
         };
         tally.report(signs, rule, Subject::Line);
+    }
+
+    /// Notes on the lines that are always there, and belong together in one version only.
+    fn unlike_relations(&self, doubt: &mut Doubt) -> Pair<BTreeSet<Vec<u8>>> {
+        let everywhere = steady_items(self.lines.iter().flatten().map(|lines| lines.iter().map(|line| line.text)));
+        let of =
+            |lines: &Vec<Line<'a>>| lines.iter().map(|line| line.text).filter(|it| everywhere.contains(it)).collect();
+        let samples = self.lines.as_ref().map(|samples| samples.iter().map(of).collect_vec());
+        unlike_relations(samples.as_ref().map(Vec::as_slice), <[u8]>::to_vec, doubt)
+    }
+
+    /// `outline` with how often the samples of one version have it. Nothing, if none has it.
+    fn with_count(&self, side: Side, outline: &[u8]) -> Option<Vec<u8>> {
+        let counts = |side: Side| {
+            let count = |lines: &Vec<Line>| lines.iter().filter(|line| line.outline == outline).count();
+            self.lines[side].iter().map(count).sorted_unstable().collect_vec()
+        };
+        let own = counts(side);
+        let (least, most) = (own[0], own[own.len() - 1]);
+        let times = match (least, most) {
+            (_, 0) => return None,
+            _ if counts(side.other()).last() == Some(&0) && most == 1 => return Some(outline.to_vec()),
+            (0, 1) if own[own.len() / 4] == 1 => "mostly".to_owned(),
+            (0, 1) if own[own.len() * 3 / 4] == 0 => "seldom".to_owned(),
+            (0, 1) => "sometimes".to_owned(),
+            (1, 1) => "always".to_owned(),
+            _ if least == most => format!("{least} times"),
+            _ => format!("{least} to {most} times"),
+        };
+        Some([format!("‹{times}› ").as_bytes(), outline].concat())
     }
 
     fn holes(&self) -> Vec<Hole<'_>> {
@@ -370,11 +407,13 @@ impl<'a> Notes<'a> {
         }
     }
 
-    /// The two sides are equal only if both are empty.
-    fn into_lines(mut self) -> Pair<BTreeSet<Vec<u8>>> {
-        for side in Side::BOTH {
-            let unexplained = self.outlines[side].difference(&self.explained[side]);
-            self.lines[side].extend(unexplained.map(|outline| outline.to_vec()));
+    /// `with_count` gives an outline with how often one version has it.
+    fn into_lines(mut self, with_count: impl Fn(Side, &[u8]) -> Option<Vec<u8>>) -> Pair<BTreeSet<Vec<u8>>> {
+        let unexplained = Side::BOTH.iter().flat_map(|side| self.outlines[*side].difference(&self.explained[*side]));
+        for outline in unexplained.collect::<BTreeSet<_>>() {
+            for side in Side::BOTH {
+                self.lines[side].extend(with_count(side, outline));
+            }
         }
         for side in Side::BOTH {
             if self.is_stuck[side] && self.lines.iter().all(BTreeSet::is_empty) {

@@ -4,6 +4,7 @@
 //! counts even once. A *sign* is any feature that the versions have unequally often, and counts once it is proved.
 
 mod doubt;
+mod earlier;
 mod fixed;
 mod kinds;
 mod loose;
@@ -11,6 +12,7 @@ mod naming;
 mod numeral;
 mod order;
 mod places;
+mod relations;
 mod shape;
 mod signs;
 mod ways;
@@ -19,16 +21,15 @@ mod wording;
 use std::ops::Range;
 
 pub use doubt::{Doubt, Hint, SteadyChange};
+pub(super) use earlier::EarlierValues;
 use itertools::Itertools;
 pub(super) use kinds::Kinds;
 pub use naming::Origin;
 pub(super) use places::replaced;
-pub(super) use shape::EarlierValues;
 pub use signs::chance_of_one_side;
 
 use self::fixed::Findings;
 use self::order::{Keys, Layout};
-use self::signs::Signs;
 use self::ways::{MOST_WAYS, OddSample, ways};
 use super::edits::Form;
 use super::render::push_remark;
@@ -52,6 +53,7 @@ pub(super) struct Judgement {
     pub doubt: Doubt,
 }
 
+#[derive(Clone)]
 pub(super) struct Place {
     pub range: Range<usize>,
     pub kinds: Kinds,
@@ -149,23 +151,13 @@ fn judge_shuffled(keys: &Keys, texts: Pair<&[Vec<u8>]>, evidence: &mut Evidence)
     let reordered = texts.map(|texts| texts.iter().map(|text| keys.reordered(&reference, text)).collect_vec());
     let mut findings = Findings::new(Form::Text, reordered.as_ref().map(Vec::as_slice), evidence);
     findings.doubt.noisy_places.push(evidence.origin.whole());
-    let mut signs = Signs::new();
-    keys.report(texts, &mut signs);
-    let mut doubt = Doubt::default();
-    for sign in signs.proved(&mut doubt) {
-        let Pair { old: first, new: second } = sign.feature;
-        let note = [first.trim_ascii_end(), " ‹is always followed by› ".as_bytes(), &second].concat();
-        findings.notes[sign.side].insert(note);
-    }
-    findings.doubt.add(doubt);
+    let notes = keys.unlike_relations(texts, &mut findings.doubt);
+    findings.notes.old.extend(notes.old);
+    findings.notes.new.extend(notes.new);
     let mut judgement = findings.into_judgement_of_text();
     for difference in &mut judgement.differences {
-        let remarks = difference
-            .remark
-            .take()
-            .into_iter()
-            .chain(["the lines come in varying order, and are sorted here".to_owned()]);
-        difference.remark = Some(remarks.collect_vec().join("; "));
+        let earlier = difference.remark.take().map(|remark| format!("{remark}; ")).unwrap_or_default();
+        difference.remark = Some(format!("{earlier}the lines come in varying order, and are sorted here"));
     }
     Judgement { is_shuffled: true, places: Vec::new(), marked: None, ..judgement }
 }

@@ -1,16 +1,17 @@
 //! Lines that come in any order: telling whether they do, and putting all samples into one order.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::signs::{Gap, Rule, Signs, Tally};
+use super::doubt::Doubt;
+use super::relations::unlike_relations;
 use crate::compare::render::INPUT_MARK;
 use crate::compare::tokens::{lines, tokens};
-use crate::model::{Pair, Side};
+use crate::model::Pair;
 
 /// Past this many lines without a match, they are paired in the order in which they come.
 const MOST_STRAYS: usize = 200;
@@ -130,30 +131,14 @@ impl Keys<'_> {
         order.into_iter().flat_map(|index| given[index]).copied().collect()
     }
 
-    /// Adds the signs that some line is always followed by another in one version, and never in the other.
-    ///
-    /// Lines that move as a block keep their neighbours, so this finds one that has gone to another block.
-    pub fn report<'t>(&self, texts: Pair<&'t [Vec<u8>]>, signs: &mut Signs<Pair<Vec<u8>>>) {
-        let mut tally = Tally::new(texts.old.len().min(texts.new.len()));
-        // A line that is not in both versions shows as a change of its own.
-        let shared = Pair::from_fn(|side| lines(&texts[side][0]).iter().map(|it| self.of(it)).collect::<HashSet<_>>());
-        let mut examples: HashMap<u64, &'t [u8]> = HashMap::default();
-        for side in Side::BOTH {
-            for (sample, text) in texts[side].iter().enumerate().take(texts[side.other()].len()) {
-                let keyed = lines(text).into_iter().map(|line| (self.of(line), line));
-                let mut last = None;
-                for (key, line) in keyed {
-                    examples.entry(key).or_insert(line);
-                    let is_shared = shared.iter().all(|keys| keys.contains(&key));
-                    if let (true, Some(last)) = (is_shared, last) {
-                        tally.add(side, sample, [last, key]);
-                    }
-                    last = is_shared.then_some(key);
-                }
-            }
-        }
-        let shown = |keys: [u64; 2]| Pair::from(keys).map(|key| self.steady_text(examples[&key]));
-        tally.report(signs, |_| Rule::plain(Gap::Total), shown);
+    /// Notes on lines that belong together in one version and not in the other, such as one that has gone to another
+    /// record.
+    pub fn unlike_relations(&self, texts: Pair<&[Vec<u8>]>, doubt: &mut Doubt) -> Pair<BTreeSet<Vec<u8>>> {
+        let keys = |text: &Vec<u8>| lines(text).into_iter().map(|line| self.of(line)).collect_vec();
+        let samples = texts.map(|texts| texts.iter().map(keys).collect_vec());
+        let examples: HashMap<_, _> = samples.old[0].iter().copied().zip(lines(&texts.old[0])).collect();
+        let text_of = |key| examples.get(&key).map(|line| self.steady_text(line)).unwrap_or_default();
+        unlike_relations(samples.as_ref().map(Vec::as_slice), text_of, doubt)
     }
 
     /// `line` without the words that vary.

@@ -1,9 +1,10 @@
 //! The shape of one noisy place: what its values have in common, and whether the new version's values fit that.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::doubt::Hint;
+use super::earlier::{EarlierValues, Link};
 use super::kinds::Kinds;
 use super::numeral::{Numeral, range_of};
 use super::order::counted;
@@ -29,8 +30,8 @@ pub(super) enum Aspect {
     Length,
     Kinds,
     Bytes,
-    /// Which earlier place it equals.
-    Repeat,
+    /// How it relates to earlier places.
+    Links,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -63,7 +64,10 @@ enum Feature<'a> {
         from_end: usize,
         byte: u8,
     },
-    Repeats(usize),
+    LengthBeyond {
+        range_of: Side,
+    },
+    Link(Link),
 }
 
 impl Feature<'_> {
@@ -75,42 +79,12 @@ impl Feature<'_> {
             Self::Decimals { .. } => Aspect::Decimals,
             Self::Padded { .. } => Aspect::Padding,
             Self::LastDigit { .. } => Aspect::LastDigit,
-            Self::Length(_) => Aspect::Length,
+            Self::Length(_) | Self::LengthBeyond { .. } => Aspect::Length,
             Self::Kind(_) => Aspect::Kinds,
             Self::Byte { .. } | Self::LateByte { .. } => Aspect::Bytes,
-            Self::Repeats(_) => Aspect::Repeat,
+            Self::Link(_) => Aspect::Links,
         }
     }
-}
-
-/// The values that each sample has shown so far, in any part. An id that is printed twice must stay one id.
-#[derive(Default)]
-pub(in crate::compare) struct EarlierValues {
-    /// By version and sample, the first place that showed each value.
-    first_places: Pair<Vec<HashMap<Vec<u8>, usize>>>,
-    places: usize,
-}
-
-impl EarlierValues {
-    /// Notes the values of the next place, and gives for each the earlier place that it repeats.
-    fn repeats(&mut self, values: Pair<&[&[u8]]>) -> Pair<Vec<Option<usize>>> {
-        self.places += 1;
-        Pair::from_fn(|side| {
-            let first_places = &mut self.first_places[side];
-            first_places.resize_with(first_places.len().max(values[side].len()), HashMap::default);
-            let repeat = |(value, first_places): (&&[u8], &mut HashMap<Vec<u8>, usize>)| {
-                let first = *first_places.entry(id_in(value).to_vec()).or_insert(self.places);
-                (first != self.places).then_some(first)
-            };
-            values[side].iter().zip(first_places).map(repeat).collect()
-        })
-    }
-}
-
-/// `value` without a label such as the `job_` of `job_3fa2`.
-fn id_in(value: &[u8]) -> &[u8] {
-    let has_digit = |piece: &&[u8]| piece.iter().any(u8::is_ascii_digit);
-    value.split(|byte| *byte == b'_').filter(has_digit).max_by_key(|piece| piece.len()).unwrap_or(value)
 }
 
 /// The values of one place, in each sample that has one.
@@ -119,7 +93,7 @@ pub(super) struct Shape<'a> {
     pub values: Pair<Vec<&'a [u8]>>,
     /// Where the old values are numbers in a few units, each value read so.
     pub numerals: Option<Pair<Vec<Option<Numeral>>>>,
-    pub repeats: Pair<Vec<Option<usize>>>,
+    pub links: Pair<Vec<Vec<Link>>>,
 }
 
 impl<'a> Shape<'a> {
@@ -130,12 +104,12 @@ impl<'a> Shape<'a> {
         let units = old.iter().flatten().map(|numeral| &numeral.unit).unique().count();
         let is_numeric = old.len() == values.old.len() && units <= (old.len() / 4).clamp(1, 3);
         let numerals = is_numeric.then(|| Pair { old, new: values.new.iter().map(|value| read(value)).collect() });
-        Self { form, values, numerals, repeats: Pair::default() }
+        Self { form, values, numerals, links: Pair::default() }
     }
 
     /// For a place that every sample has.
-    pub fn note_repeats(&mut self, earlier: &mut EarlierValues) {
-        self.repeats = earlier.repeats(self.values.as_ref().map(Vec::as_slice));
+    pub fn note_links(&mut self, earlier: &mut EarlierValues) {
+        self.links = earlier.links(self.values.as_ref().map(Vec::as_slice));
     }
 
     /// Whether values recur, as a die's do, so that enough samples show them all.
@@ -155,10 +129,13 @@ impl<'a> Shape<'a> {
             self.numerals.is_some() || old.iter().all(|value| is_hex(value.strip_prefix(b"0x").unwrap_or(value)));
         let is_one_length = old.iter().map(|value| value.len()).all_equal();
         let is_whole_list = self.is_whole_list();
+        let is_negative = |value: &[u8]| matches!(value, [b'-', b'0'..=b'9', ..]);
+        let is_never_negative = self.numerals.is_some() && !old.iter().any(|value| is_negative(value));
         let known: HashSet<_> = old.iter().collect();
         let is_odd = |value: &&[u8]| match self.form {
             _ if known.contains(value) => false,
             Form::Binary => is_one_length && value.len() != old[0].len(),
+            Form::Text if is_never_negative && is_negative(value) => true,
             Form::Text => is_whole_list || (are_numbers_or_ids && !is_number_or_id(value)),
         };
         self.values.new.iter().map(is_odd).collect()
@@ -186,8 +163,8 @@ impl<'a> Shape<'a> {
         for side in Side::BOTH {
             for (sample, value) in self.values[side].iter().enumerate().take(pairs) {
                 tally.add(side, sample, Feature::Value(value));
-                if let Some(Some(place)) = self.repeats[side].get(sample) {
-                    tally.add(side, sample, Feature::Repeats(*place));
+                for link in self.links[side].get(sample).into_iter().flatten() {
+                    tally.add(side, sample, Feature::Link(*link));
                 }
                 if self.numerals.is_none() || self.form == Form::Binary {
                     self.add_bytes(value, |feature| tally.add(side, sample, feature));
@@ -196,6 +173,8 @@ impl<'a> Shape<'a> {
         }
         if let Some(numerals) = &self.numerals {
             add_numerals(numerals.as_ref().map(|numerals| &numerals[..pairs]), &mut tally);
+        } else if pairs > 0 {
+            add_lengths(self.values.as_ref().map(|values| &values[..pairs]), &mut tally);
         }
         let has_few_values = self.has_few_values();
         tally.report(signs, |feature| self.rule(feature, has_few_values), |feature| label(feature.aspect()));
@@ -224,12 +203,25 @@ impl<'a> Shape<'a> {
                 if_never: if has_few_values { Hint::Weak } else { Hint::None },
                 if_always: Hint::Strong,
             },
-            Feature::Beyond { .. } => Rule::plain(Gap::Lopsided),
-            Feature::Repeats(_) => Rule { if_always: Hint::Strong, ..Rule::plain(Gap::Wide) },
+            Feature::Beyond { .. } | Feature::LengthBeyond { .. } => Rule::plain(Gap::Lopsided),
+            Feature::Link(Link::Repeats { .. }) => Rule { if_always: Hint::Strong, ..Rule::plain(Gap::Wide) },
+            Feature::Link(Link::IsBelowLast | Link::ComesWith { .. }) => Rule { if_never: Hint::Weak, ..steady },
             Feature::Padded { .. } => Rule { if_never: Hint::Weak, ..steady },
             Feature::Kind(_) => Rule { if_never: Hint::Weak, ..Rule::plain(Gap::OneSided) },
             Feature::Unit(_) | Feature::Decimals { .. } | Feature::Length(_) => steady,
             Feature::LastDigit { .. } | Feature::Byte { .. } | Feature::LateByte { .. } => Rule::plain(Gap::OneSided),
+        }
+    }
+}
+
+fn add_lengths(values: Pair<&[&[u8]]>, tally: &mut Tally<Feature>) {
+    let lengths = values.map(|values| values.iter().map(|value| value.len() as f64).collect_vec());
+    for range_of in Side::BOTH {
+        let range = super::numeral::range_of(&lengths[range_of]);
+        for side in Side::BOTH {
+            for sample in lengths[side].iter().positions(|length| !range.contains(length)) {
+                tally.add(side, sample, Feature::LengthBeyond { range_of });
+            }
         }
     }
 }

@@ -8,8 +8,10 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
+use super::earlier::Link;
 use super::kinds::Kinds;
 use super::numeral::{NUMBER_MARK, Numeral, median};
+use super::order::counted;
 use super::shape::{Aspect, Shape};
 use crate::compare::tokens::shared_start;
 use crate::model::{Pair, Side, text};
@@ -22,27 +24,46 @@ impl Shape<'_> {
     pub fn described(&self, aspects: &BTreeSet<Aspect>) -> Pair<Vec<u8>> {
         let mut texts = Pair::from_fn(|side| self.description(side, aspects));
         if texts.old == texts.new {
-            let medians = Pair::from_fn(|side| median(&self.sizes(side)));
-            texts.new.extend_from_slice(match aspects.contains(&Aspect::Range) {
-                true if medians.new > medians.old => "‹higher›".as_bytes(),
-                true if medians.new < medians.old => "‹lower›".as_bytes(),
-                _ => "‹varies in another way›".as_bytes(),
-            });
+            texts.new.extend(format!("‹{}›", self.shift(aspects)).bytes());
         }
         texts
     }
 
+    /// How the new values differ from the old, where each alone has the same description.
+    fn shift(&self, aspects: &BTreeSet<Aspect>) -> String {
+        let by = |amounts: Pair<f64>, [more, less]: [&str; 2]| {
+            let amount = amounts.new - amounts.old;
+            let about = power_of_ten(amount.abs().log10().round());
+            (amount != 0.0).then(|| format!("{} by about {about}", if amount > 0.0 { more } else { less }))
+        };
+        let lengths = |side: Side| self.values[side].iter().map(|value| value.len() as f64).collect_vec();
+        let commonest = |side: Side| counted(self.values[side].iter()).into_iter().max_by_key(|(_, count)| *count);
+        let shift = if aspects.contains(&Aspect::Range) {
+            by(Pair::from_fn(|side| median(&self.sizes(side))), ["higher", "lower"])
+        } else if aspects.contains(&Aspect::Length) {
+            by(Pair::from_fn(|side| median(&lengths(side))), ["longer", "shorter"])
+        } else if aspects.contains(&Aspect::Values) {
+            let most = commonest(Side::New).filter(|(_, count)| 3 * count > 2 * self.values.new.len());
+            most.map(|(value, _)| format!("mostly {}", shown(value)))
+        } else {
+            aspects.contains(&Aspect::Links).then(|| "no longer goes with the values before it".to_owned())
+        };
+        shift.unwrap_or_else(|| "varies in another way".to_owned())
+    }
+
     fn description(&self, side: Side, aspects: &BTreeSet<Aspect>) -> Vec<u8> {
+        /// A few numbers above this are most likely times or counters, which the next run will not have.
+        const LARGEST_LISTED: f64 = 1e6;
         let values = &self.values[side];
         if values.iter().all_equal() {
             return values.first().map(|value| value.to_vec()).unwrap_or_default();
         }
         let distinct = self.distinct(side);
         let is_list = distinct.len() <= MOST_LISTED && 4 * distinct.len() <= values.len();
-        if is_list && aspects.iter().all(|aspect| *aspect != Aspect::Repeat) {
+        if is_list && median(&self.sizes(side)) <= LARGEST_LISTED {
             return format!("‹{}›", distinct.iter().map(|value| shown(value)).join(" or ")).into_bytes();
         }
-        let ends = self.steady_ends(side);
+        let ends = self.steady_ends(side, aspects.contains(&Aspect::Bytes));
         let middles: Vec<_> =
             values.iter().map(|value| &value[ends.start.len()..value.len() - ends.end.len()]).collect();
         let words: Vec<_> = aspects.iter().filter_map(|aspect| self.words(side, *aspect, &middles)).collect();
@@ -57,7 +78,7 @@ impl Shape<'_> {
             Aspect::Range => {
                 let size = median(&self.sizes(side));
                 let power = size.abs().log10().floor();
-                let bound = |power: f64| size.signum() * format!("1e{power}").parse::<f64>().unwrap_or_default();
+                let bound = |power: f64| size.signum() * power_of_ten(power);
                 Some(if size == 0.0 {
                     "about 0".to_owned()
                 } else {
@@ -75,15 +96,16 @@ impl Shape<'_> {
             }
             Aspect::Length => Some(format!("{} long", middles.iter().map(|it| it.len()).all_equal_value().ok()?)),
             Aspect::Kinds => Kinds::of_all(middles).pattern(),
-            Aspect::Repeat => {
-                let repeats = &self.repeats[side];
-                repeats.iter().all(Option::is_some).then(|| "as earlier".to_owned())
+            Aspect::Links => {
+                let repeats = |links: &Vec<Link>| links.iter().any(|link| matches!(link, Link::Repeats { .. }));
+                self.links[side].iter().all(repeats).then(|| "as earlier".to_owned())
             }
         }
     }
 
-    /// The text that all values of one version start and end with, short of what could be part of a number or an id.
-    fn steady_ends(&self, side: Side) -> Ends<'_> {
+    /// The text that all values of one version start and end with. Unless it is to be `exact`, that is short of what
+    /// could be the slow part of a number or an id.
+    fn steady_ends(&self, side: Side, exact: bool) -> Ends<'_> {
         let values = &self.values[side];
         let first = values[0];
         if let Ok(unit) = self.numerals_of(side).map(|numeral| &numeral.unit).all_equal_value()
@@ -97,7 +119,8 @@ impl Shape<'_> {
         let start = values.iter().map(|value| shared_start(first, value)).min().unwrap_or(0);
         let room = values.iter().map(|value| value.len() - start).min().unwrap_or(0);
         let end = values.iter().map(shared_end).min().unwrap_or(0).min(room);
-        let could_vary = |character: char| character.is_ascii_hexdigit() || character == char::REPLACEMENT_CHARACTER;
+        let could_vary =
+            |character: char| (!exact && character.is_ascii_hexdigit()) || character == char::REPLACEMENT_CHARACTER;
         Ends {
             start: first[..start].trim_end_with(could_vary),
             end: first[first.len() - end..].trim_start_with(could_vary),
@@ -131,11 +154,12 @@ impl Shape<'_> {
         const MOST_EXAMPLES: usize = 4;
         let examples = |side| match self.distinct(side).as_slice() {
             [only] => format!("always {}", shown(only)),
-            [least, .., most] if self.numerals.is_some() => format!("{} to {}", shown(least), shown(most)),
-            all if all.len() > MOST_EXAMPLES => {
-                format!("{}, …", all[..MOST_EXAMPLES].iter().map(|it| shown(it)).join(", "))
+            all if all.len() <= MOST_EXAMPLES => {
+                let count = |value: &[u8]| self.values[side].iter().filter(|other| **other == value).count();
+                all.iter().map(|value| format!("{} in {}", shown(value), count(value))).join(", ")
             }
-            all => all.iter().map(|value| shown(value)).join(", "),
+            [least, .., most] if self.numerals.is_some() => format!("{} to {}", shown(least), shown(most)),
+            all => format!("{}, …", all[..2].iter().map(|value| shown(value)).join(", ")),
         };
         format!("over {} sessions, old: {}; new: {}", self.values.new.len(), examples(Side::Old), examples(Side::New))
     }
@@ -146,6 +170,11 @@ struct Ends<'a> {
     end: &'a [u8],
 }
 
+/// Read from text, since `powf` gives 0.010000000000000002.
+fn power_of_ten(power: f64) -> f64 {
+    format!("1e{power}").parse().unwrap_or_default()
+}
+
 fn shown(value: &[u8]) -> String {
     text::shortened(&text::visible(value), 24)
 }
@@ -153,7 +182,7 @@ fn shown(value: &[u8]) -> String {
 /// What stands for the values of a place in which only the new version varies.
 pub(super) fn varying(values: Vec<&[u8]>) -> Vec<u8> {
     let shape = Shape::new(crate::compare::edits::Form::Text, Pair { old: values, new: Vec::new() });
-    let ends = shape.steady_ends(Side::Old);
+    let ends = shape.steady_ends(Side::Old, false);
     let what = if shape.numerals.is_some() { "‹a number that varies›" } else { "‹a word that varies›" };
     [ends.start, what.as_bytes(), ends.end].concat()
 }

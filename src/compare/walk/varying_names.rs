@@ -1,4 +1,4 @@
-//! Files whose names vary from one session of the old version to the next, such as `job-3fa2.txt`.
+//! Files whose names vary from one session to the next, such as `job-3fa2.txt`.
 //!
 //! No name tells which file of one sample goes with which of another. So all of them together are one text, whose
 //! lines may come in any order.
@@ -34,7 +34,11 @@ pub(super) fn take_varying(
     olds: usize,
 ) -> Option<Listing> {
     let is_steady = |files: &[Option<FileName>]| files.iter().map(Option::is_some).all_equal();
-    if names.iter().all(|(name, files)| name.area != area || is_steady(&files[..olds])) {
+    let in_area = names.iter().filter(|(name, _)| name.area == area).map(|(_, files)| files);
+    let only_holders = in_area.clone().filter_map(|files| files.iter().positions(Option::is_some).exactly_one().ok());
+    let varies_in_new = only_holders.filter(|holder| *holder >= olds).unique().nth(1).is_some();
+    let varies_in_old = { in_area }.any(|files| !is_steady(&files[..olds]));
+    if !varies_in_old && !varies_in_new {
         return None;
     }
     // A name that the old version always has is no accident, and nor is one that only the new version always has.
@@ -56,7 +60,8 @@ pub(super) fn take_varying(
         |(sample, files): (&Masker, &Vec<FileName>)| files.iter().map(|it| size(sample, it)).sorted().collect_vec();
     let old_sizes = samples.iter().zip(&listing.files).take(olds).map(sizes).all_equal_value().ok();
     let is_one_each = listing.files[..olds].iter().all(|files| files.len() == 1);
-    if !is_one_each && !old_sizes.is_some_and(|sizes| sizes.iter().all_unique()) {
+    let are_told_apart = is_one_each || old_sizes.is_some_and(|sizes| sizes.iter().all_unique());
+    if !varies_in_old || !are_told_apart {
         return Some(listing);
     }
     for (sample, mut files) in listing.files.into_iter().enumerate() {

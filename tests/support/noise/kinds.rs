@@ -199,6 +199,38 @@ pub const KINDS: &[Kind] = &[
         let rows = CROPS[..6].iter().map(row).collect();
         format!("running 6 tests\n{}done\n", s.shuffled(rows).concat())
     }),
+    kind("shuffled records", "a value goes to another record", |s| {
+        let admin = s.either("oats", "rye");
+        let record = |name: &&str| format!("name: {name}\nid: {}\nadmin: {}\n", s.hex(8), *name == admin);
+        let records = CROPS[..3].iter().map(record).collect();
+        s.shuffled(records).concat()
+    }),
+    kind("shuffled records on a line", "a value goes to another record", |s| {
+        let admin = s.either("oats", "rye");
+        let records = CROPS[..3].iter().map(|name| format!(r#"{{"name":"{name}","admin":{}}}"#, *name == admin));
+        format!("[{}]\n", s.shuffled(records.collect()).join(","))
+    }),
+    kind("shuffled lines under headings", "one goes under the other", |s| {
+        let lines = CROPS[..7].iter().map(|name| format!("{name}\n")).collect::<Vec<_>>();
+        let (passed, failed) = lines.split_at(s.either(4, 3));
+        format!("passed:\n{}failed:\n{}", s.shuffled(passed.to_vec()).concat(), s.shuffled(failed.to_vec()).concat())
+    }),
+    kind("a least and a most", "they change places", |s| {
+        let (one, other) = (s.below(1000), s.below(1000));
+        let (least, most) = s.either((one.min(other), one.max(other)), (one.max(other), one.min(other)));
+        format!("least {least}, most {most}\n")
+    }),
+    kind("a word and its code", "the code is inverted", |s| {
+        let code = s.below(2);
+        format!("{}\ncode {}\n", ["fine", "wrong"][code as usize], s.either(code, 1 - code))
+    }),
+    kind("a balance", "it is negative in 1 of 2", |s| {
+        format!("balance {}{} EUR\n", if s.is_planted && s.below(2) == 0 { "-" } else { "" }, 100 + s.below(900))
+    }),
+    kind("a record of varying length", "it is half as long", |s| {
+        let length = s.either(400, 200) + s.below(10) as usize;
+        format!("\0{}", s.letters(BASE_64, length))
+    }),
     kind("retries that come and go", "they are worded otherwise", |s| {
         let retries: String =
             (0..s.below(4)).map(|_| format!("{} in {}\n", s.either("retry", "try"), s.below(256))).collect();
