@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use gristmill::model::Verdict;
 use gristmill::report::Report;
 use gristmill::store::Store;
+use gristmill::triage::{ChosenChanges, NewVerdict, Remark};
 use gristmill::workspace::Workspace;
 use headless::Headless;
 use project::{Output, Project, assert_contains, named};
@@ -216,7 +217,13 @@ fn a_verdict_on_a_stopped_run_does_not_reach_the_configurations_that_never_ran()
     let workspace = Workspace::load(project.root()).unwrap();
     let whole = Report::load(&workspace, &Store::open(&workspace.state_folder()).unwrap(), None).unwrap();
     let stopped = Report::new(whole.run, whole.results[..2].to_vec());
-    let decision = stopped.groups[0].decision(Verdict::Intended, &stopped.run.plan, &stopped.results);
+    let Report { groups, run, results, verdicts, .. } = &stopped;
+    let changes = ChosenChanges { groups: &groups[..1], plan: &run.plan, results, verdicts };
+    let verdict =
+        NewVerdict { verdict: Verdict::Intended, note: Remark::Keep, link: Remark::Keep, overrules: &|_| false };
+    changes.decide(&workspace, &verdict).unwrap().edit.apply(&workspace).unwrap();
+    let verdicts = workspace.verdicts().unwrap();
+    let (_, decision) = verdicts.all().next().unwrap();
     assert_eq!(BTreeSet::from_iter(decision.tests.keys()), stopped.results.iter().map(|it| &it.name).collect());
 }
 

@@ -157,3 +157,35 @@ fn a_spec_is_edited_beside_its_count_and_its_grains() {
     assert_contains(&orchard.read("universe/grains/generated/lamp/green_on.gr"), "lamp green on\n");
     assert_snapshot!("hunt_unstarted", workbench.press("H").pictures());
 }
+
+#[test]
+fn generating_removes_only_what_it_wrote_under_that_name() {
+    let project = Project::shell("", "");
+    let grain = |name: &str| format!("universe/grains/generated/p/{name}.gr");
+    let generate = |choices: &str| {
+        project.write("specs/p.tsl", format!("#@ command: buy {{n}}\nn:\n{choices}")).json(&["generate"]).0
+    };
+    generate("one.\ntwo.\nthree.\n");
+    project.write(&grain("copied"), project.read(&grain("one"))).write(&grain("four"), project.read(&grain("one")));
+    project.write("suites/generated/mine.suite", project.read("suites/generated.suite"));
+    assert_eq!(project.gristmill(&["mv", "generated/p/two.gr", "generated/p/moved.gr"]).code, 0);
+    let report = generate("one.\nfour.\n");
+    assert_eq!(report["edited"], serde_json::json!([grain("four")]));
+    assert!(["copied", "moved"].iter().all(|name| project.path(&grain(name)).exists()));
+    assert_eq!(report["in_use"], serde_json::json!([grain("three")]), "the copied suite stays, and names it");
+}
+
+#[test]
+fn files_that_the_release_generated_are_replaced_and_removed_but_not_their_copies() {
+    let project = Project::shell("", "");
+    project.write("specs/p.tsl", "#@ command: buy {n}\nn:\none.\ntwo.\n").gristmill(&["generate"]);
+    let name_hash = regex::Regex::new(r"replaced\. \w{8}-").unwrap();
+    let grain = |name: &str| format!("universe/grains/generated/p/{name}.gr");
+    for file in [&grain("one"), &grain("two"), "suites/generated.suite", "suites/generated/p.suite"] {
+        project.write(file, &*name_hash.replace(&project.read(file), "replaced. "));
+    }
+    project.write(&grain("copied"), project.read(&grain("one")));
+    project.write("specs/p.tsl", "#@ command: sell {n}\nn:\none.\n").gristmill(&["generate"]);
+    assert_contains(&project.read(&grain("one")), "sell one");
+    assert_eq!(["two", "copied"].map(|name| project.path(&grain(name)).exists()), [false, true]);
+}

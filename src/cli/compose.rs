@@ -40,6 +40,7 @@ enum By {
 
 impl Compose {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
+        let lock = invocation.lock_for_editing()?;
         let workspace = invocation.workspace()?;
         Trouble::unless_empty(workspace.config_problems.clone())?;
         let grouping = match self.by {
@@ -48,7 +49,8 @@ impl Compose {
             By::Folder => Grouping::ByFolder,
         };
         let composition = Composition::new(&workspace, &self.name, &self.from, self.granularity, grouping)?;
-        composition.save(&workspace)?;
+        lock.apply(&composition.edit(&workspace)?, &workspace)?;
+        drop(lock);
         let (name, tests, grains) =
             (&composition.name, composition.tests.len(), composition.tests.iter().flatten().count());
         invocation.print(

@@ -9,10 +9,11 @@ use serde_json::Value;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Format;
+use crate::model::text::visible;
 use crate::model::{Context, Problem, Result, Trouble};
 use crate::report::{Status, json, render_trouble};
 use crate::store::Store;
-use crate::workspace::{CONFIG_FILE, Workspace};
+use crate::workspace::{CONFIG_FILE, EditLock, Workspace};
 
 pub(super) type Out = BufWriter<AutoStream<io::StdoutLock<'static>>>;
 
@@ -48,13 +49,32 @@ impl Invocation {
 
     /// The workspace, whatever is wrong with its files.
     pub fn workspace(&self) -> Result<Arc<Workspace>> {
-        Workspace::load(&self.root()?).map(Arc::new)
+        let workspace = Workspace::load(&self.root()?)?;
+        if let Some(problem) = workspace.interrupted_edit() {
+            tell(&format!("warning: {}", visible(problem.to_string())));
+        }
+        Ok(Arc::new(workspace))
     }
 
-    /// The store, with the workspace's configuration but not its universe. Fails if the rules cannot be trusted.
-    pub fn stored(&self) -> Result<(Workspace, Store)> {
+    /// Waits for its turn to edit. The workspace's files are to be read after that.
+    pub fn lock_for_editing(&self) -> Result<EditLock> {
+        let lock = EditLock::take(&Workspace::load_config(&self.root()?)?)?;
+        if let Some(recovery) = &lock.recovered {
+            tell(&super::recover::described(recovery));
+        }
+        Ok(lock)
+    }
+
+    /// The workspace's configuration, but not its universe. Fails if the rules cannot be trusted.
+    pub fn configured(&self) -> Result<Workspace> {
         let workspace = Workspace::load_config(&self.root()?)?;
         Trouble::unless_empty(workspace.config_problems.clone())?;
+        Ok(workspace)
+    }
+
+    /// The store, with the workspace as [`Self::configured`] gives it.
+    pub fn stored(&self) -> Result<(Workspace, Store)> {
+        let workspace = self.configured()?;
         let store = Store::open(&workspace.state_folder())?;
         Ok((workspace, store))
     }

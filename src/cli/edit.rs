@@ -12,7 +12,7 @@ use crate::model::{Problem, Result, Trouble};
 use crate::report::Status;
 use crate::workspace::{Composition, Edit, Kind, Workspace, checked_tags};
 
-#[derive(Subcommand)]
+#[derive(Debug, Subcommand)]
 pub(super) enum EditCommand {
     /// Renames or moves grains, tests or suites, and updates every reference to them
     Mv {
@@ -61,16 +61,27 @@ pub(super) enum EditCommand {
 
 impl EditCommand {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
-        let workspace = invocation.workspace()?;
-        // Without its paths, or with a folder unread, references would be missed.
-        Trouble::unless_empty([&workspace.config_problems[..], &workspace.universe.problems].concat())?;
-        let edit = self.plan(&workspace)?;
-        edit.apply(&workspace)?;
+        let edit = self.carry_out(invocation)?;
         let summary = if edit.is_empty() { "Nothing changed" } else { &edit.summary };
         let files = || edit.files().map(|file| file.to_string_lossy()).collect::<Vec<_>>();
         invocation
             .print(|| json!({"summary": summary, "files": files()}), |out| writeln!(out, "{}.", visible(summary)))?;
         Ok(Status::Clean)
+    }
+
+    fn carry_out(self, invocation: &Invocation) -> Result<Edit> {
+        let lock = invocation.lock_for_editing()?;
+        let command = Some(format!("{self:?}"));
+        if let Some(recovery) = lock.recovered.as_ref().filter(|recovery| recovery.edit.command == command) {
+            return Ok(recovery.edit.clone());
+        }
+        let workspace = invocation.workspace()?;
+        // Without its paths, or with a folder unread, references would be missed.
+        Trouble::unless_empty([&workspace.config_problems[..], &workspace.universe.problems].concat())?;
+        let mut edit = self.plan(&workspace)?;
+        edit.command = command;
+        lock.apply(&edit, &workspace)?;
+        Ok(edit)
     }
 
     fn plan(self, workspace: &Workspace) -> Result<Edit> {

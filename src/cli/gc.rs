@@ -10,6 +10,7 @@ use crate::hunt::Offers;
 use crate::model::Result;
 use crate::model::text::counted;
 use crate::report::Status;
+use crate::store::Store;
 use crate::subject::free_builds;
 
 /// Frees old runs, and the observations and builds that no kept run needs
@@ -22,7 +23,8 @@ pub(super) struct Gc {
 
 impl Gc {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
-        let (workspace, store) = invocation.stored()?;
+        let workspace = invocation.configured()?;
+        let store = Store::open_to_collect(&workspace.state_folder())?;
         let freed = store.collect_garbage(self.keep, |kept| {
             Offers::free(&workspace, kept)?;
             free_builds(&workspace, kept)

@@ -21,6 +21,7 @@ pub(super) struct Generate {
 
 impl Generate {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
+        let lock = if self.dry_run { None } else { Some(invocation.lock_for_editing()?) };
         let workspace = invocation.workspace()?;
         let plan = Generation::plan(&workspace)?;
         if plan.specs.is_empty() && plan.edit.is_empty() {
@@ -28,8 +29,8 @@ impl Generate {
             let hint = "a spec is a *.tsl file with a line such as `#@ command: buy {good} {amount}`";
             return Err(Problem::new(cause).hint(hint).into());
         }
-        if !self.dry_run {
-            plan.edit.apply(&workspace)?;
+        if let Some(lock) = lock {
+            lock.apply(&plan.edit, &workspace)?;
         }
         let tests: usize = plan.specs.iter().map(|(_, tests)| tests).sum();
         let document = || {

@@ -130,9 +130,10 @@ impl Hunt {
 }
 
 fn save(invocation: &Invocation, offers: &Offers, with_findings: bool, with_steady: bool) -> Result<String> {
+    let lock = invocation.lock_for_editing()?;
     let workspace = invocation.workspace()?;
     let edit = offers.edit(&workspace, with_findings, with_steady)?;
-    edit.apply(&workspace).map(|()| edit.summary)
+    lock.apply(&edit, &workspace).map(|()| edit.summary)
 }
 
 /// Shows the hunt's progress. One interrupt ends the search and keeps its findings, and a second ends everything.

@@ -40,7 +40,7 @@ impl Mask {
         let report = Report::load(&workspace, &store, self.run)?;
         let preview = MaskPreview::new(self.rule(&workspace, &store, &report)?, &workspace, &store, &report.results)?;
         if self.save {
-            preview.edit(&workspace)?.apply(&workspace)?;
+            workspace.edit(|current| preview.edit(current))?;
         }
         let MaskPreview { rule, effect, matches } = &preview;
         let texts = |texts: &std::collections::BTreeSet<_>| texts.iter().map(visible).collect::<Vec<_>>();

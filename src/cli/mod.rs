@@ -27,6 +27,7 @@ mod naming;
 mod noise;
 mod progress;
 mod record;
+mod recover;
 mod report;
 mod run;
 mod runs;
@@ -123,6 +124,7 @@ enum Command {
     Hunt(hunt::Hunt),
     #[command(flatten)]
     Edit(edit::EditCommand),
+    Recover(recover::Recover),
     Sample(sample::Sample),
     Worker(worker::Worker),
     Gc(gc::Gc),
@@ -180,6 +182,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         Some(Command::Generate(command)) => command.execute(invocation),
         Some(Command::Hunt(command)) => command.execute(invocation).await,
         Some(Command::Edit(command)) => command.execute(invocation),
+        Some(Command::Recover(command)) => command.execute(invocation),
         Some(Command::Sample(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Worker(command)) => command.execute().await,
         Some(Command::Gc(command)) => command.execute(invocation),

@@ -18,10 +18,15 @@ pub(super) fn last_pair(workspace: &Workspace) -> Vec<String> {
     listed.split_off(listed.len().saturating_sub(2))
 }
 
-/// The results that a name, with or without its extension, a folder or a glob picks out.
+/// Whether `selector` is the name of a result's test, with or without its extension.
+pub(super) fn is_named(result: &TestResult, selector: &str) -> bool {
+    let is_name = |name: &str| name.strip_prefix(selector).is_some_and(|rest| ["", ".gr", ".ts"].contains(&rest));
+    is_name(&result.name) || is_name(result.test_name())
+}
+
+/// The results that a name, a folder or a glob picks out.
 pub(super) fn select<'a>(results: &'a [TestResult], selector: &str) -> Result<Vec<&'a TestResult>> {
-    let is_named = |name: &str| name.strip_prefix(selector).is_some_and(|rest| ["", ".gr", ".ts"].contains(&rest));
-    let is_named = |result: &TestResult| is_named(&result.name) || is_named(result.test_name());
+    let is_named = |result: &TestResult| is_named(result, selector);
     let has_named = results.iter().any(is_named);
     let globs = Globs::new(vec![selector.to_owned()]).unwrap_or_default();
     let is_picked = |result: &&TestResult| if has_named { is_named(result) } else { globs.matches(result.test_name()) };

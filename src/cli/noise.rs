@@ -44,7 +44,7 @@ impl Noise {
         };
         let rules = adopted.iter().map(rule).collect::<Result<Vec<_>, _>>()?;
         if !rules.is_empty() {
-            Edit::adopt_rules(&workspace, &rules.join("\n"))?.apply(&workspace)?;
+            workspace.edit(|current| Edit::adopt_rules(current, &rules.join("\n")))?;
         }
         let numbered = || proposals.iter().zip(1..);
         let describe = |(proposal, number): (&Proposal, usize)| {

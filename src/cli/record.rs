@@ -129,8 +129,7 @@ impl Record {
             Err(trouble) if recording.kept().next().is_none() => return Err(trouble),
             ended => ended.inspect_err(|trouble| tell(&report::render_trouble(trouble))),
         };
-        let edit = recording.edit(&workspace, &name)?;
-        edit.apply(&workspace)?;
+        let edit = workspace.edit(|current| recording.edit(current, &name))?;
         until_interrupted(async {
             let replay = recording.replay(&invocation.workspace()?, &version, &name).await?;
             print(invocation, (&name, &edit.summary), &recording, &replay)?;
@@ -245,7 +244,7 @@ fn question(state: &State) -> Option<&str> {
 
 fn add_followup(workspace: &Workspace, question: &str) -> Result<Order> {
     let pattern = propose_prompt(question);
-    Edit::add_followup(workspace, &pattern)?.apply(workspace)?;
+    workspace.edit(|current| Edit::add_followup(current, &pattern))?;
     Ok(Order::Expect(Waiting::More, Prompt::new(&pattern)?))
 }
 
@@ -263,7 +262,7 @@ fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) ->
         "followup" => add_followup(workspace, showing()?),
         "prompt" => {
             let pattern = propose_prompt(showing()?);
-            Edit::add_prompt(workspace, version, &pattern)?.apply(workspace)?;
+            workspace.edit(|current| Edit::add_prompt(current, version, &pattern))?;
             Ok(Order::Expect(Waiting::Command, Prompt::new(&pattern)?))
         }
         other => Err(Problem::unknown("directive", other, ["key", "user", "followup", "prompt"]).into()),

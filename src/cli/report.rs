@@ -43,7 +43,11 @@ impl Report {
         let report = report::Report::load(&workspace, &store, self.run)?;
         let dossier = Dossier::new(&report, &workspace, &store).only(&self.group)?;
         let kinds = [Document::Junit, Document::Markdown, Document::Html, Document::Json];
-        for (kind, file) in kinds.into_iter().zip([self.junit, self.markdown, self.html, self.json]) {
+        let files = [self.junit, self.markdown, self.html, self.json];
+        for file in files.iter().flatten() {
+            workspace.check_output(file)?;
+        }
+        for (kind, file) in kinds.into_iter().zip(files) {
             let Some(file) = file else { continue };
             std::fs::write(&file, dossier.render(kind)?).cannot("write", &file)?;
             tell(&format!("Wrote {}.", visible(file.as_os_str().as_encoded_bytes())));

@@ -15,7 +15,7 @@ use crate::report::text::BOLD;
 use crate::report::{Report, Status};
 use crate::run::{End, Run};
 use crate::store::Store;
-use crate::triage::{past_crash, run_like, shrink};
+use crate::triage::{Excerpt, past_crash, run_like, shrink};
 
 /// Finds the fewest grains of a test that show the same difference, and saves them as a test
 #[derive(Args)]
@@ -54,8 +54,7 @@ impl Shrink {
         drop(spinner);
         // A grain is a test already.
         let is_saved = !self.no_save && (shrunk.from > 1 || self.name.is_some());
-        let planned = is_saved.then(|| shrunk.test.edit(&engine.workspace, self.name.as_deref())).transpose()?;
-        let saved = planned.map(|(name, edit)| edit.apply(&engine.workspace).map(|()| name)).transpose()?;
+        let saved = is_saved.then(|| self.save(&shrunk.test, invocation)).transpose()?;
         let steps = &shrunk.test.steps;
         let grain = |step| engine.workspace.grain_of(step).map_or(&step.grain, |grain| &grain.value.name);
         let document = || {
@@ -87,6 +86,15 @@ impl Shrink {
         Ok(Status::Clean)
     }
 
+    /// Gives the name that the test was saved under.
+    fn save(&self, test: &Excerpt, invocation: &Invocation) -> Result<String> {
+        let lock = invocation.lock_for_editing()?;
+        let workspace = invocation.workspace()?;
+        let (name, edit) = test.edit(&workspace, self.name.as_deref())?;
+        lock.apply(&edit, &workspace)?;
+        Ok(name)
+    }
+
     async fn run_past_crash(&self, invocation: &Invocation, test: &str) -> Result<Status> {
         let (mut interrupts, workspace) = (Interrupts::new()?, invocation.workspace()?);
         let store = Arc::new(Store::open(&workspace.state_folder())?);
@@ -97,8 +105,7 @@ impl Shrink {
             .find_map(rest)
             .transpose()?
             .ok_or_else(|| Problem::new(format!("every grain of `{test}` ran in run {}", run.id)))?;
-        let (name, edit) = rest.edit(&workspace, self.name.as_deref())?;
-        edit.apply(&workspace)?;
+        let name = self.save(&rest, invocation)?;
         tell(&format!("Saved as {}.", visible(&name)));
         let workspace = invocation.workspace()?;
         let request = run_like(&run.plan, crashed, name).request(&workspace)?;

@@ -53,10 +53,13 @@ impl Study {
         };
         let files = results.files()?;
         if let Some(folder) = &self.out {
+            for (name, _) in &files {
+                workspace.check_output(&folder.join(name))?;
+            }
             std::fs::create_dir_all(folder).cannot("make", folder)?;
-            files
-                .iter()
-                .try_for_each(|(name, text)| std::fs::write(folder.join(name), text).cannot("write in", folder))?;
+            for (name, text) in &files {
+                std::fs::write(folder.join(name), text).cannot("write in", folder)?;
+            }
         }
         let parts = || [Part::Tables, Part::Charts].map(|part| sheet(&results, part, columns()));
         invocation.print(|| json!(results), |out| write_rows(out, &parts().join(&Row::Text(String::new()))))?;

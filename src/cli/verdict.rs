@@ -1,23 +1,23 @@
 //! `gristmill verdict`
 
-use std::collections::HashSet;
-use std::io::Write;
+use std::io::{self, Write};
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::context::Invocation;
-use super::naming::chosen;
-use crate::model::text::{counted, one_line};
+use super::naming::{chosen, is_named};
+use crate::model::text::{counted, one_line, visible};
 use crate::model::{self, Decision, Problem, Result};
 use crate::report::{Report, Status, json};
 use crate::store::RunId;
-use crate::triage::Group;
-use crate::workspace::{Covered, Edit, VERDICTS_FILE, Verdicts, Workspace};
+use crate::triage::{ChosenChanges, Decided, NewVerdict, Remark};
+use crate::workspace::{Edit, VERDICTS_FILE, Verdicts, Workspace};
 
 /// Records in verdicts.toml what a group's or a test's differences are, or takes that back
 ///
-/// A verdict covers exactly the changes that the run shows. Intended and known differences no longer fail a run.
+/// A verdict covers exactly the changes that the run shows. Intended and known differences no longer fail a run. A
+/// verdict that replaces another keeps its note and its link.
 #[derive(Args)]
 pub(super) struct Verdict {
     #[arg(value_enum, default_value_t = Action::List)]
@@ -28,12 +28,15 @@ pub(super) struct Verdict {
     /// Groups, by the numbers that `gristmill groups` gives
     #[arg(long, short, value_name = "N[,N…]", value_delimiter = ',')]
     group: Vec<usize>,
-    /// Why
+    /// Why; an empty text removes the note
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
     /// The address of a bug report or a change
     #[arg(long, value_name = "URL")]
     link: Option<String>,
+    /// Also replace the `regression` of a test that is only part of a group, a folder or a glob
+    #[arg(long)]
+    overrule: bool,
     /// With `clear`: the blocks of verdicts.toml to remove, whatever the run shows
     #[arg(long, value_name = "ID[,ID…]", value_delimiter = ',', conflicts_with_all = ["tests", "group"])]
     id: Vec<String>,
@@ -61,65 +64,77 @@ enum Action {
 impl Verdict {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
         let (workspace, store) = invocation.stored()?;
-        let report = || Report::load(&workspace, &store, self.run);
-        let edit = match self.action {
+        let verdict = match self.action {
             Action::List => return list(invocation, &workspace.verdicts()?),
-            Action::Clear if !self.id.is_empty() => self.remove_blocks(&workspace)?,
-            Action::Clear => self.clear(&workspace, &report()?)?,
-            Action::Regression => self.decide(model::Verdict::Regression, &workspace, &report()?)?,
-            Action::Intended => self.decide(model::Verdict::Intended, &workspace, &report()?)?,
-            Action::Known => self.decide(model::Verdict::Known, &workspace, &report()?)?,
+            Action::Clear => None,
+            Action::Regression => Some(model::Verdict::Regression),
+            Action::Intended => Some(model::Verdict::Intended),
+            Action::Known => Some(model::Verdict::Known),
         };
-        edit.apply(&workspace)?;
+        let is_by_id = self.action == Action::Clear && !self.id.is_empty();
+        let report = if is_by_id { None } else { Some(Report::load(&workspace, &store, self.run)?) };
+
+        let lock = invocation.lock_for_editing()?;
+        let Decided { edit, spared } = self.plan(verdict, report.as_ref(), &workspace)?;
+        lock.apply(&edit, &workspace)?;
         let verdicts = workspace.verdicts()?;
-        let document = || json!({"summary": edit.summary, "verdicts": json::verdicts(&verdicts)});
-        invocation.print(document, |out| writeln!(out, "{} in {VERDICTS_FILE}.", edit.summary))?;
+        drop(lock);
+
+        let document = || json!({"summary": edit.summary, "left_alone": spared, "verdicts": json::verdicts(&verdicts)});
+        invocation.print(document, |out| {
+            if edit.is_empty() {
+                writeln!(out, "Nothing changed in {VERDICTS_FILE}.")?;
+            } else {
+                writeln!(out, "{} in {VERDICTS_FILE}.", visible(&edit.summary))?;
+            }
+            list_spared(out, &spared)
+        })?;
         Ok(Status::Clean)
     }
 
-    fn decide(&self, verdict: model::Verdict, workspace: &Workspace, report: &Report) -> Result<Edit> {
-        let groups = chosen(report, &self.group, &self.tests)?;
-        let decision = |group: &Group| Decision {
-            note: self.note.clone(),
-            link: self.link.clone(),
-            ..group.decision(verdict, &report.run.plan, &report.results)
-        };
-        let decisions: Vec<_> = groups.iter().map(decision).collect();
-        report.verdicts.decide(workspace, format!("Marked {} as {verdict}", described(&groups)), &decisions)
-    }
-
-    fn clear(&self, workspace: &Workspace, report: &Report) -> Result<Edit> {
-        let groups = chosen(report, &self.group, &self.tests)?;
-        if groups.iter().all(|group| group.decisions(&report.results, &report.verdicts).is_empty()) {
-            return Err(Problem::new(format!("there is no verdict on {}", described(&groups))).into());
-        }
-        let covered = united(groups.iter().map(|group| group.covered(&report.results)));
-        report.verdicts.withdraw(workspace, format!("Took back the verdict on {}", described(&groups)), &covered)
-    }
-
-    fn remove_blocks(&self, workspace: &Workspace) -> Result<Edit> {
+    /// Reads the verdicts as they are now. With no `verdict` it takes some back, and with no `report` it goes by ids.
+    fn plan(&self, verdict: Option<model::Verdict>, report: Option<&Report>, workspace: &Workspace) -> Result<Decided> {
         let verdicts = workspace.verdicts()?;
-        let covered = |id: &String| match verdicts.all().find(|(name, _)| name == id) {
-            Some((_, decision)) => Ok(decision.tests.clone()),
-            None => {
-                Err(Problem::new(format!("there is no verdict `{id}`")).hint("`gristmill verdict list` lists them"))
-            }
+        let Some(report) = report else {
+            return Ok(Decided { edit: self.remove_blocks(workspace, &verdicts)?, spared: Vec::new() });
         };
-        let covered = self.id.iter().map(covered).collect::<Result<Vec<_>, _>>()?;
-        verdicts.withdraw(workspace, format!("Took back {}", counted(covered.len(), "verdict")), &united(covered))
+        let groups = chosen(report, &self.group, &self.tests)?;
+        let changes =
+            ChosenChanges { groups: &groups, plan: &report.run.plan, results: &report.results, verdicts: &verdicts };
+        let Some(verdict) = verdict else {
+            return Ok(Decided { edit: changes.clear(workspace)?, spared: Vec::new() });
+        };
+        let is_one_group = self.group.len() == 1 && self.tests.is_empty();
+        let overrules_all = self.overrule || (is_one_group && changes.has_one_verdict());
+        let overrules = |result: &_| overrules_all || self.tests.iter().any(|name| is_named(result, name));
+        let note = self.note.as_deref().map_or(Remark::Keep, Remark::of_text);
+        let link = self.link.as_deref().map_or(Remark::Keep, Remark::of_text);
+        changes.decide(workspace, &NewVerdict { verdict, note, link, overrules: &overrules })
+    }
+
+    fn remove_blocks(&self, workspace: &Workspace, verdicts: &Verdicts) -> Result<Edit> {
+        if let Some(id) = self.id.iter().find(|id| verdicts.all().all(|(name, _)| name != *id)) {
+            let problem = Problem::new(format!("there is no verdict `{id}`"));
+            return Err(problem.hint("`gristmill verdict list` lists them").into());
+        }
+        let summary = format!("Took back {}", counted(self.id.len(), "verdict"));
+        verdicts.remove(workspace, summary, |block, _, _| self.id.iter().any(|id| id == block))
     }
 }
 
-fn united(parts: impl IntoIterator<Item = Covered>) -> Covered {
-    let mut all = Covered::new();
-    parts.into_iter().flatten().for_each(|(test, changes)| all.entry(test).or_default().extend(changes));
-    all
-}
-
-fn described(groups: &[Group]) -> String {
-    let tests: HashSet<_> = groups.iter().flat_map(|group| &group.members).map(|member| member.result).collect();
-    let what = if let [only] = groups { format!("“{}”", only.title) } else { counted(groups.len(), "change") };
-    format!("{what} ({})", counted(tests.len(), "test"))
+fn list_spared(out: &mut impl Write, spared: &[String]) -> io::Result<()> {
+    const MOST_NAMES: usize = 20;
+    if spared.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "Left the regression of {} alone; --overrule replaces it:", counted(spared.len(), "test"))?;
+    for name in spared.iter().take(MOST_NAMES) {
+        writeln!(out, "  {}", visible(name))?;
+    }
+    if spared.len() > MOST_NAMES {
+        writeln!(out, "  … and {} more", spared.len() - MOST_NAMES)?;
+    }
+    Ok(())
 }
 
 fn list(invocation: &Invocation, verdicts: &Verdicts) -> Result<Status> {

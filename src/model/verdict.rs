@@ -50,7 +50,7 @@ impl FromStr for Verdict {
     }
 }
 
-/// A short hash. That of a change covers its exact text and its part, but no line number, time or version.
+/// A short hash. That of a change covers its exact text and its place, but no line number, time or version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Fingerprint([u8; 8]);
 

@@ -50,7 +50,7 @@ pub struct Archive<'a> {
 impl Store {
     /// Writes a run to `file`, with all that it takes to open it.
     pub fn export(&self, run: &RunRecord, attachments: Attachments, file: &Path) -> Result<()> {
-        let _in_use = self.begin_use()?;
+        let _lock = self.begin_reading()?;
         let mut results = self.stored_results(run.id)?;
         for result in &mut results {
             result.signatures.clear();

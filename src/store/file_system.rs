@@ -1,17 +1,13 @@
-//! What the store needs of a file system that other hosts may share.
+//! What the store needs to know about the file system that it is on.
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use crate::model::{Context, Result};
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 
-/// Opens a file that exists only to be locked. NFS gives a shared lock only to a reader, and an exclusive one only to
-/// a writer, which rules out locking a folder.
-pub fn open_lock(path: &Path) -> Result<File> {
-    let mut options = File::options();
-    options.read(true).write(true).create(true).truncate(false).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-    options.open(path).cannot("open", path)
+/// Whether `path` exists and cannot be written to, for its permissions or for its mount.
+pub(super) fn is_read_only(path: &Path) -> bool {
+    matches!(access(path, Access::WRITE_OK), Err(Errno::ACCESS | Errno::ROFS | Errno::PERM))
 }
 
 /// Whether other hosts may see `path`, which need not exist yet.

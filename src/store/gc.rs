@@ -1,12 +1,20 @@
 //! Freeing old runs, and every blob that no kept run needs.
+//!
+//! The disk may be full, so the work is done in small transactions, each of which gives its room back before the next.
+//! Runs go before their results and the cache before its blobs, so what is left after an interruption is whole.
 
 use std::collections::HashSet;
+use std::path::Path;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 
-use super::{DATABASE_FILE, RunRecord, Store};
+use super::reserve::Reserve;
+use super::{RunRecord, Store, schema};
 use crate::compare::Contents;
 use crate::model::{Hash, Problem, Result};
+
+/// The most rows that one transaction deletes, or pages that it gives back.
+const LARGEST_STEP: usize = 4096;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Freed {
@@ -16,37 +24,50 @@ pub struct Freed {
 }
 
 impl Store {
+    /// Opens the store for [`Self::collect_garbage`], with the room that was set aside for that if it is needed.
+    pub fn open_to_collect(folder: &Path) -> Result<Self> {
+        if !folder.is_symlink() && super::reserve::is_disk_full(folder) {
+            Reserve::new(folder).release();
+        }
+        Self::open(folder)
+    }
+
     /// Keeps the latest `keep` runs. `free_builds` is given them while nothing else can use the workspace.
     pub fn collect_garbage(
         &self,
         keep: usize,
         free_builds: impl FnOnce(&[RunRecord]) -> Result<Freed>,
     ) -> Result<Freed> {
+        self.check_writable()?;
         let lock = self.lock_file()?;
         if lock.try_lock().is_err() {
             return Err(Problem::new("a run is using this workspace").hint("try again when it has ended").into());
         }
         self.flush()?;
-        let size = || self.folder.join(DATABASE_FILE).metadata().map_or(0, |metadata| metadata.len());
-        self.query(checkpoint)?;
-        let size_before = size();
         let mut kept = self.runs()?;
         let dropped = kept.split_off(keep.min(kept.len()));
-        let needed = self.blobs_needed_by(&kept)?;
-        self.query(|database| {
-            let transaction = database.unchecked_transaction()?;
-            for run in &dropped {
-                transaction.execute("DELETE FROM results WHERE run = ?1", [run.id])?;
-                transaction.execute("DELETE FROM runs WHERE id = ?1", [run.id])?;
-            }
-            delete_blobs_except(&transaction, &needed)?;
-            transaction.commit()?;
-            database.execute_batch("VACUUM")?;
-            checkpoint(database)
-        })?;
-        self.writer.forget();
+        // Builds go first, since removing them takes no room.
         let builds = free_builds(&kept)?;
-        Ok(Freed { runs: dropped.len(), bytes: builds.bytes + size_before.saturating_sub(size()), ..builds })
+        self.reserve.release();
+        let size_before = self.query(schema::size_of)?;
+        let needed = self.blobs_needed_by(&kept)?;
+        let deleted = self.query(|database| {
+            database.pragma_update(None, "temp_store", "MEMORY")?;
+            checkpoint(database)?;
+            for run in &dropped {
+                database.execute("DELETE FROM runs WHERE id = ?1", [run.id])?;
+                checkpoint(database)?;
+            }
+            delete_all_but(database, &needed)?;
+            database.pragma_update(None, "temp_store", "DEFAULT")?;
+            shrink(database)
+        });
+        self.writer.forget();
+        let size = self.query(schema::size_of)?;
+        // Where there is still no room for it, the next run says so.
+        let _ = self.reserve.grow_for(size);
+        deleted?;
+        Ok(Freed { runs: dropped.len(), bytes: builds.bytes + size_before.saturating_sub(size), ..builds })
     }
 
     /// The observations and manifests of `runs`, and all that those refer to. A damaged blob refers to nothing.
@@ -77,17 +98,83 @@ fn checkpoint(database: &Connection) -> rusqlite::Result<()> {
     database.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
 }
 
-fn delete_blobs_except(database: &Connection, needed: &HashSet<Hash>) -> rusqlite::Result<()> {
-    database.execute_batch("CREATE TEMP TABLE needed (hash BLOB PRIMARY KEY) WITHOUT ROWID")?;
-    let mut insert = database.prepare("INSERT INTO needed VALUES (?1)")?;
-    needed.iter().try_for_each(|hash| insert.execute([hash.0]).map(drop))?;
+fn delete_all_but(database: &Connection, needed: &HashSet<Hash>) -> rusqlite::Result<()> {
+    let transaction = database.unchecked_transaction()?;
+    transaction.execute_batch(
+        "DROP TABLE IF EXISTS temp.needed; CREATE TEMP TABLE needed (hash BLOB PRIMARY KEY) WITHOUT ROWID",
+    )?;
+    for hash in needed {
+        transaction.prepare_cached("INSERT INTO needed VALUES (?1)")?.execute([hash.0])?;
+    }
+    transaction.commit()?;
+    delete_rows(database, "results", "rowid", "run NOT IN (SELECT id FROM runs)")?;
     // The cache goes first: a blob that stays only as the base of a delta may have lost what it refers to.
-    database.execute_batch(
-        "DELETE FROM cache WHERE value NOT IN needed;
-         WITH RECURSIVE kept (hash) AS (
-             SELECT hash FROM needed UNION SELECT base FROM blobs JOIN kept USING (hash) WHERE base IS NOT NULL
-         )
-         DELETE FROM blobs WHERE hash NOT IN kept;
-         DROP TABLE needed;",
-    )
+    delete_rows(database, "cache", "key", "value NOT IN needed")?;
+    let is_unneeded = "hash NOT IN (
+        WITH RECURSIVE kept (hash) AS (
+            SELECT hash FROM needed UNION SELECT base FROM blobs JOIN kept USING (hash) WHERE base IS NOT NULL
+        )
+        SELECT hash FROM kept
+    )";
+    delete_rows(database, "blobs", "rowid", is_unneeded)?;
+    database.execute_batch("DROP TABLE needed")
+}
+
+/// Deletes the rows of `table` that meet `condition`, a few at a time.
+fn delete_rows(database: &Connection, table: &str, key: &str, condition: &str) -> rusqlite::Result<()> {
+    let mut select = database.prepare(&format!("SELECT {key} FROM {table} WHERE {condition} ORDER BY {key}"))?;
+    let keys: Vec<rusqlite::types::Value> = select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let mut delete = database.prepare(&format!("DELETE FROM {table} WHERE {key} = ?1"))?;
+    in_steps(database, keys.len(), |step| {
+        for key in &keys[step] {
+            delete.execute([key])?;
+        }
+        Ok(())
+    })
+}
+
+/// Gives the room of what was deleted back to the disk.
+fn shrink(database: &Connection) -> rusqlite::Result<()> {
+    const INCREMENTAL: u8 = 2;
+    if database.pragma_query_value(None, "auto_vacuum", |row| row.get::<_, u8>(0))? == INCREMENTAL {
+        let free_pages: u32 = database.pragma_query_value(None, "freelist_count", |row| row.get(0))?;
+        return in_steps(database, free_pages as usize, |step| {
+            // It frees a page for each row that is read.
+            database.pragma(None, "incremental_vacuum", step.len() as u32, |_| Ok(()))
+        });
+    }
+    // The store of release 0.1.0 has to be copied once. Until there is room for that, new runs use its free pages.
+    match database.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM") {
+        Err(error) if !is_out_of_room(&error) => Err(error),
+        _ => checkpoint(database),
+    }
+}
+
+/// Calls `work` on consecutive ranges of `0..count`, each in a transaction, and on shorter ones if room runs out.
+fn in_steps(
+    database: &Connection,
+    count: usize,
+    mut work: impl FnMut(std::ops::Range<usize>) -> rusqlite::Result<()>,
+) -> rusqlite::Result<()> {
+    let mut done = 0;
+    let mut length = LARGEST_STEP;
+    while done < count {
+        let end = count.min(done + length);
+        let transaction = database.unchecked_transaction()?;
+        let committed = work(done..end).and_then(|()| transaction.commit());
+        match committed {
+            Ok(()) => {
+                done = end;
+                length = LARGEST_STEP.min(2 * length);
+            }
+            Err(error) if is_out_of_room(&error) && end - done > 1 => length = (end - done).div_ceil(4),
+            Err(error) => return Err(error),
+        }
+        checkpoint(database)?;
+    }
+    Ok(())
+}
+
+fn is_out_of_room(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
 }

@@ -11,19 +11,21 @@ mod file_system;
 mod format2;
 mod gc;
 mod manifests;
+mod reserve;
 mod runs;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::collections::HashMap;
-use std::fs::{DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use archive::{Archive, Attachments};
 pub use coverage::TestCoverage;
-pub use file_system::{is_on_network, open_lock};
+pub use file_system::is_on_network;
 pub use gc::Freed;
 pub use manifests::{CacheEntry, InputSearch};
 use parking_lot::Mutex;
@@ -32,10 +34,14 @@ use rusqlite::{Connection, OptionalExtension};
 
 use self::blobs::BlobReader;
 use self::encoding::{Record, decode_stored, encode};
+use self::file_system::is_read_only;
+use self::reserve::Reserve;
 use self::schema::Journal;
-use self::writer::{Write, Writer};
+use self::writer::{User, Write, Writer};
 use crate::compare::{Comparer, Contents};
-use crate::model::{Context, Hash, Observation, Problem, Result, Rules, StartState};
+use crate::model::{Context, Hash, Observation, Problem, Result, Rules, StartState, Trouble};
+pub use crate::workspace::open_lock;
+use crate::workspace::{make_state_folder, refuse_link};
 
 const DATABASE_FILE: &str = "store.db";
 /// Shared by all who use the store, and taken whole by `gc`.
@@ -46,31 +52,61 @@ pub struct Store {
     reader: Mutex<BlobReader>,
     writer: Writer,
     start_states: Mutex<HashMap<Hash, Arc<StartState>>>,
+    /// Why it can only be read, if that is so.
+    unwritable: Option<Trouble>,
+    /// The last field, since it is dropped after the connections have closed.
+    reserve: Reserve,
 }
 
-/// While anyone holds one, `gc` leaves the store and the builds alone.
-pub struct InUse(#[expect(dead_code, reason = "held for its lock")] File);
+/// While anyone holds one, `gc` leaves the store and the builds alone, and a failure to write is not forgotten.
+pub struct InUse {
+    _lock: File,
+    _user: User,
+}
 
 impl Store {
-    /// Opens the store in `folder`, and makes it if need be, private to the user and ignored by git.
+    /// Opens the store in `folder`, and makes it if need be, private to the user and ignored by git. One that cannot
+    /// be written to, even for a full disk, can still be read.
     pub fn open(folder: &Path) -> Result<Self> {
-        // A workspace may come from anyone, links and all.
-        if let Some(link) = [folder.to_owned(), folder.join(DATABASE_FILE)].iter().find(|path| path.is_symlink()) {
-            return Err(Problem::new(format!("{} is a link", link.display())).hint("remove it").into());
+        let file = folder.join(DATABASE_FILE);
+        refuse_link(folder)?;
+        refuse_link(&file)?;
+        if file.exists() && (is_read_only(folder) || is_read_only(&file)) {
+            let problem = Problem::new(format!("the store in {} is read-only", folder.display()));
+            return Self::open_to_read(
+                folder,
+                problem.hint("its runs can be read; for more, copy the workspace").into(),
+            );
         }
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).cannot("make", folder)?;
-        if let Ok(mut ignore) = File::create_new(folder.join(".gitignore")) {
-            std::io::Write::write_all(&mut ignore, b"*\n").cannot("write in", folder)?;
+        match Self::open_to_write(folder) {
+            Err(trouble) if file.exists() && reserve::is_disk_full(folder) => Self::open_to_read(folder, trouble),
+            opened => opened,
         }
+    }
+
+    fn open_to_write(folder: &Path) -> Result<Self> {
+        make_state_folder(folder)?;
         let file = folder.join(DATABASE_FILE);
         let journal = if is_on_network(folder) { Journal::Rollback } else { Journal::WriteAhead };
-        let reader = BlobReader::new(schema::open(&file, journal)?);
-        Ok(Self {
+        let reader = schema::open(&file, journal)?;
+        let writer = Writer::start(schema::open(&file, journal)?, Reserve::new(folder));
+        Ok(Self::new(folder, reader, writer, None))
+    }
+
+    fn open_to_read(folder: &Path, unwritable: Trouble) -> Result<Self> {
+        let reader = schema::open_to_read(&folder.join(DATABASE_FILE))?;
+        Ok(Self::new(folder, reader, Writer::refusing(unwritable.clone()), Some(unwritable)))
+    }
+
+    fn new(folder: &Path, reader: Connection, writer: Writer, unwritable: Option<Trouble>) -> Self {
+        Self {
             folder: folder.to_owned(),
-            reader: Mutex::new(reader),
-            writer: Writer::start(schema::open(&file, journal)?),
+            reader: Mutex::new(BlobReader::new(reader)),
+            writer,
             start_states: Mutex::default(),
-        })
+            unwritable,
+            reserve: Reserve::new(folder),
+        }
     }
 
     /// Whether anything was ever stored in `folder`, so that just looking need not make a store.
@@ -82,13 +118,32 @@ impl Store {
         Comparer { rules, contents: self }
     }
 
-    /// Waits for any `gc` to end, and keeps others away.
+    /// Waits for any `gc` to end, and keeps others away. Fails if the store can only be read.
     pub fn begin_use(&self) -> Result<InUse> {
+        self.check_writable()?;
         let lock = self.lock_file()?;
         lock.lock_shared().cannot("lock", &self.folder)?;
-        self.writer.forget();
+        let user = self.writer.add_user();
         self.reader.lock().forget();
-        Ok(InUse(lock))
+        Ok(InUse { _lock: lock, _user: user })
+    }
+
+    /// As [`Self::begin_use`], for one who writes nothing. It lasts while the file is open.
+    fn begin_reading(&self) -> Result<Option<File>> {
+        let lock = if self.unwritable.is_some() {
+            File::open(self.folder.join(USE_LOCK)).ok()
+        } else {
+            Some(self.lock_file()?)
+        };
+        if let Some(lock) = &lock {
+            lock.lock_shared().cannot("lock", &self.folder)?;
+        }
+        Ok(lock)
+    }
+
+    /// Fails, and says why, if the store can only be read.
+    pub fn check_writable(&self) -> Result<()> {
+        self.unwritable.clone().map_or(Ok(()), Err)
     }
 
     fn lock_file(&self) -> Result<File> {

@@ -5,7 +5,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::open_lock;
 use crate::model::{Context, Problem, Result, Trouble};
@@ -29,6 +30,12 @@ const TABLES: &str = "
 
 /// Its records are migrated as they are read, in `format2.rs`.
 const FROM_FORMAT_2: &str = "ALTER TABLE results ADD COLUMN comparer INTEGER NOT NULL DEFAULT 1";
+
+/// The same, for a store that cannot be changed.
+const VIEW_OF_FORMAT_2: &str = "CREATE TEMP VIEW results AS SELECT *, 1 AS comparer FROM main.results";
+
+pub(super) const FULL_DISK_HINT: &str =
+    "if the disk is full, free some room, as `gristmill gc` does; earlier runs are whole, and `run --resume` goes on";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Journal {
@@ -55,15 +62,7 @@ pub(super) fn open(file: &Path, journal: Journal) -> Result<Connection> {
         2 => upgrade(&mut database, 2, FROM_FORMAT_2).map_err(trouble)?,
         format => format,
     };
-    if format != FORMAT {
-        let (age, hint) = if format > FORMAT {
-            ("newer", "upgrade Gristmill; the store was left untouched")
-        } else {
-            ("older", "no release wrote that format; move the file away to start a new store")
-        };
-        let cause = format!("{} has format {format}, which is {age} than this Gristmill's {FORMAT}", file.display());
-        return Err(Problem::new(cause).hint(hint).into());
-    }
+    check_format(file, format)?;
     if journal == Journal::Rollback && journal_of(&database).map_err(trouble)? == Journal::WriteAhead {
         leave_write_ahead(&database, file)?;
     }
@@ -72,6 +71,64 @@ pub(super) fn open(file: &Path, journal: Journal) -> Result<Connection> {
         database.pragma_update(None, "synchronous", "NORMAL").map_err(trouble)?;
     }
     Ok(database)
+}
+
+/// Opens a store without writing anything, not even beside it.
+pub(super) fn open_to_read(file: &Path) -> Result<Connection> {
+    let has = |suffix: &str| {
+        let mut name = file.as_os_str().to_owned();
+        name.push(suffix);
+        Path::new(&name).exists()
+    };
+    let database = if has("-wal") {
+        // Without an index of the log that it can share, SQLite can keep one in memory, if it takes no locks.
+        connect_to_read(file, "mode=ro&readonly_shm=1", "NORMAL")
+            .or_else(|_| connect_to_read(file, "mode=ro&vfs=unix-none", "EXCLUSIVE"))
+    } else if has("-journal") {
+        connect_to_read(file, "mode=ro", "NORMAL")
+    } else {
+        // Nobody is writing. Otherwise SQLite would make a log, even to read.
+        connect_to_read(file, "immutable=1", "NORMAL")
+    };
+    let database = database.map_err(trouble)?;
+    match format_of(&database).map_err(trouble)? {
+        2 => database.execute_batch(VIEW_OF_FORMAT_2).map_err(trouble)?,
+        format => check_format(file, format)?,
+    }
+    Ok(database)
+}
+
+fn connect_to_read(file: &Path, parameters: &str, locking_mode: &str) -> rusqlite::Result<Connection> {
+    let escaped = |byte: &u8| if *byte == b'/' { "/".to_owned() } else { format!("%{byte:02x}") };
+    let path: String = file.as_os_str().as_encoded_bytes().iter().map(escaped).collect();
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let database = Connection::open_with_flags(format!("file:{path}?{parameters}"), flags)?;
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    database.pragma_update(None, "locking_mode", locking_mode)?;
+    database.pragma_update(None, "temp_store", "MEMORY")?;
+    // Files are opened only when something is read.
+    format_of(&database)?;
+    Ok(database)
+}
+
+fn check_format(file: &Path, format: i64) -> Result<()> {
+    if format == FORMAT {
+        return Ok(());
+    }
+    let (age, hint) = if format > FORMAT {
+        ("newer", "upgrade Gristmill; the store was left untouched")
+    } else {
+        ("older", "no release wrote that format; move the file away to start a new store")
+    };
+    let cause = format!("{} has format {format}, which is {age} than this Gristmill's {FORMAT}", file.display());
+    Err(Problem::new(cause).hint(hint).into())
+}
+
+/// The size of the database in bytes, with what is only in its log so far.
+pub(super) fn size_of(database: &Connection) -> rusqlite::Result<u64> {
+    let pages: u32 = database.pragma_query_value(None, "page_count", |row| row.get(0))?;
+    let page_size: u32 = database.pragma_query_value(None, "page_size", |row| row.get(0))?;
+    Ok(u64::from(pages) * u64::from(page_size))
 }
 
 /// Changing the journal does not wait for other connections, so those who change it take turns.
@@ -102,6 +159,10 @@ fn format_of(database: &Connection) -> rusqlite::Result<i64> {
 }
 
 fn create(database: &mut Connection, journal: Journal) -> rusqlite::Result<i64> {
+    if format_of(database)? == 0 {
+        // So `gc` can shrink the file without the room for a copy of it.
+        database.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+    }
     if journal == Journal::WriteAhead && format_of(database)? == 0 {
         database.pragma_update(None, "synchronous", "NORMAL")?;
         database.pragma_update(None, "journal_mode", "WAL")?;
@@ -123,9 +184,7 @@ fn upgrade(database: &mut Connection, from: i64, statements: &str) -> rusqlite::
 pub(super) fn trouble(error: rusqlite::Error) -> Trouble {
     let problem = Problem::new(format!("cannot use the store in .gristmill: {error}"));
     match error.sqlite_error_code() {
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-            problem.hint("if the disk is full, free some room; earlier runs are whole, and `run --resume` goes on")
-        }
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => problem.hint(FULL_DISK_HINT),
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             problem.hint("the file is damaged; move .gristmill/store.db away to start a new store")
         }

@@ -9,7 +9,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::{Connection, params};
 
 use super::blobs::{BlobReader, Packer};
-use super::schema::trouble;
+use super::reserve::Reserve;
+use super::schema::{self, trouble};
 use super::{RunId, TestResult};
 use crate::model::{Hash, Result, Trouble};
 
@@ -38,6 +39,8 @@ struct Queue {
     is_closed: bool,
     /// Once a batch is lost, nothing more is written: it might refer to what was lost.
     failure: Option<Trouble>,
+    /// How many runs and the like are under way. Any of them may have had writes in a lost batch.
+    users: usize,
 }
 
 #[derive(Default)]
@@ -50,16 +53,31 @@ struct Shared {
 pub(super) struct Writer {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
+    /// The answer to every write, in a store that can only be read.
+    refusal: Option<Trouble>,
+}
+
+/// Counts among the users until it is dropped.
+pub(super) struct User(Arc<Shared>);
+
+impl Drop for User {
+    fn drop(&mut self) {
+        self.0.queue.lock().users -= 1;
+    }
 }
 
 impl Writer {
-    pub fn start(database: Connection) -> Self {
+    pub fn start(database: Connection, reserve: Reserve) -> Self {
         let shared = Arc::<Shared>::default();
         let thread = std::thread::spawn({
             let shared = Arc::clone(&shared);
-            move || serve(&shared, BlobReader::new(database))
+            move || serve(&shared, BlobReader::new(database), &reserve)
         });
-        Self { shared, thread: Some(thread) }
+        Self { shared, thread: Some(thread), refusal: None }
+    }
+
+    pub fn refusing(refusal: Trouble) -> Self {
+        Self { shared: Arc::default(), thread: None, refusal: Some(refusal) }
     }
 
     pub fn queued_blob(&self, hash: &Hash) -> Option<Arc<Vec<u8>>> {
@@ -71,26 +89,33 @@ impl Writer {
         self.shared
             .has_committed
             .wait_while(&mut queue, |queue| queue.bytes > 2 * BATCH_BYTES && queue.failure.is_none());
+        self.check(&queue)?;
         if queue.known.contains(&hash) || queue.blobs.contains_key(&hash) {
             return Ok(());
         }
         let bytes = Arc::new(bytes);
         queue.bytes += bytes.len();
         queue.blobs.insert(hash, Arc::clone(&bytes));
-        self.enqueue(&mut queue, Write::Blob { hash, bytes, base })
+        self.enqueue(&mut queue, Write::Blob { hash, bytes, base });
+        Ok(())
     }
 
     pub fn push(&self, write: Write) -> Result<()> {
-        self.enqueue(&mut self.shared.queue.lock(), write)
+        let mut queue = self.shared.queue.lock();
+        self.check(&queue)?;
+        self.enqueue(&mut queue, write);
+        Ok(())
     }
 
-    fn enqueue(&self, queue: &mut Queue, write: Write) -> Result<()> {
-        queue.failure.clone().map_or(Ok(()), Err)?;
+    fn check(&self, queue: &Queue) -> Result<()> {
+        self.refusal.as_ref().or(queue.failure.as_ref()).cloned().map_or(Ok(()), Err)
+    }
+
+    fn enqueue(&self, queue: &mut Queue, write: Write) {
         queue.writes.push(write);
         if queue.writes.len() == 1 || queue.bytes > BATCH_BYTES {
             self.shared.has_work.notify_one();
         }
-        Ok(())
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -106,11 +131,22 @@ impl Writer {
         queue.failure.clone().map_or(Ok(()), Err)
     }
 
-    /// Starts afresh: `gc` may have removed what was known to be stored, and a full disk may have room again.
-    pub fn forget(&self) {
+    /// A full disk may have room again, so the first user starts afresh. While there is another, a failure stays, or
+    /// that one would never learn that it has lost results.
+    pub fn add_user(&self) -> User {
         let mut queue = self.shared.queue.lock();
+        // Another process's `gc` may have removed them.
         queue.known.clear();
-        queue.failure = None;
+        if queue.users == 0 {
+            queue.failure = None;
+        }
+        queue.users += 1;
+        User(Arc::clone(&self.shared))
+    }
+
+    /// Forgets which blobs are stored, after `gc`.
+    pub fn forget(&self) {
+        self.shared.queue.lock().known.clear();
     }
 }
 
@@ -124,7 +160,7 @@ impl Drop for Writer {
     }
 }
 
-fn serve(shared: &Shared, mut reader: BlobReader) {
+fn serve(shared: &Shared, mut reader: BlobReader, reserve: &Reserve) {
     let mut packer = Packer::new();
     let mut queue = shared.queue.lock();
     loop {
@@ -136,7 +172,7 @@ fn serve(shared: &Shared, mut reader: BlobReader) {
         }
         let batch = std::mem::take(&mut queue.writes);
         (queue.is_committing, queue.is_urgent) = (true, false);
-        let result = MutexGuard::unlocked(&mut queue, || commit(&mut reader, &mut packer, &batch));
+        let result = MutexGuard::unlocked(&mut queue, || commit(&mut reader, &mut packer, &batch, reserve));
         queue.is_committing = false;
         if queue.known.len() > MOST_KNOWN {
             queue.known.clear();
@@ -149,16 +185,18 @@ fn serve(shared: &Shared, mut reader: BlobReader) {
             }
         }
         if let Err(failure) = result {
-            *queue = Queue { failure: Some(failure), is_closed: queue.is_closed, ..Queue::default() };
+            *queue =
+                Queue { failure: Some(failure), is_closed: queue.is_closed, users: queue.users, ..Queue::default() };
         }
         shared.has_committed.notify_all();
     }
 }
 
-fn commit(reader: &mut BlobReader, packer: &mut Packer, batch: &[Write]) -> Result<()> {
+fn commit(reader: &mut BlobReader, packer: &mut Packer, batch: &[Write], reserve: &Reserve) -> Result<()> {
     reader.database().execute_batch("BEGIN IMMEDIATE").map_err(trouble)?;
     let written = batch.iter().try_for_each(|write| apply(reader, packer, write));
-    let committed = written.and_then(|()| reader.database().execute_batch("COMMIT").map_err(trouble));
+    let reserved = written.and_then(|()| reserve.grow_for(schema::size_of(reader.database()).map_err(trouble)?));
+    let committed = reserved.and_then(|()| reader.database().execute_batch("COMMIT").map_err(trouble));
     if committed.is_err() {
         // SQLite has often rolled back already, and the first error is the one that matters.
         let _ = reader.database().execute_batch("ROLLBACK");

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::folds::{Direction, Folds};
 use super::verdict_of;
 use crate::compare::REVISION;
 use crate::model::{Decision, Fingerprint, Outcome, Signature};
@@ -64,9 +65,8 @@ fn shown_by_test(results: &[TestResult]) -> HashMap<&str, HashSet<Fingerprint>> 
     let mut shown: HashMap<_, HashSet<_>> = HashMap::new();
     for result in results {
         let fingerprints = shown.entry(result.name.as_str()).or_default();
-        for signature in &result.signatures {
-            fingerprints.extend(&signature.fingerprints);
-            fingerprints.extend(&signature.reversals);
+        for direction in [Direction::Forward, Direction::Reverse] {
+            fingerprints.extend(Folds::new(&result.signatures, direction).fingerprints());
         }
     }
     shown
@@ -75,8 +75,10 @@ fn shown_by_test(results: &[TestResult]) -> HashMap<&str, HashSet<Fingerprint>> 
 /// Whether the test still shows all that was `decided`, and no signature only in part. A change that the comparer now
 /// cuts into more pieces keeps some of its fingerprints and gains others.
 fn fits(decided: &BTreeSet<Fingerprint>, result: &TestResult, shown: &HashSet<Fingerprint>) -> bool {
+    let folds = Folds::new(&result.signatures, Direction::Forward);
+    let changes: HashSet<_> = decided.iter().flat_map(|fingerprint| folds.changes_of(*fingerprint)).collect();
     let is_covered_in_part = |signature: &Signature| {
-        let covered = signature.fingerprints.iter().filter(|change| decided.contains(change)).count();
+        let covered = signature.fingerprints.iter().filter(|change| changes.contains(change)).count();
         0 < covered && covered < signature.fingerprints.len()
     };
     decided.iter().all(|change| shown.contains(change)) && !result.signatures.iter().any(is_covered_in_part)

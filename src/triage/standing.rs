@@ -1,26 +1,56 @@
-//! Where differences stand under the tester's verdicts, and what a new verdict would cover.
+//! Where differences stand under the tester's verdicts.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::{self, Display};
 
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::folds::{Direction, Folds};
 use super::{Group, Member};
-use crate::compare::REVISION;
-use crate::model::{Decision, Fingerprint, Outcome, Signature, Verdict};
+use crate::model::{Decision, Fingerprint, Outcome, Signature, Verdict, unlabelled};
 use crate::store::{Plan, RunVersion, TestResult};
-use crate::workspace::{Covered, Verdicts};
+use crate::workspace::Verdicts;
 
-/// The verdict on some changes of one test: the gravest of theirs, or none while any of them is new.
-fn verdict_on<'a>(verdicts: &Verdicts, test: &str, signatures: impl Iterator<Item = &'a Signature>) -> Option<Verdict> {
-    let changes = signatures.flat_map(|signature| &signature.fingerprints);
-    changes.map(|change| verdicts.covering(test, change).map(|decision| decision.verdict)).min().flatten()
+/// The decision that stands on each change of one test.
+pub struct Covering<'a>(HashMap<Fingerprint, &'a Decision>);
+
+impl<'a> Covering<'a> {
+    /// A decision on the test alone holds in every configuration, unless that configuration has one of its own.
+    pub fn new(test: &str, signatures: &[Signature], verdicts: &'a Verdicts) -> Self {
+        let folds = Folds::new(signatures, Direction::Forward);
+        let mut covering = HashMap::new();
+        for name in [test, unlabelled(test).0].into_iter().dedup() {
+            for decision in verdicts.about(name) {
+                for change in decision.tests[name].iter().flat_map(|fingerprint| folds.changes_of(*fingerprint)) {
+                    covering.entry(change).or_insert(decision);
+                }
+            }
+        }
+        Self(covering)
+    }
+
+    pub fn of(result: &TestResult, verdicts: &'a Verdicts) -> Self {
+        Self::new(&result.name, &result.signatures, verdicts)
+    }
+
+    pub fn decision(&self, change: &Fingerprint) -> Option<&'a Decision> {
+        self.0.get(change).copied()
+    }
+
+    /// The gravest verdict on these changes, or none while any of them is new.
+    fn verdict<'s>(&self, signatures: impl Iterator<Item = &'s Signature>) -> Option<Verdict> {
+        let changes = signatures.flat_map(|signature| &signature.fingerprints);
+        changes.map(|change| self.decision(change).map(|decision| decision.verdict)).min().flatten()
+    }
 }
 
 /// The verdict on all that differs in a test. `None` if any of it is new, or if the test does not differ.
 pub fn verdict_of(result: &TestResult, verdicts: &Verdicts) -> Option<Verdict> {
-    verdict_on(verdicts, &result.name, result.signatures.iter()).filter(|_| result.outcome == Outcome::Differs)
+    if result.outcome != Outcome::Differs {
+        return None;
+    }
+    Covering::of(result, verdicts).verdict(result.signatures.iter())
 }
 
 /// How many differing tests have each verdict.
@@ -83,7 +113,11 @@ impl Display for Standing {
 impl Member {
     /// The verdict on this test's share in the group.
     pub fn verdict(&self, results: &[TestResult], verdicts: &Verdicts) -> Option<Verdict> {
-        verdict_on(verdicts, &results[self.result].name, self.signatures(results))
+        Covering::of(&results[self.result], verdicts).verdict(self.signatures(results))
+    }
+
+    pub(super) fn changes(&self, results: &[TestResult]) -> impl Iterator<Item = Fingerprint> {
+        self.signatures(results).flat_map(|signature| &signature.fingerprints).copied()
     }
 }
 
@@ -96,8 +130,8 @@ impl Group {
     pub fn decisions<'a>(&self, results: &[TestResult], verdicts: &'a Verdicts) -> Vec<&'a Decision> {
         let mut seen = HashSet::new();
         let covering = self.members.iter().flat_map(|member| {
-            let changes = member.signatures(results).flat_map(|signature| &signature.fingerprints);
-            changes.filter_map(|change| verdicts.covering(&results[member.result].name, change))
+            let covering = Covering::of(&results[member.result], verdicts);
+            member.changes(results).filter_map(move |change| covering.decision(&change))
         });
         covering.filter(|decision| seen.insert(std::ptr::from_ref(*decision))).collect()
     }
@@ -107,50 +141,10 @@ impl Group {
         let member = self.members.iter().find(|member| member.result == result)?;
         Some(Self { members: vec![member.clone()], title: self.title.clone(), ..*self })
     }
-
-    /// The group's changes, under every name by which a verdict can cover them, for [`Verdicts::withdraw`].
-    pub fn covered(&self, results: &[TestResult]) -> Covered {
-        let mut covered = Covered::new();
-        for member in &self.members {
-            for name in [results[member.result].name.as_str(), results[member.result].test_name()] {
-                let changes = member.signatures(results).flat_map(|it| &it.fingerprints);
-                covered.entry(name.to_owned()).or_default().extend(changes);
-            }
-        }
-        covered
-    }
-
-    /// Exactly the changes that the group shows, test by test. A change that a test shows in every configuration of
-    /// the run stands under the test alone, and any other under the test in its configuration.
-    fn shown(&self, plan: &Plan, results: &[TestResult]) -> Covered {
-        let configurations = plan.configurations.len();
-        let changes = self.members.iter().flat_map(|member| {
-            let own = member.signatures(results).flat_map(|it| &it.fingerprints).unique();
-            own.map(|change| (&results[member.result], *change))
-        });
-        let changes: Vec<_> = changes.collect();
-        let counts = changes.iter().counts_by(|(result, change)| (result.test_name(), *change));
-        let mut covered = Covered::new();
-        for (result, change) in changes {
-            let is_everywhere = configurations > 1 && counts[&(result.test_name(), change)] == configurations;
-            covered
-                .entry(if is_everywhere { result.test_name() } else { &result.name }.to_owned())
-                .or_default()
-                .insert(change);
-        }
-        covered
-    }
-
-    /// A verdict on the group, with no note or link yet, for [`Verdicts::decide`].
-    pub fn decision(&self, verdict: Verdict, plan: &Plan, results: &[TestResult]) -> Decision {
-        let old = plan.versions.get(self.pair).filter(|_| verdict == Verdict::Known);
-        let (absent_in, tests) = (old.map(|old| identity(old).to_owned()), self.shown(plan, results));
-        Decision { verdict, title: self.title.clone(), note: None, link: None, absent_in, comparer: REVISION, tests }
-    }
 }
 
 /// The name of a branch may come to mean a version that has the bug. A commit cannot.
-fn identity(version: &RunVersion) -> &str {
+pub(super) fn identity(version: &RunVersion) -> &str {
     version.commit.as_deref().unwrap_or(&version.name)
 }
 
@@ -191,20 +185,20 @@ pub fn fixed(plan: &Plan, results: &[TestResult], verdicts: &Verdicts) -> Vec<Fi
 
 /// Whether `result` shows that the bug which `decision` has under `name` is gone.
 fn lacks(result: &TestResult, (decision, name): (&Decision, &str), plan: &Plan, verdicts: &Verdicts) -> bool {
-    let has = |list: fn(&Signature) -> &Vec<Fingerprint>| {
-        result.signatures.iter().flat_map(list).any(|it| decision.tests[name].contains(it))
+    let has = |direction| {
+        let folds = Folds::new(&result.signatures, direction);
+        decision.tests[name].iter().any(|fingerprint| !folds.changes_of(*fingerprint).is_empty())
     };
     let is_against_good = plan.versions.get(result.pair).map(identity) == decision.absent_in.as_deref();
     // A bug that has turned into something new is not gone.
     let is_explained = result.outcome != Outcome::Differs || verdict_of(result, verdicts).is_some();
-    let seems_gone = is_against_good && is_explained && !has(|it| &it.fingerprints);
-    has(|it| &it.reversals) || (seems_gone && !may_be_renewed(decision, result, verdicts))
+    let seems_gone = is_against_good && is_explained && !has(Direction::Forward);
+    has(Direction::Reverse) || (seems_gone && !may_be_renewed(decision, result, verdicts))
 }
 
-/// Whether a verdict from a later comparer covers a change of `result`. That may be the same bug, with another
-/// fingerprint.
+/// Whether a change of `result` has a verdict from a later comparer, or is a known bug of the same title. That may be
+/// the same bug, with another fingerprint.
 fn may_be_renewed(decision: &Decision, result: &TestResult, verdicts: &Verdicts) -> bool {
-    let changes = result.signatures.iter().flat_map(|signature| &signature.fingerprints);
-    let mut covering = changes.filter_map(|change| verdicts.covering(&result.name, change));
-    covering.any(|other| other.comparer > decision.comparer)
+    let is_same_bug = |other: &Decision| other.verdict == Verdict::Known && other.title == decision.title;
+    Covering::of(result, verdicts).0.values().any(|other| other.comparer > decision.comparer || is_same_bug(other))
 }

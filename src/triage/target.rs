@@ -130,8 +130,10 @@ impl Sought {
         let (name, verdicts) = (&target.name(), engine.workspace.verdicts()?);
         let trial = fresh_trial(engine, subjects, &target.test).await?;
         let changes = trial.comparison.changes(&trial.samples);
+        let signatures = trial.comparison.signatures(&trial.samples);
+        let covering = super::Covering::new(name, &signatures, &verdicts);
         let is_excused =
-            |change: &Change| verdicts.covering(name, &change.fingerprint).is_some_and(|it| it.verdict.excuses());
+            |change: &Change| covering.decision(&change.fingerprint).is_some_and(|it| it.verdict.excuses());
         let wanted = changes.iter().filter(|change| target.patterns.is_empty() || change.has_any(&target.patterns));
         // What is printed depends less on the other grains than its trace in the data does.
         let is_trace = |change: &Change| !target.patterns.is_empty() && change.severity == Severity::Data;
@@ -144,7 +146,6 @@ impl Sought {
         }
         let part = &trial.comparison.differences[change.section].part;
         let is_noisy = trial.comparison.noise.iter().any(|noise| noise.evidence.part == *part);
-        let signatures = trial.comparison.signatures(&trial.samples);
         Ok(Self {
             part: stopping_grain(&trial.samples)
                 .filter(|_| *part == Part::Ending)

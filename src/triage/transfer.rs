@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use super::Lead;
 use crate::model::{Context, Problem, Result, Trouble};
 use crate::store::{Archive, Attachments, Plan, RunId, RunRecord, Store};
-use crate::workspace::{CONFIG_FILE, VERDICTS_FILE, Verdicts, Workspace, read_text, save};
+use crate::workspace::{CONFIG_FILE, VERDICTS_FILE, Verdicts, Workspace, check_size, read_text, save};
 
 const RULES: &str = "rules";
 const LEADS: &str = "leads";
@@ -24,6 +24,7 @@ pub struct Imported {
 
 /// Writes a stored run to `file`.
 pub fn export(workspace: &Workspace, store: &Store, run: &RunRecord, file: &Path) -> Result<()> {
+    workspace.check_output(file)?;
     let leads: Vec<_> = (0..run.plan.pairs().count()).map(|pair| Lead::of_pair(workspace, &run.plan, pair)).collect();
     let mut attachments = Attachments::from([
         (RULES.to_owned(), rules_in(&read_text(&workspace.root, Path::new(CONFIG_FILE))?)?.to_string()),
@@ -78,7 +79,9 @@ fn make_workspace(root: &Path, archive: &Archive, rules: &Table) -> Result<()> {
         let problem = Problem::new(format!("{} already has a {VERDICTS_FILE}", root.display()));
         return Err(problem.hint("import into an empty folder").into());
     }
+    check_size(Path::new(VERDICTS_FILE), archive.attachment(VERDICTS_FILE).map_or(0, str::len))?;
     let config = format!("{}\n{rules}", subjectless_config(archive.plan()));
+    check_size(Path::new(CONFIG_FILE), config.len())?;
     Workspace::check_config(root, &config)?;
     std::fs::create_dir_all(root).cannot("make", root)?;
     let root = root.canonicalize().cannot("open", root)?;

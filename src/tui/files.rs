@@ -1,4 +1,5 @@
 //! Keeps the workbench and the disk in step. Edits and reloads take turns, so each edit is planned on current files.
+//! The workspace's lock does the same among workbenches and commands.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
@@ -10,7 +11,7 @@ use super::catalog::Catalog;
 use super::effect::{Effect, Reply, Then};
 use super::{Action, Canvas, Cx, Event, Mailbox, Screen};
 use crate::model::{Problem, Result};
-use crate::workspace::{Edit, Watcher, Workspace};
+use crate::workspace::{Edit, EditLock, Watcher, Workspace};
 
 type Plan = Box<dyn FnOnce(&Workspace) -> Result<Edit> + Send>;
 
@@ -30,6 +31,35 @@ pub(super) struct Files {
     done: Vec<Arc<Edit>>,
     undone: Vec<Arc<Edit>>,
     watcher: Option<Watcher>,
+    /// The workspace's count of edits after the last one that was made here.
+    edit_count: Option<u64>,
+}
+
+/// What came of a turn.
+struct Outcome {
+    edit: Result<Arc<Edit>>,
+    edit_count: Option<u64>,
+    /// Whether another command or workbench may have changed files that have not been heard of yet.
+    is_behind: bool,
+}
+
+impl Outcome {
+    fn of_reload(edit_count: Option<u64>) -> Self {
+        Self { edit: Ok(Arc::new(Edit::new(""))), edit_count, is_behind: false }
+    }
+
+    /// Plans an edit under the lock, on files that are read again unless the last edit was made here, and makes it.
+    fn of_edit(plan: Plan, known: &Workspace, known_count: Option<u64>) -> Self {
+        let lock = match EditLock::take(known) {
+            Ok(lock) => lock,
+            Err(trouble) => return Self { edit: Err(trouble), edit_count: None, is_behind: false },
+        };
+        let is_behind = known_count != Some(lock.edit_count());
+        let fresh = is_behind.then(|| read_again(known));
+        let workspace = fresh.as_ref().unwrap_or(known);
+        let edit = plan(workspace).and_then(|edit| lock.apply(&edit, workspace).map(|()| Arc::new(edit)));
+        Self { edit, edit_count: Some(lock.edit_count()), is_behind }
+    }
 }
 
 impl<S: Screen> Cx<'_, S> {
@@ -110,14 +140,9 @@ impl Files {
         }
         match self.waiting.pop_front() {
             None => {}
-            Some(Turn::Reload) => self.change(cx, |_| Ok(Arc::new(Edit::new(""))), |_, _, _| {}),
+            Some(Turn::Reload) => self.change(cx, None, |_, _, _| {}),
             Some(Turn::Edit(plan, reply)) => {
-                let apply = |workspace: &Workspace| {
-                    let edit = plan(workspace)?;
-                    edit.apply(workspace)?;
-                    Ok(Arc::new(edit))
-                };
-                self.change(cx, apply, |files, applied, cx| {
+                self.change(cx, Some(plan), |files, applied, cx| {
                     let applied = applied.map(|edit| files.record(edit, cx));
                     cx.send(reply(applied));
                 });
@@ -142,10 +167,8 @@ impl Files {
             return self.take_turn(cx);
         };
         let summary = format!("{}: {}", if is_back { "Undone" } else { "Redone" }, edit.summary);
-        let apply = move |workspace: &Workspace| {
-            if is_back { edit.undo(workspace) } else { edit.apply(workspace) }.map(|()| edit)
-        };
-        self.change(cx, apply, move |Self { done, undone, .. }, applied, cx| match applied {
+        let plan = move |_: &Workspace| Ok(if is_back { edit.reversed() } else { Edit::clone(&edit) });
+        self.change(cx, Some(Box::new(plan)), move |Self { done, undone, .. }, applied, cx| match applied {
             Ok(_) => {
                 let (from, to) = if is_back { (done, undone) } else { (undone, done) };
                 to.extend(from.pop());
@@ -155,31 +178,33 @@ impl Files {
         });
     }
 
-    /// Makes an edit with `work` and then reads what has changed, both off the drawing thread.
-    fn change(
-        &mut self,
-        cx: &mut Cx<Self>,
-        work: impl FnOnce(&Workspace) -> Result<Arc<Edit>> + Send + 'static,
-        then: impl Then<Self, Result<Arc<Edit>>>,
-    ) {
+    /// Makes an edit, if there is a `plan` for one, and then reads what has changed, both off the drawing thread.
+    fn change(&mut self, cx: &mut Cx<Self>, plan: Option<Plan>, then: impl Then<Self, Result<Arc<Edit>>>) {
         self.is_busy = true;
         let (before, mut watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
         let mut changed = std::mem::take(&mut self.changed);
+        let edit_count = self.edit_count;
         let change = move || {
-            let edit = work(&before);
+            let outcome = match plan {
+                Some(plan) => Outcome::of_edit(plan, &before, edit_count),
+                None => Outcome::of_reload(edit_count),
+            };
+            let edit = &outcome.edit;
             changed.extend(edit.iter().flat_map(|edit| edit.files()).map(|file| before.root.join(file)));
             // An edit fails where the files are not as they were read, and without a watcher no change is heard of.
-            let is_known = edit.is_ok() && watcher.as_ref().is_some_and(Watcher::sees_all);
-            let catalog = match is_known.then(|| before.after_changes(&changed)).flatten() {
+            let is_known = edit.is_ok() && !outcome.is_behind && watcher.as_ref().is_some_and(Watcher::sees_all);
+            let mut catalog = match is_known.then(|| before.after_changes(&changed)).flatten() {
                 Some(workspace) => Catalog::new(workspace),
                 None => read_afresh(&before, &mut watcher, mailbox),
             };
-            (edit, catalog, watcher)
+            catalog.problems.extend(before.interrupted_edit());
+            (outcome, catalog, watcher)
         };
-        cx.spawn(change, |files, (value, catalog, watcher), cx| {
+        cx.spawn(change, |files, (outcome, catalog, watcher), cx| {
+            files.edit_count = outcome.edit_count;
             (files.is_busy, files.watcher) = (false, watcher);
             adopt(catalog, cx);
-            then(files, value, cx);
+            then(files, outcome.edit, cx);
             files.take_turn(cx);
         });
     }
@@ -190,11 +215,15 @@ fn read_afresh(before: &Workspace, watcher: &mut Option<Watcher>, mailbox: Mailb
     // Watching starts before reading, so that no change falls between the two.
     let started = watcher.take().map_or_else(|| Watcher::new(on_change), Ok);
     let watched = started.and_then(|started| watcher.insert(started).watch(before.with_config_reloaded().sources()));
-    let mut workspace = before.with_config_reloaded();
-    workspace.load_universe();
-    let mut catalog = Catalog::new(workspace);
+    let mut catalog = Catalog::new(read_again(before));
     catalog.problems.extend(watched.err().into_iter().flat_map(|trouble| trouble.0));
     catalog
+}
+
+fn read_again(before: &Workspace) -> Workspace {
+    let mut workspace = before.with_config_reloaded();
+    workspace.load_universe();
+    workspace
 }
 
 fn adopt(catalog: Catalog, cx: &mut Cx<Files>) {

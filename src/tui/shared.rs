@@ -84,7 +84,8 @@ impl Results {
     pub fn open(&self) -> Result<Arc<Store>> {
         // The lock is held throughout: a second store would have a writer that no flush of the first waits for.
         let mut slot = self.store.lock();
-        let store = match slot.take().filter(|_| Store::exists(&self.folder)) {
+        // One that could only be read is opened again, since a full disk may have room by now.
+        let store = match slot.take().filter(|store| Store::exists(&self.folder) && store.check_writable().is_ok()) {
             Some(store) => store,
             None => Arc::new(Store::open(&self.folder)?),
         };

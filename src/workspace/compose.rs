@@ -118,11 +118,17 @@ impl Composition {
     /// Saves a suite that lists `tests`, unless that would replace one that a person wrote.
     pub fn save_list(workspace: &Workspace, name: &str, tests: &[&str]) -> Result<()> {
         let file = suite_file(workspace, &Kind::Suite.checked_name(name)?);
-        if Stamp::Composed.would_lose_work(&workspace.root, &file) {
-            return Err(written_by_hand(&file).into());
-        }
         let lines: String = tests.iter().map(|test| format!("{}\n", SuiteLine::text_for(test))).collect();
-        super::save(&workspace.root, &file, Stamp::Composed.on(&lines))
+        let plan = |workspace: &Workspace| {
+            if Stamp::Composed.would_lose_work(&workspace.root, &file) {
+                return Err(written_by_hand(&file).into());
+            }
+            let mut edit = Edit::new(format!("Saved the suite {name}"));
+            let seen = read_text(&workspace.root, &file).ok();
+            edit.write(workspace, &file, seen.as_deref(), &Stamp::Composed.on(&lines))?;
+            Ok(edit)
+        };
+        workspace.edit(plan).map(drop)
     }
 
     /// What saving would do to each file: its new text, or `None` to remove what an earlier composition left.
@@ -177,7 +183,7 @@ impl Composition {
     }
 
     pub fn save(&self, workspace: &Workspace) -> Result<()> {
-        self.edit(workspace)?.apply(workspace)
+        workspace.edit(|current| self.edit(current)).map(drop)
     }
 }
 

@@ -3,35 +3,41 @@
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
+use super::edit_journal::Journal;
 use super::files::inside;
-use super::{Workspace, save};
+use super::{EditLock, Workspace, check_size, save};
 use crate::model::{Context, Problem, Result, Trouble, limits};
 
 const BOM: &str = "\u{feff}";
 
 /// A file's bytes, and the permissions to give it if it has to be made.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Content {
     bytes: Vec<u8>,
-    permissions: Option<Permissions>,
+    mode: Option<u32>,
 }
 
 /// What a file holds before and after, where `None` is no file.
 type Change = [Option<Content>; 2];
 
 /// Planning an edit reads files and writes none.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {
     /// What it does, as a sentence in the past tense.
     pub summary: String,
+    /// The command that asked for it, so that giving that command again after an interruption only finishes it.
+    pub command: Option<String>,
     changes: BTreeMap<PathBuf, Change>,
 }
 
 impl Edit {
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), changes: BTreeMap::new() }
+        Self { summary: summary.into(), command: None, changes: BTreeMap::new() }
     }
 
     /// Those that it makes, changes or removes.
@@ -57,8 +63,9 @@ impl Edit {
         if found.map(|bytes| &bytes[mark.len()..]) != seen.map(str::as_bytes) {
             return Err(conflict(file, seen.is_some(), found.is_some()).into());
         }
-        let permissions = before.as_ref().and_then(|content| content.permissions.clone());
-        let after = Content { bytes: [mark, text].concat().into_bytes(), permissions };
+        check_size(file, mark.len() + text.len())?;
+        let mode = before.as_ref().and_then(|content| content.mode);
+        let after = Content { bytes: [mark, text].concat().into_bytes(), mode };
         self.changes.insert(file.to_owned(), [before, Some(after)]);
         Ok(())
     }
@@ -96,12 +103,74 @@ impl Edit {
         Ok(())
     }
 
+    /// Makes an edit that was planned without the lock. It fails if a file has changed since, so wherever the edit can
+    /// be planned again, [`Workspace::edit`] is better.
     pub fn apply(&self, workspace: &Workspace) -> Result<()> {
-        carry_out(workspace, self.changes.iter().map(|(file, [before, after])| (file.as_path(), before, after)))
+        EditLock::take(workspace)?.apply(self, workspace)
     }
 
-    pub fn undo(&self, workspace: &Workspace) -> Result<()> {
-        carry_out(workspace, self.changes.iter().map(|(file, [before, after])| (file.as_path(), after, before)))
+    /// The edit that undoes this one.
+    pub fn reversed(&self) -> Self {
+        let swapped = |(file, [before, after]): (&PathBuf, &Change)| (file.clone(), [after.clone(), before.clone()]);
+        let changes = self.changes.iter().map(swapped).collect();
+        Self { summary: format!("Undone: {}", self.summary), command: None, changes }
+    }
+
+    /// Only the holder of the lock may call it.
+    pub(super) fn carry_out(&self, workspace: &Workspace) -> Result<()> {
+        let steps = self.steps();
+        let mut conflicts = Vec::new();
+        for step in &steps {
+            let found = read(&workspace.root, step.file)?;
+            if bytes_of(&found) != bytes_of(step.from) {
+                conflicts.push(conflict(step.file, step.from.is_some(), found.is_some()));
+            }
+        }
+        Trouble::unless_empty(conflicts)?;
+        // One file is replaced whole or not at all.
+        if steps.len() <= 1 {
+            return steps.iter().try_for_each(|step| step.take(workspace));
+        }
+        Journal::write(&workspace.root, self)?;
+        for (done, step) in steps.iter().enumerate() {
+            let Err(mut trouble) = step.take(workspace) else { continue };
+            let taken_back = steps[..done].iter().rev().try_for_each(|step| step.reversed().take(workspace));
+            // Otherwise the journal stays, and the edit counts as interrupted.
+            if let Err(more) = taken_back.and_then(|()| Journal::remove(&workspace.root)) {
+                trouble.0.extend(more.0);
+            }
+            return Err(trouble);
+        }
+        Journal::remove(&workspace.root)
+    }
+
+    /// Takes the steps that an interruption has left, and gives the files that it left alone.
+    pub(super) fn complete(&self, workspace: &Workspace) -> Result<Vec<PathBuf>> {
+        let mut left_alone = Vec::new();
+        let mut is_any_unwritten = false;
+        for step in self.steps() {
+            let found = read(&workspace.root, step.file)?;
+            if bytes_of(&found) == bytes_of(step.to) {
+                continue;
+            }
+            // What is to be removed may be the only copy of what could not be written, or still be named there.
+            let must_stay = step.to.is_none() && is_any_unwritten;
+            if bytes_of(&found) == bytes_of(step.from) && !must_stay {
+                step.take(workspace)?;
+            } else {
+                is_any_unwritten |= step.to.is_some();
+                left_alone.push(step.file.to_owned());
+            }
+        }
+        Ok(left_alone)
+    }
+
+    /// New files first and removals last, so that a crash half way leaves a copy too many, never one too few.
+    fn steps(&self) -> Vec<Step<'_>> {
+        let all = self.changes.iter().map(|(file, [from, to])| Step { file, from, to });
+        let mut steps: Vec<_> = all.filter(|step| bytes_of(step.from) != bytes_of(step.to)).collect();
+        steps.sort_by_key(|step| (step.to.is_none(), step.from.is_some()));
+        steps
     }
 }
 
@@ -119,7 +188,7 @@ fn read(root: &Path, file: &Path) -> Result<Option<Content>> {
         let limit = limits::mebibytes(limits::WORKSPACE_FILE);
         return Err(Problem::new(format!("{} is not a plain file of at most {limit}", file.display())).into());
     }
-    Ok(Some(Content { bytes: fs::read(&path).cannot("read", file)?, permissions: Some(metadata.permissions()) }))
+    Ok(Some(Content { bytes: fs::read(&path).cannot("read", file)?, mode: Some(metadata.permissions().mode()) }))
 }
 
 const OUTSIDE: &str = "outside Gristmill";
@@ -139,47 +208,37 @@ fn conflict(file: &Path, was_there: bool, is_there: bool) -> Problem {
 }
 
 /// A file, what it must hold now, and what it is to hold.
-type Transition<'a> = (&'a Path, &'a Option<Content>, &'a Option<Content>);
-
-fn carry_out<'a>(workspace: &Workspace, transitions: impl Iterator<Item = Transition<'a>>) -> Result<()> {
-    let mut transitions: Vec<_> = transitions.filter(|(_, from, to)| bytes_of(from) != bytes_of(to)).collect();
-    let mut conflicts = Vec::new();
-    for (file, from, _) in &transitions {
-        let found = read(&workspace.root, file)?;
-        if bytes_of(&found) != bytes_of(from) {
-            conflicts.push(conflict(file, from.is_some(), found.is_some()));
-        }
-    }
-    Trouble::unless_empty(conflicts)?;
-    // New files first and removals last, so that a crash half way leaves a copy too many, never one too few.
-    transitions.sort_by_key(|(_, from, to)| (to.is_none(), from.is_some()));
-    for (done, (file, from, to)) in transitions.iter().enumerate() {
-        if let Err(mut trouble) = put(workspace, file, from, to) {
-            for (file, from, to) in transitions[..done].iter().rev() {
-                trouble.0.extend(put(workspace, file, to, from).err().into_iter().flat_map(|trouble| trouble.0));
-            }
-            return Err(trouble);
-        }
-    }
-    Ok(())
+struct Step<'a> {
+    file: &'a Path,
+    from: &'a Option<Content>,
+    to: &'a Option<Content>,
 }
 
-fn put(workspace: &Workspace, file: &Path, from: &Option<Content>, to: &Option<Content>) -> Result<()> {
-    let (root, paths) = (&workspace.root, &workspace.config.paths);
-    let Some(content) = to else {
-        fs::remove_file(inside(root, file)?).cannot("remove", file)?;
-        let is_fixed =
-            |folder: &Path| [&paths.grains, &paths.universe, &paths.suites].iter().any(|it| it.starts_with(folder));
-        // A folder that is left empty goes too. One that is not refuses.
-        let _ =
-            file.ancestors().skip(1).take_while(|it| !is_fixed(it)).try_for_each(|it| fs::remove_dir(root.join(it)));
-        return Ok(());
-    };
-    save(root, file, &content.bytes)?;
-    match &content.permissions {
-        Some(permissions) if from.is_none() => {
-            fs::set_permissions(root.join(file), permissions.clone()).cannot("save", file)
-        }
-        _ => Ok(()),
+impl Step<'_> {
+    fn reversed(&self) -> Self {
+        Self { file: self.file, from: self.to, to: self.from }
     }
+
+    fn take(&self, workspace: &Workspace) -> Result<()> {
+        let Some(content) = self.to else { return remove(workspace, self.file) };
+        save(&workspace.root, self.file, &content.bytes)?;
+        match content.mode {
+            Some(mode) if self.from.is_none() => {
+                fs::set_permissions(workspace.root.join(self.file), Permissions::from_mode(mode))
+                    .cannot("save", self.file)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn remove(workspace: &Workspace, file: &Path) -> Result<()> {
+    let root = &workspace.root;
+    let paths = &workspace.config.paths;
+    fs::remove_file(inside(root, file)?).cannot("remove", file)?;
+    let is_fixed =
+        |folder: &Path| [&paths.grains, &paths.universe, &paths.suites].iter().any(|it| it.starts_with(folder));
+    // A folder that is left empty goes too. One that is not refuses.
+    let _ = file.ancestors().skip(1).take_while(|it| !is_fixed(it)).try_for_each(|it| fs::remove_dir(root.join(it)));
+    Ok(())
 }

@@ -6,9 +6,14 @@ use std::num::NonZeroUsize;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Composition, Edit, Grouping, Kind, Stamp, Workspace, save};
+use super::edit_journal::Journal;
+use super::{Composition, Edit, EditLock, Grouping, Kind, Stamp, Way, Workspace, save};
+use crate::model::{Pair, Side, limits};
 
 const CONFIG: &str = "[[version]]\r\nname = 'a'\r\npath = '.'\r\n[client]\r\ncommand = 'sh'\r\nprompt = '> '\r\n";
+
+/// The bytes and the mode of each file.
+type Contents = BTreeMap<PathBuf, (Vec<u8>, u32)>;
 
 struct Folder(tempfile::TempDir);
 
@@ -35,8 +40,9 @@ impl Folder {
         Workspace::load(self.0.path()).unwrap()
     }
 
-    fn contents(&self) -> BTreeMap<PathBuf, (Vec<u8>, u32)> {
-        let entries = walkdir::WalkDir::new(self.0.path()).into_iter().map(Result::unwrap);
+    fn contents(&self) -> Contents {
+        let entries = walkdir::WalkDir::new(self.0.path()).into_iter();
+        let entries = entries.filter_entry(|entry| entry.file_name() != super::STATE_FOLDER).map(Result::unwrap);
         let state = |path: &Path| (fs::read(path).unwrap(), path.metadata().unwrap().permissions().mode());
         entries.filter(|entry| entry.file_type().is_file()).map(|it| (it.path().to_owned(), state(it.path()))).collect()
     }
@@ -46,7 +52,7 @@ impl Folder {
         let (workspace, before) = (self.load(), self.contents());
         let edit = plan(&workspace).unwrap();
         assert_eq!(self.contents(), before, "planning wrote");
-        edit.apply(&workspace).and_then(|()| edit.undo(&workspace)).unwrap();
+        edit.apply(&workspace).and_then(|()| edit.reversed().apply(&workspace)).unwrap();
         assert_eq!(self.contents(), before, "undoing left a trace");
         edit.apply(&workspace).unwrap();
         edit
@@ -152,7 +158,7 @@ fn a_change_from_outside_is_never_overwritten() {
     let applied = folder.edit(|workspace| Edit::rename(workspace, &moves));
     folder.write("universe/grains/uno.gr", "better\n");
     let before = folder.contents();
-    assert!(applied.undo(&workspace).unwrap_err().to_string().contains("uno.gr was changed outside"));
+    assert!(applied.reversed().apply(&workspace).unwrap_err().to_string().contains("uno.gr was changed outside"));
     assert_eq!(folder.contents(), before);
 }
 
@@ -362,4 +368,65 @@ fn a_problem_never_shows_a_password() {
         let workspace = Folder::with(&[("gristmill.toml", &format!("{user}\n{CONFIG}"))]).load();
         assert_eq!(workspace.config_problems[0].location.as_ref().unwrap().excerpt, excerpt);
     }
+}
+
+/// A folder in which a rename was cut off after the files that `done` picks, with its contents before and after.
+fn interrupted_rename(done: impl Fn(usize) -> bool) -> (Folder, Pair<Contents>) {
+    let folder = Folder::with(&[("universe/t.ts", "a/one.gr\nb/three.gr\n"), ("suites/s.suite", "a/one.gr\n")]);
+    let workspace = folder.load();
+    let edit = Edit::rename(&workspace, &[(Kind::Grain, "a/one.gr".to_owned(), "c/new".to_owned())]).unwrap();
+    let old = folder.contents();
+    edit.apply(&workspace).unwrap();
+    let new = folder.contents();
+    assert_eq!(edit.files().count(), 4);
+    for (_, file) in edit.files().enumerate().filter(|(index, _)| !done(*index)) {
+        match old.get(&folder.0.path().join(file)) {
+            Some((bytes, _)) => folder.write(file.to_str().unwrap(), bytes),
+            None => fs::remove_file(folder.0.path().join(file)).unwrap(),
+        }
+    }
+    Journal::write(&workspace.root, &edit).unwrap();
+    (folder, Pair { old, new })
+}
+
+#[test]
+fn an_edit_can_be_finished_or_undone_wherever_it_was_interrupted() {
+    for done in 0..16 {
+        for (way, side) in [(Way::Finish, Side::New), (Way::Undo, Side::Old)] {
+            let (folder, contents) = interrupted_rename(|index| done >> index & 1 == 1);
+            assert!(folder.load().interrupted_edit().is_some());
+            let recovery = EditLock::recovering(&folder.load(), way).unwrap().recovered.unwrap();
+            assert!(recovery.left_alone.is_empty());
+            assert_eq!(folder.contents(), contents[side]);
+            assert_eq!(folder.load().interrupted_edit(), None);
+        }
+    }
+}
+
+#[test]
+fn recovering_leaves_a_file_that_was_changed_by_hand_and_removes_nothing_that_it_may_need() {
+    let (folder, _) = interrupted_rename(|_| false);
+    folder.write("universe/t.ts", "a/one.gr\n");
+    let recovery = EditLock::take(&folder.load()).unwrap().recovered.unwrap();
+    assert_eq!(recovery.left_alone, ["universe/t.ts", "universe/grains/a/one.gr"].map(PathBuf::from));
+    assert_eq!(folder.read("universe/t.ts"), "a/one.gr\n");
+    assert_eq!(folder.load().problems(), []);
+}
+
+#[test]
+fn a_damaged_journal_is_named() {
+    let folder = Folder::with(&[(".gristmill/edit.journal", "\u{7f}")]);
+    let trouble = folder.load().edit(|_| Ok(Edit::new(""))).unwrap_err();
+    assert!(trouble.to_string().contains("edit.journal is damaged"), "{trouble}");
+}
+
+#[test]
+fn no_edit_writes_a_file_that_is_too_large_to_read() {
+    let padding = format!("#{}\n", "x".repeat(limits::WORKSPACE_FILE - 100));
+    let text = format!("{padding}\n[verdict.a]\nis = 'known'\ntests.'a/one.gr' = ['0123456789abcdef']\n");
+    let folder = Folder::with(&[("verdicts.toml", &text)]);
+    let moves = [(Kind::Grain, "a/one.gr".to_owned(), "n".repeat(100))];
+    let trouble = folder.load().edit(|it| Edit::rename(it, &moves)).unwrap_err();
+    assert!(trouble.to_string().contains("verdicts.toml would be larger than the limit of 16 MiB"), "{trouble}");
+    assert!(folder.read("verdicts.toml") == text);
 }

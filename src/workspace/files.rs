@@ -33,6 +33,16 @@ pub fn read_text(root: &Path, relative: &Path) -> Result<String> {
     }
 }
 
+/// Fails if [`read_text`] would refuse a file of this size.
+pub fn check_size(relative: &Path, bytes: usize) -> Result<()> {
+    if bytes <= limits::WORKSPACE_FILE {
+        return Ok(());
+    }
+    let limit = limits::mebibytes(limits::WORKSPACE_FILE);
+    let cause = format!("{} would be larger than the limit of {limit} for a workspace file", relative.display());
+    Err(Problem::new(cause).hint("nothing was written").into())
+}
+
 /// Writes `root/relative` so that a reader or a crash sees all of the old text or all of the new.
 pub fn save(root: &Path, relative: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     let path = inside(root, relative)?;

@@ -1,5 +1,5 @@
 //! The first line of a file that Gristmill wrote. It ends in a hash of the rest, which tells whether anyone has edited
-//! the file since.
+//! the file since. In a generated file, a hash of its name tells the file from a copy.
 
 use std::path::Path;
 
@@ -19,18 +19,32 @@ pub enum Stamp {
 impl Stamp {
     /// `body` under this stamp.
     pub fn on(self, body: &str) -> String {
+        self.with_name_hash(body, None)
+    }
+
+    /// `body` under this stamp, for the grain, test or suite `name` and no other.
+    pub fn on_named(self, body: &str, name: &str) -> String {
+        self.with_name_hash(body, Some(&short_hash(name)))
+    }
+
+    fn with_name_hash(self, body: &str, name_hash: Option<&str>) -> String {
         let origin = match self {
             Self::Composed => "# Composed by gristmill",
             Self::Generated => "# Generated from a spec",
             Self::GeneratedGrain => "#@ generated: from a spec",
         };
-        let hash = Hash::of(body.as_bytes()).short();
-        format!("{origin}; an edit keeps this file from being replaced. {}\n{body}", &hash[..8])
+        let name_hash = name_hash.map(|hash| format!("{hash}-")).unwrap_or_default();
+        format!("{origin}; an edit keeps this file from being replaced. {name_hash}{}\n{body}", short_hash(body))
     }
 
     /// Whether `text` bears this stamp, and is as it was written.
     pub fn is_intact(self, text: &str) -> bool {
-        self.on(&body_of(text)).lines().next() == text.lines().next()
+        self.with_name_hash(&body_of(text), name_hash_of(text)).lines().next() == text.lines().next()
+    }
+
+    /// Whether `text` was stamped for `name`. `None` if its stamp does not say, as those of release 0.1.0 do not.
+    pub fn is_for(text: &str, name: &str) -> Option<bool> {
+        name_hash_of(text).map(|hash| hash == short_hash(name))
     }
 
     /// Whether replacing `file` would lose anything that a person wrote.
@@ -42,7 +56,17 @@ impl Stamp {
 /// `after`, which replaces `before` through no choice of the tester's, with its stamp intact if that of `before` was.
 pub(super) fn keeping_stamp(before: &str, after: String) -> String {
     let stamp = [Stamp::Composed, Stamp::Generated].into_iter().find(|stamp| stamp.is_intact(before));
-    stamp.map(|stamp| with_line_ends_of(before, &stamp.on(&body_of(&after)))).unwrap_or(after)
+    let Some(stamp) = stamp else { return after };
+    with_line_ends_of(before, &stamp.with_name_hash(&body_of(&after), name_hash_of(before)))
+}
+
+fn short_hash(text: &str) -> String {
+    Hash::of(text.as_bytes()).short()[..8].to_owned()
+}
+
+fn name_hash_of(text: &str) -> Option<&str> {
+    let (_, hashes) = text.lines().next()?.rsplit_once(' ')?;
+    hashes.split_once('-').map(|(name, _)| name)
 }
 
 /// All but the first line, with the line ends that it was written with.

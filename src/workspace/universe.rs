@@ -118,7 +118,7 @@ impl Paths {
 
 impl Kind {
     /// What the file at this path below the kind's folder is called, if it is one of this kind.
-    fn name_of(self, file: &str) -> Option<&str> {
+    pub(super) fn name_of(self, file: &str) -> Option<&str> {
         if self == Self::Suite { suite_name(file) } else { file.ends_with(self.extension()).then_some(file) }
     }
 }

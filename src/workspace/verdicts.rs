@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
+use itertools::Itertools;
 use toml_edit::{Array, DocumentMut, Item, Key, Table, value};
 
 use super::files::with_line_ends_of;
@@ -19,6 +20,15 @@ const FIRST_COMPARER: u32 = 1;
 
 /// Changes, by test.
 pub type Covered = BTreeMap<String, BTreeSet<Fingerprint>>;
+
+/// A change to the line that one block has for one test.
+#[derive(Clone, Debug)]
+pub struct Amendment {
+    pub block: String,
+    pub test: String,
+    /// What it covers from now on. With nothing, the line goes.
+    pub fingerprints: BTreeSet<Fingerprint>,
+}
 
 /// The tester's decisions, as they were on disk when they were read.
 #[derive(Clone, Debug, Default)]
@@ -72,27 +82,25 @@ impl Verdicts {
         indices.map(|index| &self.decisions[*index]).map(|(name, decision)| (name.as_str(), decision))
     }
 
-    /// The decision that covers one change of `test`. One on the test alone holds in every configuration.
-    pub fn covering(&self, test: &str, change: &Fingerprint) -> Option<&Decision> {
-        let on = |name| self.about(name).find(|decision| decision.tests[name].contains(change));
-        on(test).or_else(|| on(unlabelled(test).0))
+    /// The names by which blocks know tests in one configuration, under the names of those tests.
+    pub fn names_in_configurations(&self) -> HashMap<&str, Vec<&str>> {
+        let labelled = self.by_test.keys().map(String::as_str).filter(|name| unlabelled(name).1.is_some());
+        labelled.into_group_map_by(|name| unlabelled(name).0)
     }
 
-    /// Plans to add `decisions`, in place of whatever covered the same changes.
-    pub fn decide(&self, workspace: &Workspace, summary: String, decisions: &[Decision]) -> Result<Edit> {
-        let (mut edit, mut covered) = (Edit::new(summary), Covered::new());
-        for (test, changes) in decisions.iter().flat_map(|decision| &decision.tests) {
-            covered.entry(test.clone()).or_default().extend(changes);
-        }
-        // A verdict on a test in one configuration would outrank the new one on the test.
-        let in_configurations = self
-            .by_test
-            .keys()
-            .filter_map(|name| Some((name.clone(), covered.get(unlabelled(name).0)?.clone())))
-            .collect();
+    /// Plans to make `amendments`, and then to add `decisions`.
+    pub fn amend(
+        &self,
+        workspace: &Workspace,
+        summary: String,
+        amendments: &[Amendment],
+        decisions: &[Decision],
+    ) -> Result<Edit> {
+        let mut edit = Edit::new(summary);
         self.change(workspace, &mut edit, |blocks| {
-            self.uncover(blocks, &covered);
-            self.uncover(blocks, &in_configurations);
+            for amendment in amendments {
+                write_amendment(amendment, blocks);
+            }
             for decision in decisions {
                 let mut names =
                     (0..).map(|attempt| Fingerprint::of(&(&decision.tests, attempt)).to_string()[..8].to_owned());
@@ -103,10 +111,24 @@ impl Verdicts {
         Ok(edit)
     }
 
-    /// Plans to take back the verdicts on these changes.
-    pub fn withdraw(&self, workspace: &Workspace, summary: String, changes: &Covered) -> Result<Edit> {
-        let mut edit = Edit::new(summary);
-        self.change(workspace, &mut edit, |blocks| self.uncover(blocks, changes)).map(|()| edit)
+    /// Plans to remove the lines that `is_meant` picks, by the name of the block, its decision and the test.
+    pub fn remove(
+        &self,
+        workspace: &Workspace,
+        summary: String,
+        is_meant: impl Fn(&str, &Decision, &str) -> bool,
+    ) -> Result<Edit> {
+        let mut amendments = Vec::new();
+        for (block, decision) in self.all() {
+            for test in decision.tests.keys().filter(|test| is_meant(block, decision, test)) {
+                amendments.push(Amendment {
+                    block: block.to_owned(),
+                    test: test.clone(),
+                    fingerprints: BTreeSet::new(),
+                });
+            }
+        }
+        self.amend(workspace, summary, &amendments, &[])
     }
 
     /// Plans to move the verdicts on some tests to their new names, in whichever configuration.
@@ -121,32 +143,20 @@ impl Verdicts {
         self.change(workspace, edit, |blocks| {
             for (block, decision) in &self.decisions {
                 let Some(tests) = blocks[block][TESTS].as_table_like_mut() else { continue };
-                for (old, new) in decision.tests.keys().filter_map(|old| Some((old, renamed(old)?))) {
+                let moves: Vec<_> = decision.tests.keys().filter_map(|old| Some((old, renamed(old)?))).collect();
+                if moves.is_empty() {
+                    continue;
+                }
+                for (old, new) in moves {
                     let comments = tests.key(old).map(|key| key.leaf_decor().clone()).unwrap_or_default();
                     // A test of that name, since deleted, may have left a line. Its changes are not this one's.
                     tests.remove(&new);
                     let list = tests.remove(old).unwrap_or_default();
                     tests.entry_format(&Key::new(new).with_leaf_decor(comments)).or_insert(list);
-                    tests.sort_values();
                 }
+                tests.sort_values();
             }
         })
-    }
-
-    fn uncover(&self, blocks: &mut Table, changes: &Covered) {
-        for (test, fingerprints) in changes {
-            for index in self.by_test.get(test).into_iter().flatten() {
-                let Some(tests) = blocks[&self.decisions[*index].0][TESTS].as_table_like_mut() else { continue };
-                let Some(list) = tests.get_mut(test).and_then(Item::as_array_mut) else { continue };
-                list.retain(|it| {
-                    it.as_str().and_then(|it| it.parse().ok()).is_none_or(|it| !fingerprints.contains(&it))
-                });
-                list.fmt();
-                if list.is_empty() {
-                    tests.remove(test);
-                }
-            }
-        }
     }
 
     fn change(&self, workspace: &Workspace, edit: &mut Edit, change: impl FnOnce(&mut Table)) -> Result<()> {
@@ -170,8 +180,26 @@ impl Verdicts {
         let comments = |text: &str| Some(format!("{}\n", text.trim())).filter(|_| !text.trim().is_empty());
         let pieces: Vec<_> =
             comments(preamble).into_iter().chain(blocks.iter().map(printed)).chain(comments(trailing)).collect();
-        edit.write(workspace, Path::new(VERDICTS_FILE), self.text(), &with_line_ends_of(seen, &pieces.join("\n")))
+        let text = with_line_ends_of(seen, &pieces.join("\n"));
+        edit.write(workspace, Path::new(VERDICTS_FILE), self.text(), &text)?;
+        Self::parse(text)
+            .map(drop)
+            .context(&format!("{VERDICTS_FILE} was left as it is, since it would not be readable"))
     }
+}
+
+fn write_amendment(amendment: &Amendment, blocks: &mut Table) {
+    let block = blocks.get_mut(&amendment.block);
+    let Some(tests) = block.and_then(|block| block.get_mut(TESTS)?.as_table_like_mut()) else { return };
+    if amendment.fingerprints.is_empty() {
+        tests.remove(&amendment.test);
+    } else if let Some(line) = tests.get_mut(&amendment.test) {
+        set_keeping_comments(line, list_of(&amendment.fingerprints).into());
+    }
+}
+
+fn list_of(fingerprints: &BTreeSet<Fingerprint>) -> Array {
+    fingerprints.iter().map(Fingerprint::to_string).collect()
 }
 
 fn is_emptied(block: &Item) -> bool {
@@ -211,8 +239,7 @@ fn write_decision(decision: &Decision, block: &mut Item) {
         }
     }
     set_keeping_comments(block.entry(COMPARER).or_insert(value(0)), i64::from(*comparer).into());
-    let list = |fingerprints: &BTreeSet<_>| value(fingerprints.iter().map(Fingerprint::to_string).collect::<Array>());
-    let mut lines: Table = tests.iter().map(|(test, fingerprints)| (test, list(fingerprints))).collect();
+    let mut lines: Table = tests.iter().map(|(test, fingerprints)| (test, value(list_of(fingerprints)))).collect();
     lines.set_dotted(true);
     block.insert(TESTS, Item::Table(lines));
 }

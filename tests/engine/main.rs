@@ -24,4 +24,5 @@ mod safety;
 mod scripts;
 mod servers;
 mod toy;
+mod unwritable;
 mod views;

@@ -14,7 +14,7 @@ fn fixture() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/release-0.1")
 }
 
-fn with_released_store() -> Project {
+pub fn with_released_store() -> Project {
     let project = Project::empty();
     let workspace = fixture().join("workspace");
     for file in walkdir::WalkDir::new(&workspace).into_iter().flatten().filter(|it| it.file_type().is_file()) {

@@ -1,7 +1,9 @@
 //! Groups, verdicts, shrinking, bisecting and reports, through the real binary.
 
 mod bisect;
+mod deciding;
 mod groups;
+mod keeping;
 mod misnamed;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]

@@ -1,3 +1,4 @@
+use gristmill::compare::REVISION;
 use serde_json::{Value, json};
 
 use crate::project::{Project, assert_contains};
@@ -23,7 +24,7 @@ fn edit(project: &Project, from: &str, to: &str) {
 fn decide_as_released(project: &Project, verdict: &str) {
     project.run("all");
     done(project, &["verdict", verdict, "*", "--note", "dearer <ships>"]);
-    edit(project, "comparer = 2\n", "");
+    edit(project, &format!("comparer = {REVISION}\n"), "");
 }
 
 /// The tests `a` and `b` share a released verdict, whose fingerprint for `a` no longer matches.
@@ -86,7 +87,7 @@ fn any_new_verdict_ends_the_listing_and_leaves_the_old_block() {
         assert_eq!(renewals(&project), json!([]));
         let text = project.read("verdicts.toml");
         assert_contains(&text, &old_block);
-        assert_eq!(text.matches("comparer = 2\n").count(), 1);
+        assert_eq!(text.matches(&format!("comparer = {REVISION}\n")).count(), 1);
     }
 }
 
@@ -116,7 +117,7 @@ fn a_verdict_on_part_of_a_signature_needs_renewal() {
 
 #[test]
 fn a_verdict_of_this_comparer_or_a_later_one_is_never_listed() {
-    for revision in [2, 3] {
+    for revision in [REVISION, REVISION + 1] {
         let project = with_stale_verdict();
         edit(&project, "is = ", &format!("comparer = {revision}\nis = "));
         assert_eq!(renewals(&project), json!([]));

@@ -142,3 +142,37 @@ fn the_mouse_opens_a_fold_scrolls_and_picks_a_change_a_pane_and_a_file() {
     terminal.write("\x1b[<65;100;20M").wait_for_no("new top");
     terminal.click("Data (2)").wait_for("+new in f").click("± g").wait_for("+new in g");
 }
+
+#[test]
+fn a_verdict_on_a_group_asks_before_it_overrules_a_regression() {
+    let project = mill_after("v1,v2");
+    assert_eq!(project.gristmill(&["verdict", "regression", "price/rye", "--note", "too dear"]).code, 0);
+    let mut workbench = Headless::open(project.root());
+    assert_contains(&workbench.press("4 i").screen(160, 48), "This group has a regression in 1 test");
+    assert_contains(&workbench.press("esc").screen(160, 48), "3 tests: 2 new, 1 regression");
+    let screen = workbench.press("i enter").screen(160, 48);
+    assert_contains(&screen, "3 tests: 1 regression, 2 intended");
+    assert_contains(&screen, "left the regression of 1 test alone");
+    workbench.press("i down enter");
+    let text = project.read("verdicts.toml");
+    assert!(!text.contains("regression") && text.matches("too dear").count() == 1, "{text}");
+}
+
+#[test]
+fn a_report_never_replaces_a_file_of_the_workspace() {
+    let project = mill_after("v1,v2");
+    let mut workbench = Headless::open(project.root());
+    workbench.press("4 E enter ctrl-u").write("gristmill.toml").press("enter");
+    assert_contains(&workbench.screen(160, 48), "would be written as the workspace's gristmill.toml");
+}
+
+#[test]
+fn a_rename_follows_a_reference_that_a_command_has_just_made() {
+    let project = Project::shell("", "");
+    project.grain("a", "true\n").write("universe/t.ts", "a.gr\n");
+    let mut workbench = Headless::open(project.root());
+    workbench.press("j m ctrl-u").write("b");
+    assert_eq!(project.gristmill(&["cp", "t.ts", "u.ts"]).code, 0);
+    workbench.press("enter");
+    assert_eq!([project.read("universe/t.ts"), project.read("universe/u.ts")], ["b.gr\n", "b.gr\n"]);
+}

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::pattern::{is_value, words};
-use super::{Change, anchor, excerpt, lines, site};
-use crate::compare::{Channel, Comparison, Part, Samples, Section};
-use crate::model::{Ending, Fingerprint, Observation, Pair, Severity, Side, Stage, text};
+use super::{Change, Origin, anchor, excerpt, lines, site};
+use crate::compare::{Channel, Comparison, Part, Samples};
+use crate::model::{Ending, Fingerprint, Pair, Severity, Side, Stage, text};
 
 /// Words in a last line that tell one crash from another.
 const DIAGNOSES: [&str; 4] = ["assert", "panic", "fatal", "exception"];
@@ -17,14 +18,22 @@ pub(super) struct Break {
     /// The stage in which one side stopped while the other went on.
     cut: Option<Stage>,
     stopped: Side,
+    /// Whether every sample of the new version ended in this way.
+    is_steady: bool,
 }
 
 impl Break {
-    pub fn find(comparison: &Comparison, samples: &Samples) -> Option<Self> {
-        let index = comparison.differences.iter().position(|section| section.part == Part::Ending)?;
+    /// One for each way in which the new version ended otherwise than the old.
+    pub fn all(comparison: &Comparison, samples: &Samples) -> Vec<Self> {
+        let endings = comparison.differences.iter().positions(|section| section.part == Part::Ending);
+        endings.map(|index| Self::new(comparison, index, samples)).collect()
+    }
+
+    fn new(comparison: &Comparison, index: usize, samples: &Samples) -> Self {
         let section = &comparison.differences[index];
         let old = &*samples.old[0];
-        let new = samples.new.iter().find(|it| it.ending.to_string() != old.ending.to_string());
+        let shown = samples.new.iter().find(|it| it.ending.to_string().as_bytes() == section.new.trim_ascii_end());
+        let new = shown.or_else(|| samples.new.iter().find(|it| it.ending.to_string() != old.ending.to_string()));
         let sessions = Pair { old, new: new.unwrap_or(&samples.new[0]) };
         let stages = sessions.map(|session| session.ending.stage().unwrap_or(Stage::Quit));
         let is_abrupt = sessions.map(|session| !matches!(session.ending, Ending::Finished | Ending::Exited { .. }));
@@ -43,6 +52,14 @@ impl Break {
         let (severity, title) = described(&sessions[stopped].ending, stopped, &manners);
         let part = Part::Output(stages[stopped], Channel::Terminal);
         let anchor = anchor(&part, old);
+        let mut fingerprint = Fingerprint::of(&(&anchor, &manners.old, &manners.new));
+        let mut reversal = Fingerprint::of(&(&anchor, &manners.new, &manners.old));
+        // Where the old version stopped, nothing vouches for what the new one went on to do, so all of that counts.
+        match (cut, stopped) {
+            (Some(cut), Side::Old) => fingerprint = with_all_after(fingerprint, cut, comparison, Side::New),
+            (Some(cut), Side::New) => reversal = with_all_after(reversal, cut, comparison, Side::Old),
+            (None, _) => {}
+        }
         let change = Change {
             section: index,
             old: 0..section.old.len(),
@@ -50,14 +67,15 @@ impl Break {
             severity,
             title: diagnosis.iter().fold(text::visible(title), |title, line| format!("{title}: {}", excerpt(line))),
             patterns: vec![Fingerprint::of(&(&manners.old, &manners.new, stopped as usize, diagnosis.map(wording)))],
-            fingerprint: Fingerprint::of(&(&anchor, &manners.old, &manners.new)),
-            reversal: Fingerprint::of(&(&anchor, &manners.new, &manners.old)),
+            fingerprint,
+            reversal,
             gist: Fingerprint::of(&(&manners.old, &manners.new)),
             site: site(&part, old),
             numbers: None,
             spot: 0,
         };
-        Some(Self { change, cut, stopped })
+        let is_steady = samples.new.iter().map(|it| it.ending.to_string()).all_equal();
+        Self { change, cut, stopped, is_steady }
     }
 
     /// Parts are ordered as a session goes through them, with its data last.
@@ -71,23 +89,45 @@ impl Break {
 
     /// A section that the break explains. What was left undone varies with the clock, so its fingerprint holds only
     /// the part, and the wording of what the side that stopped printed in its place.
-    pub fn consequence(&self, index: usize, section: &Section, observation: &Observation) -> Change {
+    pub fn consequence(&self, origin: &Origin, is_alone: bool) -> Change {
+        let Origin { index, section, site, .. } = origin;
         let printed =
             if self.happened_in(&section.part) { lines::unmatched(section, self.stopped) } else { Vec::new() };
         let printed: BTreeSet<_> = printed.into_iter().filter(|line| line.ends_with(b"\n")).map(wording).collect();
-        let site = site(&section.part, observation);
         // A grain that was not run has no input to be known by.
-        let anchor = section.part.grain().is_none().then_some(&site);
+        let anchor = section.part.grain().is_none().then_some(site);
+        let mut fingerprint = Fingerprint::of(&(self.change.fingerprint, anchor, &printed));
+        // Any other section may be that of a sample which did not stop here, and then it is a change of its own.
+        let is_surely_caused = self.is_steady || (is_alone && section.part.channel().is_some_and(Channel::is_main));
+        if !is_surely_caused {
+            fingerprint = Fingerprint::of(&(fingerprint, &origin.anchor, &section.new));
+        }
         Change {
-            section: index,
+            section: *index,
             old: 0..section.old.len(),
             new: 0..section.new.len(),
-            fingerprint: Fingerprint::of(&(self.change.fingerprint, anchor, &printed)),
+            fingerprint,
             reversal: Fingerprint::of(&(self.change.reversal, anchor, &printed)),
             site: format!("after the ending: {site}"),
             ..self.change.clone()
         }
     }
+}
+
+/// The fingerprint of an `ending`, together with all that `side` printed and wrote from the stage `cut` on.
+fn with_all_after(ending: Fingerprint, cut: Stage, comparison: &Comparison, side: Side) -> Fingerprint {
+    let first_grain = Part::start_of(cut).grain().unwrap_or(0);
+    let mut after = BTreeSet::new();
+    for section in comparison.differences.iter().filter(|it| it.part >= Part::start_of(cut)) {
+        // Titles hold the names of grains, which a rename changes.
+        let name = match &section.part {
+            Part::Output(Stage::Grain(index), channel) => format!("{} {}", index - first_grain, channel.name()),
+            Part::Ending => continue,
+            _ => section.title.clone(),
+        };
+        after.insert((name, Pair { old: &section.old, new: &section.new }[side]));
+    }
+    Fingerprint::of(&(ending, after))
 }
 
 /// A line's words, without its addresses, process ids and other numbers.

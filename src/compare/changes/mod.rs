@@ -5,15 +5,20 @@ mod exit;
 mod frame;
 mod lines;
 mod pattern;
+mod place;
+#[cfg(test)]
+mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use self::ending::Break;
 use self::pattern::{Input, Likeness};
+use self::place::{Place, places};
 use super::{Channel, Comparison, Part, Samples, Section};
-use crate::model::{Fingerprint, Observation, Sent, Severity, Signature, Stage, text};
+use crate::model::{Fingerprint, Observation, Pair, Sent, Severity, Signature, Stage, text};
 
 /// Past these, what is stored for one test is folded together. Nothing is left out of a fingerprint.
 const MOST_SIGNATURES: usize = 200;
@@ -79,25 +84,32 @@ impl Piece {
         Self { around: [old.clone(), new.clone()], old, new, likeness, spot }
     }
 
-    fn into_change(self, index: usize, section: &Section, observation: &Observation) -> Change {
-        let (site, anchor) = (site(&section.part, observation), anchor(&section.part, observation));
+    fn into_change(self, origin: &Origin, place: Pair<Place>) -> Change {
+        let Origin { index, section, site, anchor } = origin;
         let (old, new) = (&section.old[self.old.clone()], &section.new[self.new.clone()]);
         let print = |text: &[u8], line: &Range<usize>, at: &Range<usize>, with: &[u8]| {
-            Fingerprint::of(&(&anchor, &text[line.clone()], at.start - line.start, at.len(), with))
+            Fingerprint::of(&(anchor, &text[line.clone()], at.start - line.start, at.len(), with))
         };
         let Likeness { mut severity, mut title, patterns, numbers } = self.likeness;
+        let mut fingerprint = place.old.of_change(print(&section.old, &self.around[0], &self.old, new));
+        let mut reversal = place.new.of_change(print(&section.new, &self.around[1], &self.new, old));
+        if severity == Severity::Order {
+            // A line that moved has two places.
+            fingerprint = Fingerprint::of(&(fingerprint, place.new));
+            reversal = Fingerprint::of(&(reversal, place.old));
+        }
         if !section.part.is_output() {
             severity = Severity::Data;
-            title = format!("{}: {title}", text::shortened(&text::visible(&site), 40));
+            title = format!("{}: {title}", text::shortened(&text::visible(site), 40));
         }
         let named = section.part.channel().filter(|it| !it.is_main() && *it != Channel::Login);
         if let Some(channel) = named.filter(|_| !severity.is_about_ending()) {
             title = format!("{}: {title}", channel.name());
         }
         Change {
-            section: index,
-            fingerprint: print(&section.old, &self.around[0], &self.old, new),
-            reversal: print(&section.new, &self.around[1], &self.new, old),
+            section: *index,
+            fingerprint,
+            reversal,
             gist: Fingerprint::of(&(old, new)),
             patterns,
             old: self.old,
@@ -105,9 +117,56 @@ impl Piece {
             spot: self.spot,
             severity,
             title,
-            site,
+            site: site.clone(),
             numbers,
         }
+    }
+}
+
+/// The section that some pieces are of.
+struct Origin<'a> {
+    /// Among the comparison's differences.
+    index: usize,
+    section: &'a Section,
+    site: String,
+    anchor: Anchor,
+}
+
+impl<'a> Origin<'a> {
+    fn new(index: usize, section: &'a Section, observation: &Observation) -> Self {
+        Self { index, section, site: site(&section.part, observation), anchor: anchor(&section.part, observation) }
+    }
+
+    fn changes(&self, pieces: Vec<Piece>) -> Vec<Change> {
+        let lines = |side: usize| pieces.iter().map(|piece| piece.around[side].clone()).collect::<Vec<_>>();
+        let old_places = places(&self.section.old, &lines(0));
+        let new_places = places(&self.section.new, &lines(1));
+        let places = old_places.into_iter().zip(new_places).map(|(old, new)| Pair { old, new });
+        pieces.into_iter().zip(places).map(|(piece, place)| piece.into_change(self, place)).collect()
+    }
+}
+
+/// Numbers the changes that have one fingerprint, since a second occurrence of a change is another change.
+#[derive(Default)]
+struct Occurrences(HashMap<Fingerprint, usize>);
+
+impl Occurrences {
+    /// The sections of one part are what different samples showed, so a change that two of them have is one change.
+    fn number(&mut self, sections: &mut [Vec<Change>]) {
+        let mut after = HashMap::new();
+        for changes in sections {
+            let mut counts = HashMap::new();
+            for change in changes {
+                let earlier = self.0.get(&change.fingerprint).copied().unwrap_or(0);
+                let count = counts.entry(change.fingerprint).or_insert(earlier);
+                let most = after.entry(change.fingerprint).or_insert(0);
+                change.fingerprint = Fingerprint::of(&(change.fingerprint, *count));
+                change.reversal = Fingerprint::of(&(change.reversal, *count));
+                *count += 1;
+                *most = usize::max(*most, *count);
+            }
+        }
+        self.0.extend(after);
     }
 }
 
@@ -159,27 +218,37 @@ fn anchor(part: &Part, observation: &Observation) -> Anchor {
 impl Comparison {
     /// Every change in the differences. A changed ending comes first, and the rest in order.
     pub fn changes(&self, samples: &Samples) -> Vec<Change> {
-        let observation = &samples.old[0];
-        let ending = ending::Break::find(self, samples);
-        let mut changes: Vec<_> = ending.iter().map(|ending| ending.change.clone()).collect();
-        for (index, section) in self.differences.iter().enumerate().filter(|(_, it)| it.part != Part::Ending) {
-            let input = Input::of(&section.part, observation);
-            let pieces = match &ending {
-                Some(ending) if ending.explains(&section.part) => {
-                    changes.push(ending.consequence(index, section, observation));
-                    if ending.happened_in(&section.part) { lines::edited(section, &input) } else { Vec::new() }
-                }
-                _ => self.pieces_of(section, &input, samples),
-            };
-            changes.extend(pieces.into_iter().map(|piece| piece.into_change(index, section, observation)));
+        let breaks = Break::all(self, samples);
+        let mut occurrences = Occurrences::default();
+        let mut endings: Vec<_> = breaks.iter().map(|it| vec![it.change.clone()]).collect();
+        occurrences.number(&mut endings);
+        let mut changes = endings.concat();
+        let indices: Vec<_> = (0..self.differences.len()).collect();
+        let part_of = |index: &usize| &self.differences[*index].part;
+        for of_part in indices.chunk_by(|one, next| part_of(one) == part_of(next)) {
+            if *part_of(&of_part[0]) == Part::Ending {
+                continue;
+            }
+            let is_alone = of_part.len() == 1;
+            let mut sections: Vec<_> =
+                of_part.iter().map(|index| self.changes_in(*index, is_alone, &breaks, samples)).collect();
+            occurrences.number(&mut sections);
+            changes.extend(sections.into_iter().flatten());
         }
-        // A second occurrence of a change is another change.
-        let mut seen: HashMap<Fingerprint, usize> = HashMap::new();
-        for change in &mut changes {
-            let count = seen.entry(change.fingerprint).or_default();
-            change.fingerprint = Fingerprint::of(&(change.fingerprint, *count));
-            change.reversal = Fingerprint::of(&(change.reversal, *count));
-            *count += 1;
+        changes
+    }
+
+    /// The changes in one section, which `is_alone` if its part has no other.
+    fn changes_in(&self, index: usize, is_alone: bool, breaks: &[Break], samples: &Samples) -> Vec<Change> {
+        let section = &self.differences[index];
+        let origin = Origin::new(index, section, &samples.old[0]);
+        let input = Input::of(&section.part, &samples.old[0]);
+        let Some(cause) = breaks.iter().find(|it| it.explains(&section.part)) else {
+            return origin.changes(self.pieces_of(section, &input, samples));
+        };
+        let mut changes = vec![cause.consequence(&origin, is_alone)];
+        if cause.happened_in(&section.part) {
+            changes.extend(origin.changes(lines::edited(section, &input)));
         }
         changes
     }
@@ -202,7 +271,8 @@ impl Comparison {
     pub fn signatures(&self, samples: &Samples) -> Vec<Signature> {
         let mut signatures: Vec<Signature> = Vec::new();
         let mut known: HashMap<Fingerprint, usize> = HashMap::new();
-        for change in self.changes(samples) {
+        let mut seen = HashSet::new();
+        for change in self.changes(samples).into_iter().filter(|change| seen.insert(change.fingerprint)) {
             let section = &self.differences[change.section];
             let index = *known.entry(change.patterns[0]).or_insert(signatures.len().min(MOST_SIGNATURES));
             if index == signatures.len() {
@@ -224,6 +294,7 @@ impl Comparison {
         }
         let lists = signatures.iter_mut().flat_map(|it| [&mut it.fingerprints, &mut it.reversals]);
         for list in lists.filter(|list| list.len() > MOST_FINGERPRINTS) {
+            list.sort_unstable();
             *list = vec![Fingerprint::of(list)];
         }
         signatures

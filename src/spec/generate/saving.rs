@@ -7,7 +7,7 @@ use super::drafts::steps_text;
 use super::{Drafts, GENERATED, all_drafts};
 use crate::model::text::counted;
 use crate::model::{Result, Trouble};
-use crate::workspace::{Edit, Source, Stamp, StepLine, SuiteLine, Workspace, read_text};
+use crate::workspace::{Edit, Kind, Source, Stamp, StepLine, SuiteLine, Workspace, read_text};
 
 /// What generating would do. Planning it writes nothing.
 #[derive(Clone, Debug)]
@@ -17,13 +17,31 @@ pub struct Generation {
     pub specs: Vec<(String, usize)>,
     pub written: usize,
     pub removed: usize,
-    /// Files that a spec would replace, had they not been edited.
+    /// Files that a spec would replace, had they not been edited, or copied there.
     pub edited: Vec<PathBuf>,
     /// Files that no frame gives any longer, but that a test, a suite or `prepare.test` names.
     pub in_use: Vec<PathBuf>,
 }
 
-type Wanted = BTreeMap<PathBuf, (Stamp, String)>;
+/// A file that the specs call for.
+struct WantedFile {
+    /// Of its grain, test or suite.
+    name: String,
+    stamp: Stamp,
+    body: String,
+}
+
+type Wanted = BTreeMap<PathBuf, WantedFile>;
+
+/// What tells a stale file from one that must stay.
+struct Context<'a> {
+    workspace: &'a Workspace,
+    wanted: &'a Wanted,
+    /// The suites, tests and grains that the last generation listed.
+    listed: HashSet<&'a str>,
+    /// The tests and grains that the files which stay refer to.
+    named: HashSet<&'a str>,
+}
 
 impl Generation {
     pub fn plan(workspace: &Workspace) -> Result<Self> {
@@ -33,12 +51,14 @@ impl Generation {
         let tests = specs.iter().map(|(_, tests)| tests).sum();
         let edit = Edit::new(format!("Generated {} from {}", counted(tests, "test"), counted(specs.len(), "spec")));
         let mut plan = Self { edit, specs, written: 0, removed: 0, edited: Vec::new(), in_use: Vec::new() };
-        for (file, (stamp, body)) in &wanted {
-            if stamp.would_lose_work(&workspace.root, file) {
+        for (file, WantedFile { name, stamp, body }) in &wanted {
+            let seen = read_text(&workspace.root, file).ok();
+            let is_copy = seen.as_ref().is_some_and(|seen| Stamp::is_for(seen, name) == Some(false));
+            if is_copy || stamp.would_lose_work(&workspace.root, file) {
                 plan.edited.push(file.clone());
                 continue;
             }
-            let (seen, text) = (read_text(&workspace.root, file).ok(), stamp.on(body));
+            let text = stamp.on_named(body, name);
             if seen.as_ref().is_none_or(|seen| seen.lines().ne(text.lines())) {
                 plan.edit.write(workspace, file, seen.as_deref(), &text)?;
                 plan.written += 1;
@@ -54,40 +74,39 @@ impl Generation {
         let grain_name = |step: &StepLine| Some(workspace.grain_of(step)?.value.name.as_str());
         let new_tests = drafts.iter().flat_map(|drafts| &drafts.frames).filter_map(|draft| draft.test.as_ref());
         let new_steps = new_tests.flat_map(|(_, steps)| steps);
-        let mut named: HashSet<_> = new_steps.filter_map(grain_name).chain(workspace.prepare_test()).collect();
+        let named = new_steps.filter_map(grain_name).chain(workspace.prepare_test()).collect();
+        let mut context = Context { workspace, wanted, listed: last_listed(workspace), named };
         for (name, suite) in &universe.suites {
-            if self.stays_as_it_is(workspace, wanted, (name, suite), Stamp::Generated, &named)? {
-                named.extend(suite.value.iter().filter_map(|line| Some(workspace.find_test(&line.entry)?.1)));
+            if self.stays_as_it_is(&context, name, suite, Stamp::Generated)? {
+                context.named.extend(suite.value.iter().filter_map(|line| Some(workspace.find_test(&line.entry)?.1)));
             }
         }
         for (name, test) in &universe.tests {
-            if self.stays_as_it_is(workspace, wanted, (name, test), Stamp::Generated, &named)? {
-                named.extend(test.value.iter().filter_map(grain_name));
+            if self.stays_as_it_is(&context, name, test, Stamp::Generated)? {
+                context.named.extend(test.value.iter().filter_map(grain_name));
             }
         }
-        for grain in &universe.grains {
-            self.stays_as_it_is(workspace, wanted, grain, Stamp::GeneratedGrain, &named)?;
+        for (name, grain) in &universe.grains {
+            self.stays_as_it_is(&context, name, grain, Stamp::GeneratedGrain)?;
         }
         Ok(())
     }
 
     /// Plans to remove the file if it is stale, and tells whether it is neither removed nor generated anew.
-    fn stays_as_it_is<T>(
-        &mut self,
-        workspace: &Workspace,
-        wanted: &Wanted,
-        (name, source): (&String, &Source<T>),
-        stamp: Stamp,
-        named: &HashSet<&str>,
-    ) -> Result<bool> {
-        // A generated file that was moved elsewhere is the tester's.
+    fn stays_as_it_is<T>(&mut self, context: &Context, name: &str, source: &Source<T>, stamp: Stamp) -> Result<bool> {
+        let Context { workspace, wanted, listed, named } = context;
         if !Path::new(name).starts_with(GENERATED) || !stamp.is_intact(&source.text) {
             return Ok(true);
         }
-        if wanted.contains_key(&source.file) {
+        let is_wanted = wanted.contains_key(&source.file);
+        // A generated file that was copied or moved is the tester's.
+        if !Stamp::is_for(&source.text, name).unwrap_or(is_wanted || listed.contains(name)) {
+            return Ok(true);
+        }
+        if is_wanted {
             return Ok(false);
         }
-        if named.contains(name.as_str()) {
+        if named.contains(name) {
             self.in_use.push(source.file.clone());
             return Ok(true);
         }
@@ -99,24 +118,46 @@ impl Generation {
     }
 }
 
+/// What the generated suites list, and those suites. Release 0.1.0 left no other record of the names that it wrote.
+fn last_listed(workspace: &Workspace) -> HashSet<&str> {
+    let mut listed = HashSet::new();
+    for (name, suite) in &workspace.universe.suites {
+        if !Path::new(name).starts_with(GENERATED) || !Stamp::Generated.is_intact(&suite.text) {
+            continue;
+        }
+        let tests: Vec<_> = suite.value.iter().filter_map(|line| Some(workspace.find_test(&line.entry)?.1)).collect();
+        // A spec's suite has the name of the folder that its tests are in, and a copy has another.
+        if tests.iter().all(|test| Path::new(test).starts_with(name)) {
+            listed.insert(name.as_str());
+        }
+        let steps = tests.iter().filter_map(|test| workspace.universe.tests.get(*test)).flat_map(|test| &test.value);
+        listed.extend(steps.filter_map(|step| Some(workspace.grain_of(step)?.value.name.as_str())));
+        listed.extend(tests);
+    }
+    listed
+}
+
 fn wanted_files(workspace: &Workspace, all: &[Drafts]) -> (Wanted, Vec<(String, usize)>) {
-    let paths = &workspace.config.paths;
     let (mut wanted, mut specs, mut whole_suite) = (Wanted::new(), Vec::new(), String::new());
+    let mut want = |kind: Kind, name: &str, body: String| {
+        let stamp = if kind == Kind::Grain { Stamp::GeneratedGrain } else { Stamp::Generated };
+        wanted.insert(workspace.file_for(kind, name), WantedFile { name: name.to_owned(), stamp, body });
+    };
     for Drafts { spec, frames } in all {
         let (mut suite, mut listed) = (String::new(), HashSet::new());
         for draft in frames.iter().filter(|draft| listed.insert(draft.name())) {
-            wanted.insert(paths.grains.join(&draft.grain), (Stamp::GeneratedGrain, draft.text.clone()));
+            want(Kind::Grain, &draft.grain, draft.text.clone());
             if let Some((name, steps)) = &draft.test {
-                wanted.insert(paths.universe.join(name), (Stamp::Generated, steps_text(steps)));
+                want(Kind::Test, name, steps_text(steps));
             }
             suite.push_str(&format!("{}\n", SuiteLine::text_for(draft.name())));
         }
         specs.push((spec.name.clone(), listed.len()));
         whole_suite.push_str(&suite);
-        wanted.insert(paths.suites.join(format!("{GENERATED}/{}.suite", spec.name)), (Stamp::Generated, suite));
+        want(Kind::Suite, &format!("{GENERATED}/{}", spec.name), suite);
     }
     if !all.is_empty() {
-        wanted.insert(paths.suites.join(format!("{GENERATED}.suite")), (Stamp::Generated, whole_suite));
+        want(Kind::Suite, GENERATED, whole_suite);
     }
     (wanted, specs)
 }

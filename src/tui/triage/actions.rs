@@ -1,16 +1,18 @@
 //! What can be decided about an entry, and found out about it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::TriageTab as Tab;
 use super::docket::Topic;
 use super::inquiry::{Inquiry, Question};
+use super::verdict::{Remarks, Request, changes_of};
 use crate::model::text::counted;
-use crate::model::{Decision, Problem, Result, Verdict};
+use crate::model::{Problem, Result, Verdict};
 use crate::report::Report;
-use crate::triage::{Group, Proposal, past_crash, run_like};
+use crate::triage::{Group, Proposal, Remark, past_crash, run_like};
 use crate::tui::diff::{Diff, MaskEditor, ViewerActions};
-use crate::tui::overlay::{Confirm, Prompt};
+use crate::tui::overlay::{Choice, Confirm, Picker, Prompt};
 use crate::tui::run::{Launch, RunTab};
 use crate::tui::{Action, Availability, Cx, Shared};
 use crate::workspace::{Edit, Workspace};
@@ -95,10 +97,6 @@ fn on_group(tab: &Tab, _: &Shared) -> Availability {
     Availability::needs(is_on_group, "go to a difference first")
 }
 
-fn described(group: &Group) -> String {
-    format!("“{}” ({})", group.title, counted(group.members.len(), "test"))
-}
-
 impl Tab {
     /// The group under the cursor, cut down to one test if the cursor is on one.
     pub(super) fn chosen(&self) -> Option<(Arc<Report>, Group)> {
@@ -128,13 +126,30 @@ impl Tab {
         });
     }
 
+    /// Asks first if that would replace a regression that some of the group's tests have for themselves.
     fn decide(&mut self, verdict: Verdict, cx: &mut Cx<Self>) {
         let Some((report, group)) = self.chosen() else { return };
-        let (note, link) = remarks_on(&report, &group);
-        self.save(cx, move |workspace| {
-            let decision = Decision { note, link, ..group.decision(verdict, &report.run.plan, &report.results) };
-            workspace.verdicts()?.decide(workspace, format!("Marked {} as {verdict}", described(&group)), &[decision])
+        let groups = [group.clone()];
+        let changes = changes_of(&groups, &report, &report.verdicts);
+        let regressions = if verdict.excuses() { changes.regressions() } else { Vec::new() };
+        if regressions.is_empty() || changes.has_one_verdict() {
+            // A regression that was given elsewhere since the list was read is left alone.
+            let overruled = regressions.into_iter().collect();
+            return self.save_verdict(Request { report, group, verdict, overruled, remarks: None }, cx);
+        }
+        let tests = counted(regressions.len(), "test");
+        let choices = vec![
+            Choice::new("Leave the regression").detail(&format!("of {}", regressions.join(", "))),
+            Choice::new("Overrule the regression").detail(&format!("mark every test as {verdict}")),
+        ];
+        cx.pick(Picker::new(format!("This group has a regression in {tests}"), choices), move |tab, index, cx| {
+            let overruled = if index == 0 { HashSet::new() } else { regressions.into_iter().collect() };
+            tab.save_verdict(Request { report, group, verdict, overruled, remarks: None }, cx);
         });
+    }
+
+    fn save_verdict(&mut self, request: Request, cx: &mut Cx<Self>) {
+        self.save(cx, move |workspace| request.plan(workspace));
     }
 
     fn annotate(&mut self, cx: &mut Cx<Self>) {
@@ -147,29 +162,26 @@ impl Tab {
             move |tab, text, cx| {
                 let (before, last) = text.rsplit_once(' ').unwrap_or(("", &text));
                 let (note, link) = if last.contains("://") { (before.trim(), last) } else { (text.as_str(), "") };
-                let [note, link] = [note, link].map(|text| (!text.is_empty()).then(|| text.to_owned()));
-                tab.save(cx, move |workspace| {
-                    let decision =
-                        Decision { note, link, ..group.decision(verdict, &report.run.plan, &report.results) };
-                    workspace.verdicts()?.decide(workspace, format!("Noted {}", described(&group)), &[decision])
-                });
+                let remarks = Some(Remarks { note: Remark::of_text(note), link: Remark::of_text(link) });
+                tab.save_verdict(Request { report, group, verdict, overruled: HashSet::new(), remarks }, cx);
             },
         );
     }
 
     fn withdraw(&mut self, cx: &mut Cx<Self>) {
+        if let Some((report, group)) = self.chosen() {
+            return self
+                .save(cx, move |workspace| changes_of(&[group], &report, &workspace.verdicts()?).clear(workspace));
+        }
         let Some((docket, entry, _)) = self.current() else { return };
-        let (what, covered) = match (self.chosen(), &entry.topic) {
-            (Some((report, group)), _) => (described(&group), group.covered(&report.results)),
-            (None, Topic::Fixed(index)) => {
-                let fixed = &docket.report.fixed[*index];
-                let gone = fixed.decision.tests.iter().filter(|(test, _)| fixed.tests.contains(test));
-                (format!("“{}”", entry.title), gone.map(|(test, changes)| (test.clone(), changes.clone())).collect())
-            }
-            _ => return,
-        };
+        let Topic::Fixed(index) = entry.topic else { return };
+        let fixed = docket.report.fixed[index].clone();
+        let summary = format!("Took back the verdict on “{}”", entry.title);
         self.save(cx, move |workspace| {
-            workspace.verdicts()?.withdraw(workspace, format!("Took back the verdict on {what}"), &covered)
+            let gone: HashSet<_> = fixed.tests.iter().map(String::as_str).collect();
+            workspace.verdicts()?.remove(workspace, summary, |_, decision, test| {
+                gone.contains(test) && decision.tests.get(test) == fixed.decision.tests.get(test)
+            })
         });
     }
 
@@ -252,7 +264,7 @@ impl Tab {
     }
 }
 
-/// The note and the link that a group's verdict has now, which a new verdict keeps.
+/// The note and the link that a group's verdict has now.
 fn remarks_on(report: &Report, group: &Group) -> (Option<String>, Option<String>) {
     let decisions = group.decisions(&report.results, &report.verdicts);
     (decisions.iter().find_map(|it| it.note.clone()), decisions.iter().find_map(|it| it.link.clone()))

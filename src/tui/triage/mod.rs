@@ -5,6 +5,7 @@ mod answer;
 mod docket;
 mod inquiry;
 mod sharing;
+mod verdict;
 mod view;
 
 use std::sync::Arc;

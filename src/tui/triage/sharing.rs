@@ -45,14 +45,19 @@ impl TriageTab {
             let part = group.map(|number| format!("-group-{number}")).unwrap_or_default();
             let name = format!("run-{}{part}.{}", report.run.id, form.extension);
             cx.prompt(file_prompt("Write to the file", &name), move |_, name, cx| {
-                let path = cx.workspace().root.join(&name);
+                let workspace = Arc::clone(cx.workspace());
+                let path = workspace.root.join(&name);
                 cx.spawn(
-                    move || path.symlink_metadata().is_ok(),
+                    move || workspace.check_output(&path).map(|()| path.symlink_metadata().is_ok()),
                     move |_, exists, cx| {
                         let question =
                             Confirm::new(format!("Replace {name}?"), vec!["This cannot be undone.".to_owned()]);
                         let go_on = move |_: &mut Self, (), cx: &mut Cx<Self>| write(report, (form, group), name, cx);
-                        if exists { cx.confirm(question, go_on) } else { cx.send(cx.reply(go_on)(())) }
+                        match exists {
+                            Ok(true) => cx.confirm(question, go_on),
+                            Ok(false) => cx.send(cx.reply(go_on)(())),
+                            Err(trouble) => cx.fail(trouble),
+                        }
                     },
                 );
             });
