@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::folds::{Direction, Folds};
 use super::standing::identity;
-use super::{Covering, Group};
+use super::{Covering, Group, Member};
 use crate::compare::REVISION;
 use crate::model::text::counted;
 use crate::model::{Decision, Fingerprint, Problem, Result, Verdict};
@@ -115,14 +115,37 @@ impl<'a> ChosenChanges<'a> {
 
     /// The names of the results in which any of the changes is a regression.
     pub fn regressions(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for (index, changes) in self.changes() {
-            let covering = Covering::of(&self.results[index], self.verdicts);
-            if changes.iter().filter_map(|change| covering.decision(change)).any(|it| !it.verdict.excuses()) {
-                names.push(self.results[index].name.clone());
+        let mut names = BTreeSet::new();
+        for group in self.groups {
+            for member in &group.members {
+                let result = &self.results[member.result];
+                let covering = Covering::of(result, self.verdicts);
+                let to_renew = self.to_renew(group, member);
+                let mut earlier = member.changes(self.results).filter_map(|it| covering.decision(&it).or(to_renew));
+                if earlier.any(|decision| !decision.verdict.excuses()) {
+                    names.insert(result.name.clone());
+                }
             }
         }
-        names
+        names.into_iter().collect()
+    }
+
+    /// The verdict of an earlier comparer that no longer matches, and seems to be about this share in a group. Any
+    /// regression is taken to be, so that it is not overruled unseen.
+    fn to_renew(&self, group: &Group, member: &Member) -> Option<&'a Decision> {
+        let result = &self.results[member.result];
+        let folds = self.folds(member.result);
+        let is_title =
+            |title: &str| group.title == title || member.signatures(self.results).any(|it| it.title == title);
+        for name in [result.name.as_str(), result.test_name()] {
+            for decision in self.verdicts.about(name).filter(|decision| decision.comparer < REVISION) {
+                let is_stale = decision.tests[name].iter().any(|it| folds.changes_of(*it).is_empty());
+                if is_stale && (!decision.verdict.excuses() || is_title(&decision.title)) {
+                    return Some(decision);
+                }
+            }
+        }
+        None
     }
 
     /// Whether one decision covers them all. It is then the group's own, and not that of some of its members.
@@ -147,8 +170,9 @@ impl<'a> ChosenChanges<'a> {
         for (index, group) in self.groups.iter().enumerate() {
             for member in &group.members {
                 let result = &self.results[member.result];
+                let to_renew = self.to_renew(group, member);
                 for change in member.changes(self.results) {
-                    let earlier = coverings[&member.result].decision(&change);
+                    let earlier = coverings[&member.result].decision(&change).or(to_renew);
                     if earlier.is_some_and(|earlier| !new.replaces(earlier, result)) {
                         spared.insert(result.name.clone());
                         continue;

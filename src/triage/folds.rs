@@ -5,7 +5,6 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::Hash;
 
 use itertools::Itertools;
 
@@ -18,7 +17,21 @@ pub(super) enum Direction {
     Reverse,
 }
 
-/// The folds of one level, which have no change in common, with the changes of each.
+/// What the changes of one fold have in common.
+#[derive(Clone, Copy)]
+enum Scope {
+    Signature,
+    SeverityInSection,
+    Severity,
+    Test,
+}
+
+impl Scope {
+    /// The narrowest first.
+    const ALL: [Self; 4] = [Self::Signature, Self::SeverityInSection, Self::Severity, Self::Test];
+}
+
+/// The folds of one scope, which have no change in common, with the changes of each.
 type Level = HashMap<Fingerprint, Vec<Fingerprint>>;
 
 /// The changes of one test, and their folds.
@@ -27,13 +40,13 @@ pub(super) struct Folds<'a> {
     direction: Direction,
     // Most tests have no verdict, and most verdicts no fold, so both are made when they are first needed.
     changes: OnceCell<HashSet<Fingerprint>>,
-    /// The smallest folds first.
-    levels: OnceCell<[Level; 4]>,
+    /// One for each of [`Scope::ALL`].
+    levels: [OnceCell<Level>; 4],
 }
 
 impl<'a> Folds<'a> {
     pub fn new(signatures: &'a [Signature], direction: Direction) -> Self {
-        Self { signatures, direction, changes: OnceCell::new(), levels: OnceCell::new() }
+        Self { signatures, direction, changes: OnceCell::new(), levels: Default::default() }
     }
 
     /// The changes that a fingerprint in a verdict stands for. None, if the test does not show them.
@@ -41,12 +54,12 @@ impl<'a> Folds<'a> {
         if self.changes().contains(&fingerprint) {
             return vec![fingerprint];
         }
-        self.levels().iter().find_map(|level| level.get(&fingerprint)).cloned().unwrap_or_default()
+        self.levels().find_map(|level| level.get(&fingerprint)).cloned().unwrap_or_default()
     }
 
     /// Those of every change and every fold.
     pub fn fingerprints(&self) -> impl Iterator<Item = Fingerprint> {
-        self.changes().iter().chain(self.levels().iter().flat_map(Level::keys)).copied()
+        self.changes().iter().chain(self.levels().flat_map(Level::keys)).copied()
     }
 
     /// Fingerprints that stand for exactly `changes`. Folds are no larger than it takes to get down to `most`, since
@@ -80,19 +93,18 @@ impl<'a> Folds<'a> {
         self.changes.get_or_init(|| self.signatures.iter().flat_map(|it| self.own(it)).copied().collect())
     }
 
-    fn levels(&self) -> &[Level; 4] {
-        self.levels.get_or_init(|| {
-            [
-                self.level(|index, _| index),
-                self.level(|_, signature| (signature.severity, signature.section)),
-                self.level(|_, signature| signature.severity),
-                self.level(|_, _| ()),
-            ]
-        })
+    fn levels(&self) -> impl Iterator<Item = &Level> {
+        self.levels.iter().zip(Scope::ALL).map(|(level, scope)| level.get_or_init(|| self.level(scope)))
     }
 
-    /// A fold for the signatures that share each `key`, if they have more than one change.
-    fn level<K: Hash + Eq>(&self, key: impl Fn(usize, &Signature) -> K) -> Level {
+    /// A single change needs no fold.
+    fn level(&self, scope: Scope) -> Level {
+        let key = |index: usize, signature: &Signature| match scope {
+            Scope::Signature => (None, index),
+            Scope::SeverityInSection => (Some(signature.severity), signature.section as usize),
+            Scope::Severity => (Some(signature.severity), 0),
+            Scope::Test => (None, 0),
+        };
         let keyed = self.signatures.iter().enumerate().map(|(index, it)| (key(index, it), self.own(it)));
         let mut level = Level::new();
         for lists in keyed.into_group_map().into_values() {

@@ -139,3 +139,13 @@ fn a_verdict_that_matches_in_reverse_or_in_another_pair_is_not_listed() {
     assert_eq!(code, 1);
     assert_eq!(run["pairs"][1]["renewals"], json!([]));
 }
+
+#[test]
+fn a_renewed_verdict_keeps_its_note_and_a_regression_is_not_overruled_for_needing_renewal() {
+    let project = printing(&[("a", "costs 5", "costs 6")]);
+    decide_as_released(&project, "regression");
+    edit(&project, &fingerprints(&project)[0], STALE);
+    assert_contains(&done(&project, &["verdict", "known", "*"]), "Left the regression of 1 test alone");
+    done(&project, &["verdict", "known", "a"]);
+    assert_eq!(project.run("all")["groups"][0]["notes"], json!(["dearer <ships>"]));
+}
