@@ -24,8 +24,7 @@ pub(super) struct Gc {
 impl Gc {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
         let workspace = invocation.configured()?;
-        let store = Store::open_to_collect(&workspace.state_folder())?;
-        let freed = store.collect_garbage(self.keep, |kept| {
+        let freed = Store::collect_garbage(&workspace.state_folder(), self.keep, |kept| {
             Offers::free(&workspace, kept)?;
             free_builds(&workspace, kept)
         })?;

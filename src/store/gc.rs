@@ -8,10 +8,11 @@ use std::path::Path;
 
 use rusqlite::{Connection, ErrorCode};
 
-use super::reserve::Reserve;
+use super::reserve::{Reserve, is_disk_full};
 use super::{RunRecord, Store, schema};
 use crate::compare::Contents;
 use crate::model::{Hash, Problem, Result};
+use crate::workspace::refuse_link;
 
 /// The most rows that one transaction deletes, or pages that it gives back.
 const LARGEST_STEP: usize = 4096;
@@ -24,37 +25,53 @@ pub struct Freed {
 }
 
 impl Store {
-    /// Opens the store for [`Self::collect_garbage`], with the room that was set aside for that if it is needed.
-    pub fn open_to_collect(folder: &Path) -> Result<Self> {
-        if !folder.is_symlink() && super::reserve::is_disk_full(folder) {
-            Reserve::new(folder).release();
-        }
-        Self::open(folder)
-    }
-
-    /// Keeps the latest `keep` runs. `free_builds` is given them while nothing else can use the workspace.
+    /// Keeps the latest `keep` runs of the store in `folder`. `free_builds` is given them while nothing else can use
+    /// the workspace.
     pub fn collect_garbage(
-        &self,
+        folder: &Path,
         keep: usize,
         free_builds: impl FnOnce(&[RunRecord]) -> Result<Freed>,
     ) -> Result<Freed> {
-        self.check_writable()?;
-        let lock = self.lock_file()?;
+        refuse_link(folder)?;
+        let was_full = is_disk_full(folder);
+        if was_full {
+            Reserve::new(folder).release();
+        }
+        let mut store = Self::open(folder)?;
+        if !was_full {
+            store.check_writable()?;
+        }
+        let lock = store.lock_file()?;
         if lock.try_lock().is_err() {
             return Err(Problem::new("a run is using this workspace").hint("try again when it has ended").into());
         }
-        self.flush()?;
-        let mut kept = self.runs()?;
+        let mut kept = store.runs()?;
         let dropped = kept.split_off(keep.min(kept.len()));
-        // Builds go first, since removing them takes no room.
+        // Builds go first, since removing them takes no room and may make enough to write to the store.
         let builds = free_builds(&kept)?;
+        if store.check_writable().is_err() {
+            drop(store);
+            store = Self::open(folder)?;
+        }
+        match store.check_writable().and_then(|()| store.delete(&dropped, &kept)) {
+            Ok(bytes) => Ok(Freed { runs: dropped.len(), bytes: builds.bytes + bytes, ..builds }),
+            Err(_) if is_disk_full(folder) => {
+                let problem = Problem::new("the disk is too full even to delete from the store");
+                Err(problem.hint("free 1 MiB in some other way, and try again; the kept runs are whole").into())
+            }
+            Err(trouble) => Err(trouble),
+        }
+    }
+
+    /// Gives the number of bytes that it has freed.
+    fn delete(&self, dropped: &[RunRecord], kept: &[RunRecord]) -> Result<u64> {
         self.reserve.release();
         let size_before = self.query(schema::size_of)?;
-        let needed = self.blobs_needed_by(&kept)?;
+        let needed = self.blobs_needed_by(kept)?;
         let deleted = self.query(|database| {
             database.pragma_update(None, "temp_store", "MEMORY")?;
             checkpoint(database)?;
-            for run in &dropped {
+            for run in dropped {
                 database.execute("DELETE FROM runs WHERE id = ?1", [run.id])?;
                 checkpoint(database)?;
             }
@@ -62,12 +79,10 @@ impl Store {
             database.pragma_update(None, "temp_store", "DEFAULT")?;
             shrink(database)
         });
-        self.writer.forget();
         let size = self.query(schema::size_of)?;
         // Where there is still no room for it, the next run says so.
         let _ = self.reserve.grow_for(size);
-        deleted?;
-        Ok(Freed { runs: dropped.len(), bytes: builds.bytes + size_before.saturating_sub(size), ..builds })
+        deleted.map(|()| size_before.saturating_sub(size))
     }
 
     /// The observations and manifests of `runs`, and all that those refer to. A damaged blob refers to nothing.

@@ -135,18 +135,13 @@ impl Writer {
     /// that one would never learn that it has lost results.
     pub fn add_user(&self) -> User {
         let mut queue = self.shared.queue.lock();
-        // Another process's `gc` may have removed them.
+        // `gc` may have removed them.
         queue.known.clear();
         if queue.users == 0 {
             queue.failure = None;
         }
         queue.users += 1;
         User(Arc::clone(&self.shared))
-    }
-
-    /// Forgets which blobs are stored, after `gc`.
-    pub fn forget(&self) {
-        self.shared.queue.lock().known.clear();
     }
 }
 

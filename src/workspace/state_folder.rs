@@ -11,8 +11,14 @@ use crate::model::{Context, Problem, Result};
 pub fn make_state_folder(folder: &Path) -> Result<()> {
     refuse_link(folder)?;
     DirBuilder::new().recursive(true).mode(0o700).create(folder).cannot("make", folder)?;
-    if let Ok(mut ignore) = File::create_new(folder.join(".gitignore")) {
-        ignore.write_all(b"*\n").cannot("write in", folder)?;
+    let path = folder.join(".gitignore");
+    if let Ok(mut ignore) = File::create_new(&path) {
+        let written = ignore.write_all(b"*\n");
+        if written.is_err() {
+            // An empty one would never be written again.
+            let _ = std::fs::remove_file(&path);
+        }
+        written.cannot("write in", folder)?;
     }
     Ok(())
 }

@@ -91,6 +91,19 @@ fn on_small_disk(project: &Project, script: &str) -> String {
 
 #[test]
 #[ignore = "needs bwrap"]
+fn a_released_store_gets_its_room_from_old_builds() {
+    let project = with_released_store();
+    let said = on_small_disk(&project, "cat /dev/zero >filler 2>/dev/null; gristmill gc");
+    assert_contains(&said, "free 1 MiB in some other way");
+    project.write(".gristmill/builds/old/file", vec![1; 1 << 20]);
+    assert_contains(
+        &on_small_disk(&project, "cat /dev/zero >filler 2>/dev/null; gristmill gc --keep 1"),
+        "Freed 1 run",
+    );
+}
+
+#[test]
+#[ignore = "needs bwrap"]
 fn gc_frees_room_on_a_full_disk() {
     let project = Project::doing("echo old", "echo new");
     for number in 0..150 {
