@@ -10,7 +10,7 @@ use super::context::Invocation;
 use crate::model::text::{counted, visible};
 use crate::model::{Result, Trouble};
 use crate::report::Status;
-use crate::workspace::{Composition, Grouping};
+use crate::workspace::{Composition, Grouping, Workspace};
 
 /// Writes a suite whose tests hold a given number of grains, using every grain once
 #[derive(Args)]
@@ -39,16 +39,23 @@ enum By {
 }
 
 impl Compose {
-    pub fn execute(self, invocation: &Invocation) -> Result<Status> {
-        let lock = invocation.lock_for_editing()?;
-        let workspace = invocation.workspace()?;
+    fn composition(&self, workspace: &Workspace) -> Result<Composition> {
         Trouble::unless_empty(workspace.config_problems.clone())?;
         let grouping = match self.by {
             By::Random => Grouping::Random { seed: self.seed },
             By::Order => Grouping::InOrder,
             By::Folder => Grouping::ByFolder,
         };
-        let composition = Composition::new(&workspace, &self.name, &self.from, self.granularity, grouping)?;
+        Composition::new(workspace, &self.name, &self.from, self.granularity, grouping)
+    }
+
+    pub fn execute(self, invocation: &Invocation) -> Result<Status> {
+        // A composition that is refused leaves nothing behind, not even the lock's folder.
+        let workspace = invocation.workspace()?;
+        self.composition(&workspace)?.edit(&workspace)?;
+        let lock = invocation.lock_for_editing()?;
+        let workspace = invocation.workspace()?;
+        let composition = self.composition(&workspace)?;
         lock.apply(&composition.edit(&workspace)?, &workspace)?;
         drop(lock);
         let (name, tests, grains) =

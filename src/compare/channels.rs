@@ -108,8 +108,12 @@ pub(super) fn is_comparable<'a>(part: &Part, mut samples: impl Iterator<Item = &
     let Part::Output(stage, channel) = *part else { return true };
     let stopped_by = |sample: &Observation| sample.ending.stage().is_some_and(|ended| ended <= stage);
     let stopped_before = |sample: &Observation| sample.ending.stage().is_some_and(|ended| ended < stage);
+    // Where only the old version stopped, all that the new one went on to do is shown, for a verdict to cover.
+    let only_old_stopped =
+        samples.clone().next().is_some_and(stopped_before) && !samples.clone().last().is_some_and(stopped_by);
     match channel {
         Channel::Terminal | Channel::Stdout => true,
+        Channel::Login | Channel::Stderr | Channel::ServerLog | Channel::Exit if only_old_stopped => true,
         Channel::Login | Channel::Stderr | Channel::ServerLog => !samples.any(stopped_before),
         Channel::Exit => !samples.clone().any(stopped_by) || all_equal(samples.map(|sample| &sample.ending)),
         Channel::TerminalState => all_equal(samples.map(|sample| StageRecord::of(sample, stage).states().count())),

@@ -120,8 +120,9 @@ impl<'a> ChosenChanges<'a> {
             for member in &group.members {
                 let result = &self.results[member.result];
                 let covering = Covering::of(result, self.verdicts);
-                let to_renew = self.to_renew(group, member);
-                let mut earlier = member.changes(self.results).filter_map(|it| covering.decision(&it).or(to_renew));
+                let awaiting_renewal = self.awaiting_renewal(group, member);
+                let mut earlier =
+                    member.changes(self.results).filter_map(|it| covering.decision(&it).or(awaiting_renewal));
                 if earlier.any(|decision| !decision.verdict.excuses()) {
                     names.insert(result.name.clone());
                 }
@@ -132,7 +133,7 @@ impl<'a> ChosenChanges<'a> {
 
     /// The verdict of an earlier comparer that no longer matches, and seems to be about this share in a group. Any
     /// regression is taken to be, so that it is not overruled unseen.
-    fn to_renew(&self, group: &Group, member: &Member) -> Option<&'a Decision> {
+    fn awaiting_renewal(&self, group: &Group, member: &Member) -> Option<&'a Decision> {
         let result = &self.results[member.result];
         let folds = self.folds(member.result);
         let is_title =
@@ -170,9 +171,9 @@ impl<'a> ChosenChanges<'a> {
         for (index, group) in self.groups.iter().enumerate() {
             for member in &group.members {
                 let result = &self.results[member.result];
-                let to_renew = self.to_renew(group, member);
+                let awaiting_renewal = self.awaiting_renewal(group, member);
                 for change in member.changes(self.results) {
-                    let earlier = coverings[&member.result].decision(&change).or(to_renew);
+                    let earlier = coverings[&member.result].decision(&change).or(awaiting_renewal);
                     if earlier.is_some_and(|earlier| !new.replaces(earlier, result)) {
                         spared.insert(result.name.clone());
                         continue;

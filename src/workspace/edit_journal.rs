@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::inside;
 use super::{Edit, STATE_FOLDER, Workspace, save};
-use crate::model::{Context, Problem, Result};
+use crate::model::{Context, Problem, Result, Trouble};
 
 const JOURNAL_FILE: &str = "edit.journal";
 
@@ -53,7 +53,7 @@ impl Journal {
 
     pub fn read(root: &Path) -> Result<Option<Self>> {
         let path = inside(root, &relative())?;
-        let damaged = || {
+        let damaged = || -> Trouble {
             let problem = Problem::new(format!("an edit was interrupted, and {} is damaged", relative().display()));
             problem.hint("remove that file, and see what `gristmill check` finds").into()
         };
@@ -62,7 +62,14 @@ impl Journal {
             Ok(metadata) if !metadata.is_file() => Err(damaged()),
             _ => {
                 let bytes = fs::read(&path).cannot("read", &relative())?;
-                postcard::from_bytes(&bytes).map(|edit| Some(Self(edit))).map_err(|_| damaged())
+                let edit: Edit = postcard::from_bytes(&bytes).map_err(|_| damaged())?;
+                // A workspace may come from anyone, and what is written into a repository's own folder may be run.
+                for file in edit.files() {
+                    if inside(root, file)?.strip_prefix(root).is_ok_and(|real| real.iter().any(|name| name == ".git")) {
+                        return Err(damaged());
+                    }
+                }
+                Ok(Some(Self(edit)))
             }
         }
     }

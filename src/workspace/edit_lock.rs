@@ -28,9 +28,11 @@ impl EditLock {
 
     /// Waits for its turn, and deals in this `way` with an edit that was interrupted.
     pub fn recovering(workspace: &Workspace, way: Way) -> Result<Self> {
-        make_state_folder(&workspace.state_folder())?;
         let path = lock_path(&workspace.root);
-        let file = open_lock(&path)?;
+        let file = make_state_folder(&workspace.state_folder()).and_then(|()| open_lock(&path)).map_err(|trouble| {
+            let hint = format!("nothing was changed; an edit must be able to write in {STATE_FOLDER}");
+            Problem::new(trouble.to_string()).hint(hint)
+        })?;
         file.lock().cannot("lock", &path)?;
         let mut lock = Self { file, root: workspace.root.clone(), recovered: None };
         if let Some(journal) = Journal::read(&workspace.root)? {

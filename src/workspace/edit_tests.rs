@@ -421,6 +421,17 @@ fn a_damaged_journal_is_named() {
 }
 
 #[test]
+fn a_journal_writes_nothing_into_a_repository_s_own_folder() {
+    let folder = Folder::with(&[]);
+    let workspace = folder.load();
+    let mut edit = Edit::new("");
+    edit.write(&workspace, Path::new(".git/config"), None, "text").unwrap();
+    Journal::write(&workspace.root, &edit).unwrap();
+    assert!(EditLock::take(&workspace).is_err());
+    assert!(!workspace.root.join(".git").exists());
+}
+
+#[test]
 fn no_edit_writes_a_file_that_is_too_large_to_read() {
     let padding = format!("#{}\n", "x".repeat(limits::WORKSPACE_FILE - 100));
     let text = format!("{padding}\n[verdict.a]\nis = 'known'\ntests.'a/one.gr' = ['0123456789abcdef']\n");

@@ -90,7 +90,7 @@ fn on_small_disk(project: &Project, script: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs bwrap"]
+#[ignore = "needs bubblewrap"]
 fn a_released_store_gets_its_room_from_old_builds() {
     let project = with_released_store();
     let said = on_small_disk(&project, "cat /dev/zero >filler 2>/dev/null; gristmill gc");
@@ -103,7 +103,7 @@ fn a_released_store_gets_its_room_from_old_builds() {
 }
 
 #[test]
-#[ignore = "needs bwrap"]
+#[ignore = "needs bubblewrap"]
 fn gc_frees_room_on_a_full_disk() {
     let project = Project::doing("echo old", "echo new");
     for number in 0..150 {

@@ -141,3 +141,15 @@ fn a_verdict_excuses_its_change_in_no_other_place() {
     done(&project, &["verdict", "intended", "a"]);
     assert_eq!(project.write("new/a", text("no", "yes") + "\n").gristmill(&["run", "all"]).code, 1);
 }
+
+#[test]
+fn a_verdict_on_a_hang_that_is_gone_covers_the_errors_and_statuses_of_later_grains_too() {
+    let project = Project::tool("[ $V$1 != oldfirst ] || exec sleep 600");
+    project.configure("timeout = '1s'").write("universe/t.ts", "first.gr\nsecond.gr\n");
+    project.grain("first", "tool first\n").grain("second", "tool second\n").run("t.ts");
+    done(&project, &["verdict", "intended", "t.ts"]);
+    for later in ["echo failed >&2", "exit 3"] {
+        project.script("new/tool", &format!("#!/bin/sh\n[ $1 = first ] || {later}\n"));
+        assert_eq!(project.gristmill(&["run", "t.ts"]).code, 1, "{later}");
+    }
+}

@@ -3,10 +3,10 @@
 //! No two lines of one text have the same place. A place holds no line number, so most lines can come and go without
 //! altering the places of others.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::pattern::words;
 use crate::compare::render::INPUT_MARK;

@@ -7,7 +7,7 @@ use super::TriageTab as Tab;
 use super::docket::Topic;
 use super::inquiry::{Inquiry, Question};
 use super::verdict::{Remarks, Request, changes_of};
-use crate::model::text::counted;
+use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result, Verdict};
 use crate::report::Report;
 use crate::triage::{Group, Proposal, Remark, past_crash, run_like};
@@ -138,8 +138,9 @@ impl Tab {
             return self.save_verdict(Request { report, group, verdict, overruled, remarks: None }, cx);
         }
         let tests = counted(regressions.len(), "test");
+        let more = if regressions.len() > 1 { format!(" and {} more", regressions.len() - 1) } else { String::new() };
         let choices = vec![
-            Choice::new("Leave the regression").detail(&format!("of {}", regressions.join(", "))),
+            Choice::new("Leave the regression").detail(&format!("of {}{more}", visible(&regressions[0]))),
             Choice::new("Overrule the regression").detail(&format!("mark every test as {verdict}")),
         ];
         cx.pick(Picker::new(format!("This group has a regression in {tests}"), choices), move |tab, index, cx| {
