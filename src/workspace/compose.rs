@@ -181,10 +181,6 @@ impl Composition {
         }
         Ok(edit)
     }
-
-    pub fn save(&self, workspace: &Workspace) -> Result<()> {
-        workspace.edit(|current| self.edit(current)).map(drop)
-    }
 }
 
 fn suite_file(workspace: &Workspace, name: &str) -> PathBuf {
