@@ -28,4 +28,5 @@ mod scripts;
 mod servers;
 mod simulation;
 mod toy;
+mod unwritable;
 mod views;
