@@ -31,7 +31,7 @@ fn fingerprints(differences: Vec<Section>, endings: &[Ending]) -> BTreeSet<Finge
     let samples = Samples { focus: Focus::Test, old, new: endings.iter().cloned().map(session).collect() };
     let outcome = Outcome::Differs;
     let comparison =
-        Comparison { outcome, differences, noise: Vec::new(), note: None, shown: 0, doubt: Doubt::Settled };
+        Comparison { outcome, differences, noise: Vec::new(), note: None, shown: 0, doubt: Doubt::default() };
     comparison.signatures(&samples).into_iter().flat_map(|signature| signature.fingerprints).collect()
 }
 
