@@ -45,10 +45,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use self::context::Invocation;
-use crate::model::{Context, Problem, Result};
+use crate::model::{Context, Problem, Result, text};
 use crate::report::{Document, Status};
 use crate::session::command::relay;
-use crate::session::keeper;
+use crate::session::{keeper, raise_open_files_limit};
 
 /// Shows what one version of a terminal program does differently from another.
 ///
@@ -135,13 +135,16 @@ pub fn main() -> ExitCode {
     let first = words.next().unwrap_or_default();
     if first == keeper::ARGUMENT {
         let served = keeper::serve(words.next().map(PathBuf::from).as_deref());
-        return if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        let Err(error) = served else { return ExitCode::SUCCESS };
+        context::tell(&format!("error: {}", text::visible(error.to_string())));
+        return ExitCode::from(Status::Trouble as u8);
     }
     if first == relay::ARGUMENT {
         let script = PathBuf::from(words.next().unwrap_or_default());
         return relay::serve(&script, &words.collect::<Vec<_>>());
     }
     let Arguments { workspace, format, command } = Arguments::parse();
+    raise_open_files_limit();
     let (format, document) = format.split();
     let invocation = Invocation::new(workspace, format);
     let runtime = tokio::runtime::Runtime::new().context("cannot start");

@@ -9,7 +9,7 @@ use super::spread::{ServerParser, jobs};
 use crate::model::{Problem, Result};
 use crate::report::Status;
 use crate::run::{self, Server, WorkerSettings};
-use crate::session::{Pool, host_name};
+use crate::session::{Pool, host_name, jobs_within_limit};
 use crate::store::is_on_network;
 
 /// Runs sessions for any command that is given the same `--nats`, until it is interrupted
@@ -35,7 +35,7 @@ impl Worker {
         let settings = WorkerSettings {
             server: self.nats,
             name: self.name.unwrap_or_else(|| format!("{}/{}", host_name(), std::process::id())),
-            jobs: self.jobs.unwrap_or_else(Pool::default_jobs),
+            jobs: self.jobs.map_or_else(Pool::default_jobs, jobs_within_limit),
             cache: cache_folder(self.cache)?,
         };
         run::Worker::connect(settings, tell).await?.serve(interrupts.next()).await?;

@@ -9,6 +9,7 @@ mod files;
 mod program;
 mod recorder;
 mod sight;
+mod writes;
 
 use std::path::Path;
 
@@ -18,6 +19,7 @@ pub use files::{Files, LateInput, hash_of};
 pub use program::{is_compiled, is_instrumented, loader_of, script_words};
 pub use recorder::{Lookups, Purpose, Recorder};
 pub use sight::Stamp;
+pub use writes::{FailedWrites, FreeSpace, ReadOnly};
 
 /// Whether `path` belongs to the system, as what a package installs does.
 pub fn is_systems(path: &Path) -> bool {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::build_steps::{BuildRecorder, BuildSteps};
 use super::program::{interpreter_of, is_privileged};
 use super::sight::{BYTECODE, Sight, Stamp, as_path};
+use super::writes::{FailedWrites, FreeSpace, ReadOnly};
 use crate::model::{FileState, Hash, InputFile, Unknown, limits, text};
 
 /// The kernel follows no more links for one path.
@@ -99,6 +100,11 @@ pub struct Recorder {
     inputs: BTreeMap<BString, Sight>,
     unknown: Option<Unknown>,
     programs: HashMap<Stamp, Program>,
+    sandbox: Option<PathBuf>,
+    read_only: ReadOnly,
+    /// The files that are mounted over, as they are outside.
+    originals: HashMap<BString, Stamp>,
+    failed_writes: FailedWrites,
 }
 
 /// These show the state of the machine or of a process, and not files.
@@ -116,6 +122,21 @@ impl Recorder {
     /// One that also tells who reads what in `folder`, whose path must hold no links.
     pub fn for_build(folder: &[u8]) -> Self {
         Self { build: Some(BuildRecorder::new(folder)), ..Self::default() }
+    }
+
+    /// From now on, also notes the writes that fail because they are `read_only`, or because `sandbox` is full.
+    pub fn watch_writes(&mut self, sandbox: PathBuf, read_only: ReadOnly) {
+        self.sandbox = Some(sandbox);
+        self.read_only = read_only;
+    }
+
+    /// A copy is mounted over the file at `path`. What reads that depends on the original, which has this stamp.
+    pub fn set_original(&mut self, path: BString, stamp: Stamp) {
+        self.originals.insert(path, stamp);
+    }
+
+    pub fn take_failed_writes(&mut self) -> FailedWrites {
+        std::mem::take(&mut self.failed_writes)
     }
 
     /// As [`Self::note`], for a call that `thread` makes. `program` gives the file name of what that runs.
@@ -168,8 +189,17 @@ impl Recorder {
         if purpose == Purpose::Run {
             return self.note_program(path);
         }
+        if matches!(purpose, Purpose::Remove | Purpose::Replace) {
+            // The call may free the space whose lack made an earlier one fail.
+            let free = self.sandbox.as_deref().and_then(FreeSpace::at);
+            self.failed_writes.was_full |= free.is_some_and(FreeSpace::is_none_left);
+        }
         let Some(end) = self.follow(path).filter(|end| !end.is_own) else { return };
         if !end.is_whole {
+            return self.add(&end.path);
+        }
+        if self.is_denied(path, &end, purpose) {
+            self.failed_writes.denied.get_or_insert_with(|| end.path.clone());
             return self.add(&end.path);
         }
         let is_absent = end.sight.is_absent();
@@ -198,6 +228,20 @@ impl Recorder {
                 self.known.retain(|_, known| !matches!(known, Known::Seen(_)));
             }
             _ => self.add(&end.path),
+        }
+    }
+
+    /// Whether a call on `path`, which leads to `end`, would change something that is read-only.
+    fn is_denied(&self, path: &[u8], end: &End, purpose: Purpose) -> bool {
+        if !self.read_only.covers(as_path(&end.path)) {
+            return false;
+        }
+        let is_absent = end.sight.is_absent();
+        match purpose {
+            Purpose::Create | Purpose::Replace | Purpose::Append => is_absent || matches!(end.sight, Sight::File(_)),
+            // Removing a link leaves its target alone.
+            Purpose::Remove => !is_absent && !as_path(path).is_symlink(),
+            Purpose::Look | Purpose::Read | Purpose::List | Purpose::Run => false,
         }
     }
 
@@ -341,7 +385,10 @@ impl Recorder {
             Some(Known::Seen(sight)) => sight.clone(),
             Some(Known::Made | Known::Appended) => Sight::at(as_path(path)),
             None => {
-                let sight = Sight::at(as_path(if path.is_empty() { b"/" } else { path }));
+                let sight = match self.originals.get(path) {
+                    Some(original) => Sight::File(*original),
+                    None => Sight::at(as_path(if path.is_empty() { b"/" } else { path })),
+                };
                 self.known.insert(path.clone(), Known::Seen(sight.clone()));
                 sight
             }

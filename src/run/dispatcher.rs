@@ -215,6 +215,9 @@ impl Notices {
             self.has_told_unknown = true;
             tell(Event::Notice(format!("{unknown}. Nothing that rests on unknown files is cached or skipped.")));
         }
+        for notice in engine.pool.take_notices() {
+            tell(Event::Notice(notice));
+        }
         let Some(remote) = &engine.remote else { return };
         for notice in remote.notices_after(self.count_of_workers) {
             self.count_of_workers += 1;

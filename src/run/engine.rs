@@ -81,7 +81,7 @@ impl Engine {
         Trouble::unless_empty(workspace.config_problems.clone())?;
         let (resources, problems) = workspace.resources();
         Trouble::unless_empty(problems)?;
-        let pool = Pool::new(workspace.config.sandbox.clone(), options.jobs.unwrap_or_else(Pool::default_jobs));
+        let pool = Pool::new(options.jobs.unwrap_or_else(Pool::default_jobs));
         let files = Arc::new(Files::new(Arc::clone(&store)));
         let remote = |server| Remote::start(server, Arc::clone(&workspace), Arc::clone(&store), Arc::clone(&files));
         Ok(Self {
@@ -256,7 +256,7 @@ impl Engine {
         let Attempt { setup, start, steps: (user, steps), pace, watching, live, .. } = attempt;
         let plan = SessionPlan { setup, start, store: &self.store, user, steps, live };
         let once = |watching| async move {
-            let mut sandbox = self.pool.lease(Some(start), pace, watching).await?;
+            let mut sandbox = self.pool.lease(setup, Some(start), pace, watching).await?;
             // Boxed, so that the many sessions that wait for a turn stay small.
             let observation = Box::pin(observe(&mut sandbox, plan)).await?;
             let watched = sandbox.with_lookups(observation).await?;

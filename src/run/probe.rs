@@ -87,7 +87,7 @@ async fn watch(workspace: &Arc<Workspace>, version: &str, on_build: impl Fn(&[u8
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let (engine, subject) = ready(workspace, Store::open(scratch.path())?, version, on_build).await?;
     let start = subject.start(0, &engine.pool, &engine.files).await?;
-    let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded, Watching::Off).await?;
+    let mut sandbox = engine.pool.lease(&subject.setup, Some(&start), Pace::Crowded, Watching::Off).await?;
     let (inputs, timeout) = (vec![Input::Line(UNFINISHED.to_owned())], Some(Duration::from_secs(2)));
     let steps = [Step { grain: Arc::new(Grain { inputs, timeout, ..Grain::default() }), user: Arc::default() }];
     let user = &steps[0].user;

@@ -1,18 +1,22 @@
 //! One test on one version: a sandbox, a server, a driver for the client, and the observation that they leave.
 
+mod accounts;
 mod attributes;
 mod backoff;
 pub mod command;
+mod confinement;
 mod dialogue;
 mod directory;
 mod driver;
 mod flow;
 mod frozen_clock;
+mod home;
 mod instruments;
 pub mod keeper;
 mod linger;
 mod live;
 mod namespace;
+mod open_files;
 mod pool;
 mod ports;
 mod pty;
@@ -24,6 +28,7 @@ mod server;
 mod server_log;
 mod setup;
 mod shell;
+mod space;
 mod start;
 mod state;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives every kind of answer"))]
@@ -35,9 +40,11 @@ mod watching;
 pub use dialogue::{Waiting, propose_prompt};
 pub use directory::remove;
 pub use flow::{Reply, Session, SessionPlan, observe};
+pub use home::writable_path;
 pub use instruments::Instruments;
 pub use live::{Live, LiveStatus};
 pub use namespace::bubblewrap;
+pub use open_files::{jobs_within_limit, raise_open_files_limit};
 pub use pool::{Lease, Pace, Pool};
 pub use sandbox::Sandbox;
 pub use scan::read_fixture;

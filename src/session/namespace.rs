@@ -4,31 +4,18 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::accounts::Accounts;
 use super::find_program;
 use crate::model::{Context, Problem, Result};
 use crate::workspace::config::Sandbox;
-
-/// The name, in a sandbox, of its own list of accounts.
-pub(super) const ACCOUNTS: &str = "passwd";
-const SYSTEM_ACCOUNTS: &str = "/etc/passwd";
 
 pub fn bubblewrap() -> Option<PathBuf> {
     find_program("bwrap", &std::env::var("PATH").unwrap_or_default())
 }
 
-/// Where the processes in `sandbox` see it, or a part of it.
-pub(super) fn own_paths(settings: &Sandbox, sandbox: &Path) -> Vec<PathBuf> {
-    let mut paths = vec![sandbox.to_owned()];
-    paths.extend(settings.data_at.clone());
-    if settings.namespaces || settings.is_confined {
-        paths.push(SYSTEM_ACCOUNTS.into());
-    }
-    paths
-}
-
 /// The words to put before the keeper's command. None, unless the settings ask for namespaces or confinement.
-pub(super) fn wrapper(settings: &Sandbox, sandbox: &Path) -> Result<Vec<String>> {
-    if !settings.namespaces && !settings.is_confined {
+pub(super) fn wrapper(settings: &Sandbox, sandbox: &Path, accounts: Option<&Accounts>) -> Result<Vec<String>> {
+    if !settings.needs_bubblewrap() {
         return Ok(Vec::new());
     }
     let bubblewrap = bubblewrap().ok_or_else(|| {
@@ -47,25 +34,10 @@ pub(super) fn wrapper(settings: &Sandbox, sandbox: &Path) -> Result<Vec<String>>
     if let Some(path) = &settings.data_at {
         words.add("--bind", &[&sandbox.join("data"), path]);
     }
-    let systems = Path::new(SYSTEM_ACCOUNTS);
-    let own = sandbox.join(ACCOUNTS);
-    if let Ok(accounts) = fs::read_to_string(systems) {
-        fs::write(&own, with_home(&accounts, &sandbox.join("home").to_string_lossy())).cannot("write", &own)?;
-        words.add("--ro-bind", &[&own, systems]);
+    if let Some(accounts) = accounts {
+        words.add("--ro-bind", &[&accounts.copy, &accounts.original]);
     }
     Ok(words.0)
-}
-
-/// `accounts`, with `home` as this user's home folder. Some programs look there, whatever `HOME` says.
-fn with_home(accounts: &str, home: &str) -> String {
-    let user = rustix::process::getuid().as_raw().to_string();
-    let account = |line: &str| match line.split(':').collect::<Vec<_>>()[..] {
-        [name, password, id, group, about, _, shell] if id == user => {
-            [name, password, id, group, about, home, shell].join(":") + "\n"
-        }
-        _ => format!("{line}\n"),
-    };
-    accounts.lines().map(account).collect()
 }
 
 struct Words(Vec<String>);

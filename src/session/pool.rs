@@ -1,15 +1,16 @@
 //! The sandboxes of a process, and how many sessions may run at once.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Sandbox, Start, Watching};
+use super::confinement::Confinement;
+use super::home::{Protection, UNPROTECTED};
+use super::{Sandbox, Setup, Start, Watching, jobs_within_limit};
 use crate::model::Result;
-use crate::workspace::config;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Pace {
@@ -23,7 +24,11 @@ pub enum Pace {
 const ROOM: usize = 2048;
 
 pub struct Pool {
-    settings: config::Sandbox,
+    /// The best that the system has granted. All sessions get the same, or they could not be compared.
+    protection: Mutex<Option<Protection>>,
+    /// What the tester should hear of once, and has not yet.
+    notices: Mutex<Vec<String>>,
+    has_noticed_denial: AtomicBool,
     idle: Mutex<Vec<Sandbox>>,
     jobs: AtomicUsize,
     seats: Arc<Semaphore>,
@@ -49,12 +54,19 @@ fn processors() -> usize {
 impl Pool {
     /// More sessions than processors, because real servers idle as they start and stop.
     pub fn default_jobs() -> usize {
-        (processors() * 4).min(96)
+        jobs_within_limit((processors() * 4).min(96))
     }
 
-    pub fn new(settings: config::Sandbox, jobs: usize) -> Self {
+    pub fn new(wanted_jobs: usize) -> Self {
+        let jobs = jobs_within_limit(wanted_jobs);
+        let mut notices = Vec::new();
+        if jobs < wanted_jobs {
+            notices.push(format!("The limit on open files (`ulimit -Hn`) allows --jobs {jobs}, not {wanted_jobs}."));
+        }
         Self {
-            settings,
+            protection: Mutex::default(),
+            notices: Mutex::new(notices),
+            has_noticed_denial: AtomicBool::new(false),
             idle: Mutex::default(),
             jobs: AtomicUsize::new(jobs),
             seats: Arc::new(Semaphore::new(jobs)),
@@ -68,8 +80,18 @@ impl Pool {
         self.jobs.load(Ordering::Relaxed)
     }
 
-    /// Waits for a turn. A sandbox that last held the start state `wanted` is the quickest to reset.
-    pub async fn lease(&self, wanted: Option<&Start>, pace: Pace, watching: Watching) -> Result<Lease<'_>> {
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.notices.lock())
+    }
+
+    /// Whether the system has been found to offer no protection for the tester's home.
+    pub fn is_home_unprotected(&self) -> bool {
+        *self.protection.lock() == Some(Protection::Unavailable)
+    }
+
+    /// Waits for a turn for a session of `setup`. A sandbox that last held the start state `wanted` is the quickest to
+    /// reset.
+    pub async fn lease(&self, setup: &Setup, wanted: Option<&Start>, pace: Pace, watching: Watching) -> Result<Lease<'_>> {
         let take = async |from: &Arc<Semaphore>, count: usize| {
             Arc::clone(from).acquire_many_owned(count as u32).await.expect("the semaphore is never closed")
         };
@@ -89,14 +111,39 @@ impl Pool {
         };
         let kept = {
             let mut idle = self.idle.lock();
-            let fitting = idle.iter().rposition(|sandbox| sandbox.holds() == wanted.map(|start| start.id));
+            let fitting = idle.iter().rposition(|sandbox| {
+                sandbox.holds() == wanted.map(|start| start.id) && sandbox.confinement.is_made_for(setup)
+            });
             // One spare lets two versions take turns on one seat without rewriting each other's files.
             let any = (idle.len() > self.seats.available_permits().min(1)).then_some(0);
             fitting.or(any).map(|index| idle.remove(index))
         };
-        let mut sandbox = kept.map_or_else(|| Sandbox::create(&self.settings), Ok)?;
+        let mut sandbox = match kept.filter(|sandbox| sandbox.confinement.suits(setup)) {
+            Some(sandbox) => sandbox,
+            None => self.make_sandbox(setup).await?,
+        };
         sandbox.set_watching(watching).await?;
         Ok(Lease { pool: self, sandbox, _seats: seats, _room: room })
+    }
+
+    async fn make_sandbox(&self, setup: &Setup) -> Result<Sandbox> {
+        let granted = *self.protection.lock();
+        let choices = granted.as_ref().map_or(Protection::choices(&setup.sandbox), std::slice::from_ref);
+        let mut refusal = String::new();
+        for &protection in choices {
+            match Sandbox::create(setup, protection).await? {
+                Ok(sandbox) if sandbox.confinement.needs_protection() => {
+                    let is_news = self.protection.lock().replace(protection).is_none();
+                    if is_news && protection == Protection::Unavailable {
+                        self.notices.lock().push(UNPROTECTED.to_owned());
+                    }
+                    return Ok(sandbox);
+                }
+                Ok(sandbox) => return Ok(sandbox),
+                Err(why) => refusal = why,
+            }
+        }
+        Err(Confinement::lost(refusal).into())
     }
 
     /// Runs fewer sessions at once from now on, because the load made one time out.
@@ -115,6 +162,11 @@ impl Pool {
 impl Lease<'_> {
     /// Nothing may still run in the sandbox.
     pub fn give_back(self) {
+        if let Some(note) = self.sandbox.denial_note()
+            && !self.pool.has_noticed_denial.swap(true, Ordering::Relaxed)
+        {
+            self.pool.notices.lock().push(format!("A session {note}."));
+        }
         if self.sandbox.is_intact() {
             self.pool.idle.lock().push(self.sandbox);
         }

@@ -11,7 +11,7 @@ use bstr::BString;
 use super::attributes::Usual;
 use super::directory::{Snapshot, TICK, remove};
 use super::scan::{Found, Listing, Omit, Placed, ROOT, Scan, ScanError, Stamp, mode_of};
-use super::{instruments, namespace, shell};
+use super::{accounts, instruments, shell};
 use crate::model::{Entry, Hash};
 use crate::store::Store;
 
@@ -116,7 +116,7 @@ impl Root {
     pub fn is_intact(&self) -> bool {
         let identity = self.stamp_now(ROOT.as_bytes()).map(|now| now.identity);
         let is_same_folder = identity == self.placed.get(ROOT.as_bytes()).map(|then| then.stamp.identity);
-        is_same_folder && self.has_its_stamp(namespace::ACCOUNTS.as_bytes())
+        is_same_folder && self.has_its_stamp(accounts::ACCOUNTS.as_bytes())
     }
 
     /// Takes away whatever has been left here, and puts back the files.

@@ -10,19 +10,22 @@ use bstr::{BString, ByteSlice};
 
 use super::attributes::number_link_groups;
 use super::command::Pipes;
+use super::confinement::Confinement;
 use super::directory::{Directory, Snapshot};
-use super::keeper::{Keeper, WatchedWork};
+use super::home::{Protection, denial_note};
+use super::keeper::Keeper;
 use super::root::{PIPES, Root};
 use super::scan::{Omit, ROOT, ScanError, Stamp};
+use super::space::SpaceSigns;
 use super::system::SYSTEM;
-use super::{Setup, Start, Watched, Watching, namespace, ports};
+use super::{Setup, Start, Watched, Watching, ports};
 use crate::model::{
     Area, Attributes, Changes, Context, Entry, FileName, Hash, Observation, Placeholder, Places, Problem, Result,
     StartState, Tree,
 };
 use crate::store::Store;
-use crate::workspace::config;
 
+const PREFIX: &str = "gristmill-";
 /// Readline takes a tab in a grain as text, and prints nothing of its own accord.
 const INPUTRC: &str = "set disable-completion on\nset enable-bracketed-paste off\nset bell-style none\n";
 
@@ -87,10 +90,7 @@ pub struct Sandbox {
     pub(super) keeper: Keeper,
     /// A keeper that watches cannot stop, so sessions of the other kind have this one.
     other_keeper: Option<Keeper>,
-    /// The words before a keeper's command.
-    wrapper: Vec<String>,
-    /// The paths at which its processes see the sandbox's own files.
-    own_paths: Vec<PathBuf>,
+    pub(super) confinement: Confinement,
     /// Asked before each input. A no ends the session in trouble.
     pub may_go_on: Option<Box<dyn Fn() -> bool + Send + Sync>>,
     /// Of the same length for every sandbox, so that one can stand for another inside a file.
@@ -109,9 +109,10 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn create(settings: &config::Sandbox) -> Result<Self> {
+    /// A sandbox for sessions of `setup`, or why the system does not offer this `protection`.
+    pub(super) async fn create(setup: &Setup, protection: Protection) -> Result<Result<Self, String>> {
         let private = Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("gristmill-").permissions(private).tempdir_in(&*PARENT);
+        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&*PARENT);
         let folder = folder.cannot("make a sandbox in", &PARENT)?;
         let make = |name| Directory::make(folder.path().join(name)).cannot("make a sandbox in", &PARENT);
         let data = make("data")?;
@@ -119,14 +120,16 @@ impl Sandbox {
         let temporary = make("tmp")?;
         fs::write(folder.path().join("inputrc"), INPUTRC).cannot("make a sandbox in", &PARENT)?;
         let inode = folder.path().join("data").metadata().cannot("make a sandbox in", &PARENT)?.ino();
-        let wrapper = namespace::wrapper(settings, folder.path())?;
-        let keeper = Keeper::start(&wrapper, Some(folder.path()))?;
+        let confinement = Confinement::new(setup, folder.path(), protection)?;
         let root = Root::adopt(folder.path()).cannot("make a sandbox in", &PARENT)?;
-        Ok(Self {
+        let keeper = match confinement.start_keeper().await? {
+            Ok(keeper) => keeper,
+            Err(why) => return Ok(Err(why)),
+        };
+        Ok(Ok(Self {
             keeper,
             other_keeper: None,
-            own_paths: namespace::own_paths(settings, folder.path()),
-            wrapper,
+            confinement,
             root,
             path: folder.keep().to_string_lossy().into_owned(),
             data,
@@ -134,10 +137,16 @@ impl Sandbox {
             temporary,
             pipes: None,
             relay: None,
-            mounted: settings.data_at.is_some().then_some(inode),
+            mounted: setup.sandbox.data_at.is_some().then_some(inode),
             holds: None,
             may_go_on: None,
-        })
+        }))
+    }
+
+    /// Whether `folder` is a sandbox in which no session has left anything of its own.
+    pub(super) fn is_at(folder: &Path) -> bool {
+        let has_name = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()));
+        has_name && fs::read(folder.join("inputrc")).is_ok_and(|contents| contents == INPUTRC.as_bytes())
     }
 
     /// Nothing may be alive.
@@ -148,10 +157,12 @@ impl Sandbox {
         match &mut self.other_keeper {
             Some(other) => std::mem::swap(&mut self.keeper, other),
             None if watching == Watching::On => {
-                self.keeper.watch(WatchedWork::Sessions { own: self.own_paths.clone() }).await?;
+                self.keeper.watch(self.confinement.watched_work()).await?;
             }
             None => {
-                let plain = Keeper::start(&self.wrapper, Some(Path::new(&self.path)))?;
+                // The keeper will make sure that this is a sandbox.
+                self.root.restore().cannot("clear", Path::new(&self.path))?;
+                let plain = self.confinement.start_keeper().await?.map_err(Confinement::lost)?;
                 self.other_keeper = Some(std::mem::replace(&mut self.keeper, plain));
             }
         }
@@ -171,6 +182,17 @@ impl Sandbox {
     pub(super) fn check_leave(&self) -> Result<()> {
         let may_go_on = self.may_go_on.as_ref().is_none_or(|ask| ask());
         may_go_on.then_some(()).ok_or_else(|| Problem::new("the session may not go on").into())
+    }
+
+    /// What to say of the first write to the tester's home that was denied since `reset`, if one was seen.
+    pub(super) fn denial_note(&self) -> Option<String> {
+        self.keeper.failed_writes().denied.as_ref().map(|path| denial_note(path))
+    }
+
+    /// Fails if there has been a lack of space since `reset`, in which `sent` was sent and `printed` was printed.
+    pub(super) fn check_space(&self, sent: Vec<&str>, printed: Vec<&[u8]>) -> Result<()> {
+        let signs = SpaceSigns { was_seen_full: self.keeper.failed_writes().was_full, sent, printed };
+        Ok(signs.check(Path::new(&self.path))?)
     }
 
     pub(super) fn file(&self, name: &str) -> PathBuf {

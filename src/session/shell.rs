@@ -65,8 +65,10 @@ impl Sandbox {
         let secrets = Secrets::of(surroundings.user, &[]);
         let mut complaint = last_lines(&errors, 10);
         secrets.scrub_string(&mut complaint);
+        self.check_space(vec![&line.source], vec![complaint.as_bytes()])?;
         if let Some(failure) = failure {
-            let said = format!("{}\n{complaint}", last_lines(&output, 10));
+            let denial = self.denial_note().map(|note| format!("it {note}")).unwrap_or_default();
+            let said = format!("{}\n{complaint}\n{denial}", last_lines(&output, 10));
             let mut failure = format!("`{}` {failure}\n{}", line.source, said.trim()).trim_end().to_owned();
             secrets.scrub_string(&mut failure);
             return Ok(Err(failure));

@@ -86,7 +86,7 @@ impl Subject {
         if !self.has_prepare() {
             return check_startable(&start.state).map(|()| Watched { value: start, lookups: Lookups::default() });
         }
-        let mut sandbox = pool.lease(None, Pace::Crowded, watching).await?;
+        let mut sandbox = pool.lease(&self.setup, None, Pace::Crowded, watching).await?;
         start = self.after_commands(start, &mut sandbox, store).await?;
         start = self.after_test(start, &mut sandbox, store).await?;
         check_startable(&start.state)?;

@@ -40,7 +40,7 @@ impl Subject {
         }
         let Observation { changes, places, period, .. } = observation;
         let left = Start::passing(observation.start, state_after(&start, changes, places, *period, store)?);
-        let mut sandbox = pool.lease(Some(&left), Pace::Crowded, Watching::Off).await?;
+        let mut sandbox = pool.lease(&self.setup, Some(&left), Pace::Crowded, Watching::Off).await?;
         for task in unknown {
             let key = key_of(&task, &tree);
             // Another test may have made it while this one waited for a sandbox.

@@ -10,6 +10,7 @@ use super::misnamed;
 use crate::compare::{Contents, MaskUse};
 use crate::model::{Ending, Input, Location, Mask, Problem, Result, Test, Trouble};
 use crate::run::{Configurable, Engine, Options, Reuse};
+use crate::session::writable_path;
 use crate::store::Store;
 use crate::subject::{Subject, check_distinct, locate};
 use crate::workspace::{CONFIG_FILE, Workspace};
@@ -36,6 +37,7 @@ pub async fn check(
 ) -> Checkup {
     let mut checkup = Checkup { problems: workspace.problems(), warnings: tabs(workspace), working: Vec::new() };
     checkup.warnings.extend(misnamed::warnings(workspace));
+    checkup.warnings.extend(absent_writables(workspace));
     let mut subjects = Vec::new();
     for name in versions {
         match locate(workspace, name).map_err(Trouble::from).and_then(|located| Subject::new(workspace, located)) {
@@ -97,7 +99,10 @@ impl Checkup {
                 Err(trouble) => self.add(trouble),
             }
         }
-        self.warnings.extend(home_files().difference(&home).map(|(file, _)| written_outside(file)));
+        if engine.pool.is_home_unprotected() {
+            self.warnings.extend(home_files().difference(&home).map(|(file, _)| written_outside(file)));
+        }
+        self.warnings.extend(engine.pool.take_notices().into_iter().map(Problem::new));
         self.warnings.extend(idle_and_greedy_masks(&engine, usable).await?);
         Ok(())
     }
@@ -106,7 +111,8 @@ impl Checkup {
 /// Starts the subject, logs in, quits, and runs the views on what is left. Gives what is worth a warning.
 async fn try_session(engine: &Engine, subject: &Subject) -> Result<Vec<Problem>> {
     let no_steps = Test { name: "check".to_owned(), steps: Vec::new() };
-    let left = engine.observe(subject, &no_steps, Reuse::Never, None).await?.observation;
+    // It is watched, so that a write that is denied shows.
+    let left = engine.observe(subject, &no_steps, Reuse::Fresh, None).await?.observation;
     let about = |what: &str| Problem::new(format!("version `{}`: {what}", subject.name()));
     if left.ending != Ending::Finished {
         return Err(about(&left.ending.explained()).into());
@@ -129,7 +135,16 @@ fn written_outside(file: &Path) -> Problem {
         "{} changed during the sessions, so the subject may ignore its private `HOME`",
         file.display()
     ))
-    .hint("name another file in its command or `env`, or set `namespaces = true` under [sandbox]")
+    .hint("name another file in its command or `env`")
+}
+
+fn absent_writables(workspace: &Workspace) -> Vec<Problem> {
+    let absent = workspace.config.sandbox.writable.iter().filter(|it| writable_path(it, &workspace.root).is_none());
+    let warning = |entry: &PathBuf| {
+        Problem::new(format!("`sandbox.writable` lists {}, which does not exist", entry.display()))
+            .hint("make it, since no session can")
+    };
+    absent.map(warning).collect()
 }
 
 /// Readline is told to take a tab as text, but another line editor may complete on it.

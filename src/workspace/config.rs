@@ -273,13 +273,23 @@ impl std::fmt::Debug for Password {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub namespaces: bool,
     pub port: Option<u16>,
     pub data_at: Option<PathBuf>,
     /// Whether the subject may write only in its sandbox, and has no network beyond it. A hunt sets this.
     pub is_confined: bool,
+    /// What sessions may change in the tester's home folder, as written: `~` is that of the machine that runs them.
+    pub writable: Vec<PathBuf>,
+    /// Whether a subject that asks the system for the home folder is given the private one, where that can be done.
+    pub redirect_home: bool,
+}
+
+impl Sandbox {
+    pub fn needs_bubblewrap(&self) -> bool {
+        self.namespaces || self.is_confined
+    }
 }
 
 /// A regex over bytes, in which `^` and `$` match at the ends of lines.

@@ -176,7 +176,18 @@ fn read_sandbox(sandbox: &mut Section) -> Sandbox {
         Ok(below) if is_plain_relative(below) && path.parent().is_some() => Ok(path),
         _ => Err(Problem::new("`data_at` must be an absolute path below /")),
     });
-    Sandbox { namespaces, port: sandbox.get("port"), data_at, is_confined: false }
+    let port = sandbox.get("port");
+    let writable = sandbox.each("writable", writable_entry);
+    let redirect_home = sandbox.get("redirect_home").unwrap_or(true);
+    Sandbox { namespaces, port, data_at, is_confined: false, writable, redirect_home }
+}
+
+fn writable_entry(entry: String) -> Result<PathBuf, Problem> {
+    if entry.is_empty() || entry.starts_with('$') || entry.contains('*') {
+        let problem = Problem::new("this is not the path of a file or a folder");
+        return Err(problem.hint("write it with no variable or glob, as in \"~/.cache/tool\""));
+    }
+    Ok(entry.into())
 }
 
 fn read_user(user: &mut Section) -> Option<DeclaredUser> {

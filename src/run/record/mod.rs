@@ -113,7 +113,7 @@ impl Recorder {
         let store = Store::open(&workspace.state_folder())?;
         let (engine, subject) = ready(workspace, store, &self.version, |text| tell(News::Built(text.into()))).await?;
         let start = subject.start(0, &engine.pool, &engine.files).await?;
-        let mut sandbox = engine.pool.lease(Some(&start), Pace::Crowded, Watching::Off).await?;
+        let mut sandbox = engine.pool.lease(&subject.setup, Some(&start), Pace::Crowded, Watching::Off).await?;
         // A session hides the passwords of the users of its steps.
         let steps: Vec<_> = users.iter().map(|user| Step { grain: Arc::default(), user: Arc::clone(user) }).collect();
         let setup = &subject.setup;

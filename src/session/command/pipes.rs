@@ -23,6 +23,7 @@ use crate::session::system::SYSTEM;
 
 // The folder is on the PATH, and no subject's name starts with a dot.
 const INPUT: &str = ".input";
+const OWN_PROGRAM: &str = ".gristmill";
 const STDOUT: &str = ".stdout";
 const STDERR: &str = ".stderr";
 pub(super) const REPORTS: &str = ".reports";
@@ -37,9 +38,15 @@ pub(super) fn bare_path(folder: &str) -> String {
 }
 
 /// A script that starts this program as the relay, with its own path and its arguments.
-fn relay_script() -> io::Result<String> {
+fn relay_script(folder: &Path) -> io::Result<String> {
     const LONGEST_FIRST_LINE: usize = 127;
-    let program = SYSTEM.own_program_for_others()?.to_string_lossy().into_owned();
+    let mut program = std::env::current_exe()?;
+    if !program.exists() {
+        // It has been replaced while it runs, and a subject may not open it by way of /proc.
+        program = folder.join(OWN_PROGRAM);
+        fs::copy(SYSTEM.own_program()?, &program)?;
+    }
+    let program = program.to_string_lossy().into_owned();
     // This is preferred because a shell on the way drops variables with odd names.
     let direct = format!("#!{program} {}\n", relay::ARGUMENT);
     if direct.len() <= LONGEST_FIRST_LINE && !program.contains(char::is_whitespace) {
@@ -112,7 +119,7 @@ impl Pipes {
         let path = Path::new(&folder);
         remove(path)?;
         fs::create_dir(path)?;
-        let script = relay_script()?;
+        let script = relay_script(path)?;
         for name in [name, IS_CUT_OFF] {
             let mut file = File::options().write(true).create_new(true).mode(0o500).open(path.join(name))?;
             file.write_all(script.as_bytes())?;

@@ -3,10 +3,17 @@
 use std::time::{Duration, Instant};
 
 use super::Session;
-use crate::model::{Ending, Exit, Observation, Process, ProcessExit, Result, Role, Stage, text};
+use crate::model::{Ending, Exchange, Exit, Observation, Process, ProcessExit, Result, Role, Stage, text};
 use crate::session::backoff::Backoff;
 use crate::session::system::SYSTEM;
-use crate::session::{Halt, LiveStatus, Surroundings};
+use crate::session::{Halt, LiveStatus, Sandbox, Surroundings};
+
+fn check_space(sandbox: &Sandbox, observation: &Observation) -> Result<()> {
+    let sent = observation.exchanges().filter_map(|exchange| exchange.sent.text());
+    let log = observation.server_log();
+    let printed = observation.exchanges().flat_map(Exchange::raw_outputs).chain([&log]);
+    sandbox.check_space(sent.collect(), printed.map(|text| text.as_slice()).collect())
+}
 
 impl Session<'_> {
     /// Stops everything, and gives what the session left.
@@ -23,6 +30,8 @@ impl Session<'_> {
         observation.period = plan.setup.period_since(self.started_at);
         observation.elapsed = self.begun.elapsed();
         observation.places = state.places.clone();
+        check_space(state.sandbox, &observation)?;
+        observation.notes.extend(state.sandbox.denial_note());
         let surroundings = Surroundings { setup: plan.setup, places: &state.places, user: plan.user };
         match state.sandbox.files_left(plan.setup, plan.store)? {
             Ok(left) => {

@@ -22,9 +22,11 @@ use tokio::net::UnixStream;
 
 pub use self::protocol::WatchedWork;
 use self::protocol::{Report, Request};
+use super::accounts::Accounts;
+use super::open_files;
 use super::system::SYSTEM;
 pub use super::system::{Feed, Listener, Pid, Spawn, Streams};
-use crate::inputs::Lookups;
+use crate::inputs::{FailedWrites, Lookups, ReadOnly};
 use crate::model::{Context, Exit, Problem, Process, ProcessExit, Result};
 
 /// The first argument that makes the binary a keeper.
@@ -52,6 +54,8 @@ pub struct Keeper {
     pid: Option<Pid>,
     sandbox: Option<PathBuf>,
     is_watching: bool,
+    /// In this session, as far as they have been seen and reported.
+    failed_writes: FailedWrites,
 }
 
 impl Keeper {
@@ -68,6 +72,7 @@ impl Keeper {
             }
         };
         command.arg(ARGUMENT).args(sandbox).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        open_files::pass_on_usual_limit(&mut command);
         // A group of its own keeps the tester's Ctrl-C away from it.
         let process = command.arg0("gm-keeper").process_group(0).spawn().context("cannot start a keeper process")?;
         let channel =
@@ -85,7 +90,35 @@ impl Keeper {
             pid,
             sandbox: sandbox.map(Path::to_owned),
             is_watching: false,
+            failed_writes: FailedWrites::default(),
         })
+    }
+
+    /// Gives all that it will start mounts of their own, or says why it cannot. Then it is of no further use.
+    pub(super) async fn mount_read_only(
+        &mut self,
+        read_only: ReadOnly,
+        accounts: Option<Accounts>,
+    ) -> Result<Result<(), String>> {
+        self.restrict(&Request::MountReadOnly(read_only, accounts)).await
+    }
+
+    /// Has the system deny writes to all that it will start, or says why it cannot.
+    pub(super) async fn deny_writes(&mut self, read_only: ReadOnly) -> Result<Result<(), String>> {
+        self.restrict(&Request::DenyWrites(read_only)).await
+    }
+
+    async fn restrict(&mut self, request: &Request) -> Result<Result<(), String>> {
+        self.send(request).await?;
+        loop {
+            if let Some(Report::Restricted(result)) = self.receive().await? {
+                return Ok(result);
+            }
+        }
+    }
+
+    pub(super) fn failed_writes(&self) -> &FailedWrites {
+        &self.failed_writes
     }
 
     /// Notes, for the rest of its life, the paths that its processes look up.
@@ -202,6 +235,7 @@ impl Keeper {
     pub(super) fn forget_session(&mut self) {
         self.server_processes = None;
         self.crashes.clear();
+        self.failed_writes = FailedWrites::default();
     }
 
     fn note_exit(&mut self, pid: Pid, exit: Exit) {
@@ -250,6 +284,10 @@ impl Keeper {
                 self.has_children = !was_last;
             }
             Report::ServerProcess(pid) => self.server_processes.get_or_insert_default().push(pid),
+            Report::FailedWrites(FailedWrites { denied, was_full }) => {
+                self.failed_writes.denied = self.failed_writes.denied.take().or(denied);
+                self.failed_writes.was_full |= was_full;
+            }
             Report::Listener(listener) => self.listener = Some(listener),
             answer => return Ok(Some(answer)),
         }

@@ -4,15 +4,21 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::inputs::{FailedWrites, ReadOnly};
 use crate::model::Exit;
+use crate::session::accounts::Accounts;
 use crate::session::system::{Listener, Pid, Spawn};
 
 /// Whose lookups a keeper notes.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WatchedWork {
-    /// What is below these paths is their sandbox, and no input.
     Sessions {
-        own: Vec<PathBuf>,
+        /// What is below it is no input.
+        sandbox: PathBuf,
+        /// Another path at which they find a part of it.
+        data_at: Option<PathBuf>,
+        read_only: ReadOnly,
+        accounts: Option<Accounts>,
     },
     Build {
         folder: PathBuf,
@@ -21,6 +27,9 @@ pub enum WatchedWork {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
+    /// Take mounts of your own. Like the next, it can only be the first request.
+    MountReadOnly(ReadOnly, Option<Accounts>),
+    DenyWrites(ReadOnly),
     /// Start a program. With a port, also tell who listens there, once anyone does.
     Spawn(Spawn, Option<u16>),
     /// Who listens on this port now?
@@ -39,6 +48,10 @@ pub(super) enum Request {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
+    /// The answer to `MountReadOnly` and `DenyWrites`.
+    Restricted(Result<(), String>),
+    /// It comes before the end of the process is reported.
+    FailedWrites(FailedWrites),
     Spawned(Result<Pid, String>),
     /// A descendant has ended. If it `was_last`, nothing is alive.
     Exited {

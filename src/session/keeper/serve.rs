@@ -8,17 +8,25 @@ use std::time::Duration;
 
 use nix::sys::signal::{SigSet, Signal};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::FileType;
 use rustix::process::{self, Resource, Rlimit};
 
 use super::children::Children;
 use super::listener::ListenerProbe;
 use super::protocol::{Report, Request};
 use super::watcher::Watcher;
-use crate::session::directory;
 use crate::session::system::SYSTEM;
+use crate::session::{Sandbox, directory, open_files};
 
 /// Serves the socket on standard input until it closes, then kills everything and removes `sandbox`.
 pub fn serve(sandbox: Option<&Path>) -> io::Result<()> {
+    let has_socket = FileType::from_raw_mode(rustix::fs::fstat(io::stdin())?.st_mode) == FileType::Socket;
+    if !has_socket {
+        return Err(io::Error::other("only Gristmill itself starts a keeper"));
+    }
+    if let Some(folder) = sandbox.filter(|folder| !Sandbox::is_at(folder)) {
+        return Err(io::Error::other(format!("{} is not a sandbox", folder.display())));
+    }
     let mut children = Children::default();
     let served = take_charge().and_then(|exits| answer_requests(&exits, &mut children));
     children.kill_all();
@@ -30,6 +38,7 @@ fn take_charge() -> io::Result<UnixStream> {
     SYSTEM.become_keeper()?;
     process::umask(rustix::fs::Mode::from_raw_mode(0o022));
     forbid_core_dumps()?;
+    open_files::restore_usual_limit()?;
     let (exits, announcer) = UnixStream::pair()?;
     signal_hook::low_level::pipe::register(libc::SIGCHLD, announcer)?;
     // The only way to end a keeper is to close its socket, so that it always cleans up.
@@ -57,6 +66,13 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut requests = BufReader::with_capacity(16 << 10, &socket);
     let report = |report: Report| (&socket).write_all(&line_of(&report)?);
+    let reap = |children: &mut Children, watcher: &Watcher| {
+        children.reap(&|news| {
+            watcher.take_failed_writes().map(Report::FailedWrites).into_iter().try_for_each(report)?;
+            report(news)
+        })
+    };
+    let restricted = |result: io::Result<()>| Report::Restricted(result.map_err(|error| error.to_string()));
     let mut probe = ListenerProbe::new();
     let mut watcher = Watcher::default();
     loop {
@@ -65,7 +81,7 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
         rustix::io::retry_on_intr(|| poll(&mut ready, timeout.and_then(|it| Timespec::try_from(it).ok()).as_ref()))?;
         let [has_request, has_exit] = ready.map(|ready| !ready.revents().is_empty());
         if has_exit && exits.read(&mut [0; 64])? > 0 {
-            children.reap(&report)?;
+            reap(children, &watcher)?;
             if children.is_empty() {
                 probe.give_up();
             }
@@ -79,6 +95,10 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
             return Ok(());
         }
         match serde_json::from_str(&line)? {
+            Request::MountReadOnly(read_only, accounts) => {
+                report(restricted(SYSTEM.mount_read_only(&read_only, accounts.as_ref())))?;
+            }
+            Request::DenyWrites(read_only) => report(restricted(SYSTEM.deny_writes(&read_only)))?,
             Request::Spawn(spawn, port) => {
                 let started = children.start(&spawn);
                 if let (Ok(pid), Some(port)) = (&started, port) {
@@ -91,7 +111,7 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
                 children.follow_all().into_iter().map(Report::ServerProcess).try_for_each(report)?;
             }
             Request::CatchUp => {
-                children.reap(&report)?;
+                reap(children, &watcher)?;
                 report(Report::CaughtUp)?;
             }
             Request::Watch(work) => watcher = Watcher::start(work),
@@ -101,9 +121,10 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
             }
             Request::Sweep => {
                 probe.give_up();
-                children.reap(&report)?;
+                reap(children, &watcher)?;
                 let names = SYSTEM.survivors(process::getpid().as_raw_pid());
                 children.kill_all();
+                watcher.take_failed_writes().map(Report::FailedWrites).into_iter().try_for_each(report)?;
                 report(Report::Swept(names))?;
             }
         }

@@ -25,7 +25,8 @@ use rustix::fs::OFlags;
 use rustix::pty::OpenptFlags;
 use serde::{Deserialize, Serialize};
 
-use crate::inputs::Recorder;
+use super::accounts::Accounts;
+use crate::inputs::{ReadOnly, Recorder};
 
 pub type Pid = i32;
 
@@ -184,11 +185,6 @@ pub(super) trait System: Sync {
         std::env::current_exe()
     }
 
-    /// A path by which a subject's processes can start this program.
-    fn own_program_for_others(&self) -> io::Result<PathBuf> {
-        std::env::current_exe()
-    }
-
     fn inheritance(&self) -> Inheritance {
         Inheritance::default()
     }
@@ -199,6 +195,17 @@ pub(super) trait System: Sync {
     /// Makes this process a keeper: if possible, the parent of every orphan among its descendants.
     fn become_keeper(&self) -> io::Result<()> {
         Ok(())
+    }
+
+    /// For a keeper with one thread: gives it and its descendants mounts of their own, with these folders read-only and
+    /// these accounts. After a failure the keeper is of no use.
+    fn mount_read_only(&self, _read_only: &ReadOnly, _accounts: Option<&Accounts>) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// For a keeper with one thread: has the system deny it and its descendants writes to these folders.
+    fn deny_writes(&self, _read_only: &ReadOnly) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     /// For a keeper: from now on, tells `recorder` of each path that its descendants look up.

@@ -140,11 +140,11 @@ impl Shift {
         steps: (&User, &[Step]),
         live: Option<&Live>,
     ) -> Result<Harvest, Setback> {
-        let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
+        let pool = self.pool.get_or_init(|| Pool::new(self.worker.settings.jobs));
         let plan = SessionPlan { setup, start, store: &self.store, user: steps.0, steps: steps.1, live };
         let lease = &lease;
         let once = |watching| async move {
-            let mut sandbox = pool.lease(Some(start), Pace::Crowded, watching).await.map_err(Setback::Unfit)?;
+            let mut sandbox = pool.lease(setup, Some(start), Pace::Crowded, watching).await.map_err(Setback::Unfit)?;
             sandbox.may_go_on = lease.clone().map(|lease| Box::new(move || lease.holds()) as _);
             let observation = observe(&mut sandbox, plan).await?;
             let counters = setup.instruments.as_ref().map(|_| sandbox.counters().0).unwrap_or_default();

@@ -1,7 +1,9 @@
 //! What Linux does better than POSIX can.
 
+mod denial;
 mod inheritance;
 mod lookups;
+mod mounts;
 mod processes;
 mod sockets;
 mod tracing;
@@ -23,7 +25,8 @@ use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
 use super::{Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Spawn, System, Watch, Written};
-use crate::inputs::Recorder;
+use crate::inputs::{ReadOnly, Recorder};
+use crate::session::accounts::Accounts;
 
 pub(super) struct Linux;
 
@@ -51,11 +54,6 @@ impl System for Linux {
         Ok("/proc/self/exe".into())
     }
 
-    fn own_program_for_others(&self) -> io::Result<PathBuf> {
-        let program = std::env::current_exe()?;
-        Ok(if program.exists() { program } else { format!("/proc/{}/exe", std::process::id()).into() })
-    }
-
     fn inheritance(&self) -> Inheritance {
         inheritance::inheritance()
     }
@@ -68,6 +66,14 @@ impl System for Linux {
         // Not "gristmill", so that killing Gristmill by name leaves the keepers to clean up.
         rustix::thread::set_name(c"gm-keeper")?;
         Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+    }
+
+    fn mount_read_only(&self, read_only: &ReadOnly, accounts: Option<&Accounts>) -> io::Result<()> {
+        mounts::mount_read_only(read_only, accounts)
+    }
+
+    fn deny_writes(&self, read_only: &ReadOnly) -> io::Result<()> {
+        denial::deny_writes(read_only)
     }
 
     fn watch_lookups(&self, recorder: Arc<Mutex<Recorder>>) -> io::Result<()> {
