@@ -42,7 +42,7 @@ pub(super) struct Binary<'a> {
 impl<'a> Binary<'a> {
     pub fn new(bytes: Vec<u8>, masker: &'a Masker<'a>, rules: &'a Rules, site: Site<'a>) -> Self {
         // Only this path differs in length between versions.
-        let version = &masker.observation.places.version;
+        let version = &rules.secrets.hide_as_binary(masker.observation.places.version.as_bytes());
         let bytes =
             if version.len() > 12 && bytes.contains_str(version) { bytes.replace(version, "{version}") } else { bytes };
         Self { bytes, masked: OnceCell::new(), masker, rules, site }
@@ -52,7 +52,7 @@ impl<'a> Binary<'a> {
         let find = || {
             let masks = self.rules.masks.iter().filter(|mask| self.site.is_in(&mask.scope));
             let offsets = masks.filter_map(|mask| match &mask.target {
-                MaskTarget::Bytes(range) => Some(range.clone()),
+                MaskTarget::Bytes(range) => self.rules.secrets.revealed(&self.bytes).hidden_range(range.clone()),
                 MaskTarget::Text { .. } => None,
             });
             super::edits::merged(self.masker.ranges(&self.bytes, self.site).chain(offsets).collect())

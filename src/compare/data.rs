@@ -211,7 +211,7 @@ impl Comparer<'_> {
             Ok(Some(FileSample { bytes: self.contents.blob(&content)?, log: self.blob_or_nothing(it.log)? }))
         };
         let samples = stored.iter().map(read).collect::<Result<Vec<_>>>()?;
-        if let Some(texts) = file_views::views(&name.path, &samples, self.rules.compared.json_layout) {
+        if let Some(texts) = file_views::views_as_written(&name.path, &samples, self.rules) {
             let cover_log = samples.iter().all(|sample| sample.as_ref().is_some_and(file_views::reads_log));
             return Ok(Readings { texts, cover_log });
         }

@@ -12,7 +12,7 @@ use super::clock::Clock;
 use super::part::{Channel, Part};
 use super::render::INPUT_MARK;
 use super::tokens::{lines, number, tokens};
-use crate::model::{FileName, MaskTarget, Observation, Places, Rules, Scope, StartState, Tolerance};
+use crate::model::{FileName, MaskTarget, Observation, Places, Rules, Scope, Secrets, StartState, Tolerance};
 
 /// Where a text comes from, which decides the rules that apply to it.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +42,7 @@ impl<'a> Site<'a> {
         match self {
             _ if scope.is_everywhere() => true,
             Self::Grain(name) | Self::ServerLog(name) => scope.grains.matches(name),
-            Self::File(file) => scope.files.matches(file.label()),
+            Self::File(file) => scope.has_file(file),
             Self::View(name) => scope.files.matches(name),
             Self::Elsewhere => false,
         }
@@ -106,7 +106,22 @@ impl<'a> Masker<'a> {
         self.testers_spans(text, site).into_iter().chain(self.own_spans(text, site)).map(|span| span.range)
     }
 
+    /// The spans that `find` gives for `text` as the subject wrote it, with its passwords.
+    fn as_written(&self, text: &[u8], find: impl Fn(&[u8]) -> Vec<Span>) -> Vec<Span> {
+        let revealed = self.rules.secrets.revealed(text);
+        let placed = |span: Span| Some(Span { range: revealed.hidden_range(span.range.clone())?, ..span });
+        find(&revealed.text).into_iter().filter_map(placed).collect()
+    }
+
     fn testers_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
+        self.as_written(text, |text| self.find_testers_spans(text, site))
+    }
+
+    fn own_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
+        self.as_written(text, |text| self.find_own_spans(text, site))
+    }
+
+    fn find_testers_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
         let mut spans = Vec::new();
         for mask in self.rules.masks.iter().filter(|mask| site.is_in(&mask.scope)) {
             if let MaskTarget::Text { pattern, numbered } = &mask.target {
@@ -120,7 +135,7 @@ impl<'a> Masker<'a> {
     }
 
     /// The session's own paths, port and times, and in its server's log the ids of that server's processes.
-    fn own_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
+    fn find_own_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
         let mut found = self.clock.spans(text);
         if let Site::ServerLog(_) = site {
             let ids = self.observation.places.server_processes.iter().map(i32::to_string);
@@ -139,7 +154,8 @@ impl<'a> Masker<'a> {
         }
         let is_unordered = |line: &[u8]| {
             let content = line.strip_suffix(b"\n").filter(|content| !content.starts_with_str(INPUT_MARK));
-            content.is_some_and(|content| rules.iter().any(|rule| rule.pattern.is_match(content)))
+            let content = content.map(|content| self.rules.secrets.reveal(content));
+            content.is_some_and(|content| rules.iter().any(|rule| rule.pattern.is_match(&content)))
         };
         let mut lines = lines(&text);
         for run in lines.chunk_by_mut(|before, after| is_unordered(before) && is_unordered(after)) {
@@ -210,7 +226,7 @@ fn labelled(text: &[u8], spans: &mut [Span]) -> Vec<u8> {
 }
 
 /// The masked text of `sample`, in which whatever the rules excuse reads as it does in `reference`.
-pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Tolerance]) -> Vec<u8> {
+pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Tolerance], secrets: &Secrets) -> Vec<u8> {
     if reference.text == sample.text {
         return sample.text;
     }
@@ -232,7 +248,9 @@ pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Toler
         if old_literal.get(at).is_some_and(|literal| new_literal.get(with) == Some(literal)) {
             new[with] = old[at].into();
         } else if !tolerances.is_empty() && old[at] != &*new[with] {
-            new[with] = within_tolerance(old[at], &new[with], tolerances).into();
+            let excused = within_tolerance(&secrets.reveal(old[at]), &secrets.reveal(&new[with]), tolerances);
+            let is_whole = excused == *secrets.reveal(old[at]);
+            new[with] = if is_whole { old[at].into() } else { within_tolerance(old[at], &new[with], tolerances).into() };
         }
     }
     new.concat()

@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::bytes::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Area, FileName, Hash};
+use super::{Area, FileName, Hash, Secrets};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Rules {
@@ -18,6 +18,9 @@ pub struct Rules {
     /// Files that are never compared.
     pub ignore: Globs,
     pub compared: Compared,
+    /// Rules apply to what the subject wrote, so they need to know what the stand-ins for passwords stand for.
+    #[serde(skip)]
+    pub secrets: Secrets,
 }
 
 /// The table `[compare]`: what counts, beyond the output, the exits and the data directory.
@@ -83,8 +86,19 @@ impl Compared {
 }
 
 impl Rules {
+    pub fn with_secrets(mut self, secrets: Secrets) -> Self {
+        let masks = self.masks.iter_mut().map(|mask| &mut mask.scope);
+        let unordered = self.unordered.iter_mut().map(|rule| &mut rule.scope);
+        let tolerances = self.tolerances.iter_mut().map(|rule| &mut rule.scope);
+        for scope in masks.chain(unordered).chain(tolerances) {
+            scope.secrets = secrets.clone();
+        }
+        Self { secrets, ..self }
+    }
+
     pub fn ignores(&self, file: &FileName) -> bool {
-        !self.compared.covers(file.area, &file.path) || self.ignore.matches(file.label())
+        !self.compared.covers(file.area, &self.secrets.reveal(&file.path))
+            || self.ignore.matches(self.secrets.reveal(&file.label()))
     }
 
     /// Changes when the rules do, so that stored outcomes are known to be stale.
@@ -161,9 +175,21 @@ impl Tolerance {
 pub struct Scope {
     pub grains: Globs,
     pub files: Globs,
+    #[serde(skip)]
+    secrets: Secrets,
 }
 
 impl Scope {
+    pub fn new(grains: Globs, files: Globs) -> Self {
+        Self { grains, files, secrets: Secrets::default() }
+    }
+
+    /// Whether it names `file`, as that is shown or as the subject named it.
+    pub fn has_file(&self, file: &FileName) -> bool {
+        let label = file.label();
+        self.files.matches(&label) || (!self.secrets.is_empty() && self.files.matches(self.secrets.reveal(&label)))
+    }
+
     pub fn is_everywhere(&self) -> bool {
         self.grains.is_empty() && self.files.is_empty()
     }

@@ -13,9 +13,10 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 use super::attributes::Usual;
 use super::scan::{Departures, Findings, Found, Listing, Omit, Placed, ROOT, Scan, ScanError, Stamp, mode_of, parent};
+use super::secrets::with_real_names;
+use super::stored_files::StoredFiles;
 use super::system::{SYSTEM, Watch, Written};
 use crate::model::{Attributes, Changes, Context, Entry, Result, StartState, Tree, unlike};
-use crate::store::Store;
 
 /// Every restored entry has these times, 2020-01-01, so that listings agree.
 const LONG_AGO: Timespec = Timespec { tv_sec: 1_577_836_800, tv_nsec: 0 };
@@ -80,7 +81,7 @@ impl Directory {
     /// Changed files go into the store. No process may be alive.
     pub fn snapshot(
         &mut self,
-        store: &Store,
+        files: StoredFiles,
         is_ignored: &dyn Fn(&[u8]) -> bool,
         omit: Omit,
     ) -> Result<Snapshot, ScanError> {
@@ -98,7 +99,7 @@ impl Directory {
             usual: &self.usual,
             passed_over: &[],
         };
-        let findings = Scan { store, is_ignored, omit, placed: Some(placed) }.read(&self.root)?;
+        let findings = Scan { files, is_ignored, omit, placed: Some(placed) }.read(&self.root)?;
         let snapshot = Snapshot::of(&findings, &self.placed, is_ignored);
         // Rewriting an entry in place would leave it its owner and its extended attributes.
         if !findings.attributes.keys().any(|path| self.placed.contains_key(path)) {
@@ -131,7 +132,8 @@ impl Directory {
     }
 
     /// Makes the directory hold exactly the tree of `state`. Only what is in doubt is looked at.
-    pub fn restore(&mut self, state: &Arc<StartState>, store: &Store) -> Result<()> {
+    pub fn restore(&mut self, state: &Arc<StartState>, files: StoredFiles) -> Result<()> {
+        let state = &with_real_names(files.secrets, state);
         if self.departures.is_none() {
             self.clear().cannot("clear", &self.root)?;
         }
@@ -163,7 +165,7 @@ impl Directory {
                 _ => {}
             }
             if now.is_none_or(|now| now.entry != *wanted) {
-                self.write(path, wanted, now.map(|now| &now.entry), store)?;
+                self.write(path, wanted, now.map(|now| &now.entry), files)?;
             }
             unsealed.insert(turn);
         }
@@ -214,20 +216,20 @@ impl Directory {
         Ok(disturbed)
     }
 
-    fn write(&self, path: &BString, entry: &Entry, now: Option<&Entry>, store: &Store) -> Result<()> {
+    fn write(&self, path: &BString, entry: &Entry, now: Option<&Entry>, files: StoredFiles) -> Result<()> {
         let (path, exists) = (self.path_of(path), now.is_some());
         match entry {
-            Entry::File { content, size, .. } => {
-                let bytes = store.read_blob(content)?;
+            Entry::File { content, .. } => {
+                let bytes = files.read(content)?;
                 let is_closed = matches!(now, Some(Entry::File { mode, .. }) if mode & 0o200 == 0);
                 let opened_up =
                     if is_closed { fs::set_permissions(&path, Permissions::from_mode(0o600)) } else { Ok(()) };
                 // Overwriting keeps the pages that truncating would free.
                 let file =
                     opened_up.and_then(|()| File::options().write(true).create(true).truncate(false).open(&path));
-                let has_grown = matches!(now, Some(Entry::File { size: length, .. }) if length > size);
                 file.and_then(|mut file| {
-                    file.write_all(&bytes).and_then(|()| if has_grown { file.set_len(*size) } else { Ok(()) })
+                    file.write_all(&bytes)?;
+                    if exists { file.set_len(bytes.len() as u64) } else { Ok(()) }
                 })
             }
             Entry::Folder { .. } if exists || (path == self.root && path.is_dir()) => Ok(()),

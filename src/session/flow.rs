@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::driver::{Driver, Next};
 use super::linger::Awaited;
-use super::secrets::Secrets;
+use super::secrets::{hide_in_exchanges, secrets_of};
 use super::server::Server;
 use super::state::{Allowance, Flood, Halt, SessionState};
 use super::{Live, Sandbox, Setup, Start};
@@ -47,7 +47,6 @@ pub struct Session<'a> {
     plan: SessionPlan<'a>,
     state: SessionState<'a>,
     driver: Driver<'a>,
-    secrets: Secrets,
     observation: Observation,
     started_at: Timestamp,
     begun: Instant,
@@ -59,7 +58,7 @@ impl<'a> Session<'a> {
         let started_at = Timestamp::now();
         let begun = Instant::now();
         let places = sandbox.reset(setup, start, store)?;
-        let secrets = Secrets::of(user, steps);
+        let secrets = secrets_of(setup, [user].into_iter().chain(steps.iter().map(|step| &*step.user)));
         if let Some(live) = live {
             live.restart(secrets.clone());
         }
@@ -77,6 +76,7 @@ impl<'a> Session<'a> {
         let state = SessionState {
             sandbox,
             setup,
+            secrets,
             live,
             server: None,
             places,
@@ -85,7 +85,7 @@ impl<'a> Session<'a> {
             exchanges: Vec::new(),
         };
         let driver = Driver::new(&setup.recipe.client, user);
-        Ok(Self { plan, state, driver, secrets, observation, started_at, begun })
+        Ok(Self { plan, state, driver, observation, started_at, begun })
     }
 
     async fn run(&mut self) -> Result<(), Halt> {
@@ -113,7 +113,9 @@ impl<'a> Session<'a> {
         let started = self.driver.start(&mut self.state, self.plan.user).await;
         self.observation.banner = std::mem::take(&mut self.state.exchanges);
         if let Some(live) = self.plan.live {
-            live.set_opening(self.circumstances(), &self.observation.banner);
+            let mut banner = self.observation.banner.clone();
+            hide_in_exchanges(&self.state.secrets, &mut banner);
+            live.set_opening(self.circumstances(), banner);
         }
         started?;
         self.state.stage = Some(Stage::Grain(0));

@@ -164,7 +164,7 @@ impl Sandbox {
     ) -> Result<Option<String>> {
         // A view's text is compared, so its code can make a test differ.
         let changed: Tree = changes.iter().filter_map(|(path, entry)| Some((path.clone(), entry.clone()?))).collect();
-        let tasks = view_tasks(&surroundings.setup.recipe.views, &changed, &changes.keys().cloned().collect());
+        let tasks = view_tasks(surroundings.setup, &changed, &changes.keys().cloned().collect());
         let mut has_failed = false;
         for task in &tasks {
             has_failed |= self.run_view(surroundings, task, store).await?.has_failed();

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bstr::BString;
 use parking_lot::Mutex;
 
-use super::secrets::Secrets;
+use super::secrets::hide_in_exchanges;
 use crate::compare::transcript_of;
-use crate::model::{Ending, Exchange, Exit, Observation, Output, Sent, Streams};
+use crate::model::{Ending, Exchange, Exit, Observation, Output, Secrets, Sent, Streams, User};
 use crate::terminal::{History, InputMode, Printed};
 
 const KEPT_BYTES: usize = 256 << 10;
@@ -86,9 +86,8 @@ impl Live {
         let secrets = state.secrets.clone();
         drop(state);
         exchanges.extend(unfinished.map(Unfinished::into_exchange));
-        let mut text = transcript_of(&exchanges);
-        secrets.scrub(&mut text);
-        text
+        hide_in_exchanges(&secrets, &mut exchanges);
+        transcript_of(&exchanges)
     }
 
     pub fn status(&self) -> LiveStatus {
@@ -124,8 +123,8 @@ impl Live {
         self.0.lock().opening.clone()
     }
 
-    pub(super) fn set_opening(&self, circumstances: Observation, banner: &[Exchange]) {
-        let opening = Observation { banner: banner.to_vec(), ..circumstances };
+    pub(super) fn set_opening(&self, circumstances: Observation, banner: Vec<Exchange>) {
+        let opening = Observation { banner, ..circumstances };
         self.change(|state| state.opening = Some(Arc::new(opening)));
     }
 
@@ -148,7 +147,8 @@ impl Live {
 
     /// Keeps one more password out of the text.
     pub fn hide(&self, password: &str) {
-        self.change(|state| state.secrets.add(password));
+        let unnamed = User { name: String::new(), password: password.to_owned() };
+        self.change(|state| state.secrets = state.secrets.with([&unnamed]));
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
@@ -161,6 +161,12 @@ impl Live {
         self.change(|state| {
             *state = State { status: LiveStatus::Running, secrets, revision: state.revision, ..State::default() }
         });
+    }
+
+    /// The subject waits at the end of `output`, in which `last_line` finds what it shows.
+    pub(super) fn set_stuck(&self, output: &[u8], last_line: impl Fn(&[u8]) -> String) {
+        let secrets = self.0.lock().secrets.clone();
+        self.set_status(LiveStatus::Stuck(last_line(&secrets.hide(end_of(output).as_slice()))));
     }
 
     pub(super) fn set_status(&self, status: LiveStatus) {

@@ -31,6 +31,7 @@ mod shell;
 mod space;
 mod start;
 mod state;
+mod stored_files;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives every kind of answer"))]
 mod system;
 mod timeout;
@@ -52,6 +53,7 @@ pub use setup::{SYSTEM_PATH, Setup, find_program};
 pub use shell::{Surroundings, last_lines};
 pub use start::{Start, add_file, add_home, check_startable, state_after};
 pub use state::Halt;
+pub use stored_files::StoredFiles;
 pub use system::{clock, hasten_thread, host_name};
 pub use views::{ViewResult, ViewTask, view_tasks};
 pub use watching::{Watched, Watching, watched};

@@ -11,9 +11,9 @@ use bstr::BString;
 use super::attributes::Usual;
 use super::directory::{Snapshot, TICK, remove};
 use super::scan::{Found, Listing, Omit, Placed, ROOT, Scan, ScanError, Stamp, mode_of};
+use super::stored_files::StoredFiles;
 use super::{accounts, instruments, shell};
-use crate::model::{Entry, Hash};
-use crate::store::Store;
+use crate::model::{Entry, Hash, Secrets};
 
 /// Holds the pipes of a command's shell, and the subject's name.
 pub(super) const PIPES: &str = ".gristmill-bin";
@@ -38,11 +38,13 @@ pub(super) struct Root {
 struct FixedFile {
     name: BString,
     contents: Vec<u8>,
+    /// As a scan finds it, with stand-ins for passwords.
+    hidden: Vec<u8>,
 }
 
 impl Root {
     /// Takes the folder at `path`, with the files that are in it now, as what every session starts with.
-    pub fn adopt(path: &Path) -> io::Result<Self> {
+    pub fn adopt(path: &Path, secrets: &Secrets) -> io::Result<Self> {
         let mut root = Self {
             path: path.to_owned(),
             usual: Usual::in_folder(path)?,
@@ -55,7 +57,9 @@ impl Root {
             let entry = entry?;
             if entry.file_type()?.is_file() {
                 let name = entry.file_name().into_encoded_bytes().into();
-                root.files.push(FixedFile { name, contents: fs::read(entry.path())? });
+                let contents = fs::read(entry.path())?;
+                let hidden = secrets.hide(contents.as_slice()).into_owned();
+                root.files.push(FixedFile { name, contents, hidden });
             }
         }
         root.take_stamps()?;
@@ -78,10 +82,10 @@ impl Root {
     fn take_stamps(&mut self) -> io::Result<()> {
         let stamp = Stamp::of(&rustix::fs::lstat(&self.path)?);
         self.placed.insert(ROOT.into(), Found { entry: Entry::Folder { mode: PRIVATE }, stamp });
-        for FixedFile { name, contents } in &self.files {
+        for FixedFile { name, hidden, .. } in &self.files {
             let stat = rustix::fs::lstat(self.path_of(name))?;
             let mode = mode_of(&stat) & 0o7777;
-            let entry = Entry::File { mode, size: contents.len() as u64, content: Hash::of(contents) };
+            let entry = Entry::File { mode, size: hidden.len() as u64, content: Hash::of(hidden) };
             self.placed.insert(name.clone(), Found { entry, stamp: Stamp::of(&stat) });
         }
         self.placed_at = jiff::Timestamp::now().as_nanosecond();
@@ -89,7 +93,7 @@ impl Root {
     }
 
     /// What has been done beside the session's three folders. No process may be alive.
-    pub fn snapshot(&mut self, store: &Store, is_ignored: &dyn Fn(&[u8]) -> bool) -> Result<Snapshot, ScanError> {
+    pub fn snapshot(&mut self, files: StoredFiles, is_ignored: &dyn Fn(&[u8]) -> bool) -> Result<Snapshot, ScanError> {
         let settled_before = self.placed_at - TICK;
         self.is_untouched =
             self.placed.iter().all(|(name, then)| then.stamp.changed < settled_before && self.has_its_stamp(name));
@@ -103,7 +107,7 @@ impl Root {
             usual: &self.usual,
             passed_over: &[KEPT.as_slice(), &SCRATCH].concat(),
         };
-        let findings = Scan { store, is_ignored, omit: Omit::Everything, placed: Some(placed) }.read(&self.path)?;
+        let findings = Scan { files, is_ignored, omit: Omit::Everything, placed: Some(placed) }.read(&self.path)?;
         Ok(Snapshot::of(&findings, &self.placed, is_ignored))
     }
 
@@ -139,7 +143,7 @@ impl Root {
                 remove(&self.path.join(name))?;
             }
         }
-        for FixedFile { name, contents } in &self.files {
+        for FixedFile { name, contents, .. } in &self.files {
             let path = self.path_of(name);
             let is_whole = self.has_its_stamp(name) && fs::read(&path).is_ok_and(|now| now == *contents);
             if !is_whole {
@@ -162,7 +166,7 @@ mod tests {
         let stray = folder.path().join("stray");
         fs::write(&inputrc, "first").unwrap();
         fs::create_dir(folder.path().join("data")).unwrap();
-        let mut root = Root::adopt(folder.path()).unwrap();
+        let mut root = Root::adopt(folder.path(), &Secrets::default()).unwrap();
         root.restore().unwrap();
 
         fs::write(&inputrc, "worse").unwrap();

@@ -16,12 +16,13 @@ use super::home::{Protection, denial_note};
 use super::keeper::Keeper;
 use super::root::{PIPES, Root};
 use super::scan::{Omit, ROOT, ScanError, Stamp};
+use super::secrets::hide_in_snapshot;
 use super::space::SpaceSigns;
 use super::system::SYSTEM;
-use super::{Setup, Start, Watched, Watching, ports};
+use super::{Setup, Start, StoredFiles, Watched, Watching, ports};
 use crate::model::{
     Area, Attributes, Changes, Context, Entry, FileName, Hash, Observation, Placeholder, Places, Problem, Result,
-    StartState, Tree,
+    Secrets, StartState, Tree,
 };
 use crate::store::Store;
 
@@ -95,6 +96,8 @@ pub struct Sandbox {
     pub may_go_on: Option<Box<dyn Fn() -> bool + Send + Sync>>,
     /// Of the same length for every sandbox, so that one can stand for another inside a file.
     path: String,
+    /// The same for all the sessions of a pool.
+    secrets: Secrets,
     root: Root,
     data: Directory,
     home: Directory,
@@ -121,7 +124,7 @@ impl Sandbox {
         fs::write(folder.path().join("inputrc"), INPUTRC).cannot("make a sandbox in", &PARENT)?;
         let inode = folder.path().join("data").metadata().cannot("make a sandbox in", &PARENT)?.ino();
         let confinement = Confinement::new(setup, folder.path(), protection)?;
-        let root = Root::adopt(folder.path()).cannot("make a sandbox in", &PARENT)?;
+        let root = Root::adopt(folder.path(), &setup.secrets).cannot("make a sandbox in", &PARENT)?;
         let keeper = match confinement.start_keeper().await? {
             Ok(keeper) => keeper,
             Err(why) => return Ok(Err(why)),
@@ -130,6 +133,7 @@ impl Sandbox {
             keeper,
             other_keeper: None,
             confinement,
+            secrets: setup.secrets.clone(),
             root,
             path: folder.keep().to_string_lossy().into_owned(),
             data,
@@ -186,7 +190,7 @@ impl Sandbox {
 
     /// What to say of the first write to the tester's home that was denied since `reset`, if one was seen.
     pub(super) fn denial_note(&self) -> Option<String> {
-        self.keeper.failed_writes().denied.as_ref().map(|path| denial_note(path))
+        self.keeper.failed_writes().denied.as_ref().map(|path| denial_note(&self.secrets.hide_path(path)))
     }
 
     /// Fails if there has been a lack of space since `reset`, in which `sent` was sent and `printed` was printed.
@@ -209,13 +213,14 @@ impl Sandbox {
     pub fn reset(&mut self, setup: &Setup, start: &Start, store: &Store) -> Result<Places> {
         self.root.restore().cannot("clear", Path::new(&self.path))?;
         self.keeper.forget_session();
-        self.home.restore(&self.starting_home(setup, &start.state, store)?, store)?;
-        self.temporary.restore(&EMPTY, store)?;
+        let files = StoredFiles { store, secrets: &setup.secrets };
+        self.home.restore(&self.starting_home(setup, &start.state, files)?, files)?;
+        self.temporary.restore(&EMPTY, files)?;
         self.holds = Some(start.id);
         if start.state.relocated.is_empty() {
-            self.data.restore(&start.state, store)?;
+            self.data.restore(&start.state, files)?;
         } else {
-            self.data.restore(&self.relocated(start.state.tree.clone(), &start.state.relocated, store)?, store)?;
+            self.data.restore(&self.relocated(start.state.tree.clone(), &start.state.relocated, files)?, files)?;
         }
         let needs_port = setup.sandbox.port.is_none() && setup.recipe.uses(Placeholder::Port);
         Ok(Places {
@@ -228,16 +233,16 @@ impl Sandbox {
     }
 
     /// The file of a configuration, and what preparing made of the home folder that held it.
-    fn starting_home(&self, setup: &Setup, state: &StartState, store: &Store) -> Result<Arc<StartState>> {
+    fn starting_home(&self, setup: &Setup, state: &StartState, files: StoredFiles) -> Result<Arc<StartState>> {
         let file = setup.recipe.file.as_ref().filter(|file| file.is_in_home);
         if file.is_none() && state.home.is_empty() {
             return Ok(Arc::clone(&EMPTY));
         }
         let mut unprepared = StartState::clone(&EMPTY);
         if let Some(file) = file {
-            super::start::add_file(&mut unprepared.tree, file, store)?;
+            super::start::add_file(&mut unprepared.tree, file, files)?;
         }
-        self.relocated(unprepared.tree_after(&state.home), &state.relocated_in_home, store)
+        self.relocated(unprepared.tree_after(&state.home), &state.relocated_in_home, files)
     }
 
     /// Leaves empty pipes for a command whose subject is called `name`.
@@ -261,16 +266,19 @@ impl Sandbox {
     }
 
     /// `tree`, with this sandbox's path wherever it has that of the sandbox that prepared it.
-    fn relocated(&self, mut tree: Tree, origins: &BTreeMap<BString, String>, store: &Store) -> Result<Arc<StartState>> {
+    fn relocated(&self, mut tree: Tree, origins: &BTreeMap<BString, String>, files: StoredFiles) -> Result<Arc<StartState>> {
         for (path, origin) in origins {
             match tree.get_mut(path) {
                 Some(Entry::File { content, size, .. }) => {
-                    let bytes = store.read_blob(content)?.replace(origin, &self.path);
+                    let bytes = files.secrets.hide(files.read(content)?.replace(origin, &self.path)).into_owned();
                     let base = std::mem::replace(content, Hash::of(&bytes));
                     *size = bytes.len() as u64;
-                    store.put_blob(*content, bytes, Some(base).filter(|base| base != content))?;
+                    files.store.put_blob(*content, bytes, Some(base).filter(|base| base != content))?;
                 }
-                Some(Entry::Link { target }) => *target = target.replace(origin, &self.path).into(),
+                Some(Entry::Link { target }) => {
+                    let real = files.secrets.reveal(target).replace(origin, &self.path);
+                    *target = files.secrets.hide(real).into_owned().into();
+                }
                 _ => {}
             }
         }
@@ -296,16 +304,17 @@ impl Sandbox {
             let is_named = !setup.ignore.is_empty() && setup.ignore.matches(area.file(path).label());
             is_named || !setup.compared.covers(area, path)
         };
+        let files = StoredFiles { store, secrets: &setup.secrets };
         let snapshot = match area {
             // A view may need to know the ignored files of the data directory.
-            Area::Data => self.data.snapshot(store, &is_ignored, Omit::Contents),
-            Area::Home => self.home.snapshot(store, &is_ignored, Omit::Everything),
-            Area::Temporary => self.temporary.snapshot(store, &is_ignored, Omit::Everything),
-            Area::Beside => self.root.snapshot(store, &is_ignored),
+            Area::Data => self.data.snapshot(files, &is_ignored, Omit::Contents),
+            Area::Home => self.home.snapshot(files, &is_ignored, Omit::Everything),
+            Area::Temporary => self.temporary.snapshot(files, &is_ignored, Omit::Everything),
+            Area::Beside => self.root.snapshot(files, &is_ignored),
         };
         let mut snapshot = snapshot.map_err(|error| error.within(area))?;
         snapshot.attributes.retain(|_, _| setup.compared.attributes);
-        Ok(snapshot)
+        Ok(hide_in_snapshot(&setup.secrets, snapshot))
     }
 
     /// The changes to the home folder since `reset`, or the limit that it is past.
@@ -316,7 +325,9 @@ impl Sandbox {
 
     /// Every change to the data directory since `reset`, ignored or not, or the limit that it is past.
     pub fn all_data_changes(&mut self, store: &Store) -> Result<Result<Changes, String>> {
-        let snapshot = self.data.snapshot(store, &|_| false, Omit::Contents);
+        let files = StoredFiles { store, secrets: &self.secrets };
+        let snapshot = self.data.snapshot(files, &|_| false, Omit::Contents);
+        let snapshot = snapshot.map(|snapshot| hide_in_snapshot(&self.secrets, snapshot));
         ScanError::split(snapshot.map(|snapshot| snapshot.changes).map_err(|error| error.within(Area::Data)))
     }
 

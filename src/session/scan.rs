@@ -12,9 +12,10 @@ use bstr::{BStr, BString, ByteSlice};
 use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, Stat};
 
 use super::attributes::Usual;
+use super::secrets::hidden_entry;
+use super::stored_files::StoredFiles;
 use super::system::SYSTEM;
 use crate::model::{Area, Attributes, Entry, Hash, Problem, Result, Tree, Trouble, limits};
-use crate::store::Store;
 
 /// The name of the directory itself.
 pub(super) const ROOT: &str = ".";
@@ -133,7 +134,7 @@ pub(super) struct Placed<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Scan<'a> {
-    pub store: &'a Store,
+    pub files: StoredFiles<'a>,
     pub is_ignored: &'a dyn Fn(&[u8]) -> bool,
     pub omit: Omit,
     /// Only in a sandbox may permissions be changed to get at something.
@@ -263,9 +264,11 @@ impl Walk<'_> {
         let mut bytes = vec![0; size as usize];
         let mut file = self.open(entry, OFlags::RDONLY, 0o400, is_opened_up)?;
         file.read_exact(&mut bytes).map_err(|error| self.failed(error))?;
+        let bytes = self.scan.files.secrets.hide(bytes).into_owned();
+        let size = bytes.len() as u64;
         let content = Hash::of(&bytes);
         if base != Some(content) && !is_ignored {
-            self.scan.store.put_blob(content, bytes, base).map_err(ScanError::Failed)?;
+            self.scan.files.store.put_blob(content, bytes, base).map_err(ScanError::Failed)?;
         }
         Ok(Entry::File { mode, size, content })
     }
@@ -300,7 +303,8 @@ impl Walk<'_> {
     }
 
     fn failed(&self, error: impl Into<io::Error>) -> ScanError {
-        let cause = format!("cannot read `{}` in the data directory: {}", self.path, error.into());
+        let path = self.scan.files.secrets.hide_path(&self.path);
+        let cause = format!("cannot read `{path}` in the data directory: {}", error.into());
         ScanError::Failed(Problem::new(cause).into())
     }
 
@@ -316,14 +320,17 @@ impl Walk<'_> {
 }
 
 /// The tree of the tester's fixture, or of an empty directory. The fixture is only read.
-pub fn read_fixture(fixture: Option<&Path>, store: &Store) -> Result<Tree> {
-    let scan = Scan { store, is_ignored: &|_| false, omit: Omit::Contents, placed: None };
+pub fn read_fixture(fixture: Option<&Path>, files: StoredFiles) -> Result<Tree> {
+    let scan = Scan { files, is_ignored: &|_| false, omit: Omit::Contents, placed: None };
     let listing =
         fixture.map(|fixture| scan.read(fixture).map(|it| it.departures)).transpose().map_err(|error| match error {
             ScanError::PastLimit(limit) => Problem::new(format!("the fixture is past the limit of {limit}")).into(),
             ScanError::Failed(trouble) => trouble,
         })?;
-    let mut tree: Tree = listing.into_iter().flatten().filter_map(|(path, found)| Some((path, found?.entry))).collect();
+    let mut tree = Tree::new();
+    for (path, found) in listing.into_iter().flatten() {
+        tree.extend(found.map(|found| (files.secrets.hide_path(&path), hidden_entry(files.secrets, found.entry))));
+    }
     tree.insert(ROOT.into(), Entry::Folder { mode: 0o755 });
     Ok(tree)
 }

@@ -1,159 +1,126 @@
-//! Keeping passwords out of what is recorded.
+//! Keeping passwords out of what a session leaves.
 
-use bstr::{ByteSlice, ByteVec};
+use std::sync::Arc;
 
-use crate::model::{Ending, Exchange, Observation, Output, Sent, Step, User};
+use bstr::{BString, ByteSlice, ByteVec};
 
-const STAND_IN: &str = "{password}";
+use super::Setup;
+use super::directory::Snapshot;
+use crate::model::{Changes, Ending, Entry, Exchange, Observation, Output, Secrets, Sent, StartState, User};
 
-/// The passwords that are hidden wherever a subject prints them. A short one, such as `1`, is hidden only where it
-/// is sent: elsewhere the same text is most likely something else, and is compared.
-#[derive(Clone, Default)]
-pub(super) struct Secrets(Vec<Secret>);
+/// A shorter password in a line of a test is most likely a wrong one, made of an ordinary word.
+const SHORTEST_OF_TEST: usize = 8;
 
-#[derive(Clone)]
-struct Secret {
-    password: String,
-    stand_in: String,
+/// What is hidden in the output of a session of `users`: the workspace's passwords, and those that a test gives.
+pub(super) fn secrets_of<'a>(setup: &Setup, users: impl IntoIterator<Item = &'a User>) -> Secrets {
+    setup.secrets.with(users.into_iter().filter(|user| user.password.len() >= SHORTEST_OF_TEST))
 }
 
-impl Secrets {
-    const SHORTEST: usize = 8;
+fn hide(secrets: &Secrets, bytes: &mut BString) {
+    *bytes = secrets.hide(Vec::from(std::mem::take(bytes))).into_owned().into();
+}
 
-    /// Any password but that of the `first` user names its owner, so that showing the wrong one is a difference.
-    pub fn of(first: &User, steps: &[Step]) -> Self {
-        let mut secrets = Self::default();
-        if first.password.len() >= Self::SHORTEST {
-            secrets.add(&first.password);
-        }
-        for user in steps.iter().map(|step| &step.user).filter(|user| user.password.len() >= Self::SHORTEST) {
-            secrets.add_as(&user.password, format!("{{password of {}}}", user.name));
-        }
-        secrets
+/// Hides all but the files, which are hidden as they are read.
+pub(super) fn hide_in_observation(secrets: &Secrets, observation: &mut Observation) {
+    if secrets.is_empty() {
+        return;
     }
-
-    pub fn add(&mut self, password: &str) {
-        self.add_as(password, STAND_IN.to_owned());
+    hide_in_exchanges(secrets, &mut observation.banner);
+    hide_in_exchanges(secrets, &mut observation.farewell);
+    for grain in &mut observation.grains {
+        hide_in_exchanges(secrets, &mut grain.handover);
+        hide_in_exchanges(secrets, &mut grain.exchanges);
+        hide(secrets, &mut grain.background.server_log);
     }
-
-    fn add_as(&mut self, password: &str, stand_in: String) {
-        if password.is_empty() || self.0.iter().any(|known| known.password == password) {
-            return;
-        }
-        // Two passwords can be given for one name.
-        let namesakes = self.0.iter().filter(|known| known.stand_in.starts_with(&stand_in)).count();
-        let is_ambiguous = namesakes > 0 && stand_in != STAND_IN;
-        let stand_in = if is_ambiguous { format!("{stand_in}#{}", namesakes + 1) } else { stand_in };
-        self.0.push(Secret { password: password.to_owned(), stand_in });
-        // One password may hold another.
-        self.0.sort_by_key(|secret| std::cmp::Reverse(secret.password.len()));
+    hide(secrets, &mut observation.starting_log);
+    hide(secrets, &mut observation.stopping.server_log);
+    if let Ending::FailedToStart { reason: message, .. }
+    | Ending::TimedOut { advice: message, .. }
+    | Ending::PastLimit { limit: message, .. } = &mut observation.ending
+    {
+        *message = secrets.hide_in_message(message);
     }
-
-    fn is_in(&self, text: &[u8]) -> bool {
-        self.0.iter().any(|secret| text.contains_str(&secret.password))
+    // The program's name is looked for in the banner.
+    for message in observation.notes.iter_mut().chain([&mut observation.places.program]) {
+        *message = secrets.hide_in_message(message);
     }
+}
 
-    pub fn scrub(&self, text: &mut Vec<u8>) {
-        if self.is_in(text) {
-            let mut scrubbed = Vec::with_capacity(text.len());
-            push_scrubbed(&mut scrubbed, text, &self.0);
-            *text = scrubbed;
-        }
+pub(super) fn hide_in_exchanges(secrets: &Secrets, exchanges: &mut [Exchange]) {
+    if secrets.is_empty() {
+        return;
     }
-
-    pub fn scrub_string(&self, text: &mut String) {
-        let mut bytes = std::mem::take(text).into_bytes();
-        self.scrub(&mut bytes);
-        *text = bytes.into_string_lossy();
-    }
-
-    pub fn scrub_observation(&self, observation: &mut Observation) {
-        if self.0.is_empty() {
-            return;
-        }
-        for exchange in observation.banner.iter_mut().chain(&mut observation.farewell) {
-            self.scrub_exchange(exchange);
-        }
-        for grain in &mut observation.grains {
-            for exchange in grain.handover.iter_mut().chain(&mut grain.exchanges) {
-                self.scrub_exchange(exchange);
-            }
-            self.scrub(&mut grain.background.server_log);
-        }
-        self.scrub(&mut observation.starting_log);
-        self.scrub(&mut observation.stopping.server_log);
-        if let Ending::FailedToStart { reason: text, .. } | Ending::TimedOut { advice: text, .. } =
-            &mut observation.ending
-        {
-            self.scrub_string(text);
-        }
-    }
-
-    fn scrub_exchange(&self, exchange: &mut Exchange) {
+    for exchange in exchanges {
         if let Sent::Line(text) | Sent::Script(text) = &mut exchange.sent {
-            self.scrub_string(text);
+            *text = secrets.hide_in_message(text);
         }
         match &mut exchange.output {
-            Output::Terminal(printed) if self.is_in(&printed.bytes) => {
-                printed.rewrite(|bytes| {
-                    let mut bytes = bytes.to_vec();
-                    self.scrub(&mut bytes);
-                    bytes
-                });
-            }
-            Output::Streams(streams) => {
-                self.scrub(&mut streams.stdout);
-                self.scrub(&mut streams.stderr);
-                for message in streams.not_found.iter_mut().chain(&mut streams.fault) {
-                    self.scrub_string(message);
+            Output::Terminal(printed) => {
+                printed.rewrite(|bytes| secrets.hide(bytes).into_owned());
+                // A window's title is among these.
+                for departure in printed.state.iter_mut().flatten() {
+                    *departure = secrets.hide(departure.as_bytes()).into_owned().into_string_lossy();
                 }
             }
-            Output::Terminal(_) | Output::None => {}
+            Output::Streams(streams) => {
+                hide(secrets, &mut streams.stdout);
+                hide(secrets, &mut streams.stderr);
+                for message in streams.not_found.iter_mut().chain(&mut streams.fault) {
+                    *message = secrets.hide_in_message(message);
+                }
+            }
+            Output::None => {}
         }
     }
 }
 
-/// A stand-in is never searched again, since a password may be a word in it.
-fn push_scrubbed(scrubbed: &mut Vec<u8>, text: &[u8], secrets: &[Secret]) {
-    let Some((secret, others)) = secrets.split_first() else {
-        scrubbed.push_str(text);
-        return;
-    };
-    for (index, piece) in text.split_str(&secret.password).enumerate() {
-        if index > 0 {
-            scrubbed.push_str(&secret.stand_in);
-        }
-        push_scrubbed(scrubbed, piece, others);
+/// Hides the names of files, the targets of links, and extended attributes.
+pub(super) fn hide_in_snapshot(secrets: &Secrets, snapshot: Snapshot) -> Snapshot {
+    if secrets.is_empty() {
+        return snapshot;
     }
-}
-
-impl std::fmt::Debug for Secrets {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Secrets")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-
-    fn scrubbed(users: &[[&str; 2]], text: &str) -> String {
-        let step = |[name, password]: &[&str; 2]| {
-            let user = User { name: name.to_string(), password: password.to_string() };
-            Step { grain: Arc::default(), user: Arc::new(user) }
+    let hidden_changes = |changes: Changes| {
+        let hidden = |(path, entry): (BString, Option<Entry>)| {
+            (secrets.hide_path(&path), entry.map(|entry| hidden_entry(secrets, entry)))
         };
-        let steps: Vec<_> = users.iter().map(step).collect();
-        let mut text = text.to_owned();
-        Secrets::of(&steps[0].user, &steps).scrub_string(&mut text);
-        text
+        changes.into_iter().map(hidden).collect()
+    };
+    let mut hidden = Snapshot {
+        changes: hidden_changes(snapshot.changes),
+        ignored: hidden_changes(snapshot.ignored),
+        ..Snapshot::default()
+    };
+    for (path, mut attributes) in snapshot.attributes {
+        for (name, mut value) in std::mem::take(&mut attributes.extended) {
+            hide(secrets, &mut value);
+            attributes.extended.insert(secrets.hide_path(&name), value);
+        }
+        hidden.attributes.insert(secrets.hide_path(&path), attributes);
     }
+    hidden
+}
 
-    #[test]
-    fn no_two_passwords_read_the_same() {
-        let users = [["ann", "password"], ["bob", "password-2"], ["bob", "wrong-one"], ["cy", "password"]];
-        let text = scrubbed(&users, "password, password-2, wrong-one");
-        assert_eq!(text, "{password}, {password of bob}, {password of bob}#2");
+pub(super) fn hidden_entry(secrets: &Secrets, mut entry: Entry) -> Entry {
+    if let Entry::Link { target } = &mut entry {
+        hide(secrets, target);
     }
+    entry
+}
+
+/// `state` with the names and the links that a sandbox is to have. Contents are revealed as they are written.
+pub(super) fn with_real_names(secrets: &Secrets, state: &Arc<StartState>) -> Arc<StartState> {
+    let is_hidden = |name: &BString| secrets.reveal(name) != name.as_bytes();
+    let has_hidden_target = |entry: &Entry| matches!(entry, Entry::Link { target } if is_hidden(target));
+    if secrets.is_empty() || !state.tree.iter().any(|(path, entry)| is_hidden(path) || has_hidden_target(entry)) {
+        return Arc::clone(state);
+    }
+    let mut real = StartState::default();
+    for (path, entry) in &state.tree {
+        let entry = match entry {
+            Entry::Link { target } => Entry::Link { target: secrets.reveal(target).into_owned().into() },
+            other => other.clone(),
+        };
+        real.tree.insert(secrets.reveal(path).into_owned().into(), entry);
+    }
+    Arc::new(real)
 }

@@ -10,6 +10,7 @@ use super::backoff::Backoff;
 use super::keeper::{Keeper, Listener, Pid, Streams};
 use super::linger::{Awaited, Linger, one_round, usual_work};
 use super::pty::Pty;
+use super::secrets::secrets_of;
 use super::server_log::ServerLog;
 use super::system::{Pending, SYSTEM, Work, signal_group};
 use super::{Halt, Sandbox, Setup, Surroundings};
@@ -81,7 +82,7 @@ impl<'a> Server<'a> {
                 Ready::Socket(path) => UnixStream::connect(outside(path)).is_ok(),
             };
             if let Some(exit) = self.exit(keeper, None) {
-                let reason = self.log.after(&format!("the server {exit} before it was ready"));
+                let reason = self.log.after(&format!("the server {exit} before it was ready"), &secrets_of(setup, [user]));
                 // It gives up so if another process has just had its port.
                 let may_be_port = places.port.is_some() && matches!(exit, Exit::Code(_));
                 return Err(if may_be_port { Halt::MaybePort(reason) } else { Halt::failed_start(reason) });
@@ -95,7 +96,8 @@ impl<'a> Server<'a> {
                 () = backoff.wait(), if is_polled => {}
                 () = sleep_until(deadline) => {
                     let timeout = humantime::format_duration(self.config.timeout);
-                    return Err(Halt::slow_start(self.log.after(&format!("the server was not ready within {timeout}"))));
+                    let what = format!("the server was not ready within {timeout}");
+                    return Err(Halt::slow_start(self.log.after(&what, &secrets_of(setup, [user]))));
                 }
             }
         }

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::pty::Pty;
 use super::shell::last_lines_of;
-use crate::model::limits;
+use crate::model::{Secrets, limits};
 
 #[derive(Default)]
 struct Unread {
@@ -58,8 +58,8 @@ impl ServerLog {
     }
 
     /// `what`, followed by the last lines so far.
-    pub fn after(&self, what: &str) -> String {
-        format!("{what}\n{}", last_lines_of(&self.read_all().text, 10)).trim_end().to_owned()
+    pub fn after(&self, what: &str, secrets: &Secrets) -> String {
+        format!("{what}\n{}", last_lines_of(&secrets.hide(self.read_all().text.as_slice()), 10)).trim_end().to_owned()
     }
 
     /// What it logged as it started. From now on all of it is kept.

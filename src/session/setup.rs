@@ -10,7 +10,7 @@ use rustix::fs::Access;
 
 use super::Instruments;
 use super::keeper::{Spawn, Streams};
-use crate::model::{Compared, Globs, Period, Placeholder, Places, Problem, Result, User, Values, Words};
+use crate::model::{Compared, Globs, Period, Placeholder, Places, Problem, Result, Secrets, User, Values, Words};
 use crate::workspace::Workspace;
 use crate::workspace::config::{self, Environment, Recipe};
 
@@ -29,6 +29,9 @@ pub struct Setup {
     pub compared: Compared,
     /// Set for a build that is instrumented for coverage.
     pub instruments: Option<Arc<Instruments>>,
+    /// The passwords of the workspace's users. They reach a worker with each job.
+    #[serde(skip)]
+    pub secrets: Secrets,
     /// The library that freezes the clock, if the recipe asks for that.
     faketime: Option<String>,
     /// Where programs are looked for, unless the recipe sets `PATH`: wherever the tester's own shell would.
@@ -49,6 +52,7 @@ impl Setup {
             ignore: workspace.config.rules.ignore.clone(),
             compared: workspace.config.rules.compared,
             instruments: None,
+            secrets: workspace.config.rules.secrets.clone(),
             testers_path: String::new(),
             zone: utc(),
         };
@@ -67,6 +71,10 @@ impl Setup {
             zone: zone.unwrap_or_else(utc),
             ..self.clone()
         })
+    }
+
+    pub fn with_secrets(&self, secrets: Secrets) -> Self {
+        Self { secrets, ..self.clone() }
     }
 
     pub fn values(&self, places: &Places, user: &User) -> Values {

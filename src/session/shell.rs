@@ -8,9 +8,9 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::keeper::{Pid, Streams};
-use super::secrets::Secrets;
+use super::secrets::secrets_of;
 use super::{Sandbox, Setup, directory};
-use crate::model::{Context, Exit, Placeholder, Places, Problem, Result, ShellLine, User, limits, text};
+use crate::model::{Context, Exit, Placeholder, Places, Problem, Result, Secrets, ShellLine, User, limits, text};
 use crate::workspace::config::Environment;
 
 pub(super) const OUTPUT: &str = ".gristmill-output";
@@ -26,6 +26,7 @@ pub struct Surroundings<'a> {
 
 /// What a line printed, if it succeeded.
 pub struct LineOutput {
+    /// With any passwords still in it.
     pub output: Vec<u8>,
     /// The end of its standard error, if there was any, as harmless text.
     pub complaint: Option<String>,
@@ -62,19 +63,16 @@ impl Sandbox {
             () = tokio::time::sleep(timeout) => Some(format!("did not end within {}", humantime::format_duration(timeout))),
             () = flood => Some(too_long),
         };
-        let secrets = Secrets::of(surroundings.user, &[]);
-        let mut complaint = last_lines(&errors, 10);
-        secrets.scrub_string(&mut complaint);
+        let secrets = secrets_of(surroundings.setup, [surroundings.user]);
+        let complaint = last_lines(&errors, 10, &secrets);
         self.check_space(vec![&line.source], vec![complaint.as_bytes()])?;
         if let Some(failure) = failure {
             let denial = self.denial_note().map(|note| format!("it {note}")).unwrap_or_default();
-            let said = format!("{}\n{complaint}\n{denial}", last_lines(&output, 10));
-            let mut failure = format!("`{}` {failure}\n{}", line.source, said.trim()).trim_end().to_owned();
-            secrets.scrub_string(&mut failure);
-            return Ok(Err(failure));
+            let said = format!("{}\n{complaint}\n{denial}", last_lines(&output, 10, &secrets));
+            let failure = format!("`{}` {failure}\n{}", line.source, said.trim());
+            return Ok(Err(secrets.hide_in_message(failure.trim_end())));
         }
-        let mut output = std::fs::read(&output).cannot("read", &output)?;
-        secrets.scrub(&mut output);
+        let output = std::fs::read(&output).cannot("read", &output)?;
         Ok(Ok(LineOutput { output, complaint: Some(complaint).filter(|text| !text.trim().is_empty()) }))
     }
 
@@ -102,14 +100,14 @@ impl Sandbox {
 }
 
 /// The last `count` lines of a file, as harmless text.
-pub fn last_lines(file: &Path, count: usize) -> String {
+pub fn last_lines(file: &Path, count: usize, secrets: &Secrets) -> String {
     const TAIL: u64 = 16 << 10;
     let mut tail = Vec::new();
     let read = |mut file: File| {
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL)))?;
         file.take(TAIL).read_to_end(&mut tail)
     };
-    File::open(file).and_then(read).map(|_| last_lines_of(&tail, count)).unwrap_or_default()
+    File::open(file).and_then(read).map(|_| last_lines_of(&secrets.hide(tail), count)).unwrap_or_default()
 }
 
 /// What to say of a subject that timed out after `output`.

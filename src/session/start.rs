@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 
+use super::StoredFiles;
 use super::scan::ROOT;
 use crate::model::{Changes, Entry, Hash, Manifest, Period, Places, Problem, Result, StartState, Tree};
 use crate::store::Store;
@@ -49,14 +50,14 @@ pub fn state_after(
     changes: &Changes,
     places: &Places,
     period: Period,
-    store: &Store,
+    files: StoredFiles,
 ) -> Result<StartState> {
     let start = state.prepared.map_or(period.start, |earlier| earlier.start);
     Ok(StartState {
         tree: state.tree_after(changes),
         prepared: Some(Period { start, ..period }),
         places: state.places.iter().chain([places]).cloned().collect(),
-        relocated: relocated_after(&state.relocated, changes, places, store)?,
+        relocated: relocated_after(&state.relocated, changes, places, files)?,
         coverage: state.coverage.clone(),
         home: state.home.clone(),
         relocated_in_home: state.relocated_in_home.clone(),
@@ -64,8 +65,8 @@ pub fn state_after(
 }
 
 /// Adds to `state` the `changes` that were made to the home folder at `places`.
-pub fn add_home(state: &mut StartState, changes: Changes, places: &Places, store: &Store) -> Result<()> {
-    state.relocated_in_home = relocated_after(&state.relocated_in_home, &changes, places, store)?;
+pub fn add_home(state: &mut StartState, changes: Changes, places: &Places, files: StoredFiles) -> Result<()> {
+    state.relocated_in_home = relocated_after(&state.relocated_in_home, &changes, places, files)?;
     state.home.extend(changes);
     Ok(())
 }
@@ -75,14 +76,14 @@ fn relocated_after(
     before: &BTreeMap<BString, String>,
     changes: &Changes,
     places: &Places,
-    store: &Store,
+    files: StoredFiles,
 ) -> Result<BTreeMap<BString, String>> {
     let mut relocated = before.clone();
     relocated.retain(|path, _| !changes.contains_key(path));
     for (path, entry) in changes {
         let mentions_sandbox = match entry {
-            Some(Entry::File { content, .. }) => store.read_blob(content)?.contains_str(&places.sandbox),
-            Some(Entry::Link { target }) => target.contains_str(&places.sandbox),
+            Some(Entry::File { content, .. }) => files.read(content)?.contains_str(&places.sandbox),
+            Some(Entry::Link { target }) => files.secrets.reveal(target).contains_str(&places.sandbox),
             _ => false,
         };
         if mentions_sandbox {
@@ -101,11 +102,14 @@ pub fn check_startable(state: &StartState) -> Result<()> {
 }
 
 /// Adds the file of a configuration to `tree`, with the folders above it.
-pub fn add_file(tree: &mut Tree, file: &WrittenFile, store: &Store) -> Result<()> {
-    let content = Hash::of(file.contents.as_bytes());
-    store.put_blob(content, file.contents.clone().into_bytes(), None)?;
-    let folders = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
+pub fn add_file(tree: &mut Tree, file: &WrittenFile, files: StoredFiles) -> Result<()> {
+    let bytes = files.secrets.hide(file.contents.as_bytes()).into_owned();
+    let size = bytes.len() as u64;
+    let content = Hash::of(&bytes);
+    files.store.put_blob(content, bytes, None)?;
+    let path = files.secrets.hide_path(file.path.as_bytes());
+    let folders = path.find_iter("/").map(|end| &path[..end]);
     tree.extend(folders.map(|folder| (folder.into(), Entry::Folder { mode: 0o755 })));
-    tree.insert(file.path.as_str().into(), Entry::File { mode: 0o644, size: file.contents.len() as u64, content });
+    tree.insert(path, Entry::File { mode: 0o644, size, content });
     Ok(())
 }

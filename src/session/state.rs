@@ -3,7 +3,7 @@
 use super::keeper::Pid;
 use super::server::Server;
 use super::{Live, Sandbox, Setup};
-use crate::model::{Ending, Exchange, Exit, Places, Role, Stage, Trouble, limits};
+use crate::model::{Ending, Exchange, Exit, Places, Role, Secrets, Stage, Trouble, limits};
 
 /// Why a session cannot go on.
 pub enum Halt {
@@ -74,6 +74,8 @@ impl Allowance {
 pub(super) struct SessionState<'a> {
     pub sandbox: &'a mut Sandbox,
     pub setup: &'a Setup,
+    /// What is hidden in the output.
+    pub secrets: Secrets,
     pub live: Option<&'a Live>,
     pub server: Option<Server<'a>>,
     pub places: Places,

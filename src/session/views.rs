@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use bstr::{BString, ByteSlice};
 use jiff::Timestamp;
 
-use super::{Sandbox, SessionPlan, Surroundings};
+use super::secrets::secrets_of;
+use super::{Sandbox, SessionPlan, Setup, Surroundings};
 use crate::model::{Changes, Hash, Observation, Placeholder, Result, Tree, ViewOf, ViewText};
 use crate::store::Store;
 use crate::workspace::config::View;
@@ -36,13 +37,13 @@ impl ViewResult {
     }
 }
 
-/// The runs of `views` that bear on any of `paths` in `tree`.
-pub fn view_tasks<'a>(views: &'a [View], tree: &Tree, paths: &BTreeSet<BString>) -> Vec<ViewTask<'a>> {
+/// The runs of the views of `setup` that bear on any of `paths` in `tree`.
+pub fn view_tasks<'a>(setup: &'a Setup, tree: &Tree, paths: &BTreeSet<BString>) -> Vec<ViewTask<'a>> {
     let is_file = |path: &&BString| tree.get(*path).is_some_and(|entry| entry.content().is_some());
     let mut tasks = Vec::new();
     let mut viewed = BTreeSet::new();
-    for view in views {
-        let covers = |path: &&BString| view.covers(path);
+    for view in &setup.recipe.views {
+        let covers = |path: &&BString| view.covers(&setup.secrets.reveal(path));
         if view.is_per_file() {
             // A name that is not UTF-8 cannot be passed on.
             for path in paths.iter().filter(covers).filter(is_file).filter(|path| path.is_utf8()) {
@@ -70,7 +71,10 @@ impl Sandbox {
         let Surroundings { setup, places, user } = surroundings;
         let begun = Timestamp::now();
         let file = match &task.of {
-            ViewOf::File(path) => format!("{}/{path}", setup.values(places, user).get(Placeholder::Data)),
+            ViewOf::File(path) => {
+                let path = setup.secrets.reveal(path);
+                format!("{}/{}", setup.values(places, user).get(Placeholder::Data), path.as_bstr())
+            }
             ViewOf::Directory(_) => String::new(),
         };
         let line = &task.view.command;
@@ -85,6 +89,7 @@ impl Sandbox {
         if let Ok(output) = &printed {
             // The text serves every session that left the same bytes, so it must not name the sandbox that made it.
             let output = output.replace(&places.sandbox, "{sandbox}");
+            let output = secrets_of(setup, [user]).hide(output).into_owned();
             let hash = Hash::of(&output);
             store.put_blob(hash, output, None)?;
             text.text = Some(hash);
@@ -101,13 +106,13 @@ impl Sandbox {
         observation: &mut Observation,
     ) -> Result<()> {
         let views = &plan.setup.recipe.views;
-        if !ignored.keys().any(|path| views.iter().any(|view| view.covers(path))) {
+        if !ignored.keys().any(|path| views.iter().any(|view| view.covers(&plan.setup.secrets.reveal(path)))) {
             return Ok(());
         }
         let mut changes = observation.changes.clone();
         changes.extend(ignored.clone());
         let tree = plan.start.state.tree_after(&changes);
-        for task in view_tasks(views, &tree, &ignored.keys().cloned().collect()) {
+        for task in view_tasks(plan.setup, &tree, &ignored.keys().cloned().collect()) {
             let mut result = self.run_view(surroundings, &task, plan.store).await?;
             result.text.shows_ignored = true;
             result.file_in(observation, task.of);

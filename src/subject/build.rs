@@ -201,7 +201,7 @@ impl Located {
             return Ok(overlooked);
         }
         let cause = format!("the build of `{}` failed: `{}` {exit}", self.version.name, command.source);
-        let cause = format!("{cause}\n{}", last_lines(&log, 30));
+        let cause = format!("{cause}\n{}", last_lines(&log, 30, &building.workspace.config.rules.secrets));
         let mut hint = format!("the whole log is {}", log.display());
         if start != BuildStart::Clean {
             hint.push_str("; it went on from the last build, and `--rebuild` starts clean");

@@ -64,7 +64,8 @@ impl Subject {
         let prepare = (prepare_test.as_ref().map(test_key), &default_user.name, &default_user.password);
         // The tester's PATH decides which programs these are.
         let programs = setup.programs();
-        let key = Hash::of_value(&(env!("CARGO_PKG_VERSION"), Machine::here(), &setup, programs, prepare));
+        let secrets = setup.secrets.key();
+        let key = Hash::of_value(&(env!("CARGO_PKG_VERSION"), Machine::here(), &setup, programs, prepare, secrets));
         Ok(Self { located, setup, key, default_user, prepare_test, starts: Mutex::default(), views: Mutex::default() })
     }
 

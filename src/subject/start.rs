@@ -9,7 +9,7 @@ use crate::compare::Contents;
 use crate::inputs::{Files, Lookups};
 use crate::model::{Ending, Globs, Hash, Problem, Result, StartState, Unknown};
 use crate::session::{
-    Pace, Pool, Sandbox, SessionPlan, Setup, Start, Surroundings, Watched, Watching, add_file, add_home,
+    Pace, Pool, Sandbox, SessionPlan, Setup, Start, StoredFiles, Surroundings, Watched, Watching, add_file, add_home,
     check_startable, observe, read_fixture, state_after, watched,
 };
 use crate::store::{CacheEntry, Store};
@@ -78,9 +78,9 @@ impl Subject {
     }
 
     async fn prepare(&self, pool: &Pool, store: &Store, watching: Watching) -> Result<Watched<Start>> {
-        let mut tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), store)?;
+        let mut tree = read_fixture(self.setup.recipe.prepare.fixture.as_deref(), self.stored_files(store))?;
         if let Some(file) = self.setup.recipe.file.as_ref().filter(|file| !file.is_in_home) {
-            add_file(&mut tree, file, store)?;
+            add_file(&mut tree, file, self.stored_files(store))?;
         }
         let mut start = Start::keep(StartState { tree, ..StartState::default() }, store)?;
         if !self.has_prepare() {
@@ -110,8 +110,9 @@ impl Subject {
         let past_limit = |limit| self.failed_prepare(&format!("it passed the limit of {limit}"));
         let changes = sandbox.all_data_changes(store)?.map_err(past_limit)?;
         let home = sandbox.home_changes(&self.preparing_setup(), store)?.map_err(past_limit)?;
-        let mut state = state_after(&start.state, &changes, &places, self.setup.period_since(begun), store)?;
-        add_home(&mut state, home, &places, store)?;
+        let files = self.stored_files(store);
+        let mut state = state_after(&start.state, &changes, &places, self.setup.period_since(begun), files)?;
+        add_home(&mut state, home, &places, files)?;
         let coverage = sandbox.coverage(surroundings, store, &changes).await?;
         Start::keep(StartState { coverage, ..state }, store)
     }
@@ -126,12 +127,17 @@ impl Subject {
         if let Some(why) = ending.or_else(|| left.gap()) {
             return Err(self.failed_prepare(&format!("{} {why}", test.name)).into());
         }
-        let mut state = state_after(&start.state, &left.changes, &left.places, left.period, store)?;
-        add_home(&mut state, left.home, &left.places, store)?;
+        let files = self.stored_files(store);
+        let mut state = state_after(&start.state, &left.changes, &left.places, left.period, files)?;
+        add_home(&mut state, left.home, &left.places, files)?;
         if let Some(coverage) = &left.coverage {
             state.coverage.get_or_insert_default().add(coverage);
         }
         Start::keep(state, store)
+    }
+
+    pub(super) fn stored_files<'a>(&'a self, store: &'a Store) -> StoredFiles<'a> {
+        StoredFiles { store, secrets: &self.setup.secrets }
     }
 
     /// What is ignored is not compared, but the subject may still need it. It needs no histories or caches.

@@ -21,7 +21,7 @@ impl Subject {
     ) -> Result<Option<Observation>> {
         let start = store.start_state(&observation.start)?;
         let tree = start.tree_after(&observation.changes);
-        let mut tasks = view_tasks(&self.setup.recipe.views, &tree, paths);
+        let mut tasks = view_tasks(&self.setup, &tree, paths);
         tasks.retain(|task| !observation.views.contains_key(&task.of));
         if tasks.is_empty() {
             return Ok(None);
@@ -39,7 +39,8 @@ impl Subject {
             return Ok(Some(viewed));
         }
         let Observation { changes, places, period, .. } = observation;
-        let left = Start::passing(observation.start, state_after(&start, changes, places, *period, store)?);
+        let files = self.stored_files(store);
+        let left = Start::passing(observation.start, state_after(&start, changes, places, *period, files)?);
         let mut sandbox = pool.lease(&self.setup, Some(&left), Pace::Crowded, Watching::Off).await?;
         for task in unknown {
             let key = key_of(&task, &tree);

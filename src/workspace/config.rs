@@ -9,7 +9,7 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::model::{ClientKind, Globs, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, Words};
+use crate::model::{ClientKind, Globs, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, User, Words};
 use crate::terminal::Key;
 
 #[derive(Clone, Debug)]
@@ -258,6 +258,19 @@ pub struct DeclaredUser {
     pub name: String,
     pub password: Password,
     pub is_default: bool,
+}
+
+impl DeclaredUser {
+    pub fn with_password(&self) -> Result<User, Problem> {
+        let password = match &self.password {
+            Password::Written(password) => password.clone(),
+            Password::Variable(variable, location) => std::env::var(variable).map_err(|_| {
+                Problem::new(format!("the password of `{}` comes from ${variable}, which is not set", self.name))
+                    .at(location.clone())
+            })?,
+        };
+        Ok(User { name: self.name.clone(), password })
+    }
 }
 
 #[derive(Clone)]

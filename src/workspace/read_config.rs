@@ -16,7 +16,7 @@ use super::read_rules::{globs, pattern, read_compared, read_rules};
 use super::starter::unfinished_starter;
 use super::{CONFIG_FILE, Section, TomlReader, read_text};
 use crate::model::Placeholder::{self, Data, File, Password as Secret, Port, User, Version as Folder, Workspace};
-use crate::model::{Location, Problem, Role, Rules, ShellLine, Template, Words};
+use crate::model::{Location, Problem, Role, Rules, Secrets, ShellLine, Template, Words};
 
 const IN_BUILD: &[Placeholder] = &[Folder, Workspace];
 const IN_SESSION: &[Placeholder] = &[Folder, Workspace, Data, Port, User, Secret];
@@ -78,8 +78,15 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
     let read_delivery = |section: &mut Section| super::delivery::read(root, section, recipe.server.is_some());
     let configurations = top.optional_table("configurations", read_delivery).flatten();
     let compared = top.table("compare", |compare| read_compared(compare, recipe.client.kind()));
-    let rules = Rules { ignore, compared, ..read_rules(top) };
+    let rules = Rules { ignore, compared, ..read_rules(top) }.with_secrets(secrets_of(&users));
     Config { configurations, paths, versions, build, coverage, recipe, users, sandbox, rules }
+}
+
+/// The default user comes first. A password whose variable is not set cannot be hidden, and is given to no subject.
+fn secrets_of(users: &[DeclaredUser]) -> Secrets {
+    let default_first = users.iter().filter(|user| user.is_default).chain(users);
+    let known: Vec<_> = default_first.filter_map(|user| user.with_password().ok()).collect();
+    Secrets::default().with(&known)
 }
 
 /// Reads the tables at `key`, whose names must differ.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use globset::GlobBuilder;
 
-use super::config::Password;
 use super::formats::{DIRECTIVE, StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
 use super::{Kind, Source, Workspace};
 use crate::model::{Grain, Input, Location, Problem, Result, Step, Test, Trouble, User};
@@ -80,14 +79,7 @@ impl Workspace {
                 _ => Ok(User { name: name.unwrap_or_default().to_owned(), password: String::new() }),
             };
         };
-        let password = match &declared.password {
-            Password::Written(password) => password.clone(),
-            Password::Variable(variable, location) => std::env::var(variable).map_err(|_| {
-                Problem::new(format!("the password of `{}` comes from ${variable}, which is not set", declared.name))
-                    .at(location.clone())
-            })?,
-        };
-        Ok(User { name: declared.name.clone(), password })
+        declared.with_password()
     }
 
     /// Everything that is wrong with any file of the workspace.

@@ -7,9 +7,12 @@ mod dialogue;
 mod directories;
 mod faults;
 mod files;
+mod home;
 mod inputs;
+mod limits;
 mod noise;
 mod observing;
+mod passwords;
 mod portable;
 mod processes;
 #[path = "../support/project.rs"]

@@ -1,39 +1,11 @@
-//! Passwords, privacy, and text that must stay text.
+//! Privacy, and text that must stay text.
 
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+use std::process::{Command, Stdio};
 
-use crate::project::{Output, Project, assert_contains};
-
-const LOGIN: &str = "login = [{ expect = 'password: $', send = '{password}' }]";
-
-#[test]
-fn a_password_of_1_is_hidden_where_it_is_sent_and_every_other_1_is_compared() {
-    let project = Project::shell("printf 'password: '; read -r _; says=1", "printf 'password: '; read -r _; says=2");
-    project.configure(&format!("{LOGIN}\n[[user]]\nname = 'u'\npassword = '1'")).grain("g", "echo $says\n");
-    assert_contains(&project.expect("g", "differs"), "-1\n    2 +2");
-    assert_contains(&project.transcript("g"), "password: ‹password›\n> echo");
-}
-
-#[test]
-fn a_password_from_the_environment_is_stored_nowhere() {
-    const SECRET: &str = "correct-horse";
-    let asks = "printf 'password: '; read -r heard";
-    let project = Project::shell(asks, &format!("{asks}; echo you said $heard"));
-    project
-        .configure(&format!("{LOGIN}\n[[user]]\nname = 'u'\npassword_env = 'TOY_PASSWORD'"))
-        .grain("g", "echo $heard\n");
-    assert_contains(&project.gristmill(&["run", "g"]).stderr, "$TOY_PASSWORD, which is not set");
-
-    let output = Output::of(project.command(&["run", "g"]).env("TOY_PASSWORD", SECRET));
-    assert_eq!(output.code, 1);
-    assert_contains(&project.transcript("g"), "you said {password}");
-    let store = gristmill::store::Store::open(&project.path(".gristmill")).unwrap();
-    let blobs = store.blobs_needed_by(&store.runs().unwrap()).unwrap();
-    let stored = blobs.iter().map(|hash| store.read_blob(hash).unwrap().to_vec());
-    for bytes in stored.chain([std::fs::read(project.path(".gristmill/store.db")).unwrap(), output.stdout.into()]) {
-        assert!(!String::from_utf8_lossy(&bytes).contains(SECRET));
-    }
-}
+use crate::project::{GRISTMILL, Output, Project, assert_contains};
 
 #[test]
 fn a_value_never_becomes_shell() {
@@ -113,19 +85,17 @@ fn no_name_or_link_leads_a_write_out_of_the_workspace() {
 }
 
 #[test]
-fn check_names_a_file_that_the_subject_writes_in_the_testers_home() {
-    let home = tempfile::tempdir().unwrap();
-    std::fs::write(home.path().join(".profile"), "").unwrap();
-    let project = Project::shell("", &format!("echo x >>{}/.history", home.path().display()));
-    let output = Output::of(project.grain("g", ":\n").command(&["check"]).env("HOME", home.path()));
-    let said = output.stdout + &output.stderr;
-    assert_contains(&said, "/.history changed during the sessions");
-    assert!(!said.contains(".profile"), "{said}");
-}
-
-#[test]
-#[ignore = "needs bubblewrap"]
-fn in_namespaces_the_system_names_the_private_home_too() {
-    let project = Project::doing(r#"getent passwd "$(id -u)" | cut -d: -f6"#, "echo $HOME");
-    project.configure("[sandbox]\nnamespaces = true").expect("g", "same");
+fn the_keeper_removes_only_a_sandbox() {
+    let project = Project::empty();
+    for name in ["precious", "gristmill-backup"] {
+        project.write(&format!("{name}/inputrc"), "mine");
+        let (ours, theirs) = UnixStream::pair().unwrap();
+        drop(ours);
+        for (input, cause) in [(Stdio::null(), "only Gristmill itself"), (OwnedFd::from(theirs).into(), "not a sandbox")] {
+            let output = Output::of(Command::new(GRISTMILL).arg("--keeper").arg(project.path(name)).stdin(input));
+            assert_eq!(output.code, 2);
+            assert_contains(&output.stderr, cause);
+            assert_eq!(project.read(&format!("{name}/inputrc")), "mine");
+        }
+    }
 }

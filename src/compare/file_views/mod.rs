@@ -8,7 +8,7 @@ use std::io::Read;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use crate::model::limits;
+use crate::model::{Rules, Secrets, limits};
 
 /// One sample of a file.
 pub(super) struct FileSample {
@@ -26,8 +26,26 @@ struct View {
     text: Vec<u8>,
 }
 
+/// As [`views`], of the files as the subject wrote them. A stand-in for a password would upset their layout.
+pub(super) fn views_as_written(path: &[u8], samples: &[Option<FileSample>], rules: &Rules) -> Option<Vec<Vec<u8>>> {
+    let secrets = &rules.secrets;
+    let has_stand_in = |sample: &FileSample| Secrets::may_be_in(&sample.bytes) || Secrets::may_be_in(&sample.log);
+    let as_written = |sample: &FileSample| FileSample {
+        bytes: secrets.reveal_layout(&sample.bytes),
+        log: secrets.reveal_layout(&sample.log),
+    };
+    let path = secrets.reveal(path);
+    let texts = if samples.iter().flatten().any(has_stand_in) {
+        let samples: Vec<_> = samples.iter().map(|sample| sample.as_ref().map(as_written)).collect();
+        views(&path, &samples, rules.compared.json_layout)?
+    } else {
+        views(&path, samples, rules.compared.json_layout)?
+    };
+    Some(texts.into_iter().map(|text| secrets.hide_in_view(text)).collect())
+}
+
 /// The view of each sample of the file at `path`, provided that all have one. An absent sample's is empty.
-pub(super) fn views(path: &[u8], samples: &[Option<FileSample>], json_layout_counts: bool) -> Option<Vec<Vec<u8>>> {
+fn views(path: &[u8], samples: &[Option<FileSample>], json_layout_counts: bool) -> Option<Vec<Vec<u8>>> {
     let mut views = Vec::new();
     for sample in samples {
         views.push(match sample {

@@ -85,7 +85,7 @@ impl<'a> Walk<'a> {
             others.push(if is_repeat {
                 reference.text.clone()
             } else {
-                conformed(&reference, sample.mask(text, site), &tolerances)
+                conformed(&reference, sample.mask(text, site), &tolerances, &self.comparer.rules.secrets)
             });
         }
         [reference.text].into_iter().chain(others).collect()

@@ -249,8 +249,8 @@ impl Remote {
     }
 
     async fn submit(&self, attempt: Attempt<'_>, bundle: Hash) -> Result<Delivery> {
-        let Attempt { start, steps, pace, live, has_conflicts, .. } = attempt;
-        let (script, passwords) = Script::with_passwords(steps);
+        let Attempt { setup, start, steps, pace, live, has_conflicts, .. } = attempt;
+        let (script, passwords) = Script::with_passwords(steps, &setup.secrets);
         let (script, long) = Parcel::of(encode(&script), self.hub.piece_size());
         if let Some(bytes) = long {
             self.offer_bytes(bytes);

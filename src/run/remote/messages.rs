@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::objects::Parcel;
 use crate::coverage::Counters;
-use crate::model::{Context, Grain, Hash, InputFile, Observation, Result, Step, Unknown, User};
+use crate::model::{Context, Grain, Hash, InputFile, Observation, Result, Secrets, Step, Unknown, User};
 use crate::session::{LiveStatus, Pace};
 use crate::subject::Machine;
 
@@ -96,10 +96,12 @@ pub struct Job {
 pub struct Script {
     users: Vec<String>,
     steps: Vec<(Arc<Grain>, usize)>,
+    /// How many of the last users are there only so that their passwords are hidden.
+    hidden: usize,
 }
 
 impl Script {
-    pub fn with_passwords((first, steps): (&User, &[Step])) -> (Self, Vec<String>) {
+    pub fn with_passwords((first, steps): (&User, &[Step]), secrets: &Secrets) -> (Self, Vec<String>) {
         let mut users = vec![first];
         let mut indexed = Vec::new();
         for Step { grain, user } in steps {
@@ -107,8 +109,16 @@ impl Script {
             users.extend((index == users.len()).then_some(&**user));
             indexed.push((Arc::clone(grain), index));
         }
+        let hidden = secrets.users().count();
+        users.extend(secrets.users());
         let (users, passwords) = users.into_iter().map(|user| (user.name.clone(), user.password.clone())).unzip();
-        (Self { users, steps: indexed }, passwords)
+        (Self { users, steps: indexed, hidden }, passwords)
+    }
+
+    pub fn secrets(&self, passwords: &[String]) -> Secrets {
+        let user = |(name, password): (&String, &String)| User { name: name.clone(), password: password.clone() };
+        let hidden = self.users.iter().zip(passwords).skip(self.users.len().saturating_sub(self.hidden));
+        Secrets::default().with(&hidden.map(user).collect::<Vec<_>>())
     }
 
     pub fn into_steps(self, passwords: &[String]) -> Option<(Arc<User>, Vec<Step>)> {

@@ -67,7 +67,8 @@ impl<'a> Running<'a> {
             if deadline.has_passed() {
                 let last = if self.streams.stderr.is_empty() { &self.streams.stdout } else { &self.streams.stderr };
                 let busy = deadline.may_be_load(&mut state.sandbox.keeper);
-                return Err(Halt::Ended(Ending::TimedOut { stage: state.stage(), advice: last_words(last), busy }));
+                let advice = last_words(&state.secrets.hide(last.as_slice()));
+                return Err(Halt::Ended(Ending::TimedOut { stage: state.stage(), advice, busy }));
             }
             let (keeper, pipes) = state.sandbox.keeper_and_pipes()?;
             tokio::select! {

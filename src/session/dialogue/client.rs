@@ -15,7 +15,7 @@ use super::keyboard::{Keyboard, Keystrokes, LONGEST_PIECE};
 use super::prompts::{last_line, prompt_at_end, propose_prompt};
 use super::reader::{ReadError, Reader};
 use super::terminal_state::{Asking, TerminalState};
-use crate::model::{Context, Exchange, Exit, Output, Result, Sent};
+use crate::model::{Context, Exchange, Exit, Output, Result, Secrets, Sent};
 use crate::session::backoff::Backoff;
 use crate::session::keeper::{Keeper, Pid};
 use crate::session::linger::Linger;
@@ -24,7 +24,7 @@ use crate::session::shell::last_words;
 use crate::session::state::{Allowance, SessionState};
 use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
 use crate::session::timeout::Deadline;
-use crate::session::{Live, LiveStatus};
+use crate::session::{Live};
 use crate::terminal::{InputMode, Printed, visible_tail};
 use crate::workspace::config::Prompt;
 
@@ -341,7 +341,7 @@ impl Client {
                 }
             }
             if deadline.has_passed() {
-                return Ok(Pause::TimedOut { advice: self.advice(wait), may_be_load: deadline.may_be_load(keeper) });
+                return Ok(Pause::TimedOut { advice: self.advice(wait, &state.secrets), may_be_load: deadline.may_be_load(keeper) });
             }
             tokio::select! {
                 biased;
@@ -432,7 +432,7 @@ impl Client {
         if let Some(live) = self.reader.live.as_ref().filter(|_| !shows_prompt)
             && self.attention() == Attention::OnTerminal
         {
-            live.set_status(LiveStatus::Stuck(last_line(&self.reader.output)));
+            live.set_stuck(&self.reader.output, last_line);
         }
         false
     }
@@ -444,11 +444,12 @@ impl Client {
     }
 
     /// What to tell the tester about a timeout.
-    fn advice(&self, wait: &WaitFor) -> String {
+    fn advice(&self, wait: &WaitFor, secrets: &Secrets) -> String {
         let output = &self.reader.output;
-        let line = last_line(output);
+        let hidden = secrets.hide(output.as_slice());
+        let line = last_line(&hidden);
         if line.is_empty() {
-            return last_words(&visible_tail(output));
+            return last_words(&visible_tail(&hidden));
         }
         if self.attention() != Attention::OnTerminal && prompt_at_end(wait.prompts, output).is_some() {
             return format!("it shows `{line}` but does not read its terminal; if it polls, set `trust_prompt = true`");

@@ -275,7 +275,7 @@ impl<'a> DialogueDriver<'a> {
             _ if state.stage.is_some() => Halt::Ended(ending),
             Ending::TimedOut { advice, .. } => Halt::slow_start(format!("no prompt came in time; {advice}")),
             _ => {
-                let said = last_lines_of(&transcript_of(&state.exchanges), 10);
+                let said = last_lines_of(&state.secrets.hide(transcript_of(&state.exchanges)), 10);
                 Halt::failed_start(format!("{} before the first prompt\n{said}", ending.manner()).trim_end().to_owned())
             }
         }

@@ -1,6 +1,9 @@
 //! Finding a prompt at the end of some output, and proposing a pattern for one.
 
+use std::sync::LazyLock;
+
 use bstr::ByteSlice;
+use regex::Regex;
 
 use crate::model::text;
 use crate::terminal::{last_visible_line, visible_tail};
@@ -29,7 +32,7 @@ pub(super) fn last_line(output: &[u8]) -> String {
     text::visible(&line[line.len().saturating_sub(LONGEST)..])
 }
 
-/// A regex for prompts like `line`, whatever numbers they hold. It fits between single quotes in TOML.
+/// A regex for prompts like `line`, whatever numbers and passwords they hold. It fits between single quotes in TOML.
 pub fn propose_prompt(line: &str) -> String {
     let characters: Vec<char> = line.chars().collect();
     let mut pattern = String::new();
@@ -40,5 +43,6 @@ pub fn propose_prompt(line: &str) -> String {
             pattern.push_str(&regex::escape(&String::from_iter(run)).replace('\'', r"\x27"));
         }
     }
-    pattern + "$"
+    static STAND_IN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\\{password[^}]*\}").expect("a valid regex"));
+    STAND_IN.replace_all(&pattern, ".+").into_owned() + "$"
 }

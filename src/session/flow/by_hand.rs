@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Session;
 use crate::model::{Exchange, Grain, Input, User};
 use crate::session::driver::{Driver, Next};
+use crate::session::secrets::hide_in_exchanges;
 use crate::session::{Halt, Waiting};
 use crate::terminal::InputMode;
 use crate::workspace::config::Prompt;
@@ -36,7 +37,9 @@ impl<'a> Session<'a> {
         };
         // A recording keeps no log, which would otherwise grow without end.
         self.take_background();
-        Reply { waiting, exchanges: std::mem::take(&mut self.state.exchanges) }
+        let mut exchanges = std::mem::take(&mut self.state.exchanges);
+        hide_in_exchanges(&self.state.secrets, &mut exchanges);
+        Reply { waiting, exchanges }
     }
 
     /// Takes the line at which the subject fell silent for its prompt.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::Session;
 use crate::model::{Ending, Exchange, Exit, Observation, Process, ProcessExit, Result, Role, Stage, text};
 use crate::session::backoff::Backoff;
+use crate::session::secrets::hide_in_observation;
 use crate::session::system::SYSTEM;
 use crate::session::{Halt, LiveStatus, Sandbox, Surroundings};
 
@@ -25,7 +26,7 @@ impl Session<'_> {
             Err(Halt::Failed(trouble)) => return Err(trouble),
         };
         self.stop_processes().await?;
-        let Self { plan, state, secrets, mut observation, .. } = self;
+        let Self { plan, state, mut observation, .. } = self;
         observation.farewell = state.exchanges;
         observation.period = plan.setup.period_since(self.started_at);
         observation.elapsed = self.begun.elapsed();
@@ -40,7 +41,7 @@ impl Session<'_> {
             }
             Err(limit) => observation.ending = Ending::PastLimit { limit, stage: Stage::Quit },
         }
-        secrets.scrub_observation(&mut observation);
+        hide_in_observation(&state.secrets, &mut observation);
         state.sandbox.cover(surroundings, plan.store, &mut observation).await?;
         if let Some(live) = plan.live {
             live.set_status(LiveStatus::Ended(observation.ending.clone()));

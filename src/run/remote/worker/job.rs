@@ -108,6 +108,7 @@ impl Shift {
         let harvested = async {
             let (settled, start, script) = (settled?, self.start(job.start).await?, self.script(&job).await?);
             let passwords = self.passwords(&job).await?;
+            let setup = settled.with_secrets(script.secrets(&passwords));
             let (user, steps) =
                 script.into_steps(&passwords).ok_or_else(|| Trouble::from(Problem::new("a job lacks a user")))?;
             let (_seats, lease) = self.seats(&job, turn, is_suspect).await?;
@@ -115,7 +116,7 @@ impl Shift {
             place.running = Some(job.id);
             self.worker.running.lock().insert(job.id);
             self.lives.lock().extend(live.clone().map(|live| (job.id, live)));
-            let session = self.session((turn, lease.clone()), (&settled, &start), (&user, &steps), live.as_ref());
+            let session = self.session((turn, lease.clone()), (&setup, &start), (&user, &steps), live.as_ref());
             match &lease {
                 Some(lease) => self.under_lease(turn, lease, session).await?,
                 None => session.await,
