@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use anstream::AutoStream;
 use serde_json::Value;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Format;
+pub(super) use super::interrupts::{Interrupts, until_interrupted};
 use crate::model::{Context, Problem, Result, Trouble};
 use crate::report::{Status, json, render_trouble};
 use crate::store::Store;
@@ -44,6 +44,11 @@ impl Invocation {
     /// A file that a command which needs no workspace was given. A relative name starts at `-C`.
     pub fn read(&self, file: &Path) -> Result<String> {
         crate::workspace::read_text(self.folder.as_deref().unwrap_or(Path::new("")), file)
+    }
+
+    /// As [`Self::read`], for a model or a table.
+    pub fn read_leniently(&self, file: &Path) -> Result<String> {
+        crate::workspace::read_leniently(self.folder.as_deref().unwrap_or(Path::new("")), file)
     }
 
     /// The workspace, whatever is wrong with its files.
@@ -99,32 +104,4 @@ pub(super) fn without_raw_controls(json: &str) -> String {
 /// Prints a line on standard error, if anyone is there to read it.
 pub(super) fn tell(line: &str) {
     let _ = writeln!(anstream::stderr(), "{line}");
-}
-
-/// Ctrl-C, and the signals that ask a program to end.
-pub(super) struct Interrupts([Signal; 3]);
-
-impl Interrupts {
-    pub fn new() -> Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-        let [interrupt, terminate, hangup] = kinds.map(|kind| signal(kind).context("cannot listen for signals"));
-        Ok(Self([interrupt?, terminate?, hangup?]))
-    }
-
-    pub async fn next(&mut self) {
-        self.next_is_ctrl_c().await;
-    }
-
-    pub async fn next_is_ctrl_c(&mut self) -> bool {
-        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await.1 == 0
-    }
-}
-
-/// Runs a command that leaves nothing worth keeping if it is cut short.
-pub(super) async fn until_interrupted(command: impl Future<Output = Result<Status>>) -> Result<Status> {
-    let mut interrupts = Interrupts::new()?;
-    tokio::select! {
-        status = command => status,
-        () = interrupts.next() => Ok(Status::Interrupted),
-    }
 }

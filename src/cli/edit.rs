@@ -7,7 +7,7 @@ use clap::{ArgGroup, Subcommand};
 use serde_json::json;
 
 use super::context::Invocation;
-use crate::model::text::visible;
+use crate::model::text::{composed, visible};
 use crate::model::{Problem, Result, Trouble};
 use crate::report::Status;
 use crate::workspace::{Composition, Edit, Kind, Workspace, checked_tags};
@@ -138,5 +138,5 @@ fn moves(workspace: &Workspace, name: &str, new: &str) -> Result<Vec<(Kind, Stri
         Named::File(kind, old) => vec![(kind, old)],
         Named::Many(files) => files,
     };
-    Ok(Edit::moves_between(files, Some(name), new))
+    Ok(Edit::moves_between(files, Some(&composed(name)), new))
 }

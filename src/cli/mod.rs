@@ -20,6 +20,7 @@ mod groups;
 mod hunt;
 mod import;
 mod init;
+mod interrupts;
 mod manual;
 mod mask;
 mod minimize;
@@ -41,10 +42,12 @@ mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use self::context::Invocation;
+use self::interrupts::exiting_if_busy;
 use crate::model::{Context, Problem, Result, text};
 use crate::report::{Document, Status};
 use crate::session::command::relay;
@@ -130,6 +133,9 @@ enum Command {
     Man(manual::Man),
 }
 
+/// How long tasks may take to drop their sandboxes once a command has ended. One that only computes is left behind.
+const LONGEST_SHUTDOWN: Duration = Duration::from_millis(400);
+
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
     let first = words.next().unwrap_or_default();
@@ -148,7 +154,11 @@ pub fn main() -> ExitCode {
     let (format, document) = format.split();
     let invocation = Invocation::new(workspace, format);
     let runtime = tokio::runtime::Runtime::new().context("cannot start");
-    let status = runtime.and_then(|runtime| runtime.block_on(execute(command, &invocation, document)));
+    let status = runtime.and_then(|runtime| {
+        let status = runtime.block_on(execute(command, &invocation, document));
+        runtime.shutdown_timeout(LONGEST_SHUTDOWN);
+        status
+    });
     ExitCode::from(status.unwrap_or_else(|trouble| invocation.complain(&trouble)) as u8)
 }
 
@@ -163,7 +173,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         Some(Command::Record(command)) => command.execute(invocation).await,
         Some(Command::Demo(command)) => command.execute(invocation).await,
         Some(Command::Check(command)) => context::until_interrupted(command.execute(invocation)).await,
-        Some(Command::Run(command)) => command.execute(invocation).await,
+        Some(Command::Run(command)) => exiting_if_busy(command.execute(invocation)).await,
         Some(Command::Runs(command)) => command.execute(invocation),
         Some(Command::Diff(command)) => command.execute(invocation),
         Some(Command::Groups(command)) => command.execute(invocation),
@@ -177,7 +187,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         Some(Command::Noise(command)) => command.execute(invocation),
         Some(Command::Coverage(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Minimize(command)) => context::until_interrupted(command.execute(invocation)).await,
-        Some(Command::Study(command)) => command.execute(invocation).await,
+        Some(Command::Study(command)) => exiting_if_busy(command.execute(invocation)).await,
         Some(Command::Compose(command)) => command.execute(invocation),
         Some(Command::Frames(command)) => command.execute(invocation),
         Some(Command::Generate(command)) => command.execute(invocation),

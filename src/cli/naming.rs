@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Globs, Problem, Result};
+use crate::model::{Globs, Problem, Result, text};
 use crate::report::Report;
 use crate::store::TestResult;
 use crate::triage::Group;
@@ -20,6 +20,7 @@ pub(super) fn last_pair(workspace: &Workspace) -> Vec<String> {
 
 /// The results that a name, with or without its extension, a folder or a glob picks out.
 pub(super) fn select<'a>(results: &'a [TestResult], selector: &str) -> Result<Vec<&'a TestResult>> {
+    let selector = &*text::composed(selector);
     let is_named = |name: &str| name.strip_prefix(selector).is_some_and(|rest| ["", ".gr", ".ts"].contains(&rest));
     let is_named = |result: &TestResult| is_named(&result.name) || is_named(result.test_name());
     let has_named = results.iter().any(is_named);

@@ -60,9 +60,10 @@ pub(super) fn warn_of_unreachable(model: &Model) -> Vec<Problem> {
 
 impl Sample {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
-        let model = Model::parse(&self.model, &invocation.read(&self.model)?)?;
+        let model = Model::parse(&self.model, &invocation.read_leniently(&self.model)?)?;
         let combinations = covering::count_combinations(&model, self.strength)?;
-        let required = self.require.as_ref().map(|file| model.read_rows(file, &invocation.read(file)?)).transpose()?;
+        let required =
+            self.require.as_ref().map(|file| model.read_rows(file, &invocation.read_leniently(file)?)).transpose()?;
         let effort = self.steps.map_or(Effort::Time(self.seconds), Effort::Steps);
         let sampling =
             Sampling { strength: self.strength, seed: self.seed, effort, required: required.unwrap_or_default() };

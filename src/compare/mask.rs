@@ -250,7 +250,8 @@ pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Toler
         } else if !tolerances.is_empty() && old[at] != &*new[with] {
             let excused = within_tolerance(&secrets.reveal(old[at]), &secrets.reveal(&new[with]), tolerances);
             let is_whole = excused == *secrets.reveal(old[at]);
-            new[with] = if is_whole { old[at].into() } else { within_tolerance(old[at], &new[with], tolerances).into() };
+            new[with] =
+                if is_whole { old[at].into() } else { within_tolerance(old[at], &new[with], tolerances).into() };
         }
     }
     new.concat()

@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::bytes::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Area, FileName, Hash, Secrets};
+use super::{Area, FileName, Hash, Secrets, text};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Rules {
@@ -229,6 +229,12 @@ impl Globs {
             }
         }
         Ok(Self { set: set.build()?, sources })
+    }
+
+    /// The same globs, for the names of tests.
+    pub fn composed(self) -> Self {
+        let sources = self.sources.iter().map(|source| text::composed(source).into_owned());
+        Self::new(sources.collect()).unwrap_or(self)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,9 +1,16 @@
 //! Showing bytes from users and subjects as harmless text in which every difference can be seen.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use bstr::ByteSlice;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 use unicode_width::UnicodeWidthChar;
+
+/// `text` in Unicode's composed form, NFC. Tests are named so, since some systems store `é` as `e` and an accent.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect::<String>().into() }
+}
 
 /// One line of bytes as printable text. Control characters become their pictures (`␛`, `␍`, `␉`), and invalid
 /// bytes and invisible characters become escapes.

@@ -8,7 +8,7 @@ use crate::model::{Configuration, Hash, Problem, Result, Test, labelled, limits}
 use crate::spec::model::{Cell, Kind, Model, Row, cells_of};
 use crate::store::{Plan, RunId, RunVersion, Store};
 use crate::subject::Subject;
-use crate::workspace::{Delivery, Workspace, read_text};
+use crate::workspace::{Delivery, Workspace, read_leniently};
 
 /// A workspace's model, and the way from its rows to subjects.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Configurable {
             Problem::new("this workspace has no configurations")
                 .hint("set `model` under [configurations] in gristmill.toml")
         })?;
-        let model = Model::parse(&delivery.model, &read_text(&workspace.root, &delivery.model)?)?;
+        let model = Model::parse(&delivery.model, &read_leniently(&workspace.root, &delivery.model)?)?;
         let this = Self { model, delivery };
         this.delivery.check(&this.options(), &workspace.config.versions).map(|()| this)
     }

@@ -15,6 +15,7 @@ use super::findings::Findings;
 use super::last_version::LastVersion;
 use super::remote::Remote;
 use super::select::Schedule;
+use super::supervisor::supervise;
 use super::{End, Engine, Event, Options, Request, Reuse, Sample, Trial};
 use crate::compare::{self, Focus};
 use crate::coverage::Decisions;
@@ -64,18 +65,16 @@ pub struct Run {
 }
 
 impl Run {
-    /// Starts the run on the current runtime.
+    /// Starts the run. Its events come by way of the current runtime.
     pub fn start(workspace: Arc<Workspace>, store: Arc<Store>, request: Request, options: Options) -> Self {
         let (sender, events) = mpsc::unbounded_channel();
         let (control, orders) = watch::channel(Order::Go);
-        tokio::spawn(async move {
-            let end = async {
-                dispatch(Engine::new(workspace, Arc::clone(&store), options)?, request, &sender, orders).await
-            }
-            .await;
-            let flushed = tokio::task::spawn_blocking(move || store.flush()).await.context("cannot save the results");
-            let _ = sender.send(Event::Ended(end.and_then(|end| flushed?.map(|()| end))));
-        });
+        let mut heard = orders.clone();
+        let stop = async move { drop(heard.wait_for(|order| *order == Order::Stop).await) };
+        let saved = Arc::clone(&store);
+        let work =
+            |sender| async move { dispatch(Engine::new(workspace, store, options)?, request, &sender, orders).await };
+        tokio::spawn(supervise(work, stop, saved, sender));
         Self { events, control: Control(control) }
     }
 }

@@ -16,6 +16,7 @@ pub mod record;
 mod remote;
 mod request;
 mod select;
+mod supervisor;
 mod watch;
 
 pub use configurations::{Configurable, Configured};

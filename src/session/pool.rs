@@ -91,7 +91,13 @@ impl Pool {
 
     /// Waits for a turn for a session of `setup`. A sandbox that last held the start state `wanted` is the quickest to
     /// reset.
-    pub async fn lease(&self, setup: &Setup, wanted: Option<&Start>, pace: Pace, watching: Watching) -> Result<Lease<'_>> {
+    pub async fn lease(
+        &self,
+        setup: &Setup,
+        wanted: Option<&Start>,
+        pace: Pace,
+        watching: Watching,
+    ) -> Result<Lease<'_>> {
         let take = async |from: &Arc<Semaphore>, count: usize| {
             Arc::clone(from).acquire_many_owned(count as u32).await.expect("the semaphore is never closed")
         };

@@ -266,7 +266,12 @@ impl Sandbox {
     }
 
     /// `tree`, with this sandbox's path wherever it has that of the sandbox that prepared it.
-    fn relocated(&self, mut tree: Tree, origins: &BTreeMap<BString, String>, files: StoredFiles) -> Result<Arc<StartState>> {
+    fn relocated(
+        &self,
+        mut tree: Tree,
+        origins: &BTreeMap<BString, String>,
+        files: StoredFiles,
+    ) -> Result<Arc<StartState>> {
         for (path, origin) in origins {
             match tree.get_mut(path) {
                 Some(Entry::File { content, size, .. }) => {

@@ -82,7 +82,8 @@ impl<'a> Server<'a> {
                 Ready::Socket(path) => UnixStream::connect(outside(path)).is_ok(),
             };
             if let Some(exit) = self.exit(keeper, None) {
-                let reason = self.log.after(&format!("the server {exit} before it was ready"), &secrets_of(setup, [user]));
+                let reason =
+                    self.log.after(&format!("the server {exit} before it was ready"), &secrets_of(setup, [user]));
                 // It gives up so if another process has just had its port.
                 let may_be_port = places.port.is_some() && matches!(exit, Exit::Code(_));
                 return Err(if may_be_port { Halt::MaybePort(reason) } else { Halt::failed_start(reason) });

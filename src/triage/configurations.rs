@@ -11,7 +11,7 @@ use crate::run::{Configurable, Engine, Request};
 use crate::spec::covering::{self, Sampling, Weights};
 use crate::spec::model::{Cell, Model, Row};
 use crate::store::{Plan, TestResult};
-use crate::workspace::read_text;
+use crate::workspace::read_leniently;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SampleKind {
@@ -71,7 +71,7 @@ impl SampleKind {
             Self::Covering(strength) => cover(*strength),
             Self::Random => Ok(covering::random(model, cover(2)?.len(), seed)),
             Self::Table(file) => {
-                let rows = model.read_rows(file, &read_text(Path::new("."), file)?)?;
+                let rows = model.read_rows(file, &read_leniently(Path::new("."), file)?)?;
                 if rows.is_empty() || rows.iter().any(|cells| cells.len() < model.factors.len()) {
                     return Err(Problem::new(format!("{} must have rows, each with every option", file.display()))
                         .hint("`gristmill sample MODEL --require FILE` completes partial rows")

@@ -151,7 +151,9 @@ impl Workbench {
     pub async fn close(mut self) {
         self.inbox.close();
         self.cancel_jobs(|_| true);
-        while self.jobs.join_next().await.is_some() {}
+        // A run has saved its results by then. What is left only computes something to show.
+        const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_millis(1500);
+        let _ = tokio::time::timeout(LONGEST_WAIT, async { while self.jobs.join_next().await.is_some() {} }).await;
     }
 
     pub(super) fn take_requests(&mut self) -> Vec<Request> {

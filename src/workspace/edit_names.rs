@@ -7,7 +7,7 @@ use super::edit_references::Renaming;
 use super::edit_text::with_lines;
 use super::stamp::keeping_stamp;
 use super::{CONFIG_FILE, Edit, Kind, Source, SuiteLine, Workspace};
-use crate::model::text::counted;
+use crate::model::text::{composed, counted};
 use crate::model::{Problem, Result};
 
 impl Kind {
@@ -22,7 +22,7 @@ impl Kind {
     /// The name that `typed` means, with or without its extension.
     pub fn full_name(self, typed: &str) -> String {
         let stem = typed.strip_suffix(if self == Self::Suite { ".suite" } else { self.extension() });
-        format!("{}{}", stem.unwrap_or(typed), self.extension())
+        format!("{}{}", composed(stem.unwrap_or(typed)), self.extension())
     }
 
     /// As [`Self::full_name`], if a file of this kind can be called that.

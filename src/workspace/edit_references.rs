@@ -138,7 +138,7 @@ impl<'a> Renaming<'a> {
     fn in_scope(&self, glob: &str) -> Option<Vec<String>> {
         let exactly = |name: &str| format!("{}{}", if name.contains('/') { "" } else { "/" }, globset::escape(name));
         self.following(glob, exactly, |workspace, glob| {
-            let globs = Globs::new(vec![glob.to_owned()]).unwrap_or_default();
+            let globs = Globs::new(vec![glob.to_owned()]).unwrap_or_default().composed();
             workspace.universe.grains.keys().filter(|name| globs.matches(name)).map(String::as_str).collect()
         })
     }

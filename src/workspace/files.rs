@@ -9,6 +9,25 @@ use crate::model::{Context, Location, Problem, Result, limits};
 
 /// The text of `root/relative`, without a byte-order mark.
 pub fn read_text(root: &Path, relative: &Path) -> Result<String> {
+    match String::from_utf8(read_bytes(root, relative)?) {
+        Ok(text) => Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)),
+        Err(error) => {
+            let offset = error.utf8_error().valid_up_to();
+            let location = Location::of_span(relative, &String::from_utf8_lossy(error.as_bytes()), offset..offset + 3);
+            Err(Problem::new("this file is not UTF-8").at(location).hint("save it as UTF-8").into())
+        }
+    }
+}
+
+/// As [`read_text`] for a file that another program may have saved. It may be UTF-16 with a byte-order mark, and what
+/// cannot be decoded becomes U+FFFD.
+pub fn read_leniently(root: &Path, relative: &Path) -> Result<String> {
+    let bytes = read_bytes(root, relative)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
+}
+
+fn read_bytes(root: &Path, relative: &Path) -> Result<Vec<u8>> {
     // Without O_NONBLOCK, opening a FIFO would wait for a writer.
     let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(root.join(relative));
     let file = file.cannot("read", relative)?;
@@ -23,14 +42,7 @@ pub fn read_text(root: &Path, relative: &Path) -> Result<String> {
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     file.take(metadata.len()).read_to_end(&mut bytes).cannot("read", relative)?;
-    match String::from_utf8(bytes) {
-        Ok(text) => Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)),
-        Err(error) => {
-            let offset = error.utf8_error().valid_up_to();
-            let location = Location::of_span(relative, &String::from_utf8_lossy(error.as_bytes()), offset..offset + 3);
-            Err(Problem::new("this file is not UTF-8").at(location).hint("save it as UTF-8").into())
-        }
-    }
+    Ok(bytes)
 }
 
 /// Writes `root/relative` so that a reader or a crash sees all of the old text or all of the new.

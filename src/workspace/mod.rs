@@ -32,7 +32,7 @@ pub use config::Config;
 pub use delivery::Delivery;
 pub use edit::{Edit, is_conflict};
 pub use edit_text::{checked_tags, set_keeping_comments};
-pub use files::{read_text, save};
+pub use files::{read_leniently, read_text, save};
 pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters};
 pub use resources::Resource;
 pub use stamp::Stamp;

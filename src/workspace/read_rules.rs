@@ -83,7 +83,7 @@ fn read_tolerance(tolerance: &mut Section) -> Option<Tolerance> {
 }
 
 fn read_scope(rule: &mut Section) -> Scope {
-    Scope::new(globs(rule, "grains"), globs(rule, "files"))
+    Scope::new(globs(rule, "grains").composed(), globs(rule, "files"))
 }
 
 pub(super) fn globs(section: &mut Section, key: &'static str) -> Globs {

@@ -8,6 +8,7 @@ use globset::GlobBuilder;
 
 use super::formats::{DIRECTIVE, StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
 use super::{Kind, Source, Workspace};
+use crate::model::text::composed;
 use crate::model::{Grain, Input, Location, Problem, Result, Step, Test, Trouble, User};
 
 /// The built-in suite: every grain, alone.
@@ -58,8 +59,9 @@ impl Workspace {
     /// The grain that a step names.
     pub fn grain_of(&self, step: &StepLine) -> Option<&Source<Arc<Grain>>> {
         let grains = &self.universe.grains;
-        grains.get(&step.grain).or_else(|| {
-            let name = self.below(&self.config.paths.grains, &step.grain);
+        let name = &*composed(&step.grain);
+        grains.get(name).or_else(|| {
+            let name = self.below(&self.config.paths.grains, name);
             grains.get(name).or_else(|| grains.get(&format!("{name}.gr")))
         })
     }
@@ -155,7 +157,7 @@ impl Workspace {
 
     /// The suite that `name` means, with or without its extension or its folder in the workspace.
     pub fn find_suite(&self, name: &str) -> Option<(&str, &Source<Vec<SuiteLine>>)> {
-        let name = Kind::Suite.full_name(self.below(&self.config.paths.suites, name));
+        let name = Kind::Suite.full_name(self.below(&self.config.paths.suites, &composed(name)));
         self.universe.suites.get_key_value(&name).map(|(name, suite)| (name.as_str(), suite))
     }
 
@@ -184,6 +186,7 @@ impl Workspace {
         let (universe, paths) = (&self.universe, &self.config.paths);
         let test = |name: &str| Some((Kind::Test, universe.tests.get_key_value(name)?.0.as_str()));
         let grain = |name: &str| Some((Kind::Grain, universe.grains.get_key_value(name)?.0.as_str()));
+        let name = &*composed(name);
         let exact = test(name).or_else(|| grain(name));
         exact.or_else(|| {
             let (as_test, as_grain) = (self.below(&paths.universe, name), self.below(&paths.grains, name));
@@ -195,7 +198,8 @@ impl Workspace {
     /// `name` without `folder` before it, which may be given from the workspace or from the universe.
     fn below<'a>(&self, folder: &Path, name: &'a str) -> &'a str {
         let from_universe = folder.strip_prefix(&self.config.paths.universe).unwrap_or(folder);
-        let rest = [folder, from_universe].into_iter().find_map(|folder| Path::new(name).strip_prefix(folder).ok());
+        let within = |folder: &Path| Path::new(name).strip_prefix(&*composed(&folder.to_string_lossy())).ok();
+        let rest = [folder, from_universe].into_iter().find_map(within);
         rest.and_then(Path::to_str).unwrap_or(name)
     }
 
@@ -212,6 +216,7 @@ impl Workspace {
         if let Some((_, name)) = self.find_test(entry) {
             return Ok(vec![name]);
         }
+        let entry = &*composed(entry);
         let paths = &self.config.paths;
         let is_glob = entry.contains(['*', '?', '[', '{']);
         let matching = |pattern: &str| -> Result<Vec<&str>, Problem> {

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::config::Paths;
 use super::formats::{StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
 use super::read_text;
+use crate::model::text::composed;
 use crate::model::{Grain, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,7 +30,8 @@ pub struct Source<T> {
     pub problems: Vec<Problem>,
 }
 
-/// Grains and tests are named by their paths below their folders, and suites by the same without `.suite`.
+/// Grains and tests are named by their paths below their folders, and suites by the same without `.suite`. Names are
+/// [`composed`], whatever form their files' names have.
 #[derive(Clone, Debug, Default)]
 pub struct Universe {
     pub grains: BTreeMap<String, Source<Arc<Grain>>>,
@@ -64,6 +67,10 @@ impl Universe {
             let top = root.join(folder);
             for path in changed.iter().filter(|path| path.starts_with(&top) || top.starts_with(path)) {
                 let below = path.strip_prefix(&top).ok()?.to_str().filter(|below| !below.is_empty())?;
+                // Another file may have the same name in another form.
+                if !below.is_ascii() {
+                    return None;
+                }
                 let was_a_file = match kind {
                     Kind::Grain => forget(&mut universe.grains, below),
                     _ => forget(&mut universe.tests, below),
@@ -180,18 +187,31 @@ fn is_hidden(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 
+fn namesake_problem(file: &Path) -> Problem {
+    let cause = format!("two files are called {}, and differ only in how its accents are encoded", file.display());
+    Problem::new(cause).hint("remove or rename one of them; `LC_ALL=C ls -b` tells them apart")
+}
+
 fn read_all<T: Send>(
     root: &Path,
     files: &[(String, PathBuf)],
     parse: impl Fn(&str, &Path, &str) -> (T, Vec<Problem>) + Sync,
 ) -> BTreeMap<String, Source<T>> {
+    let composed_path = |file: &Path| composed(&file.to_string_lossy()).into_owned();
+    let counts = files.iter().filter(|(name, _)| !name.is_ascii()).counts_by(|(_, file)| composed_path(file));
+    let has_namesake = |file: &Path| counts.get(&composed_path(file)).is_some_and(|count| *count > 1);
     let read = |(name, file): &(String, PathBuf)| {
+        let name = composed(name);
         let (text, unreadable) = match read_text(root, file) {
             Ok(text) => (text, None),
             Err(trouble) => (String::new(), Some(trouble.0)),
         };
-        let (value, problems) = parse(name, file, &text);
-        (name.clone(), Source { file: file.clone(), text, value, problems: unreadable.unwrap_or(problems) })
+        let (value, problems) = parse(&name, file, &text);
+        let mut problems = unreadable.unwrap_or(problems);
+        if !name.is_ascii() && has_namesake(file) {
+            problems.push(namesake_problem(file));
+        }
+        (name.into_owned(), Source { file: file.clone(), text, value, problems })
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {

@@ -8,6 +8,7 @@ use toml_edit::{Array, DocumentMut, Item, Key, Table, value};
 
 use super::files::with_line_ends_of;
 use super::{Edit, Section, TomlReader, Workspace, read_text, set_keeping_comments};
+use crate::model::text::composed;
 use crate::model::{Context, Decision, Fingerprint, Problem, Result, Trouble, labelled, unlabelled};
 
 pub const VERDICTS_FILE: &str = "verdicts.toml";
@@ -152,7 +153,7 @@ impl Verdicts {
     fn change(&self, workspace: &Workspace, edit: &mut Edit, change: impl FnOnce(&mut Table)) -> Result<()> {
         let seen = self.text().unwrap_or_default();
         let (preamble, body) = split_preamble(seen);
-        let mut document: DocumentMut = body.parse().context(VERDICTS_FILE)?;
+        let mut document: DocumentMut = composed(body).parse().context(VERDICTS_FILE)?;
         let mut blocks = document.remove(BLOCKS).and_then(|item| item.into_table().ok()).unwrap_or_default();
         change(&mut blocks);
         blocks.retain(|_, block| !is_emptied(block));
@@ -188,7 +189,7 @@ fn split_preamble(text: &str) -> (&str, &str) {
 fn read_decision(block: &mut Section) -> Option<Decision> {
     let verdict = block.require("is").parsed("is", |name: String| name.parse());
     let fingerprints = |test: &str, list: Vec<String>| {
-        Ok((test.to_owned(), list.iter().map(|it| it.parse()).collect::<Result<_, Problem>>()?))
+        Ok((composed(test).into_owned(), list.iter().map(|it| it.parse()).collect::<Result<_, Problem>>()?))
     };
     let tests = block.require(TESTS).entries(TESTS, fingerprints).into_iter().collect();
     let (title, note, link) = (block.get("change").unwrap_or_default(), block.get("note"), block.get("link"));

@@ -13,6 +13,7 @@ mod faults;
 mod groups;
 mod history;
 mod hunting;
+mod interrupts;
 mod large;
 mod lua_tests;
 mod measure;
@@ -87,6 +88,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("hunt-sqlite", Kind::Experiment, || hunting::real(Real::Sqlite)),
     ("hunt-redis", Kind::Experiment, || hunting::real(Real::Redis)),
     ("kills", Kind::Experiment, faults::kills),
+    ("interrupts", Kind::Experiment, interrupts::interrupts),
     ("full-disks", Kind::Experiment, faults::full_disks),
     ("damaged-blobs", Kind::Experiment, faults::damaged_blobs),
     ("two-at-once", Kind::Experiment, faults::two_at_once),

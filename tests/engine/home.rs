@@ -76,7 +76,8 @@ fn nor_can_prepare_a_view_a_server_or_a_rerun() {
 fn the_workspace_the_sandboxes_and_listed_paths_in_it_can_be_changed() {
     for protection in PROTECTIONS {
         let home = Home::new();
-        let project = home.tool(r#"touch cache/$V work/$V "$TMPDIR/a" && mv "$TMPDIR/a" ~/b && ! touch notes/$V tmp/$V"#);
+        let project = home
+            .tool(r#"touch cache/$V work/$V "$TMPDIR/a" && mv "$TMPDIR/a" ~/b && ! touch notes/$V tmp/$V 2>/dev/null"#);
         project.configure(protection).configure("writable = ['~/cache']");
         for folder in ["cache", "tmp"] {
             fs::create_dir(home.path(folder)).unwrap();

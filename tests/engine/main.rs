@@ -10,6 +10,7 @@ mod files;
 mod home;
 mod inputs;
 mod limits;
+mod names;
 mod noise;
 mod observing;
 mod passwords;

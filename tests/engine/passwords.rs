@@ -98,7 +98,9 @@ fn another_password_or_none_or_the_stand_in_itself_differs() {
 #[test]
 fn rules_apply_to_what_the_subject_wrote() {
     let masked = tool_with_password("redis", "echo \"redis version $V\" | tee redis.log; echo $0");
-    masked.configure("[[mask]]\npattern = 'redis version \\w+'\nfiles = ['redis.*']\ngrains = ['*']").expect("g", "same");
+    masked
+        .configure("[[mask]]\npattern = 'redis version \\w+'\nfiles = ['redis.*']\ngrains = ['*']")
+        .expect("g", "same");
     // The password is a part of one version's path.
     tool_with_password("new", "echo $0; printf '\\0%s' $0 >binary").expect("g", "same");
     let close = tool_with_password("100", "[ $V = old ] && echo 100 || echo 100.01");
@@ -145,7 +147,9 @@ fn a_failure_to_start_or_to_answer_tells_no_part_of_a_password() {
     asking.grain("g", "printf 'for zq7xzq7xzq: '; read -r _\n").configure("timeout = '300ms'");
     let failing = Project::shell(&format!("{long_line}; exit 1"), "");
     let preparing = Project::shell("", "");
-    preparing.script("fail", &format!("#!/bin/sh\n{long_line}; exit 1")).configure("[prepare]\ncommands = ['{workspace}/fail']");
+    preparing
+        .script("fail", &format!("#!/bin/sh\n{long_line}; exit 1"))
+        .configure("[prepare]\ncommands = ['{workspace}/fail']");
     for project in [&failing, &preparing] {
         project.grain("g", ":\n");
     }

@@ -91,7 +91,9 @@ fn the_keeper_removes_only_a_sandbox() {
         project.write(&format!("{name}/inputrc"), "mine");
         let (ours, theirs) = UnixStream::pair().unwrap();
         drop(ours);
-        for (input, cause) in [(Stdio::null(), "only Gristmill itself"), (OwnedFd::from(theirs).into(), "not a sandbox")] {
+        for (input, cause) in
+            [(Stdio::null(), "only Gristmill itself"), (OwnedFd::from(theirs).into(), "not a sandbox")]
+        {
             let output = Output::of(Command::new(GRISTMILL).arg("--keeper").arg(project.path(name)).stdin(input));
             assert_eq!(output.code, 2);
             assert_contains(&output.stderr, cause);

@@ -52,9 +52,8 @@ impl Secrets {
 
     /// A file with the layout that the subject gave it. A password that is not known here is filled in as `*bob**`.
     pub fn reveal_layout(&self, hidden: &[u8]) -> Vec<u8> {
-        static WITH_LENGTH: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\{password(?: of ([^{}]*))?, ([0-9]{1,4}) bytes\}").expect("a valid regex")
-        });
+        static WITH_LENGTH: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\{password(?: of ([^{}]*))?, ([0-9]{1,4}) bytes\}").expect("a valid regex"));
         let filled = |found: &Captures| {
             if self.0.iter().any(|secret| secret.stand_in(Form::Binary).as_bytes() == &found[0]) {
                 return found[0].to_vec();

@@ -16,6 +16,7 @@ use super::prompts::{last_line, prompt_at_end, propose_prompt};
 use super::reader::{ReadError, Reader};
 use super::terminal_state::{Asking, TerminalState};
 use crate::model::{Context, Exchange, Exit, Output, Result, Secrets, Sent};
+use crate::session::Live;
 use crate::session::backoff::Backoff;
 use crate::session::keeper::{Keeper, Pid};
 use crate::session::linger::Linger;
@@ -24,7 +25,6 @@ use crate::session::shell::last_words;
 use crate::session::state::{Allowance, SessionState};
 use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
 use crate::session::timeout::Deadline;
-use crate::session::{Live};
 use crate::terminal::{InputMode, Printed, visible_tail};
 use crate::workspace::config::Prompt;
 
@@ -341,7 +341,10 @@ impl Client {
                 }
             }
             if deadline.has_passed() {
-                return Ok(Pause::TimedOut { advice: self.advice(wait, &state.secrets), may_be_load: deadline.may_be_load(keeper) });
+                return Ok(Pause::TimedOut {
+                    advice: self.advice(wait, &state.secrets),
+                    may_be_load: deadline.may_be_load(keeper),
+                });
             }
             tokio::select! {
                 biased;

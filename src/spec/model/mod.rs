@@ -5,6 +5,8 @@ mod from_tsl;
 mod pict;
 mod solver;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
@@ -104,6 +106,9 @@ impl Model {
     /// Reads `text`, the contents of `file`: TSL if the file is named so or its first line is a bare heading,
     /// and otherwise PICT's syntax. Fails if the constraints cannot be met.
     pub fn parse(file: &Path, text: &str) -> Result<Self> {
+        for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#')) {
+            check_decoded(line).map_err(|problem| problem.at(Location::of_line(file, number, line)))?;
+        }
         let mut lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
         let is_tsl = match file.extension().and_then(|extension| extension.to_str()) {
             Some("tsl") => true,
@@ -214,6 +219,14 @@ impl Model {
         let alone = cells_of(row).filter(|cell| self.value(*cell).stands_alone());
         alone.count() <= 1 && self.constraints.iter().all(|constraint| constraint.formula.holds(row))
     }
+}
+
+/// Fails if some of `line` could not be decoded.
+fn check_decoded(line: &str) -> Result<(), Problem> {
+    if line.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Problem::new("this file is not UTF-8").hint("save it as UTF-8"));
+    }
+    Ok(())
 }
 
 pub fn cells_of(row: &[Level]) -> impl Iterator<Item = Cell> {

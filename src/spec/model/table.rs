@@ -1,10 +1,24 @@
-//! Rows as text: tab-separated, under a header that names the options.
+//! Rows as text, under a header that names the options. They are written with tabs, and read as spreadsheets save them.
+
+mod spelling;
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Cell, Kind, Model, Row, cells_of};
+use itertools::Itertools;
+
+use super::{Cell, Kind, Model, Row, cells_of, check_decoded};
 use crate::model::{Location, Problem, Result, Trouble};
+
+/// The tab comes last, and so wins a tie.
+const SEPARATORS: [u8; 4] = [b'|', b',', b';', b'\t'];
+
+/// The line that names the options.
+struct Header {
+    /// Counted from 0.
+    line: usize,
+    separator: u8,
+}
 
 impl Model {
     /// The names of the values of each row. A value's aliases take turns.
@@ -30,15 +44,22 @@ impl Model {
 
     /// Reads a table, the contents of `file`. It may leave out options and fields, so a row may be partial.
     pub fn read_rows(&self, file: &Path, text: &str) -> Result<Vec<Vec<Cell>>> {
-        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-        let Some((number, header)) = lines.next() else {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let lines: Vec<_> = text.lines().collect();
+        let Some(header) = self.find_header(&lines) else {
             return Err(Problem::new(format!("{} has no header row", file.display())).into());
         };
-        let columns =
-            self.read_header(header).map_err(|problem| problem.at(Location::of_line(file, number, header)))?;
-        let (mut rows, mut problems, mut solver) = (Vec::new(), Vec::new(), self.solver());
-        for (number, line) in lines {
-            let checked = self.read_row(&columns, line).and_then(|cells| {
+        let place = |index: usize| Location::of_line(file, index + 1, lines[index]);
+        let columns = self.read_header(lines[header.line], header.separator);
+        let columns = columns.map_err(|problem| problem.at(place(header.line)))?;
+        let mut rows = Vec::new();
+        let mut problems = Vec::new();
+        let mut solver = self.solver();
+        for (index, line) in lines.iter().enumerate().skip(header.line + 1) {
+            if fields(line, header.separator).iter().all(String::is_empty) {
+                continue;
+            }
+            let checked = self.read_row(&columns, line, header.separator).and_then(|cells| {
                 if solver.allows(&cells) {
                     return Ok(cells);
                 }
@@ -47,17 +68,32 @@ impl Model {
             });
             match checked {
                 Ok(cells) => rows.push(cells),
-                Err(problem) => problems.push(problem.at(Location::of_line(file, number, line))),
+                Err(problem) => problems.push(problem.at(place(index))),
             }
         }
         Trouble::unless_empty(problems).map(|()| rows)
     }
 
-    fn read_header(&self, header: &str) -> Result<Vec<usize>, Problem> {
+    /// Of the first lines, the one that names the most options. A title or Excel's `sep=;` may stand above it.
+    fn find_header(&self, lines: &[&str]) -> Option<Header> {
+        const MOST_LINES: usize = 20;
+        let first = lines.iter().position(|line| !line.trim().is_empty())?;
+        let candidates = (first..lines.len().min(first + MOST_LINES)).rev();
+        let headers = candidates.flat_map(|line| SEPARATORS.map(|separator| Header { line, separator }));
+        headers.max_by_key(|header| {
+            let names = fields(lines[header.line], header.separator);
+            let known = names.iter().filter_map(|name| self.factor_of_field(name).ok());
+            known.unique().count()
+        })
+    }
+
+    /// The option of each column that has a heading.
+    fn read_header(&self, line: &str, separator: u8) -> Result<Vec<Option<usize>>, Problem> {
+        check_decoded(line)?;
         let mut columns = Vec::new();
-        for name in header.trim_end().split('\t').map(str::trim) {
-            let factor = self.factor(name)?;
-            if columns.contains(&factor) {
+        for name in fields(line, separator) {
+            let factor = if name.is_empty() { None } else { Some(self.factor_of_field(&name)?) };
+            if factor.is_some() && columns.contains(&factor) {
                 return Err(Problem::new(format!("`{name}` heads two columns")));
             }
             columns.push(factor);
@@ -65,25 +101,37 @@ impl Model {
         Ok(columns)
     }
 
-    fn read_row(&self, columns: &[usize], line: &str) -> Result<Vec<Cell>, Problem> {
-        let fields: Vec<_> = line.trim_end().split('\t').map(str::trim).collect();
-        if fields.len() > columns.len() {
-            return Err(Problem::new(format!(
-                "this row has {} fields, and the header has {}",
-                fields.len(),
-                columns.len()
-            )));
+    fn read_cells(&self, columns: &[Option<usize>], fields: &[String]) -> Result<Vec<Cell>, Problem> {
+        let mut cells = Vec::new();
+        for (index, field) in fields.iter().enumerate().filter(|(_, field)| !field.is_empty()) {
+            let Some(&Some(factor)) = columns.get(index) else {
+                return Err(Problem::new(format!("`{field}` is in column {}, which has no heading", index + 1)));
+            };
+            cells.push((factor, self.factors[factor].level_of_field(field)?));
         }
-        let cell = |(&factor, name): (&usize, &str)| {
-            let level = |name| self.factors[factor].level(name);
-            Ok((factor, level(name).or_else(|_| level(name.trim_start_matches('~')))?))
+        Ok(cells)
+    }
+
+    fn read_row(&self, columns: &[Option<usize>], line: &str, separator: u8) -> Result<Vec<Cell>, Problem> {
+        check_decoded(line)?;
+        // `gristmill sample` quotes nothing, so a quote may be a part of a value.
+        let unquoted: Vec<_> = line.split(char::from(separator)).map(|field| field.trim().to_owned()).collect();
+        let is_exact = |cell: &Cell| self.value(*cell).names.iter().any(|name| unquoted.contains(name));
+        let cells = match self.read_cells(columns, &unquoted) {
+            Ok(cells) if cells.iter().all(is_exact) => cells,
+            _ => self.read_cells(columns, &fields(line, separator))?,
         };
-        let given = columns.iter().zip(fields).filter(|(_, name)| !name.is_empty());
-        let cells = given.map(cell).collect::<Result<Vec<_>, Problem>>()?;
         let alone: Vec<_> = cells.iter().copied().filter(|cell| self.value(*cell).stands_alone()).collect();
         match alone.len() {
             0 | 1 => Ok(cells),
             _ => Err(Problem::new(format!("{} are each tested alone, and cannot share a row", self.describe(&alone)))),
         }
     }
+}
+
+/// The fields of one line, without their quotes and the space around them.
+fn fields(line: &str, separator: u8) -> Vec<String> {
+    let mut reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).from_reader(line.as_bytes());
+    let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+    record.iter().map(|field| field.trim().to_owned()).collect()
 }

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::path::Path;
 
-use super::find_factor;
 use super::tokens::{Token, tokens};
+use super::{RESULT, find_factor};
 use crate::model::{Location, Problem, Result, Trouble};
-use crate::spec::model::{Constraint, Factor, Formula, Level, Model, Value};
+use crate::spec::model::{Constraint, Factor, Formula, Kind, Level, Model, Value};
 
 /// Parentheses and `NOT`s within one another. It keeps the stack from overflowing.
 const DEEPEST: usize = 100;
@@ -19,6 +19,9 @@ pub(super) fn parse(model: &Model, file: &Path, text: &str, offset: usize) -> Re
     let (mut constraints, mut problems) = (Vec::new(), Vec::new());
     let ends = |(token, _): &(Token, _)| matches!(token, Token::Word(word) if word == ";");
     for tokens in tokens(text, offset).split_inclusive(ends) {
+        if tokens.iter().any(|(token, _)| matches!(token, Token::Option(name) if name.starts_with(RESULT))) {
+            continue;
+        }
         let mut parser = Parser { model, tokens, taken: 0 };
         let span = |index: usize| tokens[index.min(tokens.len() - 1)].1.clone();
         match parser.constraint() {
@@ -107,13 +110,26 @@ impl<'a> Parser<'a> {
                 self.expect(")")?;
                 Ok(inner)
             }
-            Some(Token::Word(word)) if word == "ISNEGATIVE" || word == "ISPOSITIVE" => {
-                Err(Problem::new("the functions IsNegative and IsPositive are not supported")
-                    .hint("list the values, as in `[size] IN {-1, 0}`"))
-            }
+            Some(Token::IsNegative(name)) => self.has_negative(name),
+            Some(Token::IsPositive(name)) => Ok(!self.has_negative(name)?),
             _ => Err(Problem::new("expected an option in brackets, such as `[size]`")
                 .hint("options and sub-models stand before the first constraint")),
         }
+    }
+
+    /// `IsNegative(name)`. With no name, it asks whether any option has a negative value.
+    fn has_negative(&self, name: &str) -> Parsed<Formula> {
+        let of_factor = |index: usize| {
+            let values = (0..).zip(&self.model.factors[index].values);
+            Formula::Among(
+                index,
+                values.filter(|(_, value)| value.kind == Kind::Negative).map(|(level, _)| level).collect(),
+            )
+        };
+        if name.is_empty() {
+            return Ok(Formula::Any((0..self.model.factors.len()).map(of_factor).collect()));
+        }
+        find_factor(self.model, name).map(of_factor)
     }
 
     fn term(&mut self, index: usize) -> Parsed<Formula> {

@@ -13,6 +13,9 @@ use super::{Factor, Kind, Model, Submodel, Value};
 use crate::model::{Location, Problem, Result, Trouble, limits};
 use crate::spec::check_characters;
 
+/// Starts the name of a parameter that holds what a row is expected to give.
+const RESULT: char = '$';
+
 /// Reads `text`, the contents of `file`.
 pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
     let (mut model, mut problems, mut offset) = (Model::default(), Vec::new(), 0);
@@ -25,6 +28,8 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Model> {
         let location = Location::of_line(file, number, whole.trim_end());
         let read = check_characters(line).and_then(|()| match line.chars().next() {
             None | Some('#') => Ok(()),
+            // The old version gives the expected result.
+            Some(RESULT) => Ok(()),
             Some('{') => submodel(&model, line).map(|submodel| model.submodels.push(submodel)),
             Some(_) => factor(&model, line, &location).map(|factor| model.factors.push(factor)),
         });
@@ -59,24 +64,34 @@ fn find_factor(model: &Model, name: &str) -> Result<usize, Problem> {
         .map_or_else(|| model.factor(name), Ok)
 }
 
+/// `name: value, value`, or in PICT's older form `name, value, value`, whose lines a spreadsheet pads with commas.
+fn name_and_values<'a>(model: &Model, line: &'a str) -> Option<(&'a str, &'a str)> {
+    if let Some(parts) = line.split_once(':') {
+        return Some(parts);
+    }
+    let (name, list) = line.trim_end_matches(',').split_once(',')?;
+    // Among lines that have their colon, `size 1, 2` has lost its own.
+    let has_colon = |factor: &Factor| factor.location.as_ref().is_some_and(|it| it.excerpt.contains(':'));
+    let is_slip = name.trim().contains(' ') && !model.factors.is_empty() && model.factors.iter().all(has_colon);
+    (!is_slip).then_some((name, list))
+}
+
 fn factor(model: &Model, line: &str, location: &Location) -> Result<Factor, Problem> {
     let form = "an option is written `name: value, value`";
-    let (name, list) = line.split_once(':').ok_or_else(|| Problem::new("this line has no `:`").hint(form))?;
+    let (name, list) = name_and_values(model, line).ok_or_else(|| Problem::new("this line has no `:`").hint(form))?;
     let name = name.trim();
     if name.is_empty() || list.trim().is_empty() {
         return Err(Problem::new("an option needs a name and at least one value").hint(form));
-    }
-    if name.starts_with('$') {
-        return Err(Problem::new(format!("result parameters, such as `{name}`, are not supported"))
-            .hint("remove it: the old version gives the expected result"));
     }
     if model.factors.iter().any(|factor| factor.name.eq_ignore_ascii_case(name)) {
         return Err(Problem::new(format!("there is already an option named `{name}`")));
     }
     let mut values = Vec::new();
     for written in list.split(',').map(str::trim) {
-        match written.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) {
-            Some(other) => values.extend(model.factors[find_factor(model, other.trim())?].values.clone()),
+        // `<none>` is a value like any other, unless an option has that name.
+        let named = written.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+        match named.and_then(|other| find_factor(model, other.trim()).ok()) {
+            Some(other) => values.extend(model.factors[other].values.clone()),
             None => values.push(value(written)?),
         }
     }

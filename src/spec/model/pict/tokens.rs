@@ -11,6 +11,9 @@ pub(super) enum Token {
     Option(String),
     /// `"text"`.
     Text(String),
+    /// `IsNegative(name)`, in which the name may be empty.
+    IsNegative(String),
+    IsPositive(String),
     /// A keyword, a number or a sign, in capitals.
     Word(String),
 }
@@ -18,14 +21,28 @@ pub(super) enum Token {
 /// The tokens of `text` from `offset` on, each with its place.
 pub(super) fn tokens(text: &str, offset: usize) -> Vec<(Token, Range<usize>)> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"#.*|\[((?:\\.|[^\]\\\n])*)\]|"((?:\\.|[^"\\\n])*)"|([\w.+-]+|<>|<=|>=|\S)"#)
-            .expect("a valid regex")
+        let forms = [
+            r"#.*",
+            r"\[(?<option>(?:\\.|[^\]\\\n])*)\]",
+            r#""(?<text>(?:\\.|[^"\\\n])*)""#,
+            r"(?i:IsNegative)\s*\((?<negative>[^)\n]*)\)",
+            r"(?i:IsPositive)\s*\((?<positive>[^)\n]*)\)",
+            r"(?<word>[\w.+-]+|<>|<=|>=|\S)",
+        ];
+        Regex::new(&forms.join("|")).expect("a valid regex")
     });
     let token = |found: regex::Captures| {
-        let token = match (found.get(1), found.get(2)) {
-            (Some(name), _) => Token::Option(unescaped(name.as_str().trim())),
-            (_, Some(text)) => Token::Text(unescaped(text.as_str())),
-            _ => Token::Word(found.get(3)?.as_str().to_uppercase()),
+        let group = |name| found.name(name).map(|group| group.as_str());
+        let token = if let Some(name) = group("option") {
+            Token::Option(unescaped(name.trim()))
+        } else if let Some(text) = group("text") {
+            Token::Text(unescaped(text))
+        } else if let Some(name) = group("negative") {
+            Token::IsNegative(name.trim().to_owned())
+        } else if let Some(name) = group("positive") {
+            Token::IsPositive(name.trim().to_owned())
+        } else {
+            Token::Word(group("word")?.to_uppercase())
         };
         Some((token, offset + found.get_match().start()..offset + found.get_match().end()))
     };

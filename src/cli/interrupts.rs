@@ -1,0 +1,63 @@
+//! Ctrl-C, and the signals that ask a program to end.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::model::{Context, Result};
+use crate::report::Status;
+
+/// Set once the command knows of an interrupt, and so is ending in its own way.
+static IS_HEARD: AtomicBool = AtomicBool::new(false);
+
+pub(super) struct Interrupts([Signal; 3]);
+
+impl Interrupts {
+    pub fn new() -> Result<Self> {
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        let [interrupt, terminate, hangup] = kinds.map(|kind| signal(kind).context("cannot listen for signals"));
+        Ok(Self([interrupt?, terminate?, hangup?]))
+    }
+
+    pub async fn next(&mut self) {
+        self.next_is_ctrl_c().await;
+    }
+
+    pub async fn next_is_ctrl_c(&mut self) -> bool {
+        let signals = self.0.iter_mut().map(|signal| Box::pin(signal.recv()));
+        let (_, index, _) = futures_util::future::select_all(signals).await;
+        IS_HEARD.store(true, Ordering::Relaxed);
+        index == 0
+    }
+}
+
+/// Runs a command that leaves nothing worth keeping if it is cut short.
+pub(super) async fn until_interrupted(command: impl Future<Output = Result<Status>>) -> Result<Status> {
+    let mut interrupts = Interrupts::new()?;
+    let command = async {
+        tokio::select! {
+            status = command => status,
+            () = interrupts.next() => Ok(Status::Interrupted),
+        }
+    };
+    exiting_if_busy(command).await
+}
+
+/// Runs a command that listens for interrupts. If it is too busy computing to hear one, the process exits. That is as
+/// safe as SIGKILL: the keepers clean up, and the store is whole.
+pub(super) async fn exiting_if_busy(command: impl Future<Output = Result<Status>>) -> Result<Status> {
+    const LONGEST_WAIT: Duration = Duration::from_millis(1200);
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).context("cannot listen for signals")?;
+    let watch = move || {
+        signals.forever().next();
+        std::thread::sleep(LONGEST_WAIT);
+        if !IS_HEARD.load(Ordering::Relaxed) {
+            signal_hook::low_level::exit(Status::Interrupted as i32);
+        }
+    };
+    std::thread::Builder::new().spawn(watch).context("cannot listen for signals")?;
+    command.await
+}
