@@ -1,6 +1,7 @@
 //! Following a run to its end, and printing how it came out.
 
 use super::context::{Interrupts, Invocation, tell};
+use super::interrupts::wound_up;
 use super::progress::Progress;
 use crate::model::{Outcome, Problem, Result};
 use crate::report::{self, Report, Status};
@@ -47,7 +48,12 @@ pub(super) fn print(
         report::selection::summary(out, report, &decisions, tells_why)?;
         report::text::summary(out, report)
     };
-    invocation.print(|| report::selection::run(report, &decisions), text).map(|()| advise(report, end))
+    invocation.print(|| report::selection::run(report, &decisions), text)?;
+    advise(report, end);
+    if end == End::Stopped {
+        wound_up();
+    }
+    Ok(())
 }
 
 fn advise(report: &Report, end: End) {

@@ -9,8 +9,13 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use crate::model::{Context, Result};
 use crate::report::Status;
 
-/// Set once the command knows of an interrupt, and so is ending in its own way.
-static IS_HEARD: AtomicBool = AtomicBool::new(false);
+/// Set from when a command hears of an interrupt until it has kept and printed what there is.
+static IS_WINDING_UP: AtomicBool = AtomicBool::new(false);
+
+/// Says that nothing would be lost if the process exited now.
+pub(super) fn wound_up() {
+    IS_WINDING_UP.store(false, Ordering::Relaxed);
+}
 
 pub(super) struct Interrupts([Signal; 3]);
 
@@ -28,7 +33,7 @@ impl Interrupts {
     pub async fn next_is_ctrl_c(&mut self) -> bool {
         let signals = self.0.iter_mut().map(|signal| Box::pin(signal.recv()));
         let (_, index, _) = futures_util::future::select_all(signals).await;
-        IS_HEARD.store(true, Ordering::Relaxed);
+        IS_WINDING_UP.store(true, Ordering::Relaxed);
         index == 0
     }
 }
@@ -39,24 +44,29 @@ pub(super) async fn until_interrupted(command: impl Future<Output = Result<Statu
     let command = async {
         tokio::select! {
             status = command => status,
-            () = interrupts.next() => Ok(Status::Interrupted),
+            () = interrupts.next() => {
+                wound_up();
+                Ok(Status::Interrupted)
+            }
         }
     };
     exiting_if_busy(command).await
 }
 
-/// Runs a command that listens for interrupts. If it is too busy computing to hear one, the process exits. That is as
-/// safe as SIGKILL: the keepers clean up, and the store is whole.
+/// Runs a command that listens for interrupts. If it is too busy to hear one, or to return once it has wound up, the
+/// process exits. That is as safe as SIGKILL: the keepers clean up, and the store is whole.
 pub(super) async fn exiting_if_busy(command: impl Future<Output = Result<Status>>) -> Result<Status> {
     const LONGEST_WAIT: Duration = Duration::from_millis(1200);
+    const LOOK: Duration = Duration::from_millis(50);
     let mut signals =
         signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).context("cannot listen for signals")?;
     let watch = move || {
         signals.forever().next();
         std::thread::sleep(LONGEST_WAIT);
-        if !IS_HEARD.load(Ordering::Relaxed) {
-            signal_hook::low_level::exit(Status::Interrupted as i32);
+        while IS_WINDING_UP.load(Ordering::Relaxed) {
+            std::thread::sleep(LOOK);
         }
+        signal_hook::low_level::exit(Status::Interrupted as i32);
     };
     std::thread::Builder::new().spawn(watch).context("cannot listen for signals")?;
     command.await

@@ -267,7 +267,11 @@ impl Recorder {
             let Program { interpreter, is_privileged } = program.clone();
             if is_privileged {
                 let name = text::visible(&end.path);
-                self.give_up(Unknown::Hindered(format!("{name} is setuid or the like, and so cannot be watched")));
+                let mut cause = format!("{name} is setuid or the like, and so cannot be watched");
+                if !self.read_only.folders.is_empty() && !rustix::process::geteuid().is_root() {
+                    cause.push_str(". It has its privileges only with `sandbox.writable = [\"~\"]`");
+                }
+                self.give_up(Unknown::Hindered(cause));
             }
             match interpreter.filter(|interpreter| interpreter.is_absolute()) {
                 Some(interpreter) => next = interpreter.as_os_str().as_bytes().into(),

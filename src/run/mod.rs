@@ -15,6 +15,7 @@ mod probe;
 pub mod record;
 mod remote;
 mod request;
+mod saver;
 mod select;
 mod supervisor;
 mod watch;

@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::oneshot;
 
+use super::saver::Saver;
 use super::{End, Event};
 use crate::model::{Context, Result};
 use crate::store::Store;
@@ -32,20 +33,30 @@ pub(super) async fn supervise<F: Future<Output = Result<End>>>(
         tokio::time::sleep(CLEANING_UP).await;
     };
     tokio::pin!(patience);
+    let mut saver = Saver::new(store);
     let end = loop {
         tokio::select! {
             biased;
-            // A listener that has gone does not end the run.
-            Some(event) = told.recv() => drop(events.send(event)),
+            Some(event) = told.recv() => pass_on(event, &mut saver, &events),
             end = &mut ended => break end.context("the run ended unexpectedly").flatten(),
             () = &mut patience => break Ok(End::Stopped),
+            () = saver.save_soon() => {}
         }
     };
     while let Ok(event) = told.try_recv() {
-        let _ = events.send(event);
+        pass_on(event, &mut saver, &events);
     }
-    let flushed = tokio::task::spawn_blocking(move || store.flush()).await.context("cannot save the results");
-    let _ = events.send(Event::Ended(end.and_then(|end| flushed?.map(|()| end))));
+    // After a stop, the large files of the tests that were cut short are not worth waiting for.
+    let saved = if end == Ok(End::Stopped) { saver.save_results().await } else { saver.save_all().await };
+    let _ = events.send(Event::Ended(end.and_then(|end| saved.map(|()| end))));
+}
+
+fn pass_on(event: Event, saver: &mut Saver, events: &UnboundedSender<Event>) {
+    if matches!(event, Event::Finished(_)) {
+        saver.note_result();
+    }
+    // A listener that has gone does not end the run.
+    let _ = events.send(event);
 }
 
 /// Answers once the work has ended, with all the tasks that it started.

@@ -91,6 +91,18 @@ fn passwords_reach_the_subject_and_no_disk() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_worker_restores_and_hides_the_password_of_a_user_who_is_not_in_the_test() {
+    let project = Project::shell("", "");
+    let cluster = Cluster::start();
+    project.configure("[data]\nfixture = 'fixture'\n[[user]]\nname = 'ann'\n[[user]]\nname = 'bob'\npassword = 'zq7x'");
+    project.write("fixture/users", "zq7x\n").grain("g", "cat users; wc -c <users\n");
+    let _worker = cluster.worker("a", 2);
+    assert_eq!(project.gristmill(&["run", "g", "--nats", &cluster.url]).code, 0);
+    assert_contains(&project.transcript("g"), "{password}\n5\n");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn a_worker_with_another_system_program_gets_no_work() {
     let (project, programs, cluster) = (Project::shell("", ""), Project::shell("", ""), Cluster::start());
     let client = "[client]\ncommand = 'tool {version}'\nprompt = '> $'";

@@ -20,6 +20,14 @@ struct Header {
     separator: u8,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Column {
+    Option(usize),
+    /// Its heading is no option, and it is passed over.
+    Notes,
+    Unheaded,
+}
+
 impl Model {
     /// The names of the values of each row. A value's aliases take turns.
     pub fn names(&self, rows: &[Row]) -> Vec<Vec<&str>> {
@@ -87,38 +95,50 @@ impl Model {
         })
     }
 
-    /// The option of each column that has a heading.
-    fn read_header(&self, line: &str, separator: u8) -> Result<Vec<Option<usize>>, Problem> {
+    fn read_header(&self, line: &str, separator: u8) -> Result<Vec<Column>, Problem> {
         check_decoded(line)?;
         let mut columns = Vec::new();
+        let mut unknown = None;
         for name in fields(line, separator) {
-            let factor = if name.is_empty() { None } else { Some(self.factor_of_field(&name)?) };
-            if factor.is_some() && columns.contains(&factor) {
-                return Err(Problem::new(format!("`{name}` heads two columns")));
-            }
-            columns.push(factor);
+            let column = match self.factor_of_field(&name) {
+                Ok(factor) if columns.contains(&Column::Option(factor)) => {
+                    return Err(Problem::new(format!("`{name}` heads two columns")));
+                }
+                Ok(factor) => Column::Option(factor),
+                Err(_) if name.is_empty() => Column::Unheaded,
+                Err(problem) => {
+                    unknown.get_or_insert(problem);
+                    Column::Notes
+                }
+            };
+            columns.push(column);
         }
-        Ok(columns)
+        // While an option has no column, an unknown heading may be its misspelt name.
+        let options = columns.iter().filter(|column| matches!(column, Column::Option(_))).count();
+        unknown.filter(|_| options < self.factors.len()).map_or(Ok(columns), Err)
     }
 
-    fn read_cells(&self, columns: &[Option<usize>], fields: &[String]) -> Result<Vec<Cell>, Problem> {
+    fn read_cells(&self, columns: &[Column], fields: &[String]) -> Result<Vec<Cell>, Problem> {
         let mut cells = Vec::new();
         for (index, field) in fields.iter().enumerate().filter(|(_, field)| !field.is_empty()) {
-            let Some(&Some(factor)) = columns.get(index) else {
-                return Err(Problem::new(format!("`{field}` is in column {}, which has no heading", index + 1)));
-            };
-            cells.push((factor, self.factors[factor].level_of_field(field)?));
+            match columns.get(index) {
+                Some(&Column::Option(factor)) => cells.push((factor, self.factors[factor].level_of_field(field)?)),
+                Some(Column::Notes) => {}
+                Some(Column::Unheaded) | None => {
+                    return Err(Problem::new(format!("`{field}` is in column {}, which has no heading", index + 1)));
+                }
+            }
         }
         Ok(cells)
     }
 
-    fn read_row(&self, columns: &[Option<usize>], line: &str, separator: u8) -> Result<Vec<Cell>, Problem> {
+    fn read_row(&self, columns: &[Column], line: &str, separator: u8) -> Result<Vec<Cell>, Problem> {
         check_decoded(line)?;
         // `gristmill sample` quotes nothing, so a quote may be a part of a value.
         let unquoted: Vec<_> = line.split(char::from(separator)).map(|field| field.trim().to_owned()).collect();
         let is_exact = |cell: &Cell| self.value(*cell).names.iter().any(|name| unquoted.contains(name));
         let cells = match self.read_cells(columns, &unquoted) {
-            Ok(cells) if cells.iter().all(is_exact) => cells,
+            Ok(cells) if !columns.contains(&Column::Notes) && cells.iter().all(is_exact) => cells,
             _ => self.read_cells(columns, &fields(line, separator))?,
         };
         let alone: Vec<_> = cells.iter().copied().filter(|cell| self.value(*cell).stands_alone()).collect();

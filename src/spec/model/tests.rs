@@ -69,6 +69,7 @@ fn a_table_is_read_as_a_spreadsheet_saves_it() {
         "\u{feff}size,zip,café\r\n0.50,TRUE,\"\"\"q\"\"\"\r\n\"10,000\",FALSE,a;b\r\n,,\r\n".into(),
         "sep=;\nSize;ZIP;cafe\u{301};\n0,5;True;q;\n1E+04;false;\"a;b\";".into(),
         "Sizes to try,,,\r,,,\r,size,zip,café\r,50%, true ,q\r,10 000,false,A;B".into(),
+        "Why,size,zip,café\n\"small, so\",0.5,true,q\n,10000,false,a;b".into(),
         utf16("\u{feff}\"size\"\t\"zip\"\t\"café\"\r\n\".5\"\t\"true\"\t\"q\"\r\n10000.0\tfalse\ta;b\r\n"),
     ];
     for table in tables {
