@@ -52,7 +52,7 @@ pub(super) async fn supervise<F: Future<Output = Result<End>>>(
 }
 
 fn pass_on(event: Event, saver: &mut Saver, events: &UnboundedSender<Event>) {
-    if matches!(event, Event::Finished(_)) {
+    if matches!(event, Event::Finished(_) | Event::Revised { .. }) {
         saver.note_result();
     }
     // A listener that has gone does not end the run.

@@ -23,6 +23,7 @@ pub use build_folders::free_builds;
 pub use machine::Machine;
 use parking_lot::Mutex;
 pub use resolve::{Located, check_distinct, locate, locate_all, version_choices};
+pub use start::time_until_next_second;
 use tokio::sync::OnceCell;
 pub use working_tree::uncommitted_notice;
 

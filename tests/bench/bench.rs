@@ -18,14 +18,19 @@ mod large;
 mod lua_tests;
 mod measure;
 mod mutants;
+#[path = "../support/noise/mod.rs"]
+mod noise;
+mod noisy_mutants;
 mod peer;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
 #[path = "../support/real.rs"]
 mod real;
+mod restless;
 mod sampling;
 mod selection;
+mod simulation;
 mod steadiness;
 #[path = "../support/terminal.rs"]
 mod terminal;
@@ -77,11 +82,17 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("watched", Kind::Speed, workbench::watched),
     ("workers", Kind::Speed, distribution::speed_up),
     ("controller", Kind::Speed, distribution::controller),
+    ("noise", Kind::Experiment, simulation::noise),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
     ("steady-empire", Kind::Experiment, || steadiness::real(Real::Empire)),
     ("steady-jq", Kind::Experiment, || steadiness::real(Real::Jq)),
+    ("steady-ripgrep", Kind::Experiment, || steadiness::installed(&restless::ripgrep())),
+    ("steady-git", Kind::Experiment, || steadiness::installed(&restless::git())),
+    ("steady-python", Kind::Experiment, || steadiness::installed(&restless::python())),
+    ("steady-gdb", Kind::Experiment, || steadiness::installed(&restless::gdb())),
+    ("mutants-noisy", Kind::Experiment, noisy_mutants::no_false_noisy),
     ("mutants", Kind::Experiment, mutants::no_false_same),
     ("hunt-demo", Kind::Experiment, hunting::demo),
     ("hunt-mutants", Kind::Experiment, hunting::mutants),

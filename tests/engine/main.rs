@@ -12,6 +12,9 @@ mod inputs;
 mod limits;
 mod names;
 mod noise;
+#[path = "../support/noise/mod.rs"]
+#[allow(dead_code)]
+mod noise_library;
 mod observing;
 mod passwords;
 mod portable;
@@ -27,5 +30,6 @@ mod releases;
 mod safety;
 mod scripts;
 mod servers;
+mod simulation;
 mod toy;
 mod views;
