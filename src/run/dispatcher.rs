@@ -14,6 +14,7 @@ use super::pass::{Judged, Pass};
 use super::remote::Remote;
 use super::second_look::{Revision, SecondLooks};
 use super::select::Schedule;
+use super::supervisor::supervise;
 use super::{End, Engine, Event, Options, Request};
 use crate::model::{Context, Result};
 use crate::session::Live;
@@ -64,19 +65,17 @@ pub struct Run {
 }
 
 impl Run {
-    /// Starts the run on the current runtime.
+    /// Starts the run. Its events come by way of the current runtime.
     pub fn start(workspace: Arc<Workspace>, store: Arc<Store>, request: Request, mut options: Options) -> Self {
         options.repeat = options.repeat.or(request.resumes.as_ref().and_then(|run| run.plan.repeat));
         let (sender, events) = mpsc::unbounded_channel();
         let (control, orders) = watch::channel(Order::Go);
-        tokio::spawn(async move {
-            let end = async {
-                dispatch(Engine::new(workspace, Arc::clone(&store), options)?, request, &sender, orders).await
-            }
-            .await;
-            let flushed = tokio::task::spawn_blocking(move || store.flush()).await.context("cannot save the results");
-            let _ = sender.send(Event::Ended(end.and_then(|end| flushed?.map(|()| end))));
-        });
+        let mut heard = orders.clone();
+        let stop = async move { drop(heard.wait_for(|order| *order == Order::Stop).await) };
+        let saved = Arc::clone(&store);
+        let work =
+            |sender| async move { dispatch(Engine::new(workspace, store, options)?, request, &sender, orders).await };
+        tokio::spawn(supervise(work, stop, saved, sender));
         Self { events, control: Control(control) }
     }
 }
@@ -240,6 +239,9 @@ impl Notices {
         if let Some(unknown) = engine.files.first_unknown().filter(|_| !self.has_told_unknown) {
             self.has_told_unknown = true;
             tell(Event::Notice(format!("{unknown}. Nothing that rests on unknown files is cached or skipped.")));
+        }
+        for notice in engine.pool.take_notices() {
+            tell(Event::Notice(notice));
         }
         let Some(remote) = &engine.remote else { return };
         for notice in remote.notices_after(self.count_of_workers) {

@@ -35,7 +35,8 @@ pub enum Event {
     Revised { before: Outcome, result: TestResult },
     /// How the workers stand, whenever that changes. A local run has none.
     Workers(Vec<super::WorkerState>),
-    /// The last event. By now nothing that the run started is alive, and what finished is on disk.
+    /// The last event. What finished is on disk, and nothing that the run started is alive, unless a stop found its
+    /// threads busy.
     Ended(Result<End>),
 }
 

@@ -16,8 +16,10 @@ mod probe;
 pub mod record;
 mod remote;
 mod request;
+mod saver;
 mod second_look;
 mod select;
+mod supervisor;
 mod watch;
 
 pub use configurations::{Configurable, Configured};

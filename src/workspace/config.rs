@@ -9,7 +9,7 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::model::{ClientKind, Globs, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, Words};
+use crate::model::{ClientKind, Globs, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, User, Words};
 use crate::terminal::Key;
 
 #[derive(Clone, Debug)]
@@ -260,6 +260,19 @@ pub struct DeclaredUser {
     pub is_default: bool,
 }
 
+impl DeclaredUser {
+    pub fn with_password(&self) -> Result<User, Problem> {
+        let password = match &self.password {
+            Password::Written(password) => password.clone(),
+            Password::Variable(variable, location) => std::env::var(variable).map_err(|_| {
+                Problem::new(format!("the password of `{}` comes from ${variable}, which is not set", self.name))
+                    .at(location.clone())
+            })?,
+        };
+        Ok(User { name: self.name.clone(), password })
+    }
+}
+
 #[derive(Clone)]
 pub enum Password {
     Written(String),
@@ -273,13 +286,23 @@ impl std::fmt::Debug for Password {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub namespaces: bool,
     pub port: Option<u16>,
     pub data_at: Option<PathBuf>,
     /// Whether the subject may write only in its sandbox, and has no network beyond it. A hunt sets this.
     pub is_confined: bool,
+    /// What sessions may change in the tester's home folder, as written: `~` is that of the machine that runs them.
+    pub writable: Vec<PathBuf>,
+    /// Whether a subject that asks the system for the home folder is given the private one, where that can be done.
+    pub redirect_home: bool,
+}
+
+impl Sandbox {
+    pub fn needs_bubblewrap(&self) -> bool {
+        self.namespaces || self.is_confined
+    }
 }
 
 /// A regex over bytes, in which `^` and `$` match at the ends of lines.

@@ -38,7 +38,7 @@ pub use edit::{Edit, is_conflict};
 pub use edit_journal::{Recovery, Way};
 pub use edit_lock::EditLock;
 pub use edit_text::{checked_tags, set_keeping_comments};
-pub use files::{check_size, read_text, save};
+pub use files::{check_size, read_leniently, read_text, save};
 pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters};
 pub use resources::Resource;
 pub use stamp::Stamp;

@@ -16,7 +16,7 @@ use super::read_rules::{globs, pattern, read_compared, read_rules};
 use super::starter::unfinished_starter;
 use super::{CONFIG_FILE, Section, TomlReader, read_text};
 use crate::model::Placeholder::{self, Data, File, Password as Secret, Port, User, Version as Folder, Workspace};
-use crate::model::{Location, Problem, Role, Rules, ShellLine, Template, Words};
+use crate::model::{Location, Problem, Role, Rules, Secrets, ShellLine, Template, Words};
 
 const IN_BUILD: &[Placeholder] = &[Folder, Workspace];
 const IN_SESSION: &[Placeholder] = &[Folder, Workspace, Data, Port, User, Secret];
@@ -78,8 +78,15 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
     let read_delivery = |section: &mut Section| super::delivery::read(root, section, recipe.server.is_some());
     let configurations = top.optional_table("configurations", read_delivery).flatten();
     let compared = top.table("compare", |compare| read_compared(compare, recipe.client.kind()));
-    let rules = Rules { ignore, compared, ..read_rules(top) };
+    let rules = Rules { ignore, compared, ..read_rules(top) }.with_secrets(secrets_of(&users));
     Config { configurations, paths, versions, build, coverage, recipe, users, sandbox, rules }
+}
+
+/// The default user comes first. A password whose variable is not set cannot be hidden, and is given to no subject.
+fn secrets_of(users: &[DeclaredUser]) -> Secrets {
+    let default_first = users.iter().filter(|user| user.is_default).chain(users);
+    let known: Vec<_> = default_first.filter_map(|user| user.with_password().ok()).collect();
+    Secrets::default().with(&known)
 }
 
 /// Reads the tables at `key`, whose names must differ.
@@ -176,7 +183,18 @@ fn read_sandbox(sandbox: &mut Section) -> Sandbox {
         Ok(below) if is_plain_relative(below) && path.parent().is_some() => Ok(path),
         _ => Err(Problem::new("`data_at` must be an absolute path below /")),
     });
-    Sandbox { namespaces, port: sandbox.get("port"), data_at, is_confined: false }
+    let port = sandbox.get("port");
+    let writable = sandbox.each("writable", writable_entry);
+    let redirect_home = sandbox.get("redirect_home").unwrap_or(true);
+    Sandbox { namespaces, port, data_at, is_confined: false, writable, redirect_home }
+}
+
+fn writable_entry(entry: String) -> Result<PathBuf, Problem> {
+    if entry.is_empty() || entry.starts_with('$') || entry.contains('*') {
+        let problem = Problem::new("this is not the path of a file or a folder");
+        return Err(problem.hint("write it with no variable or glob, as in \"~/.cache/tool\""));
+    }
+    Ok(entry.into())
 }
 
 fn read_user(user: &mut Section) -> Option<DeclaredUser> {

@@ -7,12 +7,16 @@ mod dialogue;
 mod directories;
 mod faults;
 mod files;
+mod home;
 mod inputs;
+mod limits;
+mod names;
 mod noise;
 #[path = "../support/noise/mod.rs"]
 #[allow(dead_code)]
 mod noise_library;
 mod observing;
+mod passwords;
 mod portable;
 mod processes;
 #[path = "../support/project.rs"]

@@ -93,7 +93,7 @@ impl<'a> Walk<'a> {
                 let objections = reference.objections_to(&masked);
                 self.doubt.needs_later_clock |= objections.has_other_source;
                 masked.text = objections.added_to(masked.text);
-                conformed(&reference, masked, &tolerances)
+                conformed(&reference, masked, &tolerances, &self.comparer.rules.secrets)
             });
         }
         [reference.text].into_iter().chain(others).collect()

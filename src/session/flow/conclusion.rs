@@ -3,10 +3,18 @@
 use std::time::{Duration, Instant};
 
 use super::Session;
-use crate::model::{Ending, Exit, Observation, Process, ProcessExit, Result, Role, Stage, text};
+use crate::model::{Ending, Exchange, Exit, Observation, Process, ProcessExit, Result, Role, Stage, text};
 use crate::session::backoff::Backoff;
+use crate::session::secrets::hide_in_observation;
 use crate::session::system::SYSTEM;
-use crate::session::{Halt, LiveStatus, Surroundings};
+use crate::session::{Halt, LiveStatus, Sandbox, Surroundings};
+
+fn check_space(sandbox: &Sandbox, observation: &Observation) -> Result<()> {
+    let sent = observation.exchanges().filter_map(|exchange| exchange.sent.text());
+    let log = observation.server_log();
+    let printed = observation.exchanges().flat_map(Exchange::raw_outputs).chain([&log]);
+    sandbox.check_space(sent.collect(), printed.map(|text| text.as_slice()).collect())
+}
 
 impl Session<'_> {
     /// Stops everything, and gives what the session left.
@@ -18,11 +26,13 @@ impl Session<'_> {
             Err(Halt::Failed(trouble)) => return Err(trouble),
         };
         self.stop_processes().await?;
-        let Self { plan, state, secrets, mut observation, .. } = self;
+        let Self { plan, state, mut observation, .. } = self;
         observation.farewell = state.exchanges;
         observation.period = plan.setup.period_since(self.started_at);
         observation.elapsed = self.begun.elapsed();
         observation.places = state.places.clone();
+        check_space(state.sandbox, &observation)?;
+        observation.notes.extend(state.sandbox.denial_note());
         let surroundings = Surroundings { setup: plan.setup, places: &state.places, user: plan.user };
         match state.sandbox.files_left(plan.setup, plan.store)? {
             Ok(left) => {
@@ -31,7 +41,7 @@ impl Session<'_> {
             }
             Err(limit) => observation.ending = Ending::PastLimit { limit, stage: Stage::Quit },
         }
-        secrets.scrub_observation(&mut observation);
+        hide_in_observation(&state.secrets, &mut observation);
         state.sandbox.cover(surroundings, plan.store, &mut observation).await?;
         if let Some(live) = plan.live {
             live.set_status(LiveStatus::Ended(observation.ending.clone()));

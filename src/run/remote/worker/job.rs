@@ -108,6 +108,7 @@ impl Shift {
         let harvested = async {
             let (settled, start, script) = (settled?, self.start(job.start).await?, self.script(&job).await?);
             let passwords = self.passwords(&job).await?;
+            let setup = settled.with_secrets(script.secrets(&passwords));
             let (user, steps) =
                 script.into_steps(&passwords).ok_or_else(|| Trouble::from(Problem::new("a job lacks a user")))?;
             let (_seats, lease) = self.seats(&job, turn, is_suspect).await?;
@@ -115,7 +116,7 @@ impl Shift {
             place.running = Some(job.id);
             self.worker.running.lock().insert(job.id);
             self.lives.lock().extend(live.clone().map(|live| (job.id, live)));
-            let session = self.session((turn, lease.clone()), (&settled, &start), (&user, &steps), live.as_ref());
+            let session = self.session((turn, lease.clone()), (&setup, &start), (&user, &steps), live.as_ref());
             match &lease {
                 Some(lease) => self.under_lease(turn, lease, session).await?,
                 None => session.await,
@@ -140,11 +141,11 @@ impl Shift {
         steps: (&User, &[Step]),
         live: Option<&Live>,
     ) -> Result<Harvest, Setback> {
-        let pool = self.pool.get_or_init(|| Pool::new(setup.sandbox.clone(), self.worker.settings.jobs));
+        let pool = self.pool.get_or_init(|| Pool::new(self.worker.settings.jobs));
         let plan = SessionPlan { setup, start, store: &self.store, user: steps.0, steps: steps.1, live };
         let lease = &lease;
         let once = |watching| async move {
-            let mut sandbox = pool.lease(Some(start), Pace::Crowded, watching).await.map_err(Setback::Unfit)?;
+            let mut sandbox = pool.lease(setup, Some(start), Pace::Crowded, watching).await.map_err(Setback::Unfit)?;
             sandbox.may_go_on = lease.clone().map(|lease| Box::new(move || lease.holds()) as _);
             let observation = observe(&mut sandbox, plan).await?;
             let counters = setup.instruments.as_ref().map(|_| sandbox.counters().0).unwrap_or_default();
