@@ -32,4 +32,5 @@ mod scripts;
 mod servers;
 mod simulation;
 mod toy;
+mod unwritable;
 mod views;
