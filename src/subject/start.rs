@@ -39,13 +39,23 @@ impl Subject {
     }
 
     /// The start state for a round of confirming, which all tests share. What prepare writes can be noisy, so each
-    /// round has one made afresh, until enough have come out alike.
+    /// round has one made afresh, until enough have come out alike. Once there are many, rounds take them in turn.
     pub async fn start(&self, round: usize, pool: &Pool, files: &Files) -> Result<Start> {
         if round == 0 || !self.has_prepare() || self.prepares_steadily() {
             return self.first_start(pool, files, Some(0)).await;
         }
         let prepare = async || Ok(self.prepare(pool, files.store(), Watching::Off).await?.value);
-        self.start_cell(round).get_or_init(prepare).await.clone()
+        let cell = self.start_cell(1 + (round - 1) % self.most_starts());
+        cell.get_or_init(prepare).await.clone()
+    }
+
+    /// As many as show all noise that has a chance of 1 in 20, unless preparing them would take more than minutes.
+    fn most_starts(&self) -> usize {
+        const BUDGET_MS: i64 = 300_000;
+        let first = self.start_cell(0);
+        let period = first.get().and_then(|start| start.as_ref().ok()?.state.prepared);
+        let each_ms = period.map_or(1, |period| (period.end - period.start).max(1));
+        (BUDGET_MS / each_ms).clamp(10, 320) as usize
     }
 
     /// Whether a session that began at once could write the very time that `start` has from its prepare step.

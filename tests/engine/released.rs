@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::project::{Project, assert_contains};
+use crate::project::{Project, assert_contains, named};
 
 /// The release called these `same`, though the bytes that it stored show the change.
 const WRONGLY_SAME: [&str; 4] = ["plain/purge.gr", "plain/seize.gr", "tests/banner-line.ts", "tests/masked-status.ts"];
@@ -31,10 +31,15 @@ fn assert_judged_anew(pair: &Value) {
     let counts = serde_json::json!({"same": 7, "noisy": 1, "differs": 8, "error": 5, "skipped": 0});
     assert_eq!(pair["counts"], counts);
     // These had no reruns, so their differences are shown as not confirmed.
-    let tests = pair["tests"].as_array().unwrap().iter();
-    let unconfirmed: Vec<_> = tests.filter(|it| it["summary"].as_str().unwrap().starts_with("not confirmed")).collect();
-    assert!(WRONGLY_SAME.iter().all(|name| unconfirmed.iter().any(|it| it["name"] == *name)), "{unconfirmed:?}");
+    for name in WRONGLY_SAME {
+        let test = pair["tests"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+        assert_contains(test["summary"].as_str().unwrap(), "not confirmed");
+    }
+    assert_verdicts_hold(pair);
+}
 
+#[track_caller]
+fn assert_verdicts_hold(pair: &Value) {
     let verdict_of =
         |name: &str| pair["tests"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["verdict"].clone();
     let verdicts = [
@@ -70,7 +75,12 @@ fn a_released_store_opens_and_is_judged_by_todays_comparer() {
 
 #[test]
 fn released_verdicts_hold_in_a_new_run() {
-    assert_judged_anew(&with_released_store().run("everything"));
+    let pair = with_released_store().run("everything");
+    let counts = serde_json::json!({"same": 7, "noisy": 1, "differs": 12, "error": 1, "skipped": 0});
+    assert_eq!(pair["counts"], counts);
+    let differing = named(&pair, "differs");
+    assert!(WRONGLY_SAME.iter().all(|name| differing.iter().any(|it| it == name)), "{differing:?}");
+    assert_verdicts_hold(&pair);
 }
 
 #[test]
