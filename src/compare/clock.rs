@@ -113,7 +113,12 @@ pub(super) struct Labelled<L> {
 #[derive(Clone, Copy)]
 struct Fraction<'a>(Option<&'a str>);
 
-impl Fraction<'_> {
+impl<'a> Fraction<'a> {
+    /// Its text, if it is only there to fill the format.
+    fn as_zeros(self) -> Option<&'a str> {
+        self.0.filter(|_| self.digits().bytes().all(|digit| digit == b'0'))
+    }
+
     fn digits(&self) -> &str {
         self.0.map_or("", |text| &text[1..])
     }
@@ -244,14 +249,16 @@ impl Clock {
                 "" => shown,
                 half => shown % 12 + if half == "pm" { 12 } else { 0 },
             };
+            let second = time_of_day(hours, text("minute")?, text("second"))?;
             let fraction = Fraction(text("fraction"));
-            let Labelled { label: zone, mut reading } =
-                self.on_a_day(fraction.within(time_of_day(hours, text("minute")?, text("second"))?))?;
+            let exact = self.on_a_day(fraction.within(second.clone())).map(|time| (time, fraction.label()));
+            let (Labelled { label: zone, mut reading }, fraction) =
+                exact.or_else(|| Some((self.on_a_day(second)?, fraction.as_zeros()?.to_owned())))?;
             reading.meanings.dials = u8::from(shown == hours) | u8::from((1..=12).contains(&shown)) << 1;
             let seconds = if text("second").is_some() { ":%S" } else { "" };
             let half = half.replace("AM", "%p").replace("PM", "%p").replace("am", "%P").replace("pm", "%P");
             let hour = if hour.len() == 1 { "%-H" } else { "%H" };
-            Labelled { label: format!("{hour}:%M{seconds}{}{half}{zone}", fraction.label()), reading }
+            Labelled { label: format!("{hour}:%M{seconds}{fraction}{half}{zone}"), reading }
         };
         Some(Found { range, label, reading })
     }
@@ -260,6 +267,13 @@ impl Clock {
     fn long_number(&self, digits: &str, fraction: Fraction) -> Option<Labelled<String>> {
         if let Some(Labelled { label, reading }) = digits.parse().ok().and_then(|it| self.epoch_with(it, fraction)) {
             return Some(Labelled { label: format!("epoch {label}{}", fraction.label()), reading });
+        }
+        let (seconds, rest) = digits.split_at(10);
+        let zeros = [rest, fraction.0.unwrap_or_default()].concat();
+        if zeros.bytes().all(|byte| matches!(byte, b'0' | b'.'))
+            && let Some(Labelled { reading, .. }) = seconds.parse().ok().and_then(|seconds| self.epoch(seconds))
+        {
+            return Some(Labelled { label: format!("epoch s, then {zeros}"), reading });
         }
         let mut dates = self.days().iter().flat_map(|(day, _)| &day.dates);
         let is_today = dates.any(|date| date.needle() == &digits.as_bytes()[..8]);

@@ -44,11 +44,12 @@ impl Comparer<'_> {
 }
 
 impl Comparison {
-    /// Whether the versions end differently because one timed out, and each has ended alike in all its sessions.
+    /// Whether the versions end differently because one timed out or passed a limit, and each has ended alike in all its
+    /// sessions.
     pub fn rests_on_timeout(&self, samples: &Samples) -> bool {
         let ends_alike = |side: &[Arc<Observation>]| side.iter().map(|sample| sample.ending.to_string()).all_equal();
         self.differences.iter().any(|section| section.part == Part::Ending)
-            && samples.all().any(|sample| sample.ending.is_timeout())
+            && samples.all().any(|sample| sample.ending.is_timeout() || sample.ending.cut_at().is_some())
             && ends_alike(&samples.old)
             && ends_alike(&samples.new)
     }

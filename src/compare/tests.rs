@@ -255,6 +255,11 @@ fn a_time_is_held_to_its_precision_its_dial_and_its_order() {
     assert_eq!(outcome(&[(123, "%s.%6f")], &[(456, "%s.%1f")]), Outcome::Differs);
     assert_eq!(outcome(&[(0, "%F %I:%M %p")], &[(0, "%F %I:%M %p")]), Outcome::Same);
     assert_eq!(outcome(&[(0, "%F %I:%M %p")], &[(0, "%F %H:%M %p")]), Outcome::Differs);
+    for padded in ["%T.000", "%s000"] {
+        let midway = |start: i64| (start + 300, spelt(start, padded));
+        let [(old_start, old), (new_start, new)] = [midway(afternoon), midway(afternoon + DAY)];
+        assert_eq!(World::default().pair([(old_start, &old, b""), (new_start, &new, b"")]).outcome, Outcome::Same);
+    }
     // The second is right, and the fraction lies outside the session.
     assert_eq!(outcome(&[(123, "%T%.3f")], &[(900, "%T%.3f")]), Outcome::Differs);
 }

@@ -27,7 +27,7 @@ pub fn noise() {
         }
     });
     let suites = tries / 2000 + 1;
-    let unlike: Vec<_> = (0..suites).flat_map(depending_on_order).collect();
+    let unlike: Vec<_> = (0..suites).flat_map(|seed| depending_on_order(KINDS, seed)).collect();
     println!("{suites} mixed suites, shuffled: {} outcomes changed {unlike:?}", unlike.len());
 }
 

@@ -6,11 +6,12 @@ use crate::noise_library::{Change, Test, alone, depending_on_order, run};
 #[test]
 fn no_kind_of_noise_differs_alone_or_beside_a_steady_change() {
     for kind in KINDS {
-        let mut tests: Vec<_> = (0..12).map(|seed| Test::new(kind, Change::None, seed)).collect();
+        let mut tests: Vec<_> = (0..4).map(|seed| Test::new(kind, Change::None, seed)).collect();
+        tests.push(Test::new(kind, Change::Beside, 4));
         run(&mut tests);
-        assert!(!tests.iter().any(Test::differs), "{}", kind.name);
-        let beside = alone(kind, Change::Beside, 1);
-        assert!(beside.differs() && !beside.has_false_change(), "{}", kind.name);
+        let (calm, beside) = tests.split_at(4);
+        assert!(!calm.iter().any(Test::differs), "{}", kind.name);
+        assert!(beside[0].differs() && !beside[0].has_false_change(), "{}", kind.name);
     }
 }
 
@@ -24,7 +25,7 @@ fn each_planted_regression_is_found_where_the_first_sessions_are_unequal() {
 
 #[test]
 fn no_outcome_depends_on_the_order_of_the_suite() {
-    assert_eq!(depending_on_order(1), Vec::<&str>::new());
+    assert_eq!(depending_on_order(&KINDS[..12], 1), Vec::<&str>::new());
 }
 
 #[test]

@@ -73,8 +73,8 @@ fn next_goes_through_every_change_of_every_test_and_back() {
 fn a_mask_from_a_change_hides_it_at_once_and_can_be_undone() {
     let project = mill_after("v1,v2");
     let (config, mut workbench) = (project.read("gristmill.toml"), Headless::open(project.root()));
-    assert_contains(&workbench.press("4 m").screen(160, 48), "hide a difference in 2 tests");
-    assert_contains(&workbench.press("ctrl-s").screen(160, 48), "4 groups, 5 tests");
+    assert_contains(&workbench.press("4 m").screen(160, 48), "hide a difference in 3 tests");
+    assert_contains(&workbench.press("ctrl-s").screen(160, 48), "3 groups, 4 tests");
     assert_contains(&workbench.press("u").screen(160, 48), "4 groups, 6 tests");
     assert_eq!(project.read("gristmill.toml"), config);
     assert_contains(&workbench.press("G A 3").screen(160, 48), "✓ ticket.gr");

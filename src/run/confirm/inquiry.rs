@@ -114,7 +114,8 @@ impl Inquiry<'_> {
             let mut sides = Side::BOTH;
             // Where they cannot run at once, a fixed order could fall in step with the clock.
             fastrand::shuffle(&mut sides);
-            let [first, second] = sides.map(|side| self.sample_if_wanted(side, request, doubt));
+            // Boxed, since a session's state is large, and two of them would not fit on the stack.
+            let [first, second] = sides.map(|side| Box::pin(self.sample_if_wanted(side, request, doubt)));
             let taken: [_; 2] = try_join(first, second).await?.into();
             for (side, sample) in sides.into_iter().zip(taken) {
                 match sample {

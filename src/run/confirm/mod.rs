@@ -86,7 +86,7 @@ impl Engine {
     /// Compares the first samples of `test` on a pair. Only a difference costs any more sessions.
     pub async fn confirm(&self, subjects: [&Subject; 2], test: &Test, firsts: [Sample; 2]) -> Result<Trial> {
         let inquiry = self.inquiry(subjects.into(), test, Pair::from(firsts).map(|first| vec![first]));
-        self.pursue(inquiry, test, Phase::Open).await
+        Box::pin(self.pursue(inquiry, test, Phase::Open)).await
     }
 
     /// Lets the pool know of a result that an earlier part of the run gave.
@@ -115,7 +115,7 @@ impl Engine {
         };
         let old = ids.old.iter().map(|id| load(id, ids.old.len() == 1 && !self.options.fresh)).try_collect()?;
         let new = ids.new.iter().map(|id| load(id, false)).try_collect()?;
-        self.pursue(self.inquiry(subjects, test, Pair { old, new }), test, Phase::Complete).await
+        Box::pin(self.pursue(self.inquiry(subjects, test, Pair { old, new }), test, Phase::Complete)).await
     }
 
     async fn pursue(&self, mut inquiry: Inquiry<'_>, test: &Test, phase: Phase) -> Result<Trial> {

@@ -144,18 +144,18 @@ pub fn alone(kind: &'static Kind, change: Change, seed: u64) -> Test {
     test
 }
 
-/// A suite with every kind several times: alone, beside a steady change and with its regression, among tests that have
+/// A suite with each kind several times: alone, beside a steady change and with its regression, among tests that have
 /// only that steady change.
-pub fn mixed_suite(seed: u64) -> Vec<Test> {
+fn mixed_suite(kinds: &'static [Kind], seed: u64) -> Vec<Test> {
     let changes = [Change::None, Change::None, Change::None, Change::Beside, Change::Planted, Change::Alone];
-    let tests = kinds::KINDS.iter().flat_map(|kind| changes.map(|change| (kind, change)));
+    let tests = kinds.iter().flat_map(|kind| changes.map(|change| (kind, change)));
     tests.zip(0..).map(|((kind, change), index)| Test::new(kind, change, (seed << 16) + index)).collect()
 }
 
 /// The names of the kinds whose tests have another outcome when the suite is shuffled.
-pub fn depending_on_order(seed: u64) -> Vec<&'static str> {
-    let mut in_order = mixed_suite(seed);
-    let mut shuffled = mixed_suite(seed);
+pub fn depending_on_order(kinds: &'static [Kind], seed: u64) -> Vec<&'static str> {
+    let mut in_order = mixed_suite(kinds, seed);
+    let mut shuffled = mixed_suite(kinds, seed);
     Rng::with_seed(seed).shuffle(&mut shuffled);
     run(&mut in_order);
     run(&mut shuffled);
