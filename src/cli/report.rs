@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
+use itertools::Itertools;
 
 use super::context::{Invocation, tell};
 use crate::model::text::visible;
-use crate::model::{Context, Result};
+use crate::model::{Context, Problem, Result};
 use crate::report::{self, Document, Dossier, Status};
 use crate::store::RunId;
 
@@ -46,6 +47,12 @@ impl Report {
         let files = [self.junit, self.markdown, self.html, self.json];
         for file in files.iter().flatten() {
             workspace.check_output(file)?;
+        }
+        if let Some(file) = files.iter().flatten().duplicates().next() {
+            let name = visible(file.as_os_str().as_encoded_bytes());
+            return Err(Problem::new(format!("two reports would be written to {name}"))
+                .hint("give each its own file")
+                .into());
         }
         for (kind, file) in kinds.into_iter().zip(files) {
             let Some(file) = file else { continue };

@@ -4,6 +4,7 @@
 //! `{password` gets a `\` after it wherever the text itself has that word.
 
 mod occurrences;
+mod packed;
 mod revealed;
 #[cfg(test)]
 mod tests;
@@ -89,6 +90,8 @@ impl Secrets {
         if self.is_empty() {
             return bytes;
         }
+        let repacked = packed::rewritten(&bytes, |content| self.hide_as(content.into(), Form::of(content)));
+        let bytes = repacked.map_or(bytes, Cow::from);
         let form = Form::of(&bytes);
         self.hide_as(bytes, form)
     }
@@ -143,9 +146,13 @@ impl Secrets {
         bstr::join("/", names).into()
     }
 
-    /// The inverse of [`Self::hide`] and [`Self::hide_path`].
+    /// The inverse of [`Self::hide`] and [`Self::hide_path`], but for how a gzip file with a password is packed.
     pub fn reveal<'a>(&self, hidden: &'a [u8]) -> Cow<'a, [u8]> {
-        self.revealed(hidden).text
+        let text = self.revealed(hidden).text;
+        if self.is_empty() {
+            return text;
+        }
+        packed::rewritten(&text, |content| self.revealed(content).text).map_or(text, Cow::from)
     }
 
     fn replace_passwords(&self, bytes: &[u8], form: Form, replacements: &mut BTreeMap<usize, Replacement>) {

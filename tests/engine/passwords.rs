@@ -160,3 +160,14 @@ fn a_failure_to_start_or_to_answer_tells_no_part_of_a_password() {
         assert!(!shown.contains("zq7") && !shown.contains("xzq"), "{shown}");
     }
 }
+
+#[test]
+fn a_password_in_a_gzip_file_is_hidden_also_from_someone_who_lacks_it() {
+    let project = tool_with_password("Zebra-horse9", "[ $V = new ] && word=$1; echo key $word | gzip >f.gz");
+    assert_contains(&project.expect("g", "differs"), "+key {password}\n");
+    let export = project.path("run.export");
+    project.gristmill(&["export", export.to_str().unwrap()]);
+    let other = Project::empty();
+    other.gristmill(&["import", export.to_str().unwrap()]);
+    assert_contains(&other.gristmill(&["diff"]).stdout, "+key {password}\n");
+}

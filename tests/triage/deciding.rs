@@ -153,3 +153,15 @@ fn a_verdict_on_a_hang_that_is_gone_covers_the_errors_and_statuses_of_later_grai
         assert_eq!(project.gristmill(&["run", "t.ts"]).code, 1, "{later}");
     }
 }
+
+#[test]
+fn a_verdict_on_an_early_exit_excuses_no_other_text_or_data() {
+    for later in ["echo wrote 5; echo 102 >f", "echo wrote 0; echo 101 >f", "echo 101 >f"] {
+        let project = Project::doing("echo wrote 5; echo 100 >f", "echo wrote 5; echo 101 >f; exit 0");
+        project.expect("g", "differs");
+        done(&project, &["verdict", "intended", "g"]);
+        assert_eq!(project.gristmill(&["run", "g"]).code, 0);
+        project.write("new/lib.sh", format!("go() {{ {later}; exit 0; }}"));
+        assert_eq!(project.gristmill(&["run", "g"]).code, 1, "{later}");
+    }
+}

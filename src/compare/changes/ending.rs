@@ -20,6 +20,8 @@ pub(super) struct Break {
     stopped: Side,
     /// Whether every sample of the new version ended in this way.
     is_steady: bool,
+    /// Whether the side that stopped exited by itself. Then what it did until then was meant, and is exact.
+    is_orderly: bool,
 }
 
 impl Break {
@@ -75,7 +77,7 @@ impl Break {
             spot: 0,
         };
         let is_steady = samples.new.iter().map(|it| it.ending.to_string()).all_equal();
-        Self { change, cut, stopped, is_steady }
+        Self { change, cut, stopped, is_steady, is_orderly: !is_abrupt[stopped] }
     }
 
     /// Parts are ordered as a session goes through them, with its data last.
@@ -102,12 +104,19 @@ impl Break {
         if !is_surely_caused {
             fingerprint = Fingerprint::of(&(fingerprint, &origin.anchor, &section.new));
         }
+        let mut reversal = Fingerprint::of(&(self.change.reversal, anchor, &printed));
+        if self.is_orderly && (self.happened_in(&section.part) || !section.part.is_output()) {
+            match self.stopped {
+                Side::New => fingerprint = Fingerprint::of(&(fingerprint, &section.new)),
+                Side::Old => reversal = Fingerprint::of(&(reversal, &section.old)),
+            }
+        }
         Change {
             section: *index,
             old: 0..section.old.len(),
             new: 0..section.new.len(),
             fingerprint,
-            reversal: Fingerprint::of(&(self.change.reversal, anchor, &printed)),
+            reversal,
             site: format!("after the ending: {site}"),
             ..self.change.clone()
         }

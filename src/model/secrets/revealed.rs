@@ -24,7 +24,7 @@ struct StandIn {
 impl Secrets {
     /// Whether `hidden` may hold a stand-in, for a known password or another.
     pub fn may_be_in(hidden: &[u8]) -> bool {
-        hidden.contains_str(OPENING)
+        hidden.contains_str(OPENING) || super::packed::is_gzip(hidden)
     }
 
     pub fn revealed<'a>(&self, hidden: &'a [u8]) -> Revealed<'a> {
