@@ -245,6 +245,9 @@ fn add_numerals<'a>(numerals: Pair<&'a [Option<Numeral>]>, tally: &mut Tally<Fea
             for (number, read) in numeral.numbers.iter().enumerate() {
                 add(Feature::Decimals { number, count: read.decimals });
                 add(Feature::LastDigit { number, digit: read.last_digit });
+                if read.size < 0.0 {
+                    add(Feature::Kind(b'-'));
+                }
                 if read.is_padded {
                     add(Feature::Padded { number });
                 }

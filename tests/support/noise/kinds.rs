@@ -236,6 +236,10 @@ pub const KINDS: &[Kind] = &[
             (0..s.below(4)).map(|_| format!("{} in {}\n", s.either("retry", "try"), s.below(256))).collect();
         retries + "done\n"
     }),
+    kind("waits that come and go", "a space is doubled", |s| {
+        (0..s.below(4)).map(|_| format!("no{}answer in {} ms\n", s.either(" ", "  "), s.below(90))).collect()
+    }),
+    kind("up to three attempts", "there are up to two", |s| "attempt\n".repeat(s.below(s.either(4, 3)) as usize)),
     kind("progress lines before a total", "the total", |s| {
         let progress: String = (0..1 + s.below(6)).map(|_| format!("copied {}%\n", s.below(100))).collect();
         format!("start\n{progress}total {}\n", s.either(50, 51))

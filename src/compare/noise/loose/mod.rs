@@ -19,12 +19,19 @@ use super::wording::rarity;
 use super::{Difference, Evidence, Judgement};
 use crate::model::{Pair, Side};
 
+/// Up to this many, each count of a line is followed up if only one version has it.
+const FEW_OCCURRENCES: usize = 8;
+
 #[derive(PartialEq, Eq, Hash)]
 enum Feature<'a> {
     Whole(&'a [u8]),
     Outline {
         outline: &'a [u8],
         occurrence: usize,
+    },
+    Spacing {
+        spaced: &'a [u8],
+        outline: &'a [u8],
     },
     /// A line with only the words that every sample of a version has.
     Steady {
@@ -157,6 +164,9 @@ impl<'a> Samples<'a> {
                         tally.add(side, sample, Feature::Outline { outline, occurrence });
                     }
                 }
+                for line in lines {
+                    tally.add(side, sample, Feature::Spacing { spaced: &line.spaced, outline: &line.outline });
+                }
                 for line in lines.iter().filter(|line| line.values.iter().any(|value| is_steady(value))) {
                     let text = Line::new(line.text, is_steady).outline;
                     tally.add(side, sample, Feature::Steady { text, outline: &line.outline });
@@ -167,6 +177,9 @@ impl<'a> Samples<'a> {
             Feature::Whole(_) => Rule { if_always: Hint::Strong, ..Rule::plain(Gap::Wide) },
             Feature::Outline { occurrence: 1, .. } => {
                 Rule { gap: Gap::Lopsided, if_never: Hint::Weak, if_always: Hint::Weak }
+            }
+            Feature::Outline { occurrence: ..=FEW_OCCURRENCES, .. } | Feature::Spacing { .. } => {
+                Rule { if_never: Hint::Weak, ..Rule::plain(Gap::OneSided) }
             }
             Feature::Outline { .. } => Rule::plain(Gap::OneSided),
             Feature::Steady { .. } => Rule::plain(Gap::Wide),

@@ -21,7 +21,13 @@ pub(super) struct Notes<'a> {
     /// The outlines of `lines`.
     explained: Pair<BTreeSet<&'a [u8]>>,
     outlines: Pair<BTreeSet<&'a [u8]>>,
+    spacings: Pair<Vec<Spacing<'a>>>,
     is_stuck: Pair<bool>,
+}
+
+struct Spacing<'a> {
+    spaced: &'a [u8],
+    outline: &'a [u8],
 }
 
 impl<'a> Notes<'a> {
@@ -34,6 +40,7 @@ impl<'a> Notes<'a> {
         match feature {
             Feature::Whole(_) => self.is_stuck[side] = true,
             Feature::Outline { outline, .. } => drop(self.outlines[side].insert(outline)),
+            Feature::Spacing { spaced, outline } => self.spacings[side].push(Spacing { spaced, outline }),
             Feature::Steady { text, outline } => self.add_line(side, text, outline),
         }
     }
@@ -53,6 +60,13 @@ impl<'a> Notes<'a> {
             for side in Side::BOTH {
                 self.lines[side].extend(with_count(side, outline));
             }
+        }
+        // The spacing of a line says nothing more if the line itself is another.
+        let is_told =
+            |outline: &[u8]| self.outlines.iter().chain(self.explained.iter()).any(|told| told.contains(outline));
+        for side in Side::BOTH {
+            let untold = self.spacings[side].iter().filter(|spacing| !is_told(spacing.outline));
+            self.lines[side].extend(untold.map(|spacing| spacing.spaced.to_vec()));
         }
         for side in Side::BOTH {
             if self.is_stuck[side] && self.lines.iter().all(BTreeSet::is_empty) {

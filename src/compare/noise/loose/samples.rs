@@ -23,8 +23,10 @@ pub(super) struct Samples<'a> {
 /// One line of one sample.
 pub(super) struct Line<'a> {
     pub(super) text: &'a [u8],
-    /// With a mark for each word that is not a known plain word.
+    /// With a mark for each word that is not a known plain word. Each run of spaces is one, since it may be padding.
     pub(super) outline: Vec<u8>,
+    /// The same with all its spaces.
+    pub(super) spaced: Vec<u8>,
     /// Those words.
     pub(super) values: Vec<&'a [u8]>,
 }
@@ -105,14 +107,13 @@ pub(super) fn words_of_all(texts: &[Vec<u8>]) -> HashSet<&[u8]> {
 
 impl<'a> Line<'a> {
     pub(super) fn new(text: &'a [u8], is_kept: impl Fn(&[u8]) -> bool) -> Self {
-        let mut line = Self { text, outline: Vec::with_capacity(text.len()), values: Vec::new() };
+        let mut line = Self { text, outline: Vec::with_capacity(text.len()), spaced: Vec::new(), values: Vec::new() };
         for token in tokens_of(text) {
-            if token[0] == b' ' {
-                line.outline.push(b' ');
-            } else if !is_word(token) || is_kept(token) {
-                line.outline.extend_from_slice(token);
-            } else {
-                line.outline.extend(NOISE_MARK.bytes());
+            let is_value = is_word(token) && !is_kept(token);
+            let shown = if is_value { NOISE_MARK.as_bytes() } else { token };
+            line.outline.extend_from_slice(if token[0] == b' ' { b" " } else { shown });
+            line.spaced.extend_from_slice(shown);
+            if is_value {
                 line.values.push(token);
             }
         }
