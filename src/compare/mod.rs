@@ -71,7 +71,8 @@ pub enum Focus {
     StartState,
 }
 
-/// Sessions of one test on both versions. Neither list is empty; more than one each come from confirming.
+/// Sessions of one test on both versions. Neither list is empty; more than one each come from confirming. Those at
+/// the same index ran side by side.
 #[derive(Clone, Debug)]
 pub struct Samples {
     pub focus: Focus,

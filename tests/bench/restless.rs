@@ -23,7 +23,7 @@ pub fn ripgrep() -> Project {
         "rg --stats 'needle 3' .",
         "rg --json 'needle 4' .",
     ];
-    let project = workspace("kind = 'command'\ncommand = '{version}/bin/rg'\n[prepare]\nfixture = 'tree'", &grains);
+    let project = workspace("kind = 'command'\ncommand = '{version}/bin/rg'\n[data]\nfixture = 'tree'", &grains);
     for number in 0..150 {
         let line = |line: usize| {
             if line % 17 == number % 23 { format!("needle {number} {line}\n") } else { format!("line {line}\n") }

@@ -19,9 +19,11 @@ pub fn real(subject: Real) {
     against_itself(&subject.project(), &versions, Load::Busy);
 }
 
+/// `GRISTMILL_TRIES` gives another number of runs.
 pub fn installed(project: &Project) {
+    let times = std::env::var("GRISTMILL_TRIES").map_or(TIMES, |times| times.parse().unwrap());
     for load in [Load::Idle, Load::Busy] {
-        against_itself(project, &["installed"; TIMES], load);
+        against_itself(project, &vec!["installed"; times], load);
     }
 }
 
@@ -61,6 +63,7 @@ fn against_itself(project: &Project, versions: &[&str], load: Load) {
         }
         is_done.store(true, Ordering::Relaxed);
     });
+    assert!(!counts.is_empty(), "no test ran");
     println!("{} runs, {load:?}: {counts:?}", versions.len());
     for (what, times) in &surprises {
         println!("  {times} × {what}");

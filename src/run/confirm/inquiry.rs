@@ -105,43 +105,50 @@ impl Inquiry<'_> {
     /// Takes the samples that `request` asks for. False if a version no longer starts.
     ///
     /// Sessions that overlap may share a clock, a seed or the machine's state. So those of one version never overlap,
-    /// and each session of the new version has one of the old beside it.
+    /// and each session of the new version has one of the old beside it, at the same index. Any other old ones come last.
     pub async fn take(&mut self, request: Request, doubt: &Doubt) -> Result<bool> {
         const MOST_FAILED_STARTS: usize = 4;
         tokio::time::sleep(request.pause).await;
         let mut failed_starts = 0;
-        while self.old.len() < request.samples.old || self.new.len() < request.samples.new {
-            let mut sides = Side::BOTH;
-            // Where they cannot run at once, a fixed order could fall in step with the clock.
-            fastrand::shuffle(&mut sides);
-            // Boxed, since a session's state is large, and two of them would not fit on the stack.
-            let [first, second] = sides.map(|side| Box::pin(self.sample_if_wanted(side, request, doubt)));
-            let taken: [_; 2] = try_join(first, second).await?.into();
-            for (side, sample) in sides.into_iter().zip(taken) {
-                match sample {
-                    Taken::Sample(sample) if side == Side::Old => self.old.push(sample),
-                    Taken::Sample(sample) => self.new.push(sample),
-                    Taken::FailedStart => failed_starts += 1,
-                    Taken::Nothing => {}
-                }
-            }
-            if failed_starts >= MOST_FAILED_STARTS {
-                return Ok(false);
-            }
+        while failed_starts < MOST_FAILED_STARTS {
+            let has_started = if self.new.len() < request.samples.new {
+                self.take_pair(doubt).await?
+            } else if self.old.len() < request.samples.old {
+                let old = self.sample_in_time(Side::Old, self.old.len(), doubt).await?;
+                old.map(|old| self.old.push(old)).is_some()
+            } else {
+                return Ok(true);
+            };
+            failed_starts += usize::from(!has_started);
         }
+        Ok(false)
+    }
+
+    /// False if either version failed to start.
+    async fn take_pair(&mut self, doubt: &Doubt) -> Result<bool> {
+        let round = self.new.len();
+        // Boxed, since a session's state is large, and two of them would not fit on the stack.
+        let sample = |side| Box::pin(self.sample_in_time(side, round, doubt));
+        // Where they cannot run at once, a fixed order could fall in step with the clock.
+        let taken = if fastrand::bool() {
+            try_join(sample(Side::Old), sample(Side::New)).await?
+        } else {
+            let (new, old) = try_join(sample(Side::New), sample(Side::Old)).await?;
+            (old, new)
+        };
+        let (Some(old), Some(new)) = taken else { return Ok(false) };
+        self.old.insert(round.min(self.old.len()), old);
+        self.new.push(new);
         Ok(true)
     }
 
-    async fn sample_if_wanted(&self, side: Side, request: Request, doubt: &Doubt) -> Result<Taken> {
-        let round = Pair { old: self.old.len(), new: self.new.len() }[side];
-        if round >= request.samples[side] {
-            return Ok(Taken::Nothing);
-        }
+    /// As [`Self::sample`], but late enough to tell the session's times from the prepare step's, if that is in doubt.
+    async fn sample_in_time(&self, side: Side, round: usize, doubt: &Doubt) -> Result<Option<Sample>> {
         if doubt.needs_later_clock && round < MOST_ROUNDS_WITH_WAITING {
             let start = self.subjects[side].start(round, &self.engine.pool, &self.engine.files).await?;
             tokio::time::sleep(time_until_next_second(&start)).await;
         }
-        Ok(self.sample(side, round).await?.map_or(Taken::FailedStart, Taken::Sample))
+        self.sample(side, round).await
     }
 
     /// A fresh session of one version, unless it failed to start.
@@ -164,10 +171,4 @@ impl Inquiry<'_> {
     pub fn keep(&self, observation: Observation) -> Result<Sample> {
         self.engine.keep(if self.focus == Focus::Test { observation } else { observation.opening() })
     }
-}
-
-enum Taken {
-    Sample(Sample),
-    FailedStart,
-    Nothing,
 }

@@ -261,6 +261,13 @@ pub const KINDS: &[Kind] = &[
         format!("flip {}\n", s.either(["heads", "tails"][s.seeded(2) as usize], "edge"))
     }),
     Kind {
+        session_ms: 60,
+        ..kind("a commit id from the clock", "it is shorter", |s| {
+            let id = format!("{:07x}", s.seeded(1 << 28));
+            format!("[main {}] first\n", &id[..s.either(7, 6)])
+        })
+    },
+    Kind {
         session_ms: 400,
         ..kind("a slow starter seeded from the clock", "it finds no gold", |s| {
             format!("you find {} gold\n", s.either(s.seeded(1000), 0))

@@ -99,14 +99,14 @@ impl Test {
                 return self.sessions() > before;
             };
             self.now += request.pause.as_millis() as i64;
-            while Side::BOTH.iter().any(|side| self.texts[*side].len() < request.samples[*side]) {
-                let mut last = self.now;
-                for side in Side::BOTH {
-                    if self.texts[side].len() < request.samples[side] {
-                        last = last.max(self.session(side));
-                    }
-                }
-                self.now = last;
+            while self.texts.new.len() < request.samples.new {
+                let round = self.texts.new.len();
+                self.now = self.session(Side::Old).max(self.session(Side::New));
+                // Sessions that ran side by side have the same index.
+                self.texts.old[round..].rotate_right(1);
+            }
+            while self.texts.old.len() < request.samples.old {
+                self.now = self.session(Side::Old);
             }
             self.judge(pool);
         }
@@ -131,6 +131,8 @@ pub fn run(tests: &mut [Test]) {
     while has_taken_more {
         has_taken_more = false;
         for test in tests.iter_mut() {
+            // The rest of the suite has run meanwhile.
+            test.now += 3000;
             has_taken_more |= test.settle(&mut pool, Phase::Complete);
         }
     }
