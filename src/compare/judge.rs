@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::policy::is_unconfirmed;
 use super::walk::{Walk, Wanted};
-use super::{Comparer, Comparison, Doubt, Focus, Part, Samples, Section, align, banner};
+use super::{Comparer, Comparison, Doubt, Focus, Part, Samples, Section, banner, summary};
 use crate::model::{Ending, Fingerprint, Observation, Outcome, Pair, Result, text};
 
 impl Comparer<'_> {
@@ -88,5 +88,5 @@ fn note_on_release(differences: &[Section], samples: &Samples) -> Option<String>
     let [Section { part: Part::Banner, old, new, .. }] = differences else { return None };
     let places = Pair { old: &samples.old[0].places, new: &samples.new[0].places };
     banner::differ_only_in_release(Pair { old: old.as_slice(), new }, places)
-        .then(|| format!("the banner changed only in its version or its date: {}", align::first_change(old, new)))
+        .then(|| format!("the banner changed only in its version or its date: {}", summary::first_change(old, new)))
 }

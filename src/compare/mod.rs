@@ -9,6 +9,7 @@ mod binary;
 mod changes;
 mod channels;
 mod clock;
+mod colours;
 mod data;
 mod divergence;
 mod edits;
@@ -16,6 +17,7 @@ mod file_views;
 mod judge;
 mod mask;
 mod noise;
+mod pairing;
 mod part;
 mod policy;
 mod pool;
@@ -23,6 +25,8 @@ mod proposal;
 mod render;
 mod show;
 mod stamps;
+mod summary;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -35,6 +39,7 @@ pub use binary::is_hex;
 use bstr::BString;
 pub use changes::Change;
 pub use clock::holds_time_of;
+pub use colours::ColourChange;
 pub use divergence::first_divergence;
 pub use noise::{Doubt, Hint, Origin, SteadyChange, chance_of_one_side, judge_alone};
 pub use part::{Channel, Part};
@@ -44,12 +49,13 @@ pub use proposal::{ProposedRule, Spot, mask_over};
 pub use render::{Lens, transcript_of};
 use serde::{Deserialize, Serialize};
 pub use show::{DataEntry, FileChange, FileForm, MaskUse};
+pub use table::{Table, Tables};
 pub use tokens::{is_number, tokens};
 
 use crate::model::{Hash, Observation, Outcome, Pair, Result, Rules, StartState, text};
 
 /// Grows whenever the comparer could judge the same observations in another way. Stored outcomes and verdicts name it.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 
 /// Where the comparer finds what observations refer to.
 pub trait Contents: Sync {
@@ -170,11 +176,11 @@ impl Comparison {
             (Some(section), ..) => {
                 let more = self.differences.len() - 1;
                 let more = if more == 0 { String::new() } else { format!(" (and {more} more)") };
-                format!("{}: {}{more}", section.title, align::first_change(&section.old, &section.new))
+                format!("{}: {}{more}", section.title, summary::first_change(&section.old, &section.new))
             }
             (None, _, Some(note)) => text::one_line(note),
             (None, Some(Noise { evidence, .. }), None) => {
-                format!("{}: {}", evidence.title, align::first_change(&evidence.old, &evidence.new))
+                format!("{}: {}", evidence.title, summary::first_change(&evidence.old, &evidence.new))
             }
             (None, None, None) => String::new(),
         }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use bstr::ByteSlice;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
-use unicode_width::UnicodeWidthChar;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// `text` in Unicode's composed form, NFC. Tests are named so, since some systems store `é` as `e` and an accent.
 pub fn composed(text: &str) -> Cow<'_, str> {
@@ -70,6 +70,22 @@ pub fn shortened(text: &str, columns: usize) -> String {
     text.to_owned()
 }
 
+/// At most `columns` columns of a name, with `…` in place of its middle. Names mostly differ at their ends.
+pub fn shortened_in_middle(name: &str, columns: usize) -> String {
+    if name.width() <= columns {
+        return name.to_owned();
+    }
+    let start = shortened(name, columns.div_ceil(2));
+    let mut room = columns.saturating_sub(start.width());
+    let mut end = name.len();
+    for (offset, character) in name.char_indices().rev() {
+        let Some(left) = room.checked_sub(character.width().unwrap_or(0)) else { break };
+        room = left;
+        end = offset;
+    }
+    start + &name[end..]
+}
+
 /// `1 test`, `2 tests`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -89,5 +105,6 @@ mod tests {
     fn shortening_counts_columns() {
         assert_eq!(shortened("日本語です", 6), "日本…");
         assert_eq!(shortened("abc", 3), "abc");
+        assert_eq!(shortened_in_middle("navy/build-cutter.gr", 13), "navy/b…ter.gr");
     }
 }

@@ -125,6 +125,12 @@ pub struct Signature {
     pub severity: Severity,
     /// One line of harmless text.
     pub title: String,
+    /// The command or function that it is about, or else the file, as harmless text.
+    #[serde(default)]
+    pub command: String,
+    /// What was sent, as one line of harmless text. Empty for a change outside the grains.
+    #[serde(default)]
+    pub input: String,
     /// Two signatures that share any of these changed in the same way.
     pub patterns: Vec<Fingerprint>,
     /// The exact changes.

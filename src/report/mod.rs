@@ -153,9 +153,12 @@ impl Report {
         let Some((samples, comparison)) = store.comparison(&self.results[member.result], rules)? else {
             return Ok(Vec::new());
         };
-        let (patterns, changes) = (member.patterns(&self.results), comparison.changes(&samples));
-        let wanted: BTreeSet<_> =
-            changes.iter().filter(|change| change.has_any(&patterns)).map(|change| change.section).collect();
+        let changes = comparison.changes(&samples);
+        let wanted: BTreeSet<_> = changes
+            .iter()
+            .filter(|change| member.signatures.contains(&change.signature))
+            .map(|change| change.section)
+            .collect();
         Ok(wanted.into_iter().map(|index| comparison.differences[index].clone()).collect())
     }
 

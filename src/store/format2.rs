@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::encoding::Record;
 use crate::compare::Focus;
 use crate::coverage::Decisions;
-use crate::model::{self, Changes, ClientKind, Coverage, Ending, Exit, Hash, Output, Period, Signature, Tree, ViewOf};
+use crate::model::{self, Changes, ClientKind, Coverage, Ending, Exit, Hash, Output, Period, Tree, ViewOf};
 use crate::terminal::{History, InputMode, Key, Printed};
 
 impl Record for model::Observation {
@@ -31,8 +31,18 @@ impl Record for Decisions {
     type InFormat2 = Self;
 }
 
-impl Record for Vec<Signature> {
-    type InFormat2 = Self;
+impl Record for Vec<model::Signature> {
+    type InFormat2 = Signatures;
+}
+
+/// Those of an earlier comparer are not read, since a result is judged again before it is used.
+#[derive(Deserialize)]
+pub struct Signatures;
+
+impl From<Signatures> for Vec<model::Signature> {
+    fn from(_: Signatures) -> Self {
+        Vec::new()
+    }
 }
 
 #[derive(Deserialize)]

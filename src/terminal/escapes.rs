@@ -53,6 +53,11 @@ pub(super) fn without_invisible(output: &[u8]) -> Cow<'_, [u8]> {
     if output.contains(&ESCAPE) { INVISIBLE.replace_all(output, b"") } else { output.into() }
 }
 
+/// The text alone, for reading and not for comparing.
+pub fn without_escapes(output: &[u8]) -> Cow<'_, [u8]> {
+    if output.contains(&ESCAPE) { ANY_ESCAPE.replace_all(output, b"") } else { output.into() }
+}
+
 pub(super) fn only_draws(output: &[u8]) -> bool {
     ONLY_DRAWING.is_match(output) && !STYLE.captures_iter(output).any(|style| is_lost_on_emulator(&style[1]))
 }

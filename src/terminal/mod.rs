@@ -14,7 +14,7 @@ mod screen;
 mod tests;
 
 pub use echo::{InputMode, Typed};
-pub use escapes::{last_visible_line, visible_tail};
+pub use escapes::{last_visible_line, visible_tail, without_escapes};
 pub use history::History;
 pub use keys::Key;
 pub use printed::Printed;

@@ -64,6 +64,7 @@ impl Break {
         }
         let change = Change {
             section: index,
+            signature: 0,
             old: 0..section.old.len(),
             new: 0..section.new.len(),
             severity,

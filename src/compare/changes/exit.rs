@@ -2,7 +2,7 @@
 
 use super::pattern::Likeness;
 use crate::compare::channels::StageRecord;
-use crate::compare::{Samples, Section, align};
+use crate::compare::{Samples, Section, summary};
 use crate::model::{Exit, Observation, Severity, Stage};
 
 /// The crash that only one version has at `stage`, if there is one.
@@ -26,6 +26,6 @@ fn is_sudden(exit: Exit) -> bool {
 }
 
 pub(super) fn other_status(section: &Section) -> Likeness {
-    let title = align::first_change(&section.old, &section.new).replace("→ exit status ", "→ ");
+    let title = summary::first_change(&section.old, &section.new).replace("→ exit status ", "→ ");
     Likeness::new(Severity::Ending, title, &("exit", &section.old, &section.new))
 }

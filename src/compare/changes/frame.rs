@@ -8,16 +8,11 @@ use super::lines::Block;
 use super::pattern::{Input, Likeness, is_value, solid, words};
 use crate::compare::Section;
 use crate::compare::align::{changed_blocks, slices};
+use crate::compare::table::is_rule;
 use crate::compare::tokens::{is_word, tokens};
 use crate::model::{Severity, text};
 
 const TALLEST_HEADING: usize = 3;
-
-/// Whether the line is drawn with marks alone, one of them repeated.
-pub(super) fn is_rule(line: &[u8]) -> bool {
-    let marks: Vec<_> = solid(line).take(64).collect();
-    words(line).next().is_none() && marks.windows(3).any(|run| run[0] == run[1] && run[1] == run[2])
-}
 
 /// The changes in `block`, if just one of its sides is ruled.
 pub(super) fn pieces(section: &Section, block: &Block, input: &Input) -> Option<Vec<Piece>> {

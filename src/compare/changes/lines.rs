@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::pattern::{Input, Likeness, is_one_value, is_value, words};
+use super::pattern::{Input, Likeness, is_one_value, words};
 use super::{Piece, excerpt, frame};
+use crate::compare::align::slices;
 use crate::compare::binary::is_hex;
+use crate::compare::pairing::pair_lines;
+use crate::compare::table::is_rule;
 use crate::compare::{Channel, Part, Section, align, emphasis};
 use crate::model::{Pair, Severity, Side};
-
-/// How far ahead a line's counterpart is looked for.
-const LOOKAHEAD: usize = 8;
 
 /// Changed lines that stand together, on the old side and on the new.
 pub(super) struct Block {
@@ -138,7 +138,6 @@ struct Run<'a> {
 
 fn runs<'a>(section: &Section, block: &'a Block) -> Vec<Run<'a>> {
     let [old, new] = &block.lines;
-    let (old_words, new_words) = (sorted_words(&section.old, old), sorted_words(&section.new, new));
     let start = |side: usize, at: usize| block.lines[side].get(at).map_or(block.bytes(side).end, |line| line.start);
     let run = |at: Range<usize>, with: Range<usize>, is_edit| Run {
         start: [start(0, at.start), start(1, with.start)],
@@ -146,36 +145,15 @@ fn runs<'a>(section: &Section, block: &'a Block) -> Vec<Run<'a>> {
         new: &new[with],
         is_edit,
     };
-    let (mut runs, mut done, mut next) = (Vec::new(), (0, 0), (0, 0));
-    while next.0 < old.len() && next.1 < new.len() {
-        let offsets = (0..=LOOKAHEAD).flat_map(|distance| (0..=distance).map(move |it| (it, distance - it)));
-        let mut near = offsets.map(|(one, other)| (next.0 + one, next.1 + other));
-        match near.find(|(at, with)| old_words.get(*at).zip(new_words.get(*with)).is_some_and(are_alike)) {
-            Some((at, with)) => {
-                runs.extend([run(done.0..at, done.1..with, false), run(at..at + 1, with..with + 1, true)]);
-                (done, next) = ((at + 1, with + 1), (at + 1, with + 1));
-            }
-            None => next = (next.0 + 1, next.1 + 1),
-        }
+    let mut runs = Vec::new();
+    let mut done = Pair { old: 0, new: 0 };
+    for pair in pair_lines(&slices(&section.old, old), &slices(&section.new, new)) {
+        runs.push(run(done.old..pair.old, done.new..pair.new, false));
+        done = pair.map(|index| index + 1);
+        runs.push(run(pair.old..done.old, pair.new..done.new, true));
     }
-    runs.push(run(done.0..old.len(), done.1..new.len(), false));
+    runs.push(run(done.old..old.len(), done.new..new.len(), false));
     runs
-}
-
-fn sorted_words<'a>(text: &'a [u8], lines: &[Range<usize>]) -> Vec<Vec<&'a [u8]>> {
-    let sorted = |line: &Range<usize>| {
-        let mut words: Vec<_> =
-            words(&text[line.clone()]).map(|word| if is_value(word) { b"0" } else { word }).collect();
-        words.sort_unstable();
-        words
-    };
-    lines.iter().map(sorted).collect()
-}
-
-/// Whether more than half of the words of two lines are in both.
-fn are_alike((old, new): (&Vec<&[u8]>, &Vec<&[u8]>)) -> bool {
-    let shared = |one: &[&[u8]], other: &[&[u8]]| one.iter().filter(|word| other.binary_search(word).is_ok()).count();
-    4 * shared(old, new).min(shared(new, old)) > old.len() + new.len()
 }
 
 impl Run<'_> {
@@ -211,7 +189,7 @@ fn edits(section: &Section, lines: [&Range<usize>; 2], input: &Input, spot: usiz
             _ => edits.push(edit),
         }
     }
-    let is_ruling = frame::is_rule(old) && frame::is_rule(new);
+    let is_ruling = is_rule(old) && is_rule(new);
     let likeness = |(at, with): &(Range<usize>, Range<usize>)| {
         if is_ruling { Likeness::spacing() } else { input.edit(old, at.clone(), &new[with.clone()]) }
     };

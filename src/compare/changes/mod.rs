@@ -29,6 +29,8 @@ const MOST_FINGERPRINTS: usize = 256;
 pub struct Change {
     /// An index into the comparison's differences.
     pub section: usize,
+    /// An index into the comparison's signatures.
+    pub signature: usize,
     /// Its bytes in the section's two texts.
     pub old: Range<usize>,
     pub new: Range<usize>,
@@ -108,6 +110,7 @@ impl Piece {
         }
         Change {
             section: *index,
+            signature: 0,
             fingerprint,
             reversal,
             gist: Fingerprint::of(&(old, new)),
@@ -238,6 +241,11 @@ impl Comparison {
             occurrences.number(&mut sections);
             changes.extend(sections.into_iter().flatten());
         }
+        let mut known: HashMap<Fingerprint, usize> = HashMap::new();
+        for change in &mut changes {
+            let next = known.len().min(MOST_SIGNATURES);
+            change.signature = *known.entry(change.patterns[0]).or_insert(next);
+        }
         changes
     }
 
@@ -273,16 +281,19 @@ impl Comparison {
     /// The changes, gathered by the way in which they changed. Not empty exactly when the outcome is `differs`.
     pub fn signatures(&self, samples: &Samples) -> Vec<Signature> {
         let mut signatures: Vec<Signature> = Vec::new();
-        let mut known: HashMap<Fingerprint, usize> = HashMap::new();
         let mut seen = HashSet::new();
-        for change in self.changes(samples).into_iter().filter(|change| seen.insert(change.fingerprint)) {
+        for change in self.changes(samples) {
             let section = &self.differences[change.section];
-            let index = *known.entry(change.patterns[0]).or_insert(signatures.len().min(MOST_SIGNATURES));
+            let index = change.signature;
+            let grain = section.part.grain().and_then(|grain| samples.old[0].grains.get(grain));
+            let input = grain.and_then(|grain| grain.exchanges.iter().find_map(|exchange| exchange.sent.text()));
             if index == signatures.len() {
                 let is_rest = index == MOST_SIGNATURES;
                 signatures.push(Signature {
                     severity: change.severity,
                     title: if is_rest { format!("many more changes, from {} on", section.title) } else { change.title },
+                    command: text::visible(input.and_then(|it| it.split_whitespace().next()).unwrap_or(&change.site)),
+                    input: text::shortened(&text::one_line(input.unwrap_or_default()), 200),
                     patterns: change.patterns,
                     fingerprints: Vec::new(),
                     reversals: Vec::new(),
@@ -292,8 +303,10 @@ impl Comparison {
                     bulk: (samples.old[0].grains.len() as u32, (section.old.len() + section.new.len()) as u32),
                 });
             }
-            signatures[index].fingerprints.push(change.fingerprint);
-            signatures[index].reversals.push(change.reversal);
+            if seen.insert(change.fingerprint) {
+                signatures[index].fingerprints.push(change.fingerprint);
+                signatures[index].reversals.push(change.reversal);
+            }
         }
         let lists = signatures.iter_mut().flat_map(|it| [&mut it.fingerprints, &mut it.reversals]);
         for list in lists.filter(|list| list.len() > MOST_FINGERPRINTS) {

@@ -8,7 +8,7 @@ use super::document::Document;
 use super::files::{self, Node};
 use crate::compare::{Comparer, Comparison, FileForm, Focus, Lens, Part, Samples, Section};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{Configuration, Exchange, Fingerprint, Observation, Outcome, Pair, Result, Rules, Stage};
+use crate::model::{Configuration, Exchange, Observation, Outcome, Pair, Result, Rules, Stage, Verdict};
 use crate::report::idle;
 use crate::store::{Plan, Store, TestResult};
 
@@ -18,8 +18,10 @@ pub struct Case {
     pub result: Arc<TestResult>,
     pub versions: Vec<String>,
     pub configuration: Option<Configuration>,
-    /// It opens at the first change that has any of these, or else at its first difference.
-    pub patterns: Vec<Fingerprint>,
+    /// The result's signatures that it is shown for, by their indices. If empty, it is shown for all.
+    pub own: Vec<usize>,
+    /// The verdict on each of the result's signatures. If empty, none has one.
+    pub verdicts: Vec<Option<Verdict>>,
     /// Whether it opens at its noise instead.
     pub is_about_noise: bool,
 }
@@ -31,7 +33,8 @@ impl Case {
             result: Arc::clone(result),
             versions: versions.collect(),
             configuration: plan.configuration_of(result).cloned(),
-            patterns: Vec::new(),
+            own: Vec::new(),
+            verdicts: Vec::new(),
             is_about_noise: false,
         }
     }
@@ -176,8 +179,9 @@ impl Reader<'_> {
 
     /// The section of the change that the case is about, and where that starts in each text.
     fn sought(&self) -> Option<(&Section, [usize; 2])> {
-        let (samples, comparison) = self.compared.as_ref().filter(|_| !self.case.patterns.is_empty())?;
-        let change = comparison.changes(samples).into_iter().find(|change| change.has_any(&self.case.patterns))?;
+        let (samples, comparison) = self.compared.as_ref().filter(|_| !self.case.own.is_empty())?;
+        let change =
+            comparison.changes(samples).into_iter().find(|change| self.case.own.contains(&change.signature))?;
         Some((&comparison.differences[change.section], [change.old.start, change.new.start]))
     }
 

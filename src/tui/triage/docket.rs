@@ -90,7 +90,7 @@ impl Docket {
     pub fn case(&self, entry: &Entry, member: usize) -> Case {
         let results = &self.report.results;
         Case {
-            patterns: self.group(entry).map(|group| group.members[member].patterns(results)).unwrap_or_default(),
+            own: self.group(entry).map(|group| group.members[member].signatures.clone()).unwrap_or_default(),
             is_about_noise: matches!(entry.topic, Topic::Noise(_)),
             ..Case::new(&self.report.run.plan, &Arc::new(results[entry.results[member]].clone()))
         }
