@@ -26,6 +26,18 @@ impl Masker<'_> {
         }
     }
 
+    pub fn entry_at_start(&self, file: &FileName) -> Option<&Entry> {
+        match file.area {
+            Area::Data => self.start.tree.get(&file.path),
+            Area::Home => self.start.home.get(&file.path)?.as_ref(),
+            Area::Temporary | Area::Beside => None,
+        }
+    }
+
+    pub fn view_at_start(&self, of: &ViewOf) -> Option<Hash> {
+        self.observation.start_views.get(of).copied()
+    }
+
     pub fn content(&self, file: &FileName) -> Option<Hash> {
         self.entry(file)?.content()
     }
@@ -153,6 +165,12 @@ pub(super) struct Stored {
 impl Stored {
     pub fn of(sample: &Masker, file: &FileName) -> Self {
         Self { content: sample.content(file), log: sample.content(&log_of(file)), view: sample.view_of_file(file) }
+    }
+
+    pub fn at_start(sample: &Masker, file: &FileName) -> Self {
+        let content = |file: &FileName| sample.entry_at_start(file).and_then(Entry::content);
+        let view = sample.view_at_start(&ViewOf::File(file.path.clone())).filter(|_| file.area == Area::Data);
+        Self { content: content(file), log: content(&log_of(file)), view }
     }
 }
 

@@ -119,6 +119,11 @@ impl<'a> Masker<'a> {
         labelled(text, &mut spans).text
     }
 
+    /// As [`Self::key`], with unordered lines sorted.
+    pub fn sorted_key(&self, text: Vec<u8>, site: Site) -> Vec<u8> {
+        self.key(&self.sorted(text, site), site)
+    }
+
     /// Every stretch that any mask covers.
     pub fn ranges(&self, text: &[u8], site: Site) -> impl Iterator<Item = Range<usize>> {
         self.testers_spans(text, site).into_iter().chain(self.own_spans(text, site)).map(|span| span.range)

@@ -9,6 +9,7 @@ mod binary;
 mod changes;
 mod channels;
 mod clock;
+mod clues;
 mod colours;
 mod data;
 mod divergence;
@@ -25,6 +26,7 @@ mod proposal;
 mod render;
 mod show;
 mod stamps;
+mod start_difference;
 mod summary;
 mod table;
 #[cfg(test)]
@@ -55,7 +57,7 @@ pub use tokens::{is_number, tokens};
 use crate::model::{Hash, Observation, Outcome, Pair, Result, Rules, StartState, text};
 
 /// Grows whenever the comparer could judge the same observations in another way. Stored outcomes and verdicts name it.
-pub const REVISION: u32 = 4;
+pub const REVISION: u32 = 5;
 
 /// Where the comparer finds what observations refer to.
 pub trait Contents: Sync {
@@ -111,7 +113,7 @@ pub struct Section {
     pub script: Option<String>,
     pub old: BString,
     pub new: BString,
-    /// What the reruns showed, where the two texts alone do not tell.
+    /// What the two texts alone do not tell, such as what the reruns showed.
     pub remark: Option<String>,
 }
 

@@ -54,6 +54,10 @@ impl Tables {
         Self(tables)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Table> {
+        self.0.iter()
+    }
+
     /// The table whose header or rows hold the byte at `offset`.
     pub fn at(&self, offset: usize) -> Option<&Table> {
         let table = self.0.get(self.0.partition_point(|table| table.end <= offset))?;
@@ -63,12 +67,11 @@ impl Tables {
 
 impl Table {
     fn headed_by(line: &[u8], bytes: Range<usize>) -> Option<Self> {
-        if line.starts_with_str(INPUT_MARK) {
+        let is_prose = line.contains_str(", ") || line.contains_str("; ");
+        if is_prose || line.starts_with_str(INPUT_MARK) {
             return None;
         }
-        // In prose a space follows a comma.
-        let is_used = |mark: &&str| line.contains_str(mark) && !line.contains_str(", ") && !line.contains_str("; ");
-        let separator = SEPARATORS.into_iter().find(is_used);
+        let separator = SEPARATORS.into_iter().find(|mark| line.contains_str(mark));
         let columns = cells(line, separator);
         let names = columns.iter().filter(|cell| is_name(&line[(*cell).clone()])).count();
         let fewest = if separator.is_some() { 2 } else { 3 };
@@ -132,7 +135,9 @@ pub(super) fn is_rule(line: &[u8]) -> bool {
         return false;
     }
     let marks: Vec<_> = solid().take(64).collect();
-    marks.windows(3).any(|run| run[0] == run[1] && run[1] == run[2])
+    // These two point at a place in the line above.
+    let is_pointer = marks.iter().all(|mark| matches!(*mark, b"^" | b"~"));
+    !is_pointer && marks.windows(3).any(|run| run[0] == run[1] && run[1] == run[2])
 }
 
 fn is_name(cell: &[u8]) -> bool {

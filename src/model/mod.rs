@@ -1,5 +1,6 @@
 //! The words of the product as types. Nothing here does I/O.
 
+mod clue;
 mod configuration;
 mod coverage;
 mod ending;
@@ -20,6 +21,7 @@ pub mod text;
 mod tree;
 mod verdict;
 
+pub use clue::{ChangeKind, Clue};
 pub use configuration::{Blame, Cause, Configuration, Term, labelled, unlabelled};
 pub use coverage::Coverage;
 pub use ending::{Ending, Exit, Role, Stage};

@@ -61,6 +61,9 @@ pub struct Observation {
     /// The workspace's views of the data. They are made only where bytes differ, or are not stored.
     #[serde(default, skip_serializing_if = "is_default")]
     pub views: BTreeMap<ViewOf, ViewText>,
+    /// The texts of those views for the start state, where the other version's start state differs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub start_views: BTreeMap<ViewOf, Hash>,
     /// What the tester should know but is not compared, such as the names of processes that had to be killed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -151,7 +154,8 @@ pub struct Places {
     /// The ids of the server's processes, which are masked in its log.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub server_processes: Vec<i32>,
-    /// The file name of a dialogue's program. In its banner, a number after that is its version.
+    /// The file name of a dialogue's program, or what scripts call the subject. In a banner, a number after that is its
+    /// version.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub program: String,
     /// For a session on a worker: the version and the workspace on the controller, whose paths a build may hold.
@@ -211,6 +215,7 @@ impl Observation {
             beside: Changes::new(),
             attributes: BTreeMap::new(),
             views: BTreeMap::new(),
+            start_views: BTreeMap::new(),
             notes: Vec::new(),
             untracked_need: None,
             coverage: None,
@@ -255,7 +260,8 @@ impl Observation {
     /// Every blob that the observation refers to, apart from those of its start state.
     pub fn blobs(&self) -> impl Iterator<Item = Hash> {
         let entries = Area::ALL.into_iter().flat_map(|area| self.changes_in(area).values().flatten());
-        entries.filter_map(Entry::content).chain(self.views.values().filter_map(|view| view.text))
+        let views = self.views.values().filter_map(|view| view.text).chain(self.start_views.values().copied());
+        entries.filter_map(Entry::content).chain(views)
     }
 
     /// Whether every grain got its whole answer, and nothing crashed.

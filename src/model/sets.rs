@@ -9,7 +9,8 @@ impl Sets {
         Self((0..nodes).collect())
     }
 
-    fn first(&mut self, mut node: usize) -> usize {
+    /// The first node of the set that holds `node`.
+    pub fn first(&mut self, mut node: usize) -> usize {
         while self.0[node] != node {
             self.0[node] = self.0[self.0[node]];
             node = self.0[node];

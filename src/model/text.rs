@@ -86,6 +86,13 @@ pub fn shortened_in_middle(name: &str, columns: usize) -> String {
     start + &name[end..]
 }
 
+/// `a, b, c and 4 more`
+pub fn listed(names: &[impl AsRef<str>]) -> String {
+    const MOST: usize = 3;
+    let shown = names.iter().take(MOST).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if names.len() > MOST { format!("{shown} and {} more", names.len() - MOST) } else { shown }
+}
+
 /// `1 test`, `2 tests`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

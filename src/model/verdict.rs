@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hash, Problem};
+use super::{Clue, Hash, Problem};
 
 /// The gravest first, which is the one that stands where two cover the same change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -51,7 +51,7 @@ impl FromStr for Verdict {
 }
 
 /// A short hash. That of a change covers its exact text and its place, but no line number, time or version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Fingerprint([u8; 8]);
 
 impl Fingerprint {
@@ -87,6 +87,8 @@ pub enum Severity {
     Hang,
     /// Any other change in how a session ended, such as a crash that is gone.
     Ending,
+    /// A grain that gives an error in one version only.
+    Failure,
     /// A number or an id in the output.
     Value,
     Data,
@@ -104,6 +106,7 @@ impl Severity {
             Self::Crash => "crash",
             Self::Hang => "hang",
             Self::Ending => "ending",
+            Self::Failure => "failure",
             Self::Value => "value",
             Self::Data => "data",
             Self::Text => "text",
@@ -118,7 +121,7 @@ impl Severity {
     }
 }
 
-/// One way in which a test changed, however often it did. It is stored with the result, so that grouping and verdicts
+/// One way in which a grain or a file changed, however often it did. It is stored with the result, so that grouping and verdicts
 /// read no observation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
@@ -131,16 +134,16 @@ pub struct Signature {
     /// What was sent, as one line of harmless text. Empty for a change outside the grains.
     #[serde(default)]
     pub input: String,
-    /// Two signatures that share any of these changed in the same way.
+    #[serde(default)]
+    pub clue: Clue,
+    /// By any of these, its changes are known again in another session or test.
     pub patterns: Vec<Fingerprint>,
     /// The exact changes.
     pub fingerprints: Vec<Fingerprint>,
     /// What those would be with the versions swapped.
     pub reversals: Vec<Fingerprint>,
-    pub is_numeric: bool,
-    /// Where it first occurs: an index into the comparison's differences, and a line or a run of lines in that.
+    /// Where it first occurs: an index into the comparison's differences.
     pub section: u32,
-    pub spot: u32,
     /// The test's granularity, and then the size of that section. The least is the simplest example.
     pub bulk: (u32, u32),
 }

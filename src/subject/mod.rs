@@ -25,6 +25,7 @@ use parking_lot::Mutex;
 pub use resolve::{Located, check_distinct, locate, locate_all, version_choices};
 pub use start::time_until_next_second;
 use tokio::sync::OnceCell;
+pub use views::UnequalFiles;
 pub use working_tree::uncommitted_notice;
 
 use crate::model::{Hash, Result, Test, User};

@@ -10,9 +10,42 @@ use crate::model::{Hash, Observation, Result, Tree, ViewOf};
 use crate::session::{Pace, Pool, Start, Surroundings, ViewTask, Watching, state_after, view_tasks};
 use crate::store::Store;
 
+/// The files whose bytes are not the same in all the sessions that are compared.
+pub struct UnequalFiles {
+    pub at_end: BTreeSet<BString>,
+    pub at_start: BTreeSet<BString>,
+}
+
 impl Subject {
-    /// `observation` with the views that bear on any of `paths`, if it lacked some.
+    /// `observation` with the views that bear on `paths`, if it lacked some.
     pub async fn with_views(
+        &self,
+        observation: &Observation,
+        paths: &UnequalFiles,
+        pool: &Pool,
+        store: &Store,
+    ) -> Result<Option<Observation>> {
+        let viewed = self.with_views_of(observation, &paths.at_end, pool, store).await?;
+        let latest = viewed.as_ref().unwrap_or(observation);
+        // A view of the directory shows every file, and any other only its own.
+        let has_directory_view = latest.views.keys().any(|of| matches!(of, ViewOf::Directory(_)));
+        let is_shown = |path: &&BString| {
+            let in_directory_view = || self.setup.recipe.views.iter().any(|it| !it.is_per_file() && it.covers(path));
+            latest.views.contains_key(&ViewOf::File((*path).clone())) || (has_directory_view && in_directory_view())
+        };
+        let shown = paths.at_start.iter().filter(is_shown).cloned().collect();
+        let Some(opening) = self.with_views_of(&latest.opening(), &shown, pool, store).await? else {
+            return Ok(viewed);
+        };
+        let mut start_views = latest.start_views.clone();
+        start_views.extend(opening.views.into_iter().filter_map(|(of, view)| Some((of, view.text?))));
+        if start_views == latest.start_views {
+            return Ok(viewed);
+        }
+        Ok(Some(Observation { start_views, ..latest.clone() }))
+    }
+
+    async fn with_views_of(
         &self,
         observation: &Observation,
         paths: &BTreeSet<BString>,

@@ -12,7 +12,7 @@ use crate::model::{Ending, Input, Location, Mask, Problem, Result, Test, Trouble
 use crate::run::{Configurable, Engine, Options, Reuse};
 use crate::session::writable_path;
 use crate::store::Store;
-use crate::subject::{Subject, check_distinct, locate};
+use crate::subject::{Subject, UnequalFiles, check_distinct, locate};
 use crate::workspace::{CONFIG_FILE, Workspace};
 
 /// How many stored sessions the masks are tried on.
@@ -118,6 +118,7 @@ async fn try_session(engine: &Engine, subject: &Subject) -> Result<Vec<Problem>>
         return Err(about(&left.ending.explained()).into());
     }
     let files = engine.store.start_state(&left.start)?.tree_after(&left.changes).into_keys().take(200).collect();
+    let files = UnequalFiles { at_end: files, at_start: Default::default() };
     let viewed = subject.with_views(&left, &files, &engine.pool, &engine.store).await?;
     Ok(viewed.as_ref().unwrap_or(&left).notes.iter().map(|note| about(note)).collect())
 }

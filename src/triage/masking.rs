@@ -30,8 +30,8 @@ pub fn mask_of(group: &Group, results: &[TestResult], store: &Store, rules: &Rul
     let mut spots = Vec::new();
     for member in &group.members {
         let Some((samples, comparison)) = store.comparison(&results[member.result], rules)? else { continue };
-        let patterns = member.patterns(results);
-        for change in comparison.changes(&samples).iter().filter(|change| change.has_any(&patterns)) {
+        for change in comparison.changes(&samples).iter().filter(|change| member.signatures.contains(&change.signature))
+        {
             spots.extend(spot_of(&samples, &comparison, change).filter(|spot| !spots.contains(spot)));
         }
     }

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::pattern::{is_value, words};
-use super::{Change, Origin, anchor, excerpt, lines, site};
+use super::{Change, Extent, Origin, anchor, excerpt, lines, site};
 use crate::compare::{Channel, Comparison, Part, Samples};
 use crate::model::{Ending, Fingerprint, Pair, Severity, Side, Stage, text};
 
@@ -75,7 +75,9 @@ impl Break {
             gist: Fingerprint::of(&(&manners.old, &manners.new)),
             site: site(&part, old),
             numbers: None,
-            spot: 0,
+            lines: Pair { old: 0..section.old.len(), new: 0..section.new.len() },
+            extent: Extent::Whole,
+            is_of_ending: true,
         };
         let is_steady = samples.new.iter().map(|it| it.ending.to_string()).all_equal();
         Self { change, cut, stopped, is_steady, is_orderly: !is_abrupt[stopped] }
@@ -116,6 +118,7 @@ impl Break {
             section: *index,
             old: 0..section.old.len(),
             new: 0..section.new.len(),
+            lines: Pair { old: 0..section.old.len(), new: 0..section.new.len() },
             fingerprint,
             reversal,
             site: format!("after the ending: {site}"),

@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use super::Piece;
 use super::lines::Block;
 use super::pattern::{Input, Likeness, is_value, solid, words};
+use super::{Extent, Piece};
 use crate::compare::Section;
 use crate::compare::align::{changed_blocks, slices};
 use crate::compare::table::is_rule;
@@ -50,7 +50,7 @@ pub(super) fn pieces(section: &Section, block: &Block, input: &Input) -> Option<
     let sample: Vec<u8> = solid(line(rules[0])).take(4).flatten().copied().collect();
     let title = format!("{verb} drawn in a frame: {}", text::visible(sample));
     let layout = Likeness::new(Severity::Layout, title, &("frame", framed, corner));
-    let mut pieces = vec![Piece::whole(around[0].clone(), around[1].clone(), layout, around[0].start)];
+    let mut pieces = vec![Piece::new(around[0].clone(), around[1].clone(), Extent::Whole, layout)];
     let tokens = [0, 1].map(|side| slices(texts[side], &content[side]));
     let span = |side: usize, block: Range<usize>| match &content[side][block.clone()] {
         [] => content[side].get(block.start).map_or(around[side].end..around[side].end, |it| it.start..it.start),
@@ -71,7 +71,7 @@ pub(super) fn pieces(section: &Section, block: &Block, input: &Input) -> Option<
             let (old, new) = (span(0, take(&mut removed)), span(1, take(&mut added)));
             // The words around a cell are other cells, which say nothing of what it is.
             let likeness = input.edit(&texts[0][old.clone()], 0..old.len(), &texts[1][new.clone()]);
-            pieces.push(Piece::whole(old, new, likeness, around[0].start + 1));
+            pieces.push(Piece::new(old, new, Extent::InFrame, likeness));
         }
     }
     Some(pieces)

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::pattern::{Input, Likeness, is_one_value, words};
-use super::{Piece, excerpt, frame};
+use super::{Extent, Piece, excerpt, frame};
 use crate::compare::align::slices;
 use crate::compare::binary::is_hex;
 use crate::compare::pairing::pair_lines;
@@ -37,7 +37,7 @@ fn blocks(section: &Section) -> Vec<Block> {
 
 /// All the changes in `section`.
 pub(super) fn pieces(section: &Section, input: &Input) -> Vec<Piece> {
-    let whole = |likeness| vec![Piece::whole(0..section.old.len(), 0..section.new.len(), likeness, 0)];
+    let whole = |likeness| vec![Piece::of_section(section, likeness)];
     match &section.part {
         Part::Entry(_) => {
             let title = format!("{} → {}", excerpt(&section.old), excerpt(&section.new));
@@ -122,7 +122,7 @@ fn take_moved(section: &Section, blocks: &mut [Block]) -> Vec<Piece> {
     };
     let piece = |(old, new): (Range<usize>, Range<usize>)| {
         let likeness = Likeness::new(Severity::Order, "lines in another order", &("order", file_kind(section)));
-        Piece::whole(with_previous(&section.old, old.clone()), with_previous(&section.new, new), likeness, old.start)
+        Piece::new(with_previous(&section.old, old), with_previous(&section.new, new), Extent::Whole, likeness)
     };
     moved.into_iter().map(piece).collect()
 }
@@ -158,14 +158,15 @@ fn runs<'a>(section: &Section, block: &'a Block) -> Vec<Run<'a>> {
 
 impl Run<'_> {
     fn pieces(&self, section: &Section, input: &Input) -> Vec<Piece> {
-        let spot = self.start[0] + self.start[1];
+        let is_alone = self.old.len() <= 1 && self.new.len() <= 1;
+        let extent = if self.is_edit { Extent::Edit } else { Extent::Replacement { is_alone } };
         let end = |lines: &[Range<usize>], side: usize| lines.last().map_or(self.start[side], |line| line.end);
         let (old_end, new_end) = (end(self.old, 0), end(self.new, 1));
         let alone = |old: Range<usize>, new: Range<usize>| {
             let likeness = input.line(&section.old[old.clone()], &section.new[new.clone()]);
-            Piece::whole(old, new, likeness, spot)
+            Piece::new(old, new, extent, likeness)
         };
-        let paired = self.old.iter().zip(self.new).flat_map(|(old, new)| edits(section, [old, new], input, spot));
+        let paired = self.old.iter().zip(self.new).flat_map(|(old, new)| edits(section, [old, new], input, extent));
         let removed = self.old.iter().skip(self.new.len()).map(|old| alone(old.clone(), new_end..new_end));
         let added = self.new.iter().skip(self.old.len()).map(|new| alone(old_end..old_end, new.clone()));
         paired.chain(removed).chain(added).collect()
@@ -173,7 +174,7 @@ impl Run<'_> {
 }
 
 /// The changes between two lines.
-fn edits(section: &Section, lines: [&Range<usize>; 2], input: &Input, spot: usize) -> Vec<Piece> {
+fn edits(section: &Section, lines: [&Range<usize>; 2], input: &Input, extent: Extent) -> Vec<Piece> {
     let (old, new) = (&section.old[lines[0].clone()], &section.new[lines[1].clone()]);
     let is_value =
         |(at, with): &(Range<usize>, Range<usize>)| is_one_value(&old[at.clone()]) && is_one_value(&new[with.clone()]);
@@ -200,9 +201,9 @@ fn edits(section: &Section, lines: [&Range<usize>; 2], input: &Input, spot: usiz
     let piece = |((at, with), likeness): (_, Likeness)| Piece {
         old: shifted(at, 0),
         new: shifted(with, 1),
-        around: lines.map(Range::clone),
+        lines: Pair::from(lines).map(Range::clone),
         likeness: cause.as_ref().filter(|_| likeness.severity == Severity::Spacing).cloned().unwrap_or(likeness),
-        spot,
+        extent,
     };
     edits.into_iter().zip(likenesses).map(piece).collect()
 }

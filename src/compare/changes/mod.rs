@@ -9,20 +9,15 @@ mod place;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
-
-use bstr::ByteSlice;
 
 use self::ending::Break;
 use self::pattern::{Input, Likeness};
 use self::place::{Place, places};
+use super::summary::excerpt;
 use super::{Channel, Comparison, Part, Samples, Section};
-use crate::model::{Fingerprint, Observation, Outcome, Pair, Sent, Severity, Signature, Stage, text};
-
-/// Past these, what is stored for one test is folded together. Nothing is left out of a fingerprint.
-const MOST_SIGNATURES: usize = 200;
-const MOST_FINGERPRINTS: usize = 256;
+use crate::model::{Fingerprint, Observation, Outcome, Pair, Sent, Severity, Side, Stage, text};
 
 /// One changed word, line or frame; or a changed ending, or a section that merely follows from one.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,19 +29,38 @@ pub struct Change {
     /// Its bytes in the section's two texts.
     pub old: Range<usize>,
     pub new: Range<usize>,
+    /// The lines that it lies in.
+    pub(super) lines: Pair<Range<usize>>,
+    pub(super) extent: Extent,
+    /// Whether it is a crash or another ending, or follows from one.
+    pub(super) is_of_ending: bool,
     pub severity: Severity,
     /// One line of harmless text.
     pub title: String,
-    /// Two changes that share any of these belong to one group.
+    /// By any of these it is known again in another session or test.
     pub patterns: Vec<Fingerprint>,
     pub fingerprint: Fingerprint,
-    reversal: Fingerprint,
+    pub(super) reversal: Fingerprint,
     /// The grain's name, the file's path, or the like.
-    site: String,
+    pub(super) site: String,
     /// The changed text alone, without the rest of its line.
     gist: Fingerprint,
     numbers: Option<(f64, f64)>,
-    spot: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// Some words of a line that is still much the same.
+    Edit,
+    /// Some words of a line that has no like on the other side, or such a line.
+    Replacement {
+        /// Whether no other line came or went with it.
+        is_alone: bool,
+    },
+    /// Some words in a frame that came or went.
+    InFrame,
+    /// A section, a frame, or a line that moved.
+    Whole,
 }
 
 impl Change {
@@ -66,6 +80,10 @@ impl Change {
         self.site == other.site && self.has_any(&other.patterns) && is_off_alike
     }
 
+    pub(super) fn is_numeric(&self) -> bool {
+        self.numbers.is_some()
+    }
+
     pub fn has_any(&self, patterns: &[Fingerprint]) -> bool {
         self.patterns.iter().any(|pattern| patterns.contains(pattern))
     }
@@ -76,14 +94,18 @@ struct Piece {
     old: Range<usize>,
     new: Range<usize>,
     /// The lines that it lies in.
-    around: [Range<usize>; 2],
+    lines: Pair<Range<usize>>,
+    extent: Extent,
     likeness: Likeness,
-    spot: usize,
 }
 
 impl Piece {
-    fn whole(old: Range<usize>, new: Range<usize>, likeness: Likeness, spot: usize) -> Self {
-        Self { around: [old.clone(), new.clone()], old, new, likeness, spot }
+    fn new(old: Range<usize>, new: Range<usize>, extent: Extent, likeness: Likeness) -> Self {
+        Self { lines: Pair { old: old.clone(), new: new.clone() }, old, new, extent, likeness }
+    }
+
+    fn of_section(section: &Section, likeness: Likeness) -> Self {
+        Self::new(0..section.old.len(), 0..section.new.len(), Extent::Whole, likeness)
     }
 
     fn into_change(self, origin: &Origin, place: Pair<Place>) -> Change {
@@ -92,9 +114,9 @@ impl Piece {
         let print = |text: &[u8], line: &Range<usize>, at: &Range<usize>, with: &[u8]| {
             Fingerprint::of(&(anchor, &text[line.clone()], at.start - line.start, at.len(), with))
         };
-        let Likeness { mut severity, mut title, patterns, numbers } = self.likeness;
-        let mut fingerprint = place.old.of_change(print(&section.old, &self.around[0], &self.old, new));
-        let mut reversal = place.new.of_change(print(&section.new, &self.around[1], &self.new, old));
+        let Likeness { mut severity, title, patterns, numbers } = self.likeness;
+        let mut fingerprint = place.old.of_change(print(&section.old, &self.lines.old, &self.old, new));
+        let mut reversal = place.new.of_change(print(&section.new, &self.lines.new, &self.new, old));
         if severity == Severity::Order {
             // A line that moved has two places.
             fingerprint = Fingerprint::of(&(fingerprint, place.new));
@@ -102,11 +124,6 @@ impl Piece {
         }
         if !section.part.is_output() {
             severity = Severity::Data;
-            title = format!("{}: {title}", text::shortened(&text::visible(site), 40));
-        }
-        let named = section.part.channel().filter(|it| !it.is_main() && *it != Channel::Login);
-        if let Some(channel) = named.filter(|_| !severity.is_about_ending()) {
-            title = format!("{}: {title}", channel.name());
         }
         Change {
             section: *index,
@@ -117,7 +134,9 @@ impl Piece {
             patterns,
             old: self.old,
             new: self.new,
-            spot: self.spot,
+            lines: self.lines,
+            extent: self.extent,
+            is_of_ending: false,
             severity,
             title,
             site: site.clone(),
@@ -141,9 +160,9 @@ impl<'a> Origin<'a> {
     }
 
     fn changes(&self, pieces: Vec<Piece>) -> Vec<Change> {
-        let lines = |side: usize| pieces.iter().map(|piece| piece.around[side].clone()).collect::<Vec<_>>();
-        let old_places = places(&self.section.old, &lines(0));
-        let new_places = places(&self.section.new, &lines(1));
+        let lines = |side: Side| pieces.iter().map(|piece| piece.lines[side].clone()).collect::<Vec<_>>();
+        let old_places = places(&self.section.old, &lines(Side::Old));
+        let new_places = places(&self.section.new, &lines(Side::New));
         let places = old_places.into_iter().zip(new_places).map(|(old, new)| Pair { old, new });
         pieces.into_iter().zip(places).map(|(piece, place)| piece.into_change(self, place)).collect()
     }
@@ -219,8 +238,8 @@ fn anchor(part: &Part, observation: &Observation) -> Anchor {
 }
 
 impl Comparison {
-    /// Every change in the differences. A changed ending comes first, and the rest in order.
-    pub fn changes(&self, samples: &Samples) -> Vec<Change> {
+    /// As [`Self::changes`], before they have their titles and their signatures.
+    pub(super) fn pieces(&self, samples: &Samples) -> Vec<Change> {
         if self.outcome != Outcome::Differs {
             return Vec::new();
         }
@@ -241,11 +260,6 @@ impl Comparison {
             occurrences.number(&mut sections);
             changes.extend(sections.into_iter().flatten());
         }
-        let mut known: HashMap<Fingerprint, usize> = HashMap::new();
-        for change in &mut changes {
-            let next = known.len().min(MOST_SIGNATURES);
-            change.signature = *known.entry(change.patterns[0]).or_insert(next);
-        }
         changes
     }
 
@@ -255,7 +269,7 @@ impl Comparison {
         let origin = Origin::new(index, section, &samples.old[0]);
         let input = Input::of(&section.part, &samples.old[0]);
         let Some(cause) = breaks.iter().find(|it| it.explains(&section.part)) else {
-            return origin.changes(self.pieces_of(section, &input, samples));
+            return self.changes_of_process(&origin, &input, samples);
         };
         let mut changes = vec![cause.consequence(&origin, is_alone)];
         if cause.happened_in(&section.part) {
@@ -265,63 +279,17 @@ impl Comparison {
     }
 
     /// What a grain printed, or failed to, as the subject crashed in it belongs to that crash.
-    fn pieces_of(&self, section: &Section, input: &Input, samples: &Samples) -> Vec<Piece> {
-        let whole = |likeness| vec![Piece::whole(0..section.old.len(), 0..section.new.len(), likeness, 0)];
-        let Part::Output(stage, channel) = section.part else { return lines::pieces(section, input) };
+    fn changes_of_process(&self, origin: &Origin, input: &Input, samples: &Samples) -> Vec<Change> {
+        let section = origin.section;
+        let whole = |likeness| origin.changes(vec![Piece::of_section(section, likeness)]);
+        let Part::Output(stage, channel) = section.part else { return origin.changes(lines::pieces(section, input)) };
         let in_output = &self.differences[..self.differences.partition_point(|it| it.part.is_output())];
         let exit = Part::Output(stage, Channel::Exit);
         let has_other_exit = in_output.binary_search_by(|it| it.part.cmp(&exit)).is_ok();
         match exit::crash(samples, stage).filter(|_| has_other_exit) {
-            Some(crash) => whole(crash),
+            Some(crash) => whole(crash).into_iter().map(|change| Change { is_of_ending: true, ..change }).collect(),
             None if channel == Channel::Exit => whole(exit::other_status(section)),
-            None => lines::pieces(section, input),
+            None => origin.changes(lines::pieces(section, input)),
         }
     }
-
-    /// The changes, gathered by the way in which they changed. Not empty exactly when the outcome is `differs`.
-    pub fn signatures(&self, samples: &Samples) -> Vec<Signature> {
-        let mut signatures: Vec<Signature> = Vec::new();
-        let mut seen = HashSet::new();
-        for change in self.changes(samples) {
-            let section = &self.differences[change.section];
-            let index = change.signature;
-            let grain = section.part.grain().and_then(|grain| samples.old[0].grains.get(grain));
-            let input = grain.and_then(|grain| grain.exchanges.iter().find_map(|exchange| exchange.sent.text()));
-            if index == signatures.len() {
-                let is_rest = index == MOST_SIGNATURES;
-                signatures.push(Signature {
-                    severity: change.severity,
-                    title: if is_rest { format!("many more changes, from {} on", section.title) } else { change.title },
-                    command: text::visible(input.and_then(|it| it.split_whitespace().next()).unwrap_or(&change.site)),
-                    input: text::shortened(&text::one_line(input.unwrap_or_default()), 200),
-                    patterns: change.patterns,
-                    fingerprints: Vec::new(),
-                    reversals: Vec::new(),
-                    is_numeric: change.numbers.is_some(),
-                    section: change.section as u32,
-                    spot: change.spot as u32,
-                    bulk: (samples.old[0].grains.len() as u32, (section.old.len() + section.new.len()) as u32),
-                });
-            }
-            if seen.insert(change.fingerprint) {
-                signatures[index].fingerprints.push(change.fingerprint);
-                signatures[index].reversals.push(change.reversal);
-            }
-        }
-        let lists = signatures.iter_mut().flat_map(|it| [&mut it.fingerprints, &mut it.reversals]);
-        for list in lists.filter(|list| list.len() > MOST_FINGERPRINTS) {
-            list.sort_unstable();
-            *list = vec![Fingerprint::of(list)];
-        }
-        signatures
-    }
-}
-
-/// Some changed text for a title.
-fn excerpt(bytes: &[u8]) -> String {
-    const COLUMNS: usize = 36;
-    let first = bytes.lines_with_terminator().find(|line| !line.trim_ascii().is_empty()).unwrap_or(bytes);
-    let first = first.strip_suffix(b"\n").filter(|rest| !rest.is_empty()).unwrap_or(first);
-    let words: Vec<_> = first[..first.len().min(8 * COLUMNS)].split_str(" ").filter(|word| !word.is_empty()).collect();
-    text::shortened(&text::visible(bstr::join(" ", words)), COLUMNS)
 }

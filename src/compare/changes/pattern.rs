@@ -1,14 +1,13 @@
-//! What makes two changes alike: the changed words, less the numbers and the names that vary from test to test.
+//! What a change is known by in another session: the changed words, less the numbers and names that vary.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::excerpt;
 use crate::compare::Part;
 use crate::compare::tokens::{is_word, number, tokens};
-use crate::model::{Fingerprint, Observation, Severity, Stage, text};
+use crate::model::{Fingerprint, Observation, Severity, Stage};
 
 /// How many words on each side of a changed value, or of a changed text's own, tell what it is.
 const AROUND: usize = 4;
@@ -19,6 +18,7 @@ const ANY: &[u8] = b"";
 #[derive(Clone)]
 pub(super) struct Likeness {
     pub severity: Severity,
+    /// Empty for a change within lines, which gets its title with its clues.
     pub title: String,
     /// Never empty. The first is the strictest.
     pub patterns: Vec<Fingerprint>,
@@ -30,8 +30,12 @@ impl Likeness {
         Self { severity, title: title.into(), patterns: vec![Fingerprint::of(pattern)], numbers: None }
     }
 
+    fn within_lines(severity: Severity, patterns: Vec<Fingerprint>) -> Self {
+        Self { severity, title: String::new(), patterns, numbers: None }
+    }
+
     pub fn spacing() -> Self {
-        Self::new(Severity::Spacing, "spacing changed", &"spacing")
+        Self::within_lines(Severity::Spacing, vec![Fingerprint::of(&"spacing")])
     }
 }
 
@@ -81,15 +85,10 @@ impl<'a> Input<'a> {
             let start = at.start + old[at].find(was).unwrap_or(0);
             return self.value(&old[..start], (was, is), &old[start + was.len()..]);
         }
-        let title = match (was, is) {
-            ([], _) => format!("added: {}", excerpt(is)),
-            (_, []) => format!("removed: {}", excerpt(was)),
-            _ => format!("{} → {}", excerpt(was), excerpt(is)),
-        };
         if was.to_lowercase() == is.to_lowercase() {
-            Likeness::new(Severity::Text, title, &("case", was.iter().lt(is)))
+            Likeness::within_lines(Severity::Text, vec![Fingerprint::of(&("case", was.iter().lt(is)))])
         } else {
-            self.wording("words", title, was, is)
+            self.wording("words", was, is)
         }
     }
 
@@ -97,13 +96,13 @@ impl<'a> Input<'a> {
     pub fn line(&self, old: &[u8], new: &[u8]) -> Likeness {
         let (verb, line) = if old.is_empty() { ("added", new) } else { ("removed", old) };
         if trimmed(line).is_empty() {
-            Likeness::new(Severity::Spacing, format!("blank line {verb}"), &("blank", verb))
+            Likeness::within_lines(Severity::Spacing, vec![Fingerprint::of(&("blank", verb))])
         } else {
-            self.wording("line", format!("line {verb}: {}", excerpt(line)), old, new)
+            self.wording("line", old, new)
         }
     }
 
-    fn wording(&self, kind: &str, title: String, old: &[u8], new: &[u8]) -> Likeness {
+    fn wording(&self, kind: &str, old: &[u8], new: &[u8]) -> Likeness {
         let sides = [self.template(old), self.template(new)];
         let is_bare = |sides: &[Vec<&[u8]>; 2]| {
             let mut tokens = sides.iter().flatten();
@@ -113,7 +112,7 @@ impl<'a> Input<'a> {
         let pattern = |sides| Fingerprint::of(&(kind, sides, is_bare(sides).then_some(self.subject)));
         let with_names = [old, new].map(|text| Self::default().template(text));
         let patterns = [&with_names].into_iter().chain((sides != with_names).then_some(&sides)).map(pattern).collect();
-        let mut likeness = Likeness { severity: Severity::Text, title, patterns, numbers: None };
+        let mut likeness = Likeness::within_lines(Severity::Text, patterns);
         // In a longer text, any one word may be a name.
         for (side, template) in sides.iter().enumerate() {
             let places: Vec<_> =
@@ -134,10 +133,12 @@ impl<'a> Input<'a> {
         const REACH: usize = 200;
         let (head, after) = (before, &after[..after.len().min(REACH)]);
         let before = &before[before.len().saturating_sub(REACH)..];
-        let (title, numbers) = (value_title(before, was, is, after), number(was).zip(number(is)));
+        let numbers = number(was).zip(number(is));
         if numbers.is_some_and(|(old, new)| was.contains(&b'.') && (old - new).abs() <= 1e-12 * old.abs()) {
-            let title = format!("last digits: {} → {}", excerpt(was), excerpt(is));
-            return Likeness { numbers, ..Likeness::new(Severity::Value, title, &"precision") };
+            return Likeness {
+                numbers,
+                ..Likeness::within_lines(Severity::Value, vec![Fingerprint::of(&"precision")])
+            };
         }
         let wording = |text| words(text).map(|word| self.blanked(word)).filter(|word| *word != ANY).collect::<Vec<_>>();
         let (earlier, later) = (wording(before), wording(after));
@@ -158,24 +159,8 @@ impl<'a> Input<'a> {
             let field = solid(head).filter(|token| !is_word(token)).count();
             patterns.push(Fingerprint::of(&("field", self.subject, record, field, words(head).count().min(1))));
         }
-        Likeness { severity: Severity::Value, title, patterns, numbers }
+        Likeness { numbers, ..Likeness::within_lines(Severity::Value, patterns) }
     }
-}
-
-/// `built for $600 → $660`
-fn value_title(before: &[u8], was: &[u8], is: &[u8], after: &[u8]) -> String {
-    let mut fields = before.rsplit_str(" ");
-    let joined = fields.next().unwrap_or_default();
-    let wanted = if words(joined).next().is_some() { 0 } else { 2 };
-    let fields = fields.filter(|field| !field.is_empty()).take(wanted).enumerate();
-    let mut lead: Vec<_> = fields.take_while(|(at, it)| *at == 0 || !is_value(it)).map(|(_, it)| excerpt(it)).collect();
-    let is_brief = lead.len() < wanted;
-    lead.reverse();
-    let joined = text::visible(&joined[joined.len().saturating_sub(24)..]);
-    lead.push(format!("{joined}{} → {joined}{}", excerpt(was), excerpt(is)));
-    let next = after.strip_prefix(b" ").and_then(|rest| solid(rest).next()).filter(|it| is_word(it) && !is_value(it));
-    lead.extend(next.filter(|_| is_brief).map(excerpt));
-    lead.join(" ")
 }
 
 fn trimmed(text: &[u8]) -> &[u8] {

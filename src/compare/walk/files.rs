@@ -6,10 +6,12 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::Walk;
+use super::start::AtStart;
 use super::varying_names::{VARYING_NAME, take_varying};
 use crate::compare::Part;
 use crate::compare::binary::is_binary;
 use crate::compare::data::{Files, Stored, database_of, directory_views, is_stood_for, names, views_of_ignored};
+use crate::compare::edits::Form;
 use crate::compare::mask::Masker;
 use crate::compare::render::quoted;
 use crate::model::{Area, Entry, FileName, Result, ViewOf};
@@ -55,10 +57,12 @@ impl Walk<'_> {
         let is_link = |(sample, file): (&Masker, &Option<FileName>)| {
             matches!(file.as_ref().and_then(|file| sample.entry(file)), Some(Entry::Link { .. }))
         };
+        let part = Part::Entry(name.clone());
+        let start = self.entry_at_start(files);
         if name.path.starts_with_str(VARYING_NAME) || self.samples.iter().zip(files).any(is_link) {
-            self.judge_under_rules(Part::Entry(name.clone()), texts);
+            self.judge_under_rules(part, texts, start);
         } else {
-            self.judge_texts(Part::Entry(name.clone()), &texts);
+            self.judge_apart_from(start, Form::Text, texts, |walk, texts| walk.judge_texts(part, &texts));
         }
     }
 
@@ -96,7 +100,8 @@ impl Walk<'_> {
             return Ok(false);
         }
         let readings = self.comparer.read_file(name, &stored)?;
-        self.judge_contents(Part::File(name.clone()), readings.texts);
+        let start = self.file_at_start(name, files)?;
+        self.judge_contents(Part::File(name.clone()), readings.texts, start);
         Ok(readings.cover_log)
     }
 
@@ -115,15 +120,16 @@ impl Walk<'_> {
             ViewOf::Directory(name) => Part::View(name.clone()),
             ViewOf::File(path) => Part::File(Area::Data.file(path.clone())),
         };
-        self.judge_contents(part, texts);
+        let start = self.view_at_start(of)?;
+        self.judge_contents(part, texts, start);
         Ok(())
     }
 
-    fn judge_contents(&mut self, part: Part, contents: Vec<Vec<u8>>) {
+    fn judge_contents(&mut self, part: Part, contents: Vec<Vec<u8>>, start: AtStart) {
         if contents.iter().any(|bytes| is_binary(bytes)) {
-            self.judge_bytes(part, contents);
+            self.judge_apart_from(start, Form::Binary, contents, |walk, contents| walk.judge_bytes(part, contents));
         } else {
-            self.judge_under_rules(part, contents.iter().map(|text| quoted(text).into_owned()).collect());
+            self.judge_under_rules(part, contents.iter().map(|text| quoted(text).into_owned()).collect(), start);
         }
     }
 }

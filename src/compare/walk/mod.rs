@@ -3,12 +3,14 @@
 mod files;
 mod origin;
 mod output;
+mod start;
 mod varying_names;
 
 use std::ops::Range;
 
 use itertools::Itertools;
 
+use self::start::AtStart;
 use super::binary::{Binary, dump};
 use super::channels::is_unremarkable;
 use super::edits::Form;
@@ -69,10 +71,11 @@ impl<'a> Walk<'a> {
     }
 
     /// Judges a part that the subject wrote, as one text for each sample.
-    fn judge_under_rules(&mut self, part: Part, texts: Vec<Vec<u8>>) {
+    fn judge_under_rules(&mut self, part: Part, texts: Vec<Vec<u8>>, start: AtStart) {
         if !self.can_skip(&texts) {
             let texts = self.masked(&part, texts);
-            self.judge_texts(part, &texts);
+            let start = start.map(|start| self.masked_at_start(&part, start));
+            self.judge_apart_from(start, Form::Text, texts, |walk, texts| walk.judge_texts(part, &texts));
         }
     }
 

@@ -13,7 +13,7 @@ use crate::run::engine::SessionRequest;
 use crate::run::{Engine, Sample};
 use crate::session::Watching;
 use crate::store::SampleIds;
-use crate::subject::{Subject, time_until_next_second};
+use crate::subject::{Subject, UnequalFiles, time_until_next_second};
 
 /// Each wait for the clock takes up to a second.
 const MOST_ROUNDS_WITH_WAITING: usize = 32;
@@ -82,16 +82,18 @@ impl Inquiry<'_> {
 
     /// The files that are compared and whose bytes are not the same in all samples, and the ignored ones that a view
     /// shows in any.
-    fn unequal_files(&self) -> Result<BTreeSet<BString>> {
+    fn unequal_files(&self) -> Result<UnequalFiles> {
         let all = self.old.iter().chain(&self.new).map(|sample| &sample.observation);
         let all =
             all.map(|it| Ok((self.engine.store.start_state(&it.start)?, &it.changes))).collect::<Result<Vec<_>>>()?;
         let mut paths: BTreeSet<&BString> = all.iter().flat_map(|(_, changes)| changes.keys()).collect();
-        paths.extend(
-            all.iter()
-                .filter(|_| self.focus == Focus::StartState)
-                .flat_map(|(start, _)| unlike(&all[0].0.tree, &start.tree)),
-        );
+        let unlike_at_start = all.iter().flat_map(|(start, _)| unlike(&all[0].0.tree, &start.tree));
+        let mut at_start = BTreeSet::new();
+        match self.focus {
+            Focus::Test => at_start.extend(unlike_at_start.cloned()),
+            Focus::StartState => paths.extend(unlike_at_start),
+            Focus::Banner => {}
+        }
         let is_unequal = |path: &&BString| {
             let contents =
                 all.iter().map(|(start, changes)| start.entry_after(changes, path).and_then(|entry| entry.content()));
@@ -99,7 +101,7 @@ impl Inquiry<'_> {
         };
         let views = self.old.iter().chain(&self.new).flat_map(|sample| sample.observation.views.values());
         let shown = views.filter(|view| view.shows_ignored).flat_map(|view| &view.files);
-        Ok(paths.into_iter().filter(is_unequal).chain(shown).cloned().collect())
+        Ok(UnequalFiles { at_end: paths.into_iter().filter(is_unequal).chain(shown).cloned().collect(), at_start })
     }
 
     /// Takes the samples that `request` asks for. False if a version no longer starts.

@@ -64,6 +64,7 @@ impl<'a> CommandDriver<'a> {
         }
         if self.words.is_empty() {
             state.sandbox.renew_pipes(self.name)?;
+            self.name.clone_into(&mut state.places.program);
         }
         self.user = user;
         let values = state.setup.values(&state.places, user);

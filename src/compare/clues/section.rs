@@ -1,0 +1,137 @@
+//! The clues in the changes of one section, line by line.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::cells::SectionTables;
+use super::lines::Setting;
+use super::{Label, Told};
+use crate::compare::changes::Extent;
+use crate::compare::tokens::{is_word, line_count, tokens, without_numbers};
+use crate::compare::{Change, Channel, Part, Section};
+use crate::model::{ChangeKind, Fingerprint, Pair, Severity, Side, text};
+
+/// The lines past so many are not looked into, and make one signature.
+const MOST_LINES: usize = 2000;
+
+/// What is told of each of `changes`, which are all those of `section`, line by line.
+pub(super) fn tell(section: &Section, changes: &[Change], setting: &Setting) -> Vec<Vec<Told>> {
+    let texts = Pair { old: section.old.as_slice(), new: &section.new };
+    let is_rewrapped =
+        line_count(texts.old) != line_count(texts.new) && texts.old.fields().flatten().eq(texts.new.fields().flatten());
+    let tables = SectionTables::of(texts);
+    let is_same_line = |one: &Change, next: &Change| one.extent != Extent::Whole && one.lines == next.lines;
+    let is_blank = |change: &Change| {
+        Side::BOTH.iter().all(|side| texts[*side][change.lines[*side].clone()].trim_ascii().is_empty())
+    };
+    let mut told = Vec::new();
+    for (index, line) in changes.chunk_by(is_same_line).enumerate() {
+        let mut of_line = match &line[0] {
+            first if first.extent == Extent::Whole => vec![whole(first, section)],
+            first if is_rewrapped && !is_blank(first) => {
+                vec![Told::new(Label::shaped(ChangeKind::Minor, &"line breaks"), "other line breaks"); line.len()]
+            }
+            _ if index >= MOST_LINES => vec![super::many(); line.len()],
+            _ => tell_line(texts, line, &tables, setting),
+        };
+        for (told, change) in of_line.iter_mut().zip(line) {
+            if !section.part.is_output() {
+                told.label = in_file(&told.label, change, section, &tables);
+            }
+            told.title = with_place(&told.title, change, section);
+            told.line_title = told.line_title.as_ref().map(|title| with_place(title, change, section));
+        }
+        told.push(of_line);
+    }
+    told
+}
+
+fn tell_line(texts: Pair<&[u8]>, changes: &[Change], tables: &SectionTables, setting: &Setting) -> Vec<Told> {
+    let first = &changes[0];
+    let lines = Pair::from_fn(|side| &texts[side][first.lines[side].clone()]);
+    let within = |change: &Change| {
+        let bytes = Pair { old: &change.old, new: &change.new };
+        Pair::from_fn(|side| shifted(bytes[side], first.lines[side].start))
+    };
+    let edits: Vec<_> = changes.iter().map(within).collect();
+    let told = match first.extent {
+        _ if lines.old.is_empty() => setting.one_sided(lines.new, Side::New),
+        _ if lines.new.is_empty() => setting.one_sided(lines.old, Side::Old),
+        Extent::InFrame => return setting.edited(lines, &edits),
+        Extent::Replacement { is_alone } => match tables.edited(&first.lines, &edits) {
+            Some(told) if is_alone || told[0].label.kind == ChangeKind::Text => return told,
+            _ if is_alone && lines.iter().all(|line| line.len() < 200) && edits.len() == 1 => {
+                return setting.edited(lines, &edits);
+            }
+            _ => setting.replaced(lines, is_alone),
+        },
+        _ => return tables.edited(&first.lines, &edits).unwrap_or_else(|| setting.edited(lines, &edits)),
+    };
+    vec![told; changes.len()]
+}
+
+fn shifted(bytes: &Range<usize>, start: usize) -> Range<usize> {
+    bytes.start - start..bytes.end - start
+}
+
+/// A change that is not within a line keeps the title that it was found with.
+fn whole(change: &Change, section: &Section) -> Told {
+    let pattern = &change.patterns[0];
+    let label = match change.severity {
+        _ if change.is_of_ending => Label::known_by(ChangeKind::Ending, pattern),
+        _ if section.part.channel() == Some(Channel::Exit) => Label::known_by(ChangeKind::Status, pattern),
+        Severity::Layout => Label::known_by(ChangeKind::Frame, pattern),
+        _ => Label::shaped(ChangeKind::Text, pattern),
+    };
+    Told::new(label, &change.title)
+}
+
+/// A change in a file has no command. It is known by the kind of file, and by its column, its field or its words.
+fn in_file(label: &Label, change: &Change, section: &Section, tables: &SectionTables) -> Label {
+    if label.kind == ChangeKind::Ending {
+        return label.clone();
+    }
+    let file = match &section.part {
+        Part::Entry(file) | Part::File(file) => without_numbers(file.path.rsplit_str("/").next().unwrap_or_default()),
+        _ => section.title.clone().into_bytes(),
+    };
+    let is_absent = |text: &[u8]| text.is_empty() || (text == b"absent\n" && matches!(section.part, Part::Entry(_)));
+    if is_absent(&section.old) || is_absent(&section.new) {
+        let change = if is_absent(&section.old) { "added" } else { "gone" };
+        return Label::known_by(ChangeKind::File(change.to_owned()), &(file, change));
+    }
+    let key = match &label.kind {
+        _ if change.extent == Extent::Whole => Fingerprint::of(&(&change.title, "whole")),
+        _ if change.lines.old.is_empty() => Fingerprint::of(&(1, tables.shared_header(Side::New, change.new.start))),
+        _ if change.lines.new.is_empty() => Fingerprint::of(&(-1, tables.shared_header(Side::Old, change.old.start))),
+        ChangeKind::Value | ChangeKind::Answer | ChangeKind::Row => {
+            Fingerprint::of(&field_name(&section.old[change.lines.old.start..change.old.start]))
+        }
+        _ => label.wordings.last().copied().unwrap_or(label.shape),
+    };
+    let kind = match label.kind {
+        ChangeKind::Answer | ChangeKind::Row if change.is_numeric() => ChangeKind::Value,
+        _ => label.kind.clone(),
+    };
+    Label::known_by(kind, &(file, key))
+}
+
+/// The last word before a value, and how many values stand between the two.
+fn field_name(before: &[u8]) -> (Option<&[u8]>, usize) {
+    let words: Vec<_> = tokens(before).map(|token| &before[token]).filter(|token| is_word(token)).collect();
+    let values = words.iter().rev().take_while(|word| word.iter().any(u8::is_ascii_digit)).count();
+    (words.iter().rev().nth(values).copied(), values)
+}
+
+fn with_place(title: &str, change: &Change, section: &Section) -> String {
+    match section.part.channel() {
+        _ if change.is_of_ending => title.to_owned(),
+        _ if !section.part.is_output() => {
+            format!("{}: {title}", text::shortened_in_middle(&text::visible(&change.site), 40))
+        }
+        Some(channel @ (Channel::ServerLog | Channel::TerminalState)) => format!("{}: {title}", channel.name()),
+        Some(Channel::Stderr) => format!("{title}, on stderr"),
+        _ => title.to_owned(),
+    }
+}
