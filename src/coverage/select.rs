@@ -200,6 +200,12 @@ impl PairSelection {
         self.unreached.iter().map(|index| &self.impact.functions[*index])
     }
 
+    /// The name of the changed function that the test executes, if nothing else can have made it differ.
+    pub fn only_function(&self, position: usize) -> Option<String> {
+        let Reason::Reaches { first, count: 1 } = self.reasons.get(position)? else { return None };
+        Some(one_line(&self.impact.functions[*first].name))
+    }
+
     /// Why the test was run or skipped, as one line of harmless text.
     pub fn why(&self, position: usize) -> String {
         let functions = &self.impact.functions;

@@ -56,7 +56,11 @@ impl Judged {
             outcome: comparison.outcome,
             summary: comparison.summary(),
             signatures: comparison.signatures(&samples),
-            samples: SampleIds { inputs: result.samples.inputs, ..ids },
+            samples: SampleIds {
+                inputs: result.samples.inputs,
+                changed_function: result.samples.changed_function,
+                ..ids
+            },
             ..result
         };
         Self { question: OpenQuestion::of(&samples, &comparison).filter(|_| !result.is_finding()), result }
@@ -115,6 +119,8 @@ impl Pass {
         let inputs = self.inputs(position, &test, &samples).await;
         for Judged { result, .. } in results.iter_mut().filter(|judged| !judged.result.is_finding()) {
             result.samples.inputs.clone_from(&inputs);
+            let selection = self.selection.as_ref().and_then(|selection| selection.get(result.pair));
+            result.samples.changed_function = selection.and_then(|selection| selection.only_function(position));
         }
         results
     }

@@ -55,7 +55,7 @@ pub struct SampleIds {
 
 impl From<SampleIds> for super::SampleIds {
     fn from(SampleIds { focus, old, new, reruns_agree }: SampleIds) -> Self {
-        Self { focus, old, new, reruns_agree, vouched: None, inputs: None }
+        Self { reruns_agree, ..Self::new(focus, old, new) }
     }
 }
 

@@ -99,6 +99,9 @@ pub struct SampleIds {
     /// `None` if they are not known, and for a finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<ResultInputs>,
+    /// The one changed function that the test executes, where coverage shows that it is the only one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_function: Option<String>,
 }
 
 /// What a result rests on. While that is as it was, the test need not run again.
@@ -112,7 +115,7 @@ pub struct ResultInputs {
 
 impl SampleIds {
     pub fn new(focus: Focus, old: Vec<Hash>, new: Vec<Hash>) -> Self {
-        Self { focus, old, new, reruns_agree: false, vouched: None, inputs: None }
+        Self { focus, old, new, reruns_agree: false, vouched: None, inputs: None, changed_function: None }
     }
 
     /// The first of each side.

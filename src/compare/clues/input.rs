@@ -50,6 +50,8 @@ pub(super) struct Name {
 pub(super) struct Input {
     /// The statement or the call of the subject that the change is put down to.
     statement: String,
+    /// The argument of that call that is a program in the subject's language, if it seems to have one.
+    code: Option<String>,
     /// All that the grain sent.
     whole: String,
     words: HashSet<Vec<u8>>,
@@ -80,6 +82,7 @@ impl Input {
             let words = shlex::split(command).unwrap_or_default();
             let Some(at) = words.iter().position(|word| word == program) else { continue };
             self.statement = command.trim().to_owned();
+            self.code = words[at + 1..].iter().rfind(|word| word.contains(' ')).cloned();
             self.own_names = names_in_arguments(program, &words[at + 1..]);
             self.all_names.extend(self.own_names.clone());
         }
@@ -135,7 +138,10 @@ impl Input {
     /// What to call it in a title.
     pub fn command(&self) -> String {
         let first = self.own_names.iter().filter(|name| name.role != Role::ShortOption).min_by_key(|name| name.role);
-        first.map_or_else(|| text::shortened(&self.line(), 28), |name| text::visible(&name.text))
+        first.map_or_else(
+            || text::shortened(&self.code.as_deref().map_or_else(|| self.line(), text::one_line), 28),
+            |name| text::visible(&name.text),
+        )
     }
 }
 
@@ -185,6 +191,10 @@ fn names_in_arguments(program: &str, arguments: &[String]) -> Vec<Name> {
         }
         may_be_subcommand &= option.is_some() || follows_short_option;
         follows_short_option = option.is_some_and(|option| option.len() == 2);
+    }
+    // Beside a program in some language, a short option mostly sets the form of its input or output.
+    if arguments.iter().any(|argument| argument.contains([' ', '(', '[', '{'])) {
+        names.retain(|name| name.role != Role::ShortOption);
     }
     names
 }

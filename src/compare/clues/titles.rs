@@ -18,14 +18,17 @@ pub(super) fn of_short_lines(lines: Pair<&[u8]>) -> Option<String> {
     (is_whole && shown.old != shown.new).then(|| format!("{} → {}", shown.old, shown.new))
 }
 
-/// `Error → Sorry`, `added: Did you mean`
+/// `Error → Sorry`, `added “Did you mean”`
 pub(super) fn of_words(lines: Pair<&[u8]>, edit: &Pair<Range<usize>>) -> String {
     let changed = Pair::from_fn(|side| lines[side][edit[side].clone()].trim_ascii());
     let has_word = changed.iter().any(|text| tokens(text).any(|token| is_word(&text[token])));
+    let starts_with_word = |text: &[u8]| tokens(text).next().is_some_and(|first| is_word(&text[first]));
     match [changed.old, changed.new] {
-        [[], added] if has_word => format!("added: {}", excerpt(added)),
-        [removed, []] if has_word => format!("removed: {}", excerpt(removed)),
-        [old, new] if has_word => format!("{} → {}", excerpt(old), excerpt(new)),
+        [[], added] if has_word => format!("added “{}”", excerpt(added)),
+        [removed, []] if has_word => format!("removed “{}”", excerpt(removed)),
+        [old, new] if has_word && starts_with_word(old) && starts_with_word(new) => {
+            format!("{} → {}", excerpt(old), excerpt(new))
+        }
         _ => in_context(lines, edit),
     }
 }

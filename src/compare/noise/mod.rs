@@ -13,6 +13,7 @@ mod numeral;
 mod order;
 mod places;
 mod relations;
+mod seconds;
 mod shape;
 mod signs;
 mod ways;
@@ -92,6 +93,18 @@ pub(super) fn judge(form: Form, texts: Pair<&[Vec<u8>]>, evidence: &mut Evidence
     if texts.old.iter().all_equal() {
         return judge_against_steady(form, texts, evidence.origin);
     }
+    let mut whole = judge_against_noise(form, texts, evidence);
+    let again = |texts: Pair<&[Vec<u8>]>| {
+        judge_against_noise(
+            form,
+            texts,
+            &mut Evidence { origin: evidence.origin, earlier_values: &mut EarlierValues::default() },
+        )
+    };
+    seconds::without_odd_draws(texts, &mut whole, again).unwrap_or(whole)
+}
+
+fn judge_against_noise(form: Form, texts: Pair<&[Vec<u8>]>, evidence: &mut Evidence) -> Judgement {
     if form == Form::Binary {
         return Findings::new(form, texts, evidence).into_judgement_of_bytes();
     }

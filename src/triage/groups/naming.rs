@@ -1,4 +1,4 @@
-//! Joining what is left of grains by the command or function that their inputs share.
+//! Joining what is left of grains by the changed function that they execute, or by a name that their inputs share.
 
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use itertools::Itertools;
@@ -44,10 +44,16 @@ pub(super) fn join_by_name(rests: &[Remainder], sites: &Sites, sets: &mut Sets) 
     let shapes: Vec<_> = rests.iter().map(|rest| rest.shape(sites)).collect();
     let in_shape = inputs_by_name(rests.iter().zip(&shapes).map(|(rest, shape)| (rest.site, Some(*shape))));
     let mut by_name = Firsts::new();
+    let mut by_function = Firsts::new();
     let mut by_input = Firsts::new();
     for (rest, shape) in rests.iter().zip(shapes) {
         let Site { pair, first, .. } = *rest.site;
         let node = rest.nodes[0];
+        // Where the code is known, it outranks any guess from the input.
+        if let Some(function) = rest.site.function {
+            by_function.join(sets, (pair, shape, function), node);
+            continue;
+        }
         // Whatever uses a function that one version lacks changed for that reason.
         let words = first.input.split(|character: char| !character.is_alphanumeric() && !"_-".contains(character));
         let is_failure = matches!(first.clue.kind, ChangeKind::Failure { .. });

@@ -21,6 +21,8 @@ pub(super) struct Site<'a> {
     /// Its first signature, which has the site's command, input and names.
     pub first: &'a Signature,
     pub is_in_finding: bool,
+    /// The only changed function that its test executes, if that is known.
+    pub function: Option<&'a str>,
 }
 
 impl Site<'_> {
@@ -51,6 +53,7 @@ impl<'a> Sites<'a> {
                     nodes: start..nodes.len(),
                     first: &of_site[0],
                     is_in_finding: result.is_finding(),
+                    function: result.samples.changed_function.as_deref(),
                 });
             }
         }

@@ -23,9 +23,14 @@ pub(super) fn of(members: &[Member], results: &[TestResult]) -> String {
     let subject = match results[members[0].result].samples.focus {
         Focus::StartState => Some("start state".to_owned()),
         Focus::Banner => Some("banner".to_owned()),
-        Focus::Test => subject(&mains),
+        Focus::Test => subject(&mains).or_else(|| shared_function(&members, results)),
     };
     subject.map_or(what.clone(), |subject| format!("{subject}: {what}"))
+}
+
+fn shared_function(members: &[&Member], results: &[TestResult]) -> Option<String> {
+    let functions = members.iter().map(|member| results[member.result].samples.changed_function.as_ref());
+    Some(format!("in {}()", functions.into_iter().all_equal_value().ok()??))
 }
 
 /// What was printed reads better than its trace in the data.
