@@ -7,6 +7,7 @@ mod beside_expect;
 #[path = "../support/cluster.rs"]
 #[allow(dead_code)]
 mod cluster;
+mod causes;
 mod commands;
 mod distribution;
 mod faults;
@@ -82,6 +83,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("watched", Kind::Speed, workbench::watched),
     ("workers", Kind::Speed, distribution::speed_up),
     ("controller", Kind::Speed, distribution::controller),
+    ("causes", Kind::Experiment, causes::causes),
     ("noise", Kind::Experiment, simulation::noise),
     ("steady-demo", Kind::Experiment, steadiness::demo),
     ("steady-sqlite", Kind::Experiment, || steadiness::real(Real::Sqlite)),
