@@ -18,6 +18,8 @@ mod diffs;
 mod journeys;
 #[path = "workbench_run/mill.rs"]
 mod mill;
+#[path = "workbench_run/reading.rs"]
+mod reading;
 #[path = "workbench_run/screens.rs"]
 mod screens;
 #[path = "workbench_run/watching.rs"]

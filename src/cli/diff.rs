@@ -13,6 +13,7 @@ use super::naming::select;
 use crate::compare::{Comparer, Comparison, Lens};
 use crate::model::text::visible_lines;
 use crate::model::{Observation, Outcome, Problem, Result, Rules, Trouble};
+use crate::report::line::Spelling;
 use crate::report::text::{BOLD, has_many_differences, pair_title, repeats_note};
 use crate::report::{self, Report, Status, json};
 use crate::store::{RunId, Store, TestResult};
@@ -80,9 +81,10 @@ impl Diff {
             // They have no differences, and are listed below.
             wanted.retain(|result| self.test.is_some() || !result.is_idle());
             wanted.dedup_by(|next, kept| repeats_note(kept, next));
+            let spelling = if matches!(self.show, Show::Raw) { Spelling::Exact } else { Spelling::Readable };
             for result in wanted {
                 report::text::heading(out, &report, result)?;
-                show(result).map_or(Ok(()), |shown| write_shown(out, result, &shown))?;
+                show(result).map_or(Ok(()), |shown| write_shown(out, result, &shown, spelling))?;
                 writeln!(out)?;
             }
             for pair in report.pairs() {
@@ -143,9 +145,9 @@ fn describe(result: &TestResult, shown: Option<Shown>) -> Value {
     }
 }
 
-fn write_shown(out: &mut Out, result: &TestResult, shown: &Shown) -> io::Result<()> {
+fn write_shown(out: &mut Out, result: &TestResult, shown: &Shown, spelling: Spelling) -> io::Result<()> {
     match shown {
-        Shown::Compared(comparison) => report::text::comparison(out, comparison),
+        Shown::Compared(comparison) => report::text::comparison(out, comparison, spelling),
         Shown::Texts(texts) if texts.is_empty() => writeln!(out, "{}", visible_lines(&result.summary)),
         Shown::Texts(texts) => texts.iter().try_for_each(|(version, text)| {
             writeln!(out, "── {}\n{}", visible_lines(version), visible_lines(text).trim_end_matches('\n'))

@@ -12,7 +12,7 @@ use crate::model::{Context, Problem, Result};
 use crate::report::{self, Document, Dossier, Status};
 use crate::store::RunId;
 
-/// Writes a stored run as JUnit XML, Markdown, one HTML file or JSON, and exits as the run does
+/// Writes a stored run as JUnit XML, Markdown, HTML, JSON, release notes or a comment, and exits as the run does
 ///
 /// Name files with the flags, or print one kind with `--format junit`, `markdown`, `html` or `json`.
 #[derive(Args)]
@@ -29,7 +29,13 @@ pub(super) struct Report {
     /// For programs: every result, with its differences
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// Only these groups, in Markdown and HTML
+    /// For a release: a draft of its notes, with a line for each cause
+    #[arg(long, value_name = "FILE")]
+    notes: Option<PathBuf>,
+    /// For a pull request: one Markdown comment of at most 65,536 characters
+    #[arg(long, value_name = "FILE")]
+    comment: Option<PathBuf>,
+    /// Only these groups, in all but JUnit and JSON
     #[arg(long, short, value_name = "N[,N…]", value_delimiter = ',')]
     group: Vec<usize>,
     /// The run [default: the latest]
@@ -43,18 +49,25 @@ impl Report {
         let (workspace, store) = invocation.stored()?;
         let report = report::Report::load(&workspace, &store, self.run)?;
         let dossier = Dossier::new(&report, &workspace, &store).only(&self.group)?;
-        let kinds = [Document::Junit, Document::Markdown, Document::Html, Document::Json];
-        let files = [self.junit, self.markdown, self.html, self.json];
-        for file in files.iter().flatten() {
+        let files = [
+            (Document::Junit, self.junit),
+            (Document::Markdown, self.markdown),
+            (Document::Html, self.html),
+            (Document::Json, self.json),
+            (Document::Notes, self.notes),
+            (Document::Comment, self.comment),
+        ];
+        let paths = || files.iter().filter_map(|(_, file)| file.as_ref());
+        for file in paths() {
             workspace.check_output(file)?;
         }
-        if let Some(file) = files.iter().flatten().duplicates().next() {
+        if let Some(file) = paths().duplicates().next() {
             let name = visible(file.as_os_str().as_encoded_bytes());
             return Err(Problem::new(format!("two reports would be written to {name}"))
                 .hint("give each its own file")
                 .into());
         }
-        for (kind, file) in kinds.into_iter().zip(files) {
+        for (kind, file) in files {
             let Some(file) = file else { continue };
             std::fs::write(&file, dossier.render(kind)?).cannot("write", &file)?;
             tell(&format!("Wrote {}.", visible(file.as_os_str().as_encoded_bytes())));

@@ -1,5 +1,8 @@
 //! Two texts side by side. Outcomes are decided by equality; a diff only says where to look.
 
+mod rows;
+mod words;
+
 use std::hash::Hash;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -7,13 +10,18 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use similar::{Algorithm, DiffTag};
 
-use super::tokens::{lines, offsets, shared_ends, shared_start, tokens};
+pub use self::rows::{Aligned, Line, Row, RowKind, align, align_by_likeness};
+pub use self::words::changed_words;
+use super::tokens::{shared_ends, shared_start, tokens};
 
 /// After this long a diff settles for large blocks.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Up to this many items are diffed at once.
 const LONG: usize = 20_000;
+
+/// Up to this many tokens of a line are diffed at once. Unrelated text makes a diff slow.
+const MOST_TOKENS: usize = 1000;
 
 /// A stretch of the old items, and the stretch of the new ones that replaces it.
 pub(super) type Block = (Range<usize>, Range<usize>);
@@ -72,77 +80,11 @@ fn by_windows<T: Hash + Ord>(old: &[T], new: &[T], deadline: Instant) -> Vec<Blo
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
-    /// Counted from 1.
-    pub number: usize,
-    /// Its bytes in the text, with its line end if it has one.
-    pub bytes: Range<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Row {
-    pub old: Option<Line>,
-    pub new: Option<Line>,
-    pub changed: bool,
-}
-
-/// Every line of two texts, in order, with changed lines beside each other.
-///
-/// Rows are made as they are asked for, since those of a long text would take far more memory than it does.
-pub struct Aligned {
-    /// For each text, the offset of each line and then of its end.
-    offsets: [Vec<usize>; 2],
-    /// The rows and the lines of each change. The last is empty, and stands at the end.
-    changes: Vec<(Range<usize>, Block)>,
-    /// Time ran out, so some lines that are marked as changed may be equal.
-    pub coarse: bool,
-}
-
-pub fn align(old: &[u8], new: &[u8]) -> Aligned {
-    let (old, new) = (lines(old), lines(new));
-    let (blocks, coarse) = changed_blocks(&old, &new);
-    let (mut row, mut line) = (0, 0);
-    let with_rows = |(removed, added): Block| {
-        let first = row + removed.start - line;
-        (row, line) = (first + removed.len().max(added.len()), removed.end);
-        (first..row, (removed, added))
-    };
-    let changes = blocks.into_iter().chain([(old.len()..old.len(), new.len()..new.len())]).map(with_rows).collect();
-    Aligned { offsets: [offsets(0, &old), offsets(0, &new)], changes, coarse }
-}
-
-impl Aligned {
-    pub fn row_count(&self) -> usize {
-        self.changes[self.changes.len() - 1].0.end
-    }
-
-    /// The rows of each change, and how many lines each text has in them.
-    pub fn changes(&self) -> impl Iterator<Item = (Range<usize>, [usize; 2])> {
-        let changes = self.changes[..self.changes.len() - 1].iter();
-        changes.map(|(rows, (removed, added))| (rows.clone(), [removed.len(), added.len()]))
-    }
-
-    /// For each change and each text, the offset of each changed line and then of their end.
-    pub(super) fn changed_offsets(&self) -> impl Iterator<Item = [&[usize]; 2]> {
-        let of = |side: usize, lines: &Range<usize>| &self.offsets[side][lines.start..=lines.end];
-        self.changes[..self.changes.len() - 1].iter().map(move |(_, (old, new))| [of(0, old), of(1, new)])
-    }
-
-    pub fn row(&self, row: usize) -> Row {
-        let (rows, (removed, added)) = &self.changes[self.changes.partition_point(|(rows, _)| rows.end <= row)];
-        let line = |lines: &Range<usize>, offsets: &[usize]| {
-            let index = Some(lines.start + row - rows.start).filter(|index| *index < lines.end)?;
-            Some(Line { number: index + 1, bytes: offsets[index]..offsets[index + 1] })
-        };
-        Row { old: line(removed, &self.offsets[0]), new: line(added, &self.offsets[1]), changed: rows.contains(&row) }
-    }
-}
-
 /// The bytes that changed between two lines, word by word: each stretch of `old` with what replaces it in `new`.
+///
+/// Fingerprints rest on its answers, and each of them reads the whole line. So in a long line it gives one change, from
+/// the first to the last, where [`changed_words`] tells them apart.
 pub fn emphasis(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
-    /// Unrelated text makes a diff slow, and its emphasis useless.
-    const MOST_TOKENS: usize = 1000;
     let (old_tokens, new_tokens): (Vec<_>, Vec<_>) = (tokens(old).collect(), tokens(new).collect());
     let (old_words, new_words) = (slices(old, &old_tokens), slices(new, &new_tokens));
     let (start, end) = shared_ends(&old_words, &new_words);
@@ -162,12 +104,12 @@ pub fn emphasis(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
 
 /// How many separate changes lie between two texts, word by word.
 pub fn count_changes(old: &[u8], new: &[u8]) -> usize {
-    let changes = |row: Row| match (&row.old, &row.new) {
+    let changes = |row: Row| match (&row.lines.old, &row.lines.new) {
         (Some(before), Some(after)) => emphasis(&old[before.bytes.clone()], &new[after.bytes.clone()]).len(),
         _ => 1,
     };
     let aligned = align(old, new);
-    aligned.changes().flat_map(|(rows, _)| rows).map(|row| changes(aligned.row(row))).sum()
+    aligned.changes().flatten().map(|row| changes(aligned.row(row))).sum()
 }
 
 pub(super) fn slices<'a>(text: &'a [u8], ranges: &[Range<usize>]) -> Vec<&'a [u8]> {

@@ -1,39 +1,60 @@
-//! Saying in words how the colour of some text changed.
+//! Finding text whose colour changed, and saying that in words.
 
-use std::num::NonZero;
-use std::sync::LazyLock;
+use std::ops::Range;
 
-use regex::bytes::Regex;
+use anstyle::{Effects, Style};
 
 use crate::model::Pair;
+use crate::terminal::{Coloured, style_in_words};
 
-static STYLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\x1b\[[0-9;:]*m").expect("a valid regex"));
-
-const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
-
-/// Two lines that read the same, and are written with other colours.
+/// Text that reads the same in two lines, and is written with other colours.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ColourChange {
-    /// The first stretch of text that looks different. Empty if only the codes differ, and not the look.
+    /// Empty if only the codes differ, and not the look.
     pub text: Vec<u8>,
-    /// Such as `bold red`.
-    pub styles: Pair<String>,
+    /// Where it is in each line, once the codes are taken out.
+    pub bytes: Pair<Range<usize>>,
+    pub styles: Pair<Style>,
 }
 
 impl ColourChange {
+    /// The first between two lines that differ in nothing else.
     pub fn between(lines: Pair<&[u8]>) -> Option<Self> {
-        let plain = lines.map(|line| STYLE.replace_all(line, b""));
-        if lines.old == lines.new || plain.old != plain.new {
+        let coloured = lines.map(|line| Coloured::read(line, 0..line.len()));
+        if lines.old == lines.new || coloured.old.text != coloured.new.text {
             return None;
         }
-        let styles = lines.map(style_of_each_byte);
-        let at = |index: usize| Pair::from_fn(|side| styles[side][index].clone());
-        let is_changed = |index: &usize| styles.old[*index] != styles.new[*index];
-        let Some(start) = (0..plain.old.len()).filter(|index| plain.old[*index] != b'\n').find(is_changed) else {
-            return Some(Self { text: Vec::new(), styles: Pair::default() });
-        };
-        let length = (start..plain.old.len()).take_while(|index| at(*index) == at(start)).count();
-        Some(Self { text: plain.old[start..start + length].trim_ascii().to_vec(), styles: at(start) })
+        let whole = coloured.as_ref().map(|line| 0..line.text.len());
+        let first = Self::all(coloured.as_ref(), &whole).into_iter().next();
+        Some(first.unwrap_or_else(|| Self { text: Vec::new(), bytes: Pair::default(), styles: Pair::default() }))
+    }
+
+    /// All that show in a stretch that is `equal` in two lines.
+    pub fn all(lines: Pair<&Coloured>, equal: &Pair<Range<usize>>) -> Vec<Self> {
+        let mut edges = vec![0, equal.old.len()];
+        edges.extend(lines.old.codes_before(equal.old.clone()).map(|code| code.offset - equal.old.start));
+        edges.extend(lines.new.codes_before(equal.new.clone()).map(|code| code.offset - equal.new.start));
+        edges.sort_unstable();
+        edges.dedup();
+        let mut changes: Vec<Self> = Vec::new();
+        for edge in edges.windows(2) {
+            let bytes = equal.as_ref().map(|equal| equal.start + edge[0]..equal.start + edge[1]);
+            let styles = Pair::from_fn(|side| lines[side].style_at(bytes[side].start));
+            let text = &lines.old.text[bytes.old.clone()];
+            if !looks_different(text, styles) {
+                continue;
+            }
+            match changes.last_mut() {
+                Some(last) if last.styles == styles && last.bytes.old.end == bytes.old.start => {
+                    last.bytes = Pair::from_fn(|side| last.bytes[side].start..bytes[side].end);
+                }
+                _ => changes.push(Self { text: Vec::new(), bytes, styles }),
+            }
+        }
+        for change in &mut changes {
+            change.text = lines.old.text[change.bytes.old.clone()].trim_ascii().to_vec();
+        }
+        changes
     }
 
     /// `red → bold green`
@@ -41,45 +62,19 @@ impl ColourChange {
         if self.styles.old == self.styles.new {
             return "other codes for the same colours".to_owned();
         }
-        format!("{} → {}", self.styles.old, self.styles.new)
+        format!("{} → {}", style_in_words(self.styles.old), style_in_words(self.styles.new))
     }
 }
 
-fn style_of_each_byte(line: &[u8]) -> Vec<String> {
-    let mut emulator = vt100::Parser::new(NonZero::<u16>::MIN, NonZero::<u16>::MIN, 0);
-    let mut styles = Vec::new();
-    let mut end = 0;
-    for code in STYLE.find_iter(line) {
-        styles.resize(styles.len() + code.start() - end, style_in_words(emulator.screen()));
-        emulator.process(code.as_bytes());
-        end = code.end();
+fn looks_different(text: &[u8], styles: Pair<Style>) -> bool {
+    if styles.old == styles.new || text == b"\n" {
+        return false;
     }
-    styles.resize(styles.len() + line.len() - end, style_in_words(emulator.screen()));
-    styles
-}
-
-fn style_in_words(screen: &vt100::Screen) -> String {
-    let effects = [
-        (screen.bold(), "bold"),
-        (screen.dim(), "dim"),
-        (screen.italic(), "italic"),
-        (screen.underline(), "underlined"),
-        (screen.inverse(), "inverse"),
-    ];
-    let mut words: Vec<_> = effects.iter().filter(|(is_on, _)| *is_on).map(|(_, name)| (*name).to_owned()).collect();
-    words.extend(colour_name(screen.fgcolor()));
-    words.extend(colour_name(screen.bgcolor()).map(|name| format!("on {name}")));
-    if words.is_empty() { "plain".to_owned() } else { words.join(" ") }
-}
-
-fn colour_name(colour: vt100::Color) -> Option<String> {
-    Some(match colour {
-        vt100::Color::Default => return None,
-        vt100::Color::Idx(index @ 0..8) => NAMES[usize::from(index)].to_owned(),
-        vt100::Color::Idx(index @ 8..16) => format!("bright {}", NAMES[usize::from(index - 8)]),
-        vt100::Color::Idx(index) => format!("colour {index}"),
-        vt100::Color::Rgb(red, green, blue) => format!("#{red:02x}{green:02x}{blue:02x}"),
-    })
+    let shows_on_spaces = |style: &Style| {
+        let effects = [Effects::UNDERLINE, Effects::INVERT, Effects::STRIKETHROUGH];
+        style.get_bg_color().is_some() || effects.into_iter().any(|effect| style.get_effects().contains(effect))
+    };
+    !text.trim_ascii().is_empty() || styles.iter().any(shows_on_spaces)
 }
 
 #[cfg(test)]
@@ -96,5 +91,11 @@ mod tests {
         assert_eq!(change.text, b"null");
         assert_eq!(change.described(), "bold black → bright black");
         assert_eq!(between("\x1b[31mno\x1b[0m", "\x1b[32myes\x1b[0m"), None);
+    }
+
+    #[test]
+    fn the_colour_of_an_indent_does_not_show() {
+        let change = between("\x1b[31m  no\x1b[0m\n", "  \x1b[31mno\x1b[m\n").unwrap();
+        assert_eq!(change.described(), "other codes for the same colours");
     }
 }

@@ -36,7 +36,7 @@ mod walk;
 
 use std::sync::Arc;
 
-pub use align::{Aligned, Line, Row, align, count_changes, emphasis};
+pub use align::{Aligned, Line, Row, RowKind, align, align_by_likeness, changed_words, count_changes, emphasis};
 pub use binary::is_hex;
 use bstr::BString;
 pub use changes::Change;
@@ -136,6 +136,10 @@ impl Section {
             all.clone().take(MOST_LINES).map(|line| format!("{}{}", render::INPUT_MARK, text::shortened(line, 400)));
         let hidden = all.count().saturating_sub(MOST_LINES);
         shown.chain((hidden > 0).then(|| format!("‹{}›", text::counted(hidden, "more line")))).collect()
+    }
+
+    pub fn texts(&self) -> Pair<&[u8]> {
+        Pair { old: &self.old, new: &self.new }
     }
 
     pub fn differs(&self) -> bool {

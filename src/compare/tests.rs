@@ -133,16 +133,16 @@ fn applying_a_diff_gives_the_other_side() {
         let old = awkward_text(&mut random);
         let new = edited(&old, &mut random);
         let line = |row: &Row| {
-            if row.changed {
-                row.new.as_ref().map(|it| &new[it.bytes.clone()])
+            if row.is_changed() {
+                row.lines.new.as_ref().map(|it| &new[it.bytes.clone()])
             } else {
-                row.old.as_ref().map(|it| &old[it.bytes.clone()])
+                row.lines.old.as_ref().map(|it| &old[it.bytes.clone()])
             }
         };
-        let aligned = align(&old, &new);
+        let aligned = align_by_likeness(&old, &new);
         let rows: Vec<_> = (0..aligned.row_count()).map(|row| aligned.row(row)).collect();
         assert_eq!(rows.iter().filter_map(line).collect::<Vec<_>>().concat(), new);
-        let olds = rows.iter().filter_map(|row| Some(&old[row.old.as_ref()?.bytes.clone()]));
+        let olds = rows.iter().filter_map(|row| Some(&old[row.lines.old.as_ref()?.bytes.clone()]));
         assert_eq!(olds.collect::<Vec<_>>().concat(), old);
         let in_pairs = |form| edits(form, &old, &new).into_iter().map(|edit| (edit.at, edit.with)).collect();
         for changes in [emphasis(&old, &new), in_pairs(Form::Text), in_pairs(Form::Binary)] {

@@ -1,19 +1,20 @@
-//! A report with the means to open its differences: what the JUnit, Markdown, HTML and JSON documents are made from.
+//! A report with the means to open its differences: what every document about a run is made from.
 
 use std::cell::Cell;
 
 use serde_json::Value;
 
-use super::{Hunk, Report, ShownScripts, html, hunks, json, junit, markdown};
+use super::line::Spelling;
+use super::owners::{Owner, Owners};
+use super::passages::{Cut, Passage, Passages};
+use super::unified::{CONTEXT, SignedLine, in_one_column};
+use super::{Report, ShownScripts, comment, html, json, junit, markdown, notes};
 use crate::compare::Section;
 use crate::model::text::{counted, one_line, visible, visible_lines};
-use crate::model::{Outcome, Result, Rules};
+use crate::model::{Hash, Outcome, Result, Rules, Trouble};
 use crate::store::{Store, TestResult};
 use crate::triage::{Culprit, Example, Group, Lead, Member};
 use crate::workspace::Workspace;
-
-/// A document shows this many lines of one test's differences. `diff` has them all.
-const MOST_LINES: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Document {
@@ -21,6 +22,10 @@ pub enum Document {
     Markdown,
     Html,
     Json,
+    /// A draft of release notes.
+    Notes,
+    /// For a pull request.
+    Comment,
 }
 
 pub struct Dossier<'a> {
@@ -34,11 +39,26 @@ pub struct Dossier<'a> {
     has_damage: Cell<bool>,
 }
 
+/// How a document shows the differences of one test. `gristmill diff` has them all.
+#[derive(Clone, Copy)]
+pub(super) struct Detail {
+    pub spelling: Spelling,
+    /// Equal lines on each side of a change.
+    pub context: usize,
+    pub most_lines: usize,
+}
+
+impl Detail {
+    pub const EXACT: Self = Self { spelling: Spelling::Exact, context: CONTEXT, most_lines: 300 };
+    pub const READABLE: Self = Self { spelling: Spelling::Readable, ..Self::EXACT };
+}
+
 /// Some differences, cut to a length that is worth reading. All of it is harmless text.
+#[derive(Default)]
 pub(super) struct Diff {
     pub sections: Vec<DiffSection>,
     /// What is left out, or why nothing can be shown.
-    pub note: Option<String>,
+    pub notes: Vec<String>,
 }
 
 pub(super) struct DiffSection {
@@ -46,30 +66,42 @@ pub(super) struct DiffSection {
     pub title: String,
     /// The lines of a command's script, in the first section of its grain.
     pub script: Vec<String>,
-    pub hunks: Vec<Hunk>,
+    pub passages: Vec<Passage>,
 }
 
 impl Diff {
-    fn of(sections: &[Section]) -> Self {
-        let (mut room, mut left_out, mut shown) = (MOST_LINES, 0, Vec::new());
+    /// `owners` has one for each section, or none if all changes are to be shown alike.
+    fn of(sections: &[Section], owners: &[Owners], detail: Detail) -> Self {
+        let mut diff = Self::default();
+        let mut room = detail.most_lines;
+        let mut left_out = 0;
+        let mut has_hidden_others = false;
         let mut scripts = ShownScripts::default();
-        for section in sections {
-            let (mut hunks, is_coarse) = hunks(section);
-            for hunk in &mut hunks {
-                left_out += hunk.len().saturating_sub(room);
-                hunk.truncate(room);
-                room -= hunk.len();
+        let unknown = Owners::default();
+        for (index, section) in sections.iter().enumerate() {
+            let owners = owners.get(index).unwrap_or(&unknown);
+            if owners.of_section().is_some_and(|owner| owner.is_other) {
+                has_hidden_others = true;
+                continue;
             }
-            hunks.retain(|hunk| !hunk.is_empty());
-            let remarks = section.remark.as_deref().into_iter().chain(is_coarse.then_some("a coarse diff"));
-            let title = remarks.fold(section.title.clone(), |title, remark| format!("{title} ({remark})"));
-            if !hunks.is_empty() {
-                shown.push(DiffSection { title, script: scripts.lines_for(section), hunks });
+            let cut = Cut { spelling: detail.spelling, context: detail.context, most_lines: room, owners };
+            let shown = Passages::of(section, cut);
+            room = shown.room;
+            left_out += shown.left_out;
+            has_hidden_others |= shown.has_hidden_others;
+            if !shown.passages.is_empty() {
+                let remarks = section.remark.as_deref().into_iter().chain(shown.is_coarse.then_some("a coarse diff"));
+                let title = remarks.fold(section.title.clone(), |title, remark| format!("{title} ({remark})"));
+                diff.sections.push(DiffSection { title, script: scripts.lines_for(section), passages: shown.passages });
             }
         }
-        let note =
-            (left_out > 0).then(|| format!("… and {}; `gristmill diff` shows all", counted(left_out, "more line")));
-        Self { sections: shown, note }
+        if left_out > 0 {
+            diff.notes.push(format!("… and {}; `gristmill diff` shows all", counted(left_out, "more line")));
+        }
+        if has_hidden_others {
+            diff.notes.push("The test has further changes, which are in other groups.".to_owned());
+        }
+        diff
     }
 
     /// For a place that has shown the whole test already.
@@ -84,12 +116,15 @@ impl Diff {
         let mut lines = Vec::new();
         for section in &self.sections {
             lines.extend(section.script.iter().cloned());
-            for hunk in &section.hunks {
-                lines.push(format!("@@ {}, line {} @@", section.title, hunk[0].number));
-                lines.extend(hunk.iter().map(|line| format!("{}{}", line.sign.character(), line.text())));
+            for hunk in section.passages.iter().map(|passage| in_one_column(passage)) {
+                lines.push(format!("@@ {}, line {} @@", section.title, hunk[0].line.number));
+                for SignedLine { sign, is_other, line } in hunk {
+                    let whose = if is_other { " ‹another group›" } else { "" };
+                    lines.push(format!("{}{}{whose}", sign.character(), line.text()));
+                }
             }
         }
-        lines.extend(self.note.clone());
+        lines.extend(self.notes.iter().cloned());
         lines.join("\n")
     }
 }
@@ -110,7 +145,7 @@ impl<'a> Dossier<'a> {
         Self { report, store, rules: &workspace.config.rules, leads, only: Vec::new(), has_damage: Cell::new(false) }
     }
 
-    /// Limits Markdown and HTML to the groups with these numbers, if there are any.
+    /// Limits all but JUnit and JSON to the groups with these numbers, if there are any.
     pub fn only(self, numbers: &[usize]) -> Result<Self> {
         numbers.iter().try_for_each(|number| self.report.group(*number).map(drop))?;
         Ok(Self { only: numbers.to_vec(), ..self })
@@ -123,6 +158,8 @@ impl<'a> Dossier<'a> {
             Document::Markdown => Ok(markdown::render(self)),
             Document::Html => Ok(html::render(self)),
             Document::Json => Ok(format!("{:#}\n", self.json())),
+            Document::Notes => Ok(notes::render(self)),
+            Document::Comment => Ok(comment::render(self)),
         }
     }
 
@@ -160,37 +197,51 @@ impl<'a> Dossier<'a> {
 
     /// All the differences of a test.
     pub(super) fn diff(&self, result: &TestResult) -> Diff {
-        let compared = self.store.comparison(result, self.rules);
-        self.shown(compared.map(|it| it.map(|(_, comparison)| comparison.differences).unwrap_or_default()))
+        match self.store.comparison(result, self.rules) {
+            Ok(Some((_, comparison))) => Diff::of(&comparison.differences, &[], Detail::EXACT),
+            Ok(None) => Diff::default(),
+            Err(trouble) => self.damaged(&trouble),
+        }
     }
 
     /// Those that belong to a group.
-    pub(super) fn share(&self, member: &Member) -> Diff {
-        self.shown(self.report.sections(member, self.store, self.rules))
+    pub(super) fn share(&self, member: &Member, detail: Detail) -> Diff {
+        let result = &self.report.results[member.result];
+        let (samples, comparison) = match self.store.comparison(result, self.rules) {
+            Ok(Some(compared)) => compared,
+            Ok(None) => return Diff::default(),
+            Err(trouble) => return self.damaged(&trouble),
+        };
+        let owner_of = |signature| Owner { is_other: !member.signatures.contains(&signature), verdict: None };
+        Diff::of(&comparison.differences, &Owners::of_differences(&samples, &comparison, owner_of), detail)
     }
 
-    fn shown(&self, sections: Result<Vec<Section>>) -> Diff {
-        sections.as_deref().map(Diff::of).unwrap_or_else(|trouble| {
-            self.has_damage.set(true);
-            Diff { sections: Vec::new(), note: Some(one_line(&trouble.to_string())) }
-        })
+    fn damaged(&self, trouble: &Trouble) -> Diff {
+        self.has_damage.set(true);
+        Diff { sections: Vec::new(), notes: vec![one_line(&trouble.to_string())] }
     }
 
-    pub(super) fn case(&self, group: &Group) -> Case<'_> {
+    /// Whether the session with this id was run before the run began, and so came from the cache or an earlier round.
+    pub(super) fn is_from_before(&self, session: &Hash) -> bool {
+        let observation = self.store.observation(session).inspect_err(|_| self.has_damage.set(true));
+        observation.is_ok_and(|it| it.period.start < self.report.run.started.as_millisecond())
+    }
+
+    pub(super) fn case(&self, group: &Group, detail: Detail) -> Case<'_> {
         let leads = || self.leads[group.pair].iter().filter(|lead| lead.is_about(group, &self.report.results));
-        let (simplest, culprit) = (self.report.example(group), leads().find_map(|lead| lead.culprit.as_ref()));
+        let simplest = self.report.example(group);
+        let culprit = leads().find_map(|lead| lead.culprit.as_ref());
         let example = self.store.samples(&simplest.samples).ok().flatten().map(|samples| Example::new(&samples, []));
+        let share = || self.share(&group.members[0], detail);
         let smallest =
             leads().filter_map(|lead| Some((lead, lead.smallest.as_ref()?))).min_by_key(|(_, it)| it.steps.len());
         match smallest.filter(|(_, smallest)| example.as_ref().is_none_or(|it| smallest.steps.len() < it.steps.len())) {
             Some((lead, smallest)) => {
-                let sections = Some(smallest.sections()).filter(|sections| !sections.is_empty());
-                let diff = sections.map_or_else(|| self.share(&group.members[0]), |sections| Diff::of(&sections));
+                let sections = smallest.sections();
+                let diff = if sections.is_empty() { share() } else { Diff::of(&sections, &[], detail) };
                 Case { test: &lead.test, is_shrunk: true, example: Some(smallest.clone()), diff, culprit }
             }
-            None => {
-                Case { test: &simplest.name, is_shrunk: false, example, diff: self.share(&group.members[0]), culprit }
-            }
+            None => Case { test: &simplest.name, is_shrunk: false, example, diff: share(), culprit },
         }
     }
 }

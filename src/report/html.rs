@@ -2,11 +2,12 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::dossier::{Case, Diff, DiffSection};
+use super::dossier::{Case, Detail};
+use super::html_diff::diff;
 use super::text::{counts, pair_title};
-use super::{Dossier, Hunk, HunkLine, Sign, groups, idle, renewals};
-use crate::model::Outcome;
+use super::{Dossier, groups, idle, renewals};
 use crate::model::text::{counted, one_line, visible, visible_lines};
+use crate::model::{Outcome, Pair};
 use crate::triage::{Culprit, Group, Renewal};
 
 /// So many tests of a group come with their diff. All are named.
@@ -47,7 +48,7 @@ fn overview(dossier: &Dossier, pair: usize) -> Markup {
                 tr {
                     td { (mark(dossier, group)) }
                     td.count { (report.size_words(group)) }
-                    td.dim { (group.severity.name()) }
+                    td.dim.severity { (group.severity.name()) }
                     td { a href={ "#group-" (group.number) } { code { (group.title) } } " " (verdict(dossier, group)) }
                 }
             }
@@ -109,13 +110,13 @@ fn verdict(dossier: &Dossier, group: &Group) -> Markup {
 fn group(dossier: &Dossier, group: &Group) -> Markup {
     let report = dossier.report;
     let (old, new) = report.run.plan.pairs().nth(group.pair).unwrap_or_default();
-    let versions = [visible(old), visible(new)];
+    let versions = Pair { old, new }.map(visible);
     html! {
         section id={ "group-" (group.number) } {
             h3 { (mark(dossier, group)) " " (group.number) ". " code { (group.title) } " " (verdict(dossier, group)) }
             @for remark in groups::remarks(report, group) { (quoted(&remark)) }
             @if let Some(words) = report.dependence_words(group) { p { (words) } }
-            (evidence(dossier.case(group), &versions))
+            (evidence(dossier.case(group, Detail::READABLE), &versions))
             details {
                 summary { (report.size_words(group)) }
                 @for (index, member) in group.members.iter().enumerate() {
@@ -124,7 +125,7 @@ fn group(dossier: &Dossier, group: &Group) -> Markup {
                         @if let Some(it) = member.verdict(&report.results, &report.verdicts) { span.verdict { (it.to_string()) } }
                     };
                     @if index < MOST_DIFFS {
-                        details { summary { (name) } (diff(&dossier.share(member), &versions)) }
+                        details { summary { (name) } (diff(&dossier.share(member, Detail::READABLE), &versions)) }
                     } @else {
                         div.named { (name) }
                     }
@@ -134,7 +135,7 @@ fn group(dossier: &Dossier, group: &Group) -> Markup {
     }
 }
 
-fn evidence(mut case: Case, versions: &[String; 2]) -> Markup {
+fn evidence(mut case: Case, versions: &Pair<String>) -> Markup {
     if case.is_shrunk {
         case.diff.drop_scripts();
     }
@@ -154,56 +155,4 @@ fn evidence(mut case: Case, versions: &[String; 2]) -> Markup {
             None => {},
         }
     }
-}
-
-fn diff(diff: &Diff, versions: &[String; 2]) -> Markup {
-    html! {
-        @for DiffSection { title, script, hunks } in &diff.sections {
-            @if !script.is_empty() { pre { (script.join("\n")) } }
-            table.diff {
-                caption { (title) }
-                colgroup { col.number; col; col.number; col; }
-                tr { @for version in versions { th colspan="2" { (version) } } }
-                @for (index, rows) in side_by_side(hunks).iter().enumerate() {
-                    @if index > 0 { tr { td.gap colspan="4" { "⋯" } } }
-                    @for row in rows { tr { (cells(row[0])) (cells(row[1])) } }
-                }
-            }
-        }
-        @if let Some(note) = &diff.note { p.dim { (note) } }
-    }
-}
-
-/// One side of a row: a line, with its number on that side.
-type Side<'a> = Option<(usize, &'a HunkLine)>;
-
-fn cells(side: Side) -> Markup {
-    let Some((number, line)) = side else { return html! { td.gap colspan="2" {} } };
-    html! {
-        td.number { (number) }
-        td.removed[line.sign == Sign::Removed].added[line.sign == Sign::Added] data-sign=(line.sign.character()) {
-            @for (piece, is_change) in &line.pieces { @if *is_change { mark { (piece) } } @else { (piece) } }
-        }
-    }
-}
-
-/// The rows of each hunk, with removed lines beside the lines that replace them.
-fn side_by_side(hunks: &[Hunk]) -> Vec<Vec<[Side<'_>; 2]>> {
-    let (mut all_removed, mut all_added) = (0, 0);
-    let mut tables = Vec::new();
-    for hunk in hunks {
-        let mut rows = Vec::new();
-        for run in hunk.chunk_by(|one, next| one.sign != Sign::Equal && next.sign != Sign::Equal) {
-            let (removed, added): (Vec<_>, Vec<_>) = run.iter().partition(|line| line.sign == Sign::Removed);
-            if let [line @ HunkLine { sign: Sign::Equal, number, .. }] = run {
-                rows.push([Some((number + all_removed - all_added, line)), Some((*number, line))]);
-                continue;
-            }
-            let row = |index: usize| [&removed, &added].map(|lines| lines.get(index).map(|line| (line.number, *line)));
-            rows.extend((0..removed.len().max(added.len())).map(row));
-            (all_removed, all_added) = (all_removed + removed.len(), all_added + added.len());
-        }
-        tables.push(rows);
-    }
-    tables
 }

@@ -1,10 +1,11 @@
 //! A run as Markdown for a bug report. Whatever came from a subject, a file or git stands in a code span or block.
 
-use super::dossier::Case;
+use super::dossier::{Case, Detail};
+use super::markdown_text::{code, fenced, link_or_code};
 use super::text::{counts, pair_title};
 use super::{Dossier, groups, idle, renewals};
 use crate::model::Outcome;
-use crate::model::text::{counted, one_line, visible, visible_lines};
+use crate::model::text::{counted, visible_lines};
 use crate::triage::{Culprit, Group, Renewal};
 
 /// How many tests one list names.
@@ -48,7 +49,7 @@ pub(super) fn render(dossier: &Dossier) -> String {
 }
 
 fn group(dossier: &Dossier, group: &Group) -> Vec<String> {
-    let (report, case) = (dossier.report, dossier.case(group));
+    let (report, case) = (dossier.report, dossier.case(group, Detail::EXACT));
     let verdict = groups::verdict_words(report, group).unwrap_or_else(|| "none yet".to_owned());
     let mut blocks = vec![
         format!("## {}. {}", group.number, code(&group.title)),
@@ -75,10 +76,6 @@ fn renewal(renewal: &Renewal) -> String {
         item.push_str(&link_or_code(&remark));
     }
     item
-}
-
-fn link_or_code(remark: &str) -> String {
-    if groups::is_web_link(remark) { format!("<{remark}>") } else { code(remark) }
 }
 
 fn evidence(mut case: Case) -> Vec<String> {
@@ -118,31 +115,4 @@ fn some_of(mut items: Vec<String>) -> Vec<String> {
         items.push(format!("and {more} more"));
     }
     items
-}
-
-/// More backticks than `text` has in a row.
-fn fence(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
-}
-
-fn code(text: &str) -> String {
-    let text = if text.is_empty() { visible(" ") } else { one_line(text) };
-    let (fence, pad) = (fence(&text, 1), if text.starts_with('`') || text.ends_with('`') { " " } else { "" });
-    format!("{fence}{pad}{text}{pad}{fence}")
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let fence = fence(text, 3);
-    format!("{fence}{language}\n{text}\n{fence}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn backticks_cannot_end_a_span_or_a_block() {
-        assert_eq!(code("`a` <b>\n# c"), "`` `a` <b> · # c ``");
-        assert_eq!(fenced("diff", "````\nx"), "`````diff\n````\nx\n`````");
-    }
 }

@@ -1,15 +1,23 @@
 //! Results for people and for programs. Everything from a subject or a file is made harmless on its way out.
 
+mod comment;
 mod dossier;
 pub mod groups;
 mod html;
+mod html_diff;
 pub mod idle;
 pub mod json;
 mod junit;
+pub mod line;
 mod markdown;
+mod markdown_text;
+mod notes;
+pub mod owners;
+mod passages;
 mod problems;
 pub mod renewals;
 pub mod selection;
+pub mod tables;
 pub mod text;
 pub mod transcript;
 mod unified;

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, ShownScripts, Sign, groups, hunks, idle, renewals};
+use super::line::Spelling;
+use super::{Report, ShownScripts, groups, idle, renewals, unified};
 use crate::compare::{Comparison, Section};
 use crate::model::Outcome;
 use crate::model::text::{counted, one_line, shortened, visible, visible_lines};
@@ -171,14 +172,14 @@ pub fn heading(out: &mut impl Write, report: &Report, result: &TestResult) -> io
 }
 
 /// All that a comparison found: its differences, and its noise with the evidence and the rules proposed.
-pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<()> {
+pub fn comparison(out: &mut impl Write, comparison: &Comparison, spelling: Spelling) -> io::Result<()> {
     comparison.note.iter().try_for_each(|note| writeln!(out, "{}", visible_lines(note)))?;
     let mut scripts = ShownScripts::default();
     for difference in &comparison.differences {
-        section_after(out, difference, "", &mut scripts)?;
+        section_after(out, difference, "", &mut scripts, spelling)?;
     }
     for noise in &comparison.noise {
-        section_after(out, &noise.evidence, "noise in ", &mut scripts)?;
+        section_after(out, &noise.evidence, "noise in ", &mut scripts, spelling)?;
         for proposal in &noise.proposals {
             writeln!(out, "{DIM}proposed: {}{DIM:#}", one_line(proposal.toml().trim()))?;
         }
@@ -189,40 +190,24 @@ pub fn comparison(out: &mut impl Write, comparison: &Comparison) -> io::Result<(
 /// Some sections of one test.
 pub fn sections(out: &mut impl Write, sections: &[Section]) -> io::Result<()> {
     let mut scripts = ShownScripts::default();
-    sections.iter().try_for_each(|section| section_after(out, section, "", &mut scripts))
+    sections.iter().try_for_each(|section| section_after(out, section, "", &mut scripts, Spelling::Readable))
 }
 
 /// A section that stands alone.
 pub fn section(out: &mut impl Write, section: &Section, prefix: &str) -> io::Result<()> {
-    section_after(out, section, prefix, &mut ShownScripts::default())
+    section_after(out, section, prefix, &mut ShownScripts::default(), Spelling::Readable)
 }
 
-fn section_after(out: &mut impl Write, section: &Section, prefix: &str, scripts: &mut ShownScripts) -> io::Result<()> {
+fn section_after(
+    out: &mut impl Write,
+    section: &Section,
+    prefix: &str,
+    scripts: &mut ShownScripts,
+    spelling: Spelling,
+) -> io::Result<()> {
     let title = AnsiColor::Cyan.on_default();
     writeln!(out, "{title}── {prefix}{}{title:#}", section.title)?;
     scripts.lines_for(section).iter().try_for_each(|line| writeln!(out, "{BOLD}{line}{BOLD:#}"))?;
     section.remark.iter().try_for_each(|remark| writeln!(out, "{DIM}{remark}{DIM:#}"))?;
-    let (hunks, is_coarse) = hunks(section);
-    if is_coarse {
-        writeln!(out, "{DIM}this diff is coarse: time ran out, so some lines that it marks may be equal{DIM:#}")?;
-    }
-    for (index, hunk) in hunks.iter().enumerate() {
-        if index > 0 {
-            writeln!(out, "{DIM}    ⋯{DIM:#}")?;
-        }
-        for line in hunk {
-            let style = match line.sign {
-                Sign::Equal => Style::new(),
-                Sign::Removed => AnsiColor::Red.on_default(),
-                Sign::Added => AnsiColor::Green.on_default(),
-            };
-            write!(out, "{DIM}{:>5}{DIM:#} {style}{}{style:#}", line.number, line.sign.character())?;
-            for (piece, is_change) in &line.pieces {
-                let style = if *is_change { style.invert() } else { style };
-                write!(out, "{style}{piece}{style:#}")?;
-            }
-            writeln!(out)?;
-        }
-    }
-    Ok(())
+    unified::write_hunks(out, section, spelling)
 }

@@ -1,15 +1,20 @@
-//! A section as hunks: its changed lines, with a little of what is around them.
+//! A section as the hunks of a unified diff.
 
 use std::collections::HashSet;
-use std::ops::Range;
+use std::io::{self, Write};
 
-use crate::compare::{Line, Row, Section, align, emphasis};
-use crate::model::{Stage, text};
+use anstyle::{AnsiColor, Style};
 
-const CONTEXT: usize = 3;
-/// A longer line is cut down to the stretches around its changes.
-const LONG_LINE: usize = 400;
-const AROUND_CHANGE: usize = 60;
+use super::line::{Emphasis, ShownLine, Spelling};
+use super::owners::Owners;
+use super::passages::{Cut, Passages, ShownRow};
+use super::text::DIM;
+use crate::compare::{RowKind, Section};
+use crate::model::{Side, Stage};
+use crate::terminal::rgb_of;
+
+/// Equal lines on each side of a change.
+pub(super) const CONTEXT: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
@@ -19,6 +24,11 @@ pub enum Sign {
 }
 
 impl Sign {
+    /// Of a changed line on this side.
+    pub fn of(side: Side) -> Self {
+        if side == Side::Old { Self::Removed } else { Self::Added }
+    }
+
     pub fn character(self) -> char {
         match self {
             Self::Equal => ' ',
@@ -33,14 +43,21 @@ pub struct HunkLine {
     pub sign: Sign,
     /// On the new side, unless the line was removed.
     pub number: usize,
-    /// Harmless text, in pieces, each with whether it is what changed.
-    pub pieces: Vec<(String, bool)>,
+    text: String,
 }
 
 impl HunkLine {
     pub fn text(&self) -> String {
-        self.pieces.iter().map(|(piece, _)| piece.as_str()).collect()
+        self.text.clone()
     }
+}
+
+/// One side of a row, in its place in a unified diff.
+pub(super) struct SignedLine<'a> {
+    pub sign: Sign,
+    /// Whether it is a change of another group than the one that is shown.
+    pub is_other: bool,
+    pub line: &'a ShownLine,
 }
 
 /// The grains of one test whose script has been shown. Each channel of a grain is a section, and carries it.
@@ -57,83 +74,83 @@ impl ShownScripts {
 
 pub type Hunk = Vec<HunkLine>;
 
-/// The hunks of a section, and whether its diff is coarse because time ran out.
+/// The hunks of a section, spelt exactly, and whether its diff is coarse because time ran out.
 pub fn hunks(section: &Section) -> (Vec<Hunk>, bool) {
-    let aligned = align(&section.old, &section.new);
-    let mut stretches: Vec<Range<usize>> = Vec::new();
-    for (changed, _) in aligned.changes() {
-        let end = (changed.end + CONTEXT).min(aligned.row_count());
-        match stretches.last_mut() {
-            Some(last) if changed.start <= last.end + CONTEXT => last.end = end,
-            _ => stretches.push(changed.start.saturating_sub(CONTEXT)..end),
-        }
-    }
-    let of_rows = |rows: Range<usize>| hunk(section, &rows.map(|row| aligned.row(row)).collect::<Vec<_>>());
-    (stretches.into_iter().map(of_rows).collect(), aligned.coarse)
+    let all = whole(section, Spelling::Exact);
+    let as_text = |it: SignedLine| HunkLine { sign: it.sign, number: it.line.number, text: it.line.text() };
+    let hunks = all.passages.iter().map(|passage| in_one_column(passage).into_iter().map(as_text).collect());
+    (hunks.collect(), all.is_coarse)
 }
 
-fn hunk(section: &Section, rows: &[Row]) -> Hunk {
+fn whole(section: &Section, spelling: Spelling) -> Passages {
+    Passages::of(section, Cut { spelling, context: CONTEXT, most_lines: usize::MAX, owners: &Owners::default() })
+}
+
+/// Removed lines come before added ones, but in a table each row stands right above its new form.
+pub(super) fn in_one_column<'a>(rows: &'a [ShownRow]) -> Vec<SignedLine<'a>> {
+    let line = |row: &'a ShownRow, side: Side| {
+        let sign = if row.kind == RowKind::Equal { Sign::Equal } else { Sign::of(side) };
+        let is_other = row.owners[side].is_some_and(|owner| owner.is_other);
+        Some(SignedLine { sign, is_other, line: row.lines[side].as_ref()? })
+    };
+    let is_in_block = |row: &ShownRow| match row.kind {
+        RowKind::Equal => false,
+        RowKind::Edited => row.table_width.is_none(),
+        RowKind::Unrelated => true,
+    };
     let mut lines = Vec::new();
-    for run in rows.chunk_by(|before, after| before.changed == after.changed) {
-        let mut added = Vec::new();
-        for row in run {
-            let (old, new) = (numbered(&section.old, &row.old), numbered(&section.new, &row.new));
-            let both = old.zip(new).filter(|_| row.changed);
-            let (old_changes, new_changes): (Vec<_>, Vec<_>) =
-                both.map(|(old, new)| emphasis(old.1, new.1)).unwrap_or_default().into_iter().unzip();
-            if row.changed {
-                lines.extend(old.map(|old| line(Sign::Removed, old, &old_changes, new)));
-                added.extend(new.map(|new| line(Sign::Added, new, &new_changes, old)));
-            } else {
-                lines.extend(new.map(|new| line(Sign::Equal, new, &[], None)));
-            }
+    for block in rows.chunk_by(|one, next| is_in_block(one) && is_in_block(next)) {
+        if block[0].kind != RowKind::Equal {
+            lines.extend(block.iter().filter_map(|row| line(row, Side::Old)));
         }
-        lines.append(&mut added);
+        lines.extend(block.iter().filter_map(|row| line(row, Side::New)));
     }
     lines
 }
 
-fn numbered<'a>(text: &'a [u8], line: &Option<Line>) -> Option<(usize, &'a [u8])> {
-    line.as_ref().map(|line| (line.number, &text[line.bytes.clone()]))
+/// The hunks of a section, for a terminal.
+pub(super) fn write_hunks(out: &mut impl Write, section: &Section, spelling: Spelling) -> io::Result<()> {
+    let all = whole(section, spelling);
+    if all.is_coarse {
+        writeln!(out, "{DIM}this diff is coarse: time ran out, so some lines that it marks may be equal{DIM:#}")?;
+    }
+    for (index, passage) in all.passages.iter().enumerate() {
+        if index > 0 {
+            writeln!(out, "{DIM}    ⋯{DIM:#}")?;
+        }
+        for line in in_one_column(passage) {
+            write_line(out, &line)?;
+        }
+    }
+    Ok(())
 }
 
-fn line(
-    sign: Sign,
-    (number, bytes): (usize, &[u8]),
-    changes: &[Range<usize>],
-    other: Option<(usize, &[u8])>,
-) -> HunkLine {
-    let content = bytes.strip_suffix(b"\n").unwrap_or(bytes);
-    let is_long = content.len() > LONG_LINE;
-    let shown = |piece: &[u8], longest: usize| {
-        if is_long && piece.len() > 2 * longest + 20 {
-            let left_out = piece.len() - 2 * longest;
-            format!(
-                "{}‹{left_out} bytes›{}",
-                text::visible(&piece[..longest]),
-                text::visible(&piece[piece.len() - longest..])
-            )
-        } else {
-            text::visible(piece)
-        }
+fn write_line(out: &mut impl Write, signed: &SignedLine) -> io::Result<()> {
+    let of_sign = match signed.sign {
+        Sign::Equal => Style::new(),
+        Sign::Removed => AnsiColor::Red.on_default(),
+        Sign::Added => AnsiColor::Green.on_default(),
     };
-    let (mut pieces, mut copied) = (Vec::new(), 0);
-    for change in changes {
-        let change = change.start.min(content.len())..change.end.min(content.len());
-        pieces.push((shown(&content[copied..change.start], AROUND_CHANGE), false));
-        pieces.push((shown(&content[change.clone()], LONG_LINE), true));
-        copied = change.end;
+    write!(out, "{DIM}{:>5}{DIM:#} {of_sign}{}{of_sign:#}", signed.line.number, signed.sign.character())?;
+    let is_coloured = signed.line.pieces.iter().any(|piece| !piece.style.is_plain());
+    for piece in &signed.line.pieces {
+        let usual = if is_coloured { legible(piece.style) } else { of_sign };
+        let style = match piece.emphasis {
+            Emphasis::None => usual,
+            Emphasis::Changed => of_sign.invert(),
+            Emphasis::Recoloured | Emphasis::ChangedByOther => usual.underline(),
+            Emphasis::Remark => DIM,
+        };
+        write!(out, "{style}{}{style:#}", piece.text)?;
     }
-    pieces.push((shown(&content[copied..], if changes.is_empty() { LONG_LINE } else { AROUND_CHANGE }), false));
-    if sign != Sign::Equal
-        && content.ends_with(b" ")
-        && other.is_none_or(|(_, other)| other.trim_ascii_end() == content.trim_ascii_end())
-    {
-        pieces.push(("¶".to_owned(), false));
-    }
-    if !bytes.ends_with(b"\n") && other.is_some_and(|(_, other)| other.ends_with(b"\n")) {
-        pieces.push(("‹no newline›".to_owned(), true));
-    }
-    pieces.retain(|(piece, _)| !piece.is_empty());
-    HunkLine { sign, number, pieces }
+    writeln!(out)
+}
+
+/// The terminal's background is not known, so black and white give way to its own colour for text.
+fn legible(style: Style) -> Style {
+    let Some(colour) = style.get_fg_color().map(rgb_of) else { return style };
+    let levels = [colour.r(), colour.g(), colour.b()];
+    let is_extreme = levels.iter().all(|level| *level < 64) || levels.iter().all(|level| *level > 208);
+    let is_lost = style.get_bg_color().map_or(is_extreme, |background| rgb_of(background) == colour);
+    if is_lost { style.fg_color(None).bg_color(None) } else { style }
 }

@@ -3,6 +3,7 @@
 //! Nothing here does I/O. A driver asks where the echo is, and records that in a [`Printed`]. The comparer erases
 //! only what is marked there.
 
+mod colours;
 mod echo;
 mod escapes;
 mod history;
@@ -13,6 +14,7 @@ mod screen;
 #[cfg(test)]
 mod tests;
 
+pub use colours::{Code, Coloured, rgb_of, style_in_words};
 pub use echo::{InputMode, Typed};
 pub use escapes::{last_visible_line, visible_tail, without_escapes};
 pub use history::History;

@@ -8,6 +8,7 @@ mod misnamed;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
+mod publishing;
 mod renewal;
 mod reports;
 mod shrink;

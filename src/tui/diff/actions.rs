@@ -4,24 +4,39 @@ use std::sync::Arc;
 
 use regex::bytes::RegexBuilder;
 
-use super::pager::{Goal, Search};
+use super::document::Step;
+use super::pager::Search;
 use super::sheet::{Place, Sheet};
 use super::{Host, Pane, Viewer};
 use crate::compare::{FileForm, Lens};
 use crate::model::text::{shortened, visible};
-use crate::model::{Context, Outcome};
+use crate::model::{Context, Outcome, Side};
 use crate::report::{ShownScripts, hunks};
 use crate::tui::overlay::Prompt;
 use crate::tui::{Action, Availability, Cx, Shared};
 
 pub(in crate::tui) trait ViewerActions: Host {
     const NEXT: Action<Self> =
-        Action::new("next", "n", "Go to the next change or match, across tests", |host, cx| step(host, true, cx))
-            .footer("next")
-            .when(has_sheet);
+        Action::new("next", "n", "Go to the next undecided change or match, across tests", |host, cx| {
+            go(host, Step::NEXT, cx);
+        })
+        .footer("next")
+        .when(has_sheet);
     const PREVIOUS: Action<Self> =
-        Action::new("previous", "N", "Go to the previous change or match", |host, cx| step(host, false, cx))
-            .when(has_sheet);
+        Action::new("previous", "N", "Go to the previous undecided change or match", |host, cx| {
+            go(host, Step::PREVIOUS, cx);
+        })
+        .when(has_sheet);
+    const NEXT_OF_ALL: Action<Self> =
+        Action::new("next-of-all", ")", "Go to the test's next change, decided or not, of any group", |host, cx| {
+            go(host, Step { visits_all: true, ..Step::NEXT }, cx);
+        })
+        .when(has_sheet);
+    const PREVIOUS_OF_ALL: Action<Self> =
+        Action::new("previous-of-all", "(", "Go to the test's previous change, likewise", |host, cx| {
+            go(host, Step { visits_all: true, ..Step::PREVIOUS }, cx);
+        })
+        .when(has_sheet);
     const NEXT_PANE: Action<Self> =
         Action::<Self>::new("next-view", "]", "Show the next of output, data, log and noise", |host, cx| {
             host.viewer_mut().turn(true, cx);
@@ -77,6 +92,26 @@ pub(in crate::tui) trait ViewerActions: Host {
             host.viewer_mut().step_file(-1, cx);
         })
         .when(|host, _| is_in(host, Pane::Data));
+    const GROW_TREE: Action<Self> =
+        Action::<Self>::new("grow-tree", "+", "Give the list of files more room", |host, _| {
+            host.viewer_mut().tree_size.grow();
+        })
+        .when(|host, _| is_in(host, Pane::Data));
+    const SHRINK_TREE: Action<Self> =
+        Action::<Self>::new("shrink-tree", "-", "Give the list of files less room", |host, _| {
+            host.viewer_mut().tree_size.shrink();
+        })
+        .when(|host, _| is_in(host, Pane::Data));
+    const WIDEN_OLD: Action<Self> =
+        Action::<Self>::new("widen-old", ">", "Move the divider between the versions right", |host, _| {
+            host.viewer_mut().pager.widen(Side::Old);
+        })
+        .when(is_side_by_side);
+    const WIDEN_NEW: Action<Self> =
+        Action::<Self>::new("widen-new", "<", "Move the divider between the versions left", |host, _| {
+            host.viewer_mut().pager.widen(Side::New);
+        })
+        .when(is_side_by_side);
     const SEARCH: Action<Self> = Action::<Self>::new("search", "/", "Search the text", |_, cx| {
         let prompt = Prompt::new("Search", "", "The text is taken as it is, and case never counts.");
         cx.prompt(prompt, |host, text, cx| host.viewer_mut().search(text, cx));
@@ -90,15 +125,13 @@ pub(in crate::tui) trait ViewerActions: Host {
     .when(has_sheet);
     const WRAP: Action<Self> =
         Action::<Self>::new("wrap", "w", "Scroll long lines sideways, or wrap them", |host, _| {
-            let pager = &mut host.viewer_mut().pager;
-            (pager.is_unwrapped, pager.goal) = (!pager.is_unwrapped, Some(Goal::Change));
+            host.viewer_mut().pager.switch_wrapping();
         })
         .footer("wrap")
         .when(has_sheet);
     const COLUMNS: Action<Self> =
         Action::<Self>::new("columns", "|", "Switch between side by side and unified", |host, _| {
-            let pager = &mut host.viewer_mut().pager;
-            (pager.wants_one_column, pager.goal) = (Some(!pager.is_one_column()), Some(Goal::Change));
+            host.viewer_mut().pager.switch_columns();
         })
         .when(has_sheet);
     const COPY: Action<Self> =
@@ -122,40 +155,53 @@ fn is_in<S: Host>(host: &S, pane: Pane) -> Availability {
     Availability::only_if(host.viewer().sheet.as_ref().is_some_and(|sheet| sheet.pane == pane))
 }
 
+fn is_side_by_side<S: Host>(host: &S, _: &Shared) -> Availability {
+    Availability::needs(!host.viewer().pager.is_one_column(), "the versions are not side by side")
+}
+
 /// What follows `current` in `all`, going round.
 fn after<T: Copy + PartialEq>(current: T, all: &[T]) -> T {
     all[all.iter().position(|it| *it == current).map_or(0, |at| (at + 1) % all.len())]
 }
 
 /// To the next change on screen, or else in this result, or else in the host's next result.
-fn step<S: Host>(host: &mut S, is_forward: bool, cx: &mut Cx<S>) {
+fn go<S: Host>(host: &mut S, step: Step, cx: &mut Cx<S>) {
     let viewer = host.viewer_mut();
-    if viewer.is_reading || viewer.pager.step(is_forward) {
+    if viewer.is_reading || viewer.pager.step(step) {
         return;
     }
-    if let Some(place) = viewer.sheet.as_ref().and_then(|sheet| neighbouring_stop(sheet, is_forward)) {
+    if let Some(place) = viewer.sheet.as_ref().and_then(|sheet| neighbouring_stop(sheet, step)) {
         viewer.manner.from_start = None;
-        return viewer.read_to(place, !is_forward, cx);
+        return viewer.read_to(place, step, cx);
     }
-    let Some(case) = host.neighbour(is_forward) else {
-        return cx.notify(if is_forward { "That was the last change" } else { "That was the first change" });
+    let end = if step.is_forward { "last" } else { "first" };
+    if step.visits_all {
+        return cx.notify(format!("That was the {end} change of this test"));
+    }
+    let has_verdicts = viewer.case().is_some_and(|case| case.verdicts.iter().any(Option::is_some));
+    let Some(case) = host.neighbour(step.is_forward) else {
+        return cx.notify(format!("That was the {end} change{}", if has_verdicts { " with no verdict" } else { "" }));
     };
     let viewer = host.viewer_mut();
-    (viewer.wanted, viewer.manner.from_start) = (Some((case, cx.workspace().config.rules.fingerprint())), None);
-    viewer.read_to(if is_forward { Place::FirstDifference } else { Place::LastDifference }, !is_forward, cx);
+    viewer.wanted = Some((case, cx.workspace().config.rules.fingerprint()));
+    viewer.manner.from_start = None;
+    viewer.read_to(Place::Difference, step, cx);
 }
 
-fn neighbouring_stop(sheet: &Sheet, is_forward: bool) -> Option<Place> {
+fn neighbouring_stop(sheet: &Sheet, step: Step) -> Option<Place> {
     let place = sheet.place();
-    match sheet.stops.iter().position(|stop| *stop == place) {
-        Some(at) => sheet.stops.get(at.checked_add_signed(if is_forward { 1 } else { -1 })?).cloned(),
-        None => sheet.stops.first().filter(|_| sheet.case.result.outcome != Outcome::Same).cloned(),
-    }
+    let stops = &sheet.stops;
+    let next = match stops.iter().position(|stop| stop.place == place) {
+        Some(at) => step.take(at, stops.len(), |stop| stops[stop].owner),
+        None if sheet.case.result.outcome == Outcome::Same => None,
+        None => stops.iter().position(|stop| step.visits(stop.owner)),
+    };
+    next.map(|stop| stops[stop].place.clone())
 }
 
 impl Viewer {
     fn read_again<S: Host>(&mut self, cx: &mut Cx<S>) {
-        self.read(self.sheet.as_ref().map_or(Place::FirstDifference, Sheet::place), cx);
+        self.read(self.sheet.as_ref().map_or(Place::Difference, Sheet::place), cx);
     }
 
     fn switch_to<S: Host>(&mut self, pane: Pane, cx: &mut Cx<S>) {
@@ -203,7 +249,7 @@ impl Viewer {
         let unified = move || {
             let mut text = String::new();
             let mut scripts = ShownScripts::default();
-            for section in document.sections.iter().filter(|section| section.differs()) {
+            for section in document.sections().filter(|section| section.differs()) {
                 text.extend(scripts.lines_for(section).into_iter().map(|line| line + "\n"));
                 for hunk in hunks(section).0 {
                     text.push_str(&format!("@@ {} @@\n", section.title));

@@ -1,17 +1,16 @@
-//! Sections aligned into rows, and the rows cut into stretches. Built off the drawing thread.
+//! Sections aligned into rows, and the rows cut into stretches.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use itertools::Itertools;
 use regex::bytes::Regex;
 
-use crate::compare::{self, Aligned, Channel, Part, Section, align};
-
-/// Equal lines that stay in sight on each side of a change.
-const CONTEXT: usize = 3;
-/// A fold that hid fewer lines would save nothing.
-const SHORTEST_FOLD: usize = 4;
-const COARSE: &str = "This diff is coarse: time ran out, so some lines that it marks may be equal.";
+use crate::compare::{self, Aligned, Section};
+use crate::model::Side;
+use crate::report::line::Spelling;
+use crate::report::owners::{Owner, Owners};
+use crate::report::tables::{ChangedTable, table_at};
+use crate::terminal::Coloured;
 
 pub(super) enum Row<'a> {
     Heading(&'a Heading),
@@ -19,7 +18,7 @@ pub(super) enum Row<'a> {
     Script(&'a str),
     /// Harmless text that is no part of what was compared.
     Remark(&'a str),
-    Lines(usize, compare::Row),
+    Lines(&'a Body, compare::Row),
 }
 
 pub(super) struct Heading {
@@ -30,24 +29,56 @@ pub(super) struct Heading {
     pub is_channel: bool,
 }
 
+/// The lines of one section.
+pub(super) struct Body {
+    pub section: Section,
+    /// Its own rows are counted from this one of the document.
+    pub first_row: usize,
+    pub aligned: Aligned,
+    pub tables: Vec<ChangedTable>,
+    pub owners: Owners,
+}
+
+impl Body {
+    /// The table that holds this row of the document.
+    pub fn table_at(&self, row: usize) -> Option<&ChangedTable> {
+        table_at(&self.tables, row - self.first_row)
+    }
+}
+
 /// What rows are made from: one row, or all the lines of a section.
-enum Piece {
+pub(super) enum Piece {
     Heading(Heading),
     Script(String),
     Remark(String),
-    Lines(usize, Aligned),
+    Lines(Box<Body>),
 }
 
+/// One line of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct LinePlace {
+    pub row: usize,
+    pub side: Side,
+}
+
+#[derive(Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Plain,
     /// Equal rows, of which this many are lines.
     Fold(usize),
-    /// The lines of each side stand in its first rows.
-    Change {
-        removed: usize,
-        added: usize,
-    },
+    Change(Change),
+}
+
+/// Changed rows that stand together and have one owner.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Change {
+    /// `None` if that is not known, as in a text other than the one that was compared.
+    pub owner: Option<Owner>,
+    pub removed: usize,
+    pub added: usize,
+    /// For a table or a long change, the order of its lines in one column, each right above its new form. If this is
+    /// empty, the removed lines come first.
+    pub interleaved: Vec<LinePlace>,
 }
 
 pub(super) struct Stretch {
@@ -55,12 +86,43 @@ pub(super) struct Stretch {
     pub kind: Kind,
 }
 
+/// A move from one change to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Step {
+    pub is_forward: bool,
+    /// Whether it also stops at what is decided, and at the changes of other groups.
+    pub visits_all: bool,
+}
+
+impl Step {
+    pub const NEXT: Self = Self { is_forward: true, visits_all: false };
+    pub const PREVIOUS: Self = Self { is_forward: false, visits_all: false };
+
+    pub fn visits(self, owner: Option<Owner>) -> bool {
+        self.visits_all || owner.is_none_or(Owner::is_open)
+    }
+
+    /// The index of the nearest of `len` things past `from` that it visits.
+    pub fn take(self, from: usize, len: usize, owner_of: impl Fn(usize) -> Option<Owner>) -> Option<usize> {
+        let is_visited = |index: &usize| self.visits(owner_of(*index));
+        if self.is_forward { (from + 1..len).find(is_visited) } else { (0..from).rfind(is_visited) }
+    }
+
+    /// Where it lands as it enters `len` things: on one that it visits, or else on one of the group that is shown.
+    pub fn land(self, len: usize, owner_of: impl Fn(usize) -> Option<Owner>) -> Option<usize> {
+        let distance = |index: &usize| {
+            let owner = owner_of(*index);
+            [!self.visits(owner), !self.visits_all && owner.is_some_and(|owner| owner.is_other)]
+        };
+        if self.is_forward { (0..len).min_by_key(distance) } else { (0..len).rev().min_by_key(distance) }
+    }
+}
+
 /// One text, or two side by side.
 #[derive(Default)]
 pub(super) struct Document {
-    pub sections: Vec<Section>,
     /// Each with its first row.
-    pieces: Vec<(usize, Piece)>,
+    pub pieces: Vec<(usize, Piece)>,
     pub stretches: Vec<Stretch>,
     /// The indexes of the stretches that are changes.
     pub changes: Vec<usize>,
@@ -68,145 +130,54 @@ pub(super) struct Document {
     pub sides: Vec<String>,
     /// How many digits the highest line number has.
     pub digits: usize,
-}
-
-/// The channel of a section that belongs to a command's grain.
-fn script_channel(section: &Section) -> Option<Channel> {
-    section.part.channel().filter(|_| section.script.is_some())
-}
-
-fn first_lines_in_sight(section: &Section, has_heading_in_sight: bool) -> usize {
-    match section.script {
-        // Right below the heading, a fold that runs on into the next grains would seem to be this channel's.
-        Some(_) if has_heading_in_sight && !section.differs() => CONTEXT,
-        // In a dialogue, a grain's first line is its command.
-        None if section.part.is_output() && section.differs() => 1,
-        _ => 0,
-    }
+    pub spelling: Spelling,
+    /// The width of the widest table in which something changed.
+    pub table_width: usize,
+    /// Those of any of its changes.
+    pub owners: BTreeSet<Owner>,
+    /// Whether it is shown for a group, whose lines are then marked.
+    pub is_of_group: bool,
 }
 
 impl Document {
-    pub fn new(sides: Vec<String>, remarks: Vec<String>, sections: Vec<Section>) -> Self {
-        let mut this = Self { sides, digits: 2, ..Self::default() };
-        for remark in remarks {
-            this.add_row(Piece::Remark(remark), Kind::Plain);
-        }
-        let folds = sections.iter().any(Section::differs);
-        let is_same_script =
-            |one: &Section, next: &Section| one.script.is_some() && one.part.stage() == next.part.stage();
-        let mut index = 0;
-        for grain in sections.chunk_by(is_same_script) {
-            // The headings of a grain that differs stay in sight, to say which of its channels are equal.
-            let stands_out = grain.iter().any(|section| section.differs() || section.remark.is_some());
-            let kind = if !folds || stands_out { Kind::Plain } else { Kind::Fold(0) };
-            this.add_script(grain, kind);
-            for section in grain {
-                this.add_titles(section, kind);
-                let head = if folds { first_lines_in_sight(section, stands_out) } else { usize::MAX };
-                this.add_lines(index, section, head);
-                index += 1;
-            }
-        }
-        for stretch in this.stretches.iter_mut().filter(|it| matches!(it.kind, Kind::Fold(..SHORTEST_FOLD))) {
-            stretch.kind = Kind::Plain;
-        }
-        let changes = this.stretches.iter().positions(|stretch| matches!(stretch.kind, Kind::Change { .. })).collect();
-        Self { sections, changes, ..this }
-    }
-
-    /// Adds the title and the script that the sections of a command's grain share.
-    fn add_script(&mut self, grain: &[Section], kind: Kind) {
-        let first = &grain[0];
-        let Some(channel) = script_channel(first) else { return };
-        let title = first.title.strip_suffix(&format!(", {}", channel.name())).unwrap_or(&first.title);
-        let heading =
-            Heading { title: title.to_owned(), differs: grain.iter().any(Section::differs), is_channel: false };
-        self.add_row(Piece::Heading(heading), kind);
-        for line in first.script_lines() {
-            self.add_row(Piece::Script(line), if kind == Kind::Plain { kind } else { Kind::Fold(1) });
-        }
-    }
-
-    fn add_titles(&mut self, section: &Section, kind: Kind) {
-        let channel = script_channel(section);
-        let title = channel.map_or(section.title.as_str(), |channel| channel.name());
-        if !title.is_empty() {
-            let heading =
-                Heading { title: title.to_owned(), differs: section.differs(), is_channel: channel.is_some() };
-            self.add_row(Piece::Heading(heading), kind);
-        }
-        if let Some(remark) = &section.remark {
-            self.add_row(Piece::Remark(remark.clone()), kind);
-        }
-    }
-
-    /// The first `head` lines stay in sight, even if they are equal.
-    fn add_lines(&mut self, index: usize, section: &Section, mut head: usize) {
-        let aligned = align(&section.old, &section.new);
-        if aligned.coarse {
-            self.add_row(Piece::Remark(COARSE.to_owned()), Kind::Plain);
-        }
-        let (first, mut done) = (self.row_count(), 0);
-        for (rows, [removed, added]) in aligned.changes() {
-            self.add_equal(rows.start - done, head, CONTEXT);
-            self.extend(rows.len(), Kind::Change { removed, added });
-            (done, head) = (rows.end, CONTEXT);
-        }
-        self.add_equal(aligned.row_count() - done, head, 0);
-        self.digits = self.digits.max(aligned.row_count().to_string().len());
-        self.pieces.push((first, Piece::Lines(index, aligned)));
-    }
-
-    fn add_row(&mut self, piece: Piece, kind: Kind) {
-        self.pieces.push((self.row_count(), piece));
-        self.extend(1, kind);
-    }
-
-    /// Adds `count` equal lines, of which the first `head` and the last `tail` stay in sight.
-    fn add_equal(&mut self, count: usize, head: usize, tail: usize) {
-        let head = head.min(count);
-        let folded = (count - head).saturating_sub(tail);
-        self.extend(head, Kind::Plain);
-        self.extend(folded, Kind::Fold(folded));
-        self.extend(count - head - folded, Kind::Plain);
-    }
-
-    /// Adds `count` rows to the last stretch, or as a new one.
-    fn extend(&mut self, count: usize, kind: Kind) {
-        let rows = self.row_count()..self.row_count() + count;
-        match (self.stretches.last_mut(), kind) {
-            _ if count == 0 => {}
-            (Some(Stretch { rows: last, kind: Kind::Plain }), Kind::Plain) => last.end = rows.end,
-            (Some(Stretch { rows: last, kind: Kind::Fold(lines) }), Kind::Fold(more)) => {
-                (last.end, *lines) = (rows.end, *lines + more);
-            }
-            _ => self.stretches.push(Stretch { rows, kind }),
-        }
-    }
-
     pub fn row_count(&self) -> usize {
         self.stretches.last().map_or(0, |last| last.rows.end)
     }
 
+    fn piece(&self, row: usize) -> &Piece {
+        &self.pieces[self.pieces.partition_point(|(first, _)| *first <= row) - 1].1
+    }
+
     pub fn row(&self, row: usize) -> Row<'_> {
-        match &self.pieces[self.pieces.partition_point(|(first, _)| *first <= row) - 1] {
-            (_, Piece::Heading(heading)) => Row::Heading(heading),
-            (_, Piece::Script(line)) => Row::Script(line),
-            (_, Piece::Remark(remark)) => Row::Remark(remark),
-            (first, Piece::Lines(section, aligned)) => Row::Lines(*section, aligned.row(row - first)),
+        match self.piece(row) {
+            Piece::Heading(heading) => Row::Heading(heading),
+            Piece::Script(line) => Row::Script(line),
+            Piece::Remark(remark) => Row::Remark(remark),
+            Piece::Lines(body) => Row::Lines(body, body.aligned.row(row - body.first_row)),
         }
+    }
+
+    pub fn body(&self, row: usize) -> Option<&Body> {
+        if let Piece::Lines(body) = self.piece(row) { Some(body) } else { None }
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = &Section> {
+        self.pieces
+            .iter()
+            .filter_map(|(_, piece)| if let Piece::Lines(body) = piece { Some(&body.section) } else { None })
     }
 
     pub fn is_single(&self) -> bool {
         self.sides.len() < 2
     }
 
-    /// The number and the bytes of a row's old line and of its new one.
-    pub fn lines(&self, row: usize) -> [Option<(usize, &[u8])>; 2] {
-        let Row::Lines(section, row) = self.row(row) else { return [None, None] };
-        let section = &self.sections[section];
-        [(&row.old, &section.old), (&row.new, &section.new)]
-            .map(|(line, text)| line.as_ref().map(|line| (line.number, &text[line.bytes.clone()])))
+    pub fn has_verdicts(&self) -> bool {
+        self.owners.iter().any(|owner| owner.verdict.is_some())
+    }
+
+    /// The owner of the change with this index.
+    pub fn owner_of(&self, change: usize) -> Option<Owner> {
+        if let Kind::Change(change) = &self.stretches[*self.changes.get(change)?].kind { change.owner } else { None }
     }
 
     /// The index of the stretch that holds `row`.
@@ -214,21 +185,52 @@ impl Document {
         self.stretches.partition_point(|stretch| stretch.rows.end <= row)
     }
 
-    /// The first change of `part` that reaches past these offsets in its two texts.
-    pub fn change_at(&self, part: &Part, [old, new]: [usize; 2]) -> Option<usize> {
-        self.changes.iter().position(|stretch| {
-            self.stretches[*stretch].rows.clone().any(|row| {
-                let Row::Lines(section, row) = self.row(row) else { return false };
-                let is_past = |line: &Option<compare::Line>, at| line.as_ref().is_some_and(|line| line.bytes.end > at);
-                self.sections[section].part == *part && (is_past(&row.old, old) || is_past(&row.new, new))
-            })
-        })
+    /// The row of the header of the table that holds `row`.
+    pub fn header_of(&self, row: usize) -> Option<usize> {
+        let body = self.body(row)?;
+        Some(body.first_row + body.table_at(row)?.header()?)
+    }
+
+    /// The line that comes at `position` when a stretch is shown in one column.
+    pub fn line_in_column(&self, stretch: &Stretch, position: usize) -> LinePlace {
+        let (Kind::Change(change), Some(body)) = (&stretch.kind, self.body(stretch.rows.start)) else {
+            return LinePlace { row: stretch.rows.start + position, side: Side::New };
+        };
+        if let Some(place) = change.interleaved.get(position) {
+            return *place;
+        }
+        let side = if position < change.removed { Side::Old } else { Side::New };
+        let skipped = if side == Side::Old { position } else { position - change.removed };
+        let start = stretch.rows.start - body.first_row;
+        let first_line = body.aligned.lines_in(start..start)[side].start;
+        LinePlace { row: body.first_row + body.aligned.row_of_line(side, first_line + skipped), side }
+    }
+
+    /// The inverse of [`Self::line_in_column`].
+    pub fn position_in_column(&self, stretch: &Stretch, place: LinePlace) -> usize {
+        let (Kind::Change(change), Some(body)) = (&stretch.kind, self.body(place.row)) else {
+            return place.row - stretch.rows.start;
+        };
+        if let Some(position) = change.interleaved.iter().position(|it| *it == place) {
+            return position;
+        }
+        let above = body.aligned.lines_in(stretch.rows.start - body.first_row..place.row - body.first_row);
+        if place.side == Side::Old { above.old.len() } else { change.removed + above.new.len() }
     }
 
     pub fn rows_matching(&self, pattern: &Regex) -> Vec<usize> {
+        let is_in = |line: &[u8]| {
+            if self.spelling == Spelling::Readable && line.contains(&b'\x1b') {
+                return pattern.is_match(&Coloured::read(line, 0..line.len()).text);
+            }
+            pattern.is_match(line)
+        };
         let matches = |row: &usize| match self.row(*row) {
-            Row::Script(line) => pattern.is_match(line.as_bytes()),
-            _ => self.lines(*row).iter().flatten().any(|(_, line)| pattern.is_match(line)),
+            Row::Script(line) => is_in(line.as_bytes()),
+            Row::Lines(body, row) => Side::BOTH.into_iter().any(|side| {
+                row.lines[side].as_ref().is_some_and(|line| is_in(&body.section.texts()[side][line.bytes.clone()]))
+            }),
+            Row::Heading(_) | Row::Remark(_) => false,
         };
         (0..self.row_count()).filter(matches).collect()
     }

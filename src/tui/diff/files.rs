@@ -1,13 +1,15 @@
-//! The data directories of two sessions, as one tree.
+//! The data directories of two sessions, as one list with the changed files first.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use bstr::{BString, ByteSlice};
 use ratatui::text::{Line, Span};
 
+use super::look::{group_glyph, verdict_glyph};
 use crate::compare::{DataEntry, FileChange, Part, Section};
-use crate::model::text::visible;
+use crate::model::text::{counted, shortened_in_middle, visible};
 use crate::model::{Entry, FileName};
+use crate::report::owners::{Owner, Owners};
 use crate::tui::theme::Theme;
 
 /// A file, a folder, or a view of the whole directory.
@@ -20,6 +22,8 @@ pub(super) struct Node {
     pub change: Option<FileChange>,
     /// Whether it is one of the differences. Masks, views and noise may excuse a change.
     pub counts: bool,
+    /// Of its differences, if that is known.
+    pub owner: Option<Owner>,
     is_folder: bool,
 }
 
@@ -32,49 +36,94 @@ pub(super) fn name_of(section: &Section) -> Option<BString> {
     }
 }
 
-/// `entries` in the order of a tree, after any of `differences` that none of them stands for.
-pub(super) fn tree(mut entries: Vec<DataEntry>, differences: &[Section]) -> Vec<Node> {
-    let mut counted: Vec<_> = differences.iter().filter_map(name_of).collect();
-    counted.sort();
-    counted.dedup();
+/// The nodes that differ, then those whose change is excused, then the rest. `owners` are those of `differences`.
+pub(super) fn tree(mut entries: Vec<DataEntry>, differences: &[Section], owners: &[Owners]) -> Vec<Node> {
+    let mut differing: BTreeMap<BString, Option<Owner>> = BTreeMap::new();
+    for (index, section) in differences.iter().enumerate() {
+        let Some(name) = name_of(section) else { continue };
+        let known = differing.entry(name).or_default();
+        *known = known.iter().copied().chain(owners.get(index).and_then(Owners::of_section)).min();
+    }
     let labels: HashSet<_> = entries.iter().map(|entry| entry.file.label()).collect();
-    let named = |name: &BString| Node { name: name.clone(), file: None, change: None, counts: true, is_folder: false };
-    let mut nodes: Vec<_> = counted.iter().filter(|name| !labels.contains(*name)).map(named).collect();
+    let mut nodes = Vec::new();
+    for (name, owner) in differing.iter().filter(|(name, _)| !labels.contains(*name)) {
+        nodes.push(Node {
+            name: name.clone(),
+            file: None,
+            change: None,
+            counts: true,
+            owner: *owner,
+            is_folder: false,
+        });
+    }
     entries.retain(|entry| entry.file.path != "." || entry.change() != FileChange::Unchanged);
     entries.sort_by(|one, other| {
         let by_path = || one.file.path.split_str("/").cmp(other.file.path.split_str("/"));
         one.file.area.cmp(&other.file.area).then_with(by_path)
     });
-    nodes.extend(entries.into_iter().map(|entry| Node {
-        change: Some(entry.change()),
-        counts: counted.binary_search(&entry.file.label()).is_ok(),
-        is_folder: matches!(entry.new.or(entry.old), Some(Entry::Folder { .. })),
-        name: entry.file.label(),
-        file: Some(entry.file),
-    }));
+    for entry in entries {
+        let name = entry.file.label();
+        nodes.push(Node {
+            change: Some(entry.change()),
+            counts: differing.contains_key(&name),
+            owner: differing.get(&name).copied().flatten(),
+            is_folder: matches!(entry.new.or(entry.old), Some(Entry::Folder { .. })),
+            name,
+            file: Some(entry.file),
+        });
+    }
+    nodes.sort_by_key(|node| [!node.counts, node.owner.is_some_and(|owner| owner.is_other), !node.is_changed()]);
     nodes
+}
+
+/// The row of the fold that stands for the unchanged nodes. There is none once the cursor is on one of them.
+pub(super) fn fold_row(nodes: &[Node], cursor: usize) -> Option<usize> {
+    let changed = nodes.partition_point(Node::is_changed);
+    (cursor < changed && changed + 1 < nodes.len()).then_some(changed)
+}
+
+pub(super) fn fold_line(hidden: usize, theme: &Theme) -> Line<'static> {
+    Line::styled(format!("⋯ {}", counted(hidden, "unchanged file")), theme.fold)
+}
+
+/// What all the rows of a tree have in common.
+#[derive(Clone, Copy)]
+pub(super) struct TreeLook<'a> {
+    /// False beside the start state, where nothing counts or is excused.
+    pub is_judged: bool,
+    pub is_of_group: bool,
+    pub columns: usize,
+    pub theme: &'a Theme,
 }
 
 impl Node {
     pub fn is_changed(&self) -> bool {
-        self.change != Some(FileChange::Unchanged)
+        self.counts || self.change != Some(FileChange::Unchanged)
     }
 
-    /// Its row in the tree. `is_judged` is false beside the start state, where nothing counts or is excused.
-    pub fn row(&self, is_judged: bool, theme: &Theme) -> (Line<'static>, Line<'static>) {
+    /// What is at the left of its row, and at the right.
+    pub fn row(&self, look: TreeLook) -> (Line<'static>, Line<'static>) {
+        let theme = look.theme;
         let (glyph, word, style) = match self.change {
             Some(FileChange::Added) => ("+", "added", theme.success),
             Some(FileChange::Removed) => ("-", "removed", theme.failure),
-            Some(FileChange::Unchanged) if !self.counts => (" ", "", theme.muted),
+            _ if !self.is_changed() => (" ", "", theme.muted),
             _ => ("±", "changed", theme.warning),
         };
-        let is_excused = is_judged && self.is_changed() && !self.counts;
-        let (word, style) = if is_excused { ("excused", theme.muted) } else { (word, style) };
-        // What lies at the top of the home or the temporary folder is named with that folder.
-        let below_top = self.file.as_ref().map(|file| &file.path).filter(|path| path.contains(&b'/'));
-        let parts: Vec<_> = below_top.map_or_else(|| vec![&self.name[..]], |path| path.split_str("/").collect());
-        let (indent, slash) = ("  ".repeat(parts.len() - 1), if self.is_folder { "/" } else { "" });
-        let label = format!("{glyph} {indent}{}{slash}", visible(parts[parts.len() - 1]));
-        (Span::styled(label, style).into(), Span::styled(word, theme.muted).into())
+        let is_excused = look.is_judged && self.is_changed() && !self.counts;
+        let is_open = !is_excused && self.owner.is_none_or(Owner::is_open);
+        let mut right = Line::from(Span::styled(if is_excused { "excused" } else { word }, theme.muted));
+        if let Some(owner) = self.owner.filter(|owner| look.is_of_group || owner.verdict.is_some()) {
+            // The glyph at the left says what the word would.
+            right = Line::default();
+            if look.is_of_group {
+                right.push_span(group_glyph(owner, theme));
+            }
+            right.push_span(owner.verdict.map_or(" ".into(), |verdict| verdict_glyph(verdict, theme)));
+        }
+        let name = format!("{}{}", visible(&self.name), if self.is_folder { "/" } else { "" });
+        let beside = if right.width() == 0 { 0 } else { right.width() + 2 };
+        let name = shortened_in_middle(&name, look.columns.saturating_sub(beside + 2).max(8));
+        (Span::styled(format!("{glyph} {name}"), if is_open { style } else { theme.muted }).into(), right)
     }
 }

@@ -10,8 +10,8 @@ use regex::bytes::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::compare::emphasis;
-use crate::model::text::visible;
+use super::look::{Look, subject_style};
+use crate::report::line::{Emphasis, ShownLine};
 use crate::tui::theme::Theme;
 
 /// What Gristmill puts in place of something. A subject's own `‹` is doubled.
@@ -23,7 +23,11 @@ const LONGEST_WORD: usize = 12;
 /// Later ones are drawn over earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mark {
+    /// The style that the subject gave it.
+    Styled(anstyle::Style),
     Label,
+    /// Changed by another group, or only in its colour.
+    Underlined,
     Changed,
     Found,
 }
@@ -38,46 +42,58 @@ pub(super) struct Laid {
     breaks: RefCell<(usize, Vec<usize>)>,
 }
 
+fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+/// Changed spaces that stand alone or end a line would show only as a colour.
+fn with_spaces_shown(changed: &str, ends_line: bool) -> String {
+    let words = changed.trim_end_matches(' ');
+    let ends_in_tab = words.ends_with('⇥');
+    if words.is_empty() || (ends_line && !ends_in_tab) {
+        return format!("{words}{}", "·".repeat(changed.len() - words.len()));
+    }
+    changed.to_owned()
+}
+
 impl Laid {
-    /// A line with nothing to be compared with.
-    pub fn plain(line: &[u8], search: Option<&Regex>) -> Self {
-        Self::new(line, &[], "", search)
-    }
-
-    /// The two lines of a changed row, with the words that changed marked, and any difference in their ends spelt out.
-    pub fn changed(lines: [Option<&[u8]>; 2], search: Option<&Regex>) -> [Self; 2] {
-        let [Some(old), Some(new)] = lines else {
-            return lines.map(|line| Self::plain(line.unwrap_or_default(), search));
-        };
-        let (removed, added): (Vec<_>, Vec<_>) = emphasis(old, new).into_iter().unzip();
-        [(old, removed, new), (new, added, old)].map(|(line, changes, other)| {
-            let end = if !line.ends_with(b"\n") && other.ends_with(b"\n") { "‹no newline›" } else { "" };
-            Self::new(line, &changes, end, search)
-        })
-    }
-
-    fn new(line: &[u8], changes: &[Range<usize>], end: &str, search: Option<&Regex>) -> Self {
-        let line = line.strip_suffix(b"\n").unwrap_or(line);
-        let (mut text, mut changed, mut copied) = (String::new(), Vec::new(), 0);
-        for change in changes.iter().map(|change| change.start.min(line.len())..change.end.min(line.len())) {
-            text.push_str(&visible(&line[copied..change.start]));
-            let (start, piece) = (text.len(), visible(&line[change.clone()]));
-            // Spaces alone would show only as a colour.
-            let is_blank = piece.bytes().all(|byte| byte == b' ');
-            let words = if change.end == line.len() || is_blank { piece.trim_end_matches(' ') } else { &piece };
-            text.extend([words, &"·".repeat(piece.len() - words.len())]);
-            changed.push(start..text.len());
-            copied = change.end;
+    pub fn new(line: &ShownLine, search: Option<&Regex>) -> Self {
+        let mut text = String::new();
+        let mut styles = Vec::new();
+        let mut changes = Vec::new();
+        let last = line.pieces.iter().rposition(|piece| !piece.source.is_empty());
+        for (index, piece) in line.pieces.iter().enumerate() {
+            let start = text.len();
+            if matches!(piece.emphasis, Emphasis::Changed | Emphasis::ChangedByOther) {
+                text.push_str(&with_spaces_shown(&piece.text, Some(index) == last));
+            } else {
+                text.push_str(&piece.text);
+            }
+            if !piece.style.is_plain() {
+                styles.push((start..text.len(), Mark::Styled(piece.style)));
+            }
+            match piece.emphasis {
+                Emphasis::Changed => changes.push((start..text.len(), Mark::Changed)),
+                Emphasis::ChangedByOther | Emphasis::Recoloured => changes.push((start..text.len(), Mark::Underlined)),
+                Emphasis::None | Emphasis::Remark => {}
+            }
         }
-        text.push_str(&visible(&line[copied..]));
-        changed.extend((!end.is_empty()).then(|| text.len()..text.len() + end.len()));
-        text.push_str(end);
         let found = |pattern: &Regex| pattern.find_iter(text.as_bytes()).map(|it| it.range()).collect::<Vec<_>>();
         let labels = found(&LABEL).into_iter().filter(|range| &text[range.clone()] != "‹‹");
-        let mut marks: Vec<_> = labels.map(|range| (range, Mark::Label)).collect();
-        marks.extend(changed.into_iter().map(|range| (range, Mark::Changed)));
+        let mut marks = styles;
+        marks.extend(labels.map(|range| (range, Mark::Label)));
+        marks.extend(changes);
         marks.extend(search.into_iter().flat_map(found).map(|range| (range, Mark::Found)));
         Self { is_ascii: text.is_ascii(), text, marks, breaks: RefCell::default() }
+    }
+
+    /// In bytes.
+    pub fn len(&self) -> usize {
+        self.text.len()
+    }
+
+    pub fn has_change_in(&self, bytes: &Range<usize>) -> bool {
+        self.marks.iter().any(|(range, mark)| matches!(mark, Mark::Changed | Mark::Underlined) && overlap(range, bytes))
     }
 
     /// Where the first thing with this mark starts.
@@ -103,11 +119,10 @@ impl Laid {
         first_outside.map_or(self.text.len(), |(offset, _)| start + offset)
     }
 
-    /// The bytes that show in `width` columns after the first `skipped`, and whether any lie beyond them.
-    pub fn window(&self, skipped: usize, width: usize) -> (Range<usize>, bool) {
+    /// The bytes that show in `width` columns after the first `skipped`.
+    pub fn window(&self, skipped: usize, width: usize) -> Range<usize> {
         let start = self.after(0, skipped);
-        let end = self.after(start, width);
-        (start..end, end < self.text.len())
+        start..self.after(start, width)
     }
 
     fn with_breaks<T>(&self, width: usize, look: impl FnOnce(&[usize]) -> T) -> T {
@@ -139,16 +154,17 @@ impl Laid {
         start(row)..start(row + 1)
     }
 
-    pub fn spans(&self, bytes: Range<usize>, changed: Style, theme: &Theme) -> Vec<Span<'_>> {
-        let overlaps = |range: &Range<usize>| range.start < bytes.end && bytes.start < range.end;
-        let marks: Vec<_> = self.marks.iter().filter(|(range, _)| overlaps(range)).collect();
+    pub fn spans(&self, bytes: Range<usize>, look: Look, theme: &Theme) -> Vec<Span<'_>> {
+        let marks: Vec<_> = self.marks.iter().filter(|(range, _)| overlap(range, &bytes)).collect();
         let edges = marks.iter().flat_map(|(range, _)| [range.start, range.end]).filter(|edge| bytes.contains(edge));
         let mut edges: Vec<_> = edges.chain([bytes.start, bytes.end]).collect();
         edges.sort_unstable();
         edges.dedup();
         let style = |style: Style, (_, mark): &&(_, Mark)| match mark {
+            Mark::Styled(given) => subject_style(*given, theme),
             Mark::Label => style.patch(theme.mask),
-            Mark::Changed => style.patch(changed),
+            Mark::Underlined => style.underlined(),
+            Mark::Changed => style.patch(look.words),
             Mark::Found => style.patch(theme.search_hit),
         };
         let span = |piece: &[usize]| {
@@ -162,9 +178,19 @@ impl Laid {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::compare::{Part, Section, align_by_likeness};
+    use crate::model::Pair;
+    use crate::report::line::{Length, Spelling, shown_lines};
+
+    fn laid(old: &str, new: &str) -> [Laid; 2] {
+        let section = Section::titled(String::new(), Part::Banner, Pair { old, new });
+        let row = align_by_likeness(&section.old, &section.new).row(0);
+        let lines = shown_lines(&section, &row, Spelling::Readable, Length::Whole);
+        [lines.old, lines.new].map(|line| Laid::new(&line.unwrap(), None))
+    }
 
     fn shown(old: &str, new: &str) -> [String; 2] {
-        Laid::changed([Some(old.as_bytes()), Some(new.as_bytes())], None).map(|laid| laid.text)
+        laid(old, new).map(|laid| laid.text)
     }
 
     #[test]
@@ -176,7 +202,8 @@ mod tests {
 
     #[test]
     fn wrapping_counts_columns_and_keeps_a_grapheme_whole() {
-        let laid = Laid::plain("a日本❤\u{fe0f}b\n".as_bytes(), None);
+        let line = "a日本❤\u{fe0f}b\n";
+        let [laid, _] = laid(line, line);
         let rows: Vec<_> = (0..laid.height(3)).map(|row| &laid.text[laid.row(row, 3)]).collect();
         assert_eq!(rows, ["a日", "本", "❤\u{fe0f}b"]);
     }

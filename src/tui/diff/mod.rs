@@ -1,37 +1,42 @@
 //! The diff viewer: one result's output, data, server log and noise. Any screen can hold one, as its [`Host`].
 
 mod actions;
+mod contents;
 mod document;
 mod draw;
 mod files;
+mod layout;
 mod line;
+mod look;
 mod mask;
 mod overlay;
 mod pager;
 mod sheet;
 mod view;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
 pub(super) use self::actions::ViewerActions;
-use self::document::Row;
+use self::document::{Row, Step};
 pub(super) use self::mask::MaskEditor;
 pub(super) use self::overlay::Diff;
 use self::pager::Pager;
 pub(super) use self::sheet::Case;
 use self::sheet::{Manner, Pane, Place, Sheet};
+use self::view::TreeSize;
 use super::widget::List;
 use super::{Cx, Event, Motion, Screen};
 use crate::compare::{Channel, Spot, emphasis, mask_over};
-use crate::model::{Hash, Problem};
+use crate::model::{Hash, Problem, Side};
 
 /// A screen that holds a [`Viewer`].
 pub(super) trait Host: Screen {
     fn viewer(&self) -> &Viewer;
     fn viewer_mut(&mut self) -> &mut Viewer;
-    /// Moves to the next or the previous result that needs a look, and gives it.
+    /// Moves to the next or the previous result that needs a look and is not [decided](Case::is_decided), and gives it.
     fn neighbour(&mut self, is_forward: bool) -> Option<Case>;
 }
 
@@ -47,15 +52,16 @@ pub(super) struct Viewer {
     files: List,
     is_in_files: bool,
     tabs: Vec<(Rect, Pane)>,
+    tree_size: TreeSize,
 }
 
 impl Viewer {
-    /// Shows `case` at its first difference. If it is shown already, it is read again only if the rules have changed.
+    /// Shows `case` at its own first line that has no verdict. If it is shown already, it is read again only if the rules have changed.
     pub fn show<S: Host>(&mut self, case: Option<Case>, cx: &mut Cx<S>) {
         let wanted = case.map(|case| (case, cx.workspace().config.rules.fingerprint()));
         if wanted != self.wanted {
             self.wanted = wanted;
-            self.read(Place::FirstDifference, cx);
+            self.read(Place::Difference, cx);
         }
     }
 
@@ -75,29 +81,28 @@ impl Viewer {
     }
 
     fn read<S: Host>(&mut self, place: Place, cx: &mut Cx<S>) {
-        self.read_to(place, false, cx);
+        self.read_to(place, Step::NEXT, cx);
     }
 
-    /// As [`Self::read`], and highlights the last change there if `is_at_last`.
-    fn read_to<S: Host>(&mut self, place: Place, is_at_last: bool, cx: &mut Cx<S>) {
+    /// As [`Self::read`], and highlights the change there on which `step` lands.
+    fn read_to<S: Host>(&mut self, place: Place, step: Step, cx: &mut Cx<S>) {
         let Some((case, _)) = self.wanted.clone() else {
             self.is_reading = false;
             cx.cancel("viewer");
-            return cx.discard((self.sheet.take(), self.pager.show(Arc::default(), 0)));
+            return cx.discard((self.sheet.take(), self.pager.show(Arc::default(), step)));
         };
         self.is_reading = true;
         let (results, workspace, manner) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()), self.manner);
         let read = move |_: &_| {
             let rules = &workspace.config.rules;
-            let sheet = results.open().and_then(|store| Sheet::read(&store, rules, case.clone(), place, manner));
+            let sheet = results.open().and_then(|store| Sheet::read(&store, rules, case.clone(), place, step, manner));
             sheet.unwrap_or_else(|trouble| Sheet::saying(&trouble.to_string(), case))
         };
         cx.latest("viewer", read, move |host, sheet, cx| {
             let viewer = host.viewer_mut();
             (viewer.is_reading, viewer.files.cursor) = (false, sheet.file);
             viewer.is_in_files &= sheet.pane == Pane::Data;
-            let document =
-                viewer.pager.show(Arc::clone(&sheet.document), if is_at_last { usize::MAX } else { sheet.change });
+            let document = viewer.pager.show(Arc::clone(&sheet.document), step);
             cx.cancel("viewer-search");
             cx.discard((document, viewer.sheet.replace(sheet)));
         });
@@ -155,19 +160,22 @@ impl Viewer {
         let observation = masked.ok_or_else(|| Problem::new("a mask is made from the text as it was compared"))?;
         let document = &self.pager.document;
         let rows = document.changes.get(self.pager.change).map_or(0..0, |at| document.stretches[*at].rows.clone());
-        if let Some(Row::Lines(section, _)) = rows.clone().next().map(|row| document.row(row))
-            && document.sections[section].part.channel() == Some(Channel::Exit)
+        if let Some(Row::Lines(body, _)) = rows.clone().next().map(|row| document.row(row))
+            && body.section.part.channel() == Some(Channel::Exit)
         {
             return Err(Problem::new("no mask can hide how a process ended").hint("give the change a verdict"));
         }
         let mask = |row: usize| {
-            let Row::Lines(section, row) = document.row(row) else { return None };
-            let (section, old, new) = (&document.sections[section], row.old.as_ref()?, row.new.as_ref()?);
-            let new = &section.new[new.bytes.clone()];
+            let Row::Lines(body, row) = document.row(row) else { return None };
+            let section = &body.section;
+            let old = row.lines.old.as_ref()?;
+            let new = &section.new[row.lines.new.as_ref()?.bytes.clone()];
+            let in_text = |bytes: &Range<usize>| old.bytes.start + bytes.start..old.bytes.start + bytes.end;
             let (removed, added) = emphasis(&section.old[old.bytes.clone()], new)
                 .into_iter()
-                .find(|(old, new)| !old.is_empty() && !new.is_empty())?;
-            let place = old.bytes.start + removed.start..old.bytes.start + removed.end;
+                .filter(|(old, new)| !old.is_empty() && !new.is_empty())
+                .min_by_key(|(removed, _)| body.owners.are_words_of_other(Side::Old, &in_text(removed)))?;
+            let place = in_text(&removed);
             mask_over(&[Spot::of_change(observation, &section.part, &section.old, place, &new[added])?])
         };
         rows.take(100).find_map(mask).ok_or_else(|| {

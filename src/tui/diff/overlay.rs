@@ -34,8 +34,12 @@ impl Diff {
     }
 
     fn skip(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
-        match self.neighbour(is_forward) {
-            Some(case) => self.viewer.show(Some(case), cx),
+        let next = self.current.checked_add_signed(if is_forward { 1 } else { -1 });
+        match next.filter(|next| *next < self.len + self.later.len()) {
+            Some(next) => {
+                self.current = next;
+                self.viewer.show(self.case(next), cx);
+            }
             None => cx.notify(if is_forward { "That was the last test" } else { "That was the first test" }),
         }
     }
@@ -51,8 +55,13 @@ impl Host for Diff {
     }
 
     fn neighbour(&mut self, is_forward: bool) -> Option<Case> {
-        let next = self.current.checked_add_signed(if is_forward { 1 } else { -1 })?;
-        self.case(next).inspect(|_| self.current = next)
+        let is_undecided = |index: &usize| self.case(*index).is_some_and(|case| !case.is_decided());
+        self.current = if is_forward {
+            (self.current + 1..self.len + self.later.len()).find(is_undecided)?
+        } else {
+            (0..self.current).rfind(is_undecided)?
+        };
+        self.case(self.current)
     }
 }
 
@@ -62,6 +71,8 @@ impl Screen for Diff {
     const ACTIONS: &'static [Action<Self>] = &[
         Self::NEXT,
         Self::PREVIOUS,
+        Self::NEXT_OF_ALL,
+        Self::PREVIOUS_OF_ALL,
         Action::<Self>::new("next-test", "}", "Go to the next test", |diff, cx| diff.skip(true, cx))
             .footer("next test"),
         Action::<Self>::new("previous-test", "{", "Go to the previous test", |diff, cx| diff.skip(false, cx)),
@@ -82,6 +93,10 @@ impl Screen for Diff {
         Self::FOLD,
         Self::WRAP,
         Self::COLUMNS,
+        Self::WIDEN_OLD,
+        Self::WIDEN_NEW,
+        Self::GROW_TREE,
+        Self::SHRINK_TREE,
         Self::COPY,
     ];
 

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 use regex::bytes::Regex;
 
-use super::document::{Document, Kind, Row};
+use super::document::{Document, Kind, LinePlace, Row, Step};
+use super::layout::Choices;
 use super::line::{Laid, Mark};
+use crate::model::{Pair, Side};
+use crate::report::line::{Length, shown_lines};
 use crate::tui::widget::wrapped;
 use crate::tui::{Event, Motion};
 
-/// Below this width the two sides take turns in one column.
-const NARROW: u16 = 80;
 const SIDEWAYS_STEP: usize = 12;
 const MOST_LAID: usize = 512;
 
@@ -29,8 +30,18 @@ pub(super) struct Spot {
 pub(super) enum Item {
     /// It hides this many lines.
     Fold(usize),
-    /// A row of the document, or in one column just this side of it.
-    Row(usize, Option<usize>),
+    /// A row of the document, side by side.
+    Row(usize),
+    /// One side of a row, in one column.
+    Line(LinePlace),
+}
+
+/// A row's lines, ready for the screen.
+#[derive(Default)]
+pub(super) struct LaidRow {
+    pub lines: Pair<Laid>,
+    /// In a table, the columns in which it changed.
+    pub columns: Option<String>,
 }
 
 /// What is to come into view at the next frame, when the size is known.
@@ -57,20 +68,20 @@ pub(super) struct Pager {
     pub change: usize,
     pub search: Option<Search>,
     pub goal: Option<Goal>,
-    pub is_unwrapped: bool,
-    /// What the tester chose, in place of what fits.
-    pub wants_one_column: Option<bool>,
+    pub choices: Choices,
     pub area: Rect,
     is_unfolded: bool,
     opened: HashSet<usize>,
-    laid: RefCell<HashMap<usize, Rc<[Laid; 2]>>>,
+    laid: RefCell<HashMap<usize, Rc<LaidRow>>>,
 }
 
 impl Pager {
-    /// Shows `document` at this change, or else its last, and gives the one that it replaces.
-    pub fn show(&mut self, document: Arc<Document>, change: usize) -> Arc<Document> {
-        self.change = change.min(document.changes.len().saturating_sub(1));
-        (self.top, self.sideways, self.goal) = (Spot::default(), 0, Some(Goal::Change));
+    /// Shows `document` at the change on which `step` lands, and gives the one that it replaces.
+    pub fn show(&mut self, document: Arc<Document>, step: Step) -> Arc<Document> {
+        self.change = step.land(document.changes.len(), |change| document.owner_of(change)).unwrap_or(0);
+        self.top = Spot::default();
+        self.sideways = 0;
+        self.goal = Some(Goal::Change);
         self.opened.clear();
         self.set_search(None);
         std::mem::replace(&mut self.document, document)
@@ -87,64 +98,77 @@ impl Pager {
         self.opened.clear();
     }
 
-    pub fn is_one_column(&self) -> bool {
-        self.document.is_single() || self.wants_one_column.unwrap_or(self.area.width < NARROW)
-    }
-
-    /// The columns before the text of a line: a cursor, one or two numbers, and a sign.
-    pub fn gutter(&self) -> usize {
-        let numbers = if self.is_one_column() && !self.document.is_single() { 2 } else { 1 };
-        2 + numbers * (self.document.digits + 1)
-    }
-
-    pub fn column_width(&self) -> u16 {
-        if self.is_one_column() { self.area.width } else { self.area.width.saturating_sub(1) / 2 }
-    }
-
-    pub fn text_width(&self) -> usize {
-        usize::from(self.column_width()).saturating_sub(self.gutter()).max(1)
-    }
-
     fn is_folded(&self, stretch: usize) -> bool {
         !self.is_unfolded && !self.opened.contains(&stretch)
     }
 
     fn items(&self, index: usize) -> usize {
         let stretch = &self.document.stretches[index];
-        match stretch.kind {
+        match &stretch.kind {
             Kind::Fold(_) if self.is_folded(index) => 1,
-            Kind::Change { removed, added } if self.is_one_column() => removed + added,
+            Kind::Change(change) if self.is_one_column() => change.removed + change.added,
             _ => stretch.rows.len(),
         }
     }
 
     pub fn item(&self, spot: Spot) -> Item {
         let stretch = &self.document.stretches[spot.stretch];
-        let row = stretch.rows.start + spot.item;
         match stretch.kind {
             Kind::Fold(lines) if self.is_folded(spot.stretch) => Item::Fold(lines),
-            _ if !self.is_one_column() => Item::Row(row, None),
-            Kind::Change { removed, .. } if spot.item < removed => Item::Row(row, Some(0)),
-            Kind::Change { removed, .. } => Item::Row(row - removed, Some(1)),
-            _ => Item::Row(row, Some(1)),
+            _ if self.is_one_column() => Item::Line(self.document.line_in_column(stretch, spot.item)),
+            _ => Item::Row(stretch.rows.start + spot.item),
         }
     }
 
-    pub fn laid(&self, row: usize) -> Rc<[Laid; 2]> {
+    /// The row of the document at `spot`, or the last that its fold hides.
+    pub fn last_row(&self, spot: Spot) -> usize {
+        match self.item(spot) {
+            Item::Fold(_) => self.document.stretches[spot.stretch].rows.end - 1,
+            Item::Row(row) | Item::Line(LinePlace { row, .. }) => row,
+        }
+    }
+
+    /// The first row of the screen that shows this line.
+    fn spot_of(&self, place: LinePlace) -> Spot {
+        let index = self.document.stretch_of(place.row);
+        let stretch = &self.document.stretches[index];
+        let item = if self.is_one_column() {
+            self.document.position_in_column(stretch, place)
+        } else {
+            place.row - stretch.rows.start
+        };
+        Spot { stretch: index, item, line: 0 }
+    }
+
+    /// The header that takes the place of the first of `spots`, because its table goes on below that.
+    pub fn pinned_header(&self, spots: &[Spot]) -> Option<Spot> {
+        let [first, second, _, ..] = spots else { return None };
+        let row = self.document.header_of(self.last_row(*second))?;
+        let Row::Lines(_, lines) = self.document.row(row) else { return None };
+        let side = if lines.lines.new.is_some() { Side::New } else { Side::Old };
+        let header = self.spot_of(LinePlace { row, side });
+        (header < *first && self.last_row(*first) > row).then_some(header)
+    }
+
+    pub fn laid(&self, row: usize) -> Rc<LaidRow> {
         let mut laid = self.laid.borrow_mut();
         if laid.len() > MOST_LAID {
             laid.clear();
         }
-        let lay = || {
-            let lines = self.document.lines(row).map(|line| line.map(|(_, bytes)| bytes));
-            let search = self.search.as_ref().map(|search| &search.pattern);
-            Rc::new(if lines[0] == lines[1] {
-                lines.map(|line| Laid::plain(line.unwrap_or_default(), search))
-            } else {
-                Laid::changed(lines, search)
-            })
-        };
-        Rc::clone(laid.entry(row).or_insert_with(lay))
+        Rc::clone(laid.entry(row).or_insert_with(|| Rc::new(self.lay(row))))
+    }
+
+    fn lay(&self, index: usize) -> LaidRow {
+        let Row::Lines(body, row) = self.document.row(index) else { return LaidRow::default() };
+        let mut lines = shown_lines(&body.section, &row, self.document.spelling, Length::Whole);
+        if body.owners.of_row(&row).is_some_and(|owner| !owner.is_other) {
+            body.owners.attribute(&mut lines);
+        }
+        let search = self.search.as_ref().map(|search| &search.pattern);
+        LaidRow {
+            columns: body.table_at(index).and_then(|table| table.changed_columns(&body.section, &row, &lines)),
+            lines: lines.map(|line| line.map(|line| Laid::new(&line, search)).unwrap_or_default()),
+        }
     }
 
     pub fn remark_lines(&self, remark: &str) -> Vec<String> {
@@ -152,12 +176,17 @@ impl Pager {
     }
 
     fn height(&self, spot: Spot) -> usize {
-        let Item::Row(row, side) = self.item(spot) else { return 1 };
+        let sides = match self.item(spot) {
+            Item::Fold(_) => return 1,
+            Item::Row(_) => Side::BOTH,
+            Item::Line(place) => [place.side; 2],
+        };
+        let row = self.last_row(spot);
         match self.document.row(row) {
             Row::Remark(text) | Row::Script(text) => self.remark_lines(text).len(),
-            Row::Lines(..) if !self.is_unwrapped => {
-                let height = |side: usize| self.laid(row)[side].height(self.text_width());
-                side.map_or_else(|| height(0).max(height(1)), height)
+            Row::Lines(..) if !self.scrolls(row) => {
+                let laid = self.laid(row);
+                sides.into_iter().map(|side| laid.lines[side].height(self.text_width(side))).fold(1, usize::max)
             }
             _ => 1,
         }
@@ -209,7 +238,8 @@ impl Pager {
         }
         if let Some(spot) = self.goal.take().and_then(|goal| self.reach(goal)) {
             let spots = self.spots();
-            let is_in_view = spots.iter().rev().skip(spots.len() / 4).any(|shown| *shown == spot);
+            let is_covered = spots.first() == Some(&spot) && self.pinned_header(&spots).is_some();
+            let is_in_view = !is_covered && spots.iter().rev().skip(spots.len() / 4).any(|shown| *shown == spot);
             self.top = if is_in_view { self.top } else { self.moved(spot, -(area.height as isize / 3)) };
         }
         let missing = usize::from(area.height) - self.spots().len();
@@ -219,35 +249,46 @@ impl Pager {
     /// The spot of a goal, with its fold opened and its column brought into view.
     fn reach(&mut self, goal: Goal) -> Option<Spot> {
         let document = Arc::clone(&self.document);
-        let (row, mark) = match goal {
-            Goal::Change => (document.stretches[*document.changes.get(self.change)?].rows.start, Mark::Changed),
-            Goal::Hit => (self.search.as_ref().and_then(|it| it.rows.get(it.current).copied())?, Mark::Found),
+        let (row, marks) = match goal {
+            Goal::Change => {
+                let stretch = &document.stretches[*document.changes.get(self.change)?];
+                (stretch.rows.start, [Mark::Changed, Mark::Underlined].as_slice())
+            }
+            Goal::Hit => (*self.search.as_ref().and_then(|it| it.rows.get(it.current))?, [Mark::Found].as_slice()),
         };
-        let (stretch, laid, width) = (document.stretch_of(row), self.laid(row), self.text_width());
-        self.opened.insert(stretch);
-        let marked = (0..2).find_map(|side| Some((side, laid[side].first(mark)?)));
-        let (side, byte) = marked.unwrap_or((0, 0));
-        let skipped = match document.stretches[stretch].kind {
-            Kind::Change { removed, .. } if side == 1 && self.is_one_column() => removed,
-            _ => 0,
-        };
-        let column = laid[side].column_of(byte);
-        self.sideways = if self.is_unwrapped && column > width * 3 / 4 { column - width / 3 } else { 0 };
-        let item = row - document.stretches[stretch].rows.start + skipped;
-        Some(self.nearest(Spot { stretch, item, line: laid[side].row_of(byte, width) }))
+        self.opened.insert(document.stretch_of(row));
+        let laid = self.laid(row);
+        let has_old = matches!(document.row(row), Row::Lines(_, row) if row.lines.old.is_some());
+        let first = |mark: &Mark| Side::BOTH.into_iter().find_map(|side| Some((side, laid.lines[side].first(*mark)?)));
+        let (side, byte) = marks.iter().find_map(first).unwrap_or((if has_old { Side::Old } else { Side::New }, 0));
+        let spot = self.spot_of(LinePlace { row, side });
+        let width = self.text_width(side);
+        if !self.scrolls(row) {
+            self.sideways = 0;
+            return Some(self.nearest(Spot { line: laid.lines[side].row_of(byte, width), ..spot }));
+        }
+        let column = laid.lines[side].column_of(byte);
+        self.sideways = if column > width * 3 / 4 { column - width / 2 } else { 0 };
+        if let Some(table_width) = self.table_width_at(row).filter(|table_width| column < *table_width) {
+            self.sideways = self.sideways.min(table_width.saturating_sub(width));
+        }
+        Some(self.nearest(spot))
     }
 
     /// Goes to the next or the previous hit of the search, or else change. False if there is no such change.
-    pub fn step(&mut self, is_forward: bool) -> bool {
+    pub fn step(&mut self, step: Step) -> bool {
         if let Some(search) = self.search.as_mut().filter(|search| !search.rows.is_empty()) {
             let count = search.rows.len();
-            search.current = (search.current + if is_forward { 1 } else { count - 1 }) % count;
+            search.current = (search.current + if step.is_forward { 1 } else { count - 1 }) % count;
             self.goal = Some(Goal::Hit);
             return true;
         }
-        let next = self.change.checked_add_signed(if is_forward { 1 } else { -1 });
-        let Some(next) = next.filter(|next| *next < self.document.changes.len()) else { return false };
-        (self.change, self.goal) = (next, Some(Goal::Change));
+        let document = &self.document;
+        let Some(next) = step.take(self.change, document.changes.len(), |it| document.owner_of(it)) else {
+            return false;
+        };
+        self.change = next;
+        self.goal = Some(Goal::Change);
         true
     }
 
@@ -263,7 +304,7 @@ impl Pager {
             Event::Move(Motion::Top) => self.scroll(Spot::default(), 0),
             Event::Move(Motion::Bottom) => self.scroll(Spot::end_of(usize::MAX), 0),
             Event::Move(Motion::Left) => self.sideways = self.sideways.saturating_sub(SIDEWAYS_STEP),
-            Event::Move(Motion::Right) if self.is_unwrapped => self.sideways += SIDEWAYS_STEP,
+            Event::Move(Motion::Right) if self.can_scroll_sideways() => self.sideways += SIDEWAYS_STEP,
             Event::Wheel(at, rows) if self.area.contains(at) => self.scroll(self.top, rows),
             Event::Click(at) if self.area.contains(at) => self.click(at),
             _ => return false,

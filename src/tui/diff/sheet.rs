@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use bstr::BString;
 
-use super::document::Document;
+use super::contents::Contents;
+use super::document::{Document, Step};
 use super::files::{self, Node};
 use crate::compare::{Comparer, Comparison, FileForm, Focus, Lens, Part, Samples, Section};
 use crate::model::text::{visible, visible_lines};
 use crate::model::{Configuration, Exchange, Observation, Outcome, Pair, Result, Rules, Stage, Verdict};
 use crate::report::idle;
+use crate::report::line::Spelling;
+use crate::report::owners::{Owner, Owners};
 use crate::store::{Plan, Store, TestResult};
 
 /// A result, with the names of the one or two versions that it is about.
@@ -38,6 +41,17 @@ impl Case {
             is_about_noise: false,
         }
     }
+
+    fn owner_of(&self, signature: usize) -> Owner {
+        let is_other = !self.own.is_empty() && !self.own.contains(&signature);
+        Owner { is_other, verdict: self.verdicts.get(signature).copied().flatten() }
+    }
+
+    /// Whether it differs, and all that it is shown for has a verdict.
+    pub fn is_decided(&self) -> bool {
+        let count = self.result.signatures.len();
+        count > 0 && !(0..count).any(|signature| self.owner_of(signature).is_open())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,10 +65,16 @@ pub enum Pane {
 /// Where in a result to look.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Place {
-    FirstDifference,
-    LastDifference,
+    /// The one that a step into the result lands on.
+    Difference,
     /// A pane, and in the data the name of a node.
     At(Pane, Option<BString>),
+}
+
+/// A place that holds differences.
+pub(super) struct Stop {
+    pub place: Place,
+    pub owner: Option<Owner>,
 }
 
 /// How to look.
@@ -78,15 +98,13 @@ pub(super) struct Sheet {
     pub pane: Pane,
     /// The panes that there is anything in, each with how many differences it holds.
     pub panes: Vec<(Pane, usize)>,
-    /// The places that hold differences, in order.
-    pub stops: Vec<Place>,
+    /// In order.
+    pub stops: Vec<Stop>,
     pub files: Vec<Node>,
     pub file: usize,
     /// Whether the files stand beside those of the other version.
     pub is_judged: bool,
     pub document: Arc<Document>,
-    /// The change of the document that the case is about.
-    pub change: usize,
     /// Whether a session ended before its last grain.
     pub has_unrun_grains: bool,
     /// The old version's first session, if the document is what was compared, so that masks can be made from it.
@@ -98,38 +116,40 @@ struct Reader<'a> {
     case: &'a Case,
     manner: Manner,
     compared: Option<(Samples, Comparison)>,
+    /// One for each of the differences, or none if the case has neither a group nor a verdict.
+    owners: Vec<Owners>,
     /// One for each version.
     sessions: Vec<Arc<Observation>>,
 }
 
 impl Sheet {
-    pub fn read(store: &Store, rules: &Rules, case: Case, place: Place, manner: Manner) -> Result<Self> {
+    pub fn read(store: &Store, rules: &Rules, case: Case, place: Place, step: Step, manner: Manner) -> Result<Self> {
         let compared = store.comparison(&case.result, rules)?;
         let sessions = match (&compared, case.result.samples.old.first()) {
             (Some((samples, it)), _) => vec![Arc::clone(&samples.old[0]), Arc::clone(&samples.new[it.shown])],
             (None, Some(only)) => vec![Arc::new(store.observation(only)?)],
             (None, None) => return Ok(Self::saying(&case.result.summary.clone(), case)),
         };
-        let reader = Reader { comparer: store.comparer(rules), case: &case, manner, compared, sessions };
-        let (panes, stops) = (reader.panes(), reader.stops()?);
-        let sought = reader.sought().filter(|_| place == Place::FirstDifference);
-        let place = match &sought {
-            Some((section, _)) if section.part.is_output() => Place::At(Pane::Output, None),
-            Some((section, _)) => Place::At(Pane::Data, files::name_of(section)),
-            None if case.is_about_noise && place == Place::FirstDifference => Place::At(Pane::Noise, None),
-            None => place,
+        let owners = match &compared {
+            Some((samples, comparison)) if !case.own.is_empty() || case.verdicts.iter().any(Option::is_some) => {
+                Owners::of_differences(samples, comparison, |signature| case.owner_of(signature))
+            }
+            _ => Vec::new(),
         };
+        let reader = Reader { comparer: store.comparer(rules), case: &case, manner, compared, owners, sessions };
+        let panes = reader.panes();
+        let stops = reader.stops()?;
+        let is_at_noise = case.is_about_noise && place == Place::Difference;
+        let place = if is_at_noise { Place::At(Pane::Noise, None) } else { place };
         let wanted = match place {
             Place::At(pane, _) if panes.iter().any(|(known, _)| *known == pane) => Some(&place),
-            Place::LastDifference => stops.last(),
-            _ => stops.first(),
+            _ => step.land(stops.len(), |stop| stops[stop].owner).map(|stop| &stops[stop].place),
         };
         let (pane, name) =
             if let Some(Place::At(pane, name)) = wanted { (*pane, name.clone()) } else { (panes[0].0, None) };
         let files = if pane == Pane::Data { reader.files()? } else { Vec::new() };
-        let find = |is_it: &dyn Fn(&Node) -> bool| files.iter().position(is_it);
-        let file = find(&|it| Some(&it.name) == name.as_ref()).or(find(&|it| it.counts)).or(find(&Node::is_changed));
-        let (file, is_judged) = (file.unwrap_or(0), reader.start_side().is_none());
+        let file = files.iter().position(|node| Some(&node.name) == name.as_ref()).unwrap_or(0);
+        let is_judged = reader.start_side().is_none();
         let (document, is_masked) = match pane {
             Pane::Output => (reader.output()?, manner.lens == Lens::Masked),
             Pane::Data => reader.file(files.get(file))?,
@@ -137,29 +157,26 @@ impl Sheet {
             Pane::Noise => (reader.noise(), true),
         };
         let masked = reader.sessions.first().filter(|_| is_masked).cloned();
-        let change = sought.and_then(|(section, at)| document.change_at(&section.part, at)).unwrap_or(0);
         let ends_early =
             |it: &Arc<Observation>| matches!(it.ending.stage(), Some(Stage::Grain(at)) if at + 1 < it.grains.len());
-        let (has_unrun_grains, document) = (reader.sessions.iter().any(ends_early), Arc::new(document));
-        Ok(Self { pane, panes, stops, files, file, is_judged, document, change, has_unrun_grains, masked, case })
+        let has_unrun_grains = reader.sessions.iter().any(ends_early);
+        let document = Arc::new(document);
+        Ok(Self { pane, panes, stops, files, file, is_judged, document, has_unrun_grains, masked, case })
     }
 
     /// For a result of which there is nothing to show but `text`.
     pub fn saying(text: &str, case: Case) -> Self {
-        let document = Arc::new(Document::new(Vec::new(), remark_lines(text), Vec::new()));
-        let (panes, stops, files, file, is_judged, change, has_unrun_grains, masked) = Default::default();
         Self {
             case,
             pane: Pane::Output,
-            panes,
-            stops,
-            files,
-            file,
-            is_judged,
-            document,
-            change,
-            has_unrun_grains,
-            masked,
+            panes: Vec::new(),
+            stops: Vec::new(),
+            files: Vec::new(),
+            file: 0,
+            is_judged: false,
+            document: Arc::new(Document::new(Contents { remarks: remark_lines(text), ..Contents::default() })),
+            has_unrun_grains: false,
+            masked: None,
         }
     }
 
@@ -177,17 +194,9 @@ impl Reader<'_> {
         self.compared.as_ref().map_or(&[], |(_, comparison)| &comparison.differences)
     }
 
-    /// The section of the change that the case is about, and where that starts in each text.
-    fn sought(&self) -> Option<(&Section, [usize; 2])> {
-        let (samples, comparison) = self.compared.as_ref().filter(|_| !self.case.own.is_empty())?;
-        let change =
-            comparison.changes(samples).into_iter().find(|change| self.case.own.contains(&change.signature))?;
-        Some((&comparison.differences[change.section], [change.old.start, change.new.start]))
-    }
-
     fn panes(&self) -> Vec<(Pane, usize)> {
         let in_output = self.differences().iter().filter(|section| section.part.is_output()).count();
-        let in_data = files::tree(Vec::new(), self.differences()).len();
+        let in_data = files::tree(Vec::new(), self.differences(), &[]).len();
         let noise = self.compared.as_ref().map_or(0, |(_, comparison)| comparison.noise.len());
         let focus = self.case.result.samples.focus;
         let has_log = self.sessions.iter().any(|session| !session.server_log().is_empty());
@@ -200,20 +209,49 @@ impl Reader<'_> {
         panes.into_iter().flatten().collect()
     }
 
-    fn stops(&self) -> Result<Vec<Place>> {
+    fn stops(&self) -> Result<Vec<Stop>> {
         let Some((_, comparison)) = &self.compared else { return Ok(Vec::new()) };
-        let is_in_output = comparison.differences.iter().any(|section| section.part.is_output());
-        let mut stops = Vec::from_iter(is_in_output.then_some(Place::At(Pane::Output, None)));
-        if comparison.differences.iter().any(|section| !section.part.is_output()) {
-            let files = files::tree(self.comparer.data(&self.sessions[0], &self.sessions[1])?, &comparison.differences);
-            stops.extend(files.into_iter().filter(|it| it.counts).map(|it| Place::At(Pane::Data, Some(it.name))));
+        let mut stops = Vec::new();
+        if comparison.differences.iter().any(|section| section.part.is_output()) {
+            let in_output = comparison.differences.iter().zip(&self.owners).filter(|(it, _)| it.part.is_output());
+            let owner = in_output.filter_map(|(_, owners)| owners.of_section()).min();
+            stops.push(Stop { place: Place::At(Pane::Output, None), owner });
         }
-        stops.extend((comparison.outcome == Outcome::Noisy).then_some(Place::At(Pane::Noise, None)));
+        if comparison.differences.iter().any(|section| !section.part.is_output()) {
+            let entries = self.comparer.data(&self.sessions[0], &self.sessions[1])?;
+            for node in files::tree(entries, &comparison.differences, &self.owners).into_iter().filter(|it| it.counts) {
+                stops.push(Stop { place: Place::At(Pane::Data, Some(node.name)), owner: node.owner });
+            }
+        }
+        if comparison.outcome == Outcome::Noisy {
+            stops.push(Stop { place: Place::At(Pane::Noise, None), owner: None });
+        }
         Ok(stops)
     }
 
+    fn contents(&self, remarks: Vec<String>, sections: Vec<Section>) -> Contents {
+        // Changes have their places in the texts that were compared, and in no others.
+        let owners_of = |section: &Section| {
+            let mut compared = self.differences().iter().zip(&self.owners);
+            compared.find(|(it, _)| *it == section).map(|(_, owners)| owners.clone()).unwrap_or_default()
+        };
+        Contents {
+            sides: self.case.versions.clone(),
+            owners: sections.iter().map(owners_of).collect(),
+            is_of_group: !self.case.own.is_empty(),
+            spelling: Spelling::Readable,
+            remarks,
+            sections,
+        }
+    }
+
     fn document(&self, remarks: Vec<String>, sections: Vec<Section>) -> Document {
-        Document::new(self.case.versions.clone(), remarks, sections)
+        Document::new(self.contents(remarks, sections))
+    }
+
+    fn output_document(&self, remarks: Vec<String>, sections: Vec<Section>) -> Document {
+        let spelling = if self.manner.lens == Lens::Raw { Spelling::Exact } else { Spelling::Readable };
+        Document::new(Contents { spelling, ..self.contents(remarks, sections) })
     }
 
     /// One text of each session, with no title.
@@ -226,7 +264,9 @@ impl Reader<'_> {
         let Some((samples, comparison)) = &self.compared else {
             let raw = |it: &Observation| bstr::concat(it.exchanges().flat_map(Exchange::raw_outputs)).into();
             let text = if self.manner.lens == Lens::Raw { self.whole(raw) } else { self.whole(Comparer::transcript) };
-            return Ok(self.document(self.sessions[0].notes.iter().flat_map(|it| remark_lines(it)).collect(), text));
+            return Ok(
+                self.output_document(self.sessions[0].notes.iter().flat_map(|it| remark_lines(it)).collect(), text)
+            );
         };
         let mut sections = self.comparer.output_after(samples, comparison, self.manner.lens)?;
         sections.extend(self.case.configuration.iter().map(|configuration| {
@@ -240,7 +280,7 @@ impl Reader<'_> {
         if self.case.result.is_idle() {
             remarks.push(idle::ADVICE.to_owned());
         }
-        Ok(self.document(remarks, sections))
+        Ok(self.output_document(remarks, sections))
     }
 
     fn log(&self) -> Document {
@@ -250,7 +290,7 @@ impl Reader<'_> {
 
     fn noise(&self) -> Document {
         let noise = self.compared.iter().flat_map(|(_, comparison)| &comparison.noise);
-        Document::new(self.case.versions.clone(), Vec::new(), noise.map(|noise| noise.evidence.clone()).collect())
+        self.document(Vec::new(), noise.map(|noise| noise.evidence.clone()).collect())
     }
 
     /// A single version has only its start state to stand beside.
@@ -271,23 +311,25 @@ impl Reader<'_> {
     fn files(&self) -> Result<Vec<Node>> {
         let ([old, new], _) = self.data_sides();
         let differences = if self.start_side().is_none() { self.differences() } else { &[] };
-        Ok(files::tree(self.comparer.data(&old, &new)?, differences))
+        Ok(files::tree(self.comparer.data(&old, &new)?, differences, &self.owners))
     }
 
     /// The document of a node, and whether it is what was compared.
     fn file(&self, node: Option<&Node>) -> Result<(Document, bool)> {
         let ([old, new], sides) = self.data_sides();
+        let document = |remarks, sections| Document::new(Contents { sides, ..self.contents(remarks, sections) });
         let Some(node) = node else {
-            return Ok((Document::new(sides, vec!["The data directory is empty.".to_owned()], Vec::new()), false));
+            return Ok((document(vec!["The data directory is empty.".to_owned()], Vec::new()), false));
         };
         let Some(file) = node.file.as_ref().filter(|_| !node.counts || self.manner.form.is_some()) else {
             let own = self.differences().iter().filter(|section| files::name_of(section).as_ref() == Some(&node.name));
-            return Ok((Document::new(sides, Vec::new(), own.cloned().collect()), true));
+            return Ok((document(Vec::new(), own.cloned().collect()), true));
         };
         let section = self.comparer.file(&old, &new, file, self.manner.form.unwrap_or(FileForm::View))?;
         let is_excused = self.start_side().is_none() && node.is_changed() && !node.counts;
         let why =
             "This change is not one of the test's differences: a mask, a view, noise or the start state covers it.";
-        Ok((Document::new(sides, Vec::from_iter(is_excused.then(|| why.to_owned())), vec![section]), false))
+        let remarks = if is_excused { vec![why.to_owned()] } else { Vec::new() };
+        Ok((document(remarks, vec![section]), false))
     }
 }

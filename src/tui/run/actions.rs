@@ -92,6 +92,8 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Tab::NEXT_PANE,
     Tab::PREVIOUS_PANE,
     Tab::DATA,
+    Tab::GROW_TREE,
+    Tab::SHRINK_TREE,
     Tab::LOG,
     Action::new("why", "W", "Show why each test was run or skipped", Tab::explain)
         .when(|tab, _| Availability::needs(tab.board.is_some(), "there is no run")),

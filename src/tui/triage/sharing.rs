@@ -26,9 +26,11 @@ const fn form(label: &'static str, purpose: &'static str, extension: &'static st
     Form { label, purpose, extension, document, is_of_group: false }
 }
 
-const FORMS: [Form; 5] = [
+const FORMS: [Form; 7] = [
     Form { is_of_group: true, ..form("Markdown, of this group", "for a bug report", "md", Some(Document::Markdown)) },
-    form("Markdown, of every group", "for a pull request", "md", Some(Document::Markdown)),
+    form("Markdown, of every group", "with their diffs", "md", Some(Document::Markdown)),
+    form("Release notes", "a line for each cause", "notes.md", Some(Document::Notes)),
+    form("A comment", "for a pull request", "comment.md", Some(Document::Comment)),
     form("HTML", "one page with side-by-side diffs", "html", Some(Document::Html)),
     form("JUnit XML", "for CI", "xml", Some(Document::Junit)),
     form("The whole run", "to import on another machine", "gristmill", None),
