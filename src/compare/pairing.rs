@@ -78,7 +78,7 @@ fn best_pairs(lines: Pair<&[Words]>) -> Vec<Pair<usize>> {
     pairs
 }
 
-/// The words of a line, as sorted hashes.
+/// The different words of a line, as sorted hashes.
 struct Words {
     /// Those without digits. A line with no word at all is known by its marks.
     names: Vec<u64>,
@@ -104,25 +104,28 @@ impl Words {
         }
         words.names.sort_unstable();
         words.values.sort_unstable();
-        if !has_words {
-            words.names.dedup();
-        }
+        // A word that fills a hundred columns must not outweigh the rest.
+        words.names.dedup();
+        words.values.dedup();
         words
     }
 
-    /// 0 unless about half of the words are in both lines, any number standing for any other.
+    /// 0 unless about half of the words are in both lines, any number standing for any other, or one line is the
+    /// other with much added.
     fn likeness(&self, other: &Self) -> usize {
         let all = self.names.len() + self.values.len() + other.names.len() + other.values.len();
         let names = count_shared(&self.names, &other.names);
         let places_of_values = self.values.len().min(other.values.len());
         let starts_alike = self.first.is_some() && self.first == other.first;
-        if 4 * (names + places_of_values) + usize::from(starts_alike) <= all {
+        let is_extended = starts_alike && names >= 4 && 5 * names >= 4 * self.names.len().min(other.names.len());
+        if 4 * (names + places_of_values) + usize::from(starts_alike) <= all && !is_extended {
             return 0;
         }
         let values = count_shared(&self.values, &other.values);
         let share = 1000 * (4 * names + 2 * values + places_of_values) / (2 * all);
-        // A good match is worth more than several poor ones.
+        let share = if is_extended { share.max(700) } else { share };
         let score = share + if starts_alike { 500 } else { 0 };
+        // A good match is worth more than several poor ones.
         score * score
     }
 }

@@ -6,10 +6,10 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::align::{changed_blocks, emphasis};
+use super::align::{changed_blocks, slices};
 use super::edits::{Edit, Form, edits};
 use super::pairing::pair_lines;
-use super::tokens::{lines, tokens};
+use super::tokens::{lines, offsets, shared_ends, tokens};
 use crate::model::{Pair, Side};
 
 /// Rewrites `samples`, each of which began as its side of `start`.
@@ -157,16 +157,54 @@ fn drop_lines(side: Side, start: &Pair<Vec<&[u8]>>, unpaired: &Pair<Vec<usize>>,
 
 /// Words that only the old line has count one by one, so that touching one does not bring back the rest.
 fn differing_words(lines: Pair<&[u8]>) -> Vec<Edit> {
+    let words = lines.map(|line| slices(line, &tokens(line).collect::<Vec<_>>()));
+    let starts = words.as_ref().map(|words| offsets(0, words));
+    let mut blocks = Vec::new();
+    unlike_stretches(&words, words.as_ref().map(|words| 0..words.len()), &mut blocks);
     let mut differences = Vec::new();
-    for (at, with) in emphasis(lines.old, lines.new) {
+    for block in blocks {
+        let with = starts.new[block.new.start]..starts.new[block.new.end];
         if with.is_empty() {
-            let words = tokens(&lines.old[at.clone()]).map(|word| at.start + word.start..at.start + word.end);
-            differences.extend(words.map(|at| Edit { at, with: with.clone() }));
+            differences
+                .extend(block.old.map(|word| Edit { at: starts.old[word]..starts.old[word + 1], with: with.clone() }));
         } else {
-            differences.push(Edit { at, with });
+            differences.push(Edit { at: starts.old[block.old.start]..starts.old[block.old.end], with });
         }
     }
     differences
+}
+
+/// Adds the parts of `within` that are left when the longest runs of equal words are matched first. A shortest diff
+/// would scatter the zeros of one row over those of the other.
+fn unlike_stretches(words: &Pair<Vec<&[u8]>>, within: Pair<Range<usize>>, found: &mut Vec<Pair<Range<usize>>>) {
+    const MOST_COMPARISONS: usize = 4_000_000;
+    let (start, end) = shared_ends(&words.old[within.old.clone()], &words.new[within.new.clone()]);
+    let within = within.map(|range| range.start + start..range.end - end);
+    let is_affordable = within.old.len() * within.new.len() <= MOST_COMPARISONS;
+    let stretches = Pair::from_fn(|side| &words[side][within[side].clone()]);
+    let Some(run) = is_affordable.then(|| longest_run(stretches)).flatten() else {
+        found.extend([within].into_iter().filter(|within| within.iter().any(|range| !range.is_empty())));
+        return;
+    };
+    unlike_stretches(words, Pair::from_fn(|side| within[side].start..within[side].start + run[side].start), found);
+    unlike_stretches(words, Pair::from_fn(|side| within[side].start + run[side].end..within[side].end), found);
+}
+
+/// The first of the longest runs that both sides have.
+fn longest_run(words: Pair<&[&[u8]]>) -> Option<Pair<Range<usize>>> {
+    let mut longest: Option<Pair<Range<usize>>> = None;
+    // For each new word, the length of the run that ends just before it.
+    let mut lengths = vec![0; words.new.len() + 1];
+    for (old, word) in words.old.iter().enumerate() {
+        for new in (0..words.new.len()).rev() {
+            let length = if words.new[new] == *word { lengths[new] + 1 } else { 0 };
+            lengths[new + 1] = length;
+            if length > longest.as_ref().map_or(0, |run| run.old.len()) {
+                longest = Some(Pair { old, new }.map(|last| last + 1 - length..last + 1));
+            }
+        }
+    }
+    longest
 }
 
 /// The new `ends`, in which each of the start states' `differences` that is untouched reads as in the old one.
@@ -223,6 +261,9 @@ mod tests {
     fn the_same_deed_on_unlike_start_states_is_no_difference() {
         assert!(is_same(["format 1\ncash 5\n", "format 2\ncash 5\n"], ["format 1\ncash 9\n", "format 2\ncash 9\n"]));
         assert!(is_same(["ann host 5 a b\n", "ann 5\n"], ["ann host 7 a b\n", "ann 7\n"]));
+        let rows =
+            |cash: &str| [format!("ann x 0 0 {cash} 0 end{}\n", " 0".repeat(30)), format!("ann 0 0 {cash} 0 end\n")];
+        assert!(is_same(rows("0").each_ref().map(String::as_str), rows("7").each_ref().map(String::as_str)));
         assert!(is_same(["log\n", "log\nmigrated\n"], ["log\nsold\n", "log\nmigrated\nsold\n"]));
         assert!(is_same(["work 0\n", "work 100\n"], ["work 100\n", "work 100\n"]));
         assert!(is_same(["a\nv 1\n", "a\nindex\nv 2\n"], ["a\nindex\nv 1\n", "a\nindex\nv 2\n"]));

@@ -4,10 +4,10 @@
 //! Rows on real subjects need the versions that each workspace's README describes.
 
 mod beside_expect;
+mod causes;
 #[path = "../support/cluster.rs"]
 #[allow(dead_code)]
 mod cluster;
-mod causes;
 mod commands;
 mod distribution;
 mod faults;
