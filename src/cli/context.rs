@@ -13,6 +13,7 @@ use crate::model::text::visible;
 use crate::model::{Context, Problem, Result, Trouble};
 use crate::report::{Status, json, render_trouble};
 use crate::store::Store;
+use crate::triage::follow_recovery;
 use crate::workspace::{CONFIG_FILE, EditLock, Workspace};
 
 pub(super) type Out = BufWriter<AutoStream<io::StdoutLock<'static>>>;
@@ -63,7 +64,9 @@ impl Invocation {
 
     /// Waits for its turn to edit. The workspace's files are to be read after that.
     pub fn lock_for_editing(&self) -> Result<EditLock> {
-        let lock = EditLock::take(&Workspace::load_config(&self.root()?)?)?;
+        let workspace = Workspace::load_config(&self.root()?)?;
+        let lock = EditLock::take(&workspace)?;
+        follow_recovery(&workspace, lock.recovered.as_ref())?;
         if let Some(recovery) = &lock.recovered {
             tell(&super::recover::described(recovery));
         }

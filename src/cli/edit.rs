@@ -10,6 +10,7 @@ use super::context::Invocation;
 use crate::model::text::{composed, visible};
 use crate::model::{Problem, Result, Trouble};
 use crate::report::Status;
+use crate::triage::follow_renames;
 use crate::workspace::{Composition, Edit, Kind, Workspace, checked_tags};
 
 #[derive(Debug, Subcommand)]
@@ -81,6 +82,7 @@ impl EditCommand {
         let mut edit = self.plan(&workspace)?;
         edit.command = command;
         lock.apply(&edit, &workspace)?;
+        follow_renames(&workspace, &edit)?;
         Ok(edit)
     }
 

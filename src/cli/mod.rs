@@ -16,11 +16,13 @@ mod follow;
 mod frames;
 mod gc;
 mod generate;
+mod group;
 mod groups;
 mod hunt;
 mod import;
 mod init;
 mod interrupts;
+mod listing;
 mod manual;
 mod mask;
 mod minimize;
@@ -109,6 +111,7 @@ enum Command {
     Runs(runs::Runs),
     Diff(diff::Diff),
     Groups(groups::Groups),
+    Group(group::Group),
     Verdict(verdict::Verdict),
     Mask(mask::Mask),
     Shrink(shrink::Shrink),
@@ -179,6 +182,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         Some(Command::Runs(command)) => command.execute(invocation),
         Some(Command::Diff(command)) => command.execute(invocation),
         Some(Command::Groups(command)) => command.execute(invocation),
+        Some(Command::Group(command)) => command.execute(invocation),
         Some(Command::Verdict(command)) => command.execute(invocation),
         Some(Command::Mask(command)) => command.execute(invocation),
         Some(Command::Shrink(command)) => command.execute(invocation).await,

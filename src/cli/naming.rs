@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use crate::model::text::counted;
 use crate::model::{Globs, Problem, Result, text};
 use crate::report::Report;
 use crate::store::TestResult;
-use crate::triage::Group;
+use crate::triage::{ChangeSet, Group};
 use crate::workspace::Workspace;
 
 /// The versions that `--versions` names or, if it names none, `default`.
@@ -66,4 +67,25 @@ pub(super) fn chosen(report: &Report, numbers: &[usize], selectors: &[String]) -
     }
     groups.retain(|group| !group.members.is_empty());
     Ok(groups)
+}
+
+/// Cuts the share in one group down to the distinct changes with these numbers, if there are any.
+pub(super) fn only_changes(report: &Report, shares: Vec<Group>, numbers: &[usize]) -> Result<Vec<Group>> {
+    if numbers.is_empty() {
+        return Ok(shares);
+    }
+    let [share] = &shares[..] else {
+        return Err(Problem::new("changes are numbered within one group").hint("name just one").into());
+    };
+    let changes = report.group(share.number)?.distinct_changes(&report.results);
+    let hint = format!("`gristmill groups {}` lists its {}", share.number, counted(changes.len(), "change"));
+    let mut picked = ChangeSet::default();
+    for number in numbers {
+        let Some(change) = number.checked_sub(1).and_then(|index| changes.get(index)) else {
+            return Err(Problem::new(format!("group {} has no change {number}", share.number)).hint(hint).into());
+        };
+        picked.add(&change.members);
+    }
+    let part = picked.share(share).ok_or_else(|| Problem::new("none of those tests shows that change").hint(hint))?;
+    Ok(vec![part])
 }

@@ -9,6 +9,7 @@ use super::context::Invocation;
 use crate::model::Result;
 use crate::model::text::visible;
 use crate::report::Status;
+use crate::triage::follow_recovery;
 use crate::workspace::{EditLock, Recovery, Way, Workspace};
 
 /// Finishes an edit of several files, such as a rename, that was interrupted
@@ -25,7 +26,9 @@ impl Recover {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
         let workspace = Workspace::load_config(&invocation.root()?)?;
         let way = if self.undo { Way::Undo } else { Way::Finish };
-        let recovered = EditLock::recovering(&workspace, way)?.recovered;
+        let lock = EditLock::recovering(&workspace, way)?;
+        follow_recovery(&workspace, lock.recovered.as_ref())?;
+        let recovered = lock.recovered;
         let left_alone: Vec<_> =
             recovered.iter().flat_map(|it| &it.left_alone).map(|it| it.to_string_lossy()).collect();
         invocation.print(

@@ -6,13 +6,15 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::context::Invocation;
-use super::naming::{chosen, is_named};
+use super::group::told;
+use super::listing::Listing;
+use super::naming::{chosen, is_named, only_changes};
 use crate::model::text::{counted, one_line, visible};
 use crate::model::{self, Decision, Problem, Result};
 use crate::report::{Report, Status, json};
 use crate::store::RunId;
-use crate::triage::{ChosenChanges, Decided, NewVerdict, Remark};
-use crate::workspace::{Edit, VERDICTS_FILE, Verdicts, Workspace};
+use crate::triage::{ChangeSet, ChosenChanges, Decided, Group, ListedBy, NewVerdict, Remark};
+use crate::workspace::{Edit, Verdicts, Workspace};
 
 /// Records in verdicts.toml what a group's or a test's differences are, or takes that back
 ///
@@ -22,12 +24,17 @@ use crate::workspace::{Edit, VERDICTS_FILE, Verdicts, Workspace};
 pub(super) struct Verdict {
     #[arg(value_enum, default_value_t = Action::List)]
     action: Action,
-    /// Tests, folders or globs; with --group, only their share in that group
+    /// Tests, folders or globs; with --group, only their share in that group; with --by, entries of that list
     #[arg(value_name = "TEST")]
     tests: Vec<String>,
     /// Groups, by the numbers that `gristmill groups` gives
     #[arg(long, short, value_name = "N[,N…]", value_delimiter = ',')]
     group: Vec<usize>,
+    /// With one --group: only these of its distinct changes, by the numbers that `gristmill groups GROUP` gives
+    #[arg(long, value_name = "N[,N…]", value_delimiter = ',', requires = "group")]
+    change: Vec<usize>,
+    #[command(flatten)]
+    listing: Listing,
     /// Why; an empty text removes the note
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
@@ -82,11 +89,7 @@ impl Verdict {
 
         let document = || json!({"summary": edit.summary, "left_alone": spared, "verdicts": json::verdicts(&verdicts)});
         invocation.print(document, |out| {
-            if edit.is_empty() {
-                writeln!(out, "Nothing changed in {VERDICTS_FILE}.")?;
-            } else {
-                writeln!(out, "{} in {VERDICTS_FILE}.", visible(&edit.summary))?;
-            }
+            writeln!(out, "{}", told(&edit))?;
             list_spared(out, &spared)
         })?;
         Ok(Status::Clean)
@@ -98,18 +101,41 @@ impl Verdict {
         let Some(report) = report else {
             return Ok(Decided { edit: self.remove_blocks(workspace, &verdicts)?, spared: Vec::new() });
         };
-        let groups = chosen(report, &self.group, &self.tests)?;
+        let groups = self.chosen(report)?;
         let changes =
             ChosenChanges { groups: &groups, plan: &report.run.plan, results: &report.results, verdicts: &verdicts };
         let Some(verdict) = verdict else {
             return Ok(Decided { edit: changes.clear(workspace)?, spared: Vec::new() });
         };
         let is_one_group = self.group.len() == 1 && self.tests.is_empty();
+        let names_tests = matches!(self.listing.by(), ListedBy::Cause | ListedBy::Test);
         let overrules_all = self.overrule || (is_one_group && changes.has_one_verdict());
-        let overrules = |result: &_| overrules_all || self.tests.iter().any(|name| is_named(result, name));
+        let overrules =
+            |result: &_| overrules_all || (names_tests && self.tests.iter().any(|name| is_named(result, name)));
         let note = self.note.as_deref().map_or(Remark::Keep, Remark::of_text);
         let link = self.link.as_deref().map_or(Remark::Keep, Remark::of_text);
         changes.decide(workspace, &NewVerdict { verdict, note, link, overrules: &overrules })
+    }
+
+    /// The groups that it is about, each cut down to the chosen changes.
+    fn chosen(&self, report: &Report) -> Result<Vec<Group>> {
+        let by = self.listing.by();
+        let mut groups = if by == ListedBy::Cause {
+            chosen(report, &self.group, &self.tests)?
+        } else if self.tests.is_empty() {
+            let problem = Problem::new(format!("no {} was named", by.noun()));
+            return Err(problem.hint(format!("`gristmill groups --by {}` lists them", by.noun())).into());
+        } else {
+            let numbered = if self.group.is_empty() { &report.groups } else { &chosen(report, &self.group, &[])? };
+            ChangeSet::of_all(&self.listing.named(report, &self.tests)?).shares(numbered)
+        };
+        let pairs = self.listing.pairs(report)?;
+        groups.retain(|group| pairs.contains(&group.pair));
+        if groups.is_empty() {
+            let problem = Problem::new("no change is in all that was named");
+            return Err(problem.hint("`gristmill groups` lists the groups of each pair").into());
+        }
+        only_changes(report, groups, &self.change)
     }
 
     fn remove_blocks(&self, workspace: &Workspace, verdicts: &Verdicts) -> Result<Edit> {

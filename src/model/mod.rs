@@ -3,6 +3,7 @@
 mod clue;
 mod configuration;
 mod coverage;
+mod custom_group;
 mod ending;
 mod exchange;
 mod files;
@@ -24,6 +25,7 @@ mod verdict;
 pub use clue::{ChangeKind, Clue};
 pub use configuration::{Blame, Cause, Configuration, Term, labelled, unlabelled};
 pub use coverage::Coverage;
+pub use custom_group::{ChangesByTest, CustomGroup};
 pub use ending::{Ending, Exit, Role, Stage};
 pub use exchange::{Exchange, Output, Sent, Streams};
 pub use files::{Area, Attributes, FileName, Owner, ViewOf, ViewText};

@@ -76,6 +76,9 @@ pub fn group(report: &Report, group: &Group) -> Value {
         "example": report.example(group).name,
         "tests": report.tests_of(group),
     });
+    if let Some(id) = report.custom_id(group) {
+        document["custom"] = id.into();
+    }
     if let Some(dependence) = report.dependence(group) {
         let word = |varies| if varies { "dependent" } else { "independent" };
         let blame = report.blame(group);
@@ -86,6 +89,22 @@ pub fn group(report: &Report, group: &Group) -> Value {
         });
     }
     document
+}
+
+/// A command, a folder or a test, with its `shares` in groups.
+pub fn entry(report: &Report, entry: &Group, shares: &[Group]) -> Value {
+    let standing = report.standing_of(entry);
+    let (old, new) = report.run.plan.pairs().nth(entry.pair).unzip();
+    let groups: Vec<_> = shares.iter().map(|share| share.number).collect();
+    json!({
+        "name": entry.title, "old": old, "new": new, "severity": entry.severity, "verdict": standing.verdict(),
+        "verdicts": standing, "groups": groups, "tests": report.tests_of(entry),
+    })
+}
+
+/// The distinct changes of a group, or its commands.
+pub fn parts(report: &Report, parts: &[Group]) -> Value {
+    parts.iter().map(|part| json!({"name": part.title, "tests": report.tests_of(part)})).collect()
 }
 
 pub fn verdicts(verdicts: &Verdicts) -> Value {

@@ -18,7 +18,8 @@ pub use dossier::{Document, Dossier};
 pub use problems::render_trouble;
 pub use unified::{Hunk, HunkLine, ShownScripts, Sign, hunks};
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -26,7 +27,7 @@ use crate::compare::Section;
 use crate::model::text::counted;
 use crate::model::{Outcome, Problem, Result, Rules, Tally, Verdict};
 use crate::store::{RunId, RunRecord, Store, TestResult};
-use crate::triage::{self, Fixed, Group, Member, Renewal, Standing};
+use crate::triage::{self, Arranged, Fixed, Group, GroupEditor, Member, Origin, Renewal, Standing};
 use crate::workspace::{Verdicts, Workspace};
 
 /// How a command ends.
@@ -44,9 +45,13 @@ pub enum Status {
 #[derive(Clone, Debug)]
 pub struct Report {
     pub run: RunRecord,
-    pub results: Vec<TestResult>,
-    /// Their members are indices into `results`.
+    /// Shared, so that the same run under other verdicts costs no copy.
+    pub results: Arc<Vec<TestResult>>,
+    /// As the tester has merged, split and retitled them. Their members are indices into `results`.
     pub groups: Vec<Group>,
+    automatic_groups: Arc<Vec<Group>>,
+    /// The names of the custom groups' blocks, by the groups' numbers.
+    custom_ids: HashMap<usize, String>,
     pub verdicts: Verdicts,
     pub fixed: Vec<Fixed>,
     /// The verdicts that need renewal. They alter no outcome.
@@ -68,18 +73,32 @@ impl Report {
         let order = |it: &TestResult| (it.pair, !it.is_finding(), if it.is_finding() { 0 } else { it.position });
         results.sort_by(|one, other| (order(one), &one.name).cmp(&(order(other), &other.name)));
         results.dedup_by(|next, kept| (next.pair, &next.name) == (kept.pair, &kept.name));
+        let groups = triage::groups(&results);
         Self {
-            groups: triage::groups(&results),
+            automatic_groups: Arc::new(groups.clone()),
+            custom_ids: HashMap::new(),
+            groups,
             run,
-            results,
+            results: Arc::new(results),
             verdicts: Verdicts::default(),
             fixed: Vec::new(),
             renewals: Vec::new(),
         }
     }
 
-    /// The same run under other verdicts. The groups stay as they are.
-    pub fn judged(self, verdicts: Verdicts) -> Self {
+    /// The same run under other verdicts and custom groups. Its automatic groups are not made again.
+    pub fn judged(mut self, verdicts: Verdicts) -> Self {
+        if verdicts.custom_groups() != self.verdicts.custom_groups() {
+            self.groups.clear();
+            self.custom_ids.clear();
+            let arranged = triage::arranged(&self.automatic_groups, &self.results, verdicts.custom_groups());
+            for Arranged { group, origin } in arranged {
+                if let Origin::Custom(id) = origin {
+                    self.custom_ids.insert(group.number, id);
+                }
+                self.groups.push(group);
+            }
+        }
         let fixed = triage::fixed(&self.run.plan, &self.results, &verdicts);
         let renewals = triage::renewals(&self.results, &verdicts);
         Self { fixed, renewals, verdicts, ..self }
@@ -88,11 +107,13 @@ impl Report {
     /// Narrows it to some results. Their groups keep the numbers and the titles that they have in the whole run.
     pub fn retain(&mut self, is_kept: impl Fn(&TestResult) -> bool) {
         let kept: Vec<_> = self.results.iter().positions(&is_kept).collect();
-        self.results.retain(is_kept);
-        for group in &mut self.groups {
-            group.members.retain_mut(|it| kept.binary_search(&it.result).map(|index| it.result = index).is_ok());
+        Arc::make_mut(&mut self.results).retain(is_kept);
+        for groups in [&mut self.groups, Arc::make_mut(&mut self.automatic_groups)] {
+            for group in groups.iter_mut() {
+                group.members.retain_mut(|it| kept.binary_search(&it.result).map(|index| it.result = index).is_ok());
+            }
+            groups.retain(|group| !group.members.is_empty());
         }
-        self.groups.retain(|group| !group.members.is_empty());
         let names: HashSet<_> = self.results.iter().flat_map(|it| [it.name.as_str(), it.test_name()]).collect();
         self.fixed.iter_mut().for_each(|fixed| fixed.tests.retain(|test| names.contains(test.as_str())));
         self.fixed.retain(|fixed| !fixed.tests.is_empty());
@@ -116,6 +137,15 @@ impl Report {
         let missing = || Problem::new(format!("run {} has no group {number}", self.run.id));
         let group = self.groups.iter().find(|group| group.number == number);
         group.ok_or_else(|| missing().hint("`gristmill groups` lists them").into())
+    }
+
+    /// The name of the group's block in `verdicts.toml`, if the tester merged it, split it off or retitled it.
+    pub fn custom_id(&self, group: &Group) -> Option<&str> {
+        self.custom_ids.get(&group.number).map(String::as_str)
+    }
+
+    pub fn group_editor(&self) -> GroupEditor<'_> {
+        GroupEditor::new(&self.automatic_groups, &self.results, &self.verdicts)
     }
 
     /// `None` in a run without configurations.

@@ -11,6 +11,7 @@ mod file_system;
 mod format2;
 mod gc;
 mod manifests;
+mod renaming;
 mod reserve;
 mod runs;
 mod schema;

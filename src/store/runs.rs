@@ -308,6 +308,19 @@ impl Store {
         self.query(|database| database.query_one("SELECT tests FROM runs WHERE id = ?1", [run], names))
     }
 
+    /// Changes whenever the run, a name in it or any of its results does, and costs far less than reading those.
+    pub fn run_stamp(&self, run: &RunRecord) -> Result<Hash> {
+        let query = "SELECT count(*), max(rowid), (SELECT tests FROM runs WHERE id = ?1) FROM results WHERE run = ?1";
+        let stamp = |row: &Row| {
+            let count: i64 = row.get(0)?;
+            let last_row: Option<i64> = row.get(1)?;
+            let tests: Option<String> = row.get(2)?;
+            let times = [Some(run.started), run.finished].map(|time| time.map(Timestamp::as_millisecond));
+            Ok(Hash::of_value(&(run.id, &run.plan, times, count, last_row, tests)))
+        };
+        self.query(|database| database.query_one(query, [run.id], stamp))
+    }
+
     /// A run's results as they were stored, by pair: findings first, then tests in the suite's order.
     pub fn stored_results(&self, run: RunId) -> Result<Vec<TestResult>> {
         let query = "SELECT * FROM results WHERE run = ?1 ORDER BY pair, is_finding DESC, position, name";

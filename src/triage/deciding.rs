@@ -9,9 +9,9 @@ use super::standing::identity;
 use super::{Covering, Group, Member};
 use crate::compare::REVISION;
 use crate::model::text::counted;
-use crate::model::{Decision, Fingerprint, Problem, Result, Verdict};
+use crate::model::{ChangesByTest, Decision, Fingerprint, Problem, Result, Verdict};
 use crate::store::{Plan, TestResult};
-use crate::workspace::{Amendment, Covered, Edit, Verdicts, Workspace};
+use crate::workspace::{Amendment, Edit, Verdicts, Workspace};
 
 /// A block may have so many fingerprints, or so many for each test if that is more, before changes are folded.
 const FINGERPRINTS_IN_BLOCK: usize = 64;
@@ -19,7 +19,7 @@ const FINGERPRINTS_IN_LINE: usize = 4;
 /// A verdict on more groups than this is one block, and not one for each.
 const MOST_BLOCKS: usize = 20;
 
-/// What becomes of the note or the link that a change's verdict has.
+/// What becomes of the note or the link that a change's verdict has, or of the title that a group was given.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remark {
     Keep,
@@ -33,7 +33,7 @@ impl Remark {
         if text.is_empty() { Self::Remove } else { Self::Set(text.to_owned()) }
     }
 
-    fn applied_to<'a>(&'a self, earlier: Option<&'a str>) -> Option<&'a str> {
+    pub(super) fn applied_to<'a>(&'a self, earlier: Option<&'a str>) -> Option<&'a str> {
         match self {
             Self::Keep => earlier,
             Self::Remove => None,
@@ -235,7 +235,7 @@ impl<'a> ChosenChanges<'a> {
     fn decision(&self, verdict: Verdict, key: &BlockKey, block: &Block) -> Decision {
         let lines = self.lines(&block.changes);
         let most = most_in_line(lines.len());
-        let mut tests = Covered::new();
+        let mut tests = ChangesByTest::new();
         for (name, line) in lines {
             let folded = line.results.iter().flat_map(|result| self.folds(*result).fold(&line.changes, most));
             tests.insert(name.to_owned(), folded.collect());

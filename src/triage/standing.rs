@@ -53,6 +53,12 @@ pub fn verdict_of(result: &TestResult, verdicts: &Verdicts) -> Option<Verdict> {
     Covering::of(result, verdicts).verdict(result.signatures.iter())
 }
 
+/// The verdict on each of a result's signatures. `None` while any change of that one is new.
+pub fn signature_verdicts(result: &TestResult, verdicts: &Verdicts) -> Vec<Option<Verdict>> {
+    let covering = Covering::of(result, verdicts);
+    result.signatures.iter().map(|signature| covering.verdict(std::iter::once(signature))).collect()
+}
+
 /// How many differing tests have each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Standing {
@@ -81,7 +87,17 @@ impl Standing {
         self.regression + self.known + self.intended > 0
     }
 
-    fn counts(&self) -> Vec<(Option<Verdict>, usize)> {
+    pub fn count_of(&mut self, verdict: Option<Verdict>) -> &mut usize {
+        match verdict {
+            None => &mut self.new,
+            Some(Verdict::Regression) => &mut self.regression,
+            Some(Verdict::Known) => &mut self.known,
+            Some(Verdict::Intended) => &mut self.intended,
+        }
+    }
+
+    /// The verdicts that any has, each with how many have it. Those with none come first.
+    pub fn counts(&self) -> Vec<(Option<Verdict>, usize)> {
         let judged = Verdict::ALL.into_iter().map(Some).zip([self.regression, self.known, self.intended]);
         [(None, self.new)].into_iter().chain(judged).filter(|(_, count)| *count > 0).collect()
     }
@@ -91,12 +107,7 @@ impl FromIterator<Option<Verdict>> for Standing {
     fn from_iter<I: IntoIterator<Item = Option<Verdict>>>(verdicts: I) -> Self {
         let mut standing = Self::default();
         for verdict in verdicts {
-            *match verdict {
-                None => &mut standing.new,
-                Some(Verdict::Regression) => &mut standing.regression,
-                Some(Verdict::Known) => &mut standing.known,
-                Some(Verdict::Intended) => &mut standing.intended,
-            } += 1;
+            *standing.count_of(verdict) += 1;
         }
         standing
     }
@@ -139,7 +150,7 @@ impl Group {
     /// The group with only the result at this index, for a verdict on one test. `None` if that is no member.
     pub fn only(&self, result: usize) -> Option<Self> {
         let member = self.members.iter().find(|member| member.result == result)?;
-        Some(Self { members: vec![member.clone()], title: self.title.clone(), ..*self })
+        Some(self.with_members(vec![member.clone()]))
     }
 }
 

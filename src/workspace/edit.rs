@@ -32,12 +32,15 @@ pub struct Edit {
     pub summary: String,
     /// The command that asked for it, so that giving that command again after an interruption only finishes it.
     pub command: Option<String>,
+    /// Those of the grains and tests that it renames, by their old names. Stored runs are to follow.
+    #[serde(default)]
+    pub new_names: BTreeMap<String, String>,
     changes: BTreeMap<PathBuf, Change>,
 }
 
 impl Edit {
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), command: None, changes: BTreeMap::new() }
+        Self { summary: summary.into(), command: None, new_names: BTreeMap::new(), changes: BTreeMap::new() }
     }
 
     /// Those that it makes, changes or removes.
@@ -113,7 +116,8 @@ impl Edit {
     pub fn reversed(&self) -> Self {
         let swapped = |(file, [before, after]): (&PathBuf, &Change)| (file.clone(), [after.clone(), before.clone()]);
         let changes = self.changes.iter().map(swapped).collect();
-        Self { summary: format!("Undone: {}", self.summary), command: None, changes }
+        let new_names = self.new_names.iter().map(|(old, new)| (new.clone(), old.clone())).collect();
+        Self { summary: format!("Undone: {}", self.summary), command: None, new_names, changes }
     }
 
     /// Only the holder of the lock may call it.

@@ -145,6 +145,9 @@ impl Edit {
         for (kind, old, new) in &checked {
             let content = edit.remove(workspace, workspace.file_of(*kind, old)?)?;
             edit.make(workspace, &workspace.file_for(*kind, new), content)?;
+            if *kind != Kind::Suite {
+                edit.new_names.insert((*old).to_owned(), new.clone());
+            }
         }
         edit.summary = match &checked[..] {
             [(_, old, new)] => format!("Renamed {old} to {new}"),

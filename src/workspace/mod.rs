@@ -2,6 +2,7 @@
 
 mod compose;
 pub mod config;
+mod custom_groups;
 mod delivery;
 mod edit;
 mod edit_config;
@@ -45,7 +46,7 @@ pub use stamp::Stamp;
 pub use state_folder::{make_state_folder, open_lock, refuse_link};
 pub use toml_reader::{Section, TomlReader};
 pub use universe::{Kind, Source, Universe, list_files, spec_name};
-pub use verdicts::{Amendment, Covered, VERDICTS_FILE, Verdicts};
+pub use verdicts::{Amendment, VERDICTS_FILE, Verdicts};
 pub use watch::{Watched, Watcher};
 
 use crate::model::{Context, Problem, Result};
