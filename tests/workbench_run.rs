@@ -20,5 +20,7 @@ mod journeys;
 mod mill;
 #[path = "workbench_run/screens.rs"]
 mod screens;
+#[path = "workbench_run/triage.rs"]
+mod triage;
 #[path = "workbench_run/watching.rs"]
 mod watching;

@@ -83,18 +83,18 @@ impl Group {
             Action::List => list(invocation),
             Action::Reset { id, .. } if !id.is_empty() => remove_blocks(invocation, id),
             Action::Reset { numbers, .. } => self.edit(invocation, numbers, |workspace, report, changes| {
-                report.group_editor().reset(workspace, changes)
+                report.group_editor(&report.verdicts).reset(workspace, changes)
             }),
             Action::Merge { numbers, title } => self.edit(invocation, numbers, |workspace, report, changes| {
-                report.group_editor().merge(workspace, changes, &remark(title))
+                report.group_editor(&report.verdicts).merge(workspace, changes, &remark(title))
             }),
             Action::Title { number, title } => self.edit(invocation, &[*number], |workspace, report, changes| {
-                report.group_editor().retitle(workspace, changes, title.trim())
+                report.group_editor(&report.verdicts).retitle(workspace, changes, title.trim())
             }),
             Action::Split { number, tests, change, title } => {
                 self.edit(invocation, &[*number], |workspace, report, _| {
                     let part = only_changes(report, chosen(report, &[*number], tests)?, change)?;
-                    report.group_editor().split(workspace, &ChangeSet::of_all(&part), &remark(title))
+                    report.group_editor(&report.verdicts).split(workspace, &ChangeSet::of_all(&part), &remark(title))
                 })
             }
         }

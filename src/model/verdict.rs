@@ -29,6 +29,14 @@ impl Verdict {
         }
     }
 
+    pub fn glyph(self) -> &'static str {
+        match self {
+            Self::Regression => "▼",
+            Self::Known => "◆",
+            Self::Intended => "✓",
+        }
+    }
+
     /// Whether a difference with this verdict lets a run pass.
     pub fn excuses(self) -> bool {
         self != Self::Regression

@@ -144,8 +144,9 @@ impl Report {
         self.custom_ids.get(&group.number).map(String::as_str)
     }
 
-    pub fn group_editor(&self) -> GroupEditor<'_> {
-        GroupEditor::new(&self.automatic_groups, &self.results, &self.verdicts)
+    /// `verdicts` are those in the file now, which may be later than the report's.
+    pub fn group_editor<'a>(&'a self, verdicts: &'a Verdicts) -> GroupEditor<'a> {
+        GroupEditor::new(&self.automatic_groups, &self.results, verdicts)
     }
 
     /// `None` in a run without configurations.

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::theme::Theme;
 use super::widget::{Fuzzy, clipped};
 use crate::model::Problem;
-use crate::workspace::{Kind, StepLine, Workspace};
+use crate::workspace::{Kind, StepLine, Verdicts, Workspace};
 
 /// A file or a folder. Each kind has a root folder, whose name is empty.
 #[derive(Clone, Debug)]
@@ -70,6 +70,9 @@ pub struct Catalog {
     /// Grains, tests and suites, each in order of name, with every folder before what it holds.
     pub nodes: Vec<Node>,
     pub problems: Vec<Problem>,
+    /// The same value for as long as the file is the same. There are none while it has problems.
+    pub verdicts: Arc<Verdicts>,
+    pub verdict_problems: Vec<Problem>,
     /// The tests and suites that use each grain and test.
     users: HashMap<usize, Vec<usize>>,
 }
@@ -77,8 +80,14 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(workspace: Workspace) -> Self {
         let workspace = Arc::new(workspace);
-        let (nodes, users) = (Vec::new(), HashMap::new());
-        let mut catalog = Self { problems: workspace.problems(), workspace: Arc::clone(&workspace), nodes, users };
+        let mut catalog = Self {
+            workspace: Arc::clone(&workspace),
+            nodes: Vec::new(),
+            problems: workspace.problems(),
+            verdicts: Arc::default(),
+            verdict_problems: Vec::new(),
+            users: HashMap::new(),
+        };
         let universe = &workspace.universe;
         let is_sound = |step: &StepLine| {
             workspace.grain_of(step).is_some_and(|grain| grain.problems.is_empty())
@@ -106,6 +115,15 @@ impl Catalog {
             catalog.link(Kind::Suite, name, tests.into_iter());
         }
         catalog
+    }
+
+    /// `known` are kept if the file has not changed.
+    pub fn read_verdicts(&mut self, known: &Arc<Verdicts>) {
+        match self.workspace.verdicts_since(known) {
+            Ok(verdicts) => self.verdicts = verdicts,
+            Err(trouble) => self.verdict_problems = trouble.0,
+        }
+        self.problems.extend(self.verdict_problems.iter().cloned());
     }
 
     fn add<'a>(&mut self, kind: Kind, files: impl Iterator<Item = (&'a String, usize, bool)>) {

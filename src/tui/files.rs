@@ -10,7 +10,8 @@ use ratatui::layout::Rect;
 use super::catalog::Catalog;
 use super::effect::{Effect, Reply, Then};
 use super::{Action, Canvas, Cx, Event, Mailbox, Screen};
-use crate::model::{Problem, Result};
+use crate::model::{Problem, Result, Trouble};
+use crate::triage::{follow_recovery, follow_renames};
 use crate::workspace::{Edit, EditLock, Watcher, Workspace};
 
 type Plan = Box<dyn FnOnce(&Workspace) -> Result<Edit> + Send>;
@@ -41,24 +42,32 @@ struct Outcome {
     edit_count: Option<u64>,
     /// Whether another command or workbench may have changed files that have not been heard of yet.
     is_behind: bool,
+    /// Why the stored runs did not follow a rename. The edit stands all the same.
+    store_trouble: Option<Trouble>,
 }
 
 impl Outcome {
     fn of_reload(edit_count: Option<u64>) -> Self {
-        Self { edit: Ok(Arc::new(Edit::new(""))), edit_count, is_behind: false }
+        Self { edit: Ok(Arc::new(Edit::new(""))), edit_count, is_behind: false, store_trouble: None }
     }
 
     /// Plans an edit under the lock, on files that are read again unless the last edit was made here, and makes it.
     fn of_edit(plan: Plan, known: &Workspace, known_count: Option<u64>) -> Self {
         let lock = match EditLock::take(known) {
             Ok(lock) => lock,
-            Err(trouble) => return Self { edit: Err(trouble), edit_count: None, is_behind: false },
+            Err(trouble) => {
+                return Self { edit: Err(trouble), edit_count: None, is_behind: false, store_trouble: None };
+            }
         };
         let is_behind = known_count != Some(lock.edit_count());
         let fresh = is_behind.then(|| read_again(known));
         let workspace = fresh.as_ref().unwrap_or(known);
         let edit = plan(workspace).and_then(|edit| lock.apply(&edit, workspace).map(|()| Arc::new(edit)));
-        Self { edit, edit_count: Some(lock.edit_count()), is_behind }
+        let mut followed = follow_recovery(workspace, lock.recovered.as_ref());
+        if let Ok(edit) = &edit {
+            followed = followed.and(follow_renames(workspace, edit));
+        }
+        Self { edit, edit_count: Some(lock.edit_count()), is_behind, store_trouble: followed.err() }
     }
 }
 
@@ -184,6 +193,7 @@ impl Files {
         let (before, mut watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
         let mut changed = std::mem::take(&mut self.changed);
         let edit_count = self.edit_count;
+        let verdicts = Arc::clone(&cx.catalog.verdicts);
         let change = move || {
             let outcome = match plan {
                 Some(plan) => Outcome::of_edit(plan, &before, edit_count),
@@ -198,6 +208,7 @@ impl Files {
                 None => read_afresh(&before, &mut watcher, mailbox),
             };
             catalog.problems.extend(before.interrupted_edit());
+            catalog.read_verdicts(&verdicts);
             (outcome, catalog, watcher)
         };
         cx.spawn(change, |files, (outcome, catalog, watcher), cx| {
@@ -205,6 +216,9 @@ impl Files {
             (files.is_busy, files.watcher) = (false, watcher);
             adopt(catalog, cx);
             then(files, outcome.edit, cx);
+            if let Some(trouble) = outcome.store_trouble {
+                cx.fail(trouble);
+            }
             files.take_turn(cx);
         });
     }

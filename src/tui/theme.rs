@@ -4,11 +4,14 @@ use std::path::Path;
 
 use include_dir::{Dir, include_dir};
 use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::Span;
 
 use crate::compare::Channel;
-use crate::model::{Outcome, Problem};
+use crate::model::{Outcome, Problem, Verdict};
 use crate::report::transcript::{LineKind, LineRole};
+use crate::triage::Standing;
 use crate::workspace::TomlReader;
+use ratatui::text::Span;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/themes");
 
@@ -50,6 +53,21 @@ impl Theme {
             });
             theme
         })
+    }
+
+    /// The glyph of a result. For one that differs it is that of its verdict, if it has one.
+    pub fn result_glyph(&self, outcome: Outcome, verdict: Option<Verdict>) -> Span<'static> {
+        match verdict {
+            None => Span::styled(outcome.glyph(), self.outcome(outcome)),
+            Some(verdict @ Verdict::Regression) => Span::styled(verdict.glyph(), self.differs),
+            Some(verdict @ Verdict::Known) => Span::styled(verdict.glyph(), self.warning),
+            Some(verdict @ Verdict::Intended) => Span::styled(verdict.glyph(), self.same),
+        }
+    }
+
+    /// The glyph of the gravest verdict on some tests, or that of `differs` while any has none.
+    pub fn standing_glyph(&self, standing: Standing) -> Span<'static> {
+        self.result_glyph(Outcome::Differs, standing.counts().first().and_then(|(verdict, _)| *verdict))
     }
 
     pub fn outcome(&self, outcome: Outcome) -> Style {

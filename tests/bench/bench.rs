@@ -35,6 +35,7 @@ mod simulation;
 mod steadiness;
 #[path = "../support/terminal.rs"]
 mod terminal;
+mod verdicts;
 mod workbench;
 
 use std::process::ExitCode;
@@ -78,6 +79,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("keys-universe", Kind::Speed, workbench::keys_in_a_large_universe),
     ("keys-run", Kind::Speed, workbench::keys_during_a_run),
     ("keys-diff", Kind::Speed, workbench::keys_in_a_long_diff),
+    ("verdicts", Kind::Speed, verdicts::in_the_workbench),
     ("first-screen", Kind::Speed, workbench::first_screen),
     ("idle", Kind::Speed, workbench::idle),
     ("watched", Kind::Speed, workbench::watched),

@@ -13,7 +13,7 @@ const KEYS: usize = 300;
 /// A held key repeats about this often.
 const KEY_REPEAT: Duration = Duration::from_millis(30);
 
-fn open(project: &Project) -> Terminal {
+pub fn open(project: &Project) -> Terminal {
     Terminal::start(workbench(project.root(), &project.path(".config")), 160, 48)
 }
 
@@ -25,12 +25,12 @@ fn with_grains(count: usize) -> Project {
     project
 }
 
-fn milliseconds(time: Duration) -> f64 {
+pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
 
 /// Presses `key` again and again. `shows` gives the text that the screen has after each press, counted from 1.
-fn time_keys(what: &str, terminal: &mut Terminal, key: &str, shows: impl Fn(usize) -> String) {
+pub fn time_keys(what: &str, terminal: &mut Terminal, key: &str, shows: impl Fn(usize) -> String) {
     let time = |press: usize| {
         let text = shows(press);
         std::thread::sleep(KEY_REPEAT);

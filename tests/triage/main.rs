@@ -1,9 +1,11 @@
 //! Groups, verdicts, shrinking, bisecting and reports, through the real binary.
 
 mod bisect;
+mod custom_groups;
 mod deciding;
 mod groups;
 mod keeping;
+mod listing;
 mod misnamed;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]

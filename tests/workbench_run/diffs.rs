@@ -107,12 +107,12 @@ fn a_new_mask_shows_in_the_grid_of_configurations() {
 fn a_verdict_on_one_test_leaves_the_rest_of_its_group_new() {
     let project = mill_after("v1,v2");
     let mut workbench = Headless::open(project.root());
-    assert_contains(&workbench.press("4 space j i k").screen(160, 48), "3 tests: 2 new, 1 intended");
+    assert_contains(&workbench.press("4 t j i g").screen(160, 48), "3 tests: 2 new, 1 intended");
     workbench.press("K e").write("Rounding https://localhost/7").press("enter");
     let (verdicts, _) = project.json(&["verdict", "list"]);
     let only = &verdicts["verdicts"].as_array().unwrap()[..];
     assert!(matches!(only, [it] if it["note"] == "Rounding" && it["link"] == "https://localhost/7"), "{verdicts}");
-    assert_contains(&workbench.press("c").screen(160, 48), "3 tests: 3 new");
+    assert_contains(&workbench.press("g c").screen(160, 48), "3 tests: 3 new");
 }
 
 #[test]
@@ -150,9 +150,8 @@ fn a_verdict_on_a_group_asks_before_it_overrules_a_regression() {
     let mut workbench = Headless::open(project.root());
     assert_contains(&workbench.press("4 i").screen(160, 48), "This group has a regression in 1 test");
     assert_contains(&workbench.press("esc").screen(160, 48), "3 tests: 2 new, 1 regression");
-    let screen = workbench.press("i enter").screen(160, 48);
-    assert_contains(&screen, "3 tests: 1 regression, 2 intended");
-    assert_contains(&screen, "left the regression of 1 test alone");
+    assert_contains(&workbench.press("i enter").screen(160, 48), "left the regression of 1 test alone");
+    assert_contains(&workbench.press("g").screen(160, 48), "3 tests: 1 regression, 2 intended");
     workbench.press("i down enter");
     let text = project.read("verdicts.toml");
     assert!(!text.contains("regression") && text.matches("too dear").count() == 1, "{text}");

@@ -37,7 +37,7 @@ fn from_a_crash_to_the_fault_behind_it_and_its_commit() {
         .wait_for("+jam() { kill -SEGV")
         .press("esc")
         .wait_for_no("First shows");
-    terminal.press("space").click("day.ts").wait_for("Some grains never ran");
+    terminal.press("t").click("day.ts").wait_for("Some grains never ran");
     terminal.press("s").wait_for("needs 1 of 4 grains").press("enter").wait_for("shrunk/day").press("enter");
     terminal.wait_for("Created shrunk/day.ts");
     assert!(project.read("universe/shrunk/day.ts").ends_with("\njam.gr\n"));

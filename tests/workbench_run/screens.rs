@@ -25,14 +25,11 @@ fn a_stored_pair() {
     assert_snapshot!("diff_output", pictures(workbench.press("esc / s t o enter enter")));
     assert_snapshot!("diff_data", pictures(workbench.press("esc esc / g r i n enter enter")));
     assert_snapshot!("diff_hex_from_start", pictures(workbench.press("a f")));
-    assert_snapshot!("triage", pictures(workbench.press("esc 4 space j")));
+    assert_snapshot!("triage", pictures(workbench.press("esc 4 t j")));
     assert_snapshot!("mask", pictures(workbench.press("m")));
     assert_snapshot!("reports", pictures(workbench.press("esc E")));
     assert_snapshot!("triage_noise", pictures(workbench.press("esc G")));
-    assert_snapshot!(
-        "triage_verdicts",
-        pictures(workbench.press("g left j i j r g K e").write("See it").press("enter"))
-    );
+    assert_snapshot!("triage_verdicts", pictures(workbench.press("g left j i r g K e").write("See it").press("enter")));
 }
 
 #[test]
@@ -42,7 +39,7 @@ fn a_stored_sequence() {
     project.gristmill(&["run", "everything", "--versions", "v1,v2,v3"]);
     let mut workbench = Headless::open(project.root());
     assert_snapshot!("grid", pictures(workbench.press("3 right")));
-    assert_snapshot!("triage_fixed", pictures(workbench.press("4 G k")));
+    assert_snapshot!("triage_fixed", pictures(workbench.press("4 } G k")));
 }
 
 #[test]
@@ -99,7 +96,7 @@ fn builds_can_be_looked_at_afterwards() {
 fn shrinking_and_bisecting() {
     let project = mill_after("v1,v2");
     let mut terminal = open(&project);
-    terminal.press("4").wait_for("noise in ticket.gr").press("space").click("day.ts").wait_for("grain 3 of 4");
+    terminal.press("4").wait_for("noise in ticket.gr").press("t").click("day.ts").wait_for("grain 3 of 4");
     terminal.press("s").wait_for("needs 1 of 4 grains").wait_for("Needs price/rye.gr");
     assert_snapshot!("shrink", pictures_of(&mut terminal));
     terminal.press("esc").wait_for_no("needs 1 of").press("b").wait_for("First shows in").wait_for("Since ");
@@ -111,6 +108,7 @@ fn any_keys_at_any_size_are_survived() {
     let project = mill_after("v1,v2,v3");
     // None of these starts a session, in any screen that the others can open.
     let keys = "j j j k l h g G pagedown pageup tab esc esc n n n N } { [ ] d L v a f F z | y space i K c u 日";
+    let keys = format!("{keys} space * C V V D W M X U < > + -");
     let keys: Vec<_> = keys.split_whitespace().collect();
     for (seed, start) in (0..).zip(["3", "3 enter", "4", "4 enter w"]) {
         let (mut workbench, mut random) = (Headless::open(project.root()), fastrand::Rng::with_seed(seed));

@@ -6,14 +6,16 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::{Launch, Launcher, RunTab as Tab};
-use crate::model::{Outcome, Problem, Result, Tally, unlabelled};
+use crate::model::{Outcome, Problem, Result, Tally, Verdict, unlabelled};
 use crate::run::Selection;
-use crate::store::{RunId, Store};
+use crate::store::{RunId, Store, TestResult};
+use crate::triage::{Standing, verdict_of};
 use crate::tui::configurations::Grid;
 use crate::tui::diff::{Diff, Host, ViewerActions};
 use crate::tui::finder::Finder;
 use crate::tui::overlay::{Choice, Picker};
 use crate::tui::{Action, Availability, Cx, Shared};
+use crate::workspace::Verdicts;
 
 /// Counting a run's outcomes reads all of its results, so older runs are listed without.
 const COUNTED_RUNS: usize = 30;
@@ -71,7 +73,7 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .footer("stop watching")
         .when(|tab, _| Availability::only_if(tab.is_watching())),
     Action::new("past", "o", "Open a past run", Tab::pick_run).footer("past runs").when(is_idle),
-    Action::<Tab>::new("hide", "s", "Hide the tests that are the same or skipped, or show them", |tab, cx| {
+    Action::<Tab>::new("hide", "s", "Hide the tests that are the same, skipped or excused, or show them", |tab, cx| {
         tab.hides_same ^= true;
         tab.list_rows(tab.key());
         tab.follow(cx);
@@ -146,6 +148,9 @@ impl Tab {
             (self.is_following, self.builds.is_shown) = (false, false);
             self.go_to_first_trouble();
         }
+        if self.board.as_ref().is_some_and(|board| board.failing().next().is_none()) {
+            cx.notify("Every difference is intended or known");
+        }
         self.follow(cx);
     }
 
@@ -189,7 +194,8 @@ impl Tab {
             return cx.fail(Problem::new("a run is under way"));
         }
         let results = Arc::clone(&cx.results);
-        let list = move || results.existing()?.map_or(Ok(Vec::new()), |store| past_runs(&store));
+        let verdicts = Arc::clone(&cx.catalog.verdicts);
+        let list = move || results.existing()?.map_or(Ok(Vec::new()), |store| past_runs(&store, &verdicts));
         cx.spawn(list, |_, runs: Result<_>, cx| match runs {
             Ok(runs) if runs.is_empty() => cx.notify("There is no run yet"),
             Ok(runs) => {
@@ -204,17 +210,41 @@ impl Tab {
     }
 }
 
-fn past_runs(store: &Store) -> Result<Vec<(RunId, Choice)>> {
+fn past_runs(store: &Store, verdicts: &Verdicts) -> Result<Vec<(RunId, Choice)>> {
     let mut choices = Vec::new();
     for (index, run) in store.runs()?.into_iter().enumerate() {
         let results = if index < COUNTED_RUNS { store.stored_results(run.id)? } else { Vec::new() };
-        let tally: Tally = results.iter().filter(|result| !result.is_finding()).map(|result| result.outcome).collect();
-        let counts = Outcome::ALL.into_iter().filter(|outcome| tally.of(*outcome) > 0);
-        let counts: String = counts.map(|outcome| format!("{}{} ", outcome.glyph(), tally.of(outcome))).collect();
+        let counts = counts_of(&results, verdicts);
         let started = jiff::tz::TimeZone::system().to_datetime(run.started).strftime("%m-%d %H:%M");
         let state = if run.finished.is_some() { "" } else { "unfinished " };
         let label = format!("{}  {}  {}", run.id, run.plan.suite, run.plan.arrow());
         choices.push((run.id, Choice::new(&label).detail(&format!("{state}{counts} {started}"))));
     }
     Ok(choices)
+}
+
+/// `✓130 ~2 ✗5 ▼2 79 excused `. Findings are not counted, but one with no verdict keeps a run from being decided.
+fn counts_of(results: &[TestResult], verdicts: &Verdicts) -> String {
+    let tests = || results.iter().filter(|result| !result.is_finding());
+    let differs = |result: &&TestResult| result.outcome == Outcome::Differs;
+    let tally: Tally = tests().map(|result| result.outcome).collect();
+    let standing: Standing = tests().filter(differs).map(|result| verdict_of(result, verdicts)).collect();
+    let mut text = String::new();
+    for outcome in Outcome::ALL {
+        let count = if outcome == Outcome::Differs { standing.new } else { tally.of(outcome) };
+        if count > 0 {
+            text += &format!("{}{count} ", outcome.glyph());
+        }
+    }
+    if standing.regression > 0 {
+        text += &format!("{}{} ", Verdict::Regression.glyph(), standing.regression);
+    }
+    if standing.known + standing.intended > 0 {
+        text += &format!("{} excused ", standing.known + standing.intended);
+    }
+    let mut findings = results.iter().filter(|result| result.is_finding()).filter(differs);
+    if standing.is_judged() && standing.new == 0 && findings.all(|finding| verdict_of(finding, verdicts).is_some()) {
+        text.insert_str(0, "decided ");
+    }
+    text
 }

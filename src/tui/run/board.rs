@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::model::{Outcome, Result, Rules, Tally};
+use crate::model::{Outcome, Result, Rules, Tally, Verdict};
 use crate::session::Live;
 use crate::store::{RunId, RunRecord, Store, TestResult};
+use crate::triage::{Standing, signature_verdicts, verdict_of};
 use crate::tui::diff::Case;
+use crate::workspace::Verdicts;
 
 pub(super) struct Row {
     pub name: String,
     /// One for each pair.
     pub results: Vec<Option<Arc<TestResult>>>,
+    /// One for each pair: the verdict on all that differs there.
+    pub verdicts: Vec<Option<Verdict>>,
 }
 
 /// Findings come before tests.
@@ -30,6 +34,17 @@ pub(super) struct Board {
     pub running: BTreeMap<usize, Vec<Live>>,
     /// Findings apart.
     pub tally: Tally,
+    /// The verdicts on the tests that differ, findings apart.
+    pub standing: Standing,
+    /// What the rows' verdicts are from.
+    pub verdicts: Arc<Verdicts>,
+}
+
+/// The verdict on one result of a board, which is worked out off the drawing thread.
+pub(super) struct Judgement {
+    pub key: Key,
+    pub result: Arc<TestResult>,
+    pub verdict: Option<Verdict>,
 }
 
 pub(super) fn needs_a_look(result: &TestResult) -> bool {
@@ -37,9 +52,16 @@ pub(super) fn needs_a_look(result: &TestResult) -> bool {
 }
 
 impl Board {
-    pub fn new(run: RunRecord, names: Vec<String>, results: Vec<TestResult>) -> Self {
-        let (tests, findings, running, tally) = Default::default();
-        let mut board = Self { run, tests, findings, running, tally };
+    pub fn new(run: RunRecord, names: Vec<String>, results: Vec<TestResult>, verdicts: Arc<Verdicts>) -> Self {
+        let mut board = Self {
+            run,
+            tests: Vec::new(),
+            findings: Vec::new(),
+            running: BTreeMap::new(),
+            tally: Tally::default(),
+            standing: Standing::default(),
+            verdicts,
+        };
         board.tests = names.into_iter().map(|name| board.blank(name)).collect();
         for result in results {
             board.put(Arc::new(result));
@@ -48,10 +70,10 @@ impl Board {
     }
 
     /// The stored run with this id, or the latest, as `rules` judge it.
-    pub fn read(store: &Store, id: Option<RunId>, rules: &Rules) -> Result<Self> {
+    pub fn read(store: &Store, id: Option<RunId>, rules: &Rules, verdicts: Arc<Verdicts>) -> Result<Self> {
         store.flush()?;
         let run = store.run(id)?;
-        Ok(Self::new(run.clone(), store.planned_tests(run.id)?, store.results(run.id, rules)?))
+        Ok(Self::new(run.clone(), store.planned_tests(run.id)?, store.results(run.id, rules)?, verdicts))
     }
 
     /// How many results each test has.
@@ -60,21 +82,31 @@ impl Board {
     }
 
     fn blank(&self, name: String) -> Row {
-        Row { name, results: vec![None; self.pairs()] }
+        Row { name, results: vec![None; self.pairs()], verdicts: vec![None; self.pairs()] }
     }
 
     /// Gives the row that it went to.
     pub fn put(&mut self, result: Arc<TestResult>) -> Option<Key> {
         let (pair, position) = (result.pair, result.position);
+        let verdict = verdict_of(&result, &self.verdicts);
         if result.is_finding() {
             let index = self.findings.iter().position(|row| row.name == result.name).unwrap_or(self.findings.len());
             if index == self.findings.len() {
                 self.findings.push(self.blank(result.name.clone()));
             }
             *self.findings[index].results.get_mut(pair)? = Some(result);
+            self.findings[index].verdicts[pair] = verdict;
             return Some(Key::Finding(index));
         }
-        let slot = self.tests.get_mut(position)?.results.get_mut(pair)?;
+        let row = self.tests.get_mut(position)?;
+        let slot = row.results.get_mut(pair)?;
+        if slot.as_ref().is_some_and(|before| before.outcome == Outcome::Differs) {
+            *self.standing.count_of(row.verdicts[pair]) -= 1;
+        }
+        if result.outcome == Outcome::Differs {
+            *self.standing.count_of(verdict) += 1;
+        }
+        row.verdicts[pair] = verdict;
         match slot {
             Some(before) => self.tally.revise(before.outcome, result.outcome),
             None => self.tally.add(result.outcome, 1),
@@ -82,6 +114,47 @@ impl Board {
         *slot = Some(result);
         self.running.remove(&position);
         Some(Key::Test(position))
+    }
+
+    /// One for each result that differs, with the verdict that it has now.
+    pub fn judgements(&self) -> Vec<Judgement> {
+        let mut judgements = Vec::new();
+        for key in self.keys() {
+            let row = self.row(key);
+            for result in row.results.iter().flatten().filter(|result| result.outcome == Outcome::Differs) {
+                judgements.push(Judgement { key, result: Arc::clone(result), verdict: row.verdicts[result.pair] });
+            }
+        }
+        judgements
+    }
+
+    /// Passes over a result that has been replaced since.
+    pub fn adopt(&mut self, Judgement { key, result, verdict }: Judgement) {
+        let row = match key {
+            Key::Finding(index) => self.findings.get_mut(index),
+            Key::Test(position) => self.tests.get_mut(position),
+        };
+        let has_result = |row: &&mut Row| row.results.iter().flatten().any(|own| Arc::ptr_eq(own, &result));
+        let Some(row) = row.filter(has_result) else { return };
+        let before = std::mem::replace(&mut row.verdicts[result.pair], verdict);
+        if !result.is_finding() {
+            *self.standing.count_of(before) -= 1;
+            *self.standing.count_of(verdict) += 1;
+        }
+    }
+
+    /// Whether something differs, and all that does has a verdict.
+    pub fn is_triaged(&self) -> bool {
+        let mut has_any = self.standing.is_judged();
+        for row in &self.findings {
+            for result in row.results.iter().flatten().filter(|result| result.outcome == Outcome::Differs) {
+                if row.verdicts[result.pair].is_none() {
+                    return false;
+                }
+                has_any = true;
+            }
+        }
+        has_any && self.standing.new == 0
     }
 
     pub fn row(&self, key: Key) -> &Row {
@@ -96,12 +169,18 @@ impl Board {
     }
 
     pub fn case(&self, key: Key, pair: usize) -> Option<Case> {
-        self.row(key).results.get(pair)?.as_ref().map(|result| Case::new(&self.run.plan, result))
+        let result = self.row(key).results.get(pair)?.as_ref()?;
+        Some(Case { verdicts: signature_verdicts(result, &self.verdicts), ..Case::new(&self.run.plan, result) })
     }
 
     /// Each row and pair whose result needs a look, in order.
     pub fn troubled(&self) -> impl Iterator<Item = (Key, usize)> {
         self.keys().flat_map(|key| self.row(key).troubled().map(move |pair| (key, pair)))
+    }
+
+    /// As [`Self::troubled`], less those that a verdict excuses.
+    pub fn failing(&self) -> impl Iterator<Item = (Key, usize)> {
+        self.troubled().filter(|(key, pair)| !self.row(*key).is_excused(*pair))
     }
 
     pub fn has_trouble(&self) -> bool {
@@ -124,6 +203,10 @@ impl Board {
 }
 
 impl Row {
+    pub fn is_excused(&self, pair: usize) -> bool {
+        self.verdicts[pair].is_some_and(Verdict::excuses)
+    }
+
     /// The pairs on which it needs a look.
     pub fn troubled(&self) -> impl Iterator<Item = usize> {
         self.results.iter().flatten().filter(|result| needs_a_look(result)).map(|result| result.pair)

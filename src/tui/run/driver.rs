@@ -177,7 +177,7 @@ impl RunTab {
                     cx.cancel("board");
                     self.workers.clear();
                     let builds = Builds::of(&run.plan);
-                    self.adopt(Board::new(run, tests, Vec::new()), cx);
+                    self.adopt(Board::new(run, tests, Vec::new(), Arc::clone(&cx.catalog.verdicts)), cx);
                     (self.builds, self.is_following, cursor) = (builds, true, self.key());
                 }
                 (Event::Building { version, output }, _) => self.builds.append(version, &output),

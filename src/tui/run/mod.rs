@@ -7,6 +7,7 @@ mod driver;
 mod launch;
 mod live;
 mod pairing;
+mod verdicts;
 mod view;
 mod watching;
 mod why;
@@ -83,9 +84,10 @@ impl RunTab {
     pub fn show_run(&mut self, id: Option<RunId>, cx: &mut Cx<Self>) {
         let (results, workspace) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()));
         (self.is_reading, self.is_following) = (true, self.is_following && self.active.is_some());
+        let verdicts = Arc::clone(&cx.catalog.verdicts);
         let read = move |_: &_| {
             let (store, rules) = (results.with_runs()?, &workspace.config.rules);
-            store.map(|store| Ok((Board::read(&store, id, rules)?, rules.fingerprint()))).transpose()
+            store.map(|store| Ok((Board::read(&store, id, rules, verdicts)?, rules.fingerprint()))).transpose()
         };
         cx.latest("board", read, |tab, read: Result<_>, cx| {
             tab.is_reading = false;
@@ -94,6 +96,7 @@ impl RunTab {
                     let is_other = tab.board.as_ref().is_none_or(|shown| shown.run.id != board.run.id);
                     tab.adopt(board, cx);
                     tab.judged_by = Some(rules);
+                    tab.follow_verdicts(cx);
                     if is_other {
                         (tab.builds, tab.took) = (Builds::default(), None);
                         tab.go_to_first_trouble();
@@ -144,7 +147,9 @@ impl RunTab {
         let row = board.row(key);
         let is_running = matches!(key, Key::Test(position) if board.running.contains_key(&position));
         let has_word = |word: &str| row.name.to_lowercase().contains(&word.to_lowercase());
-        let is_quiet = row.results.iter().flatten().all(|it| matches!(it.outcome, Outcome::Same | Outcome::Skipped));
+        let mut results = row.results.iter().flatten();
+        let is_quiet =
+            results.all(|it| matches!(it.outcome, Outcome::Same | Outcome::Skipped) || row.is_excused(it.pair));
         // Every configuration has the same note on the banner.
         let is_repeat = matches!(key, Key::Finding(1..)) && !board.run.plan.configurations.is_empty();
         (is_running || !is_quiet || !(self.hides_same || is_repeat))
@@ -172,7 +177,7 @@ impl RunTab {
     /// False if no row from `first` on is listed and needs a look.
     fn go_to_trouble_from(&mut self, first: Key) -> bool {
         let is_listed = |(key, _): &(Key, _)| *key >= first && self.rows.binary_search(key).is_ok();
-        let found = self.board.as_ref().and_then(|board| board.troubled().find(is_listed));
+        let found = self.board.as_ref().and_then(|board| board.failing().find(is_listed));
         found.is_some_and(|(key, pair)| self.go_to(key, pair))
     }
 
@@ -249,7 +254,7 @@ impl Host for RunTab {
 
     fn neighbour(&mut self, is_forward: bool) -> Option<Case> {
         let (board, here) = (self.board.as_ref()?, (self.key()?, self.pair));
-        let listed = board.troubled().filter(|(key, _)| self.rows.binary_search(key).is_ok());
+        let listed = board.failing().filter(|(key, _)| self.rows.binary_search(key).is_ok());
         let (key, pair) =
             if is_forward { { listed }.find(|it| *it > here) } else { listed.take_while(|it| *it < here).last() }?;
         self.go_to(key, pair);
@@ -266,7 +271,12 @@ impl Screen for RunTab {
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         match event {
             Event::Shown if self.board.is_none() && self.active.is_none() => self.show_run(None, cx),
-            Event::Reloaded => self.judge_again(cx),
+            Event::Shown => self.follow_names(cx),
+            Event::Reloaded => {
+                self.judge_again(cx);
+                self.follow_verdicts(cx);
+                self.follow_names(cx);
+            }
             Event::NextPane => {
                 self.is_in_detail = !self.is_in_detail || self.viewer.next_pane();
                 self.finder.is_typing = false;

@@ -8,9 +8,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::board::{Board, Key};
 use super::{Launch, RunTab};
-use crate::model::Outcome;
-use crate::model::text::{counted, shortened, visible};
+use crate::model::text::{counted, shortened, shortened_in_middle, visible};
+use crate::model::{Outcome, Verdict};
 use crate::session::{Live, LiveStatus};
+use crate::triage::Standing;
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
 use crate::tui::theme::Theme;
@@ -68,6 +69,10 @@ impl RunTab {
         let (theme, tally, total) = (canvas.theme, board.tally, board.run.plan.result_count());
         let mut counts = vec![Span::styled(format!("  {}/{total}", tally.total()), theme.heading)];
         for outcome in Outcome::ALL.into_iter().filter(|outcome| tally.of(*outcome) > 0) {
+            if outcome == Outcome::Differs && board.standing.is_judged() {
+                counts.extend(verdict_counts(board.standing, area.width >= 100, theme));
+                continue;
+            }
             let word = match outcome {
                 _ if area.width < 100 && board.tally.of(Outcome::Error) + board.tally.of(Outcome::Skipped) > 0 => "",
                 Outcome::Same if board.run.plan.is_single() => " ran",
@@ -113,6 +118,10 @@ impl RunTab {
             _ if board.has_compared_nothing() => {
                 ("! nothing compared: no test ran the subject".to_owned(), theme.error)
             }
+            _ if self.took.is_none() && board.is_triaged() => ("all decided".to_owned(), theme.success),
+            (None, Some(took)) if board.is_triaged() => {
+                (format!("all decided · done in {}", clock(took)), theme.success)
+            }
             (None, Some(took)) if took.as_secs() < 60 => (format!("done in {:.1} s", took.as_secs_f64()), theme.muted),
             (None, Some(took)) => (format!("done in {}", clock(took)), theme.muted),
             (None, None) => (String::new(), theme.muted),
@@ -131,7 +140,7 @@ impl RunTab {
             if self.finder.is_active() {
                 canvas.empty(inner, "Nothing matches.", &[("global.back", "clear the filter")]);
             } else {
-                canvas.empty(inner, "Every test is the same, or skipped.", &[("run.hide", "show them")]);
+                canvas.empty(inner, "Every test is the same, skipped or excused.", &[("run.hide", "show them")]);
             }
             return;
         }
@@ -154,6 +163,7 @@ impl RunTab {
             canvas.line(padded(heading), grid.row(first, true, name));
         }
         let cursor = self.list.cursor;
+        let name_columns = usize::from(padded(inner).width.saturating_sub(2)).max(1);
         self.list.view(canvas, inner, self.rows.len(), !self.is_in_detail, |index| {
             let (key, row) = (self.rows[index], board.row(self.rows[index]));
             let has_any = row.results.iter().any(Option::is_some) || lives(board, key).is_some();
@@ -165,7 +175,10 @@ impl RunTab {
                     let [open, close] = if is_here { ["[", "]"] } else { [" ", " "] };
                     Span::styled(format!("{open}{}{close}", glyph.content), glyph.style)
                 }),
-                None => vec![glyph(board, key, 0, theme), " ".into(), name].into(),
+                None => {
+                    let text = shortened_in_middle(&name.content, name_columns);
+                    vec![glyph(board, key, 0, theme), " ".into(), Span::styled(text, name.style)].into()
+                }
             };
             (line, Line::default())
         });
@@ -189,7 +202,7 @@ impl Grid {
     }
 
     fn row<'a>(&self, name: Span<'a>, is_heading: bool, cell: impl Fn(usize) -> Span<'a>) -> Line<'a> {
-        let text = shortened(&name.content, self.name);
+        let text = shortened_in_middle(&name.content, self.name);
         let gap = " ".repeat(self.name.saturating_sub(text.width()));
         let text = if is_heading { format!("{gap}{text} ") } else { format!("{text}{gap} ") };
         let cells = self.pairs.clone().map(cell).flat_map(|cell| {
@@ -207,19 +220,37 @@ fn lives(board: &Board, key: Key) -> Option<&Vec<Live>> {
 fn glyph(board: &Board, key: Key, pair: usize, theme: &Theme) -> Span<'static> {
     let is_stuck = |live: &Live| matches!(live.status(), LiveStatus::Stuck(_));
     match (&board.row(key).results[pair], lives(board, key)) {
-        (Some(result), _) => Span::styled(result.outcome.glyph(), theme.outcome(result.outcome)),
+        (Some(result), _) => theme.result_glyph(result.outcome, board.row(key).verdicts[pair]),
         (None, Some(lives)) if lives.iter().any(is_stuck) => Span::styled("?", theme.warning),
         (None, Some(_)) => Span::styled("▶", theme.running),
         (None, None) => Span::styled("·", theme.muted),
     }
 }
 
-/// Each outcome has its share, and at least one cell.
+/// `✗ 5 new  ✓ 77 intended`. Only the last needs its word, since its glyph is also that of `same`.
+fn verdict_counts(standing: Standing, has_room: bool, theme: &Theme) -> Vec<Span<'static>> {
+    let count = |(verdict, count): (Option<Verdict>, usize)| {
+        let glyph = theme.result_glyph(Outcome::Differs, verdict);
+        let mut text = format!("  {} {count}", glyph.content);
+        if has_room || verdict == Some(Verdict::Intended) {
+            text += &format!(" {}", verdict.map_or("new", Verdict::name));
+        }
+        Span::styled(text, glyph.style)
+    };
+    standing.counts().into_iter().map(count).collect()
+}
+
+/// Each outcome has its share, and at least one cell. What a verdict excuses has the colour of `same`.
 fn bar(board: &Board, width: usize, theme: &Theme) -> Vec<Span<'static>> {
     let (mut spans, mut left) = (Vec::new(), board.tally.total() * width / board.run.plan.result_count().max(1));
     let rest = Span::styled("░".repeat(width.saturating_sub(left)), theme.border);
     for outcome in [Outcome::Differs, Outcome::Error, Outcome::Noisy, Outcome::Skipped, Outcome::Same] {
-        let cells = (board.tally.of(outcome) * width).div_ceil(board.run.plan.result_count().max(1)).min(left);
+        let count = match outcome {
+            Outcome::Differs => board.standing.failing(),
+            Outcome::Same => board.tally.of(outcome) + board.standing.known + board.standing.intended,
+            _ => board.tally.of(outcome),
+        };
+        let cells = (count * width).div_ceil(board.run.plan.result_count().max(1)).min(left);
         spans.push(Span::styled("█".repeat(cells), theme.outcome(outcome)));
         left -= cells;
     }

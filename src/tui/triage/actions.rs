@@ -1,44 +1,69 @@
 //! What can be decided about an entry, and found out about it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::TriageTab as Tab;
-use super::docket::Topic;
 use super::inquiry::{Inquiry, Question};
-use super::verdict::{Remarks, Request, changes_of};
-use crate::model::text::{counted, visible};
+use super::list::Topic;
+use super::rows::{Current, Opening};
+use super::{Focus, Landing, TriageTab as Tab};
+use crate::model::text::counted;
 use crate::model::{Problem, Result, Verdict};
 use crate::report::Report;
-use crate::triage::{Group, Proposal, Remark, mask_of, past_crash, run_like};
+use crate::triage::{ChangeSet, Group, ListedBy, Proposal, mask_of, past_crash, run_like};
 use crate::tui::diff::{Diff, MaskEditor, ViewerActions};
-use crate::tui::overlay::{Choice, Confirm, Picker, Prompt};
+use crate::tui::finder::Finder;
+use crate::tui::overlay::Confirm;
 use crate::tui::run::{Launch, RunTab};
 use crate::tui::{Action, Availability, Cx, Shared};
-use crate::workspace::{Edit, Workspace};
+use crate::workspace::Edit;
 
 pub(super) const ACTIONS: &[Action<Tab>] = &[
+    Action::<Tab>::new("keep-filter", "enter", "Keep the filter", |tab, _| tab.finder.is_typing = false)
+        .footer("keep the filter")
+        .when(|tab, _| Availability::only_if(tab.finder.is_typing)),
     Tab::NEXT,
     Tab::PREVIOUS,
     Action::<Tab>::new("regression", "r", "Mark as a regression", |tab, cx| tab.decide(Verdict::Regression, cx))
         .footer("regression")
-        .when(on_group),
+        .when(has_chosen),
     Action::<Tab>::new("intended", "i", "Mark as intended", |tab, cx| tab.decide(Verdict::Intended, cx))
         .footer("intended")
-        .when(on_group),
+        .when(has_chosen),
     Action::<Tab>::new("known", "K", "Mark as a known bug", |tab, cx| tab.decide(Verdict::Known, cx))
         .footer("known")
-        .when(on_group),
-    Action::new("note", "e", "Write the verdict's note or link", Tab::annotate).footer("note").when(|tab, shared| {
-        on_group(tab, shared).and(Availability::needs(tab.verdict().is_some(), "give it one verdict first"))
+        .when(has_chosen),
+    Action::new("note", "e", "Write the verdict's note or link", Tab::annotate).footer("note").when(|tab, _| {
+        let is_decided = tab.changes_at_cursor().is_some_and(|part| part.standing.verdict().is_some());
+        let is_elsewhere = tab.last_verdict.is_some() || !tab.marks.is_empty();
+        Availability::needs(is_decided || is_elsewhere, "give it one verdict first")
     }),
     Action::new("clear", "c", "Take the verdict back", Tab::withdraw).when(|tab, _| {
-        let is_judged = |(_, entry, _): (_, &super::Entry, _)| match &entry.topic {
-            Topic::Group { standing, .. } => standing.is_judged(),
-            topic => matches!(topic, Topic::Fixed(_)),
-        };
-        Availability::needs(tab.current().is_some_and(is_judged), "there is none")
+        let is_judged = |at: Current| at.part.standing.is_judged() || matches!(at.entry.topic, Topic::Fixed(_));
+        Availability::needs(!tab.marks.is_empty() || tab.current().is_some_and(is_judged), "there is none")
     }),
+    Action::<Tab>::new("mark", "space", "Mark this for one verdict or a merge, or unmark it", |tab, cx| {
+        tab.toggle_mark();
+        tab.follow(cx);
+    })
+    .footer("mark")
+    .when(on_group),
+    Action::<Tab>::new("mark-all", "*", "Mark all that is listed and undecided", |tab, _| tab.toggle_all_marks())
+        .when(on_entry),
+    Action::new("merge", "M", "Merge the marked groups, or the one marked into this", Tab::merge).footer("merge").when(
+        |tab, shared| by_cause(tab, shared).and(Availability::needs(!tab.marks.is_empty(), "mark a group first")),
+    ),
+    Action::new("split", "X", "Split these tests or changes off their group", Tab::split).footer("split").when(
+        |tab, shared| {
+            let is_part = tab.by != ListedBy::Cause || tab.row().is_some_and(|row| row.part.is_some());
+            let why_not = "list the group's tests or changes, and go to one or mark some";
+            has_chosen(tab, shared).and(Availability::needs(is_part || !tab.marks.is_empty(), why_not))
+        },
+    ),
+    Action::new("next-pair", "}", "Go to the next pair of the sequence", |tab, cx| Tab::step_pair(tab, true, cx))
+        .footer("next pair")
+        .when(has_pairs),
+    Action::new("previous-pair", "{", "Go to the previous pair", |tab, cx| Tab::step_pair(tab, false, cx))
+        .when(has_pairs),
     Action::new("adopt", "A", "Adopt the proposed rule", Tab::adopt_rule)
         .footer("adopt")
         .when(|tab, _| Availability::needs(tab.proposal().is_some(), "go to some noise that has one")),
@@ -60,12 +85,41 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Action::new("past-crash", "p", "Run the grains that a crash kept from running", Tab::run_past_crash)
         .footer("past the crash")
         .when(|tab, _| Availability::needs(tab.viewer.has_unrun_grains(), "every grain of this test ran")),
-    Action::<Tab>::new("tests", "space", "List the entry's tests, or close the list", |tab, cx| {
-        tab.set_open(tab.opened != Some(tab.place(tab.list.cursor).0));
-        tab.follow(cx);
+    Action::<Tab>::new("tests", "t", "List the entry's tests, or close the list", |tab, cx| {
+        tab.toggle_opening(Opening::Tests, cx);
     })
     .footer("tests")
     .when(on_entry),
+    Action::<Tab>::new("changes", "C", "List the entry's distinct changes, or close the list", |tab, cx| {
+        tab.toggle_opening(Opening::Changes, cx);
+    })
+    .footer("changes")
+    .when(on_group),
+    Action::<Tab>::new("filter", "/", "Filter by title, change, command or test", |tab, cx| {
+        tab.finder = Finder::typing();
+        tab.focus = Focus::List;
+        tab.list_rows(tab.row());
+        tab.follow(cx);
+    })
+    .footer("filter")
+    .when(|tab, shared| Availability::only_if(tab.focus != Focus::Viewer).and(has_entries(tab, shared))),
+    Action::<Tab>::new("hide", "D", "Hide what is decided, or show it", |tab, cx| {
+        tab.hides_decided ^= true;
+        tab.list_rows(tab.row());
+        tab.follow(cx);
+    })
+    .when(has_entries),
+    Action::new("by", "V", "List by cause, command, folder or test", Tab::list_by_next)
+        .footer("list by")
+        .when(has_entries),
+    Action::<Tab>::new("about", "W", "Read all that a verdict here would cover, or go back", |tab, _| {
+        tab.focus = if tab.focus == Focus::About { Focus::List } else { Focus::About };
+    })
+    .when(on_entry),
+    Action::new("retitle", "R", "Give the group a title", Tab::retitle)
+        .when(|tab, shared| by_cause(tab, shared).and(on_group(tab, shared))),
+    Action::new("reset", "U", "Take back the group's merge, split or title", Tab::reset)
+        .when(|tab, shared| by_cause(tab, shared).and(has_chosen(tab, shared))),
     Action::new("open", "enter", "Open the diff on the whole screen", Tab::open).footer("open").when(on_entry),
     Tab::DATA,
     Tab::LENS,
@@ -76,119 +130,83 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Tab::LOG,
     Action::new("report", "E", "Write a report, or export the run", Tab::share)
         .footer("report")
-        .when(|tab, _| Availability::needs(tab.docket.is_some(), "there is no run yet")),
+        .when(|tab, _| Availability::needs(tab.list.is_some(), "there is no run yet")),
     Action::new("import", "I", "Import a run from a file", Tab::import),
     Action::<Tab>::new("past", "o", "Open a past run", |_, cx| cx.tell(RunTab::pick_run)),
     Tab::NEXT_PANE,
     Tab::PREVIOUS_PANE,
-    Tab::SEARCH,
+    Tab::SEARCH.when(|tab, _| Availability::only_if(tab.focus == Focus::Viewer && tab.viewer.case().is_some())),
     Tab::FOLD,
     Tab::WRAP,
     Tab::COLUMNS,
     Tab::COPY,
+    Action::<Tab>::new("wider", ">", "Give the list more room", |tab, _| tab.sizes.widen(1)).when(has_entries),
+    Action::<Tab>::new("narrower", "<", "Give the diff more room", |tab, _| tab.sizes.widen(-1)).when(has_entries),
+    Action::<Tab>::new("longer", "+", "Make the list longer", |tab, _| tab.sizes.lengthen(1)).when(has_entries),
+    Action::<Tab>::new("shorter", "-", "Make the list shorter", |tab, _| tab.sizes.lengthen(-1)).when(has_entries),
 ];
 
 fn on_entry(tab: &Tab, _: &Shared) -> Availability {
     Availability::needs(tab.current().is_some(), "nothing needs a look")
 }
 
+fn has_entries(tab: &Tab, _: &Shared) -> Availability {
+    Availability::needs(tab.list.as_ref().is_some_and(|list| !list.entries.is_empty()), "nothing needs a look")
+}
+
+fn has_pairs(tab: &Tab, _: &Shared) -> Availability {
+    Availability::only_if(tab.list.as_ref().is_some_and(|list| list.progress.len() > 1))
+}
+
 fn on_group(tab: &Tab, _: &Shared) -> Availability {
-    let is_on_group = tab.current().is_some_and(|(docket, entry, _)| docket.group(entry).is_some());
-    Availability::needs(is_on_group, "go to a difference first")
+    Availability::needs(tab.changes_at_cursor().is_some(), "go to a difference first")
+}
+
+fn has_chosen(tab: &Tab, _: &Shared) -> Availability {
+    Availability::needs(tab.has_chosen_changes(), "go to a difference first")
+}
+
+fn by_cause(tab: &Tab, _: &Shared) -> Availability {
+    Availability::needs(tab.by == ListedBy::Cause, "list by cause first")
 }
 
 impl Tab {
-    /// The group under the cursor, cut down to one test if the cursor is on one.
-    pub(super) fn chosen(&self) -> Option<(Arc<Report>, Group)> {
-        let (docket, entry, member) = self.current()?;
-        let group = docket.group(entry)?;
-        let group = member.map_or_else(|| Some(group.clone()), |member| group.only(entry.results[member]))?;
-        Some((Arc::clone(&docket.report), group))
-    }
-
-    /// The verdict that all that is under the cursor has.
-    fn verdict(&self) -> Option<Verdict> {
-        let (_, entry, member) = self.current()?;
-        let Topic::Group { standing, verdicts, .. } = &entry.topic else { return None };
-        member.map_or(standing.verdict(), |member| verdicts[member])
+    /// The group of the change that is shown, cut down to what is under the cursor. The test that is shown is first.
+    pub(super) fn shown_group(&self) -> Option<(Arc<Report>, Group)> {
+        let at = self.current()?;
+        let shown = ChangeSet::of(std::slice::from_ref(at.member()));
+        let (group, _) = at.list.groups_of(at.member().result).find(|(group, _)| shown.has_any(&group.members))?;
+        let mut share = ChangeSet::of(&at.part.group.members).share(group)?;
+        let example = share.members.iter().position(|member| member.result == at.member().result)?;
+        share.members[..=example].rotate_right(1);
+        Some((Arc::clone(&at.list.report), share))
     }
 
     fn proposal(&self) -> Option<&Proposal> {
-        if let Topic::Noise(proposal) = &self.current()?.1.topic { proposal.as_deref() } else { None }
+        if let Topic::Noise(proposal) = &self.current()?.entry.topic { proposal.as_deref() } else { None }
     }
 
-    /// Keys wait until the list shows the edit.
-    fn save(&mut self, cx: &mut Cx<Self>, plan: impl FnOnce(&Workspace) -> Result<Edit> + Send + 'static) {
-        self.is_saving = true;
-        cx.try_edit(plan, |tab, saved, cx| {
-            tab.refresh(cx);
-            saved.unwrap_or_else(|trouble| cx.fail(trouble));
-        });
+    fn toggle_opening(&mut self, opening: Opening, cx: &mut Cx<Self>) {
+        self.set_opening(Some(opening).filter(|_| self.opening() != Some(opening)));
+        self.follow(cx);
     }
 
-    /// Asks first if that would replace a regression that some of the group's tests have for themselves.
-    fn decide(&mut self, verdict: Verdict, cx: &mut Cx<Self>) {
-        let Some((report, group)) = self.chosen() else { return };
-        let groups = [group.clone()];
-        let changes = changes_of(&groups, &report, &report.verdicts);
-        let regressions = if verdict.excuses() { changes.regressions() } else { Vec::new() };
-        if regressions.is_empty() || changes.has_one_verdict() {
-            // A regression that was given elsewhere since the list was read is left alone.
-            let overruled = regressions.into_iter().collect();
-            return self.save_verdict(Request { report, group, verdict, overruled, remarks: None }, cx);
-        }
-        let tests = counted(regressions.len(), "test");
-        let more = if regressions.len() > 1 { format!(" and {} more", regressions.len() - 1) } else { String::new() };
-        let choices = vec![
-            Choice::new("Leave the regression").detail(&format!("of {}{more}", visible(&regressions[0]))),
-            Choice::new("Overrule the regression").detail(&format!("mark every test as {verdict}")),
-        ];
-        cx.pick(Picker::new(format!("This group has a regression in {tests}"), choices), move |tab, index, cx| {
-            let overruled = if index == 0 { HashSet::new() } else { regressions.into_iter().collect() };
-            tab.save_verdict(Request { report, group, verdict, overruled, remarks: None }, cx);
-        });
-    }
-
-    fn save_verdict(&mut self, request: Request, cx: &mut Cx<Self>) {
-        self.save(cx, move |workspace| request.plan(workspace));
-    }
-
-    fn annotate(&mut self, cx: &mut Cx<Self>) {
-        let Some(((report, group), verdict)) = self.chosen().zip(self.verdict()) else { return };
-        let (note, link) = remarks_on(&report, &group);
-        let text = note.into_iter().chain(link).collect::<Vec<_>>().join(" ");
-        let advice = "Why it is so. An address at the end, such as a bug report's, is kept as the link.";
-        cx.prompt(
-            Prompt::new(format!("Note on this {verdict}"), &text.replace(char::is_control, " "), advice),
-            move |tab, text, cx| {
-                let (before, last) = text.rsplit_once(' ').unwrap_or(("", &text));
-                let (note, link) = if last.contains("://") { (before.trim(), last) } else { (text.as_str(), "") };
-                let remarks = Some(Remarks { note: Remark::of_text(note), link: Remark::of_text(link) });
-                tab.save_verdict(Request { report, group, verdict, overruled: HashSet::new(), remarks }, cx);
-            },
-        );
-    }
-
-    fn withdraw(&mut self, cx: &mut Cx<Self>) {
-        if let Some((report, group)) = self.chosen() {
-            return self
-                .save(cx, move |workspace| changes_of(&[group], &report, &workspace.verdicts()?).clear(workspace));
-        }
-        let Some((docket, entry, _)) = self.current() else { return };
-        let Topic::Fixed(index) = entry.topic else { return };
-        let fixed = docket.report.fixed[index].clone();
-        let summary = format!("Took back the verdict on “{}”", entry.title);
-        self.save(cx, move |workspace| {
-            let gone: HashSet<_> = fixed.tests.iter().map(String::as_str).collect();
-            workspace.verdicts()?.remove(workspace, summary, |_, decision, test| {
-                gone.contains(test) && decision.tests.get(test) == fixed.decision.tests.get(test)
-            })
-        });
+    /// Marks are let go, so that no verdict reaches a pair that is out of sight.
+    fn step_pair(&mut self, is_forward: bool, cx: &mut Cx<Self>) {
+        let Some(pairs) = self.list.as_ref().map(|list| list.progress.len()) else { return };
+        self.pair = (self.pair + if is_forward { 1 } else { pairs - 1 }) % pairs;
+        self.marks = ChangeSet::default();
+        self.last_verdict = None;
+        self.list_rows(None);
+        self.go_to_undecided();
+        self.follow(cx);
     }
 
     fn adopt_rule(&mut self, cx: &mut Cx<Self>) {
         let Some(Proposal { rule, effect, .. }) = self.proposal().cloned() else { return };
-        let adopt = move |tab: &mut Self, (), cx: &mut Cx<Self>| tab.save(cx, move |it| Edit::adopt_rules(it, &rule));
+        let adopt = move |tab: &mut Self, (), cx: &mut Cx<Self>| {
+            tab.save(cx, move |workspace| Edit::adopt_rules(workspace, &rule), |_| Landing::Stay);
+        };
         if effect.hidden.is_empty() {
             return adopt(self, (), cx);
         }
@@ -197,59 +215,59 @@ impl Tab {
     }
 
     fn mask(&mut self, cx: &mut Cx<Self>) {
-        let Some((docket, ..)) = self.current() else { return };
-        let run = docket.report.run.id;
+        let Some(run) = self.current().map(|at| at.list.report.run.id) else { return };
         let rule = self.proposal().map_or_else(|| self.viewer.mask(), |proposal| Ok(proposal.rule.clone()));
-        let Some((report, group)) = self.chosen() else { return MaskEditor::open(rule, run, cx) };
+        let Some((report, group)) = self.shown_group() else { return MaskEditor::open(rule, run, cx) };
         let results = Arc::clone(&cx.results);
         let workspace = Arc::clone(cx.workspace());
         let of_group = move |_: &_| mask_of(&group, &report.results, &*results.open()?, &workspace.config.rules);
         cx.latest("mask", of_group, move |_, of_group: Result<_>, cx| MaskEditor::open(of_group.or(rule), run, cx));
     }
 
+    /// From one of an entry's tests, the diff can step to the others.
     fn open(&mut self, cx: &mut Cx<Self>) {
-        let Some((docket, entry, member)) = self.current() else { return };
-        let (shared, index) = (Arc::clone(docket), self.place(self.list.cursor).0);
-        let case = move |member| shared.case(&shared.entries[index], member);
-        cx.open(Diff::new(docket.report.run.id, entry.results.len(), case, member.unwrap_or(0)));
+        let Some(at) = self.current() else { return };
+        let part = if self.opening() == Some(Opening::Tests) { &at.entry.whole } else { at.part };
+        let members = part.group.members.clone();
+        let first = members.iter().position(|member| member == at.member()).unwrap_or(0);
+        let count = members.len();
+        let list = Arc::clone(at.list);
+        let entry = at.row.entry;
+        let case = move |index: usize| list.case(&list.entries[entry], &members[index]);
+        cx.open(Diff::new(at.list.report.run.id, count, case, first));
     }
 
     fn inquire(&mut self, question: Question, cx: &mut Cx<Self>) {
-        let Some(((report, group), (_, entry, member))) = self.chosen().zip(self.current()) else { return };
-        match &entry.topic {
-            Topic::Group { lead, .. } if question == Question::Bisect && member.is_none() && lead.culprit.is_some() => {
-                lead.culprit.iter().for_each(|culprit| cx.open(Inquiry::answered(&group.title, culprit)));
-            }
-            _ => cx.open(Inquiry::new(question, report, vec![group])),
+        let (Some((report, group)), Some(at)) = (self.shown_group(), self.current()) else { return };
+        let culprit = at.entry.details().and_then(|details| details.culprit.as_ref());
+        match culprit.filter(|_| question == Question::Bisect && at.row.part.is_none()) {
+            Some(culprit) => cx.open(Inquiry::answered(&group.title, culprit)),
+            None => cx.open(Inquiry::new(question, report, vec![group])),
         }
     }
 
-    pub(super) fn is_traceable(&self) -> bool {
-        matches!(self.current().map(|(_, entry, _)| &entry.topic), Some(Topic::Group { lead, .. }) if lead.is_traceable)
+    fn is_traceable(&self) -> bool {
+        self.current().and_then(|at| at.entry.details()).is_some_and(|details| details.is_traceable)
     }
 
     /// The answer is about the whole group, even where the cursor is on one of its tests.
     fn trace(&mut self, cx: &mut Cx<Self>) {
-        let Some((docket, entry, _)) = self.current() else { return };
-        cx.open(Inquiry::new(
-            Question::Trace,
-            Arc::clone(&docket.report),
-            Vec::from_iter(docket.group(entry).cloned()),
-        ));
+        let Some(at) = self.current() else { return };
+        cx.open(Inquiry::new(Question::Trace, Arc::clone(&at.list.report), vec![at.entry.whole.group.clone()]));
     }
 
     fn bisect_all(&mut self, cx: &mut Cx<Self>) {
-        let Some((report, chosen)) = self.chosen() else { return };
+        let Some(report) = self.list.as_ref().map(|list| Arc::clone(&list.report)) else { return };
         let is_open = |group: &&Group| report.standing_of(group).failing() > 0 && !report.example(group).is_finding();
-        match report.groups_of(chosen.pair).filter(is_open).cloned().collect::<Vec<_>>() {
+        match report.groups_of(self.pair).filter(is_open).cloned().collect::<Vec<_>>() {
             groups if groups.is_empty() => cx.notify("Every group of this pair is excused"),
             groups => cx.open(Inquiry::new(Question::Bisect, report, groups)),
         }
     }
 
     fn run_past_crash(&mut self, cx: &mut Cx<Self>) {
-        let Some((case, (docket, ..))) = self.viewer.case().cloned().zip(self.current()) else { return };
-        let report = Arc::clone(&docket.report);
+        let (Some(case), Some(list)) = (self.viewer.case().cloned(), &self.list) else { return };
+        let report = Arc::clone(&list.report);
         let (results, workspace) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()));
         let plan = move || {
             let rest = past_crash(&workspace, &*results.open()?, &case.result)?;
@@ -268,10 +286,4 @@ impl Tab {
             Err(trouble) => cx.fail(trouble),
         });
     }
-}
-
-/// The note and the link that a group's verdict has now.
-fn remarks_on(report: &Report, group: &Group) -> (Option<String>, Option<String>) {
-    let decisions = group.decisions(&report.results, &report.verdicts);
-    (decisions.iter().find_map(|it| it.note.clone()), decisions.iter().find_map(|it| it.link.clone()))
 }

@@ -1,9 +1,15 @@
 //! The Triage tab: a run's differences by cause, beside the viewer, and all that can be decided about them.
 
+mod about;
 mod actions;
 mod answer;
-mod docket;
+mod deciding;
+mod grouping;
 mod inquiry;
+mod layout;
+mod list;
+mod marking;
+mod rows;
 mod sharing;
 mod verdict;
 mod view;
@@ -12,17 +18,60 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use self::docket::{Docket, Entry};
 pub(super) use self::inquiry::Inquiry;
+use self::layout::Sizes;
+use self::list::{Source, TriageList};
+use self::rows::{Opened, Row};
 use super::diff::{Case, Host, Viewer};
-use super::widget::List;
-use super::{Action, Canvas, Cx, Event, Motion, Screen};
+use super::finder::Finder;
+use super::widget::{List, Scroll};
+use super::{Action, Canvas, Cx, Event, Keyboard, Motion, Screen};
 use crate::model::{Hash, Result, Trouble};
 use crate::store::RunId;
-use crate::triage::{Proposal, proposals};
+use crate::triage::{ChangeSet, ListedBy, Member, Proposal, proposals};
+use crate::workspace::{Edit, Workspace};
 
-/// What proposals were worked out for: a run, the number of its results, and the rules.
-type Occasion = (RunId, usize, Hash);
+/// What proposals were worked out for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Occasion {
+    run: RunId,
+    results: usize,
+    rules: Hash,
+}
+
+struct Proposed {
+    occasion: Occasion,
+    proposals: Arc<[Proposal]>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Focus {
+    #[default]
+    List,
+    Viewer,
+    About,
+}
+
+/// Keys wait while the list is behind, so that those typed ahead act on what it is about to show.
+#[derive(Default)]
+enum Lag {
+    #[default]
+    None,
+    /// An edit is being planned or made.
+    Editing,
+    /// The list is being made again.
+    Listing(Landing),
+}
+
+/// Where the cursor goes once the list shows an edit.
+#[derive(Default)]
+enum Landing {
+    #[default]
+    Stay,
+    NextUndecided,
+    /// The entry that has this test's changes.
+    At(Member),
+}
 
 #[derive(Default)]
 pub(super) struct TriageTab {
@@ -31,129 +80,214 @@ pub(super) struct TriageTab {
     /// Nothing is read before the tab is first shown.
     is_wanted: bool,
     is_reading: bool,
-    is_saving: bool,
-    docket: Option<Arc<Docket>>,
+    lag: Lag,
+    list: Option<Arc<TriageList>>,
     trouble: Option<Trouble>,
-    proposals: Option<(Occasion, Arc<[Proposal]>)>,
+    proposed: Option<Proposed>,
     /// What they were last asked for. That work cannot be cut short, so it is not started twice.
     asked_for: Option<Occasion>,
-    /// The entry whose tests are listed below it.
-    opened: Option<usize>,
-    list: List,
-    is_in_viewer: bool,
+
+    by: ListedBy,
+    pair: usize,
+    finder: Finder,
+    hides_decided: bool,
+    /// The entry whose parts are listed below it.
+    opened: Option<Opened>,
+    /// Those that are listed, in order.
+    rows: Vec<Row>,
+    cursor: List,
+    marks: ChangeSet,
+    /// What the last verdict was given on, until the tester moves. A note is then about that.
+    last_verdict: Option<ChangeSet>,
+
+    focus: Focus,
+    sizes: Sizes,
+    about: Scroll,
+    /// The row that `about` was scrolled in.
+    about_row: Option<Row>,
     viewer: Viewer,
 }
 
 impl TriageTab {
     pub fn show_run(&mut self, run: RunId, cx: &mut Cx<Self>) {
         self.run = Some(run);
-        if self.docket.as_ref().is_none_or(|docket| docket.report.run.id != run) {
-            (self.opened, self.list.cursor) = (None, 0);
+        if self.list.as_ref().is_none_or(|list| list.report.run.id != run) {
             self.refresh(cx);
         }
     }
 
-    /// Reads the run again, under the rules and verdicts as they are now.
+    /// Makes the list again, under the rules and verdicts as they are now. The run is read only if it has changed.
     pub fn refresh(&mut self, cx: &mut Cx<Self>) {
-        if !self.is_wanted {
+        if !self.is_wanted || matches!(self.lag, Lag::Editing) {
             return;
         }
         self.is_reading = true;
-        let (results, workspace, run) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()), self.run);
-        let rules = workspace.config.rules.fingerprint();
-        let known =
-            self.proposals.as_ref().filter(|((id, _, then), _)| *then == rules && run.is_none_or(|run| run == *id));
-        let known = known.map(|(_, proposals)| Arc::clone(proposals)).unwrap_or_default();
-        let read = move |_: &_| {
-            let store = results.with_runs()?;
-            store.map(|store| Docket::read(&workspace, &store, run, &known)).transpose()
+        let rules = cx.workspace().config.rules.fingerprint();
+        let still_holds = |proposed: &&Proposed| {
+            proposed.occasion.rules == rules && self.run.is_none_or(|run| run == proposed.occasion.run)
         };
-        cx.latest("docket", read, move |tab, docket: Result<_>, cx| {
-            (tab.is_reading, tab.is_saving, tab.trouble) = (false, false, docket.as_ref().err().cloned());
-            tab.adopt(docket.ok().flatten().map(Arc::new), cx);
+        let proposed = self.proposed.as_ref().filter(still_holds);
+        let source = Source {
+            workspace: Arc::clone(cx.workspace()),
+            verdicts: Arc::clone(&cx.catalog.verdicts),
+            run: self.run,
+            by: self.by,
+            proposals: proposed.map(|proposed| Arc::clone(&proposed.proposals)).unwrap_or_default(),
+            before: self.list.clone(),
+        };
+        let results = Arc::clone(&cx.results);
+        let verdict_problems = cx.catalog.verdict_problems.clone();
+        let read = move |_: &_| {
+            let Some(store) = results.with_runs()? else { return Ok(None) };
+            Trouble::unless_empty(verdict_problems)?;
+            TriageList::read(&source, &store).map(|list| Some(Arc::new(list)))
+        };
+        cx.latest("list", read, move |tab, list, cx| {
+            tab.adopt(list, cx);
             tab.propose(rules, cx);
         });
     }
 
-    /// The cursor stays with its entry, if that is still there.
-    fn adopt(&mut self, docket: Option<Arc<Docket>>, cx: &mut Cx<Self>) {
-        let ((index, member), was_open) = (self.place(self.list.cursor), self.opened.take());
-        let before = std::mem::replace(&mut self.docket, docket);
-        let old = before.as_ref().and_then(|docket| docket.entries.get(index));
-        let is_same = |entry: &Entry| old.is_some_and(|old| (old.pair, &old.title) == (entry.pair, &entry.title));
-        let found = self.entries().get(index).filter(|it| is_same(it)).map(|_| index);
-        let found = found.or_else(|| self.entries().iter().position(is_same));
-        self.opened = found.filter(|_| was_open == Some(index));
-        let below = member.filter(|_| found.is_some()).map_or(0, |member| member + 1);
-        self.list.select(found.unwrap_or(index) + below, self.len());
+    fn adopt(&mut self, list: Result<Option<Arc<TriageList>>>, cx: &mut Cx<Self>) {
+        self.is_reading = false;
+        self.trouble = list.as_ref().err().cloned();
+        let landing = match std::mem::take(&mut self.lag) {
+            Lag::Listing(landing) => landing,
+            other => {
+                self.lag = other;
+                Landing::Stay
+            }
+        };
+        let sought = if let Landing::At(member) = &landing { Some(member.clone()) } else { None };
+        let before = self.replace_list(list.ok().flatten(), sought);
+        if matches!(landing, Landing::NextUndecided) {
+            self.go_to_undecided();
+            self.say_the_end(cx);
+        }
         self.follow(cx);
         cx.discard(before);
     }
 
-    /// Works out the rules for the noise, which takes longer than all the rest, and then reads the run again.
+    /// Makes an edit. If it succeeds, `then` says where the cursor goes.
+    fn save(
+        &mut self,
+        cx: &mut Cx<Self>,
+        plan: impl FnOnce(&Workspace) -> Result<Edit> + Send + 'static,
+        then: impl FnOnce(&mut Self) -> Landing + Send + 'static,
+    ) {
+        self.lag = Lag::Editing;
+        cx.try_edit(plan, |tab, saved, cx| {
+            let landing = match saved {
+                Ok(()) => then(tab),
+                Err(trouble) => {
+                    cx.fail(trouble);
+                    Landing::Stay
+                }
+            };
+            tab.lag = Lag::Listing(landing);
+            tab.refresh(cx);
+        });
+    }
+
+    /// Works out the rules for the noise, which takes longer than all the rest, and then makes the list again.
     fn propose(&mut self, rules: Hash, cx: &mut Cx<Self>) {
-        let Some(report) = self.docket.as_ref().map(|docket| Arc::clone(&docket.report)) else { return };
-        let occasion = (report.run.id, report.results.len(), rules);
+        let Some(report) = self.list.as_ref().map(|list| Arc::clone(&list.report)) else { return };
+        let occasion = Occasion { run: report.run.id, results: report.results.len(), rules };
         if self.asked_for.replace(occasion) == Some(occasion) {
             return;
         }
-        let (results, workspace) = (Arc::clone(&cx.results), Arc::clone(cx.workspace()));
+        let results = Arc::clone(&cx.results);
+        let workspace = Arc::clone(cx.workspace());
         let propose = move |_: &_| proposals(&workspace, &*results.open()?, &report.results);
         cx.latest("proposals", propose, move |tab, proposals, cx| {
             // A result that cannot be read says so in the viewer.
-            tab.proposals = Some((occasion, proposals.unwrap_or_default().into()));
-            if tab.proposals.as_ref().is_some_and(|(_, proposals)| !proposals.is_empty()) {
+            let proposals: Arc<[_]> = proposals.unwrap_or_default().into();
+            let has_any = !proposals.is_empty();
+            tab.proposed = Some(Proposed { occasion, proposals });
+            if has_any {
                 tab.refresh(cx);
             }
         });
     }
 
     fn is_proposing(&self, rules: Hash) -> bool {
-        let run = self.docket.as_ref().map(|docket| docket.report.run.id);
-        self.proposals.as_ref().is_none_or(|((id, _, then), _)| Some(*id) != run || *then != rules)
-    }
-
-    fn entries(&self) -> &[Entry] {
-        self.docket.as_ref().map_or(&[], |docket| &docket.entries)
-    }
-
-    fn opened_len(&self) -> usize {
-        self.opened.and_then(|opened| self.entries().get(opened)).map_or(0, |entry| entry.results.len())
-    }
-
-    fn len(&self) -> usize {
-        self.entries().len() + self.opened_len()
-    }
-
-    /// The index of the entry in a row, and which of its tests the row is, if it is one.
-    fn place(&self, row: usize) -> (usize, Option<usize>) {
-        match self.opened {
-            Some(opened) if row > opened + self.opened_len() => (row - self.opened_len(), None),
-            Some(opened) if row > opened => (opened, Some(row - opened - 1)),
-            _ => (row, None),
-        }
-    }
-
-    fn current(&self) -> Option<(&Arc<Docket>, &Entry, Option<usize>)> {
-        let (docket, (index, member)) = (self.docket.as_ref()?, self.place(self.list.cursor));
-        Some((docket, docket.entries.get(index)?, member))
+        let run = self.list.as_ref().map(|list| list.report.run.id);
+        self.proposed
+            .as_ref()
+            .is_none_or(|Proposed { occasion, .. }| Some(occasion.run) != run || occasion.rules != rules)
     }
 
     fn case(&self) -> Option<Case> {
-        self.current().map(|(docket, entry, member)| docket.case(entry, member.unwrap_or(0)))
+        self.current().map(|at| at.list.case(at.entry, at.member()))
     }
 
+    /// Brings the header, the About pane and the viewer up to date with the cursor.
     fn follow(&mut self, cx: &mut Cx<Self>) {
-        if let Some((docket, entry, _)) = self.current().filter(|_| cx.is_current_tab()) {
-            cx.show_pair(&docket.report.run.plan, entry.pair);
+        if let Some(list) = self.list.as_ref().filter(|list| !list.entries.is_empty() && cx.is_current_tab()) {
+            cx.show_pair(&list.report.run.plan, self.pair);
+        }
+        if self.about_row != self.row() {
+            self.about_row = self.row();
+            self.about.top = 0;
         }
         self.viewer.show(self.case(), cx);
     }
 
-    fn set_open(&mut self, is_open: bool) {
-        let (index, member) = self.place(self.list.cursor);
-        if !is_open || member.is_none() {
-            (self.opened, self.list.cursor) = (is_open.then_some(index), index);
+    fn next_pane(&mut self) {
+        self.finder.is_typing = false;
+        self.focus = match self.focus {
+            Focus::List => Focus::Viewer,
+            Focus::Viewer if self.viewer.next_pane() => Focus::Viewer,
+            Focus::Viewer => Focus::About,
+            Focus::About => Focus::List,
+        };
+    }
+
+    /// Escape lets go of one thing at a time.
+    fn back_out(&mut self) {
+        if self.viewer.back_out() {
+            return;
+        }
+        if self.focus != Focus::List {
+            self.focus = Focus::List;
+        } else if self.finder.is_active() {
+            self.finder = Finder::default();
+            self.list_rows(self.row());
+        } else if self.opening().is_some() {
+            self.set_opening(None);
+        } else {
+            self.marks = ChangeSet::default();
+        }
+    }
+
+    fn follow_motion(&mut self, motion: Motion, cx: &mut Cx<Self>) {
+        let event = Event::Move(motion);
+        match (self.focus, motion) {
+            (Focus::Viewer, _) => drop(self.viewer.update(&event, cx)),
+            (Focus::About, _) => drop(self.about.update(&event)),
+            (Focus::List, Motion::Left) => self.set_opening(None),
+            (Focus::List, Motion::Right) if self.opening().is_some() => {}
+            (Focus::List, Motion::Right) => self.set_opening(Some(self.usual_opening())),
+            (Focus::List, _) => {
+                self.cursor.update(&event, self.rows.len());
+                self.last_verdict = None;
+            }
+        }
+    }
+
+    fn follow_mouse(&mut self, event: &Event, cx: &mut Cx<Self>) {
+        let is_click = matches!(event, Event::Click(_));
+        let is_on_about = matches!(event, Event::Click(at) | Event::Wheel(at, _) if self.about.contains(*at));
+        if self.cursor.update(event, self.rows.len()) {
+            self.focus = Focus::List;
+            self.last_verdict = None;
+        } else if is_on_about {
+            self.about.update(event);
+            if is_click {
+                self.focus = Focus::About;
+            }
+        } else if self.viewer.update(event, cx) && is_click {
+            self.focus = Focus::Viewer;
         }
     }
 }
@@ -168,10 +302,14 @@ impl Host for TriageTab {
     }
 
     fn neighbour(&mut self, is_forward: bool) -> Option<Case> {
-        // An open entry and its first test show the same.
-        let shown = |row: usize| (self.place(row).0, self.place(row).1.unwrap_or(0));
-        let (cursor, is_other) = (self.list.cursor, |row: &usize| shown(*row) != shown(self.list.cursor));
-        self.list.cursor = if is_forward { (cursor..self.len()).find(is_other) } else { (0..cursor).rfind(is_other) }?;
+        let shown = self.current()?.member();
+        // An open entry shows the same as one of its parts.
+        let needs_a_look =
+            |index: &usize| self.at(self.rows[*index]).is_some_and(|at| !at.part.is_decided() && at.member() != shown);
+        let here = self.cursor.cursor;
+        let found = if is_forward { (here..self.rows.len()).find(needs_a_look) } else { (0..here).rfind(needs_a_look) };
+        self.cursor.cursor = found?;
+        self.last_verdict = None;
         self.case()
     }
 }
@@ -187,14 +325,16 @@ impl Screen for TriageTab {
                 self.is_wanted |= event == Event::Shown;
                 return self.refresh(cx);
             }
-            Event::NextPane => self.is_in_viewer = !self.is_in_viewer || self.viewer.next_pane(),
-            Event::Back if self.viewer.back_out() => {}
-            Event::Back if self.is_in_viewer => self.is_in_viewer = false,
-            Event::Move(_) if self.is_in_viewer => drop(self.viewer.update(&event, cx)),
-            Event::Back | Event::Move(Motion::Left) => self.set_open(false),
-            Event::Move(Motion::Right) => self.set_open(true),
-            _ if self.list.update(&event, self.len()) => self.is_in_viewer = false,
-            _ => self.is_in_viewer |= self.viewer.update(&event, cx) && matches!(event, Event::Click(_)),
+            Event::NextPane => self.next_pane(),
+            Event::Back => self.back_out(),
+            Event::Move(motion) => self.follow_motion(motion, cx),
+            Event::Click(_) | Event::Wheel(..) => self.follow_mouse(&event, cx),
+            Event::Key(_) | Event::Paste(_) => {
+                if self.finder.update(&event) {
+                    self.last_verdict = None;
+                    self.list_rows(None);
+                }
+            }
         }
         self.follow(cx);
     }
@@ -203,7 +343,11 @@ impl Screen for TriageTab {
         self.view_panes(canvas, area);
     }
 
+    fn keyboard(&self) -> Keyboard {
+        self.finder.keyboard()
+    }
+
     fn is_behind(&self) -> bool {
-        self.is_saving || (self.is_reading && self.docket.is_none())
+        !matches!(self.lag, Lag::None) || (self.is_reading && self.list.is_none())
     }
 }

@@ -36,8 +36,8 @@ const FORMS: [Form; 5] = [
 
 impl TriageTab {
     pub(super) fn share(&mut self, cx: &mut Cx<Self>) {
-        let Some(report) = self.docket.as_ref().map(|docket| Arc::clone(&docket.report)) else { return };
-        let group = self.chosen().map(|(_, group)| group.number);
+        let Some(report) = self.list.as_ref().map(|list| Arc::clone(&list.report)) else { return };
+        let group = self.shown_group().map(|(_, group)| group.number);
         let forms: Vec<_> = FORMS.into_iter().filter(|form| !form.is_of_group || group.is_some()).collect();
         let choices = forms.iter().map(|form| Choice::new(form.label).detail(form.purpose)).collect();
         cx.pick(Picker::new(format!("Write run {} as", report.run.id), choices), move |_, index, cx| {

@@ -7,12 +7,12 @@ use crate::model::text::counted;
 use crate::model::{Result, Verdict};
 use crate::report::Report;
 use crate::store::TestResult;
-use crate::triage::{ChosenChanges, Decided, Group, NewVerdict, Remark};
+use crate::triage::{ChangeSet, ChosenChanges, Decided, Group, NewVerdict, Remark};
 use crate::workspace::{Edit, Verdicts, Workspace};
 
 pub(super) struct Request {
     pub report: Arc<Report>,
-    pub group: Group,
+    pub changes: ChangeSet,
     pub verdict: Verdict,
     /// The names of the results whose regression it replaces.
     pub overruled: HashSet<String>,
@@ -25,10 +25,34 @@ pub(super) struct Remarks {
     pub link: Remark,
 }
 
+/// The regressions that a verdict would replace.
+#[derive(Default)]
+pub(super) struct Regressions {
+    /// Those of their results.
+    pub names: Vec<String>,
+    /// Whether one verdict covers all that was chosen, so that replacing it is plainly what is meant.
+    pub is_one_verdict: bool,
+}
+
 impl Request {
+    pub fn new(report: Arc<Report>, changes: ChangeSet, verdict: Verdict) -> Self {
+        Self { report, changes, verdict, overruled: HashSet::new(), remarks: None }
+    }
+
+    /// As the list shows them. One that was given elsewhere since is left alone.
+    pub fn regressions(&self) -> Regressions {
+        if !self.verdict.excuses() {
+            return Regressions::default();
+        }
+        let groups = self.changes.shares(&self.report.groups);
+        let changes = changes_of(&groups, &self.report, &self.report.verdicts);
+        let names = changes.regressions();
+        Regressions { is_one_verdict: !names.is_empty() && changes.has_one_verdict(), names }
+    }
+
     pub fn plan(self, workspace: &Workspace) -> Result<Edit> {
         let verdicts = workspace.verdicts()?;
-        let groups = [self.group];
+        let groups = self.changes.shares(&self.report.groups);
         let changes = changes_of(&groups, &self.report, &verdicts);
         let is_about_remarks = self.remarks.is_some();
         let Remarks { note, link } = self.remarks.unwrap_or(Remarks { note: Remark::Keep, link: Remark::Keep });

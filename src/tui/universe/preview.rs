@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::UniverseTab;
 use super::sheet::Sheet;
-use crate::model::ClientKind;
+use crate::model::{ClientKind, Verdict};
 use crate::tui::canvas::padded;
 use crate::tui::catalog::Catalog;
 use crate::tui::theme::Theme;
@@ -110,8 +110,9 @@ impl Sheet {
             facts.extend(rows.map(|(row, text)| Line::from(vec![label(name, row), text.into()])));
         }
         facts.extend(self.recent.iter().enumerate().map(|(row, past)| {
-            let outcome =
-                Span::styled(format!("{} {:8}", past.outcome.glyph(), past.outcome), theme.outcome(past.outcome));
+            let glyph = theme.result_glyph(past.outcome, past.verdict);
+            let word = past.verdict.map_or(past.outcome.name(), Verdict::name);
+            let outcome = Span::styled(format!("{} {word:7} ", glyph.content), glyph.style);
             Line::from(vec![
                 label("Recent", row),
                 outcome,

@@ -6,9 +6,10 @@ use bstr::ByteSlice;
 
 use crate::compare::Comparer;
 use crate::model::text::visible;
-use crate::model::{Outcome, Problem, Result};
+use crate::model::{Outcome, Problem, Result, Verdict};
 use crate::report::transcript::{LineKind, TranscriptReader};
 use crate::store::{Recent, Store};
+use crate::triage::verdict_of;
 use crate::tui::catalog::{Catalog, Node};
 use crate::tui::shared::Results;
 use crate::tui::widget::clipped;
@@ -39,6 +40,7 @@ pub(super) struct Sheet {
 
 pub(super) struct Past {
     pub outcome: Outcome,
+    pub verdict: Option<Verdict>,
     /// The pair and the run.
     pub place: String,
     pub summary: String,
@@ -129,6 +131,7 @@ impl Sheet {
             let summary = after_name(':').or_else(|| after_name(',')).map(|(_, rest)| rest);
             self.recent.push(Past {
                 outcome: result.outcome,
+                verdict: verdict_of(&result, &catalog.verdicts),
                 place,
                 summary: clipped(summary.unwrap_or(&result.summary)),
             });

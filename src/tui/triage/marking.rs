@@ -1,0 +1,59 @@
+//! Marks. They are on changes, not on rows, so they hold when the list is filtered or is of something else.
+
+use super::TriageTab;
+use super::list::Part;
+use crate::triage::ChangeSet;
+
+impl TriageTab {
+    /// The changes under the cursor, unless it is on something that takes no verdict.
+    pub(super) fn changes_at_cursor(&self) -> Option<&Part> {
+        self.current().filter(|at| at.entry.details().is_some()).map(|at| at.part)
+    }
+
+    /// What a key acts on: the marked changes, or else those under the cursor.
+    pub(super) fn chosen_changes(&self) -> Option<ChangeSet> {
+        if self.marks.is_empty() {
+            self.changes_at_cursor().map(|part| ChangeSet::of(&part.group.members))
+        } else {
+            Some(self.marks.clone())
+        }
+    }
+
+    pub(super) fn has_chosen_changes(&self) -> bool {
+        !self.marks.is_empty() || self.changes_at_cursor().is_some()
+    }
+
+    /// Marks the row under the cursor or unmarks it, and moves down.
+    pub(super) fn toggle_mark(&mut self) {
+        let Some(members) = self.changes_at_cursor().map(|part| part.group.members.clone()) else { return };
+        if self.marks.has_all(&members) {
+            self.marks.remove(&members);
+        } else {
+            self.marks.add(&members);
+        }
+        self.cursor.select(self.cursor.cursor + 1, self.rows.len());
+        self.last_verdict = None;
+    }
+
+    /// Marks the listed entries that are undecided, or all of them if none is. If that adds nothing, it unmarks them.
+    pub(super) fn toggle_all_marks(&mut self) {
+        let entries = self.rows.iter().filter(|row| row.part.is_none()).filter_map(|row| self.at(*row));
+        let mut parts: Vec<_> = entries.filter(|at| at.entry.details().is_some()).map(|at| at.part).collect();
+        if parts.iter().any(|part| part.is_undecided()) {
+            parts.retain(|part| part.is_undecided());
+        }
+        let members = ChangeSet::of_all(parts.iter().map(|part| &part.group)).members();
+        if self.marks.has_all(&members) {
+            self.marks.remove(&members);
+        } else {
+            self.marks.add(&members);
+        }
+        self.last_verdict = None;
+    }
+
+    /// How many entries have a mark, whether they are listed or not.
+    pub(super) fn marked_count(&self) -> usize {
+        let entries = self.list.iter().flat_map(|list| &list.entries);
+        entries.filter(|entry| self.marks.has_any(&entry.whole.group.members)).count()
+    }
+}
