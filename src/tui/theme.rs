@@ -11,7 +11,6 @@ use crate::model::{Outcome, Problem, Verdict};
 use crate::report::transcript::{LineKind, LineRole};
 use crate::triage::Standing;
 use crate::workspace::TomlReader;
-use ratatui::text::Span;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/themes");
 
