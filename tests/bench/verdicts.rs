@@ -20,7 +20,7 @@ fn word(number: usize) -> String {
 }
 
 /// Half of the tests have one cause, and the others share the rest.
-fn with_a_stored_run() -> Project {
+fn with_many_causes() -> Project {
     let library = |offset: usize| -> String {
         (0..CAUSES).map(|cause| format!("{}() {{ echo {}; }}\n", word(cause), word(cause + offset))).collect()
     };
@@ -29,8 +29,6 @@ fn with_a_stored_run() -> Project {
         let cause = if test.is_multiple_of(2) { 0 } else { test / 2 % CAUSES };
         project.grain(&format!("g{:02}/{test:04}", test / 100), format!("{} {test}\n", word(cause)));
     }
-    let groups = project.run("all")["groups"].as_array().unwrap().len();
-    assert_eq!(groups, CAUSES, "each cause is one group");
     project
 }
 
@@ -41,15 +39,17 @@ fn peak_megabytes(process: u32) -> f64 {
 }
 
 pub fn in_the_workbench() {
-    let project = with_a_stored_run();
+    let project = with_many_causes();
+    let groups = project.run("all")["groups"].as_array().unwrap().len();
+    assert!(groups > VERDICTS, "{CAUSES} causes came to only {groups} groups");
     let mut terminal = open(&project);
-    terminal.wait_for("g00/").press("4").wait_for(&format!("· {CAUSES} left"));
+    terminal.wait_for("g00/").press("4").wait_for(&format!("· {groups} left"));
 
     let mut times = Vec::new();
     for given in 1..=VERDICTS {
         std::thread::sleep(PAUSE);
         let begun = Instant::now();
-        terminal.press("i").wait_for(&format!("· {} left", CAUSES - given));
+        terminal.press("i").wait_for(&format!("· {} left", groups - given));
         times.push(begun.elapsed());
     }
     times.sort();

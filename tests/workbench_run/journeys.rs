@@ -32,7 +32,7 @@ fn from_a_crash_to_the_fault_behind_it_and_its_commit() {
     let mut terminal = open(&project);
     terminal.press("4").wait_for("SIGSEGV").press("r").wait_for("as regression");
     terminal
-        .press("b")
+        .press("g b")
         .wait_for("Loosen the wheel")
         .wait_for("+jam() { kill -SEGV")
         .press("esc")

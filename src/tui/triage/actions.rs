@@ -67,24 +67,6 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Action::new("adopt", "A", "Adopt the proposed rule", Tab::adopt_rule)
         .footer("adopt")
         .when(|tab, _| Availability::needs(tab.proposal().is_some(), "go to some noise that has one")),
-    Action::new("mask", "m", "Make a mask from the highlighted change", Tab::mask).footer("mask").when(on_entry),
-    Action::<Tab>::new("shrink", "s", "Find the fewest grains that show it", |tab, cx| {
-        tab.inquire(Question::Shrink, cx);
-    })
-    .footer("shrink")
-    .when(on_group),
-    Action::<Tab>::new("bisect", "b", "Find the first commit that shows it", |tab, cx| {
-        tab.inquire(Question::Bisect, cx);
-    })
-    .footer("bisect")
-    .when(on_group),
-    Action::new("bisect-all", "B", "Bisect every group of the pair that fails", Tab::bisect_all).when(on_group),
-    Action::new("trace", "O", "Find the options that bring it on", Tab::trace)
-        .footer("options")
-        .when(|tab, _| Availability::needs(tab.is_traceable(), "go to a difference that depends on unknown options")),
-    Action::new("past-crash", "p", "Run the grains that a crash kept from running", Tab::run_past_crash)
-        .footer("past the crash")
-        .when(|tab, _| Availability::needs(tab.viewer.has_unrun_grains(), "every grain of this test ran")),
     Action::<Tab>::new("tests", "t", "List the entry's tests, or close the list", |tab, cx| {
         tab.toggle_opening(Opening::Tests, cx);
     })
@@ -120,6 +102,24 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .when(|tab, shared| by_cause(tab, shared).and(on_group(tab, shared))),
     Action::new("reset", "U", "Take back the group's merge, split or title", Tab::reset)
         .when(|tab, shared| by_cause(tab, shared).and(has_chosen(tab, shared))),
+    Action::new("mask", "m", "Make a mask from the highlighted change", Tab::mask).footer("mask").when(on_entry),
+    Action::<Tab>::new("shrink", "s", "Find the fewest grains that show it", |tab, cx| {
+        tab.inquire(Question::Shrink, cx);
+    })
+    .footer("shrink")
+    .when(on_group),
+    Action::<Tab>::new("bisect", "b", "Find the first commit that shows it", |tab, cx| {
+        tab.inquire(Question::Bisect, cx);
+    })
+    .footer("bisect")
+    .when(on_group),
+    Action::new("bisect-all", "B", "Bisect every group of the pair that fails", Tab::bisect_all).when(on_group),
+    Action::new("trace", "O", "Find the options that bring it on", Tab::trace)
+        .footer("options")
+        .when(|tab, _| Availability::needs(tab.is_traceable(), "go to a difference that depends on unknown options")),
+    Action::new("past-crash", "p", "Run the grains that a crash kept from running", Tab::run_past_crash)
+        .footer("past the crash")
+        .when(|tab, _| Availability::needs(tab.viewer.has_unrun_grains(), "every grain of this test ran")),
     Action::new("open", "enter", "Open the diff on the whole screen", Tab::open).footer("open").when(on_entry),
     Tab::DATA,
     Tab::LENS,

@@ -21,7 +21,7 @@ impl TriageTab {
     /// Asks first if that would replace a regression that only some of the chosen changes have.
     pub(super) fn decide(&mut self, verdict: Verdict, cx: &mut Cx<Self>) {
         let (Some(list), Some(changes)) = (&self.list, self.chosen_changes()) else { return };
-        let request = Request::new(Arc::clone(&list.report), changes, verdict);
+        let request = Request::new(list, changes, verdict);
         self.lag = Lag::Editing;
         let look = move || (request.regressions(), request);
         cx.spawn(look, |tab, (Regressions { names, is_one_verdict }, request), cx| {
@@ -51,10 +51,13 @@ impl TriageTab {
 
     fn give(&mut self, request: Request, cx: &mut Cx<Self>) {
         let changes = request.changes.clone();
+        let results = Arc::clone(&request.report.results);
         let plan = move |workspace: &Workspace| request.plan(workspace);
-        self.save(cx, plan, |tab| {
+        self.save(cx, plan, move |tab| {
+            // A run that is under way may have been read again since.
+            let is_of_list = tab.list.as_ref().is_some_and(|list| Arc::ptr_eq(&list.report.results, &results));
             tab.marks = ChangeSet::default();
-            tab.last_verdict = Some(changes);
+            tab.last_verdict = is_of_list.then_some(changes);
             Landing::NextUndecided
         });
     }
@@ -108,7 +111,7 @@ impl TriageTab {
         let advice = format!(
             "Why it is marked as {verdict}. An address at the end, such as a bug report's, is kept as the link."
         );
-        let request = Request::new(Arc::clone(report), changes, verdict);
+        let request = Request::new(&list, changes, verdict);
         cx.prompt(Prompt::new(title, &text, advice), move |tab, text, cx| {
             let (before, last) = text.rsplit_once(' ').unwrap_or(("", &text));
             let (note, link) = if last.contains("://") { (before.trim(), last) } else { (text.as_str(), "") };

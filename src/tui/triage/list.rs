@@ -121,6 +121,7 @@ pub(super) struct Source {
 
 pub(super) struct TriageList {
     pub report: Arc<Report>,
+    pub verdicts_read: Arc<Verdicts>,
     pub by: ListedBy,
     /// Changes, verdicts to renew, errors, fixed bugs and noise, in that order.
     pub entries: Vec<Entry>,
@@ -154,6 +155,7 @@ impl TriageList {
         let mut list = Self {
             verdicts: report.results.iter().map(|result| signature_verdicts(result, &report.verdicts)).collect(),
             memberships: memberships(&report),
+            verdicts_read: Arc::clone(&source.verdicts),
             by: source.by,
             entries: Vec::new(),
             progress: Vec::new(),

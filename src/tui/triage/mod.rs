@@ -122,6 +122,10 @@ impl TriageTab {
             return;
         }
         self.is_reading = true;
+        // The verdicts come with the first catalog, and that is announced as a reload.
+        if !cx.is_loaded {
+            return;
+        }
         let rules = cx.workspace().config.rules.fingerprint();
         let still_holds = |proposed: &&Proposed| {
             proposed.occasion.rules == rules && self.run.is_none_or(|run| run == proposed.occasion.run)

@@ -134,6 +134,7 @@ impl TriageTab {
         self.marks = ChangeSet::default();
         self.last_verdict = None;
         self.list_rows(None);
+        self.go_to_undecided();
     }
 
     /// Goes to the first undecided row from the cursor on, going round. It stays if there is none.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::list::TriageList;
 use crate::model::text::counted;
 use crate::model::{Result, Verdict};
 use crate::report::Report;
@@ -12,6 +13,8 @@ use crate::workspace::{Edit, Verdicts, Workspace};
 
 pub(super) struct Request {
     pub report: Arc<Report>,
+    /// Those that the list was made under, which saves parsing the file again.
+    pub known: Arc<Verdicts>,
     pub changes: ChangeSet,
     pub verdict: Verdict,
     /// The names of the results whose regression it replaces.
@@ -35,8 +38,15 @@ pub(super) struct Regressions {
 }
 
 impl Request {
-    pub fn new(report: Arc<Report>, changes: ChangeSet, verdict: Verdict) -> Self {
-        Self { report, changes, verdict, overruled: HashSet::new(), remarks: None }
+    pub fn new(list: &TriageList, changes: ChangeSet, verdict: Verdict) -> Self {
+        Self {
+            report: Arc::clone(&list.report),
+            known: Arc::clone(&list.verdicts_read),
+            changes,
+            verdict,
+            overruled: HashSet::new(),
+            remarks: None,
+        }
     }
 
     /// As the list shows them. One that was given elsewhere since is left alone.
@@ -51,7 +61,7 @@ impl Request {
     }
 
     pub fn plan(self, workspace: &Workspace) -> Result<Edit> {
-        let verdicts = workspace.verdicts()?;
+        let verdicts = workspace.verdicts_since(&self.known)?;
         let groups = self.changes.shares(&self.report.groups);
         let changes = changes_of(&groups, &self.report, &verdicts);
         let is_about_remarks = self.remarks.is_some();

@@ -103,7 +103,7 @@ impl TriageTab {
                     ],
                 );
             }
-            (None, None) if self.is_reading => {}
+            (None, None) if self.is_reading => canvas.empty(inner, "Reading the run…", &[]),
             (None, None) => {
                 canvas.empty(inner, "Nothing has run yet. A run's differences are listed here by cause.", &next);
             }
