@@ -330,6 +330,6 @@ fn most_in_line(lines: usize) -> usize {
 }
 
 fn described(groups: &[&Group], tests: usize) -> String {
-    let what = if let [only] = groups { format!("“{}”", only.title) } else { counted(groups.len(), "change") };
+    let what = if let [only] = groups { format!("“{}”", only.title) } else { counted(groups.len(), "group") };
     format!("{what} ({})", counted(tests, "test"))
 }

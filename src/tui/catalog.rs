@@ -73,6 +73,8 @@ pub struct Catalog {
     /// The same value for as long as the file is the same. There are none while it has problems.
     pub verdicts: Arc<Verdicts>,
     pub verdict_problems: Vec<Problem>,
+    /// How many of `problems`, from the first, are those of the configuration and the universe.
+    own_problem_count: usize,
     /// The tests and suites that use each grain and test.
     users: HashMap<usize, Vec<usize>>,
 }
@@ -80,10 +82,12 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(workspace: Workspace) -> Self {
         let workspace = Arc::new(workspace);
+        let problems = workspace.problems();
         let mut catalog = Self {
             workspace: Arc::clone(&workspace),
             nodes: Vec::new(),
-            problems: workspace.problems(),
+            own_problem_count: problems.len(),
+            problems,
             verdicts: Arc::default(),
             verdict_problems: Vec::new(),
             users: HashMap::new(),
@@ -115,6 +119,19 @@ impl Catalog {
             catalog.link(Kind::Suite, name, tests.into_iter());
         }
         catalog
+    }
+
+    /// What [`Self::new`] would give for the same workspace, without resolving it again.
+    pub fn without_verdicts(&self) -> Self {
+        Self {
+            workspace: Arc::clone(&self.workspace),
+            nodes: self.nodes.clone(),
+            problems: self.problems[..self.own_problem_count].to_vec(),
+            own_problem_count: self.own_problem_count,
+            verdicts: Arc::default(),
+            verdict_problems: Vec::new(),
+            users: self.users.clone(),
+        }
     }
 
     /// `known` are kept if the file has not changed.

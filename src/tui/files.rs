@@ -12,7 +12,7 @@ use super::effect::{Effect, Reply, Then};
 use super::{Action, Canvas, Cx, Event, Mailbox, Screen};
 use crate::model::{Problem, Result, Trouble};
 use crate::triage::{follow_recovery, follow_renames};
-use crate::workspace::{Edit, EditLock, Watcher, Workspace};
+use crate::workspace::{Edit, EditLock, VERDICTS_FILE, Watcher, Workspace};
 
 type Plan = Box<dyn FnOnce(&Workspace) -> Result<Edit> + Send>;
 
@@ -193,7 +193,7 @@ impl Files {
         let (before, mut watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
         let mut changed = std::mem::take(&mut self.changed);
         let edit_count = self.edit_count;
-        let verdicts = Arc::clone(&cx.catalog.verdicts);
+        let known = Arc::clone(&cx.catalog);
         let change = move || {
             let outcome = match plan {
                 Some(plan) => Outcome::of_edit(plan, &before, edit_count),
@@ -203,12 +203,10 @@ impl Files {
             changed.extend(edit.iter().flat_map(|edit| edit.files()).map(|file| before.root.join(file)));
             // An edit fails where the files are not as they were read, and without a watcher no change is heard of.
             let is_known = edit.is_ok() && !outcome.is_behind && watcher.as_ref().is_some_and(Watcher::sees_all);
-            let mut catalog = match is_known.then(|| before.after_changes(&changed)).flatten() {
-                Some(workspace) => Catalog::new(workspace),
-                None => read_afresh(&before, &mut watcher, mailbox),
-            };
+            let updated = if is_known { after_changes(&known, &changed) } else { None };
+            let mut catalog = updated.unwrap_or_else(|| read_afresh(&before, &mut watcher, mailbox));
             catalog.problems.extend(before.interrupted_edit());
-            catalog.read_verdicts(&verdicts);
+            catalog.read_verdicts(&known.verdicts);
             (outcome, catalog, watcher)
         };
         cx.spawn(change, |files, (outcome, catalog, watcher), cx| {
@@ -222,6 +220,15 @@ impl Files {
             files.take_turn(cx);
         });
     }
+}
+
+/// `None` if reading the `changed` files again may not be enough.
+fn after_changes(known: &Catalog, changed: &BTreeSet<PathBuf>) -> Option<Catalog> {
+    let verdicts = known.workspace.root.join(VERDICTS_FILE);
+    if changed.first() == Some(&verdicts) && changed.len() == 1 {
+        return Some(known.without_verdicts());
+    }
+    known.workspace.after_changes(changed).map(Catalog::new)
 }
 
 fn read_afresh(before: &Workspace, watcher: &mut Option<Watcher>, mailbox: Mailbox<Files>) -> Catalog {

@@ -128,19 +128,36 @@ impl About<'_> {
         }
     }
 
-    /// Each command, and each distinct change.
+    /// Each distinct change, and each command.
     fn contents(&mut self, at: Current) {
         let contents = at.list.contents(at.part);
-        let commands: Vec<_> = contents.commands.iter().take(self.most_items()).map(String::as_str).collect();
-        let text = match &commands[..] {
-            [only] => format!("In {only}"),
-            _ => format!("In {} commands: {}", contents.commands.len(), commands.join(", ")),
-        };
-        let rows = match self.extent {
-            Extent::Brief => 1,
-            Extent::Summary => COMMAND_ROWS_IN_SUMMARY,
-            Extent::Whole => usize::MAX,
-        };
+        // In a pane that is not scrolled, many changes would push the commands out of sight.
+        if self.extent == Extent::Summary {
+            self.commands(&contents.commands);
+        }
+        let is_told_by_title = matches!(&contents.changes[..], [only] if only.group.title == at.part.group.title);
+        if !is_told_by_title {
+            self.parts(&counted(contents.changes.len(), "change"), &contents.changes);
+        }
+        if self.extent != Extent::Summary {
+            self.commands(&contents.commands);
+        }
+    }
+
+    fn commands(&mut self, commands: &[String]) {
+        if let [only] = commands {
+            return self.say(&format!("In {only}"), self.theme.tag);
+        }
+        let heading = format!("In {} commands:", commands.len());
+        if self.extent == Extent::Whole {
+            self.say(&heading, self.theme.muted);
+            for command in commands {
+                self.say(&format!("  {command}"), self.theme.tag);
+            }
+            return;
+        }
+        let text = format!("{heading} {}", commands[..commands.len().min(ITEMS_IN_SUMMARY)].join(" · "));
+        let rows = if self.extent == Extent::Brief { 1 } else { COMMAND_ROWS_IN_SUMMARY };
         let mut lines = wrapped(&text, self.columns);
         if lines.len() > rows {
             // Too long for its row, so it is drawn with an ellipsis.
@@ -148,11 +165,6 @@ impl About<'_> {
             lines.push(rest);
         }
         self.lines.extend(lines.into_iter().map(|line| Line::styled(line, self.theme.tag)));
-
-        let is_told_by_title = matches!(&contents.changes[..], [only] if only.group.title == at.part.group.title);
-        if !is_told_by_title {
-            self.parts(&counted(contents.changes.len(), "change"), &contents.changes);
-        }
     }
 
     /// A heading, and below it each part with its verdict and the number of its tests.

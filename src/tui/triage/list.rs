@@ -117,6 +117,8 @@ pub(super) struct Source {
     pub proposals: Arc<[Proposal]>,
     /// While the run and the rules are the same, its results and automatic groups are used again.
     pub before: Option<Arc<TriageList>>,
+    /// Whether only the workspace's files can have changed since `before`, and not what else a list shows.
+    pub is_after_reload: bool,
 }
 
 pub(super) struct TriageList {
@@ -138,12 +140,19 @@ pub(super) struct TriageList {
 }
 
 impl TriageList {
-    pub fn read(source: &Source, store: &Store) -> Result<Self> {
+    pub fn read(source: &Source, store: &Store) -> Result<Arc<Self>> {
         store.flush()?;
         let rules = &source.workspace.config.rules;
         let run = store.run(source.run)?;
         let stamp = Hash::of_value(&(store.run_stamp(&run)?, rules.fingerprint()));
-        let report = match source.before.as_ref().filter(|before| before.stamp == stamp) {
+        let before = source.before.as_ref().filter(|before| before.stamp == stamp);
+        if let Some(before) = before
+            && source.is_after_reload
+            && Arc::ptr_eq(&before.verdicts_read, &source.verdicts)
+        {
+            return Ok(Arc::clone(before));
+        }
+        let report = match before {
             Some(before) => Report::clone(&before.report),
             None => {
                 let results = store.results(run.id, rules)?;
@@ -170,7 +179,7 @@ impl TriageList {
         list.add_noise(&source.proposals);
         list.progress = list.report.pairs().map(|pair| list.progress_of(pair)).collect();
         list.longest_title = list.entries.iter().map(|entry| entry.whole.group.title.width()).max().unwrap_or(0);
-        Ok(list)
+        Ok(Arc::new(list))
     }
 
     /// Whether indices into the results of one mean the same in the other.

@@ -118,6 +118,10 @@ impl TriageTab {
 
     /// Makes the list again, under the rules and verdicts as they are now. The run is read only if it has changed.
     pub fn refresh(&mut self, cx: &mut Cx<Self>) {
+        self.read(false, cx);
+    }
+
+    fn read(&mut self, is_after_reload: bool, cx: &mut Cx<Self>) {
         if !self.is_wanted || matches!(self.lag, Lag::Editing) {
             return;
         }
@@ -138,13 +142,14 @@ impl TriageTab {
             by: self.by,
             proposals: proposed.map(|proposed| Arc::clone(&proposed.proposals)).unwrap_or_default(),
             before: self.list.clone(),
+            is_after_reload,
         };
         let results = Arc::clone(&cx.results);
         let verdict_problems = cx.catalog.verdict_problems.clone();
         let read = move |_: &_| {
             let Some(store) = results.with_runs()? else { return Ok(None) };
             Trouble::unless_empty(verdict_problems)?;
-            TriageList::read(&source, &store).map(|list| Some(Arc::new(list)))
+            TriageList::read(&source, &store).map(Some)
         };
         cx.latest("list", read, move |tab, list, cx| {
             tab.adopt(list, cx);
@@ -325,10 +330,12 @@ impl Screen for TriageTab {
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
         match event {
-            Event::Shown | Event::Reloaded => {
-                self.is_wanted |= event == Event::Shown;
+            Event::Shown => {
+                self.is_wanted = true;
                 return self.refresh(cx);
             }
+            // A reading that is under way may have had another reason, and this one takes its place.
+            Event::Reloaded => return self.read(!self.is_reading, cx),
             Event::NextPane => self.next_pane(),
             Event::Back => self.back_out(),
             Event::Move(motion) => self.follow_motion(motion, cx),
