@@ -22,5 +22,7 @@ mod mill;
 mod reading;
 #[path = "workbench_run/screens.rs"]
 mod screens;
+#[path = "workbench_run/triage.rs"]
+mod triage;
 #[path = "workbench_run/watching.rs"]
 mod watching;

@@ -10,8 +10,9 @@ use ratatui::layout::Rect;
 use super::catalog::Catalog;
 use super::effect::{Effect, Reply, Then};
 use super::{Action, Canvas, Cx, Event, Mailbox, Screen};
-use crate::model::{Problem, Result};
-use crate::workspace::{Edit, EditLock, Watcher, Workspace};
+use crate::model::{Problem, Result, Trouble};
+use crate::triage::{follow_recovery, follow_renames};
+use crate::workspace::{Edit, EditLock, VERDICTS_FILE, Watcher, Workspace};
 
 type Plan = Box<dyn FnOnce(&Workspace) -> Result<Edit> + Send>;
 
@@ -41,24 +42,32 @@ struct Outcome {
     edit_count: Option<u64>,
     /// Whether another command or workbench may have changed files that have not been heard of yet.
     is_behind: bool,
+    /// Why the stored runs did not follow a rename. The edit stands all the same.
+    store_trouble: Option<Trouble>,
 }
 
 impl Outcome {
     fn of_reload(edit_count: Option<u64>) -> Self {
-        Self { edit: Ok(Arc::new(Edit::new(""))), edit_count, is_behind: false }
+        Self { edit: Ok(Arc::new(Edit::new(""))), edit_count, is_behind: false, store_trouble: None }
     }
 
     /// Plans an edit under the lock, on files that are read again unless the last edit was made here, and makes it.
     fn of_edit(plan: Plan, known: &Workspace, known_count: Option<u64>) -> Self {
         let lock = match EditLock::take(known) {
             Ok(lock) => lock,
-            Err(trouble) => return Self { edit: Err(trouble), edit_count: None, is_behind: false },
+            Err(trouble) => {
+                return Self { edit: Err(trouble), edit_count: None, is_behind: false, store_trouble: None };
+            }
         };
         let is_behind = known_count != Some(lock.edit_count());
         let fresh = is_behind.then(|| read_again(known));
         let workspace = fresh.as_ref().unwrap_or(known);
         let edit = plan(workspace).and_then(|edit| lock.apply(&edit, workspace).map(|()| Arc::new(edit)));
-        Self { edit, edit_count: Some(lock.edit_count()), is_behind }
+        let mut followed = follow_recovery(workspace, lock.recovered.as_ref());
+        if let Ok(edit) = &edit {
+            followed = followed.and(follow_renames(workspace, edit));
+        }
+        Self { edit, edit_count: Some(lock.edit_count()), is_behind, store_trouble: followed.err() }
     }
 }
 
@@ -184,6 +193,7 @@ impl Files {
         let (before, mut watcher, mailbox) = (Arc::clone(cx.workspace()), self.watcher.take(), cx.mailbox());
         let mut changed = std::mem::take(&mut self.changed);
         let edit_count = self.edit_count;
+        let known = Arc::clone(&cx.catalog);
         let change = move || {
             let outcome = match plan {
                 Some(plan) => Outcome::of_edit(plan, &before, edit_count),
@@ -193,11 +203,10 @@ impl Files {
             changed.extend(edit.iter().flat_map(|edit| edit.files()).map(|file| before.root.join(file)));
             // An edit fails where the files are not as they were read, and without a watcher no change is heard of.
             let is_known = edit.is_ok() && !outcome.is_behind && watcher.as_ref().is_some_and(Watcher::sees_all);
-            let mut catalog = match is_known.then(|| before.after_changes(&changed)).flatten() {
-                Some(workspace) => Catalog::new(workspace),
-                None => read_afresh(&before, &mut watcher, mailbox),
-            };
+            let updated = if is_known { after_changes(&known, &changed) } else { None };
+            let mut catalog = updated.unwrap_or_else(|| read_afresh(&before, &mut watcher, mailbox));
             catalog.problems.extend(before.interrupted_edit());
+            catalog.read_verdicts(&known.verdicts);
             (outcome, catalog, watcher)
         };
         cx.spawn(change, |files, (outcome, catalog, watcher), cx| {
@@ -205,9 +214,21 @@ impl Files {
             (files.is_busy, files.watcher) = (false, watcher);
             adopt(catalog, cx);
             then(files, outcome.edit, cx);
+            if let Some(trouble) = outcome.store_trouble {
+                cx.fail(trouble);
+            }
             files.take_turn(cx);
         });
     }
+}
+
+/// `None` if reading the `changed` files again may not be enough.
+fn after_changes(known: &Catalog, changed: &BTreeSet<PathBuf>) -> Option<Catalog> {
+    let verdicts = known.workspace.root.join(VERDICTS_FILE);
+    if changed.first() == Some(&verdicts) && changed.len() == 1 {
+        return Some(known.without_verdicts());
+    }
+    known.workspace.after_changes(changed).map(Catalog::new)
 }
 
 fn read_afresh(before: &Workspace, watcher: &mut Option<Watcher>, mailbox: Mailbox<Files>) -> Catalog {

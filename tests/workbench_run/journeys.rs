@@ -32,12 +32,12 @@ fn from_a_crash_to_the_fault_behind_it_and_its_commit() {
     let mut terminal = open(&project);
     terminal.press("4").wait_for("SIGSEGV").press("r").wait_for("as regression");
     terminal
-        .press("b")
+        .press("g b")
         .wait_for("Loosen the wheel")
         .wait_for("+jam() { kill -SEGV")
         .press("esc")
         .wait_for_no("First shows");
-    terminal.press("space").click("day.ts").wait_for("Some grains never ran");
+    terminal.press("t").click("day.ts").wait_for("Some grains never ran");
     terminal.press("s").wait_for("needs 1 of 4 grains").press("enter").wait_for("shrunk/day").press("enter");
     terminal.wait_for("Created shrunk/day.ts");
     assert!(project.read("universe/shrunk/day.ts").ends_with("\njam.gr\n"));
