@@ -7,6 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::context::Invocation;
+use super::interrupts::exiting_if_hung_up;
 use crate::model::text::visible;
 use crate::model::{Problem, Result};
 use crate::report::Status;
@@ -28,7 +29,7 @@ impl Demo {
         let folder = self.folder.unwrap_or_else(|| demo::DEFAULT_FOLDER.into());
         let root = demo::unpack(&invocation.folder.clone().unwrap_or_default().join(folder))?;
         if !self.no_open && has_terminal() {
-            return crate::tui::open_demo(root).await;
+            return exiting_if_hung_up(crate::tui::open_demo(root)).await;
         }
         let path = visible(root.as_os_str().as_encoded_bytes());
         let quoted = shlex::try_quote(&path).unwrap_or_default();
@@ -50,5 +51,5 @@ pub(super) async fn open_workbench(root: PathBuf) -> Result<Status> {
             .hint("`gristmill --help` lists the commands")
             .into());
     }
-    crate::tui::open(root).await
+    exiting_if_hung_up(crate::tui::open(root)).await
 }

@@ -56,10 +56,20 @@ pub(super) async fn until_interrupted(command: impl Future<Output = Result<Statu
 /// Runs a command that listens for interrupts. If it is too busy to hear one, or to return once it has wound up, the
 /// process exits. That is as safe as SIGKILL: the keepers clean up, and the store is whole.
 pub(super) async fn exiting_if_busy(command: impl Future<Output = Result<Status>>) -> Result<Status> {
+    exit_if_busy_after(&[SIGINT, SIGTERM, SIGHUP])?;
+    command.await
+}
+
+/// The same for the workbench, in which Ctrl-C is a key or else the editor's.
+pub(super) async fn exiting_if_hung_up(workbench: impl Future<Output = Result<Status>>) -> Result<Status> {
+    exit_if_busy_after(&[SIGTERM, SIGHUP])?;
+    workbench.await
+}
+
+fn exit_if_busy_after(signals: &[i32]) -> Result<()> {
     const LONGEST_WAIT: Duration = Duration::from_millis(1200);
     const LOOK: Duration = Duration::from_millis(50);
-    let mut signals =
-        signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).context("cannot listen for signals")?;
+    let mut signals = signal_hook::iterator::Signals::new(signals).context("cannot listen for signals")?;
     let watch = move || {
         signals.forever().next();
         std::thread::sleep(LONGEST_WAIT);
@@ -69,5 +79,5 @@ pub(super) async fn exiting_if_busy(command: impl Future<Output = Result<Status>
         signal_hook::low_level::exit(Status::Interrupted as i32);
     };
     std::thread::Builder::new().spawn(watch).context("cannot listen for signals")?;
-    command.await
+    Ok(())
 }

@@ -6,6 +6,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use bstr::ByteSlice;
+
 use super::align::{changed_blocks, slices};
 use super::edits::{Edit, Form, edits};
 use super::pairing::pair_lines;
@@ -209,7 +211,7 @@ fn longest_run(words: Pair<&[&[u8]]>) -> Option<Pair<Range<usize>>> {
 
 /// The new `ends`, in which each of the start states' `differences` that is untouched reads as in the old one.
 fn conformed(form: Form, start: Pair<&[u8]>, differences: &[Edit], ends: &Pair<Vec<&[u8]>>) -> Vec<Vec<u8>> {
-    let own = Pair::from_fn(|side| ends[side].iter().map(|end| edits(form, start[side], end)).collect::<Vec<_>>());
+    let own = Pair::from_fn(|side| ends[side].iter().map(|end| own_edits(form, start[side], end)).collect::<Vec<_>>());
     let is_untouched = |difference: &&Edit| {
         own.old.iter().all(|edits| position_after(edits, &difference.at).is_some())
             && own.new.iter().all(|edits| position_after(edits, &difference.with).is_some())
@@ -229,6 +231,15 @@ fn conformed(form: Form, start: Pair<&[u8]>, differences: &[Edit], ends: &Pair<V
         conformed.push(text);
     }
     conformed
+}
+
+/// What a session did to `start`. As long as no field came or went, each is held against the one in its place.
+fn own_edits(form: Form, start: &[u8], end: &[u8]) -> Vec<Edit> {
+    if form == Form::Binary || start.fields().count() == end.fields().count() {
+        edits(form, start, end)
+    } else {
+        differing_words(Pair { old: start, new: end })
+    }
 }
 
 /// Where `range` starts once `edits` are made, unless they touch it.

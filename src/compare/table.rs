@@ -68,7 +68,7 @@ impl Tables {
 impl Table {
     fn headed_by(line: &[u8], bytes: Range<usize>) -> Option<Self> {
         let is_prose = line.contains_str(", ") || line.contains_str("; ");
-        if is_prose || line.starts_with_str(INPUT_MARK) {
+        if is_prose || line.starts_with_str(INPUT_MARK) || line.contains_str("‹") {
             return None;
         }
         let separator = SEPARATORS.into_iter().find(|mark| line.contains_str(mark));
@@ -168,11 +168,12 @@ fn cells(line: &[u8], separator: Option<&str>) -> Vec<Range<usize>> {
     cells
 }
 
-/// A cell that starts with a quote or a bracket goes on to its end.
+/// A cell that starts with a quote, a bracket or a placeholder goes on to its end.
 fn cell_length(rest: &[u8], mark: &[u8]) -> usize {
     let closing = match rest.first() {
         Some(b'"') => rest[1..].find_byte(b'"'),
         Some(b'(') => rest[1..].find_byte(b')'),
+        _ if rest.starts_with_str("‹") => rest[1..].find("›"),
         _ => None,
     };
     let enclosed = closing.map_or(0, |offset| offset + 2);

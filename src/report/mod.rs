@@ -35,7 +35,7 @@ use crate::compare::Section;
 use crate::model::text::counted;
 use crate::model::{Outcome, Problem, Result, Rules, Tally, Verdict};
 use crate::store::{RunId, RunRecord, Store, TestResult};
-use crate::triage::{self, Arranged, Fixed, Group, GroupEditor, Member, Origin, Renewal, Standing};
+use crate::triage::{self, Arranged, Fixed, Group, GroupEditor, Lead, Member, Origin, Renewal, Standing};
 use crate::workspace::{Verdicts, Workspace};
 
 /// How a command ends.
@@ -71,7 +71,7 @@ impl Report {
     pub fn load(workspace: &Workspace, store: &Store, id: Option<RunId>) -> Result<Self> {
         let (verdicts, run) = (workspace.verdicts()?, store.run(id)?);
         let results = store.results(run.id, &workspace.config.rules)?;
-        Ok(Self::new(run, results).judged(verdicts))
+        Ok(Self::new(run, results).judged(verdicts).with_commits(workspace))
     }
 
     /// With no verdicts yet.
@@ -110,6 +110,14 @@ impl Report {
         let fixed = triage::fixed(&self.run.plan, &self.results, &verdicts);
         let renewals = triage::renewals(&self.results, &verdicts);
         Self { fixed, renewals, verdicts, ..self }
+    }
+
+    /// The same run, in which groups are one if bisecting has traced them to one commit.
+    pub fn with_commits(mut self, workspace: &Workspace) -> Self {
+        let leads: Vec<_> = self.pairs().map(|pair| Lead::of_pair(workspace, &self.run.plan, pair)).collect();
+        let is_custom = |group: &Group| self.custom_ids.contains_key(&group.number);
+        triage::join_by_commit(&mut self.groups, &self.results, &leads, is_custom);
+        self
     }
 
     /// Narrows it to some results. Their groups keep the numbers and the titles that they have in the whole run.

@@ -136,8 +136,10 @@ impl<'a> ChosenChanges<'a> {
     fn awaiting_renewal(&self, group: &Group, member: &Member) -> Option<&'a Decision> {
         let result = &self.results[member.result];
         let folds = self.folds(member.result);
-        let is_title =
-            |title: &str| group.title == title || member.signatures(self.results).any(|it| it.title == title);
+        let is_title = |title: &str| {
+            let first_change = title.split(" (and ").next().unwrap_or(title);
+            group.title == title || member.signatures(self.results).any(|it| it.title == first_change)
+        };
         for name in [result.name.as_str(), result.test_name()] {
             for decision in self.verdicts.about(name).filter(|decision| decision.comparer < REVISION) {
                 let is_stale = decision.tests[name].iter().any(|it| folds.changes_of(*it).is_empty());

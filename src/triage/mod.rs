@@ -4,6 +4,7 @@
 mod bisect;
 mod blame;
 mod checkup;
+mod commits;
 mod configurations;
 mod custom;
 mod deciding;
@@ -27,6 +28,7 @@ mod transfer;
 pub use bisect::{Bisected, bisect};
 pub use blame::{Dependence, dependence, trace};
 pub use checkup::{Checkup, check};
+pub use commits::join_by_commit;
 pub use configurations::{Priority, SampleChoice, SampleKind, Weighting, sample_apart};
 pub use custom::{Arranged, GroupEditor, Origin, arranged};
 pub use deciding::{ChosenChanges, Decided, NewVerdict, Remark};

@@ -85,3 +85,21 @@ fn no_commit_is_blamed_for_what_it_did_not_bring() {
         .configure("[[version]]\nname = 'set'\ngit = 'main'\nenv = { MODE = 'x' }");
     refused(&project, &["bisect", "env.gr", "--versions", "first,set"], "no commit brought this difference");
 }
+
+#[test]
+fn groups_of_one_shape_are_one_once_they_are_traced_to_one_commit() {
+    let project = repository();
+    project.grain("b", "head $here/b\n").grain("c", "tail $here/c\n");
+    commit(&project, &[("a", "1"), ("b", "2"), ("c", "3")]);
+    git(&project, "repo", &["tag", "base"]);
+    commit(&project, &[("a", "10"), ("c", "30")]);
+    commit(&project, &[("b", "20")]);
+    project.json(&["run", "all", "--versions", "base,main"]);
+    let tests = || {
+        let groups = project.json(&["groups"]).0["groups"].as_array().unwrap().clone();
+        json!(groups.iter().map(|group| json!([group["group"], group["tests"]])).collect::<Vec<_>>())
+    };
+    assert_eq!(tests(), json!([[1, ["a.gr"]], [2, ["b.gr"]], [3, ["c.gr"]]]));
+    project.json(&["bisect", "--group", "1,2,3"]);
+    assert_eq!(tests(), json!([[1, ["a.gr", "c.gr"]], [2, ["b.gr"]]]));
+}

@@ -1,6 +1,7 @@
 //! Groups, verdicts, shrinking, bisecting and reports, through the real binary.
 
 mod bisect;
+mod causes;
 mod custom_groups;
 mod deciding;
 mod groups;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::compare::{Channel, Comparison, Doubt, Focus, Part, Samples, Section};
 use crate::model::{
-    ClientKind, Ending, Fingerprint, GrainRecord, Hash, Observation, Outcome, Pair, Places, Role, Stage,
+    ClientKind, Ending, Fingerprint, GrainRecord, Hash, Observation, Outcome, Pair, Places, Role, Signature, Stage,
 };
 
 fn session(ending: Ending) -> Arc<Observation> {
@@ -25,14 +25,18 @@ fn ended(new: &Ending) -> Section {
     Section::titled(String::new(), Part::Ending, Pair { old: "finished\n".to_owned(), new: format!("{new}\n") })
 }
 
-/// The fingerprints of `differences`, where the old version finished and the samples of the new one had `endings`.
-fn fingerprints(differences: Vec<Section>, endings: &[Ending]) -> BTreeSet<Fingerprint> {
+/// Those of `differences`, where the old version finished and the samples of the new one had `endings`.
+fn signatures(differences: Vec<Section>, endings: &[Ending]) -> Vec<Signature> {
     let old = vec![session(Ending::Finished)];
     let samples = Samples { focus: Focus::Test, old, new: endings.iter().cloned().map(session).collect() };
     let outcome = Outcome::Differs;
     let comparison =
         Comparison { outcome, differences, noise: Vec::new(), note: None, shown: 0, doubt: Doubt::default() };
-    comparison.signatures(&samples).into_iter().flat_map(|signature| signature.fingerprints).collect()
+    comparison.signatures(&samples)
+}
+
+fn fingerprints(differences: Vec<Section>, endings: &[Ending]) -> BTreeSet<Fingerprint> {
+    signatures(differences, endings).into_iter().flat_map(|signature| signature.fingerprints).collect()
 }
 
 fn of_texts(old: &str, new: &str) -> BTreeSet<Fingerprint> {
@@ -115,4 +119,51 @@ fn a_crash_in_one_sample_explains_nothing_that_another_shows() {
     let abort = crash("SIGABRT");
     let both = fingerprints(vec![not_run(), ended(&segv), ended(&abort)], &[abort, segv]);
     assert!(both.is_superset(&steady) && both != steady);
+}
+
+#[test]
+fn any_two_texts_have_signatures_with_harmless_titles() {
+    const PIECES: [&str; 24] = [
+        "\n",
+        "\n",
+        " ",
+        "  ",
+        "\t",
+        "name",
+        "price",
+        "kg",
+        "Error: ",
+        "no such ",
+        "12",
+        "-3.5",
+        "2024-01-02",
+        "é",
+        "‹a b›",
+        "\x1b[31m",
+        "\x1b[0m",
+        "\"",
+        "'",
+        "(",
+        ",",
+        "|",
+        "+---+",
+        "› ",
+    ];
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..1500 {
+        let old: Vec<_> = (0..random.usize(..40)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+        let mut new = old.clone();
+        for _ in 0..random.usize(1..5) {
+            let at = random.usize(..=new.len());
+            let end = new.len().min(at + random.usize(..3));
+            new.splice(at..end, (0..random.usize(..3)).map(|_| PIECES[random.usize(..PIECES.len())]));
+        }
+        let [old, new] = [old, new].map(|pieces| pieces.concat());
+        let signatures = signatures(vec![printed(0, &old, &new)], &[Ending::Finished]);
+        assert_eq!(signatures.is_empty(), old == new, "{old:?} {new:?}");
+        for signature in signatures {
+            assert!(!signature.title.is_empty() && !signature.title.contains(char::is_control), "{old:?} {new:?}");
+            assert!(!signature.fingerprints.is_empty(), "{old:?} {new:?}");
+        }
+    }
 }

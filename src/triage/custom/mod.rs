@@ -172,7 +172,7 @@ impl Draft {
 }
 
 /// The first part's example stays the example.
-fn joined(parts: &[Group], results: &[TestResult]) -> Group {
+pub(super) fn joined(parts: &[Group], results: &[TestResult]) -> Group {
     let mut members = ChangeSet::of_all(parts).members();
     let example = members.iter().position(|member| member.result == parts[0].members[0].result).unwrap_or(0);
     members[..=example].rotate_right(1);

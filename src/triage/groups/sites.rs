@@ -8,6 +8,7 @@ use crate::store::TestResult;
 /// One signature of one result. Nodes are numbered in the order of the results.
 pub(super) struct Node<'a> {
     pub result: usize,
+    pub pair: usize,
     /// Among the result's signatures.
     pub index: usize,
     pub signature: &'a Signature,
@@ -45,7 +46,7 @@ impl<'a> Sites<'a> {
             for of_site in result.signatures.chunk_by(|one, next| one.clue.site == next.clue.site) {
                 let start = nodes.len();
                 for signature in of_site {
-                    nodes.push(Node { result: index, index: nodes.len() - first_node, signature });
+                    nodes.push(Node { result: index, pair: result.pair, index: nodes.len() - first_node, signature });
                 }
                 all.push(Site {
                     result: index,

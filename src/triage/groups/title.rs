@@ -12,6 +12,7 @@ use crate::store::TestResult;
 const MOST_MEMBERS: usize = 2000;
 const MOST_COMMANDS: usize = 2;
 const MOST_WORDS: usize = 3;
+const MANY_CHANGES: usize = 3;
 
 /// The first of `members` is the example.
 pub(super) fn of(members: &[Member], results: &[TestResult]) -> String {
@@ -35,10 +36,16 @@ fn shared_function(members: &[&Member], results: &[TestResult]) -> Option<String
 
 /// What was printed reads better than its trace in the data.
 fn main_signature<'a>(member: &Member, results: &'a [TestResult]) -> Option<&'a Signature> {
+    // Where much changed, a heading that changed too says the most.
+    let is_rewritten = member.signatures.len() > MANY_CHANGES;
     member.signatures(results).min_by_key(|it| {
         let is_in_file = it.severity == Severity::Data;
         let is_grave = matches!(it.clue.kind, ChangeKind::Ending | ChangeKind::Status);
-        (it.clue.kind == ChangeKind::Minor, is_in_file, !is_grave, std::cmp::Reverse(it.clue.lines), it.severity)
+        let weight = match it.clue.kind {
+            ChangeKind::Text if is_rewritten => u32::MAX,
+            _ => it.clue.lines,
+        };
+        (it.clue.kind == ChangeKind::Minor, is_in_file, !is_grave, std::cmp::Reverse(weight))
     })
 }
 

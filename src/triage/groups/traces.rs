@@ -28,12 +28,19 @@ pub(super) fn join_data(sites: &Sites, sets: &mut Sets) {
         }
     }
     let mut companions = Firsts::new();
+    let mut by_command = Firsts::new();
     for (first, trace) in spreads(sites, sets, true) {
+        let signature = sites.signature(first);
         let candidates = output_of.get(&trace.results[0]).into_iter().flatten();
         let causes = candidates.filter(|cause| explains(&output[*cause], &trace));
         let akin = causes.min_set_by_key(|it| (output[*it].is_numeric != trace.is_numeric, output[*it].results.len()));
         match akin.as_slice() {
             [cause] => sets.join(first, **cause),
+            // In a test of one grain, what no other test shows is put down to that grain's command.
+            _ if trace.results.len() == 1 && !signature.input.is_empty() => {
+                by_command.join(sets, (sites.nodes[first].pair, &signature.command, trace.is_numeric), first);
+                companions.join(sets, trace.results, first);
+            }
             _ => companions.join(sets, trace.results, first),
         }
     }

@@ -159,7 +159,7 @@ impl TriageList {
                 Report::new(run, results)
             }
         };
-        let report = Arc::new(report.judged(Verdicts::clone(&source.verdicts)));
+        let report = Arc::new(report.judged(Verdicts::clone(&source.verdicts)).with_commits(&source.workspace));
 
         let mut list = Self {
             verdicts: report.results.iter().map(|result| signature_verdicts(result, &report.verdicts)).collect(),
