@@ -39,7 +39,7 @@ fn take_out_of_text(start: Pair<&[u8]>, mut samples: Pair<&mut [Vec<u8>]>) {
     for (old, new) in changed_blocks(&start.old, &start.new).0 {
         let block = Pair { old, new };
         let is_untouched = Side::BOTH.iter().all(|side| block[*side].clone().all(|line| is_kept(&ends, *side, line)));
-        let pairs = if is_untouched {
+        let pairs = if is_untouched && block.old.len() == block.new.len() {
             block.old.clone().zip(block.new.clone()).map(|(old, new)| Pair { old, new }).collect()
         } else {
             counterparts(&start, &block)

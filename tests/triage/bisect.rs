@@ -53,8 +53,7 @@ fn this_difference_is_found_across_a_merge_and_builds_are_shared() {
 
     project.gristmill(&["run", "all", "--versions", "first,main"]);
     assert_contains(&project.gristmill(&["report", "--format", "markdown", "--group", "1"]).stdout, &dearer);
-    let (reworded, _) = project.json(&["bisect", "--group", "2"]);
-    assert_contains(reworded["message"].as_str().unwrap(), "Sorry: costs 600");
+    assert_eq!(project.json(&["bisect", "--group", "2"]).0["commit"], renamed);
 }
 
 #[test]

@@ -12,11 +12,14 @@ fn numbers_and_names_may_vary_and_a_test_with_two_changes_shows_under_both() {
         ("f", "Error: no oil", "Sorry: no oil"),
         ("g", "Bought 3 oil for $90.", "Bought 3 oil for $91."),
     ]);
-    let expected =
-        ["built for $600 → $660: a.gr b.gr e.gr", "oil for $90 → $91: g.gr", "Error → Sorry: c.gr d.gr e.gr f.gr"];
+    let expected = [
+        "show: built for $600 → $660: a.gr b.gr e.gr",
+        "show: oil for $90 → $91: g.gr",
+        "show: Error → Sorry: c.gr d.gr e.gr f.gr",
+    ];
     assert_eq!(listed(&project.run("all")), expected);
     let summary = project.gristmill(&["run", "all"]).stdout;
-    assert!(summary.starts_with("✗  1.   3 tests  built for $600 → $660"), "{summary}");
+    assert!(summary.starts_with("✗  1.   3 tests  show: built for $600 → $660"), "{summary}");
     assert_contains(&summary, "f.gr");
     assert_contains(&project.gristmill(&["groups", "3"]).stdout, "+Sorry: no oil");
     refused(&project, &["groups", "4"], "has no group 4");
@@ -30,7 +33,8 @@ fn a_frame_is_one_group_and_a_change_inside_it_is_another() {
         ("c", "rye|120", "+-----+-----+\n| a   | b   |\n+-----+-----+\n| rye | 121 |\n+-----+-----+"),
         ("d", "x+y", "+-----+\n| sum |\n+-----+\n| x*y |\n+-----+"),
     ]);
-    let expected = ["120 → 121: c.gr", "+ → *: d.gr", "now drawn in a frame: +---: a.gr b.gr c.gr d.gr"];
+    let expected =
+        ["show: 120 → 121: c.gr", "show: + → *: d.gr", "show: now drawn in a frame: +---: a.gr b.gr c.gr d.gr"];
     assert_eq!(listed(&project.run("all")), expected);
 }
 
@@ -44,10 +48,10 @@ fn moved_lines_added_lines_and_padding() {
         ("e", "a b", "a  b"),
     ]);
     let expected = [
-        "gold 99 → 100 left: d.gr",
-        "line added: 15 berths in use by bob: b.gr c.gr",
-        "lines in another order: a.gr",
-        "spacing changed: e.gr",
+        "show: gold 99 → 100 left: d.gr",
+        "show: line added: 15 berths in use by bob: b.gr c.gr",
+        "show: lines in another order: a.gr",
+        "show: spacing changed: e.gr",
     ];
     assert_eq!(listed(&project.run("all")), expected);
 }
@@ -60,7 +64,11 @@ fn a_crash_takes_what_follows_from_it_but_not_what_came_before() {
     );
     project.grain("hi", "hi\n").grain("segv", "die SEGV\n").grain("abort", "die ABRT\n").grain("write", "echo 2 > f\n");
     project.write("universe/story.ts", "hi.gr\nsegv.gr\nwrite.gr\nhi.gr\n");
-    let expected = ["crash: SIGSEGV: segv.gr story.ts", "crash: SIGABRT: abort.gr", "hello → howdy: hi.gr story.ts"];
+    let expected = [
+        "die SEGV: crash: SIGSEGV: segv.gr story.ts",
+        "die ABRT: crash: SIGABRT: abort.gr",
+        "hi: hello → howdy: hi.gr story.ts",
+    ];
     assert_eq!(listed(&project.run("**")), expected);
 }
 
@@ -70,7 +78,7 @@ fn a_trace_in_the_data_goes_with_the_output_that_it_always_comes_with() {
         |fee| format!("pay() {{ echo \"paid $(($1 + {fee}))\"; echo \"cash=$((90 - $1 - {fee}))\" > bank; }}");
     let project = Project::shell(&library(1), &library(2));
     project.grain("a", "pay 5\n").grain("b", "pay 30\n");
-    assert_eq!(listed(&project.run("all")), ["paid 6 → 7 (and 1 more): a.gr b.gr"]);
+    assert_eq!(listed(&project.run("all")), ["pay: paid 6 → 7 (and 1 more): a.gr b.gr"]);
 }
 
 #[test]
@@ -83,10 +91,10 @@ fn each_cause_that_is_planted_in_the_demo_is_one_group() {
         pair["groups"].as_array().unwrap().iter().map(|it| it["title"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     let expected: [&[&str]; 4] = [
-        &["built for $200 → $220", "sectors.dat: founder=1 → founder=0", "Error → Sorry"],
-        &["crash: the server got SIGSEGV", "built for $220 → $200"],
-        &["no more crash: the server got SIGSEGV"],
-        &["line added: 2 of 6 berths in use."],
+        &["build: built for $200 → $220", "explore: sectors.dat: founder=1 → founder=0", "Error → Sorry"],
+        &["sell: crash: the server got SIGSEGV", "build: built for $220 → $200"],
+        &["sell: no more crash: the server got SIGSEGV"],
+        &["fleet: line added: 2 of 6 berths in use."],
     ];
     assert_eq!(run["pairs"].as_array().unwrap().iter().map(titles).collect::<Vec<_>>(), expected);
 
@@ -109,15 +117,15 @@ fn a_mask_is_made_from_a_change_and_previewed() {
     assert_eq!(preview["matches"][1], serde_json::json!({"test": "b.gr", "texts": ["7"]}));
     assert_eq!(project.read("gristmill.toml"), before);
     done(&project, &["mask", "--group", "1", "--save"]);
-    assert_eq!(listed(&project.json(&["diff"]).0["pairs"][0]), ["ok → failed: c.gr"]);
+    assert_eq!(listed(&project.json(&["diff"]).0["pairs"][0]), ["show: ok → failed: c.gr"]);
     refused(&project, &["mask", "--pattern", "("], "the new rule");
 }
 
 #[test]
 fn the_diff_of_one_test_gives_its_group_the_number_that_it_has_in_the_run() {
     let project = printing(&[("a", "costs 5", "costs 6"), ("b", "Error", "Sorry")]);
-    assert_eq!(listed(&project.run("all")), ["costs 5 → 6: a.gr", "Error → Sorry: b.gr"]);
+    assert_eq!(listed(&project.run("all")), ["show: costs 5 → 6: a.gr", "show: Error → Sorry: b.gr"]);
     let pair = &project.json(&["diff", "b"]).0["pairs"][0];
-    assert_eq!(listed(pair), ["Error → Sorry: b.gr"]);
+    assert_eq!(listed(pair), ["show: Error → Sorry: b.gr"]);
     assert_eq!([&pair["groups"][0]["group"], &pair["tests"][0]["groups"][0]], [2, 2]);
 }

@@ -54,7 +54,7 @@ fn a_released_verdict_that_no_longer_matches_is_listed_everywhere() {
     let project = with_stale_verdict();
     let id = project.json(&["verdict", "list"]).0["verdicts"][0]["id"].take();
     let wanted = json!([{
-        "id": id, "verdict": "intended", "change": "costs 5 → 6", "note": "dearer <ships>", "link": null,
+        "id": id, "verdict": "intended", "change": "show: costs 5 → 6", "note": "dearer <ships>", "link": null,
         "tests": ["a.gr"],
     }]);
     assert_eq!(renewals(&project), wanted);
@@ -62,7 +62,7 @@ fn a_released_verdict_that_no_longer_matches_is_listed_everywhere() {
     for command in [&["run", "all"][..], &["diff"], &["diff", "a"], &["groups"]] {
         let output = project.gristmill(command);
         assert_eq!(output.code, 1);
-        for words in ["needs renewal: costs 5 → 6  [intended]", "dearer <ships>\n          a.gr\n", ADVICE] {
+        for words in ["needs renewal: show: costs 5 → 6  [intended]", "dearer <ships>\n          a.gr\n", ADVICE] {
             assert_contains(&output.stdout, words);
         }
     }

@@ -28,7 +28,7 @@ fn the_same_difference_is_kept_and_not_just_any() {
         assert_eq!((&answer["grains"], code), (&json!(["open.gr", "arm.gr", "total.gr"]), 0));
         assert_eq!(answer["saved"], "shrunk/long.ts");
     }
-    assert_eq!(listed(&project.run("shrunk/long.ts")), ["total 0 → 1: shrunk/long.ts"]);
+    assert_eq!(listed(&project.run("shrunk/long.ts")), ["total: total 0 → 1: shrunk/long.ts"]);
     project.run("long.ts");
     let report = project.gristmill(&["report", "--format", "markdown"]).stdout;
     assert_contains(
@@ -72,6 +72,6 @@ fn the_grains_after_a_crash_can_be_run() {
     assert_eq!(project.json(&["shrink", "t.ts", "--no-save"]).0["grains"], json!(["die.gr"]));
     assert_contains(&project.gristmill(&["run", "t.ts"]).stderr, "gristmill shrink t.ts --past-crash");
     let (run, code) = project.json(&["shrink", "t.ts", "--past-crash"]);
-    assert_eq!((listed(&run["pairs"][0]), code), (vec!["5 → 15: past-crash/t.ts".to_owned()], 1));
+    assert_eq!((listed(&run["pairs"][0]), code), (vec!["show: 5 → 15: past-crash/t.ts".to_owned()], 1));
     refused(&project, &["shrink", "past-crash/t.ts", "--past-crash"], "every grain");
 }

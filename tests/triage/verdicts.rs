@@ -72,7 +72,7 @@ fn a_known_bug_is_fixed_only_when_it_is_gone() {
     project.write("new/a", "costs 7\n");
     assert_eq!(fixed("old,new"), json!([]), "it became another");
     project.write("new/a", "costs 5\n");
-    assert_contains(&done(&project, &["run", "all"]), "the known bug is gone: costs 5 → 6");
+    assert_contains(&done(&project, &["run", "all"]), "the known bug is gone: show: costs 5 → 6");
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn a_known_crash_does_not_excuse_what_is_printed_before_it() {
 fn a_finding_takes_a_verdict() {
     let project = Project::shell("echo Welcome", "echo Hello");
     project.grain("g", "true\n");
-    assert_eq!(listed(&project.run("all")), ["Welcome → Hello: (banner)"]);
+    assert_eq!(listed(&project.run("all")), ["banner: Welcome → Hello: (banner)"]);
     done(&project, &["verdict", "intended", "(banner)"]);
     assert_eq!(status(&project), 0);
 }

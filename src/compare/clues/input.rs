@@ -207,7 +207,8 @@ fn names_in_statement(statement: &str) -> Vec<Name> {
     let mut names = names_in_code(statement);
     let Some(captures) = COMMAND.captures(statement.lines().next().unwrap_or_default()) else { return names };
     let first = &captures[1];
-    let next = captures.get(2).filter(|_| LEADS.iter().any(|lead| lead.eq_ignore_ascii_case(first)));
+    let next =
+        captures.get(2).filter(|next| next.len() > 1 && LEADS.iter().any(|lead| lead.eq_ignore_ascii_case(first)));
     match next {
         Some(next) => names.push(Name::new(&format!("{first} {}", next.as_str()), Role::Command)),
         None if is_common(first) => {}

@@ -44,7 +44,12 @@ impl Setting<'_> {
         } else {
             self.bare("edited", &words.old)
         };
-        let whole = titles::of_short_lines(lines).filter(|_| shape.kind == ChangeKind::Answer);
+        let labels = words.as_ref().map(|words| words.all(&[Class::Wording, Class::Name]));
+        let is_labelled_value = edits.len() == 1
+            && labels.old == labels.new
+            && lines.old.first().is_some_and(u8::is_ascii_alphabetic)
+            && !labels.old.is_empty();
+        let whole = titles::of_short_lines(lines).filter(|_| shape.kind == ChangeKind::Answer && !is_labelled_value);
         let span = Pair::from_fn(|side| edits[0][side].start..edits[edits.len() - 1][side].end);
         let line_title = (edits.len() > 1).then(|| whole.clone().unwrap_or_else(|| titles::in_context(lines, &span)));
         let told = |edit: &Pair<Range<usize>>| {

@@ -36,8 +36,8 @@ pub(super) fn of_words(lines: Pair<&[u8]>, edit: &Pair<Range<usize>>) -> String 
 /// `built for $600 → $660`
 pub(super) fn of_value(lines: Pair<&[u8]>, edit: &Pair<Range<usize>>) -> String {
     let field = widened(lines.old, &edit.old);
-    let has_label =
-        tokens(&lines.old[field.start..edit.old.start.max(field.start)]).next().is_some_and(|first| first.len() > 1);
+    let joined = &lines.old[field.start..edit.old.start.max(field.start)];
+    let has_label = joined.windows(2).any(|letters| letters.iter().all(u8::is_ascii_alphabetic));
     let is_plain = |word: &&[u8]| !word.iter().any(u8::is_ascii_digit) && !word.contains_str("›");
     let before = lines.old[..field.start].fields().collect::<Vec<_>>();
     let wanted = if has_label { 0 } else { 2 };
