@@ -96,7 +96,12 @@ impl Message {
     fn of(line: &str, input: &Input) -> Self {
         let rest = LEAD.find(line).map_or(line, |lead| &line[lead.end()..]);
         let text = rest.split(" at <").next().unwrap_or(rest);
-        let named = input.all_names.iter().filter_map(|name| Some((name, position_of(name, text)?)));
+        // Messages name a member with its module or without, so only the plain name is the same in all.
+        let named = input
+            .all_names
+            .iter()
+            .filter(|name| !name.text.contains('.'))
+            .filter_map(|name| Some((name, position_of(name, text)?)));
         let is_likely = |name: &Name| name.role != Role::Word && name.role != Role::Command;
         let named = named.max_by_key(|(name, position)| (is_likely(name), *position)).map(|(name, _)| name);
         let missing = named.filter(|_| MISSING.is_match(text)).cloned();

@@ -228,11 +228,20 @@ fn names_in_code(code: &str) -> Vec<Name> {
         let receiver = before.strip_suffix('.').map(|rest| rest.chars().next_back().unwrap_or(' '));
         let is_method = receiver.is_some_and(|last| ")]}\"'".contains(last));
         let is_field = receiver.is_some_and(|last| !is_method && !last.is_alphanumeric());
-        if is_in_string || is_field || before.ends_with(|last: char| last == '$' || last.is_ascii_digit()) {
+        if is_in_string
+            || is_field
+            || before.ends_with("console.")
+            || before.ends_with(|last: char| last == '$' || last.is_ascii_digit())
+        {
             continue;
         }
         let is_call = after.starts_with('(') || is_method || before.trim_end().ends_with('|');
         names.push(Name::new(word.as_str(), if is_call { Role::Call } else { Role::Word }));
+        // A module's constant, such as `math.pi`, tells as much as a call.
+        let module = before.strip_suffix('.').and_then(|rest| rest.rsplit(|it: char| !it.is_alphanumeric()).next());
+        if let Some(module) = module.filter(|module| !is_call && !is_common(module)) {
+            names.push(Name::new(&format!("{module}.{}", word.as_str()), Role::Call));
+        }
     }
     names
 }

@@ -48,7 +48,10 @@ struct Token {
 
 impl<'a> Words<'a> {
     pub fn of(line: &'a [u8], input: &Input) -> Self {
-        let quoted = quoted_ranges(line);
+        let mut quoted = quoted_ranges(line);
+        // A sentence that is printed as a string is still a message.
+        let is_sentence = |range: &Range<usize>| range.len() == line.trim_ascii().len() && line.fields().count() > 4;
+        quoted.retain(|range| !is_sentence(range));
         let mut is_in_placeholder = false;
         let mut classed = Vec::new();
         for bytes in tokens(line) {

@@ -16,6 +16,7 @@ struct Spread {
     results: Vec<usize>,
     is_numeric: bool,
     is_one_command: bool,
+    is_failure: bool,
 }
 
 pub(super) fn join_data(sites: &Sites, sets: &mut Sets) {
@@ -79,6 +80,7 @@ fn spreads(sites: &Sites, sets: &mut Sets, of_files: bool) -> BTreeMap<usize, Sp
                 spread.results.push(site.result);
             }
             spread.is_numeric |= *kind != ChangeKind::Text && !matches!(kind, ChangeKind::File(_));
+            spread.is_failure |= matches!(kind, ChangeKind::Failure { .. });
             spread.is_one_command &= sites.signature(first).command == site.first.command;
         }
     }
@@ -91,5 +93,5 @@ fn explains(cause: &Spread, trace: &Spread) -> bool {
     let is_exact = cause.results.len() == trace.results.len() && trace.results.len() > 1;
     // A rewording that is all over the suite comes with every trace, and explains none.
     let is_akin = cause.is_numeric == trace.is_numeric && (cause.is_one_command || cause.is_numeric);
-    is_always_there && (is_exact || is_akin)
+    is_always_there && (is_exact || is_akin || cause.is_failure)
 }
