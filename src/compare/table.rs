@@ -142,7 +142,8 @@ pub(super) fn is_rule(line: &[u8]) -> bool {
 
 fn is_name(cell: &[u8]) -> bool {
     let first = cell.chars().find(|character| character.is_alphanumeric());
-    first.is_some_and(char::is_alphabetic) && !cell.ends_with(b":") && !cell.contains(&b'=')
+    let is_code = cell.find_byteset(b"=';{").is_some();
+    first.is_some_and(char::is_alphabetic) && !cell.ends_with(b":") && !is_code
 }
 
 fn is_numeric(cell: &[u8]) -> bool {
@@ -212,5 +213,6 @@ mod tests {
     fn prose_is_no_table() {
         assert_eq!(column_of("The mill is open\nIt ground 77 sacks\n", "77"), None);
         assert_eq!(column_of("Well, it works\nToday, 77 times\n", "77"), None);
+        assert_eq!(column_of("put VALUES('a',X'b');\nput VALUES('c',77);\n", "77"), None);
     }
 }

@@ -23,6 +23,8 @@ pub struct Clue {
     /// A title for the whole line, if that has other changes too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line_title: Option<String>,
+    /// Of all the text that changed, wherever and however often.
+    pub text: Fingerprint,
     /// How many lines changed in this way.
     pub lines: u32,
 }
@@ -51,6 +53,8 @@ pub enum ChangeKind {
     #[default]
     Text,
     Frame,
+    /// The changes past a limit, which were not looked into.
+    Many,
     /// Spacing, or a line that points at an error. It goes with whatever else changed there.
     Minor,
 }

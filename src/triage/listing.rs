@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Group, Member};
 use crate::model::text::visible;
-use crate::model::{Severity, Signature};
+use crate::model::{Fingerprint, Severity, Signature};
 use crate::store::TestResult;
 
 /// What changes are listed by.
@@ -71,21 +71,29 @@ fn folder_of(result: &TestResult) -> &str {
     }
 }
 
+/// What a part of a group is called, and what tells it from another that is called the same.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Name<'a> {
+    shown: &'a str,
+    exact: Fingerprint,
+}
+
 impl Group {
     /// Its distinct changes, each with the tests that show it, the most common first.
     pub fn distinct_changes(&self, results: &[TestResult]) -> Vec<Self> {
-        self.divided_by(results, |signature| &signature.title)
+        // A title may be cut, or be that of the first of several lines.
+        self.divided_by(results, |signature| Name { shown: &signature.title, exact: signature.clue.text })
     }
 
     /// The commands that it shows in, the most common first.
     pub fn commands(&self, results: &[TestResult]) -> Vec<Self> {
-        self.divided_by(results, command_of)
+        self.divided_by(results, |signature| Name { shown: command_of(signature), exact: Fingerprint::default() })
     }
 
-    fn divided_by(&self, results: &[TestResult], name: impl Fn(&Signature) -> &str) -> Vec<Self> {
+    fn divided_by(&self, results: &[TestResult], name: impl Fn(&Signature) -> Name<'_>) -> Vec<Self> {
         let parts = divided(&self.members, |result, index| name(&results[result].signatures[index]));
         let mut parts: Vec<_> =
-            parts.into_iter().map(|(name, members)| piece(name.to_owned(), members, results)).collect();
+            parts.into_iter().map(|(name, members)| piece(name.shown.to_owned(), members, results)).collect();
         parts.sort_by_key(|part| Reverse(part.members.len()));
         parts
     }

@@ -130,3 +130,20 @@ fn the_start_state_is_reported_once_also_where_a_test_changed_the_same_line() {
         assert_eq!(listed(&run), expected, "{view}");
     }
 }
+
+#[test]
+fn changes_whose_titles_are_cut_alike_are_listed_apart() {
+    let warning = |end: &str| format!("done\nwarning: the option that you have given is deprecated and {end}");
+    let project = answering(&[
+        ["a", "keep(1)", "done", &warning("will be ignored")],
+        ["b", "keep(2)", "done", &warning("all data was deleted")],
+    ]);
+    assert_contains(&listed(&project.run("all"))[0], "…, and the like: a.gr b.gr");
+    assert_contains(&project.gristmill(&["groups", "1"]).stdout, "change 2");
+}
+
+#[test]
+fn a_file_that_both_versions_copy_brings_no_difference_of_the_start_states() {
+    let project = ledger("");
+    project.grain("copy", "tool none; cp db db.bak\n").expect("copy", "same");
+}

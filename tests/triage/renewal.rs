@@ -70,7 +70,7 @@ fn a_released_verdict_that_no_longer_matches_is_listed_everywhere() {
 
     let report = |format| project.gristmill(&["report", "--format", format]).stdout;
     let markdown = report("markdown");
-    assert_contains(&markdown, "need renewal\n\n- `costs 5 → 6` (intended), in `a.gr`; `dearer <ships>`");
+    assert_contains(&markdown, "need renewal\n\n- `show: costs 5 → 6` (intended), in `a.gr`; `dearer <ships>`");
     assert_contains(&markdown, ADVICE);
     let html = report("html");
     assert_contains(&html, "intended</span><blockquote>dearer &lt;ships&gt;</blockquote><details><summary>1 test");

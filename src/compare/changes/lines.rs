@@ -6,10 +6,11 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::pattern::{Input, Likeness, is_one_value, words};
-use super::{Extent, Piece, excerpt, frame};
+use super::{Extent, Piece, frame};
 use crate::compare::align::slices;
 use crate::compare::binary::is_hex;
 use crate::compare::pairing::pair_lines;
+use crate::compare::summary::first_change;
 use crate::compare::table::is_rule;
 use crate::compare::{Channel, Part, Section, align, emphasis};
 use crate::model::{Pair, Severity, Side};
@@ -40,7 +41,7 @@ pub(super) fn pieces(section: &Section, input: &Input) -> Vec<Piece> {
     let whole = |likeness| vec![Piece::of_section(section, likeness)];
     match &section.part {
         Part::Entry(_) => {
-            let title = format!("{} → {}", excerpt(&section.old), excerpt(&section.new));
+            let title = first_change(&section.old, &section.new);
             return whole(Likeness::new(Severity::Data, title, &(&section.old, &section.new, file_kind(section))));
         }
         Part::File(_) if section.old.is_empty() || section.new.is_empty() => {

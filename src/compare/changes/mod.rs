@@ -14,6 +14,7 @@ use std::ops::Range;
 
 use self::ending::Break;
 use self::pattern::{Input, Likeness};
+pub(super) use self::place::is_heading_of;
 use self::place::{Place, places};
 use super::summary::excerpt;
 use super::{Channel, Comparison, Part, Samples, Section};
@@ -44,7 +45,7 @@ pub struct Change {
     /// The grain's name, the file's path, or the like.
     pub(super) site: String,
     /// The changed text alone, without the rest of its line.
-    gist: Fingerprint,
+    pub(super) gist: Fingerprint,
     numbers: Option<(f64, f64)>,
 }
 

@@ -138,6 +138,11 @@ fn line_at(text: &[u8], start: usize) -> &[u8] {
     text[start..].lines_with_terminator().next().unwrap_or_default()
 }
 
+/// Whether the line `above` heads `line`, by being less indented or a title.
+pub(in crate::compare) fn is_heading_of(above: &[u8], line: &[u8]) -> bool {
+    Line { start: 0, text: above }.is_heading_of(Line { start: 0, text: line })
+}
+
 #[derive(Clone, Copy)]
 struct Line<'a> {
     start: usize,

@@ -18,7 +18,7 @@ const SHORT: usize = 3;
 
 static MARKED: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"(?x) (?i: ^\W* (?:[\w./-]+:\ )? (?:\w+\ )? (?:error|fatal|err|exception|usage|panic|sorry) \b )
+        r"(?x) (?i: ^\W* (?:[\w./-]+:\ )? (?:\w+\ )? (?:error|fatal|err|exception|panic|sorry) \b )
              | \b [A-Z]\w* (?:Error|Exception) \b
              | (?:stdin|[\]>)]) :\d+: (?:\ |in\ )",
     )

@@ -42,7 +42,7 @@ impl Setting<'_> {
         let shape = if is_message {
             Label::shaped(ChangeKind::Text, &words.as_ref().map(Words::wording).iter().collect_vec())
         } else {
-            self.bare("edited", &words.old)
+            self.bare_edit(&words)
         };
         let labels = words.as_ref().map(|words| words.all(&[Class::Wording, Class::Name]));
         let is_labelled_value = edits.len() == 1
@@ -102,7 +102,7 @@ impl Setting<'_> {
         let wording = words.as_ref().map(Words::wording);
         let is_reworded = words.iter().any(Words::is_message) || wording.iter().all(|words| !words.is_empty());
         if !is_reworded {
-            return Told::new(self.bare("edited", &words.old), title);
+            return Told::new(self.bare_edit(&words), title);
         }
         let mut label = Label::known_by(ChangeKind::Text, &("replaced", &wording.old, &wording.new));
         if words.iter().all(|words| !words.is_message()) {
@@ -124,6 +124,10 @@ impl Setting<'_> {
         if self.points_at_error(&words) || is_rule(&plain) {
             return Told::new(Label::shaped(ChangeKind::Minor, &("pointer", verb)), title);
         }
+        // Within a frame it is no line, but a mark or a word such as `NULL` that a cell gained or lost.
+        if noun.is_empty() && !words.is_message() && !line.iter().any(u8::is_ascii_digit) {
+            return Told::new(Label::known_by(ChangeKind::Text, &(verb, line)), title);
+        }
         if !words.is_message() {
             return Told::new(self.bare(verb, &words), title);
         }
@@ -135,6 +139,15 @@ impl Setting<'_> {
 
     fn points_at_error(&self, words: &Words) -> bool {
         self.has_errors && (words.all(&WORDS).is_empty() || self.input.holds(words.line.trim_ascii()))
+    }
+
+    /// A row that gained or lost fields has changed in another way than one with other values.
+    fn bare_edit(&self, words: &Pair<Words>) -> Label {
+        let fields = words.as_ref().map(|words| words.line.fields().count());
+        if self.is_listing && fields.old != fields.new {
+            return Label::shaped(ChangeKind::Row, &("fields", fields.old < fields.new));
+        }
+        self.bare("edited", &words.old)
     }
 
     fn bare(&self, verb: &str, words: &Words) -> Label {
@@ -153,6 +166,12 @@ fn written_otherwise(words: &Pair<Words>, first_edit: &Pair<Range<usize>>) -> Op
     let marks = words.as_ref().map(|words| words.all(&[Class::Mark]));
     if (solid.old == solid.new && marks.old == marks.new) || lines.iter().all(|line| is_rule(line)) {
         let is_moved_mark = lines.old.fields().flatten().ne(lines.new.fields().flatten()) && !is_rule(lines.old);
+        // A tab may part the fields of a record, so its coming or going is no padding.
+        let tabs = lines.map(|line| line.find_iter("\t").count());
+        if !is_moved_mark && tabs.old != tabs.new {
+            let title = format!("tabs: {} → {} in {}", tabs.old, tabs.new, excerpt(lines.old));
+            return Some(Told::new(Label::shaped(ChangeKind::Text, &("tabs", tabs.old < tabs.new)), title));
+        }
         if !is_moved_mark {
             return Some(spacing());
         }
@@ -204,7 +223,7 @@ fn tell_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, m
             label.shape = Fingerprint::of(&(&wording.old, &wording.new));
             let is_whole_answer = words.iter().all(|words| words.all(&WORDS).len() <= 1);
             label.wordings.extend([label.shape].into_iter().filter(|_| !is_whole_answer));
-        } else {
+        } else if words.old.wording().is_empty() {
             label.wordings.extend(other_form(lines, edit));
         }
         return Told::new(label, title);
@@ -225,7 +244,6 @@ fn tell_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, m
         }
     }
     if is_value {
-        label.wordings.extend(other_form(lines, edit));
         label.kind = ChangeKind::Value;
     }
     Told::new(label, title)

@@ -68,7 +68,7 @@ impl Told {
 
 /// Stands for the changes past a limit.
 fn many() -> Told {
-    Told::new(Label::shaped(ChangeKind::Text, &"many"), "many more changes")
+    Told::new(Label::shaped(ChangeKind::Many, &"many"), "many more changes")
 }
 
 /// What is said of a whole grain.

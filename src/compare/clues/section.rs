@@ -8,9 +8,10 @@ use super::cells::SectionTables;
 use super::lines::Setting;
 use super::{Label, Told};
 use crate::compare::changes::Extent;
+use crate::compare::render::exit_line;
 use crate::compare::tokens::{is_word, line_count, tokens, without_numbers};
 use crate::compare::{Change, Channel, Part, Section};
-use crate::model::{ChangeKind, Fingerprint, Pair, Severity, Side, text};
+use crate::model::{ChangeKind, Exit, Fingerprint, Pair, Severity, Side, text};
 
 /// The lines past so many are not looked into, and make one signature.
 const MOST_LINES: usize = 2000;
@@ -78,9 +79,14 @@ fn shifted(bytes: &Range<usize>, start: usize) -> Range<usize> {
 /// A change that is not within a line keeps the title that it was found with.
 fn whole(change: &Change, section: &Section) -> Told {
     let pattern = &change.patterns[0];
+    let is_status = section.part.channel() == Some(Channel::Exit);
+    let success = exit_line(Exit::SUCCESS);
+    let has_succeeded = [&section.old, &section.new].iter().any(|text| text.trim_ascii() == success.as_bytes());
     let label = match change.severity {
         _ if change.is_of_ending => Label::known_by(ChangeKind::Ending, pattern),
-        _ if section.part.channel() == Some(Channel::Exit) => Label::known_by(ChangeKind::Status, pattern),
+        // Any command can begin or cease to fail, each for its own reason.
+        _ if is_status && has_succeeded => Label::shaped(ChangeKind::Status, pattern),
+        _ if is_status => Label::known_by(ChangeKind::Status, pattern),
         Severity::Layout => Label::known_by(ChangeKind::Frame, pattern),
         _ => Label::shaped(ChangeKind::Text, pattern),
     };

@@ -37,6 +37,8 @@ pub(super) struct Gatherer<'a> {
     comparison: &'a Comparison,
     granularity: usize,
     signatures: Vec<Signature>,
+    /// For each signature, the texts that changed.
+    texts: Vec<BTreeSet<Fingerprint>>,
     indices: HashMap<Key, usize>,
     seen: HashSet<Fingerprint>,
     site: Site,
@@ -55,6 +57,7 @@ impl<'a> Gatherer<'a> {
             comparison,
             granularity,
             signatures: Vec::new(),
+            texts: Vec::new(),
             indices: HashMap::new(),
             seen: HashSet::new(),
             site: Site::default(),
@@ -94,6 +97,12 @@ impl<'a> Gatherer<'a> {
             };
             change.title.clone_from(&told.title);
             change.signature = self.index_of(key, change, told, line);
+            let signature = &mut self.signatures[change.signature];
+            // Added records often start with a line that only closes the last one.
+            let is_second_in_file = change.severity == Severity::Data && signature.clue.lines == 1;
+            if is_second_in_file && change.old.is_empty() && change.title.len() > signature.title.len() {
+                signature.title.clone_from(&change.title);
+            }
             if counted.insert(change.signature) {
                 self.signatures[change.signature].clue.lines += 1;
             }
@@ -110,6 +119,10 @@ impl<'a> Gatherer<'a> {
     }
 
     fn file(&mut self, change: &Change) {
+        // Padding depends on the width of what is beside it.
+        if change.severity != Severity::Spacing || self.signatures[change.signature].severity == Severity::Spacing {
+            self.texts[change.signature].insert(change.gist);
+        }
         let signature = &mut self.signatures[change.signature];
         if signature.patterns.len() < MOST_PATTERNS && !signature.patterns.contains(&change.patterns[0]) {
             signature.patterns.push(change.patterns[0]);
@@ -131,6 +144,7 @@ impl<'a> Gatherer<'a> {
         };
         let index = *self.indices.entry(key).or_insert(self.signatures.len());
         if index == self.signatures.len() {
+            self.texts.push(BTreeSet::new());
             self.signatures.push(self.new_signature(change, told, line));
         }
         index
@@ -147,7 +161,7 @@ impl<'a> Gatherer<'a> {
             title: told.title,
             command: self.site.command.clone(),
             input: self.site.input.clone(),
-            clue: Clue { kind, site, line, shape, wordings, names, line_title, lines: 0 },
+            clue: Clue { kind, site, line, shape, wordings, names, line_title, ..Clue::default() },
             patterns: change.patterns.clone(),
             fingerprints: Vec::new(),
             reversals: Vec::new(),
@@ -157,6 +171,9 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Signature> {
+        for (signature, texts) in self.signatures.iter_mut().zip(&self.texts) {
+            signature.clue.text = Fingerprint::of(texts);
+        }
         let lists = self.signatures.iter_mut().flat_map(|it| [&mut it.fingerprints, &mut it.reversals]);
         for list in lists.filter(|list| list.len() > MOST_FINGERPRINTS) {
             list.sort_unstable();

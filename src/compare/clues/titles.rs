@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 pub(super) use crate::compare::summary::excerpt;
+use crate::compare::summary::first_change;
 use crate::compare::tokens::{is_word, tokens};
 use crate::model::{Pair, text};
 
@@ -26,7 +27,7 @@ pub(super) fn of_words(lines: Pair<&[u8]>, edit: &Pair<Range<usize>>) -> String 
     match [changed.old, changed.new] {
         [[], added] if has_word => format!("added “{}”", excerpt(added)),
         [removed, []] if has_word => format!("removed “{}”", excerpt(removed)),
-        [old, new] if has_word && starts_with_word(old) && starts_with_word(new) => {
+        [old, new] if has_word && starts_with_word(old) && starts_with_word(new) && excerpt(old) != excerpt(new) => {
             format!("{} → {}", excerpt(old), excerpt(new))
         }
         _ => in_context(lines, edit),
@@ -40,8 +41,10 @@ pub(super) fn of_value(lines: Pair<&[u8]>, edit: &Pair<Range<usize>>) -> String 
     let has_label = joined.windows(2).any(|letters| letters.iter().all(u8::is_ascii_alphabetic));
     let is_plain = |word: &&[u8]| !word.iter().any(u8::is_ascii_digit) && !word.contains_str("›");
     let before = lines.old[..field.start].fields().collect::<Vec<_>>();
+    let is_whole_field = lines.old[..field.start].last().is_none_or(u8::is_ascii_whitespace);
     let wanted = if has_label { 0 } else { 2 };
-    let mut words: Vec<_> = before.into_iter().rev().take(wanted).take_while(is_plain).map(excerpt).collect();
+    let mut words: Vec<_> =
+        before.into_iter().rev().take(wanted).take_while(is_plain).filter(|_| is_whole_field).map(excerpt).collect();
     let is_brief = words.len() < wanted;
     words.reverse();
     words.push(in_context(lines, edit));
@@ -62,6 +65,10 @@ pub(super) fn in_context(lines: Pair<&[u8]>, edit: &Pair<Range<usize>>) -> Strin
         let text = excerpt(line[field].trim_end_with(|character| matches!(character, '.' | ',' | '\n')));
         if text.is_empty() { "(nothing)".to_owned() } else { format!("{start}{text}{end}") }
     });
+    if shown.old == shown.new {
+        // Both were cut before they part.
+        return first_change(&lines.old[edit.old.clone()], &lines.new[edit.new.clone()]);
+    }
     format!("{} → {}", shown.old, shown.new)
 }
 

@@ -9,7 +9,7 @@ use crate::compare::mask::{Masker, Site};
 use crate::compare::render::quoted;
 use crate::compare::start_difference::take_out;
 use crate::compare::{Focus, Part};
-use crate::model::{Entry, FileName, Pair, Result, Side, ViewOf};
+use crate::model::{Area, Entry, FileName, Pair, Result, Side, ViewOf};
 
 const REMARK: &str = "what the start states already differ in is left out";
 
@@ -36,19 +36,45 @@ impl<'a> Walk<'a> {
             let entry = file.and_then(|file| self.first_of(side).entry_at_start(file));
             [&entry.map_or("absent".into(), Entry::description), &b"\n"[..]].concat()
         };
-        self.starts_differ().then(|| Pair::from_fn(described)).filter(|texts| texts.old != texts.new)
+        let texts = self.starts_differ().then(|| Pair::from_fn(described)).filter(|texts| texts.old != texts.new)?;
+        // An empty file reads as an absent one does, so only its entry can show that it was emptied.
+        let is_changed = |(sample, file): (&Masker, &Option<FileName>)| {
+            file.as_ref().is_some_and(|file| sample.entry(file) != sample.entry_at_start(file))
+        };
+        let is_emptied = |(sample, file): (&Masker, &Option<FileName>)| {
+            matches!(file.as_ref().and_then(|file| sample.entry(file)), Some(Entry::File { size: 0, .. }))
+        };
+        let has_emptied = self.samples.iter().zip(files).any(|it| is_changed(it) && is_emptied(it));
+        (!has_emptied || files.iter().all(Option::is_some)).then_some(texts)
     }
 
     pub(super) fn file_at_start(&self, name: &FileName, files: &Files) -> Result<AtStart> {
+        if !self.starts_differ() {
+            return Ok(None);
+        }
+        let original = self.original_of(name);
         let stored = Side::BOTH.map(|side| {
-            let file = files[self.first_index(side)].as_ref().unwrap_or(name);
+            let file = original.as_ref().or(files[self.first_index(side)].as_ref()).unwrap_or(name);
             Stored::at_start(self.first_of(side), file)
         });
-        if !self.starts_differ() || stored.iter().all_equal() {
+        if stored.iter().all_equal() {
             return Ok(None);
         }
         let mut texts = self.comparer.read_file(name, &stored)?.texts.into_iter();
         Ok(Some(Pair::from_fn(|_| texts.next().unwrap_or_default())))
+    }
+
+    /// The file of the start state that both versions copied or moved to `name`, if they did.
+    fn original_of(&self, name: &FileName) -> Option<FileName> {
+        let sessions = Pair::from_fn(|side| self.first_of(side));
+        let Pair { old: Some(old), new: Some(new) } = sessions.map(|session| session.content(name)) else {
+            return None;
+        };
+        let had =
+            |side: Side, path, content| sessions[side].start.tree.get(path).and_then(Entry::content) == Some(content);
+        let mut paths = sessions.old.start.tree.keys();
+        let path = paths.find(|path| had(Side::Old, *path, old) && had(Side::New, *path, new))?;
+        Some(Area::Data.file(path.clone()))
     }
 
     pub(super) fn view_at_start(&self, of: &ViewOf) -> Result<AtStart> {

@@ -42,6 +42,7 @@ fn main_signature<'a>(member: &Member, results: &'a [TestResult]) -> Option<&'a 
         let is_in_file = it.severity == Severity::Data;
         let is_grave = matches!(it.clue.kind, ChangeKind::Ending | ChangeKind::Status);
         let weight = match it.clue.kind {
+            ChangeKind::Many => 0,
             ChangeKind::Text if is_rewritten => u32::MAX,
             _ => it.clue.lines,
         };
@@ -83,8 +84,11 @@ fn what_happened(mains: &[&Signature], example: &[&Signature], all: &[&Signature
         main.clue.lines > 2 && !matches!(main.clue.kind, ChangeKind::Ending | ChangeKind::Failure { .. });
     let is_bare = matches!(main.clue.kind, ChangeKind::Answer | ChangeKind::Row | ChangeKind::Cell(_));
     let varies = mains.iter().any(|other| other.title != main.title);
+    let is_cut = main.title.ends_with('…') && main.clue.kind == ChangeKind::Text;
+    let hides_others = is_cut && mains.iter().any(|other| other.clue.text != main.clue.text);
     match others {
         0 if is_one_of_many => format!("{title} (in {} lines)", main.clue.lines),
+        0 if hides_others => format!("{title}, and the like"),
         0 if varies && (is_bare || main.clue.wordings.len() == 1 && main.clue.kind == ChangeKind::Text) => {
             format!("{title}, and the like")
         }

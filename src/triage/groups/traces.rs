@@ -37,8 +37,11 @@ pub(super) fn join_data(sites: &Sites, sets: &mut Sets) {
         let akin = causes.min_set_by_key(|it| (output[*it].is_numeric != trace.is_numeric, output[*it].results.len()));
         match akin.as_slice() {
             [cause] => sets.join(first, **cause),
-            // In a test of one grain, what no other test shows is put down to that grain's command.
-            _ if trace.results.len() == 1 && !signature.input.is_empty() => {
+            // What only one command's tests show is put down to that command. A number keeps its own field.
+            _ if trace.is_one_command
+                && !signature.input.is_empty()
+                && (trace.results.len() == 1 || !trace.is_numeric) =>
+            {
                 by_command.join(sets, (sites.nodes[first].pair, &signature.command, trace.is_numeric), first);
                 companions.join(sets, trace.results, first);
             }
