@@ -11,7 +11,7 @@ mod words;
 use std::collections::HashSet;
 
 use self::end::{End, Writing, counterparts};
-use self::words::{conformed_bytes, conformed_line, lost_words};
+use self::words::{Columns, conformed_bytes, conformed_line, lost_words};
 use super::align::changed_blocks;
 use super::edits::Form;
 use super::tokens::{is_word, lines, tokens};
@@ -75,8 +75,9 @@ impl<'a> Texts<'a> {
     }
 
     fn taken_out(mut self) -> Pair<Vec<Vec<u8>>> {
+        let columns = self.columns();
         for pair in self.pairs.clone() {
-            self.conform(pair);
+            self.conform(pair, columns);
         }
         for side in Side::BOTH {
             // Without the lines that were passed, a line that moved would seem to have stayed.
@@ -89,8 +90,19 @@ impl<'a> Texts<'a> {
         self.ends.map(|ends| ends.iter().map(End::text).collect())
     }
 
+    /// What the changed headers of the rows that were written say about their columns.
+    fn columns(&self) -> Columns {
+        let is_header =
+            |line: &&Pair<usize>| Side::BOTH.iter().any(|side| self.writing_under(*side, line[*side]).is_some());
+        let is_extended = |line: &Pair<usize>| {
+            names_in(self.start.old[line.old]).zip(names_in(self.start.new[line.new])).all(|(old, new)| old == new)
+        };
+        let mut headers = self.pairs.iter().filter(is_header).peekable();
+        if headers.peek().is_some() && headers.all(is_extended) { Columns::DifferAtEnd } else { Columns::Unknown }
+    }
+
     /// Lets the new version's form of a line read as the old one's, in the words that nobody touched.
-    fn conform(&mut self, line: Pair<usize>) {
+    fn conform(&mut self, line: Pair<usize>, columns: Columns) {
         let start = Pair::from_fn(|side| self.start[side][line[side]]);
         let writing = Side::BOTH.iter().filter_map(|side| self.writing_under(*side, line[*side])).max();
         if writing.is_some_and(|writing| changes_meaning(start, writing)) {
@@ -111,7 +123,7 @@ impl<'a> Texts<'a> {
         let successors = Pair::from_fn(|side| self.ends[side].iter().map(|end| end.successor(line[side])).collect());
         let Pair { old: Some(old), new: Some(new) } = successors else { return };
         let successors: Pair<Vec<_>> = Pair { old, new };
-        let Some(conformed) = conformed_line(start, &successors) else { return };
+        let Some(conformed) = conformed_line(start, &successors, columns) else { return };
         if conformed.iter().any(|text| successors.old.contains(&text.as_slice())) {
             self.remark_on_lost_words(start, &successors);
         }

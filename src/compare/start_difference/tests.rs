@@ -95,3 +95,12 @@ fn a_line_that_only_one_version_writes_or_moves_remains() {
     assert!(!is_same(["v1\n", "v2\nsaved\n"], ["v1\nsaved\n", "v2\nsaved\n"]));
     assert!(!is_same(["a\nb\n", "a\nx\nb\n"], ["a\nb\n", "a\nb\nx\n"]));
 }
+
+#[test]
+fn a_header_tells_which_of_some_equal_values_is_the_new_column() {
+    let start = ["name,cash\nann,0\n", "name,cash,debt\nann,0,0\n"];
+    assert!(is_same(start, ["name,cash\nann,7\n", "name,cash,debt\nann,7,0\n"]));
+    assert!(!is_same(start, ["name,cash\nann,7\n", "name,cash,debt\nann,0,7\n"]));
+    let start = ["name,cash\nann,0\n", "name,debt,cash\nann,0,0\n"];
+    assert!(!is_same(start, ["name,cash\nann,7\n", "name,debt,cash\nann,7,0\n"]));
+}

@@ -9,14 +9,24 @@ use crate::compare::edits::{Edit, Form, edits};
 use crate::compare::tokens::{offsets, shared_ends, tokens};
 use crate::model::Pair;
 
+/// Where the rows of one version have the columns that those of the other lack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Columns {
+    DifferAtEnd,
+    Unknown,
+}
+
 pub(super) fn conformed_bytes(start: Pair<&[u8]>, ends: &Pair<Vec<&[u8]>>) -> Vec<Vec<u8>> {
     conformed(Form::Binary, start, &edits(Form::Binary, start.old, start.new), ends)
 }
 
 /// The new `ends` of a line, as they are compared. `None` if the line must be compared as it is.
-pub(super) fn conformed_line(start: Pair<&[u8]>, ends: &Pair<Vec<&[u8]>>) -> Option<Vec<Vec<u8>>> {
+pub(super) fn conformed_line(start: Pair<&[u8]>, ends: &Pair<Vec<&[u8]>>, columns: Columns) -> Option<Vec<Vec<u8>>> {
     let differences = differing_words(start, Matching::FromStart);
     let from_start = conformed(Form::Text, start, &differences, ends);
+    if columns == Columns::DifferAtEnd {
+        return Some(from_start);
+    }
     // In a run of equal values, nothing tells which one the other version lacks.
     let from_end = conformed(Form::Text, start, &differing_words(start, Matching::FromEnd), ends);
     let agree = |texts: &[Vec<u8>]| texts.iter().map(|text| ends.old.contains(&text.as_slice())).collect::<Vec<_>>();
