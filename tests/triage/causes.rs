@@ -1,5 +1,9 @@
 //! Groups are causes: what is peeled off, what stays one change, and on what evidence changes are joined.
 
+use gristmill::report::Report;
+use gristmill::store::Store;
+use gristmill::workspace::Workspace;
+
 use crate::listed;
 use crate::project::{Project, assert_contains, named};
 
@@ -146,4 +150,19 @@ fn changes_whose_titles_are_cut_alike_are_listed_apart() {
 fn a_file_that_both_versions_copy_brings_no_difference_of_the_start_states() {
     let project = ledger("");
     project.grain("copy", "tool none; cp db db.bak\n").expect("copy", "same");
+}
+
+#[test]
+fn a_changed_function_that_is_known_outranks_the_names_in_the_input() {
+    let project = answering(&[["a", "area(1)", "1", "2"], ["b", "volume(1)", "3", "4"], ["c", "area(2)", "5", "6"]]);
+    project.run("all");
+    let workspace = Workspace::load_config(project.root()).unwrap();
+    let store = Store::open(&workspace.state_folder()).unwrap();
+    let mut results = Report::load(&workspace, &store, None).unwrap().results.to_vec();
+    for (result, function) in results.iter_mut().zip(["multiply", "multiply", "parse"]) {
+        result.samples.changed_function = Some(function.to_owned());
+    }
+    let groups = gristmill::triage::groups(&results);
+    let tests = |group: &gristmill::triage::Group| group.members.iter().map(|member| member.result).collect::<Vec<_>>();
+    assert_eq!(groups.iter().map(tests).collect::<Vec<_>>(), [vec![0, 1], vec![2]]);
 }

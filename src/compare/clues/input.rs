@@ -212,6 +212,7 @@ fn names_in_statement(statement: &str) -> Vec<Name> {
     match next {
         Some(next) => names.push(Name::new(&format!("{first} {}", next.as_str()), Role::Command)),
         None if is_common(first) => {}
+        None if !first.starts_with(char::is_alphabetic) => names.push(Name::new(first, Role::Subcommand)),
         None => names.push(Name::new(first, Role::Command)),
     }
     names

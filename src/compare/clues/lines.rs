@@ -223,8 +223,8 @@ fn tell_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, m
             label.shape = Fingerprint::of(&(&wording.old, &wording.new));
             let is_whole_answer = words.iter().all(|words| words.all(&WORDS).len() <= 1);
             label.wordings.extend([label.shape].into_iter().filter(|_| !is_whole_answer));
-        } else if words.old.wording().is_empty() {
-            label.wordings.extend(other_form(lines, edit));
+        } else {
+            label.wordings.extend(other_form(words, edit));
         }
         return Told::new(label, title);
     }
@@ -244,18 +244,22 @@ fn tell_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, m
         }
     }
     if is_value {
+        label.wordings.extend(other_form(words, edit));
         label.kind = ChangeKind::Value;
     }
     Told::new(label, title)
 }
 
 /// The wording of a value that is much the same, and is written in another form.
-fn other_form(lines: Pair<&[u8]>, edit: &Pair<Range<usize>>) -> Option<Fingerprint> {
+fn other_form(words: &Pair<Words>, edit: &Pair<Range<usize>>) -> Option<Fingerprint> {
+    let lines = words.as_ref().map(|words| words.line);
     let changed = Pair::from_fn(|side| lines[side][edit[side].clone()].trim_ascii());
     if let Pair { old: Some(old), new: Some(new) } = changed.map(number) {
         let is_fraction = changed.iter().any(|text| text.contains(&b'.'));
-        return (is_fraction && (old - new).abs() <= 1e-12 * old.abs())
-            .then(|| Fingerprint::of(&("digits", old == new)));
+        // After a word, `1.10` may be no number at all, but a version.
+        let may_be_name = old == new && !words.old.wording().is_empty();
+        let is_close = is_fraction && !may_be_name && (old - new).abs() <= 1e-12 * old.abs();
+        return is_close.then(|| Fingerprint::of(&("digits", old == new)));
     }
     // Such as a date, a time or an address.
     let field = |side: Side| {

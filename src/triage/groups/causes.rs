@@ -27,7 +27,7 @@ impl<K: std::hash::Hash + Eq> Firsts<K> {
     }
 }
 
-/// Under how many different inputs each wording occurs.
+/// Under how many different inputs, or in how many different lines, each wording occurs.
 struct Recurrence(HashMap<Key, usize>);
 
 impl Recurrence {
@@ -39,8 +39,10 @@ impl Recurrence {
                 // That one command gives bare answers in another form is no news of any other.
                 let is_bare = matches!(clue.kind, ChangeKind::Answer | ChangeKind::Row);
                 let input = if is_bare { &site.first.command } else { &site.first.input };
+                // One input gives unlike lines in unlike states.
+                let line = (!is_bare).then_some(clue.shape);
                 for wording in &clue.wordings {
-                    if seen.insert((site.pair, *wording, input)) {
+                    if seen.insert((site.pair, *wording, input, line)) {
                         *counts.entry((site.pair, *wording)).or_default() += 1;
                     }
                 }
