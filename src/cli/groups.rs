@@ -56,7 +56,12 @@ impl Groups {
         }
         invocation.print(
             || lister.document(opened.iter().map(|opened| lister.described_in_full(opened)).collect()),
-            |out| opened.iter().try_for_each(|opened| lister.write_in_full(out, opened)),
+            |out| {
+                for opened in &opened {
+                    lister.write_in_full(out, opened)?;
+                }
+                write_if_unfinished(out, &report)
+            },
         )?;
         Ok(report.status())
     }
@@ -82,6 +87,7 @@ impl Groups {
                 }
                 if of_pair().any(|entry| report.standing_of(entry).is_judged()) {
                     match of_pair().filter(|entry| is_undecided(entry)).count() {
+                        0 if report.run.finished.is_none() => writeln!(out, "Every change so far has a verdict.")?,
                         0 => writeln!(out, "Every change has a verdict.")?,
                         left => writeln!(out, "{left} of {count} left to decide.")?,
                     }
@@ -90,9 +96,16 @@ impl Groups {
                 renewals::list(out, report, pair)?;
                 report::idle::list(out, report, pair)?;
             }
-            Ok(())
+            write_if_unfinished(out, report)
         })
     }
+}
+
+fn write_if_unfinished(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    if report.run.finished.is_none() {
+        writeln!(out, "Run {} is unfinished, so changes may be missing.", report.run.id)?;
+    }
+    Ok(())
 }
 
 /// Prints groups, or the entries of another list with the groups that they have a share in.

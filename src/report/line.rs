@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
+use super::normalization;
 use crate::compare::{ColourChange, Row, RowKind, Section, changed_words};
 use crate::model::text::{shortened, visible};
 use crate::model::{Pair, Side};
@@ -93,8 +94,8 @@ struct Stretch {
 #[derive(Default)]
 struct Edit {
     stretches: Pair<Vec<Stretch>>,
-    /// What happened to the colours.
-    remark: Option<String>,
+    /// What changed that the text does not show.
+    remarks: Vec<String>,
 }
 
 pub fn shown_lines(section: &Section, row: &Row, spelling: Spelling, length: Length) -> Pair<Option<ShownLine>> {
@@ -103,7 +104,7 @@ pub fn shown_lines(section: &Section, row: &Row, spelling: Spelling, length: Len
     let lines = Pair::from_fn(|side| row.lines[side].as_ref().map(|line| read(texts[side], line.bytes.clone())));
     let edit = match (&lines.old, &lines.new) {
         (Some(old), Some(new)) if row.kind == RowKind::Edited => Edit::between(Pair { old, new }, texts, length),
-        _ if row.is_changed() => Edit { stretches: lines.as_ref().map(blank_line), remark: None },
+        _ if row.is_changed() => Edit { stretches: lines.as_ref().map(blank_line), remarks: Vec::new() },
         _ => Edit::default(),
     };
     Pair::from_fn(|side| {
@@ -115,8 +116,8 @@ pub fn shown_lines(section: &Section, row: &Row, spelling: Spelling, length: Len
         if !has_end(line) && lines[side.other()].as_ref().is_some_and(has_end) {
             shown.add_own_words("‹no newline›".to_owned(), Emphasis::Changed);
         }
-        if let Some(remark) = edit.remark.as_ref().filter(|_| side == Side::New) {
-            shown.remark(remark);
+        if side == Side::New && !edit.remarks.is_empty() {
+            shown.remark(&edit.remarks.join("; "));
         }
         if row.kind == RowKind::Unrelated && line.has_codes() && line.text.trim_ascii().is_empty() {
             shown.remark("only colour codes");
@@ -155,10 +156,11 @@ impl Edit {
         }
         let has_codes = lines.iter().any(|line| line.has_codes());
         if !colours.is_empty() {
-            edit.remark = Some(colours_in_words(&colours));
+            edit.remarks.push(colours_in_words(&colours));
         } else if has_other_codes || (has_codes && changes.is_empty()) {
-            edit.remark = Some("other codes for the same colours".to_owned());
+            edit.remarks.push("other codes for the same colours".to_owned());
         }
+        edit.remarks.extend(normalization::change_in_words(lines.map(|line| line.text.as_slice())));
         edit
     }
 

@@ -11,6 +11,7 @@ mod junit;
 pub mod line;
 mod markdown;
 mod markdown_text;
+mod normalization;
 mod notes;
 pub mod owners;
 mod passages;

@@ -7,13 +7,13 @@ use super::line::{Emphasis, ShownLine, Spelling};
 use super::markdown_text::{code, link_or_prose};
 use super::passages::ShownRow;
 use super::text::pair_title;
-use super::{Dossier, groups, idle};
+use super::{Dossier, idle};
 use crate::compare::RowKind;
-use crate::model::text::{counted, shortened};
-use crate::model::{Outcome, Pair, Side, Verdict};
+use crate::model::text::{counted, one_line, shortened};
+use crate::model::{Decision, Outcome, Pair, Side, Verdict};
 use crate::triage::Group;
 
-/// In order. A group stands under the verdict that all its tests have.
+/// In order. A group stands under each verdict that any of its changes has.
 const HEADINGS: [(Option<Verdict>, &str); 4] = [
     (Some(Verdict::Intended), "Changes"),
     (Some(Verdict::Known), "Known bugs"),
@@ -37,14 +37,12 @@ fn blocks(dossier: &Dossier, pair: usize) -> Vec<String> {
     let mut blocks = vec![format!("# {}", code(&pair_title(&report.run.plan, pair)))];
     blocks.push(scope(dossier, pair));
     for (verdict, heading) in HEADINGS {
-        let groups = dossier.groups(pair).filter(|group| report.standing_of(group).verdict() == verdict);
-        blocks.extend(list(heading, groups.map(|group| line(dossier, group)).collect()));
+        let shares =
+            dossier.groups(pair).filter_map(|group| group.share_with(verdict, &report.results, &report.verdicts));
+        blocks.extend(list(heading, shares.map(|share| line(dossier, &share, verdict)).collect()));
     }
     let fixed = report.fixed.iter().filter(|fixed| fixed.pair == pair && dossier.is_whole());
-    let fixed = fixed.map(|fixed| {
-        let remarks = [&fixed.decision.note, &fixed.decision.link].into_iter().flatten();
-        with_remarks(&fixed.decision.title, remarks)
-    });
+    let fixed = fixed.map(|fixed| with_remarks(&fixed.decision.title, &[&fixed.decision]));
     blocks.extend(list("Fixed", fixed.collect()));
     blocks
 }
@@ -78,27 +76,30 @@ fn list(heading: &str, items: Vec<String>) -> Option<String> {
     (!items.is_empty()).then(|| format!("## {heading}\n\n- {}", items.join("\n- ")))
 }
 
-fn with_remarks<'a>(title: &str, remarks: impl Iterator<Item = &'a String>) -> String {
-    let remarks = remarks.unique().map(|remark| link_or_prose(remark)).join(" ");
-    if remarks.is_empty() {
-        return format!("{}.", code(title));
-    }
-    let stop = if remarks.ends_with(['.', '!', '?']) { "" } else { "." };
-    format!("{}: {remarks}{stop}", code(title))
+fn with_remarks(title: &str, decisions: &[&Decision]) -> String {
+    let remarks = decisions.iter().filter_map(|decision| sentence(decision)).unique().join(" ");
+    if remarks.is_empty() { format!("{}.", code(title)) } else { format!("{}: {remarks}", code(title)) }
 }
 
-fn line(dossier: &Dossier, group: &Group) -> String {
+/// A verdict's note and link, with a full stop. `None` if it has neither.
+fn sentence(decision: &Decision) -> Option<String> {
+    let words = decision.note.iter().chain(&decision.link).unique().map(|it| link_or_prose(&one_line(it))).join(" ");
+    let stop = if words.ends_with(['.', '!', '?']) { "" } else { "." };
+    (!words.is_empty()).then(|| format!("{words}{stop}"))
+}
+
+/// `group` is cut down to the changes that have `verdict`.
+fn line(dossier: &Dossier, group: &Group, verdict: Option<Verdict>) -> String {
     let report = dossier.report;
     let case = dossier.case(group, DETAIL);
-    let mut line = with_remarks(&group.title, groups::remarks(report, group).iter());
+    let mut decisions = group.decisions(&report.results, &report.verdicts);
+    decisions.retain(|decision| Some(decision.verdict) == verdict);
+    let mut line = with_remarks(&group.title, &decisions);
     line.push_str(&format!(" Example: {}", code(&shortened(&input(dossier, group, &case), INPUT))));
     if let Some(change) = first_change(&case.diff) {
         line.push_str(&format!(" {change}"));
     }
-    let standing = report.standing_of(group);
-    let mixed =
-        if standing.verdict().is_none() && standing.is_judged() { format!(": {standing}") } else { String::new() };
-    format!("{line} ({}{mixed}).", report.size_words(group))
+    format!("{line} ({}).", report.size_words(group))
 }
 
 /// What the smallest test sends, if that is short enough to quote. Otherwise the test's name.

@@ -110,7 +110,12 @@ impl Line {
 impl<'a> ChosenChanges<'a> {
     /// `“Error → Sorry” (78 tests)`
     pub fn described(&self) -> String {
-        described(&self.groups.iter().collect_vec(), self.changes().len())
+        described(&self.groups.iter().collect_vec(), self.count_tests(self.changes().keys()))
+    }
+
+    /// A test counts once, however many pairs and configurations it has results in.
+    fn count_tests<'r>(&self, results: impl Iterator<Item = &'r usize>) -> usize {
+        results.map(|index| self.results[*index].test_name()).unique().count()
     }
 
     /// The names of the results in which any of the changes is a regression.
@@ -197,7 +202,7 @@ impl<'a> ChosenChanges<'a> {
             self.amendments(&self.replaced_lines(blocks.values()), |earlier, result| new.replaces(earlier, result));
 
         let groups = blocks.values().flat_map(|block| &block.groups).unique().map(|index| &self.groups[*index]);
-        let tests = blocks.values().flat_map(|block| block.changes.keys()).unique().count();
+        let tests = self.count_tests(blocks.values().flat_map(|block| block.changes.keys()));
         let summary = format!("Marked {} as {}", described(&groups.collect_vec(), tests), new.verdict);
         let edit = if decisions.is_empty() {
             Edit::new(summary)

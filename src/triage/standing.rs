@@ -137,6 +137,18 @@ impl Group {
         self.members.iter().map(|member| member.verdict(results, verdicts)).collect()
     }
 
+    /// The group with only the changes that have `verdict`, or that have none. `None` if there is no such change.
+    pub fn share_with(&self, verdict: Option<Verdict>, results: &[TestResult], verdicts: &Verdicts) -> Option<Self> {
+        let mut members = self.members.clone();
+        for Member { result, signatures } in &mut members {
+            let result = &results[*result];
+            let covering = Covering::of(result, verdicts);
+            signatures.retain(|index| covering.verdict(std::iter::once(&result.signatures[*index])) == verdict);
+        }
+        members.retain(|member| !member.signatures.is_empty());
+        (!members.is_empty()).then(|| self.with_members(members))
+    }
+
     /// The decisions that cover any of it, for their notes and links.
     pub fn decisions<'a>(&self, results: &[TestResult], verdicts: &'a Verdicts) -> Vec<&'a Decision> {
         let mut seen = HashSet::new();

@@ -134,7 +134,7 @@ fn step(motion: Motion, cx: &mut Cx<Global>) {
 }
 
 fn on_tab(shared: &Shared) -> Availability {
-    Availability::only_if(!shared.has_overlay)
+    Availability::needs(!shared.has_overlay, "back out to a tab first")
 }
 
 fn show_tab<const TAB: usize>(_: &mut Global, cx: &mut Cx<Global>) {
@@ -142,7 +142,7 @@ fn show_tab<const TAB: usize>(_: &mut Global, cx: &mut Cx<Global>) {
 }
 
 fn has_tab<const TAB: usize>(_: &Global, shared: &Shared) -> Availability {
-    on_tab(shared).and(Availability::only_if(TAB < shared.tab_count))
+    Availability::only_if(TAB < shared.tab_count).and(on_tab(shared))
 }
 
 /// The action that `key` sets off, if any.

@@ -66,3 +66,25 @@ fn a_name_that_is_not_listed_is_refused() {
     refused(&project, &["verdict", "known", "--by", "folder"], "no folder was named");
     refused(&project, &["groups", "build"], "add `--by command`");
 }
+
+#[test]
+fn a_test_that_differs_in_two_pairs_counts_once() {
+    let project = after_a_run();
+    project.gristmill(&["run", "all", "--versions", "old,new,old"]);
+    assert_contains(&done(&project, &["verdict", "intended", "--by", "folder", "navy"]), "(3 tests)");
+    assert_contains(&done(&project, &["verdict", "clear", "--by", "folder", "navy"]), "(3 tests)");
+}
+
+#[test]
+fn an_unfinished_run_is_said_to_be_so() {
+    let project = after_a_run();
+    done(&project, &["verdict", "intended", "--group", "1,2,3"]);
+    let database = rusqlite::Connection::open(project.path(".gristmill/store.db")).unwrap();
+    database.execute("UPDATE runs SET finished = NULL", []).unwrap();
+    for arguments in [["groups"].as_slice(), &["groups", "1"]] {
+        let output = project.gristmill(arguments);
+        assert_eq!(output.code, 2);
+        assert_contains(&output.stdout, "Run 1 is unfinished");
+        assert!(!output.stdout.contains("Every change has"), "{}", output.stdout);
+    }
+}

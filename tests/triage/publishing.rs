@@ -154,3 +154,40 @@ fn the_terminal_and_the_page_name_a_cell_and_a_colour() {
     assert_contains(&html, r#"<span style="--ink:#00cd00;">no</span>"#);
     assert_contains(&project.gristmill(&["diff", "b", "--show", "raw"]).stdout, "+␛[32mno");
 }
+
+#[test]
+fn each_verdict_s_share_of_a_group_has_its_own_line_in_the_notes() {
+    let project = printing(&["a", "b", "c", "d"].map(|name| (name, "rye costs 5", "rye costs 6")));
+    project.run("all");
+    done(&project, &["verdict", "intended", "a", "--note", "Dearer"]);
+    done(&project, &["verdict", "intended", "b", "--note", "Taxed"]);
+    done(&project, &["verdict", "known", "c", "--note", "Rounded"]);
+    let notes = written(&project, "--notes");
+    let lines: Vec<_> = notes.lines().filter(|line| !line.is_empty()).collect();
+    assert_eq!([lines[2], lines[4], lines[6]], ["## Changes", "## Known bugs", "## Not decided yet"], "{notes}");
+    assert_contains(lines[3], "`: Dearer. Taxed. Example: `show a`");
+    assert_contains(lines[3], "(2 tests).");
+    assert_contains(lines[5], "`: Rounded. Example: `show c`");
+    assert_contains(lines[7], "`. Example: `show d`");
+}
+
+#[test]
+fn a_change_in_the_middle_of_a_long_word_is_shown_everywhere() {
+    let word = |middle: &str| format!("{0}{middle}{0}", "x".repeat(4000));
+    let project = printing(&[("a", &word("Q"), &word("Z"))]);
+    project.run("all");
+    let reports = ["--comment", "--markdown", "--notes"].map(|flag| written(&project, flag));
+    for text in reports.iter().chain([&project.gristmill(&["diff"]).stdout]) {
+        assert_contains(text, "xxxQxxx");
+        assert_contains(text, "xxxZxxx");
+    }
+}
+
+#[test]
+fn a_change_of_unicode_normalization_is_said_in_words() {
+    let project = printing(&[("a", "caf\u{e9} 1", "cafe\u{301} 2"), ("b", "caf\u{e9}", "caf\u{e8}")]);
+    project.run("all");
+    let remark = "‹Unicode normalization of caf\u{e9}: composed → decomposed›";
+    assert_contains(&project.gristmill(&["diff", "a"]).stdout, remark);
+    assert!(!project.gristmill(&["diff", "b"]).stdout.contains("normalization"));
+}

@@ -45,7 +45,8 @@ fn marked_groups_get_one_verdict_and_one_note() {
 
     workbench.press("* i");
     assert_eq!(verdicts(&project), ["known", "intended", "known", "intended"]);
-    assert_contains(&wide(workbench.press("* e")), "give all of it one verdict first");
+    assert_contains(&wide(workbench.press("*")), "Nothing that is listed needs a verdict");
+    assert_contains(&wide(workbench.press("g space space space space e")), "give all of it one verdict first");
     workbench.press("c");
     assert_eq!(verdicts(&project), ["-"; 4]);
 }
@@ -156,4 +157,49 @@ fn panes_are_resized_and_long_names_keep_both_ends() {
     assert!(screen.lines().any(|line| line.contains("✗ start-") && line.contains("-end.gr")), "{screen}");
     let height = |screen: String| screen.lines().position(|line| line.starts_with('╰')).unwrap();
     assert!(height(workbench.press(">").screen(80, 24)) > height(screen));
+}
+
+#[test]
+fn notes_and_links_that_differ_stay_until_another_is_written() {
+    let (project, mut workbench) = in_triage();
+    project.gristmill(&["verdict", "known", "--group", "1", "--note", "dearer", "--link", "https://example.com/1"]);
+    project.gristmill(&["verdict", "known", "price/rye", "--note", "taxed", "--link", "https://example.com/2"]);
+    let before = project.read("verdicts.toml");
+    assert_contains(&wide(workbench.press("ctrl-l").press("g e")), "Their notes and links differ.");
+    workbench.press("enter");
+    assert_eq!(project.read("verdicts.toml"), before);
+
+    workbench.press("e").write("rounded").press("enter");
+    let after = project.read("verdicts.toml");
+    assert!(!after.contains("dearer") && !after.contains("taxed"), "{after}");
+    for text in ["rounded", "example.com/1", "example.com/2"] {
+        assert_contains(&after, text);
+    }
+}
+
+#[test]
+fn the_decided_share_of_a_group_is_neither_marked_with_all_nor_touched_while_hidden() {
+    for keys in ["* i", "D * i", "D g i", "D g space i", "D g c i"] {
+        let (project, mut workbench) = in_triage();
+        project.gristmill(&["verdict", "known", "price/rye"]);
+        workbench.press("ctrl-l").press(keys);
+        assert_contains(&project.gristmill(&["groups"]).stdout, "[1 known, 2 intended]");
+    }
+}
+
+#[test]
+fn keys_that_need_the_tab_say_so_in_a_diff_on_the_whole_screen() {
+    let (project, mut workbench) = in_triage();
+    assert_contains(&wide(workbench.press("i enter u")), "back out to a tab first");
+    assert_contains(&wide(workbench.press("K")), "Verdicts are given in the Triage tab");
+    assert_eq!(verdicts(&project), ["intended", "-", "-", "-"]);
+}
+
+#[test]
+fn a_diff_opens_at_the_character_that_changed_in_a_long_word() {
+    let echo = |middle: &str| format!("echo {0}{middle}{0}", "x".repeat(4000));
+    let project = Project::doing(&echo("Q"), &echo("Z"));
+    project.grain("long", "go\n").run("all");
+    let screen = wide(Headless::open(project.root()).press("4 enter"));
+    assert!(screen.contains("xQ") || screen.contains("Qx"), "{screen}");
 }

@@ -13,6 +13,8 @@ const AGREEMENT: usize = 8;
 const FARTHEST: usize = 20_000;
 /// A diff of `n` tokens may cost `n * n`. This much is spent on one line, since it is done as the line is drawn.
 const EFFORT: usize = 2 * MOST_TOKENS * MOST_TOKENS;
+/// A changed word is narrowed to what differs in it once so many bytes at its ends are the same.
+const LONG_SHARED_ENDS: usize = 24;
 
 /// The bytes of each change between two lines, however long they are.
 pub fn changed_words(lines: Pair<&[u8]>) -> Vec<Pair<Range<usize>>> {
@@ -22,6 +24,7 @@ pub fn changed_words(lines: Pair<&[u8]>) -> Vec<Pair<Range<usize>>> {
     let mut changes: Vec<Pair<Range<usize>>> = Vec::new();
     for block in changed_tokens(words.as_ref().map(Vec::as_slice)) {
         let change = Pair::from_fn(|side| offset(side, block[side].start)..offset(side, block[side].end));
+        let change = narrowed(lines, change);
         match changes.last_mut() {
             Some(last) if is_one_phrase(lines, last, &change) => {
                 *last = Pair::from_fn(|side| last[side].start..change[side].end);
@@ -30,6 +33,31 @@ pub fn changed_words(lines: Pair<&[u8]>) -> Vec<Pair<Range<usize>>> {
         }
     }
     changes
+}
+
+/// A change without the start and the end that both sides share, if those are long enough to hide it.
+fn narrowed(lines: Pair<&[u8]>, change: Pair<Range<usize>>) -> Pair<Range<usize>> {
+    let texts = Pair::from_fn(|side| &lines[side][change[side].clone()]);
+    let (mut start, mut end) = shared_ends(texts.old, texts.new);
+    if start + end < LONG_SHARED_ENDS {
+        return change;
+    }
+    // Where characters only came or went, a neighbour marks the place on the other side.
+    if texts.iter().any(|text| text.len() == start + end) {
+        if start > 0 {
+            start -= 1;
+        } else {
+            end -= 1;
+        }
+    }
+    let is_continuation = |text: &[u8], at: usize| text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
+    while start > 0 && texts.iter().any(|text| is_continuation(text, start)) {
+        start -= 1;
+    }
+    while end > 0 && is_continuation(texts.old, texts.old.len() - end) {
+        end -= 1;
+    }
+    Pair::from_fn(|side| change[side].start + start..change[side].end - end)
 }
 
 /// Changed words with a space between them read as one change. Numbers stay apart, as cells of a row do.
@@ -128,6 +156,15 @@ mod tests {
         let old = (0..5000).join(",");
         let new = (0..5000).map(|number| format!("{number}.0")).join(",");
         assert_eq!(changed(&old, &new).len(), 5000);
+    }
+
+    #[test]
+    fn a_long_word_is_narrowed_to_the_whole_characters_that_differ() {
+        let word = |middle: &str| format!("{0}{middle}{0}", "я".repeat(500));
+        assert_eq!(changed(&word("é"), &word("è")), ["é → è"]);
+        assert_eq!(changed(&word("é"), &word("ũ")), ["é → ũ"]);
+        assert_eq!(changed(&word(""), &word("Z")), ["я → яZ"]);
+        assert_eq!(changed("costs 12500", "costs 12600"), ["12500 → 12600"]);
     }
 
     #[test]

@@ -98,6 +98,10 @@ impl Screen for Diff {
         Self::GROW_TREE,
         Self::SHRINK_TREE,
         Self::COPY,
+        Action::<Self>::new("verdict", "r i K e c", "Say where verdicts are given", |_, cx| {
+            let back = cx.keymap.label("global.back");
+            cx.notify(format!("Verdicts are given in the Triage tab, which shows what they cover · {back} backs out"));
+        }),
     ];
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {

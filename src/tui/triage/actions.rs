@@ -47,8 +47,7 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     })
     .footer("mark")
     .when(on_group),
-    Action::<Tab>::new("mark-all", "*", "Mark all that is listed and undecided", |tab, _| tab.toggle_all_marks())
-        .when(on_entry),
+    Action::new("mark-all", "*", "Mark all that is listed and undecided", Tab::toggle_all_marks).when(on_entry),
     Action::new("merge", "M", "Merge the marked groups, or the one marked into this", Tab::merge).footer("merge").when(
         |tab, shared| by_cause(tab, shared).and(Availability::needs(!tab.marks.is_empty(), "mark a group first")),
     ),

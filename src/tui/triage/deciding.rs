@@ -6,12 +6,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::list::{Topic, TriageList};
-use super::verdict::{Regressions, Remarks, Request, changes_of};
+use super::note::NoteLine;
+use super::verdict::{Regressions, Request, changes_of};
 use super::{Lag, Landing, TriageTab};
 use crate::model::text::{counted, visible};
 use crate::model::{Problem, Verdict};
 use crate::report::text::pair_title;
-use crate::triage::{ChangeSet, Member, Remark};
+use crate::triage::{ChangeSet, Member};
 use crate::tui::overlay::{Choice, Picker, Prompt};
 use crate::tui::shared::Notice;
 use crate::tui::{Cx, Shared};
@@ -20,7 +21,13 @@ use crate::workspace::Workspace;
 impl TriageTab {
     /// Asks first if that would replace a regression that only some of the chosen changes have.
     pub(super) fn decide(&mut self, verdict: Verdict, cx: &mut Cx<Self>) {
-        let (Some(list), Some(changes)) = (&self.list, self.chosen_changes()) else { return };
+        let (Some(list), Some(mut changes)) = (&self.list, self.chosen_changes()) else { return };
+        if self.hides_decided {
+            changes = list.undecided(&changes);
+            if changes.is_empty() {
+                return refuse_hidden(cx);
+            }
+        }
         let request = Request::new(list, changes, verdict);
         self.lag = Lag::Editing;
         let look = move || (request.regressions(), request);
@@ -95,6 +102,9 @@ impl TriageTab {
     pub(super) fn annotate(&mut self, cx: &mut Cx<Self>) {
         let Some(list) = self.list.clone() else { return };
         let last = self.last_verdict.clone().filter(|_| self.marks.is_empty());
+        if last.is_none() && self.hides_decided {
+            return refuse_hidden(cx);
+        }
         let Some(changes) = last.or_else(|| self.chosen_changes()) else { return };
         let Some(verdict) = one_verdict(&list, &changes.members()) else {
             return cx.fail(Problem::new("a note is on a verdict").hint("give all of it one verdict first"));
@@ -103,19 +113,12 @@ impl TriageTab {
         let groups = changes.shares(&report.groups);
         let decisions =
             groups.iter().flat_map(|group| group.decisions(&report.results, &report.verdicts)).collect_vec();
-        let note = decisions.iter().find_map(|decision| decision.note.as_deref());
-        let link = decisions.iter().find_map(|decision| decision.link.as_deref());
-        let text = note.into_iter().chain(link).join(" ").replace(char::is_control, " ");
+        let line = NoteLine::of(&decisions);
 
         let title = format!("Note on {}", changes_of(&groups, report, &report.verdicts).described());
-        let advice = format!(
-            "Why it is marked as {verdict}. An address at the end, such as a bug report's, is kept as the link."
-        );
         let request = Request::new(&list, changes, verdict);
-        cx.prompt(Prompt::new(title, &text, advice), move |tab, text, cx| {
-            let (before, last) = text.rsplit_once(' ').unwrap_or(("", &text));
-            let (note, link) = if last.contains("://") { (before.trim(), last) } else { (text.as_str(), "") };
-            let remarks = Remarks { note: Remark::of_text(note), link: Remark::of_text(link) };
+        cx.prompt(Prompt::new(title, &line.text(), line.advice(verdict)), move |tab, text, cx| {
+            let Some(remarks) = line.edited(&text) else { return cx.notify("Nothing was changed") };
             let request = Request { remarks: Some(remarks), ..request };
             tab.save(cx, move |workspace| request.plan(workspace), Self::unmark);
         });
@@ -124,6 +127,9 @@ impl TriageTab {
     pub(super) fn withdraw(&mut self, cx: &mut Cx<Self>) {
         let Some(report) = self.list.as_ref().map(|list| Arc::clone(&list.report)) else { return };
         if let Some(changes) = self.chosen_changes() {
+            if self.hides_decided {
+                return refuse_hidden(cx);
+            }
             let plan = move |workspace: &Workspace| {
                 changes_of(&changes.shares(&report.groups), &report, &workspace.verdicts()?).clear(workspace)
             };
@@ -147,6 +153,12 @@ impl TriageTab {
         self.marks = ChangeSet::default();
         Landing::Stay
     }
+}
+
+/// No key alters a verdict that is out of sight.
+fn refuse_hidden(cx: &mut Cx<TriageTab>) {
+    let hint = format!("{} shows it", cx.keymap.label("triage.hide"));
+    cx.fail(Problem::new("what is decided is hidden, and stays as it is").hint(hint));
 }
 
 /// The verdict that every change has, if they have the same. Writing a note gives it again, so the gravest won't do.

@@ -10,7 +10,8 @@ use crate::model::{Hash, Outcome, Result, Severity, Verdict};
 use crate::report::{Report, groups, renewals};
 use crate::store::{RunId, Store};
 use crate::triage::{
-    Culprit, Filter, Group, GroupIndex, Lead, ListedBy, Member, Proposal, Renewal, Standing, signature_verdicts,
+    ChangeSet, Culprit, Filter, Group, GroupIndex, Lead, ListedBy, Member, Proposal, Renewal, Standing,
+    signature_verdicts,
 };
 use crate::tui::configurations::is_traceable;
 use crate::tui::diff::Case;
@@ -195,6 +196,16 @@ impl TriageList {
     /// The verdict on each of a member's signatures.
     pub fn verdicts_of(&self, member: &Member) -> impl Iterator<Item = Option<Verdict>> {
         member.signatures.iter().map(|index| self.verdicts[member.result][*index])
+    }
+
+    /// Those of `changes` that have no verdict.
+    pub fn undecided(&self, changes: &ChangeSet) -> ChangeSet {
+        let mut members = changes.members();
+        for Member { result, signatures } in &mut members {
+            signatures.retain(|index| self.verdicts[*result][*index].is_none());
+        }
+        members.retain(|member| !member.signatures.is_empty());
+        ChangeSet::of(&members)
     }
 
     pub fn part(&self, group: Group) -> Part {

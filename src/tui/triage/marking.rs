@@ -3,6 +3,7 @@
 use super::TriageTab;
 use super::list::Part;
 use crate::triage::ChangeSet;
+use crate::tui::Cx;
 
 impl TriageTab {
     /// The changes under the cursor, unless it is on something that takes no verdict.
@@ -35,14 +36,15 @@ impl TriageTab {
         self.last_verdict = None;
     }
 
-    /// Marks the listed entries that are undecided, or all of them if none is. If that adds nothing, it unmarks them.
-    pub(super) fn toggle_all_marks(&mut self) {
+    /// Marks the undecided changes of the listed entries. If that adds nothing, it unmarks them.
+    pub(super) fn toggle_all_marks(&mut self, cx: &mut Cx<Self>) {
+        let Some(list) = &self.list else { return };
         let entries = self.rows.iter().filter(|row| row.part.is_none()).filter_map(|row| self.at(*row));
-        let mut parts: Vec<_> = entries.filter(|at| at.entry.details().is_some()).map(|at| at.part).collect();
-        if parts.iter().any(|part| part.is_undecided()) {
-            parts.retain(|part| part.is_undecided());
+        let listed = entries.filter(|at| at.entry.details().is_some()).map(|at| &at.part.group);
+        let members = list.undecided(&ChangeSet::of_all(listed)).members();
+        if members.is_empty() {
+            return cx.notify("Nothing that is listed needs a verdict");
         }
-        let members = ChangeSet::of_all(parts.iter().map(|part| &part.group)).members();
         if self.marks.has_all(&members) {
             self.marks.remove(&members);
         } else {

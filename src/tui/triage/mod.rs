@@ -9,6 +9,7 @@ mod inquiry;
 mod layout;
 mod list;
 mod marking;
+mod note;
 mod rows;
 mod sharing;
 mod verdict;
