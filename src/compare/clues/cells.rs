@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::lines::{respelt, spacing};
 use super::titles::{self, excerpt};
-use super::{Label, Told};
+use super::{Description, Label};
 use crate::compare::{Table, Tables};
 use crate::model::{ChangeKind, Fingerprint, Pair, Side};
 
@@ -34,7 +34,7 @@ impl<'a> SectionTables<'a> {
     }
 
     /// One for each of the `edits` of two lines, if those are in a table. The edits are bytes of the lines.
-    pub fn edited(&self, lines: &Pair<Range<usize>>, edits: &[Pair<Range<usize>>]) -> Option<Vec<Told>> {
+    pub fn edited(&self, lines: &Pair<Range<usize>>, edits: &[Pair<Range<usize>>]) -> Option<Vec<Description>> {
         let tables = Pair { old: self.tables.old.at(lines.old.start)?, new: self.tables.new.at(lines.new.start)? };
         let rows = Pair::from_fn(|side| &self.texts[side][lines[side].clone()]);
         let columns = Pair::from_fn(|side| tables[side].column_names(self.texts[side]));
@@ -43,7 +43,7 @@ impl<'a> SectionTables<'a> {
             let cell = changed_cell(tables, &columns, rows).filter(|_| !is_header);
             return Some(vec![cell.or_else(|| reshaped(&columns))?; edits.len()]);
         }
-        let told = |edit: &Pair<Range<usize>>| {
+        let described = |edit: &Pair<Range<usize>>| {
             let changed = Pair::from_fn(|side| rows[side][edit[side].clone()].trim_ascii());
             if changed.old == changed.new {
                 return Some(spacing());
@@ -53,20 +53,20 @@ impl<'a> SectionTables<'a> {
             let column = tables[side].column_of(self.texts[side], rows[side], start)?;
             respelt(changed).or_else(|| Some(cell(&columns.old, column, &titles::in_context(rows, edit))))
         };
-        edits.iter().map(told).collect()
+        edits.iter().map(described).collect()
     }
 }
 
-fn cell(columns: &[&[u8]], column: &[u8], change: &str) -> Told {
+fn cell(columns: &[&[u8]], column: &[u8], change: &str) -> Description {
     let shape = Fingerprint::of(&("table", columns));
     let name = excerpt(column);
     let label =
         Label { kind: ChangeKind::Cell(name.clone()), shape, wordings: vec![Fingerprint::of(&(shape, column))] };
-    Told::new(label, format!("{name} {change}"))
+    Description::new(label, format!("{name} {change}"))
 }
 
 /// Where columns came or went, a row that also changed in one that stayed is not put down to those.
-fn changed_cell(tables: Pair<&Table>, columns: &Pair<Vec<&[u8]>>, rows: Pair<&[u8]>) -> Option<Told> {
+fn changed_cell(tables: Pair<&Table>, columns: &Pair<Vec<&[u8]>>, rows: Pair<&[u8]>) -> Option<Description> {
     let cells = Pair::from_fn(|side| tables[side].cells(rows[side]));
     if Side::BOTH.iter().any(|side| cells[*side].len() != columns[*side].len()) {
         return None;
@@ -81,7 +81,7 @@ fn changed_cell(tables: Pair<&Table>, columns: &Pair<Vec<&[u8]>>, rows: Pair<&[u
     None
 }
 
-fn reshaped(columns: &Pair<Vec<&[u8]>>) -> Option<Told> {
+fn reshaped(columns: &Pair<Vec<&[u8]>>) -> Option<Description> {
     let only = Pair::from_fn(|side| {
         let others: HashSet<_> = columns[side.other()].iter().collect();
         columns[side].iter().copied().filter(|name| !others.contains(name)).collect::<Vec<_>>()
@@ -93,5 +93,5 @@ fn reshaped(columns: &Pair<Vec<&[u8]>>) -> Option<Told> {
         [[], added] => format!("columns added: {}", titles::listed(added)),
         [gone, added] => format!("columns {} → {}", titles::listed(gone), titles::listed(added)),
     };
-    Some(Told::new(Label::known_by(ChangeKind::Text, &("columns", &columns.old, &columns.new)), title))
+    Some(Description::new(Label::known_by(ChangeKind::Text, &("columns", &columns.old, &columns.new)), title))
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::input::{Input, Name, Role};
 use super::words::{Class, Words, is_filler, regex};
-use super::{Finding, Label};
+use super::{Label, WholeChange};
 use crate::model::{ChangeKind, Pair, Side, text};
 use crate::terminal::without_escapes;
 
@@ -45,7 +45,7 @@ static STOPPED_AT: LazyLock<Regex> =
 
 /// What one version did in a grain.
 #[derive(Default)]
-pub(super) struct Conduct<'a> {
+pub(super) struct Behaviour<'a> {
     /// `None` in a dialogue, which has no exit status for a grain.
     pub has_failed: Option<bool>,
     /// The changed lines of the channels that an error would be on.
@@ -62,7 +62,7 @@ struct Message {
     missing: Option<Name>,
 }
 
-impl Conduct<'_> {
+impl Behaviour<'_> {
     fn message(&self, input: &Input) -> Option<Message> {
         let lines: Vec<_> = self.changed_lines.iter().take(MOST_LINES).map(|line| plain(line)).collect();
         let is_sure = self.has_failed == Some(true);
@@ -151,14 +151,14 @@ fn position_of(name: &Name, message: &str) -> Option<usize> {
 }
 
 /// The one change of a grain, if an error came or went in it.
-pub(super) fn failure(conduct: &Pair<Conduct>, input: &Input) -> Option<Finding> {
-    let messages = conduct.as_ref().map(|conduct| conduct.message(input));
-    let side = Side::BOTH.into_iter().find(|side| fails_alone(*side, conduct, &messages));
+pub(super) fn failure(behaviour: &Pair<Behaviour>, input: &Input) -> Option<WholeChange> {
+    let messages = behaviour.as_ref().map(|behaviour| behaviour.message(input));
+    let side = Side::BOTH.into_iter().find(|side| fails_alone(*side, behaviour, &messages));
     let Some(side) = side else { return other_error(&messages, input) };
     let Some(message) = &messages[side] else {
         let title = if side == Side::Old { "failed, now works" } else { "now fails, with no message" };
         let label = Label::shaped(ChangeKind::Failure { missing: None }, &title);
-        return Some(Finding { side, label, title: title.to_owned(), names: input.names() });
+        return Some(WholeChange { side, label, title: title.to_owned(), names: input.names() });
     };
     let title = match side {
         Side::Old => format!("was {}, now works", message.quoted()),
@@ -167,20 +167,20 @@ pub(super) fn failure(conduct: &Pair<Conduct>, input: &Input) -> Option<Finding>
     Some(finding(message, side, title, input))
 }
 
-fn fails_alone(side: Side, conduct: &Pair<Conduct>, messages: &Pair<Option<Message>>) -> bool {
+fn fails_alone(side: Side, behaviour: &Pair<Behaviour>, messages: &Pair<Option<Message>>) -> bool {
     let other = side.other();
-    match [conduct[side].has_failed, conduct[other].has_failed] {
+    match [behaviour[side].has_failed, behaviour[other].has_failed] {
         [Some(true), Some(false)] => true,
         [_, Some(true)] => false,
         _ => {
-            let is_new_message = messages[side].as_ref().is_some_and(|message| !conduct[other].holds(message));
-            is_new_message && messages[other].is_none() && !conduct[other].shows_error()
+            let is_new_message = messages[side].as_ref().is_some_and(|message| !behaviour[other].holds(message));
+            is_new_message && messages[other].is_none() && !behaviour[other].shows_error()
         }
     }
 }
 
 /// Both fail, but only one for want of something that the input names.
-fn other_error(messages: &Pair<Option<Message>>, input: &Input) -> Option<Finding> {
+fn other_error(messages: &Pair<Option<Message>>, input: &Input) -> Option<WholeChange> {
     let Pair { old: Some(old), new: Some(new) } = messages else { return None };
     let messages = Pair { old, new };
     let lacks_alone = |side: &Side| {
@@ -194,7 +194,7 @@ fn other_error(messages: &Pair<Option<Message>>, input: &Input) -> Option<Findin
     Some(finding(messages[side], side, format!("was {}, now {}", old.quoted(), new.quoted()), input))
 }
 
-fn finding(message: &Message, side: Side, title: String, input: &Input) -> Finding {
+fn finding(message: &Message, side: Side, title: String, input: &Input) -> WholeChange {
     let mut names = input.names();
     if let Some(name) = message.missing.as_ref().filter(|name| name.role != Role::ShortOption) {
         names = vec![text::visible(&name.text)];
@@ -202,5 +202,5 @@ fn finding(message: &Message, side: Side, title: String, input: &Input) -> Findi
     if let Some(stop) = STOPPED_AT.captures(&message.text).filter(|_| message.is_about_syntax) {
         names.push(text::visible(&stop[1]));
     }
-    Finding { side, label: message.label(side, input), title, names }
+    WholeChange { side, label: message.label(side, input), title, names }
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::input::Input;
 use super::titles::{self, excerpt};
 use super::words::{Class, Words, are_spellings};
-use super::{Label, Told};
+use super::{Description, Label};
 use crate::compare::table::is_rule;
 use crate::compare::tokens::{number, without_numbers};
 use crate::compare::{ColourChange, emphasis};
@@ -20,7 +20,7 @@ const WORDS: [Class; 3] = [Class::Wording, Class::Name, Class::Value];
 const MOST_PHRASES: usize = 6;
 
 /// What is known about the section that a line is in.
-pub(super) struct Setting<'a> {
+pub(super) struct SectionFacts<'a> {
     pub input: &'a Input,
     /// Whether both versions print many lines.
     pub is_listing: bool,
@@ -28,15 +28,15 @@ pub(super) struct Setting<'a> {
     pub has_errors: bool,
 }
 
-impl Setting<'_> {
+impl SectionFacts<'_> {
     /// One for each of the `edits` of a line that is still much the same.
-    pub fn edited(&self, lines: Pair<&[u8]>, edits: &[Pair<Range<usize>>]) -> Vec<Told> {
-        if let Some(told) = self.coloured(lines) {
-            return vec![told; edits.len()];
+    pub fn edited(&self, lines: Pair<&[u8]>, edits: &[Pair<Range<usize>>]) -> Vec<Description> {
+        if let Some(described) = self.coloured(lines) {
+            return vec![described; edits.len()];
         }
         let words = lines.map(|line| Words::of(line, self.input));
-        if let Some(told) = written_otherwise(&words, &edits[0]) {
-            return vec![told; edits.len()];
+        if let Some(described) = written_otherwise(&words, &edits[0]) {
+            return vec![described; edits.len()];
         }
         let is_message = words.iter().any(Words::is_message);
         let shape = if is_message {
@@ -52,19 +52,19 @@ impl Setting<'_> {
         let whole = titles::of_short_lines(lines).filter(|_| shape.kind == ChangeKind::Answer && !is_labelled_value);
         let span = Pair::from_fn(|side| edits[0][side].start..edits[edits.len() - 1][side].end);
         let line_title = (edits.len() > 1).then(|| whole.clone().unwrap_or_else(|| titles::in_context(lines, &span)));
-        let told = |edit: &Pair<Range<usize>>| {
-            let mut told = tell_edit(&words, edit, is_message, shape.clone());
-            if let Some(whole) = whole.as_ref().filter(|_| told.label.kind == ChangeKind::Answer) {
-                told.title.clone_from(whole);
+        let described = |edit: &Pair<Range<usize>>| {
+            let mut described = describe_edit(&words, edit, is_message, shape.clone());
+            if let Some(whole) = whole.as_ref().filter(|_| described.label.kind == ChangeKind::Answer) {
+                described.title.clone_from(whole);
             }
-            told.line_title.clone_from(&line_title);
-            told
+            described.line_title.clone_from(&line_title);
+            described
         };
-        edits.iter().map(told).collect()
+        edits.iter().map(described).collect()
     }
 
     /// A line with escape codes is judged by its text, or else by its colours.
-    fn coloured(&self, lines: Pair<&[u8]>) -> Option<Told> {
+    fn coloured(&self, lines: Pair<&[u8]>) -> Option<Description> {
         let plain = lines.map(without_escapes);
         if *plain.old == *lines.old && *plain.new == *lines.new {
             return None;
@@ -72,23 +72,28 @@ impl Setting<'_> {
         if let Some(change) = ColourChange::between(lines) {
             let of = if change.text.is_empty() { String::new() } else { format!(" of {}", excerpt(&change.text)) };
             let title = format!("colour{of}: {}", change.described());
-            return Some(Told::new(Label::known_by(ChangeKind::Text, &("colour", change.described())), title));
+            return Some(Description::new(Label::known_by(ChangeKind::Text, &("colour", change.described())), title));
         }
         let edits: Vec<_> = emphasis(&plain.old, &plain.new).into_iter().map(|(old, new)| Pair { old, new }).collect();
         if edits.is_empty() {
-            return Some(Told::new(Label::shaped(ChangeKind::Text, &"escapes"), "other control codes, same text"));
+            return Some(Description::new(
+                Label::shaped(ChangeKind::Text, &"escapes"),
+                "other control codes, same text",
+            ));
         }
         let all = self.edited(Pair { old: &plain.old, new: &plain.new }, &edits);
-        let mut told = all.iter().find(|told| told.label.kind != ChangeKind::Minor).unwrap_or(&all[0]).clone();
+        let mut described =
+            all.iter().find(|described| described.label.kind != ChangeKind::Minor).unwrap_or(&all[0]).clone();
         // One edit cannot vouch for the others.
-        if all.iter().filter(|told| told.label.kind != ChangeKind::Minor).count() > 1 {
-            told.label.wordings = vec![Fingerprint::of(&all.iter().map(|told| told.label.key()).collect_vec())];
+        if all.iter().filter(|described| described.label.kind != ChangeKind::Minor).count() > 1 {
+            described.label.wordings =
+                vec![Fingerprint::of(&all.iter().map(|described| described.label.key()).collect_vec())];
         }
-        Some(told)
+        Some(described)
     }
 
     /// A line in whose place stands an unlike one. `is_alone` if no other line came or went with it.
-    pub fn replaced(&self, lines: Pair<&[u8]>, is_alone: bool) -> Told {
+    pub fn replaced(&self, lines: Pair<&[u8]>, is_alone: bool) -> Description {
         let plain = lines.map(without_escapes);
         let words = plain.as_ref().map(|line| Words::of(line, self.input));
         let title = if is_alone {
@@ -97,44 +102,44 @@ impl Setting<'_> {
             format!("lines rewritten, from: {}", excerpt(lines.old))
         };
         if words.iter().all(|words| self.points_at_error(words)) {
-            return Told::new(Label::shaped(ChangeKind::Minor, &"pointer"), title);
+            return Description::new(Label::shaped(ChangeKind::Minor, &"pointer"), title);
         }
         let wording = words.as_ref().map(Words::wording);
         let is_reworded = words.iter().any(Words::is_message) || wording.iter().all(|words| !words.is_empty());
         if !is_reworded {
-            return Told::new(self.bare_edit(&words), title);
+            return Description::new(self.bare_edit(&words), title);
         }
         let mut label = Label::known_by(ChangeKind::Text, &("replaced", &wording.old, &wording.new));
         if words.iter().all(|words| !words.is_message()) {
             label.wordings.clear();
         }
-        Told::new(label, title)
+        Description::new(label, title)
     }
 
     /// A line that only `side` has.
-    pub fn one_sided(&self, line: &[u8], side: Side) -> Told {
+    pub fn one_sided(&self, line: &[u8], side: Side) -> Description {
         let verb = if side == Side::New { "added" } else { "removed" };
         let plain = without_escapes(line);
         if plain.trim_ascii().is_empty() {
-            return Told::new(Label::shaped(ChangeKind::Minor, &("blank", verb)), format!("blank line {verb}"));
+            return Description::new(Label::shaped(ChangeKind::Minor, &("blank", verb)), format!("blank line {verb}"));
         }
         let words = Words::of(&plain, self.input);
         let noun = if line.ends_with(b"\n") { "line " } else { "" };
         let title = format!("{noun}{verb}: {}", excerpt(line));
         if self.points_at_error(&words) || is_rule(&plain) {
-            return Told::new(Label::shaped(ChangeKind::Minor, &("pointer", verb)), title);
+            return Description::new(Label::shaped(ChangeKind::Minor, &("pointer", verb)), title);
         }
         // Within a frame it is no line, but a mark or a word such as `NULL` that a cell gained or lost.
         if noun.is_empty() && !words.is_message() && !line.iter().any(u8::is_ascii_digit) {
-            return Told::new(Label::known_by(ChangeKind::Text, &(verb, line)), title);
+            return Description::new(Label::known_by(ChangeKind::Text, &(verb, line)), title);
         }
         if !words.is_message() {
-            return Told::new(self.bare(verb, &words), title);
+            return Description::new(self.bare(verb, &words), title);
         }
         let mut label = Label::known_by(ChangeKind::Text, &(verb, words.wording()));
         let phrases = words.phrases().into_iter().take(MOST_PHRASES);
         label.wordings.extend(phrases.map(|phrase| Fingerprint::of(&(verb, "phrase", phrase))));
-        Told::new(label, title)
+        Description::new(label, title)
     }
 
     fn points_at_error(&self, words: &Words) -> bool {
@@ -160,7 +165,7 @@ impl Setting<'_> {
 }
 
 /// A line that has the same words as before, with other spacing, capitals or punctuation.
-fn written_otherwise(words: &Pair<Words>, first_edit: &Pair<Range<usize>>) -> Option<Told> {
+fn written_otherwise(words: &Pair<Words>, first_edit: &Pair<Range<usize>>) -> Option<Description> {
     let lines = words.as_ref().map(|words| words.line);
     let solid = words.as_ref().map(|words| words.all(&WORDS));
     let marks = words.as_ref().map(|words| words.all(&[Class::Mark]));
@@ -170,7 +175,7 @@ fn written_otherwise(words: &Pair<Words>, first_edit: &Pair<Range<usize>>) -> Op
         let tabs = lines.map(|line| line.find_iter("\t").count());
         if !is_moved_mark && tabs.old != tabs.new {
             let title = format!("tabs: {} → {} in {}", tabs.old, tabs.new, excerpt(lines.old));
-            return Some(Told::new(Label::shaped(ChangeKind::Text, &("tabs", tabs.old < tabs.new)), title));
+            return Some(Description::new(Label::shaped(ChangeKind::Text, &("tabs", tabs.old < tabs.new)), title));
         }
         if !is_moved_mark {
             return Some(spacing());
@@ -179,7 +184,7 @@ fn written_otherwise(words: &Pair<Words>, first_edit: &Pair<Range<usize>>) -> Op
     let sentences = lines.map(|line| line.trim_ascii().trim_end_with(|last| last == '.').to_lowercase());
     if sentences.old == sentences.new && words.old.is_message() {
         let title = format!("capitals or full stops: {}", titles::in_context(lines, first_edit));
-        return Some(Told::new(Label::known_by(ChangeKind::Text, &"capitals"), title));
+        return Some(Description::new(Label::known_by(ChangeKind::Text, &"capitals"), title));
     }
     if solid.old != solid.new {
         return None;
@@ -190,27 +195,28 @@ fn written_otherwise(words: &Pair<Words>, first_edit: &Pair<Range<usize>>) -> Op
         counts[side].iter().filter(is_lost).map(|(mark, _)| *mark).collect::<BTreeSet<_>>()
     });
     let title = titles::of_short_lines(lines).unwrap_or_else(|| titles::in_context(lines, first_edit));
-    Some(Told::new(Label::known_by(ChangeKind::Text, &("marks", &lost.old, &lost.new)), title))
+    Some(Description::new(Label::known_by(ChangeKind::Text, &("marks", &lost.old, &lost.new)), title))
 }
 
-pub(super) fn spacing() -> Told {
-    Told::new(Label::shaped(ChangeKind::Minor, &"spacing"), "spacing changed")
+pub(super) fn spacing() -> Description {
+    Description::new(Label::shaped(ChangeKind::Minor, &"spacing"), "spacing changed")
 }
 
-pub(super) fn respelt(changed: Pair<&[u8]>) -> Option<Told> {
+pub(super) fn respelt(changed: Pair<&[u8]>) -> Option<Description> {
     let title = || format!("spelling: {} → {}", excerpt(changed.old), excerpt(changed.new));
-    are_spellings(changed.old, changed.new).then(|| Told::new(Label::known_by(ChangeKind::Text, &"spelling"), title()))
+    are_spellings(changed.old, changed.new)
+        .then(|| Description::new(Label::known_by(ChangeKind::Text, &"spelling"), title()))
 }
 
 /// `label` is that of the whole line.
-fn tell_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, mut label: Label) -> Told {
+fn describe_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, mut label: Label) -> Description {
     let lines = words.as_ref().map(|words| words.line);
     let changed = Pair::from_fn(|side| lines[side][edit[side].clone()].trim_ascii());
     if changed.old == changed.new {
         return spacing();
     }
-    if let Some(told) = respelt(changed) {
-        return told;
+    if let Some(described) = respelt(changed) {
+        return described;
     }
     let within = |classes: &[Class]| Pair::from_fn(|side| words[side].within(edit[side].clone(), classes));
     let named = within(&[Class::Wording, Class::Name]);
@@ -226,12 +232,12 @@ fn tell_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, m
         } else {
             label.wordings.extend(other_form(words, edit));
         }
-        return Told::new(label, title);
+        return Description::new(label, title);
     }
     if has_wording {
         label.wordings =
             [named, wording].iter().map(|words| Fingerprint::of(&(&words.old, &words.new))).dedup().collect();
-        return Told::new(label, title);
+        return Description::new(label, title);
     }
     // What changed has no words of its own, so it is known by those around it.
     let before = words.old.within(0..edit.old.start, &[Class::Wording]);
@@ -247,7 +253,7 @@ fn tell_edit(words: &Pair<Words>, edit: &Pair<Range<usize>>, is_message: bool, m
         label.wordings.extend(other_form(words, edit));
         label.kind = ChangeKind::Value;
     }
-    Told::new(label, title)
+    Description::new(label, title)
 }
 
 /// The wording of a value that is much the same, and is written in another form.

@@ -15,9 +15,9 @@ use std::collections::HashMap;
 
 use bstr::ByteSlice;
 
-use self::failure::{Conduct, failure};
+use self::failure::{Behaviour, failure};
 use self::input::Input;
-use self::lines::Setting;
+use self::lines::SectionFacts;
 use self::signatures::{Gatherer, Site};
 use super::channels::StageRecord;
 use super::tokens::line_count;
@@ -53,26 +53,26 @@ impl Label {
 
 /// What is said of one change.
 #[derive(Clone, Debug)]
-struct Told {
+struct Description {
     label: Label,
     title: String,
     /// What is said of its whole line, if that has other changes too.
     line_title: Option<String>,
 }
 
-impl Told {
+impl Description {
     fn new(label: Label, title: impl Into<String>) -> Self {
         Self { label, title: title.into(), line_title: None }
     }
 }
 
 /// Stands for the changes past a limit.
-fn many() -> Told {
-    Told::new(Label::shaped(ChangeKind::Many, &"many"), "many more changes")
+fn many() -> Description {
+    Description::new(Label::shaped(ChangeKind::Many, &"many"), "many more changes")
 }
 
 /// What is said of a whole grain.
-struct Finding {
+struct WholeChange {
     /// The version that fails.
     side: Side,
     label: Label,
@@ -117,16 +117,18 @@ impl Comparison {
             site.command = text::visible(&changes[0].site);
         }
         let stage = first.part.stage().filter(|_| !changes.iter().any(|change| change.is_of_ending));
-        let conduct = stage.map(|stage| Pair::from_fn(|side| self.conduct(side, changes, sessions[side], stage)));
+        let behaviour = stage.map(|stage| Pair::from_fn(|side| self.behaviour(side, changes, sessions[side], stage)));
         let is_only_status =
             changes.iter().all(|it| self.differences[it.section].part.channel() == Some(Channel::Exit));
-        if let Some(found) = conduct.as_ref().filter(|_| !is_only_status).and_then(|conduct| failure(conduct, &input)) {
+        if let Some(found) =
+            behaviour.as_ref().filter(|_| !is_only_status).and_then(|behaviour| failure(behaviour, &input))
+        {
             if let ChangeKind::Failure { missing: Some(_) } = found.label.kind {
                 site.command = found.names.first().cloned().unwrap_or(site.command);
             }
             gatherer.begin_site(Site { names: found.names, ..site });
-            let told = vec![Told::new(found.label, found.title); changes.len()];
-            gatherer.add_line(changes, told);
+            let described = vec![Description::new(found.label, found.title); changes.len()];
+            gatherer.add_line(changes, described);
             gatherer.last_failure[found.side] = Some(changes[0].signature);
             return;
         }
@@ -140,7 +142,7 @@ impl Comparison {
             }
         }
         gatherer.begin_site(site);
-        let has_errors = conduct.is_some_and(|conduct| conduct.iter().all(Conduct::shows_error));
+        let has_errors = behaviour.is_some_and(|behaviour| behaviour.iter().all(Behaviour::shows_error));
         // What a file holds does not answer the input, so its words are its own.
         let no_input = Input::default();
         for of_section in changes.chunk_by_mut(|one, next| one.section == next.section) {
@@ -148,18 +150,18 @@ impl Comparison {
             let is_listing = line_count(&section.old).min(line_count(&section.new)) >= LISTING;
             let input = if section.part.is_output() { &input } else { &no_input };
             let mut rest = of_section;
-            for told in section::tell(section, rest, &Setting { input, is_listing, has_errors }) {
-                let (of_line, later) = rest.split_at_mut(told.len());
-                gatherer.add_line(of_line, told);
+            for described in section::describe(section, rest, &SectionFacts { input, is_listing, has_errors }) {
+                let (of_line, later) = rest.split_at_mut(described.len());
+                gatherer.add_line(of_line, described);
                 rest = later;
             }
         }
     }
 
-    fn conduct(&self, side: Side, changes: &[Change], session: &Observation, stage: Stage) -> Conduct<'_> {
+    fn behaviour(&self, side: Side, changes: &[Change], session: &Observation, stage: Stage) -> Behaviour<'_> {
         let record = StageRecord::of(session, stage);
         let has_failed = record.script().map(|_| record.exits().any(|exit| exit != Exit::SUCCESS));
-        let mut conduct = Conduct { has_failed, ..Conduct::default() };
+        let mut behaviour = Behaviour { has_failed, ..Behaviour::default() };
         let mut seen = HashMap::new();
         for change in changes {
             let section = &self.differences[change.section];
@@ -170,11 +172,11 @@ impl Comparison {
             match seen.insert(change.section, change.lines[side].clone()) {
                 Some(last) if last == change.lines[side] => continue,
                 Some(_) => {}
-                None => conduct.texts.push(text),
+                None => behaviour.texts.push(text),
             }
-            conduct.changed_lines.extend(text[change.lines[side].clone()].lines());
+            behaviour.changed_lines.extend(text[change.lines[side].clone()].lines());
         }
-        conduct
+        behaviour
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::cells::SectionTables;
-use super::lines::Setting;
-use super::{Label, Told};
+use super::lines::SectionFacts;
+use super::{Description, Label};
 use crate::compare::changes::Extent;
 use crate::compare::render::exit_line;
 use crate::compare::tokens::{is_word, line_count, tokens, without_numbers};
@@ -17,7 +17,7 @@ use crate::model::{ChangeKind, Exit, Fingerprint, Pair, Severity, Side, text};
 const MOST_LINES: usize = 2000;
 
 /// What is told of each of `changes`, which are all those of `section`, line by line.
-pub(super) fn tell(section: &Section, changes: &[Change], setting: &Setting) -> Vec<Vec<Told>> {
+pub(super) fn describe(section: &Section, changes: &[Change], facts: &SectionFacts) -> Vec<Vec<Description>> {
     let texts = Pair { old: section.old.as_slice(), new: &section.new };
     let is_rewrapped =
         line_count(texts.old) != line_count(texts.new) && texts.old.fields().flatten().eq(texts.new.fields().flatten());
@@ -26,29 +26,37 @@ pub(super) fn tell(section: &Section, changes: &[Change], setting: &Setting) -> 
     let is_blank = |change: &Change| {
         Side::BOTH.iter().all(|side| texts[*side][change.lines[*side].clone()].trim_ascii().is_empty())
     };
-    let mut told = Vec::new();
+    let mut described = Vec::new();
     for (index, line) in changes.chunk_by(is_same_line).enumerate() {
         let mut of_line = match &line[0] {
             first if first.extent == Extent::Whole => vec![whole(first, section)],
             first if is_rewrapped && !is_blank(first) => {
-                vec![Told::new(Label::shaped(ChangeKind::Minor, &"line breaks"), "other line breaks"); line.len()]
+                vec![
+                    Description::new(Label::shaped(ChangeKind::Minor, &"line breaks"), "other line breaks");
+                    line.len()
+                ]
             }
             _ if index >= MOST_LINES => vec![super::many(); line.len()],
-            _ => tell_line(texts, line, &tables, setting),
+            _ => describe_line(texts, line, &tables, facts),
         };
-        for (told, change) in of_line.iter_mut().zip(line) {
+        for (described, change) in of_line.iter_mut().zip(line) {
             if !section.part.is_output() {
-                told.label = in_file(&told.label, change, section, &tables);
+                described.label = in_file(&described.label, change, section, &tables);
             }
-            told.title = with_place(&told.title, change, section);
-            told.line_title = told.line_title.as_ref().map(|title| with_place(title, change, section));
+            described.title = with_place(&described.title, change, section);
+            described.line_title = described.line_title.as_ref().map(|title| with_place(title, change, section));
         }
-        told.push(of_line);
+        described.push(of_line);
     }
-    told
+    described
 }
 
-fn tell_line(texts: Pair<&[u8]>, changes: &[Change], tables: &SectionTables, setting: &Setting) -> Vec<Told> {
+fn describe_line(
+    texts: Pair<&[u8]>,
+    changes: &[Change],
+    tables: &SectionTables,
+    facts: &SectionFacts,
+) -> Vec<Description> {
     let first = &changes[0];
     let lines = Pair::from_fn(|side| &texts[side][first.lines[side].clone()]);
     let within = |change: &Change| {
@@ -56,20 +64,20 @@ fn tell_line(texts: Pair<&[u8]>, changes: &[Change], tables: &SectionTables, set
         Pair::from_fn(|side| shifted(bytes[side], first.lines[side].start))
     };
     let edits: Vec<_> = changes.iter().map(within).collect();
-    let told = match first.extent {
-        _ if lines.old.is_empty() => setting.one_sided(lines.new, Side::New),
-        _ if lines.new.is_empty() => setting.one_sided(lines.old, Side::Old),
-        Extent::InFrame => return setting.edited(lines, &edits),
+    let described = match first.extent {
+        _ if lines.old.is_empty() => facts.one_sided(lines.new, Side::New),
+        _ if lines.new.is_empty() => facts.one_sided(lines.old, Side::Old),
+        Extent::InFrame => return facts.edited(lines, &edits),
         Extent::Replacement { is_alone } => match tables.edited(&first.lines, &edits) {
-            Some(told) if is_alone || told[0].label.kind == ChangeKind::Text => return told,
+            Some(described) if is_alone || described[0].label.kind == ChangeKind::Text => return described,
             _ if is_alone && lines.iter().all(|line| line.len() < 200) && edits.len() == 1 => {
-                return setting.edited(lines, &edits);
+                return facts.edited(lines, &edits);
             }
-            _ => setting.replaced(lines, is_alone),
+            _ => facts.replaced(lines, is_alone),
         },
-        _ => return tables.edited(&first.lines, &edits).unwrap_or_else(|| setting.edited(lines, &edits)),
+        _ => return tables.edited(&first.lines, &edits).unwrap_or_else(|| facts.edited(lines, &edits)),
     };
-    vec![told; changes.len()]
+    vec![described; changes.len()]
 }
 
 fn shifted(bytes: &Range<usize>, start: usize) -> Range<usize> {
@@ -77,7 +85,7 @@ fn shifted(bytes: &Range<usize>, start: usize) -> Range<usize> {
 }
 
 /// A change that is not within a line keeps the title that it was found with.
-fn whole(change: &Change, section: &Section) -> Told {
+fn whole(change: &Change, section: &Section) -> Description {
     let pattern = &change.patterns[0];
     let is_status = section.part.channel() == Some(Channel::Exit);
     let success = exit_line(Exit::SUCCESS);
@@ -90,7 +98,7 @@ fn whole(change: &Change, section: &Section) -> Told {
         Severity::Layout => Label::known_by(ChangeKind::Frame, pattern),
         _ => Label::shaped(ChangeKind::Text, pattern),
     };
-    Told::new(label, &change.title)
+    Description::new(label, &change.title)
 }
 
 /// A change in a file has no command. It is known by the kind of file, and by its column, its field or its words.

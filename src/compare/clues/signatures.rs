@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Label, Told, many};
+use super::{Description, Label, many};
 use crate::compare::{Change, Comparison};
 use crate::model::{ChangeKind, Clue, Fingerprint, Pair, Severity, Signature};
 
@@ -76,27 +76,28 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Takes the changes of one line, with what is told of each.
-    pub fn add_line(&mut self, changes: &mut [Change], told: Vec<Told>) {
+    pub fn add_line(&mut self, changes: &mut [Change], described: Vec<Description>) {
         let in_site = self.signatures.len() - self.before_site;
         // In a site with many kinds of change, the loosest wording keeps them few.
         let key_of = |label: &Label| match label.wordings.last() {
             Some(loosest) if in_site >= MOST_IN_SITE / 2 => *loosest,
             _ => label.key(),
         };
-        let solid = told.iter().filter(|told| told.label.kind != ChangeKind::Minor);
+        let solid = described.iter().filter(|described| described.label.kind != ChangeKind::Minor);
         let next_line = self.lines.len() as u32;
-        let line = *self.lines.entry(solid.clone().map(|told| key_of(&told.label)).collect()).or_insert(next_line);
+        let line =
+            *self.lines.entry(solid.clone().map(|described| key_of(&described.label)).collect()).or_insert(next_line);
         // Padding gives way to what changed beside it.
         let cause = solid.clone().next().cloned();
         let mut counted = HashSet::new();
-        for (change, told) in changes.iter_mut().zip(told) {
-            let told = cause.clone().filter(|_| told.label.kind == ChangeKind::Minor).unwrap_or(told);
-            let key = match told.label.kind {
-                ChangeKind::Ending => Key::Ending(told.label.key()),
-                _ => Key::InSite { site: self.site_number, line, label: key_of(&told.label) },
+        for (change, described) in changes.iter_mut().zip(described) {
+            let described = cause.clone().filter(|_| described.label.kind == ChangeKind::Minor).unwrap_or(described);
+            let key = match described.label.kind {
+                ChangeKind::Ending => Key::Ending(described.label.key()),
+                _ => Key::InSite { site: self.site_number, line, label: key_of(&described.label) },
             };
-            change.title.clone_from(&told.title);
-            change.signature = self.index_of(key, change, told, line);
+            change.title.clone_from(&described.title);
+            change.signature = self.index_of(key, change, described, line);
             let signature = &mut self.signatures[change.signature];
             // Added records often start with a line that only closes the last one.
             let is_second_in_file = change.severity == Severity::Data && signature.clue.lines == 1;
@@ -133,32 +134,32 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    fn index_of(&mut self, key: Key, change: &Change, told: Told, line: u32) -> usize {
+    fn index_of(&mut self, key: Key, change: &Change, described: Description, line: u32) -> usize {
         if let Some(index) = self.indices.get(&key) {
             return *index;
         }
-        let (key, told, line) = match self.signatures.len() {
+        let (key, described, line) = match self.signatures.len() {
             count if count >= MOST_SIGNATURES => (Key::RestOfTest, many(), u32::MAX),
             count if count - self.before_site >= MOST_IN_SITE => (Key::RestOfSite(self.site_number), many(), u32::MAX),
-            _ => (key, told, line),
+            _ => (key, described, line),
         };
         let index = *self.indices.entry(key).or_insert(self.signatures.len());
         if index == self.signatures.len() {
             self.texts.push(BTreeSet::new());
-            self.signatures.push(self.new_signature(change, told, line));
+            self.signatures.push(self.new_signature(change, described, line));
         }
         index
     }
 
-    fn new_signature(&self, change: &Change, told: Told, line: u32) -> Signature {
+    fn new_signature(&self, change: &Change, described: Description, line: u32) -> Signature {
         let section = &self.comparison.differences[change.section];
-        let Label { kind, shape, wordings } = told.label;
+        let Label { kind, shape, wordings } = described.label;
         let site = self.site_number;
         let names = self.site.names.clone();
-        let line_title = told.line_title;
+        let line_title = described.line_title;
         Signature {
             severity: if matches!(kind, ChangeKind::Failure { .. }) { Severity::Failure } else { change.severity },
-            title: told.title,
+            title: described.title,
             command: self.site.command.clone(),
             input: self.site.input.clone(),
             clue: Clue { kind, site, line, shape, wordings, names, line_title, ..Clue::default() },
