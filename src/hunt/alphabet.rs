@@ -69,7 +69,8 @@ impl Alphabet {
     pub fn new(workspace: &Workspace, without: &[String]) -> Result<Self> {
         let (universe, prepare) = (&workspace.universe, workspace.config.recipe.prepare.test.as_deref());
         let prepare = prepare.and_then(|name| workspace.find_test(name)).map(|(_, name)| name);
-        let names: Vec<_> = universe.grains.keys().chain(universe.tests.keys()).collect();
+        let grains = universe.grains.keys().filter(|name| !universe.corpora.contains_key(*name));
+        let names: Vec<_> = grains.chain(universe.tests.keys()).collect();
         let tests = workspace.tests_named(&names)?.into_iter().filter(|test| Some(test.name.as_str()) != prepare);
         let mut sequences: Vec<_> = tests.map(|test| test.steps).filter(|it| it.len() <= LONGEST_STORY).collect();
         for draft in all_drafts(workspace)?.iter().flat_map(|drafts| &drafts.frames) {
@@ -85,7 +86,8 @@ impl Alphabet {
         let grains = sequences.iter().flatten().map(|step| &*step.grain);
         let (barred, allowed): (Vec<_>, Vec<_>) = grains.partition(|grain| is_barred(grain));
         let vocabulary = Vocabulary::new(&allowed, &barred);
-        sequences.retain(|steps| !steps.iter().any(|step| is_barred(&step.grain)));
+        // The input of a corpus's test is its file, which a hunt does not vary.
+        sequences.retain(|steps| !steps.iter().any(|step| is_barred(&step.grain) || step.file.is_some()));
 
         let default_user = workspace.user(None).unwrap_or_default().name;
         let (mut actions, mut indices) = (Vec::new(), HashMap::new());
@@ -132,7 +134,7 @@ fn steps_of(workspace: &Workspace, draft: &Draft) -> Result<Vec<Step>> {
         Some(_) => Ok(workspace.test_of_steps("", std::slice::from_ref(line))?.steps.remove(0)),
         None => {
             let (grain, _) = parse_grain(&draft.grain, Path::new(""), &draft.text);
-            Ok(Step { grain: Arc::new(grain), user: Arc::new(workspace.user(line.user.as_deref())?) })
+            Ok(Step::new(Arc::new(grain), Arc::new(workspace.user(line.user.as_deref())?)))
         }
     };
     draft.test.as_ref().map_or(&alone[..], |(_, steps)| steps).iter().map(step).collect()

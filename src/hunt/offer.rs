@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::alphabet::{Move, verb_of};
 use crate::model::text::{counted, one_line};
-use crate::model::{Context, Grain, Hash, Problem, Result, Step, Test, User};
+use crate::model::{Context, Grain, GrainFiles, Hash, Problem, Result, Step, Test, User};
 use crate::store::{RunId, RunRecord};
-use crate::workspace::{Edit, Kind, STATE_FOLDER, StepLine, Workspace, grain_text, save};
+use crate::workspace::{Edit, Kind, STATE_FOLDER, StepLine, Workspace, file_directives, grain_text, save};
 
 /// The folder, and the suite, of findings. Varied grains lie in a folder of this name too.
 const HUNTED: &str = "hunted";
@@ -47,7 +47,11 @@ impl Offer {
         let step = |Move { step, .. }: &Move| {
             let mut grain = Grain::clone(&step.grain);
             if !is_saved(&grain) {
-                grain.name = file_name(HUNTED, &grain, &(&grain.inputs, grain.timeout), "gr");
+                grain.name = if grain.files == GrainFiles::default() {
+                    file_name(HUNTED, &grain, &(&grain.inputs, grain.timeout), "gr")
+                } else {
+                    file_name(HUNTED, &grain, &(&grain.inputs, grain.timeout, &grain.files), "gr")
+                };
             }
             (grain, Some(step.user.name.clone()).filter(|user| *user != default_user))
         };
@@ -77,7 +81,7 @@ impl Offer {
                 (Some(name), Some(password)) => User { name, password },
                 (name, _) => workspace.user(name.as_deref())?,
             };
-            Ok(Step { grain: Arc::new(grain.clone()), user: Arc::new(user) })
+            Ok(Step::new(Arc::new(grain.clone()), Arc::new(user)))
         };
         let steps = self.steps.iter().zip(self.step_lines(workspace)).map(step).collect::<Result<_>>()?;
         Ok(Test { name: self.name.clone(), steps })
@@ -87,7 +91,8 @@ impl Offer {
         for (grain, _) in &self.steps {
             let tags = (!grain.tags.is_empty()).then(|| format!("#@ tags: {}\n", grain.tags.join(" ")));
             let timeout = grain.timeout.map(|it| format!("#@ timeout: {}\n", humantime::format_duration(it)));
-            let text = [tags, timeout, Some(grain_text(&grain.inputs))].into_iter().flatten().collect();
+            let text = [tags, timeout, Some(file_directives(&grain.files)), Some(grain_text(&grain.inputs))];
+            let text = text.into_iter().flatten().collect();
             files.insert((Kind::Grain, grain.name.clone()), text);
         }
         if self.name.ends_with(".ts") {

@@ -3,7 +3,7 @@
 //! Each path is followed as the kernel is about to follow it, so a link out of the sandbox leads to an input too.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -22,11 +22,14 @@ use crate::model::{FileState, Hash, InputFile, Unknown, limits, text};
 const MOST_LINKS: usize = 40;
 /// Nor more interpreters for one program, with its loader.
 const MOST_INTERPRETERS: usize = 6;
+const MOST_MISSED: usize = 256;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Lookups {
     /// What was at each path when it was first looked up.
     pub(super) seen: BTreeMap<BString, Sight>,
+    /// Paths in the sandbox that were read or asked about, and at which there was nothing.
+    pub missed: BTreeSet<BString>,
     /// Empty unless they are those of a build.
     pub steps: BuildSteps,
     /// Why that may not be all.
@@ -36,6 +39,12 @@ pub struct Lookups {
 impl Lookups {
     pub fn unknown(cause: Unknown) -> Self {
         Self { unknown: Some(cause), ..Self::default() }
+    }
+
+    /// Adds what was looked up for the same session by another process. What came first stands.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        self.seen.extend(earlier.seen);
+        self.unknown = self.unknown.take().or(earlier.unknown);
     }
 
     /// The inputs, with nothing for the contents of files.
@@ -83,6 +92,8 @@ struct End {
     is_own: bool,
     /// False if the path goes on, below something that is no folder.
     is_whole: bool,
+    /// That part of the path.
+    rest: BString,
 }
 
 #[derive(Clone)]
@@ -98,6 +109,7 @@ pub struct Recorder {
     build: Option<BuildRecorder>,
     known: HashMap<BString, Known>,
     inputs: BTreeMap<BString, Sight>,
+    missed: BTreeSet<BString>,
     unknown: Option<Unknown>,
     programs: HashMap<Stamp, Program>,
     sandbox: Option<PathBuf>,
@@ -157,7 +169,8 @@ impl Recorder {
         // Most lookups pass through the same folders. One that has gone since shows in what is below it.
         self.known.retain(|_, known| matches!(known, Known::Seen(Sight::Other(FileState::Folder { .. }))));
         let steps = self.build.take().map(BuildRecorder::finish).unwrap_or_default();
-        Lookups { seen: std::mem::take(&mut self.inputs), steps, unknown: self.unknown.take() }
+        let missed = std::mem::take(&mut self.missed);
+        Lookups { seen: std::mem::take(&mut self.inputs), missed, steps, unknown: self.unknown.take() }
     }
 
     /// Of several causes, the gravest stands.
@@ -194,7 +207,13 @@ impl Recorder {
             let free = self.sandbox.as_deref().and_then(FreeSpace::at);
             self.failed_writes.was_full |= free.is_some_and(FreeSpace::is_none_left);
         }
-        let Some(end) = self.follow(path).filter(|end| !end.is_own) else { return };
+        let Some(end) = self.follow(path) else { return };
+        if end.is_own {
+            if matches!(purpose, Purpose::Look | Purpose::Read | Purpose::List) {
+                self.note_if_missed(&end);
+            }
+            return;
+        }
         if !end.is_whole {
             return self.add(&end.path);
         }
@@ -231,6 +250,12 @@ impl Recorder {
         }
     }
 
+    fn note_if_missed(&mut self, end: &End) {
+        if end.sight.is_absent() && self.sandbox.is_some() && self.missed.len() < MOST_MISSED {
+            self.missed.insert([end.path.as_slice(), &end.rest].concat().into());
+        }
+    }
+
     /// Whether a call on `path`, which leads to `end`, would change something that is read-only.
     fn is_denied(&self, path: &[u8], end: &End, purpose: Purpose) -> bool {
         if !self.read_only.covers(as_path(&end.path)) {
@@ -256,7 +281,9 @@ impl Recorder {
         let mut next = BString::from(path);
         for _ in 0..MOST_INTERPRETERS {
             let Some(end) = self.follow(&next) else { return };
-            if !end.is_own {
+            if end.is_own {
+                self.note_if_missed(&end);
+            } else {
                 self.add(&end.path);
             }
             let (Sight::File(stamp), true) = (end.sight, end.is_whole) else { return };
@@ -325,8 +352,13 @@ impl Recorder {
         let mut path = Cow::Borrowed(path);
         let mut start = 0;
         let mut links = 0;
-        let mut end =
-            End { path: Vec::with_capacity(path.len() + 1).into(), sight: folder(), is_own: false, is_whole: true };
+        let mut end = End {
+            path: Vec::with_capacity(path.len() + 1).into(),
+            sight: folder(),
+            is_own: false,
+            is_whole: true,
+            rest: BString::default(),
+        };
         // How much of `end.path` names the outermost own folder.
         let mut own_length = usize::MAX;
         while start < path.len() {
@@ -338,6 +370,9 @@ impl Recorder {
             }
             if !matches!(end.sight, Sight::Other(FileState::Folder { .. })) {
                 end.is_whole = false;
+                if end.is_own {
+                    end.rest = [b"/", &path[start - length - 1..]].concat().into();
+                }
                 break;
             }
             let parent_length = end.path.len();

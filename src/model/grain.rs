@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Problem;
+use super::{CorpusFile, Problem};
 use crate::terminal::Key;
 
 /// One command, with the answers to any questions that it asks.
@@ -16,6 +17,20 @@ pub struct Grain {
     pub inputs: Vec<Input>,
     pub tags: Vec<String>,
     pub timeout: Option<Duration>,
+    pub files: GrainFiles,
+}
+
+/// The directives by which a grain has files of the workspace copied into the data directory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GrainFiles {
+    /// `#@ each:`, the globs of its corpus.
+    pub each: Vec<String>,
+    /// `#@ in:`, the folder that a corpus file is copied to, if that is not its own.
+    pub copied_to: Option<String>,
+    /// `#@ with:`, globs of files that keep their paths.
+    pub with: Vec<String>,
+    /// `#@ files:`, folders whose contents go to the top.
+    pub folders: Vec<String>,
 }
 
 impl Grain {
@@ -26,6 +41,17 @@ impl Grain {
             Input::Key(_) => None,
         });
         lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// With `path` for each `{file}`, and `{file}` for each `{{file}}`.
+    pub fn with_file(&self, path: &str) -> Self {
+        let mut filled = self.clone();
+        for input in &mut filled.inputs {
+            if let Input::Line(line) = input {
+                *line = line.split("{{file}}").map(|part| part.replace("{file}", path)).join("{file}");
+            }
+        }
+        filled
     }
 }
 
@@ -59,6 +85,14 @@ impl fmt::Debug for User {
 pub struct Step {
     pub grain: Arc<Grain>,
     pub user: Arc<User>,
+    /// Exactly the steps of a grain with `#@ each:` have one.
+    pub file: Option<Arc<CorpusFile>>,
+}
+
+impl Step {
+    pub fn new(grain: Arc<Grain>, user: Arc<User>) -> Self {
+        Self { grain, user, file: None }
+    }
 }
 
 /// Grains run in order from one fresh start state.

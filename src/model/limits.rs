@@ -17,6 +17,8 @@ pub const DATA_DEPTH: usize = 128;
 /// The paths that one session or build may look up, and the sizes of their files together, for its inputs to be known.
 pub const INPUT_PATHS: usize = 200_000;
 pub const INPUT_BYTES: usize = 4096 * MIB;
+/// The files that the globs of one grain may match.
+pub const CORPUS_FILES: usize = 500_000;
 pub const GRAINS_IN_TEST: usize = 100_000;
 /// A grain, a test, a suite or a TOML file.
 pub const WORKSPACE_FILE: usize = 16 * MIB;

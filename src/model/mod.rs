@@ -2,6 +2,7 @@
 
 mod clue;
 mod configuration;
+mod corpus;
 mod coverage;
 mod custom_group;
 mod ending;
@@ -24,20 +25,23 @@ mod verdict;
 
 pub use clue::{ChangeKind, Clue};
 pub use configuration::{Blame, Cause, Configuration, Term, labelled, unlabelled};
+pub use corpus::{CorpusFile, CorpusName};
 pub use coverage::Coverage;
 pub use custom_group::{ChangesByTest, CustomGroup};
 pub use ending::{Ending, Exit, Role, Stage};
 pub use exchange::{Exchange, Output, Sent, Streams};
 pub use files::{Area, Attributes, FileName, Owner, ViewOf, ViewText};
-pub use grain::{Grain, Input, Step, Test, User, key_named};
+pub use grain::{Grain, GrainFiles, Input, Step, Test, User, key_named};
 pub use inputs::{FileState, InputFile, Listing, Manifest, Unknown};
-pub use observation::{Background, ClientKind, GrainRecord, Observation, Period, Places, Process, ProcessExit};
+pub use observation::{
+    Background, ClientKind, FileRecord, GrainRecord, Observation, Period, Places, Process, ProcessExit,
+};
 pub use outcome::{Outcome, Tally};
 pub use pair::{Pair, Side};
 pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
 pub use rules::{Compared, Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
 pub use secrets::{Revealed, Secrets};
 pub use sets::Sets;
-pub use template::{Placeholder, ShellLine, Template, Values, Words};
+pub use template::{Placeholder, ShellLine, Template, Values, Words, is_always_quoted};
 pub use tree::{Changes, Entry, Hash, StartState, Tree, unlike};
 pub use verdict::{Decision, Fingerprint, Severity, Signature, Verdict};

@@ -70,6 +70,9 @@ pub struct Observation {
     /// What the session searched for in vain before it failed, and the tester's checkout has though git does not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub untracked_need: Option<String>,
+    /// A file of the workspace that a corpus's test looked for in its data directory, in vain, before it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uncopied_need: Option<String>,
     /// Only an instrumented build has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
@@ -89,6 +92,8 @@ pub struct GrainRecord {
     pub name: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub user: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<FileRecord>,
     /// The end of the previous client and the login of this one, where the step needed a new client.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub handover: Vec<Exchange>,
@@ -100,6 +105,25 @@ pub struct GrainRecord {
     #[serde(skip_serializing_if = "is_default")]
     pub background: Background,
     pub elapsed: Duration,
+}
+
+/// The corpus file of a step. It is the step's real input, since the grain is the same for every file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileRecord {
+    /// Of its copy, in the data directory.
+    pub path: String,
+    /// How it starts. Empty unless it is text.
+    pub start: String,
+}
+
+impl FileRecord {
+    pub fn new(path: String, contents: &[u8]) -> Self {
+        const KEPT: usize = 4000;
+        let start = &contents[..contents.len().min(KEPT)];
+        let start = if start.contains(&0) { String::new() } else { start.to_str_lossy().into_owned() };
+        Self { path, start }
+    }
 }
 
 /// What went on beside the client.
@@ -218,6 +242,7 @@ impl Observation {
             start_views: BTreeMap::new(),
             notes: Vec::new(),
             untracked_need: None,
+            uncopied_need: None,
             coverage: None,
             places,
             period: Period::default(),
@@ -282,6 +307,9 @@ impl Observation {
         };
         if let Some(name) = &self.untracked_need {
             return Some(format!("failed for want of `{name}`, which is not in git, so `build.command` must make it"));
+        }
+        if let Some(name) = &self.uncopied_need {
+            return Some(format!("failed for want of `{name}`, which `#@ with: {name}` in the grain would copy"));
         }
         if !has_ended_well {
             return Some(self.ending.explained());

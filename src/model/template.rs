@@ -190,6 +190,19 @@ impl ShellLine {
     }
 }
 
+/// Whether a shell script uses the variable of this name only between double quotes, where its value stays one word.
+pub fn is_always_quoted(variable: Placeholder, script: &str) -> bool {
+    let name = variable.name();
+    script.match_indices('$').all(|(dollar, _)| {
+        if !script[dollar + 1..].trim_start_matches('{').starts_with(name) {
+            return true;
+        }
+        let mut quoting = Quoting::default();
+        quoting.read(&script[..dollar]);
+        quoting.0.last() == Some(&'"')
+    })
+}
+
 /// The quotes and `$(` that are open at some point of a shell line.
 #[derive(Default)]
 struct Quoting(Vec<char>);

@@ -11,7 +11,7 @@ use super::conflicts::{Claims, Conflicts};
 use super::remote::{Attempt, Remote};
 use crate::inputs::Files;
 use crate::model::{Ending, Hash, InputFile, Manifest, Observation, Result, Step, Test, Trouble, Unknown, User};
-use crate::session::{Live, Pace, Pool, SessionPlan, Watched, Watching, observe, watched};
+use crate::session::{Live, Pace, Pool, SessionPlan, Watched, Watching, observe_with_lookups, watched};
 use crate::store::{CacheEntry, InUse, Store};
 use crate::subject::{BuildOutput, Subject, test_key, time_until_next_second};
 use crate::workspace::Workspace;
@@ -266,8 +266,7 @@ impl Engine {
         let once = |watching| async move {
             let mut sandbox = self.pool.lease(setup, Some(start), pace, watching).await?;
             // Boxed, so that the many sessions that wait for a turn stay small.
-            let observation = Box::pin(observe(&mut sandbox, plan)).await?;
-            let watched = sandbox.with_lookups(observation).await?;
+            let watched = Box::pin(observe_with_lookups(&mut sandbox, plan)).await?;
             sandbox.give_back();
             Result::<_>::Ok(watched)
         };

@@ -89,7 +89,7 @@ async fn watch(workspace: &Arc<Workspace>, version: &str, on_build: impl Fn(&[u8
     let start = subject.start(0, &engine.pool, &engine.files).await?;
     let mut sandbox = engine.pool.lease(&subject.setup, Some(&start), Pace::Crowded, Watching::Off).await?;
     let (inputs, timeout) = (vec![Input::Line(UNFINISHED.to_owned())], Some(Duration::from_secs(2)));
-    let steps = [Step { grain: Arc::new(Grain { inputs, timeout, ..Grain::default() }), user: Arc::default() }];
+    let steps = [Step::new(Arc::new(Grain { inputs, timeout, ..Grain::default() }), Arc::default())];
     let user = &steps[0].user;
     let plan =
         SessionPlan { setup: &subject.setup, start: &start, store: &engine.store, user, steps: &steps, live: None };

@@ -94,6 +94,8 @@ pub struct Watch {
     changed: BTreeSet<PathBuf>,
     /// The versions, and the files that the last round's sessions looked up.
     inputs: Vec<Watched>,
+    /// Where files may join or leave a corpus.
+    corpora: Vec<Watched>,
     last: Option<(RunId, Basis)>,
     /// How many rounds in a row began with no wait for a change.
     restless: usize,
@@ -106,8 +108,18 @@ impl Watch {
     pub fn new(root: PathBuf, selection: Selection, last: Option<(RunId, Basis)>) -> Result<Self> {
         let (sender, changes) = mpsc::unbounded_channel();
         let watcher = Watcher::new(move |changed| drop(sender.send(changed)))?;
-        let (changed, inputs) = Default::default();
-        Ok(Self { root, selection, watcher, changes, changed, inputs, last, restless: 0, unseen: None })
+        Ok(Self {
+            root,
+            selection,
+            watcher,
+            changes,
+            changed: BTreeSet::new(),
+            inputs: Vec::new(),
+            corpora: Vec::new(),
+            last,
+            restless: 0,
+            unseen: None,
+        })
     }
 
     /// Waits until something has changed, and then until nothing more does. Safe to cancel.
@@ -132,6 +144,16 @@ impl Watch {
             self.changed.extend(paths);
         }
         let workspace = Workspace::load(&self.root)?;
+        let corpora = workspace.corpus_sources();
+        let are_corpora_new = corpora != self.corpora;
+        // Also for other globs over the same folders.
+        self.corpora = corpora;
+        if are_corpora_new {
+            return self.round(store);
+        }
+        if !self.corpora.is_empty() {
+            self.watch(&workspace);
+        }
         let request = self.selection.request(&workspace)?;
         let results = self.last.as_ref().map(|(run, _)| store.stored_results(*run)).transpose()?.unwrap_or_default();
         let files = Files::new(Arc::clone(store));
@@ -187,7 +209,8 @@ impl Watch {
     }
 
     fn watch(&mut self, workspace: &Workspace) {
-        self.unseen = self.watcher.watch([workspace.sources(), self.inputs.clone()].concat()).err();
+        self.unseen =
+            self.watcher.watch([workspace.own_sources(), self.corpora.clone(), self.inputs.clone()].concat()).err();
     }
 
     /// A version or a file that is no longer as it was for `results`, as harmless text.
@@ -219,7 +242,7 @@ impl Watch {
         let is_unknown = results.iter().any(has_unknown_inputs);
         let mut changed = self.changed.iter().filter(|_| is_unknown || results.iter().any(TestResult::is_deselected));
         changed.find_map(|path| {
-            let is_input = is_unknown && !workspace.sources().iter().any(|source| source.holds(path));
+            let is_input = is_unknown && !workspace.own_sources().iter().any(|source| source.holds(path));
             version_of(path).or_else(|| is_input.then(|| path.display().to_string()))
         })
     }

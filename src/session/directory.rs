@@ -267,10 +267,14 @@ fn move_to_end(path: &Path) -> io::Result<()> {
     fs::rename(path, &aside).and_then(|()| fs::rename(&aside, path))
 }
 
+pub(super) fn set_fixed_times(path: &Path) -> io::Result<()> {
+    let times = Timestamps { last_access: LONG_AGO, last_modification: LONG_AGO };
+    Ok(rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
 /// Gives an entry its permissions and times.
 fn seal(path: &Path, entry: &Entry) -> io::Result<Stamp> {
-    let times = Timestamps { last_access: LONG_AGO, last_modification: LONG_AGO };
-    rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?;
+    set_fixed_times(path)?;
     let mut stat = rustix::fs::lstat(path)?;
     if let Entry::File { mode, .. } | Entry::Folder { mode } | Entry::Fifo { mode } = entry
         && mode_of(&stat) & 0o7777 != *mode

@@ -1,10 +1,11 @@
 //! The kinds of client, behind one interface. Runs, prepare, the recorder and `init`'s probe all go through it.
 
 use super::command::CommandDriver;
+use super::copies::Naming;
 use super::dialogue::DialogueDriver;
 use super::keeper::Pid;
 use super::state::{Halt, SessionState};
-use crate::model::{Grain, User};
+use crate::model::{Grain, Placeholder, User, is_always_quoted};
 use crate::workspace::config;
 
 /// What follows a grain.
@@ -36,11 +37,26 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Sends a grain, and records its whole answer.
-    pub async fn step(&mut self, state: &mut SessionState<'_>, grain: &Grain, next: Next) -> Result<(), Halt> {
+    /// What the copy of a corpus file must be called for its name to stay text in `grain`.
+    pub fn naming_for(&self, grain: &Grain) -> Naming {
         match self {
-            Self::Dialogue(driver) => driver.step(state, grain, next).await,
-            Self::Command(driver) => driver.step(state, grain, next).await,
+            Self::Command(_) if is_always_quoted(Placeholder::File, &grain.script()) => Naming::Own,
+            Self::Command(_) | Self::Dialogue(_) => Naming::Plain,
+        }
+    }
+
+    /// Sends a grain, and records its whole answer. `file` is the path of its corpus file in the data directory.
+    pub async fn step(
+        &mut self,
+        state: &mut SessionState<'_>,
+        grain: &Grain,
+        file: Option<&str>,
+        next: Next,
+    ) -> Result<(), Halt> {
+        match (self, file) {
+            (Self::Dialogue(driver), Some(file)) => driver.step(state, &grain.with_file(file), next).await,
+            (Self::Dialogue(driver), None) => driver.step(state, grain, next).await,
+            (Self::Command(driver), _) => driver.step(state, grain, file, next).await,
         }
     }
 

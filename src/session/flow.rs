@@ -3,17 +3,22 @@
 mod by_hand;
 mod conclusion;
 
+use std::path::Path;
+
 pub use by_hand::Reply;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::copies::uncopied_need;
 use super::driver::{Driver, Next};
 use super::linger::Awaited;
 use super::secrets::{hide_in_exchanges, secrets_of};
 use super::server::Server;
 use super::state::{Allowance, Flood, Halt, SessionState};
-use super::{Live, Sandbox, Setup, Start};
-use crate::model::{Background, GrainRecord, Observation, Placeholder, ProcessExit, Result, Stage, Step, User};
+use super::{Live, Sandbox, Setup, Start, Watched};
+use crate::model::{
+    Background, GrainFiles, GrainRecord, Observation, Placeholder, ProcessExit, Result, Stage, Step, User,
+};
 use crate::store::Store;
 
 /// What a session is to do.
@@ -40,6 +45,19 @@ pub async fn observe(sandbox: &mut Sandbox, plan: SessionPlan<'_>) -> Result<Obs
         }
         session.state.sandbox.sweep().await?;
     }
+}
+
+/// As [`observe`], with what the session looked up, if its sandbox watches that.
+pub async fn observe_with_lookups(sandbox: &mut Sandbox, plan: SessionPlan<'_>) -> Result<Watched<Observation>> {
+    let observation = observe(sandbox, plan).await?;
+    let Watched { value: mut observation, lookups } = sandbox.with_lookups(observation).await?;
+    // Both versions would fail alike, and the test would pass for `same`.
+    if observation.has_failure() && plan.steps.iter().any(|step| step.file.is_some()) {
+        let values = plan.setup.values(&observation.places, plan.user);
+        let need = uncopied_need(&lookups, values.get(Placeholder::Data), Path::new(&plan.setup.workspace));
+        observation.uncopied_need = need.map(|name| plan.setup.secrets.hide_in_message(&name));
+    }
+    Ok(Watched { value: observation, lookups })
 }
 
 /// A session in progress. [`observe`] takes one through a test, and a recorder can drive one by hand.
@@ -89,6 +107,8 @@ impl<'a> Session<'a> {
     }
 
     async fn run(&mut self) -> Result<(), Halt> {
+        // The server and the client may read them as they start.
+        self.copy_files(0)?;
         self.begin().await?;
         for index in 0..self.plan.steps.len() {
             let outcome = self.run_step(index).await;
@@ -99,6 +119,17 @@ impl<'a> Session<'a> {
         }
         self.state.stage = Some(Stage::Quit);
         self.driver.finish(&mut self.state).await
+    }
+
+    /// Copies the files of the step at `index`, if there is one.
+    fn copy_files(&mut self, index: usize) -> Result<(), Halt> {
+        let Some(step) = self.plan.steps.get(index).filter(|step| step.grain.files != GrainFiles::default()) else {
+            return Ok(());
+        };
+        let copier = self.state.sandbox.copier(Path::new(&self.plan.setup.workspace));
+        let copied = copier.copy(&step.grain.files, step.file.as_deref(), self.driver.naming_for(&step.grain));
+        self.observation.grains[index].file = copied.map_err(|trouble| Halt::failed_start(trouble.to_string()))?;
+        Ok(())
     }
 
     /// Starts the server and the client, and logs in.
@@ -132,6 +163,9 @@ impl<'a> Session<'a> {
     async fn run_step(&mut self, index: usize) -> Result<(), Halt> {
         let steps = self.plan.steps;
         let step = &steps[index];
+        if index > 0 {
+            self.copy_files(index)?;
+        }
         let record = &mut self.observation.grains[index];
         self.state.stage = Some(Stage::Grain(index));
         self.state.allowance.begin_grain();
@@ -145,7 +179,8 @@ impl<'a> Session<'a> {
             None => Next::Nothing,
         };
         let begun = Instant::now();
-        let sent = self.driver.step(&mut self.state, &step.grain, next).await;
+        let file = record.file.as_ref().map(|file| file.path.as_str());
+        let sent = self.driver.step(&mut self.state, &step.grain, file, next).await;
         record.elapsed = begun.elapsed();
         record.exchanges = std::mem::take(&mut self.state.exchanges);
         record.unsent = self.driver.unsent();

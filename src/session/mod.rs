@@ -5,6 +5,7 @@ mod attributes;
 mod backoff;
 pub mod command;
 mod confinement;
+mod copies;
 mod dialogue;
 mod directory;
 mod driver;
@@ -40,7 +41,7 @@ mod watching;
 
 pub use dialogue::{Waiting, propose_prompt};
 pub use directory::remove;
-pub use flow::{Reply, Session, SessionPlan, observe};
+pub use flow::{Reply, Session, SessionPlan, observe, observe_with_lookups};
 pub use home::writable_path;
 pub use instruments::Instruments;
 pub use live::{Live, LiveStatus};

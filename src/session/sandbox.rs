@@ -11,6 +11,7 @@ use bstr::{BString, ByteSlice};
 use super::attributes::number_link_groups;
 use super::command::Pipes;
 use super::confinement::Confinement;
+use super::copies::Copier;
 use super::directory::{Directory, Snapshot};
 use super::home::{Protection, denial_note};
 use super::keeper::Keeper;
@@ -20,6 +21,7 @@ use super::secrets::hide_in_snapshot;
 use super::space::SpaceSigns;
 use super::system::SYSTEM;
 use super::{Setup, Start, StoredFiles, Watched, Watching, ports};
+use crate::inputs::Recorder;
 use crate::model::{
     Area, Attributes, Changes, Context, Entry, FileName, Hash, Observation, Placeholder, Places, Problem, Result,
     Secrets, StartState, Tree,
@@ -109,6 +111,8 @@ pub struct Sandbox {
     /// The inode of the data directory, if that is mounted at a fixed path.
     mounted: Option<u64>,
     holds: Option<Hash>,
+    /// Notes the originals of what is copied here, which the keeper does not see.
+    originals: Recorder,
 }
 
 impl Sandbox {
@@ -143,6 +147,7 @@ impl Sandbox {
             relay: None,
             mounted: setup.sandbox.data_at.is_some().then_some(inode),
             holds: None,
+            originals: Recorder::default(),
             may_go_on: None,
         }))
     }
@@ -175,7 +180,15 @@ impl Sandbox {
 
     /// `value`, with what has been looked up here since the sandbox was leased. Nothing may be alive.
     pub async fn with_lookups<T>(&mut self, value: T) -> Result<Watched<T>> {
-        Ok(Watched { value, lookups: self.keeper.take_lookups().await? })
+        let mut lookups = self.keeper.take_lookups().await?;
+        lookups.add_earlier(self.originals.take());
+        Ok(Watched { value, lookups })
+    }
+
+    /// For files of the workspace at `root`.
+    pub(super) fn copier<'a>(&'a mut self, root: &'a Path) -> Copier<'a> {
+        let data = self.file("data");
+        Copier::new(root, data, self.keeper.is_watching().then_some(&mut self.originals))
     }
 
     /// The start state that was last put here, and so is quickest to put here again.

@@ -31,6 +31,10 @@ pub(super) fn hide_in_observation(secrets: &Secrets, observation: &mut Observati
         hide_in_exchanges(secrets, &mut grain.handover);
         hide_in_exchanges(secrets, &mut grain.exchanges);
         hide(secrets, &mut grain.background.server_log);
+        if let Some(file) = &mut grain.file {
+            file.path = secrets.hide_in_message(&file.path);
+            file.start = secrets.hide_in_message(&file.start);
+        }
     }
     hide(secrets, &mut observation.starting_log);
     hide(secrets, &mut observation.stopping.server_log);

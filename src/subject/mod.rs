@@ -28,7 +28,7 @@ use tokio::sync::OnceCell;
 pub use views::UnequalFiles;
 pub use working_tree::uncommitted_notice;
 
-use crate::model::{Hash, Result, Test, User};
+use crate::model::{GrainFiles, Hash, Result, Step, Test, User};
 use crate::session::{Instruments, Setup, Start, ViewResult};
 use crate::store::RunVersion;
 use crate::workspace::Workspace;
@@ -110,9 +110,9 @@ impl Subject {
 
 /// Covers all of a test that can change an observation.
 pub fn test_key(test: &Test) -> Hash {
-    let steps = test
-        .steps
-        .iter()
-        .map(|step| (&step.grain.name, &step.grain.inputs, step.grain.timeout, &step.user.name, &step.user.password));
+    let steps = test.steps.iter().map(|Step { grain, user, file }| {
+        let GrainFiles { each: _, copied_to, with, folders } = &grain.files;
+        (&grain.name, &grain.inputs, grain.timeout, &user.name, &user.password, file, copied_to, with, folders)
+    });
     Hash::of_value(&steps.collect::<Vec<_>>())
 }

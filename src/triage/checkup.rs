@@ -181,7 +181,8 @@ async fn idle_and_greedy_masks(engine: &Engine, subject: Option<&Arc<Subject>>) 
         }
     }
     if let (0, Some(subject)) = (sessions, subject) {
-        let names: Vec<_> = workspace.universe.grains.keys().take(MOST_GRAINS).collect();
+        let mut names = workspace.with_corpora_opened(workspace.universe.grains.keys().map(String::as_str));
+        names.truncate(MOST_GRAINS);
         let tests = workspace.tests_named(&names).unwrap_or_default();
         let samples = tests.iter().map(|test| engine.observe(subject, test, Reuse::Cached, None));
         for sample in futures_util::future::try_join_all(samples).await? {

@@ -11,27 +11,50 @@ use tokio_util::sync::CancellationToken;
 
 use super::theme::Theme;
 use super::widget::{Fuzzy, clipped};
-use crate::model::Problem;
-use crate::workspace::{Kind, StepLine, Verdicts, Workspace};
+use crate::model::{CorpusName, Grain, Problem};
+use crate::workspace::{Corpus, Kind, Source, StepLine, Verdicts, Workspace};
 
 /// A file or a folder. Each kind has a root folder, whose name is empty.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub kind: Kind,
+    pub form: Form,
     /// A folder's ends in `/`.
     pub name: Arc<str>,
     pub depth: usize,
     /// The index after the last node that is below it.
     pub end: usize,
-    /// For a folder the files below it, for a test its steps, and for a suite its tests.
+    /// For a folder the files below it, with each corpus as its tests. For a test its steps, and for a suite or a
+    /// corpus its tests.
     pub size: usize,
     /// Whether it has a problem, or anything below it has.
     pub is_broken: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Folder,
+    File,
+    /// The file of a grain with `#@ each:`. Its tests are below it.
+    Corpus,
+    /// Its label is this many bytes into its name.
+    CorpusTest {
+        label_start: usize,
+    },
+}
+
 impl Node {
     pub fn is_folder(&self) -> bool {
-        self.name.is_empty() || self.name.ends_with('/')
+        self.form == Form::Folder
+    }
+
+    pub fn can_open(&self) -> bool {
+        matches!(self.form, Form::Folder | Form::Corpus)
+    }
+
+    /// Whether it is a file of the universe, which can be moved or deleted.
+    pub fn is_file(&self) -> bool {
+        matches!(self.form, Form::File | Form::Corpus)
     }
 
     /// Whether it is a test or a grain.
@@ -39,8 +62,16 @@ impl Node {
         !self.is_folder() && self.kind != Kind::Suite
     }
 
+    /// Whether it is exactly one test.
+    pub fn is_one_test(&self) -> bool {
+        self.is_runnable() && self.form != Form::Corpus
+    }
+
     /// The last part of its name.
     pub fn label(&self) -> &str {
+        if let Form::CorpusTest { label_start } = self.form {
+            return &self.name[label_start..self.name.len() - 1];
+        }
         match (self.depth, self.kind) {
             (0, Kind::Grain) => "Grains",
             (0, Kind::Test) => "Tests",
@@ -49,9 +80,10 @@ impl Node {
         }
     }
 
-    /// The name of the folder that it is in.
+    /// The name of the folder that it is in, or that its grain is in.
     pub fn parent(&self) -> &str {
-        &self.name[..self.name.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)]
+        let name = CorpusName::without_file(&self.name);
+        &name[..name.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)]
     }
 
     pub fn style(&self, theme: &Theme) -> Style {
@@ -94,10 +126,14 @@ impl Catalog {
         };
         let universe = &workspace.universe;
         let is_sound = |step: &StepLine| {
-            workspace.grain_of(step).is_some_and(|grain| grain.problems.is_empty())
+            let has_its_file = |grain: &Source<Arc<Grain>>| {
+                let is_named = CorpusName::parse(&step.grain).is_some();
+                workspace.find_corpus_test(&step.grain).is_some() || (grain.value.files.each.is_empty() && !is_named)
+            };
+            workspace.grain_of(step).is_some_and(|grain| !workspace.is_broken(grain) && has_its_file(grain))
                 && (step.password.is_some() || workspace.user(step.user.as_deref()).is_ok())
         };
-        catalog.add(Kind::Grain, universe.grains.iter().map(|(name, grain)| (name, 1, !grain.problems.is_empty())));
+        catalog.add(Kind::Grain, universe.grains.iter().map(|(name, grain)| (name, 1, workspace.is_broken(grain))));
         let tests = universe.tests.iter();
         catalog.add(
             Kind::Test,
@@ -145,20 +181,35 @@ impl Catalog {
 
     fn add<'a>(&mut self, kind: Kind, files: impl Iterator<Item = (&'a String, usize, bool)>) {
         let nodes = &mut self.nodes;
-        let node = |name: &str, depth, end| Node { kind, name: name.into(), depth, end, size: 0, is_broken: false };
+        let node = |name: &str, form, depth, end| Node {
+            kind,
+            form,
+            name: name.into(),
+            depth,
+            end,
+            size: 0,
+            is_broken: false,
+        };
         let mut open = vec![nodes.len()];
-        nodes.push(node("", 0, nodes.len() + 1));
+        nodes.push(node("", Form::Folder, 0, nodes.len() + 1));
         for (name, size, is_broken) in files {
             open.retain(|folder| name.starts_with(&*nodes[*folder].name));
             for (slash, _) in name.match_indices('/').skip(open.len() - 1) {
-                nodes.push(node(&name[..=slash], open.len(), 0));
+                nodes.push(node(&name[..=slash], Form::Folder, open.len(), 0));
                 open.push(nodes.len() - 1);
             }
-            let end = nodes.len() + 1;
-            nodes.push(Node { size, is_broken, ..node(name, open.len(), end) });
+            let file = Node { size, is_broken, ..node(name, Form::File, open.len(), nodes.len() + 1) };
+            let corpus = self.workspace.universe.corpora.get(name).filter(|_| kind == Kind::Grain);
+            match corpus {
+                Some(corpus) => add_corpus(nodes, file, corpus),
+                None => nodes.push(file),
+            }
+            let end = nodes.len();
             for folder in &open {
                 let folder = &mut nodes[*folder];
-                (folder.end, folder.size, folder.is_broken) = (end, folder.size + 1, folder.is_broken || is_broken);
+                folder.end = end;
+                folder.size += corpus.map_or(1, |corpus| corpus.files.len());
+                folder.is_broken |= is_broken;
             }
         }
     }
@@ -175,7 +226,9 @@ impl Catalog {
 
     /// Where the node of this name is, or else where it would be.
     pub fn place(&self, kind: Kind, name: &str) -> Result<usize, usize> {
-        self.nodes.binary_search_by(|node| (node.kind, &*node.name).cmp(&(kind, name)))
+        // The tests of a corpus come straight after its grain.
+        let wanted = (kind, CorpusName::without_file(name), name);
+        self.nodes.binary_search_by(|node| (node.kind, CorpusName::without_file(&node.name), &*node.name).cmp(&wanted))
     }
 
     pub fn find(&self, kind: Kind, name: &str) -> Option<usize> {
@@ -193,7 +246,11 @@ impl Catalog {
 
     /// The file at `index`, or those below the folder there.
     pub fn files(&self, index: usize) -> impl Iterator<Item = &Node> + Clone {
-        self.nodes[index..self.nodes[index].end].iter().filter(|node| !node.is_folder())
+        self.at_and_below(index).iter().filter(|node| node.is_file())
+    }
+
+    pub fn at_and_below(&self, index: usize) -> &[Node] {
+        &self.nodes[index..self.nodes[index].end]
     }
 
     /// The tests, and then the suites, that use the grain or test at `index`.
@@ -202,7 +259,12 @@ impl Catalog {
     }
 
     pub fn tags(&self, node: &Node) -> &[String] {
-        let grain = self.workspace.universe.grains.get(&*node.name).filter(|_| node.kind == Kind::Grain);
+        let grain = self
+            .workspace
+            .universe
+            .grains
+            .get(CorpusName::without_file(&node.name))
+            .filter(|_| node.kind == Kind::Grain);
         grain.map_or(&[], |grain| &grain.value.tags)
     }
 
@@ -211,6 +273,7 @@ impl Catalog {
         const MOST_LINES: usize = 8;
         let lines = self.workspace.source(node.kind, &node.name).map_or("", |(_, text)| text).lines().take(MOST_LINES);
         match node.kind {
+            _ if matches!(node.form, Form::CorpusTest { .. }) => String::new(),
             Kind::Grain => {
                 lines.filter(|line| !line.starts_with("#@ tags")).map(clipped).collect::<Vec<_>>().join(" ↵ ")
             }
@@ -230,7 +293,8 @@ impl Catalog {
         let mut score = |node: &Node| -> Option<u32> {
             let has_tag = |wanted: &&str| self.tags(node).iter().any(|tag| tag.starts_with(&wanted[1..]));
             tags.iter().all(has_tag).then_some(())?;
-            let text = if words.is_empty() { "" } else { self.workspace.source(node.kind, &node.name)?.1 };
+            let has_text = node.is_file() && !words.is_empty();
+            let text = if has_text { self.workspace.source(node.kind, &node.name)?.1 } else { "" };
             let scores = words.iter_mut().map(|(fuzzy, exact)| {
                 let found = exact.as_ref().ok().and_then(|exact| exact.find(text));
                 fuzzy.score(&node.name).max(found.map(|found| IN_TEXT * found.len() as u32))
@@ -245,5 +309,24 @@ impl Catalog {
         // Of two equal matches the shorter name is the closer. With nothing to match, the order stays.
         ranked.sort_by_key(|(score, index)| (*score, if score.0 > 0 { self.nodes[*index].name.len() } else { 0 }));
         ranked.into_iter().map(|(_, index)| index).collect()
+    }
+}
+
+fn add_corpus(nodes: &mut Vec<Node>, grain: Node, corpus: &Corpus) {
+    let size = corpus.files.len();
+    let start = format!("{}[", grain.name);
+    let shared_start = format!("{start}{}/", corpus.common_folder().display());
+    nodes.push(Node { form: Form::Corpus, size, end: grain.end + size, ..grain.clone() });
+    for name in corpus.files.keys() {
+        let label_start = if name.starts_with(&shared_start) { shared_start.len() } else { start.len() };
+        nodes.push(Node {
+            kind: Kind::Grain,
+            form: Form::CorpusTest { label_start },
+            name: name.as_str().into(),
+            depth: grain.depth + 1,
+            end: nodes.len() + 1,
+            size: 1,
+            is_broken: grain.is_broken,
+        });
     }
 }

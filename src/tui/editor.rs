@@ -107,7 +107,7 @@ impl Editor {
     fn advice(&self, shared: &Shared) -> String {
         match (self.kind, &shared.workspace().config.recipe.client.driver) {
             (Kind::Grain, Driver::Command { name }) => {
-                format!("A script for sh that calls `{name}`. Directives: #@ tags: #@ timeout:")
+                format!("A script for sh that calls `{name}`. Directives: #@ tags: #@ timeout: #@ each:")
             }
             (Kind::Grain, _) => "Each line is sent at a prompt. Directives: #@ tags: #@ timeout: #@ key:".to_owned(),
             (Kind::Test, _) => "One step a line: GRAIN [USER [PASSWORD]]. # starts a comment.".to_owned(),

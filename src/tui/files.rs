@@ -236,7 +236,18 @@ fn read_afresh(before: &Workspace, watcher: &mut Option<Watcher>, mailbox: Mailb
     // Watching starts before reading, so that no change falls between the two.
     let started = watcher.take().map_or_else(|| Watcher::new(on_change), Ok);
     let watched = started.and_then(|started| watcher.insert(started).watch(before.with_config_reloaded().sources()));
-    let mut catalog = Catalog::new(read_again(before));
+    let mut workspace = read_again(before);
+    let has_corpora = !workspace.universe.corpora.is_empty();
+    let watched = match watcher.as_mut().filter(|_| has_corpora) {
+        // Only reading tells where corpora are, so they are read once more.
+        Some(watcher) => {
+            let watched = watcher.watch(workspace.sources());
+            workspace = read_again(before);
+            watched
+        }
+        None => watched,
+    };
+    let mut catalog = Catalog::new(workspace);
     catalog.problems.extend(watched.err().into_iter().flat_map(|trouble| trouble.0));
     catalog
 }

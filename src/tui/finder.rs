@@ -90,7 +90,7 @@ impl Finder {
 /// What stands at the right of a node's row.
 pub(super) fn detail(catalog: &Catalog, node: &Node, theme: &Theme) -> Line<'static> {
     let detail = match node.kind {
-        _ if node.is_folder() => Span::styled(node.size.to_string(), theme.muted),
+        _ if node.can_open() => Span::styled(node.size.to_string(), theme.muted),
         Kind::Grain => Span::styled(visible(catalog.tags(node).join(" ")), theme.tag),
         Kind::Test => Span::styled(counted(node.size, "grain"), theme.muted),
         Kind::Suite => Span::styled(counted(node.size, "test"), theme.muted),

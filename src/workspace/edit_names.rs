@@ -7,8 +7,8 @@ use super::edit_references::Renaming;
 use super::edit_text::with_lines;
 use super::stamp::keeping_stamp;
 use super::{CONFIG_FILE, Edit, Kind, Source, SuiteLine, Workspace};
-use crate::model::text::{composed, counted};
-use crate::model::{Problem, Result};
+use crate::model::text::{composed, counted, visible};
+use crate::model::{CorpusName, Problem, Result};
 
 impl Kind {
     pub fn noun(self) -> &'static str {
@@ -56,13 +56,13 @@ impl Kind {
 }
 
 impl Workspace {
-    /// The file and the text of a grain, a test or a suite.
+    /// The file and the text of a grain, a test or a suite. For the test of a corpus, they are its grain's.
     pub fn source(&self, kind: Kind, name: &str) -> Option<(&Path, &str)> {
         fn parts<T>(source: &Source<T>) -> (&Path, &str) {
             (&source.file, &source.text)
         }
         match kind {
-            Kind::Grain => self.universe.grains.get(name).map(parts),
+            Kind::Grain => self.universe.grains.get(CorpusName::without_file(name)).map(parts),
             Kind::Test => self.universe.tests.get(name).map(parts),
             Kind::Suite => self.universe.suites.get(name).map(parts),
         }
@@ -103,6 +103,10 @@ impl Workspace {
     }
 
     fn file_of(&self, kind: Kind, name: &str) -> Result<&Path, Problem> {
+        if let Some((_, file)) = self.find_corpus_test(name) {
+            let hint = format!("change the grain, or {} itself", visible(file.path().to_string_lossy().as_bytes()));
+            return Err(Problem::new(format!("`{name}` is made from a file of a corpus")).hint(hint));
+        }
         let unknown = || Problem::new(format!("there is no {} `{name}`", kind.noun()));
         self.source(kind, name).map(|(file, _)| file).ok_or_else(unknown)
     }
@@ -140,15 +144,21 @@ impl Edit {
             }
         }
         let mut edit = Self::new("");
-        Renaming::new(workspace, &checked).follow(&mut edit)?;
+        let mut with_tests = checked.clone();
+        for (kind, old, new) in &checked {
+            let corpus = workspace.universe.corpora.get(*old).filter(|_| *kind == Kind::Grain);
+            for test in corpus.iter().flat_map(|corpus| corpus.files.keys()) {
+                with_tests.push((*kind, test, format!("{new}{}", &test[old.len()..])));
+            }
+        }
+        Renaming::new(workspace, &with_tests).follow(&mut edit)?;
         let followed = edit.files().count();
         for (kind, old, new) in &checked {
             let content = edit.remove(workspace, workspace.file_of(*kind, old)?)?;
             edit.make(workspace, &workspace.file_for(*kind, new), content)?;
-            if *kind != Kind::Suite {
-                edit.new_names.insert((*old).to_owned(), new.clone());
-            }
         }
+        let runnable = with_tests.into_iter().filter(|(kind, ..)| *kind != Kind::Suite);
+        edit.new_names = runnable.map(|(_, old, new)| (old.to_owned(), new)).collect();
         edit.summary = match &checked[..] {
             [(_, old, new)] => format!("Renamed {old} to {new}"),
             _ => format!("Moved {}", counted(checked.len(), "file")),
@@ -169,7 +179,8 @@ impl Edit {
         let gone = runnable_names(doomed);
         for suite in workspace.universe.suites.values() {
             let is_emptied = |entry: &&SuiteLine| {
-                workspace.entry_members(&entry.entry).is_ok_and(|names| names.iter().all(|name| gone.contains(name)))
+                let is_gone = |name: &&str| gone.contains(CorpusName::without_file(name));
+                workspace.entry_members(&entry.entry).is_ok_and(|names| names.iter().all(is_gone))
             };
             let emptied: HashSet<_> = suite.value.iter().filter(is_emptied).map(|entry| entry.line).collect();
             edit.rewrite(workspace, suite, |number, _| emptied.contains(&number).then(Vec::new))?;

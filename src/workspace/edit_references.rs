@@ -12,7 +12,7 @@ use super::formats::{DIRECTIVE, Declaration, with_name};
 use super::{
     CONFIG_FILE, Edit, Kind, STUDIES_FOLDER, StepLine, SuiteLine, Workspace, list_files, read_text, spec_name,
 };
-use crate::model::{Context, Globs, Result, Trouble};
+use crate::model::{Context, CorpusName, Globs, Result, Trouble};
 
 /// Bytes of a file, and the text that replaces them.
 type Splice = (Range<usize>, String);
@@ -93,8 +93,13 @@ impl<'a> Renaming<'a> {
 
     fn in_step(&self, line: &str) -> Option<String> {
         let step = StepLine::parse(line)?;
-        let new = self.names.get(self.before.grain_of(&step)?.value.name.as_str())?;
-        Some(with_name(line, &step.grain, new))
+        Some(with_name(line, &step.grain, &self.in_grain_name(&step)?))
+    }
+
+    /// What stands in brackets after the grain's name stays.
+    fn in_grain_name(&self, step: &StepLine) -> Option<String> {
+        let new = self.names.get(self.before.grain_of(step)?.value.name.as_str())?;
+        Some(format!("{new}{}", &step.grain[CorpusName::without_file(&step.grain).len()..]))
     }
 
     fn in_directive(&self, line: &str) -> Option<Vec<String>> {
@@ -145,6 +150,9 @@ impl<'a> Renaming<'a> {
 
     /// An entry is a test, a grain, a folder or a glob.
     fn in_entry(&self, entry: &str) -> Option<Vec<String>> {
+        if CorpusName::parse(entry).is_some() {
+            return Some(vec![self.in_grain_name(&StepLine { grain: entry.to_owned(), ..StepLine::default() })?]);
+        }
         match self.before.find_test(entry) {
             Some((_, name)) => Some(vec![self.names.get(name)?.to_string()]),
             None => self.following(entry, str::to_owned, |it, entry| it.entry_members(entry).unwrap_or_default()),

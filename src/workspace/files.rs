@@ -27,7 +27,20 @@ pub fn read_leniently(root: &Path, relative: &Path) -> Result<String> {
     Ok(text.into_owned())
 }
 
-fn read_bytes(root: &Path, relative: &Path) -> Result<Vec<u8>> {
+/// The first `most` bytes of a file of any size.
+pub fn read_start(root: &Path, relative: &Path, most: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_plain(root, relative)?.file.take(most).read_to_end(&mut bytes).cannot("read", relative)?;
+    Ok(bytes)
+}
+
+pub struct PlainFile {
+    pub file: File,
+    pub metadata: fs::Metadata,
+}
+
+/// Fails for anything but a plain file.
+pub fn open_plain(root: &Path, relative: &Path) -> Result<PlainFile> {
     // Without O_NONBLOCK, opening a FIFO would wait for a writer.
     let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(root.join(relative));
     let file = file.cannot("read", relative)?;
@@ -35,6 +48,11 @@ fn read_bytes(root: &Path, relative: &Path) -> Result<Vec<u8>> {
     if !metadata.is_file() {
         return Err(Problem::new(format!("{} is not a plain file", relative.display())).into());
     }
+    Ok(PlainFile { file, metadata })
+}
+
+fn read_bytes(root: &Path, relative: &Path) -> Result<Vec<u8>> {
+    let PlainFile { file, metadata } = open_plain(root, relative)?;
     if metadata.len() > limits::WORKSPACE_FILE as u64 {
         let limit = limits::mebibytes(limits::WORKSPACE_FILE);
         let cause = format!("{} is larger than the limit of {limit} for a workspace file", relative.display());

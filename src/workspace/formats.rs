@@ -4,7 +4,9 @@ use std::fmt::{self, Display};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::model::{Grain, Input, Location, Problem, key_named, limits, text};
+use super::FileGlob;
+use super::file_glob::check_inside;
+use crate::model::{Grain, GrainFiles, Input, Location, Problem, key_named, limits, text};
 
 pub(super) const DIRECTIVE: &str = "#@ ";
 
@@ -41,7 +43,68 @@ pub fn parse_grain(name: &str, file: &Path, text: &str) -> (Grain, Vec<Problem>)
     if grain.inputs.is_empty() && problems.is_empty() {
         problems.push(Problem::new("this grain has no line to send").at(Location::of_span(file, text, 0..0)));
     }
+    if grain.files.each.is_empty() {
+        problems.extend(need_of_corpus(&grain.files, file, text));
+    }
     (grain, problems)
+}
+
+/// The problem with a directive that means nothing without `#@ each:`.
+fn need_of_corpus(files: &GrainFiles, file: &Path, text: &str) -> Option<Problem> {
+    if let Some(folder) = &files.copied_to {
+        let problem = Problem::new("`#@ in:` says where the file of `#@ each:` goes, and this grain has none");
+        return Some(problem.at(place_of_directive(file, text, folder)));
+    }
+    let problem = |glob: &String| Some(FileGlob::parse(glob, None).err()?.at(place_of_directive(file, text, glob)));
+    files.with.iter().find_map(problem)
+}
+
+/// The line of a grain on which a directive has `value`.
+pub(super) fn place_of_directive(file: &Path, text: &str, value: &str) -> Location {
+    let has_value = |line: &str| {
+        let directive = line.strip_prefix(DIRECTIVE).and_then(|directive| directive.split_once(':'));
+        directive.is_some_and(|(_, written)| path_in(written).is_ok_and(|path| path == value))
+    };
+    match text.lines().zip(1..).find(|(line, _)| has_value(line)) {
+        Some((line, number)) => Location::of_line(file, number, line),
+        None => Location::of_span(file, text, 0..0),
+    }
+}
+
+/// The path or glob that is the whole value of a directive. It needs no quotes, but may have them.
+fn path_in(value: &str) -> Result<&str, Problem> {
+    let value = value.trim();
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+    let path = unquoted.unwrap_or(value);
+    if path.is_empty() {
+        return Err(Problem::new("this directive names nothing").hint("give a path from the workspace's folder"));
+    }
+    Ok(path)
+}
+
+fn folder_in(value: &str) -> Result<String, Problem> {
+    let folder = path_in(value)?;
+    check_inside(folder).map(|()| folder.to_owned())
+}
+
+/// `folder` stands for `{folder}`, where that is allowed.
+fn glob_in(value: &str, folder: Option<&Path>) -> Result<String, Problem> {
+    let glob = path_in(value)?;
+    FileGlob::parse(glob, folder).map(|_| glob.to_owned())
+}
+
+/// The lines of a grain that give it these files.
+pub fn file_directives(files: &GrainFiles) -> String {
+    let lines = |name: &str, values: &[String]| -> String {
+        values.iter().map(|value| format!("{DIRECTIVE}{name}: {value}\n")).collect()
+    };
+    let all = [
+        lines("each", &files.each),
+        lines("in", files.copied_to.as_slice()),
+        lines("with", &files.with),
+        lines("files", &files.folders),
+    ];
+    all.concat()
 }
 
 fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
@@ -54,8 +117,14 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "generated" => {}
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(key_named(value.trim())?)),
+        "each" => grain.files.each.push(glob_in(value, None)?),
+        "in" => grain.files.copied_to = Some(folder_in(value)?),
+        // How far `..` may go depends on the file, so here the folder is as deep as the glob could need.
+        "with" => grain.files.with.push(glob_in(value, Some(Path::new(&"any/".repeat(value.len()))))?),
+        "files" => grain.files.folders.push(folder_in(value)?),
         other => {
-            return Err(Problem::unknown("directive", other, ["tags", "timeout", "key", "resource", "contaminates"]));
+            let known = ["tags", "timeout", "key", "each", "in", "with", "files", "resource", "contaminates"];
+            return Err(Problem::unknown("directive", other, known));
         }
     }
     Ok(())
@@ -186,7 +255,9 @@ pub(super) fn parse_test(file: &Path, text: &str) -> (Vec<StepLine>, Vec<Problem
             return Ok(());
         }
         // A name with spaces needs no quotes: it runs to its extension.
-        let name_words = words.iter().position(|(word, _)| word.ends_with(".gr")).map_or(1, |last| last + 1);
+        let is_of_corpus = words[0].0.contains(".gr[");
+        let ending = if is_of_corpus { "]" } else { ".gr" };
+        let name_words = words.iter().position(|(word, _)| word.ends_with(ending)).map_or(1, |last| last + 1);
         let mut rest = words[name_words..].iter().map(|(word, _)| (*word).to_owned());
         let grain = name_of(line, &words, name_words);
         steps.push(StepLine { line: number, grain, user: rest.next(), password: rest.next() });

@@ -2,6 +2,7 @@
 
 mod compose;
 pub mod config;
+mod corpus;
 mod custom_groups;
 mod delivery;
 mod edit;
@@ -13,6 +14,7 @@ mod edit_references;
 #[cfg(test)]
 mod edit_tests;
 mod edit_text;
+mod file_glob;
 mod files;
 mod formats;
 pub mod init;
@@ -34,13 +36,17 @@ use std::path::{Path, PathBuf};
 
 pub use compose::{Composition, Grouping};
 pub use config::Config;
+pub use corpus::Corpus;
 pub use delivery::Delivery;
 pub use edit::{Edit, is_conflict};
 pub use edit_journal::{Recovery, Way};
 pub use edit_lock::EditLock;
 pub use edit_text::{checked_tags, set_keeping_comments};
-pub use files::{check_size, read_leniently, read_text, save};
-pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters};
+pub use file_glob::{FileGlob, Matches};
+pub use files::{PlainFile, check_size, open_plain, read_leniently, read_start, read_text, save};
+pub use formats::{
+    StepLine, SuiteLine, file_directives, grain_text, parse_duration, parse_grain, without_control_characters,
+};
 pub use resources::Resource;
 pub use stamp::Stamp;
 pub use state_folder::{make_state_folder, open_lock, refuse_link};
@@ -119,16 +125,7 @@ impl Workspace {
     /// Whether the absolute `path` is one of the files that only Gristmill reads: its settings, its verdicts, a grain, a
     /// test or a suite.
     pub fn is_own_file(&self, path: &Path) -> bool {
-        let Ok(path) = path.strip_prefix(&self.root) else { return false };
-        let paths = &self.config.paths;
-        // Beside a program's sources, a `.ts` file may well be one of them.
-        let is_in = |folder: &Path| folder != Path::new("") && path.starts_with(folder);
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("gr") => is_in(&paths.grains),
-            Some("ts") => is_in(&paths.universe),
-            Some("suite") => is_in(&paths.suites),
-            _ => path == Path::new(CONFIG_FILE) || path == Path::new(VERDICTS_FILE),
-        }
+        path.strip_prefix(&self.root).is_ok_and(|path| self.config.paths.is_own_file(path))
     }
 
     pub fn state_folder(&self) -> PathBuf {

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 
-use super::formats::{DIRECTIVE, StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
-use super::{Kind, Source, Workspace};
+use super::formats::{DIRECTIVE, StepLine, SuiteLine, parse_grain, parse_suite, parse_test, place_of_directive};
+use super::{Corpus, Kind, Source, Workspace};
 use crate::model::text::composed;
-use crate::model::{Grain, Input, Location, Problem, Result, Step, Test, Trouble, User};
+use crate::model::{CorpusFile, CorpusName, Grain, Input, Location, Problem, Result, Step, Test, Trouble, User};
 
 /// The built-in suite: every grain, alone.
 const ALL: &str = "all";
@@ -31,13 +31,30 @@ impl Workspace {
     /// The one test or grain of this name.
     pub fn test(&self, name: &str) -> Result<Test> {
         let (_, name) = self.find_test(name).ok_or_else(|| self.unknown("test", name, &[]))?;
-        Ok(self.tests_named(&[name])?.remove(0))
+        let mut resolver = Resolver::new(self);
+        let mut names = self.with_corpora_opened([name]);
+        let test = resolver.test(if names.len() == 1 { names.remove(0) } else { name });
+        Trouble::unless_empty(resolver.problems).map(|()| test)
     }
 
-    /// The tests and grains with exactly these names.
+    /// `names`, with the tests of its corpus in place of each grain that has one. An empty corpus keeps its grain's
+    /// name, so that its problem is reported.
+    pub fn with_corpora_opened<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+        let mut opened = Vec::new();
+        for name in names {
+            match self.universe.corpora.get(name).filter(|corpus| !corpus.files.is_empty()) {
+                Some(corpus) => opened.extend(corpus.files.keys().map(String::as_str)),
+                None => opened.push(name),
+            }
+        }
+        opened
+    }
+
+    /// The tests and grains with exactly these names. A grain with a corpus stands for all its tests.
     pub fn tests_named(&self, names: &[impl AsRef<str>]) -> Result<Vec<Test>> {
         let mut resolver = Resolver::new(self);
-        let tests = names.iter().map(|name| resolver.test(name.as_ref())).collect();
+        let names = self.with_corpora_opened(names.iter().map(AsRef::as_ref));
+        let tests = names.into_iter().map(|name| resolver.test(name)).collect();
         Trouble::unless_empty(resolver.problems).map(|()| tests)
     }
 
@@ -58,12 +75,31 @@ impl Workspace {
 
     /// The grain that a step names.
     pub fn grain_of(&self, step: &StepLine) -> Option<&Source<Arc<Grain>>> {
+        self.find_grain(CorpusName::without_file(&step.grain))
+    }
+
+    fn find_grain(&self, name: &str) -> Option<&Source<Arc<Grain>>> {
         let grains = &self.universe.grains;
-        let name = &*composed(&step.grain);
+        let name = &*composed(name);
         grains.get(name).or_else(|| {
             let name = self.below(&self.config.paths.grains, name);
             grains.get(name).or_else(|| grains.get(&format!("{name}.gr")))
         })
+    }
+
+    /// The corpus of the grain that `name` starts with.
+    fn corpus_of(&self, name: CorpusName) -> Option<(&str, &Corpus)> {
+        let (grain, corpus) = self.universe.corpora.get_key_value(&self.find_grain(name.grain)?.value.name)?;
+        Some((grain, corpus))
+    }
+
+    /// The test of a corpus that `name` means, and its file.
+    pub fn find_corpus_test(&self, name: &str) -> Option<(&str, &Arc<CorpusFile>)> {
+        let name = composed(name);
+        let name = CorpusName::parse(&name)?;
+        let (grain, corpus) = self.corpus_of(name)?;
+        let (name, file) = corpus.files.get_key_value(&CorpusName { grain, ..name }.to_string())?;
+        Some((name, file))
     }
 
     /// The user of this name, or the default one.
@@ -88,7 +124,13 @@ impl Workspace {
     pub fn problems(&self) -> Vec<Problem> {
         let mut resolver = Resolver::new(self);
         resolver.report(self.config_problems.iter().chain(&self.universe.problems).cloned());
-        for name in self.universe.grains.keys().chain(self.universe.tests.keys()) {
+        for grain in self.universe.grains.values() {
+            resolver.check_grain(grain);
+            if let Err(problem) = resolver.user(&StepLine::default()) {
+                resolver.report([problem]);
+            }
+        }
+        for name in self.universe.tests.keys() {
             resolver.test(name);
         }
         resolver.report(self.resources().1);
@@ -102,8 +144,10 @@ impl Workspace {
     pub fn problems_in(&self, kind: Kind, file: &Path, text: &str) -> Vec<Problem> {
         match kind {
             Kind::Grain => {
-                let (grain, mut problems) = parse_grain("", file, text);
-                problems.extend(self.unsendable_key(&grain, file, text));
+                let (grain, problems) = parse_grain("", file, text);
+                let grain = Source { file: file.to_owned(), text: text.to_owned(), value: Arc::new(grain), problems };
+                let mut problems = self.problems_of_grain(&grain);
+                problems.extend(Corpus::find(&self.root, &self.config.paths, &grain).problems);
                 problems
             }
             Kind::Test => {
@@ -119,6 +163,24 @@ impl Workspace {
                 self.suite_members(&Source { file: file.to_owned(), text: String::new(), value, problems }).1
             }
         }
+    }
+
+    /// All but those of its corpus.
+    fn problems_of_grain(&self, grain: &Source<Arc<Grain>>) -> Vec<Problem> {
+        let mut problems = grain.problems.clone();
+        problems.extend(self.unsendable_key(&grain.value, &grain.file, &grain.text));
+        for folder in grain.value.files.folders.iter().filter(|folder| !self.root.join(folder).is_dir()) {
+            let problem = Problem::new(format!("the workspace has no folder `{folder}`"))
+                .hint("`#@ files:` takes a folder, from where gristmill.toml is; `#@ with:` takes single files");
+            problems.push(problem.at(place_of_directive(&grain.file, &grain.text, folder)));
+        }
+        problems
+    }
+
+    /// Whether anything is wrong with a grain or its corpus.
+    pub fn is_broken(&self, grain: &Source<Arc<Grain>>) -> bool {
+        let corpus = self.universe.corpora.get(&grain.value.name);
+        corpus.is_some_and(|corpus| !corpus.problems.is_empty()) || !self.problems_of_grain(grain).is_empty()
     }
 
     /// The problem with a grain that sends a key, if the client has no terminal to take one.
@@ -145,8 +207,8 @@ impl Workspace {
                 }
                 names
             }
-            None if selector == ALL => self.universe.grains.keys().map(String::as_str).collect(),
-            None => self.matching(selector, "suite or test", &self.suite_names())?,
+            None if selector == ALL => self.with_corpora_opened(self.universe.grains.keys().map(String::as_str)),
+            None => self.with_corpora_opened(self.matching(selector, "suite or test", &self.suite_names())?),
         };
         if names.is_empty() {
             let hint = format!("grains are files named *.gr in {}", self.config.paths.grains.display());
@@ -166,7 +228,9 @@ impl Workspace {
         let (mut names, mut seen, mut problems) = (Vec::new(), HashSet::new(), suite.problems.clone());
         for SuiteLine { line, entry } in &suite.value {
             match self.entry_members(entry) {
-                Ok(matched) => names.extend(matched.into_iter().filter(|name| seen.insert(*name))),
+                Ok(matched) => {
+                    names.extend(self.with_corpora_opened(matched).into_iter().filter(|name| seen.insert(*name)));
+                }
                 Err(problem) => problems.push(problem.at(Location::of_line(&suite.file, *line, entry))),
             }
             if problems.len() >= MOST_PROBLEMS {
@@ -176,7 +240,7 @@ impl Workspace {
         (names, problems)
     }
 
-    /// The tests that one line of a suite stands for.
+    /// The tests and grains that one line of a suite stands for. A grain with a corpus is one of them.
     pub fn entry_members(&self, entry: &str) -> Result<Vec<&str>, Problem> {
         self.matching(entry, "test", &[])
     }
@@ -187,7 +251,8 @@ impl Workspace {
         let test = |name: &str| Some((Kind::Test, universe.tests.get_key_value(name)?.0.as_str()));
         let grain = |name: &str| Some((Kind::Grain, universe.grains.get_key_value(name)?.0.as_str()));
         let name = &*composed(name);
-        let exact = test(name).or_else(|| grain(name));
+        let of_corpus = || Some((Kind::Grain, self.find_corpus_test(name)?.0));
+        let exact = test(name).or_else(|| grain(name)).or_else(of_corpus);
         exact.or_else(|| {
             let (as_test, as_grain) = (self.below(&paths.universe, name), self.below(&paths.grains, name));
             let by_path = test(as_test).or_else(|| grain(as_grain));
@@ -217,14 +282,15 @@ impl Workspace {
             return Ok(vec![name]);
         }
         let entry = &*composed(entry);
+        if let Some(name) = CorpusName::parse(entry)
+            && let Some((_, corpus)) = self.corpus_of(name)
+        {
+            return matching_in_corpus(corpus, name);
+        }
         let paths = &self.config.paths;
-        let is_glob = entry.contains(['*', '?', '[', '{']);
+        let is_glob = is_glob(entry);
         let matching = |pattern: &str| -> Result<Vec<&str>, Problem> {
-            let pattern = if is_glob { pattern.to_owned() } else { format!("{}/**", pattern.trim_end_matches('/')) };
-            // As in .gitignore, a glob with no folder in it matches at any depth.
-            let glob = GlobBuilder::new(&pattern).literal_separator(pattern.contains('/')).build();
-            let glob = glob.map_err(|error| Problem::new(format!("bad glob `{entry}`: {}", error.kind())))?;
-            let matcher = glob.compile_matcher();
+            let matcher = matcher_for(pattern)?;
             Ok(self.names().filter(|name| matcher.is_match(name)).collect())
         };
         let mut matched = matching(entry)?;
@@ -244,16 +310,44 @@ impl Workspace {
     }
 }
 
+fn is_glob(entry: &str) -> bool {
+    entry.contains(['*', '?', '[', '{'])
+}
+
+/// For a glob, or for all that is in a folder.
+fn matcher_for(entry: &str) -> Result<GlobMatcher, Problem> {
+    let pattern = if is_glob(entry) { entry.to_owned() } else { format!("{}/**", entry.trim_end_matches('/')) };
+    // As in .gitignore, a glob with no folder in it matches at any depth.
+    let glob = GlobBuilder::new(&pattern).literal_separator(pattern.contains('/')).build();
+    let glob = glob.map_err(|error| Problem::new(format!("bad glob `{entry}`: {}", error.kind())))?;
+    Ok(glob.compile_matcher())
+}
+
+/// The tests whose files the folder or the glob between the brackets of `entry` matches.
+fn matching_in_corpus<'a>(corpus: &'a Corpus, entry: CorpusName) -> Result<Vec<&'a str>, Problem> {
+    let matcher = matcher_for(entry.file)?;
+    let is_match = |name: &&str| CorpusName::parse(name).is_some_and(|name| matcher.is_match(name.file));
+    let matched: Vec<_> = corpus.files.keys().map(String::as_str).filter(is_match).collect();
+    if matched.is_empty() { Err(not_in_corpus(corpus, entry)) } else { Ok(matched) }
+}
+
+fn not_in_corpus(corpus: &Corpus, name: CorpusName) -> Problem {
+    let files = corpus.files.keys().filter_map(|name| Some(CorpusName::parse(name)?.file));
+    let cause = format!("the corpus of {} has no file `{}`", name.grain, name.file);
+    Problem { cause, ..Problem::unknown("file", name.file, files) }
+}
+
 /// Builds tests, sharing their users, and collects each problem once.
 struct Resolver<'a> {
     workspace: &'a Workspace,
     users: HashMap<(Option<String>, Option<String>), Arc<User>>,
+    checked_grains: HashSet<&'a str>,
     problems: Vec<Problem>,
 }
 
 impl<'a> Resolver<'a> {
     fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, users: HashMap::new(), problems: Vec::new() }
+        Self { workspace, users: HashMap::new(), checked_grains: HashSet::new(), problems: Vec::new() }
     }
 
     fn report(&mut self, problems: impl IntoIterator<Item = Problem>) {
@@ -286,14 +380,38 @@ impl<'a> Resolver<'a> {
         let grains = &self.workspace.universe.grains;
         let source = self.workspace.grain_of(step);
         match source {
-            Some(source) => {
-                self.report(source.problems.iter().cloned());
-                self.report(self.workspace.unsendable_key(&source.value, &source.file, &source.text));
-            }
+            Some(source) => self.check_grain(source),
             None => self.report([placed(Problem::unknown("grain", &step.grain, grains.keys().map(String::as_str)))]),
         }
         let user = self.user(step).map_err(|problem| self.report([placed(problem)])).ok()?;
-        Some(Step { grain: Arc::clone(&source?.value), user })
+        let grain = Arc::clone(&source?.value);
+        let file = self.file_of(step, &grain).map_err(|problem| self.report([placed(problem)])).ok()?;
+        Some(Step { grain, user, file })
+    }
+
+    fn check_grain(&mut self, grain: &'a Source<Arc<Grain>>) {
+        let name = grain.value.name.as_str();
+        if self.checked_grains.insert(name) {
+            self.report(self.workspace.problems_of_grain(grain));
+            self.report(self.workspace.universe.corpora.get(name).iter().flat_map(|it| it.problems.iter().cloned()));
+        }
+    }
+
+    /// The file that a step names in brackets, as it must if its grain has a corpus.
+    fn file_of(&self, step: &StepLine, grain: &Grain) -> Result<Option<Arc<CorpusFile>>, Problem> {
+        if let Some((_, file)) = self.workspace.find_corpus_test(&step.grain) {
+            return Ok(Some(Arc::clone(file)));
+        }
+        let corpus = self.workspace.universe.corpora.get(&grain.name);
+        let first_test = corpus.and_then(|corpus| corpus.files.keys().next());
+        match (CorpusName::parse(&step.grain), corpus, first_test) {
+            (Some(_), None, _) => Err(Problem::new(format!("{} has no `#@ each:`, and so no files", grain.name))),
+            (Some(name), Some(corpus), _) => Err(not_in_corpus(corpus, name)),
+            (None, _, Some(first)) => Err(Problem::new(format!("{} is a test for each of its files", grain.name))
+                .hint(format!("name one, such as `{first}`"))),
+            // An empty corpus has been reported.
+            (None, _, None) => Ok(None),
+        }
     }
 
     fn user(&mut self, step: &StepLine) -> Result<Arc<User>, Problem> {

@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::config::Paths;
 use super::formats::{StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
-use super::read_text;
+use super::{CONFIG_FILE, Corpus, VERDICTS_FILE, read_text};
 use crate::model::text::composed;
 use crate::model::{Grain, Problem};
 
@@ -37,6 +37,8 @@ pub struct Universe {
     pub grains: BTreeMap<String, Source<Arc<Grain>>>,
     pub tests: BTreeMap<String, Source<Vec<StepLine>>>,
     pub suites: BTreeMap<String, Source<Vec<SuiteLine>>>,
+    /// By the name of each grain that has `#@ each:`.
+    pub corpora: BTreeMap<String, Arc<Corpus>>,
     /// What kept a folder from being listed, so that files may be missing.
     pub problems: Vec<Problem>,
     /// Through a link, a file can change with no word of it under its own name.
@@ -50,7 +52,16 @@ impl Universe {
             universe.read_folder(root, paths, kind);
         }
         universe.problems.dedup();
+        universe.find_corpora(root, paths, |_| None);
         universe
+    }
+
+    /// `known` gives the corpus of a grain where that need not be looked for again.
+    fn find_corpora(&mut self, root: &Path, paths: &Paths, known: impl Fn(&Source<Arc<Grain>>) -> Option<Arc<Corpus>>) {
+        for (name, grain) in self.grains.iter().filter(|(_, grain)| !grain.value.files.each.is_empty()) {
+            let corpus = known(grain).unwrap_or_else(|| Arc::new(Corpus::find(root, paths, grain)));
+            self.corpora.insert(name.clone(), corpus);
+        }
     }
 
     /// This universe with only the `changed` files read again. None if that may not be all, as when one is a folder.
@@ -80,6 +91,12 @@ impl Universe {
             }
             universe.read(root, kind, &files);
         }
+        universe.find_corpora(root, paths, |grain| {
+            let corpus = self.corpora.get(&grain.value.name)?;
+            let mut changed = changed.iter().filter_map(|path| path.strip_prefix(root).ok());
+            let is_stale = changed.any(|path| path == grain.file || corpus.may_change_with(path));
+            (!is_stale).then(|| Arc::clone(corpus))
+        });
         Some(universe)
     }
 
@@ -119,6 +136,18 @@ impl Paths {
             Kind::Grain => &self.grains,
             Kind::Test => &self.universe,
             Kind::Suite => &self.suites,
+        }
+    }
+
+    /// See [`super::Workspace::is_own_file`]. `path` is relative to the workspace.
+    pub(super) fn is_own_file(&self, path: &Path) -> bool {
+        // Beside a program's sources, a `.ts` file may well be one of them.
+        let is_in = |folder: &Path| folder != Path::new("") && path.starts_with(folder);
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("gr") => is_in(&self.grains),
+            Some("ts") => is_in(&self.universe),
+            Some("suite") => is_in(&self.suites),
+            _ => path == Path::new(CONFIG_FILE) || path == Path::new(VERDICTS_FILE),
         }
     }
 }

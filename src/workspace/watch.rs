@@ -182,8 +182,16 @@ impl Watcher {
 }
 
 impl Workspace {
-    /// The files and folders that the workspace is read from.
+    /// The files and folders that the workspace is read from. Those of corpora are known once its universe is loaded.
     pub fn sources(&self) -> Vec<Watched> {
+        [self.own_sources(), self.corpus_sources()].concat()
+    }
+
+    pub fn corpus_sources(&self) -> Vec<Watched> {
+        self.universe.corpora.values().flat_map(|corpus| corpus.watched(&self.root)).collect()
+    }
+
+    pub fn own_sources(&self) -> Vec<Watched> {
         let paths = &self.config.paths;
         [CONFIG_FILE, VERDICTS_FILE, STUDIES_FOLDER]
             .map(Path::new)
@@ -208,8 +216,13 @@ impl Workspace {
 
     /// The workspace after changes to these paths, with nothing else read again. None if that may not be enough.
     pub fn after_changes(&self, changed: &BTreeSet<PathBuf>) -> Option<Self> {
-        let fresh = Some(self.with_config_reloaded()).filter(|fresh| fresh.sources() == self.sources())?;
-        Some(Self { universe: self.universe.updated(&self.root, &self.config.paths, changed)?, ..fresh })
+        let mut fresh = Some(self.with_config_reloaded()).filter(|fresh| fresh.own_sources() == self.own_sources())?;
+        fresh.universe = self.universe.updated(&self.root, &self.config.paths, changed)?;
+        let globs = |workspace: &Self| -> Vec<String> {
+            workspace.universe.grains.values().flat_map(|grain| grain.value.files.each.clone()).collect()
+        };
+        // Otherwise something else must be watched.
+        (globs(&fresh) == globs(self) && fresh.sources() == self.sources()).then_some(fresh)
     }
 }
 

@@ -115,7 +115,7 @@ impl Recorder {
         let start = subject.start(0, &engine.pool, &engine.files).await?;
         let mut sandbox = engine.pool.lease(&subject.setup, Some(&start), Pace::Crowded, Watching::Off).await?;
         // A session hides the passwords of the users of its steps.
-        let steps: Vec<_> = users.iter().map(|user| Step { grain: Arc::default(), user: Arc::clone(user) }).collect();
+        let steps: Vec<_> = users.iter().map(|user| Step::new(Arc::default(), Arc::clone(user))).collect();
         let setup = &subject.setup;
         let live = Some(&self.live);
         let plan = SessionPlan { setup, start: &start, store: &engine.store, user: &users[0], steps: &steps, live };

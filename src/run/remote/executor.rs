@@ -18,7 +18,7 @@ use super::shipment::Packing;
 use super::tree::check_confined;
 use super::{Server, WorkerState};
 use crate::inputs::Files;
-use crate::model::{Context, Ending, Entry, Hash, Observation, Problem, Result, Step, Trouble, User, text};
+use crate::model::{Context, Ending, Entry, GrainFiles, Hash, Observation, Problem, Result, Step, Trouble, User, text};
 use crate::run::engine::Observed;
 use crate::session::{Live, Pace, Setup, Start, Watching};
 use crate::store::Store;
@@ -158,6 +158,10 @@ impl Remote {
         F: Future<Output = Result<Observed>>,
     {
         self.offer(attempt.start);
+        let (_, steps) = attempt.steps;
+        if steps.iter().any(|step| step.grain.files != GrainFiles::default()) {
+            self.needs_workspace.store(true, Ordering::Relaxed);
+        }
         loop {
             let has_workspace = self.needs_workspace.load(Ordering::Relaxed);
             let bundle = self.bundle(attempt.setup, has_workspace).await?;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::objects::Parcel;
 use crate::coverage::Counters;
-use crate::model::{Context, Grain, Hash, InputFile, Observation, Result, Secrets, Step, Unknown, User};
+use crate::model::{Context, CorpusFile, Grain, Hash, InputFile, Observation, Result, Secrets, Step, Unknown, User};
 use crate::session::{LiveStatus, Pace};
 use crate::subject::Machine;
 
@@ -95,19 +95,27 @@ pub struct Job {
 #[derive(Serialize, Deserialize)]
 pub struct Script {
     users: Vec<String>,
-    steps: Vec<(Arc<Grain>, usize)>,
+    steps: Vec<ScriptStep>,
     /// How many of the last users are there only so that their passwords are hidden.
     hidden: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ScriptStep {
+    grain: Arc<Grain>,
+    /// An index of the script's users.
+    user: usize,
+    file: Option<Arc<CorpusFile>>,
 }
 
 impl Script {
     pub fn with_passwords((first, steps): (&User, &[Step]), secrets: &Secrets) -> (Self, Vec<String>) {
         let mut users = vec![first];
         let mut indexed = Vec::new();
-        for Step { grain, user } in steps {
+        for Step { grain, user, file } in steps {
             let index = users.iter().position(|known| *known == &**user).unwrap_or(users.len());
             users.extend((index == users.len()).then_some(&**user));
-            indexed.push((Arc::clone(grain), index));
+            indexed.push(ScriptStep { grain: Arc::clone(grain), user: index, file: file.clone() });
         }
         let hidden = secrets.users().count();
         users.extend(secrets.users());
@@ -124,7 +132,8 @@ impl Script {
     pub fn into_steps(self, passwords: &[String]) -> Option<(Arc<User>, Vec<Step>)> {
         let user = |(name, password): (String, &String)| Arc::new(User { name, password: password.clone() });
         let users: Vec<_> = self.users.into_iter().zip(passwords).map(user).collect();
-        let steps = self.steps.into_iter().map(|(grain, user)| Some(Step { grain, user: users.get(user)?.clone() }));
+        let step = |ScriptStep { grain, user, file }| Some(Step { grain, user: users.get(user)?.clone(), file });
+        let steps = self.steps.into_iter().map(step);
         Some((users.first()?.clone(), steps.collect::<Option<_>>()?))
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! Starting a shell costs more than most tools do, so such a call is started without one, as `make` would start it.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::pipes::Pipes;
+use super::script::quoted;
 
 /// Words that quoting alone makes, with input from a plain `echo` or from a file.
 static LONE_CALL: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,13 +28,14 @@ pub(super) struct LoneCall {
 pub(super) enum CallInput {
     Nothing,
     Text(String),
-    /// Relative to the data directory.
+    /// In the data directory.
     File(String),
 }
 
 impl LoneCall {
-    /// None wherever a shell might do anything else with `script`.
-    pub fn of(script: &str, name: &str) -> Option<Self> {
+    /// None wherever a shell might do anything else with `script`. `corpus_file` is the value of `$file`, or empty.
+    pub fn of(script: &str, name: &str, corpus_file: &str) -> Option<Self> {
+        let script = &*with_file(script, corpus_file);
         if script.len() >= Pipes::SURE_ROOM || name == "echo" {
             return None;
         }
@@ -41,11 +44,22 @@ impl LoneCall {
         let input = match (parts.name("echoed"), parts.name("file")) {
             (None, None) => CallInput::Nothing,
             (Some(words), None) => echoed(words.as_str())?,
-            (None, Some(word)) => file(word.as_str())?,
+            (None, Some(word)) => file(word.as_str(), corpus_file)?,
             (Some(_), Some(_)) => return None,
         };
         Some(Self { arguments: shlex::split(rest)?, input })
     }
+}
+
+/// `script` with `path` written out wherever `$file` stands by itself, with or without its quotes.
+fn with_file<'a>(script: &'a str, path: &str) -> Cow<'a, str> {
+    static QUOTES_OR_FILE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?<file>"\$file"|\$file\b)|'[^']*'|"[^"]*""#).expect("a valid regex"));
+    if path.is_empty() {
+        return script.into();
+    }
+    let replacement = |found: &Captures| found.name("file").map_or_else(|| found[0].to_owned(), |_| quoted(path));
+    QUOTES_OR_FILE.replace_all(script, replacement)
 }
 
 fn echoed(words: &str) -> Option<CallInput> {
@@ -55,12 +69,12 @@ fn echoed(words: &str) -> Option<CallInput> {
     is_portable.then(|| CallInput::Text(text + "\n"))
 }
 
-fn file(word: &str) -> Option<CallInput> {
+fn file(word: &str, corpus_file: &str) -> Option<CallInput> {
     let path = shlex::split(word)?.pop()?;
     if path == "/dev/null" {
         return Some(CallInput::Nothing);
     }
-    (!path.starts_with('/')).then_some(CallInput::File(path))
+    (!path.starts_with('/') || path == corpus_file).then_some(CallInput::File(path))
 }
 
 #[cfg(test)]
@@ -91,7 +105,18 @@ mod tests {
             "echo a || tool",
         ];
         for script in scripts {
-            assert_eq!(LoneCall::of(script, "tool"), None, "{script}");
+            assert_eq!(LoneCall::of(script, "tool", ""), None, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_corpus_file_needs_no_shell() {
+        let path = "/data/a b;$x";
+        let call = LoneCall::of(r#"tool '"$file"' --in="$file" < "$file""#, "tool", path).unwrap();
+        assert_eq!(call.arguments, [r#""$file""#.to_owned(), format!("--in={path}")]);
+        assert_eq!(call.input, CallInput::File(path.to_owned()));
+        for script in [r#"tool "$file.out""#, "tool $files", r#"tool \"$file""#] {
+            assert_eq!(LoneCall::of(script, "tool", path), None, "{script}");
         }
     }
 
@@ -106,7 +131,7 @@ mod tests {
             "tool() { for word; do printf '<%s>' \"$word\"; done; IFS= read -r line; echo \"$line\"; cat; }\n"
                 .to_owned();
         let mut expected = String::new();
-        let calls = scripts.filter_map(|script| Some((LoneCall::of(&script, "tool")?, script)));
+        let calls = scripts.filter_map(|script| Some((LoneCall::of(&script, "tool", "")?, script)));
         for (call, script) in calls.take(300) {
             let CallInput::Text(text) = call.input else { panic!("{script}") };
             expected.extend(call.arguments.iter().map(|word| format!("<{word}>")).chain([text]));

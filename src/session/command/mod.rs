@@ -74,8 +74,19 @@ impl<'a> CommandDriver<'a> {
         Ok(state.sandbox.pipes()?.tell_relay(&self.words).context("cannot write in a sandbox")?)
     }
 
-    pub async fn step(&mut self, state: &mut SessionState<'_>, grain: &Grain, next: Next) -> Result<(), Halt> {
+    pub async fn step(
+        &mut self,
+        state: &mut SessionState<'_>,
+        grain: &Grain,
+        file: Option<&str>,
+        next: Next,
+    ) -> Result<(), Halt> {
         state.sandbox.check_leave()?;
+        let mut values = state.setup.values(&state.places, self.user);
+        if let Some(file) = file {
+            let path = format!("{}/{file}", values.get(Placeholder::Data));
+            values = values.with(Placeholder::File, path);
+        }
         let script = grain.script();
         let mut exchange = Exchange::new(Sent::Script(script.clone()), Output::Streams(Streams::default()));
         if let Some(live) = state.live {
@@ -84,10 +95,10 @@ impl<'a> CommandDriver<'a> {
         let deadline = Deadline::after(grain.timeout.unwrap_or(state.setup.recipe.client.timeout));
         // No grain has set anything up in a shell, and none will need what this one sets up.
         let is_alone = self.shell.is_none() && next == Next::Nothing;
-        let lone_call = if is_alone { self.start_lone_call(state, &script).await? } else { None };
+        let lone_call = if is_alone { self.start_lone_call(state, &script, &values).await? } else { None };
         let (process, input) = match &lone_call {
             Some(started) => (started.pid, String::new()),
-            None => self.prepare_shell(state, &script, next).await?,
+            None => self.prepare_shell(state, &script, &values, next).await?,
         };
         let mut running = Running::new(input.as_bytes(), next, script::has_background(&script));
         let mut outcome = running.wait_for_end(state, process, deadline).await;
@@ -121,13 +132,18 @@ impl<'a> CommandDriver<'a> {
     }
 
     /// None if `script` needs a shell, or if the call cannot be started, since a shell says best why not.
-    async fn start_lone_call(&self, state: &mut SessionState<'_>, script: &str) -> Result<Option<StartedCall>, Halt> {
-        let Some(LoneCall { arguments, input }) = LoneCall::of(script, self.name) else { return Ok(None) };
+    async fn start_lone_call(
+        &self,
+        state: &mut SessionState<'_>,
+        script: &str,
+        values: &Values,
+    ) -> Result<Option<StartedCall>, Halt> {
+        let call = LoneCall::of(script, self.name, values.get(Placeholder::File));
+        let Some(LoneCall { arguments, input }) = call else { return Ok(None) };
         // Scripts often signal their whole group, which shows only if a shell is in it. They are slow anyway.
         if script_words(&state.setup.seen_from_outside(Path::new(&self.words[0]), &state.places)).is_some() {
             return Ok(None);
         }
-        let values = state.setup.values(&state.places, self.user);
         let data = values.get(Placeholder::Data);
         let input = match input {
             CallInput::Nothing => Feed::File("/dev/null".into()),
@@ -141,7 +157,7 @@ impl<'a> CommandDriver<'a> {
                 Feed::File(path)
             }
         };
-        let mut spawn = spawn_on_pipes(state, &values, [&self.words[..], &arguments].concat(), input)?;
+        let mut spawn = spawn_on_pipes(state, values, [&self.words[..], &arguments].concat(), input)?;
         // A shell would have set it.
         spawn.env.push(("PWD".to_owned(), data.to_owned()));
         Ok(state.sandbox.keeper.spawn(spawn).await?.ok().map(|pid| StartedCall { pid, arguments }))
@@ -152,23 +168,23 @@ impl<'a> CommandDriver<'a> {
         &mut self,
         state: &mut SessionState<'_>,
         script: &str,
+        values: &Values,
         next: Next,
     ) -> Result<(Pid, String), Halt> {
-        let values = state.setup.values(&state.places, self.user);
         let folder = state.sandbox.pipes()?.folder().to_owned();
         let is_new = self.shell.is_none();
         let route = Route::of(script).max(self.shell.as_ref().map_or(Route::Function, |shell| shell.route));
         let subject = script::Subject { name: self.name, words: &self.words, folder: &folder, route };
-        let definition = subject.definition(&values);
+        let definition = subject.definition(values);
 
-        let mut input = if is_new { script::variables(&values) } else { String::new() };
+        let mut input = if is_new { script::variables(values) } else { String::new() };
         if self.shell.as_ref().is_none_or(|shell| shell.definition != definition) {
             input.push_str(&definition);
         }
         input.push_str(&script::run(script, &folder, next == Next::Nothing));
         let pid = match &self.shell {
             Some(shell) => shell.pid,
-            None => start_shell(state, &values, &mut input).await?,
+            None => start_shell(state, values, &mut input).await?,
         };
         self.shell = Some(Shell { pid, definition, route });
         Ok((pid, input))

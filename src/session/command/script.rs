@@ -72,6 +72,9 @@ impl Subject<'_> {
         if !values.get(Placeholder::User).is_empty() {
             lines.push_str(&assignments(&[Placeholder::User, Placeholder::Password], values));
         }
+        if !values.get(Placeholder::File).is_empty() {
+            lines.push_str(&assignments(&[Placeholder::File], values));
+        }
         if self.route == Route::Function {
             lines.push_str(&self.function());
         } else if self.name != "env" {

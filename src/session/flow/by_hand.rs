@@ -32,7 +32,7 @@ impl<'a> Session<'a> {
             Driver::Dialogue(driver) => driver.say_by_hand(&mut self.state, input, prompts, timeout).await,
             Driver::Command(driver) => {
                 let grain = Grain { inputs: vec![input.clone()], timeout: Some(timeout), ..Grain::default() };
-                driver.step(&mut self.state, &grain, Next::SameUser).await.map(|()| Waiting::Command)
+                driver.step(&mut self.state, &grain, None, Next::SameUser).await.map(|()| Waiting::Command)
             }
         };
         // A recording keeps no log, which would otherwise grow without end.

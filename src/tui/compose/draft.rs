@@ -196,7 +196,7 @@ impl Review {
             tests.push(lines.iter().filter_map(|line| StepLine::parse(line)).collect());
         } else {
             for (line, entry) in lines.iter().filter_map(|line| Some((line, SuiteLine::parse(line)?))) {
-                let members = workspace.entry_members(&entry).unwrap_or_default();
+                let members = workspace.with_corpora_opened(workspace.entry_members(&entry).unwrap_or_default());
                 matches.insert(Arc::clone(line), members.len());
                 tests.extend(
                     members.into_iter().filter(|name| seen.insert(*name)).map(|name| workspace.step_lines(name)),

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::UniverseTab as Tab;
-use crate::model::Problem;
 use crate::model::text::counted;
+use crate::model::{CorpusName, Problem};
 use crate::tui::catalog::Node;
 use crate::tui::compose::ComposeTab;
 use crate::tui::editor::Editor;
@@ -21,7 +21,7 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .when(|tab, _| Availability::only_if(tab.finder.is_typing)),
     Action::new("open", "enter", "Open or close the folder", Tab::toggle)
         .footer("open")
-        .when(|tab, _| Availability::only_if(!tab.finder.is_typing && tab.node().is_some_and(Node::is_folder))),
+        .when(|tab, _| Availability::only_if(!tab.finder.is_typing && tab.node().is_some_and(Node::can_open))),
     Action::<Tab>::new("try", "t", "Try on the pair", |tab, cx| tab.try_out(true, cx)).footer("try").when(has_tests),
     Action::<Tab>::new("try-one", "v", "Try on the new version alone", |tab, cx| tab.try_out(false, cx))
         .when(has_tests),
@@ -51,13 +51,15 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
             Availability::needs(is_coarse, "go to a test or a suite")
         },
     ),
-    Action::new("move", "m", "Rename or move, with every reference", Tab::rename).footer("move").when(below_root),
-    Action::new("delete", "d delete", "Delete", Tab::delete).footer("delete").when(below_root),
+    Action::new("move", "m", "Rename or move, with every reference", Tab::rename).footer("move").when(has_files),
+    Action::new("delete", "d delete", "Delete", Tab::delete).footer("delete").when(has_files),
     Action::new("tag", "#", "Change tags", Tab::tag).footer("tag").when(|tab, shared| {
         let is_on_grains = tab.node().is_some_and(|node| node.kind == Kind::Grain && node.size > 0);
         Availability::needs(is_on_grains || shared.marks.count() > 0, "only grains have tags")
     }),
-    Action::new("duplicate", "D", "Duplicate", Tab::duplicate).footer("duplicate").when(on_file),
+    Action::new("duplicate", "D", "Duplicate", Tab::duplicate).footer("duplicate").when(|tab, shared| {
+        on_file(tab, shared).and(Availability::needs(tab.node().is_some_and(Node::is_file), OF_CORPUS))
+    }),
     Action::new("external", "E", "Edit in $EDITOR", Tab::edit_outside).footer("$EDITOR").when(on_file),
     Action::new("copy", "y", "Copy the text, or the marked names", Tab::copy).footer("copy").when(below_root),
     Action::new("by-function", "F", "Find the grains that reach a function", Tab::find_by_function).when(is_loaded),
@@ -80,6 +82,17 @@ fn has_tests(tab: &Tab, shared: &Shared) -> Availability {
 fn below_root(tab: &Tab, shared: &Shared) -> Availability {
     let is_below = tab.node().is_some_and(|node| node.depth > 0);
     Availability::needs(is_below || shared.marks.count() > 0, "go to a file or a folder first")
+}
+
+const OF_CORPUS: &str = "a corpus's tests follow its files; go to its grain";
+
+fn has_files(tab: &Tab, shared: &Shared) -> Availability {
+    let has_any = if shared.marks.count() > 0 {
+        shared.marks.nodes().any(Node::is_file)
+    } else {
+        tab.node().is_some_and(|node| node.is_file() || node.is_folder())
+    };
+    below_root(tab, shared).and(Availability::needs(has_any, OF_CORPUS))
 }
 
 /// `a, b, c and 4 more`.
@@ -121,19 +134,20 @@ impl Tab {
     fn mark(&mut self, cx: &mut Cx<Self>) {
         let Some((catalog, index)) = self.current() else { return };
         cx.marks.toggle(catalog, index..catalog.nodes[index].end);
-        if !catalog.nodes[index].is_folder() && !self.is_in_preview {
+        if !catalog.nodes[index].can_open() && !self.is_in_preview {
             self.update(Event::Move(Motion::Down), cx);
         }
     }
 
     fn mark_all(&mut self, cx: &mut Cx<Self>) {
         let Some(rows) = &self.rows else { return };
-        cx.marks.toggle(&rows.catalog, rows.nodes.iter().copied());
+        let with_tests = rows.nodes.iter().flat_map(|index| *index..rows.catalog.nodes[*index].end);
+        cx.marks.toggle(&rows.catalog, with_tests);
     }
 
     fn edit(&mut self, cx: &mut Cx<Self>) {
         if let Some(node) = self.node() {
-            open_editor(node.kind, &node.name, cx);
+            open_editor(node.kind, CorpusName::without_file(&node.name), cx);
         }
     }
 

@@ -12,10 +12,11 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 use self::preview::Preview;
-use super::catalog::{Catalog, Node};
+use super::catalog::{Catalog, Form, Node};
 use super::finder::{Finder, Found};
 use super::widget::List;
 use super::{Action, Canvas, Cx, Event, Keyboard, Motion, Screen, Shared};
+use crate::model::CorpusName;
 use crate::workspace::Kind;
 
 /// A universe of no more nodes than this starts with every folder open.
@@ -48,14 +49,23 @@ impl UniverseTab {
                 .collect(),
             _ => vec![node.name.to_string()],
         };
-        self.chosen(shared).iter().flat_map(members).collect()
+        // A corpus comes with its tests, unless it has none, and then running it says why.
+        let chosen = self.chosen_nodes(shared, |node| node.form != Form::Corpus || node.size == 0);
+        chosen.iter().flat_map(members).collect()
     }
 
     /// The marked files, or else those at or below the cursor.
     fn chosen(&self, shared: &Shared) -> Vec<Node> {
+        self.chosen_nodes(shared, Node::is_file)
+    }
+
+    fn chosen_nodes(&self, shared: &Shared, is_wanted: impl Fn(&Node) -> bool) -> Vec<Node> {
+        let is_wanted = |node: &&Node| !node.is_folder() && is_wanted(node);
         match self.current() {
-            Some((catalog, index)) if shared.marks.count() == 0 => catalog.files(index).cloned().collect(),
-            _ => shared.marks.nodes().cloned().collect(),
+            Some((catalog, index)) if shared.marks.count() == 0 => {
+                catalog.at_and_below(index).iter().filter(is_wanted).cloned().collect()
+            }
+            _ => shared.marks.nodes().filter(is_wanted).cloned().collect(),
         }
     }
 
@@ -80,8 +90,10 @@ impl UniverseTab {
     pub fn reveal(&mut self, kind: Kind, name: &str, cx: &mut Cx<Self>) {
         let is_current = self.node().is_some_and(|node| (node.kind, &*node.name) == (kind, name));
         if !is_current || !self.finder.is_active() {
-            let above = name.trim_end_matches('/').match_indices('/').map(|(slash, _)| &name[..=slash]);
-            self.open.extend(above.chain([""]).map(|folder| (kind, folder.into())));
+            let file = CorpusName::without_file(name);
+            let above = file.trim_end_matches('/').match_indices('/').map(|(slash, _)| &name[..=slash]);
+            let corpus = CorpusName::parse(name).map(|name| name.grain);
+            self.open.extend(above.chain([""]).chain(corpus).map(|folder| (kind, folder.into())));
             self.finder = Finder::default();
             self.show_tree(Some((kind, name.into())), cx);
         }
@@ -105,7 +117,7 @@ impl UniverseTab {
         let (mut nodes, mut index) = (Vec::new(), 0);
         while let Some(node) = catalog.nodes.get(index) {
             nodes.push(index);
-            index = if node.is_folder() && self.is_open(node) { index + 1 } else { node.end };
+            index = if node.can_open() && self.is_open(node) { index + 1 } else { node.end };
         }
         // The cursor of a node that has gone moves to the next of its kind.
         let last_of = |kind| catalog.range(kind).end - 1;
@@ -139,12 +151,15 @@ impl UniverseTab {
 
     fn go_sideways(&mut self, motion: Motion, cx: &mut Cx<Self>) {
         let Some(node) = self.node().cloned() else { return };
-        match (motion, node.is_folder().then(|| self.is_open(&node))) {
+        match (motion, node.can_open().then(|| self.is_open(&node))) {
             (Motion::Right, Some(false)) => self.set_open(true, cx),
             (Motion::Right, Some(true)) => self.update(Event::Move(Motion::Down), cx),
             (Motion::Right, None) => self.is_in_preview = true,
             (_, Some(true)) => self.set_open(false, cx),
-            _ if self.is_tree => self.show_tree(Some((node.kind, node.parent().into())), cx),
+            _ if self.is_tree => {
+                let above = CorpusName::parse(&node.name).map_or(node.parent(), |name| name.grain);
+                self.show_tree(Some((node.kind, above.into())), cx);
+            }
             _ => {}
         }
     }
@@ -175,8 +190,7 @@ impl Screen for UniverseTab {
             Event::Reloaded => {
                 if !std::mem::replace(&mut self.has_unfolded, true) {
                     let nodes = &cx.catalog.nodes;
-                    let open =
-                        nodes.iter().filter(|node| node.depth == 0 || (nodes.len() <= SMALL && node.is_folder()));
+                    let open = nodes.iter().filter(|node| node.depth == 0 || (nodes.len() <= SMALL && node.can_open()));
                     self.open = open.map(|node| (node.kind, Arc::clone(&node.name))).collect();
                 }
                 self.refresh(true, cx);
@@ -194,7 +208,7 @@ impl Screen for UniverseTab {
                 self.follow_cursor(cx);
                 if matches!(event, Event::Click(_)) {
                     self.is_in_preview = false;
-                    if self.node().is_some_and(Node::is_folder) {
+                    if self.node().is_some_and(Node::can_open) {
                         self.toggle(cx);
                     }
                 }

@@ -50,7 +50,7 @@ impl Preview {
         let problems = sheet.problems.iter().flat_map(|it| problem_lines(it, columns, theme).into_iter().chain(gap()));
         let above: Vec<_> = problems.collect();
         let mut below = sheet.lines_below_text(columns, theme);
-        if sheet.node.is_runnable() && sheet.recent.is_empty() && !sheet.node.is_broken {
+        if sheet.node.is_one_test() && sheet.recent.is_empty() && !sheet.node.is_broken {
             let key = canvas.key("universe.try");
             let [before, after] = ["Not run yet. Press ", " to try it."].map(|text| Span::styled(text, theme.muted));
             below.extend(gap().into_iter().chain([vec![before, key, after].into()]));
@@ -127,7 +127,10 @@ impl Sheet {
         });
         let heading = self.transcript_heading.iter().map(|heading| Line::styled(heading.as_str(), theme.heading));
         let mut lines = Vec::new();
-        for part in [facts, members.collect(), heading.collect()].into_iter().filter(|part| !part.is_empty()) {
+        let file = self.file.iter().map(|line| Line::from(vec![Span::styled("│ ", theme.muted), line.as_str().into()]));
+        for part in
+            [file.collect(), facts, members.collect(), heading.collect()].into_iter().filter(|part| !part.is_empty())
+        {
             lines.extend(gap().filter(|_| !lines.is_empty() || !self.text.is_empty()));
             lines.extend(part);
         }

@@ -40,7 +40,7 @@ struct Reach {
 
 impl Reach {
     fn read(catalog: &Catalog, store: Option<Arc<Store>>) -> Result<Self> {
-        let runnable = catalog.nodes.iter().filter(|node| node.is_runnable() && !node.is_broken);
+        let runnable = catalog.nodes.iter().filter(|node| node.is_one_test() && !node.is_broken);
         let names: Vec<_> = runnable.map(|node| Arc::clone(&node.name)).collect();
         let tests = catalog.workspace.tests_named(&names)?;
         let none = || Problem::new("no coverage is on record").hint("run with Select, or `gristmill coverage`");

@@ -5,18 +5,20 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 
 use crate::compare::Comparer;
-use crate::model::text::visible;
-use crate::model::{Outcome, Problem, Result, Verdict};
+use crate::model::text::{counted, visible};
+use crate::model::{CorpusName, Outcome, Problem, Result, Verdict};
 use crate::report::transcript::{LineKind, TranscriptReader};
 use crate::store::{Recent, Store};
 use crate::triage::verdict_of;
-use crate::tui::catalog::{Catalog, Node};
+use crate::tui::catalog::{Catalog, Form, Node};
 use crate::tui::shared::Results;
 use crate::tui::widget::clipped;
-use crate::workspace::Kind;
+use crate::workspace::{Kind, read_start};
 
 const MOST_NAMES: usize = 30;
 const MOST_MEMBERS: usize = 200;
+const MOST_FILE_BYTES: u64 = 64 << 10;
+const MOST_FILE_LINES: usize = 40;
 const MOST_PROBLEMS: usize = 5;
 const MOST_RECENT: usize = 4;
 const MOST_TRANSCRIPT_LINES: usize = 5000;
@@ -26,6 +28,8 @@ pub(super) struct Sheet {
     pub title: String,
     pub problems: Vec<Problem>,
     pub text: Vec<String>,
+    /// The start of the corpus file that it tests.
+    pub file: Vec<String>,
     /// Each with its label.
     pub facts: Vec<(&'static str, String)>,
     /// What a folder or a suite holds, each with what it sends.
@@ -55,6 +59,7 @@ impl Sheet {
             title: visible(if node.depth == 0 { node.label() } else { &node.name }),
             problems: Vec::new(),
             text: text.lines().map(clipped).collect(),
+            file: Vec::new(),
             facts: Vec::new(),
             members: Vec::new(),
             recent: Vec::new(),
@@ -74,6 +79,7 @@ impl Sheet {
             );
         } else {
             sheet.describe_test(catalog, index, results);
+            sheet.describe_corpus(catalog, index);
         }
         sheet.problems.truncate(MOST_PROBLEMS);
         sheet
@@ -103,6 +109,24 @@ impl Sheet {
         self.problems.extend(recalled.err().into_iter().flat_map(|trouble| trouble.0));
     }
 
+    /// Lists the files of a corpus, or shows the start of one of them.
+    fn describe_corpus(&mut self, catalog: &Catalog, index: usize) {
+        let workspace = &catalog.workspace;
+        if self.node.form == Form::Corpus {
+            let tests = &catalog.at_and_below(index)[1..];
+            self.facts.push(("Corpus", format!("{}, each a test", counted(tests.len(), "file"))));
+            self.members = at_most(MOST_MEMBERS, tests.iter().map(|node| node.label().to_owned()))
+                .into_iter()
+                .map(|label| (label, String::new()))
+                .collect();
+        } else if let Some((_, file)) = workspace.find_corpus_test(&self.node.name) {
+            match read_start(&workspace.root, file.path(), MOST_FILE_BYTES) {
+                Ok(start) => self.file = at_most(MOST_FILE_LINES, start.lines().map(clipped)),
+                Err(trouble) => self.problems.extend(trouble.0),
+            }
+        }
+    }
+
     fn recall(&mut self, store: &Store, catalog: &Catalog) -> Result<()> {
         for (label, items) in super::reach::facts(catalog, store, &self.node.name).unwrap_or_default() {
             self.add_fact(label, items.iter());
@@ -127,7 +151,8 @@ impl Sheet {
             }
             let place = visible(format!("{}, run {}", versions.join(" → "), run.id));
             // A grain's own preview need not say which grain differed.
-            let after_name = |mark| result.summary.split_once(&format!("{}{mark} ", self.node.name));
+            let grain = CorpusName::without_file(&self.node.name);
+            let after_name = |mark| result.summary.split_once(&format!("{grain}{mark} "));
             let summary = after_name(':').or_else(|| after_name(',')).map(|(_, rest)| rest);
             self.recent.push(Past {
                 outcome: result.outcome,

@@ -35,7 +35,7 @@ impl UniverseTab {
         self.list.view(canvas, inner, rows.nodes.len(), !self.is_in_preview, |row| {
             let node = &rows.catalog.nodes[rows.nodes[row]];
             let (depth, label) = if self.is_tree { (node.depth, node.label()) } else { (0, &*node.name) };
-            let glyph = if node.is_folder() {
+            let glyph = if node.is_folder() || (node.can_open() && self.is_tree && !marks.has(node)) {
                 let is_open = self.open.contains(&(node.kind, node.name.clone()));
                 Span::styled(if is_open { "▾ " } else { "▸ " }, theme.muted)
             } else if marks.has(node) {

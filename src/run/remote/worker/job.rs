@@ -14,7 +14,7 @@ use super::shift::{PAUSE, Shift, resign};
 use crate::model::{Hash, Problem, Result, Step, Trouble, User};
 use crate::run::remote::messages::{Answer, Ask, BEAT, Harvest, Job, Script, Turn, decode, encode};
 use crate::run::remote::objects::Parcel;
-use crate::session::{Live, Pace, Pool, SessionPlan, Setup, Start, Watched, observe, watched};
+use crate::session::{Live, Pace, Pool, SessionPlan, Setup, Start, Watched, observe_with_lookups, watched};
 
 /// Beside a session shorter than this, the wait for the next job would show.
 const BRISK: Duration = Duration::from_millis(50);
@@ -147,11 +147,10 @@ impl Shift {
         let once = |watching| async move {
             let mut sandbox = pool.lease(setup, Some(start), Pace::Crowded, watching).await.map_err(Setback::Unfit)?;
             sandbox.may_go_on = lease.clone().map(|lease| Box::new(move || lease.holds()) as _);
-            let observation = observe(&mut sandbox, plan).await?;
+            let Watched { value: observation, lookups } = observe_with_lookups(&mut sandbox, plan).await?;
             let counters = setup.instruments.as_ref().map(|_| sandbox.counters().0).unwrap_or_default();
-            let watched = sandbox.with_lookups((observation, counters)).await?;
             sandbox.give_back();
-            Ok::<_, Setback>(watched)
+            Ok::<_, Setback>(Watched { value: (observation, counters), lookups })
         };
         loop {
             let begun = Instant::now();
