@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::context::Invocation;
+use super::updating::{tally, with_update, write_kept};
 use crate::model::text::{counted, visible};
 use crate::model::{Problem, Result};
 use crate::report::Status;
@@ -24,21 +25,18 @@ impl Generate {
         let lock = if self.dry_run { None } else { Some(invocation.lock_for_editing()?) };
         let workspace = invocation.workspace()?;
         let plan = Generation::plan(&workspace)?;
-        if plan.specs.is_empty() && plan.edit.is_empty() {
+        if plan.specs.is_empty() && plan.update.edit.is_empty() {
             let cause = format!("no spec in {} has a command", workspace.config.paths.specs.display());
             let hint = "a spec is a *.tsl file with a line such as `#@ command: buy {good} {amount}`";
             return Err(Problem::new(cause).hint(hint).into());
         }
         if let Some(lock) = lock {
-            lock.apply(&plan.edit, &workspace)?;
+            lock.apply(&plan.update.edit, &workspace)?;
         }
         let tests: usize = plan.specs.iter().map(|(_, tests)| tests).sum();
         let document = || {
             let specs: Vec<_> = plan.specs.iter().map(|(name, tests)| json!({"name": name, "tests": tests})).collect();
-            let [edited, in_use] = [&plan.edited, &plan.in_use]
-                .map(|files| files.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>());
-            json!({"suite": GENERATED, "tests": tests, "specs": specs, "written": plan.written,
-                "removed": plan.removed, "edited": edited, "in_use": in_use})
+            with_update(json!({"suite": GENERATED, "tests": tests, "specs": specs}), &plan.update)
         };
         invocation.print(document, |out| self.describe(out, &plan, tests))?;
         Ok(Status::Clean)
@@ -48,13 +46,8 @@ impl Generate {
         for (name, tests) in &plan.specs {
             writeln!(out, "{tests:>6}  {}", visible(name))?;
         }
-        for (files, reason) in [(&plan.edited, "was edited by hand"), (&plan.in_use, "is stale but still in use")] {
-            for file in files {
-                writeln!(out, "Kept {}, which {reason}.", visible(file.as_os_str().as_encoded_bytes()))?;
-            }
-        }
-        let (wrote, removed) = if self.dry_run { ("Would write", "remove") } else { ("Wrote", "removed") };
-        let (files, tests) = (counted(plan.written, "file"), counted(tests, "test"));
-        writeln!(out, "{wrote} {files} and {removed} {}. The suite `{GENERATED}` holds {tests}.", plan.removed)
+        write_kept(out, &plan.update)?;
+        let tests = counted(tests, "test");
+        writeln!(out, "{} The suite `{GENERATED}` holds {tests}.", tally(&plan.update, self.dry_run))
     }
 }

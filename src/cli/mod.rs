@@ -39,6 +39,7 @@ mod search;
 mod shrink;
 mod spread;
 mod study;
+mod updating;
 mod verdict;
 mod watch;
 mod worker;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::edit_journal::Journal;
 use super::files::inside;
-use super::{EditLock, Workspace, check_size, save};
+use super::{EditLock, FileCopy, Workspace, check_size, save};
 use crate::model::{Context, Problem, Result, Trouble, limits};
 
 const BOM: &str = "\u{feff}";
@@ -20,6 +20,12 @@ const BOM: &str = "\u{feff}";
 pub(super) struct Content {
     bytes: Vec<u8>,
     mode: Option<u32>,
+}
+
+impl Content {
+    fn is_executable(&self) -> bool {
+        self.mode.is_some_and(|mode| mode & 0o100 != 0)
+    }
 }
 
 /// What a file holds before and after, where `None` is no file.
@@ -45,7 +51,7 @@ impl Edit {
 
     /// Those that it makes, changes or removes.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        let changed = self.changes.iter().filter(|(_, [before, after])| bytes_of(before) != bytes_of(after));
+        let changed = self.changes.iter().filter(|(_, [before, after])| is_change(before, after));
         changed.map(|(file, _)| file.as_path())
     }
 
@@ -69,6 +75,15 @@ impl Edit {
         check_size(file, mark.len() + text.len())?;
         let mode = before.as_ref().and_then(|content| content.mode);
         let after = Content { bytes: [mark, text].concat().into_bytes(), mode };
+        self.changes.insert(file.to_owned(), [before, Some(after)]);
+        Ok(())
+    }
+
+    /// Plans to put `copy` in `file`, whatever that holds now.
+    pub(super) fn write_copy(&mut self, workspace: &Workspace, file: &Path, copy: &FileCopy) -> Result<()> {
+        let before = read(&workspace.root, file)?;
+        let mode = if copy.is_executable { 0o755 } else { 0o644 };
+        let after = Content { bytes: copy.bytes.clone(), mode: Some(mode) };
         self.changes.insert(file.to_owned(), [before, Some(after)]);
         Ok(())
     }
@@ -154,7 +169,7 @@ impl Edit {
         let mut is_any_unwritten = false;
         for step in self.steps() {
             let found = read(&workspace.root, step.file)?;
-            if bytes_of(&found) == bytes_of(step.to) {
+            if !is_change(&found, step.to) {
                 continue;
             }
             // What is to be removed may be the only copy of what could not be written, or still be named there.
@@ -172,7 +187,7 @@ impl Edit {
     /// New files first and removals last, so that a crash half way leaves a copy too many, never one too few.
     fn steps(&self) -> Vec<Step<'_>> {
         let all = self.changes.iter().map(|(file, [from, to])| Step { file, from, to });
-        let mut steps: Vec<_> = all.filter(|step| bytes_of(step.from) != bytes_of(step.to)).collect();
+        let mut steps: Vec<_> = all.filter(|step| is_change(step.from, step.to)).collect();
         steps.sort_by_key(|step| (step.to.is_none(), step.from.is_some()));
         steps
     }
@@ -180,6 +195,19 @@ impl Edit {
 
 fn bytes_of(content: &Option<Content>) -> Option<&[u8]> {
     content.as_ref().map(|content| &content.bytes[..])
+}
+
+fn is_change(before: &Option<Content>, after: &Option<Content>) -> bool {
+    bytes_of(before) != bytes_of(after) || is_change_of_executable_bit(before, after)
+}
+
+fn is_change_of_executable_bit(before: &Option<Content>, after: &Option<Content>) -> bool {
+    let (Some(before), Some(after)) = (before, after) else { return false };
+    before.mode.is_some() && after.mode.is_some() && before.is_executable() != after.is_executable()
+}
+
+pub(super) fn read_copy(root: &Path, file: &Path) -> Result<Option<FileCopy>> {
+    Ok(read(root, file)?.map(|content| FileCopy { is_executable: content.is_executable(), bytes: content.bytes }))
 }
 
 fn read(root: &Path, file: &Path) -> Result<Option<Content>> {
@@ -227,7 +255,7 @@ impl Step<'_> {
         let Some(content) = self.to else { return remove(workspace, self.file) };
         save(&workspace.root, self.file, &content.bytes)?;
         match content.mode {
-            Some(mode) if self.from.is_none() => {
+            Some(mode) if self.from.is_none() || is_change_of_executable_bit(self.from, self.to) => {
                 fs::set_permissions(workspace.root.join(self.file), Permissions::from_mode(mode))
                     .cannot("save", self.file)
             }

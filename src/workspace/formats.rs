@@ -51,7 +51,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
     match name.trim() {
         "tags" => grain.tags.extend(list_items(value).map(str::to_owned)),
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
-        "generated" => {}
+        "generated" | "converted" | "captured" => {}
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(key_named(value.trim())?)),
         other => {

@@ -2,6 +2,7 @@
 
 mod compose;
 pub mod config;
+mod copies;
 mod custom_groups;
 mod delivery;
 mod edit;
@@ -23,6 +24,7 @@ mod read_rules;
 mod resolve;
 mod resources;
 mod stamp;
+mod stamped;
 mod starter;
 mod state_folder;
 mod toml_reader;
@@ -34,6 +36,7 @@ use std::path::{Path, PathBuf};
 
 pub use compose::{Composition, Grouping};
 pub use config::Config;
+pub use copies::{COPIES_FOLDER, FileCopy};
 pub use delivery::Delivery;
 pub use edit::{Edit, is_conflict};
 pub use edit_journal::{Recovery, Way};
@@ -42,7 +45,8 @@ pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{check_size, read_leniently, read_text, save};
 pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters};
 pub use resources::Resource;
-pub use stamp::Stamp;
+pub use stamp::{Stamp, WrittenBy};
+pub use stamped::{Update, WantedFiles};
 pub use state_folder::{make_state_folder, open_lock, refuse_link};
 pub use toml_reader::{Section, TomlReader};
 pub use universe::{Kind, Source, Universe, list_files, spec_name};

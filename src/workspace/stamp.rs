@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::files::with_line_ends_of;
-use super::read_text;
+use super::{Kind, read_text};
 use crate::model::Hash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,31 @@ pub enum Stamp {
     Generated,
     /// A grain has no comments, so this one is a directive.
     GeneratedGrain,
+    Converted,
+    ConvertedGrain,
+    Captured,
+    CapturedGrain,
+}
+
+/// A command that writes grains, tests and suites, and later brings them up to date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WrittenBy {
+    Generate,
+    Convert,
+    Capture,
+}
+
+impl WrittenBy {
+    pub fn stamp(self, kind: Kind) -> Stamp {
+        match (self, kind) {
+            (Self::Generate, Kind::Grain) => Stamp::GeneratedGrain,
+            (Self::Generate, _) => Stamp::Generated,
+            (Self::Convert, Kind::Grain) => Stamp::ConvertedGrain,
+            (Self::Convert, _) => Stamp::Converted,
+            (Self::Capture, Kind::Grain) => Stamp::CapturedGrain,
+            (Self::Capture, _) => Stamp::Captured,
+        }
+    }
 }
 
 impl Stamp {
@@ -32,6 +57,10 @@ impl Stamp {
             Self::Composed => "# Composed by gristmill",
             Self::Generated => "# Generated from a spec",
             Self::GeneratedGrain => "#@ generated: from a spec",
+            Self::Converted => "# Converted from another tool's file",
+            Self::ConvertedGrain => "#@ converted: from another tool's file",
+            Self::Captured => "# Captured from a command",
+            Self::CapturedGrain => "#@ captured: from a command",
         };
         let name_hash = name_hash.map(|hash| format!("{hash}-")).unwrap_or_default();
         format!("{origin}; an edit keeps this file from being replaced. {name_hash}{}\n{body}", short_hash(body))
@@ -55,7 +84,8 @@ impl Stamp {
 
 /// `after`, which replaces `before` through no choice of the tester's, with its stamp intact if that of `before` was.
 pub(super) fn keeping_stamp(before: &str, after: String) -> String {
-    let stamp = [Stamp::Composed, Stamp::Generated].into_iter().find(|stamp| stamp.is_intact(before));
+    let stamps = [Stamp::Composed, Stamp::Generated, Stamp::Converted, Stamp::Captured];
+    let stamp = stamps.into_iter().find(|stamp| stamp.is_intact(before));
     let Some(stamp) = stamp else { return after };
     with_line_ends_of(before, &stamp.with_name_hash(&body_of(&after), name_hash_of(before)))
 }

@@ -138,7 +138,7 @@ impl SpecEditor {
     }
 
     fn generate(&mut self, cx: &mut Cx<Self>) {
-        cx.edit(|workspace| Generation::plan(workspace).map(|plan| plan.edit), |_, (), cx| cx.close());
+        cx.edit(|workspace| Generation::plan(workspace).map(|plan| plan.update.edit), |_, (), cx| cx.close());
     }
 }
 
