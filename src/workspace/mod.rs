@@ -2,6 +2,7 @@
 
 mod compose;
 pub mod config;
+mod copies;
 mod corpus;
 mod custom_groups;
 mod delivery;
@@ -25,6 +26,7 @@ mod read_rules;
 mod resolve;
 mod resources;
 mod stamp;
+mod stamped;
 mod starter;
 mod state_folder;
 mod toml_reader;
@@ -36,6 +38,7 @@ use std::path::{Path, PathBuf};
 
 pub use compose::{Composition, Grouping};
 pub use config::Config;
+pub use copies::{COPIES_FOLDER, FileCopy};
 pub use corpus::Corpus;
 pub use delivery::Delivery;
 pub use edit::{Edit, is_conflict};
@@ -48,7 +51,8 @@ pub use formats::{
     StepLine, SuiteLine, file_directives, grain_text, parse_duration, parse_grain, without_control_characters,
 };
 pub use resources::Resource;
-pub use stamp::Stamp;
+pub use stamp::{Stamp, WrittenBy};
+pub use stamped::{Update, WantedFiles};
 pub use state_folder::{make_state_folder, open_lock, refuse_link};
 pub use toml_reader::{Section, TomlReader};
 pub use universe::{Kind, Source, Universe, list_files, spec_name};
