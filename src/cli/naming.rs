@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::model::text::counted;
-use crate::model::{Globs, Problem, Result, text};
+use crate::model::{CorpusName, Globs, Problem, Result, text};
 use crate::report::Report;
 use crate::store::TestResult;
 use crate::triage::{ChangeSet, Group};
@@ -19,11 +19,11 @@ pub(super) fn last_pair(workspace: &Workspace) -> Vec<String> {
     listed.split_off(listed.len().saturating_sub(2))
 }
 
-/// Whether `selector` is the name of a result's test, with or without its extension.
+/// Whether `selector` is the name of a result's test, or of the grain of its corpus, with or without its extension.
 pub(super) fn is_named(result: &TestResult, selector: &str) -> bool {
     let selector = &*text::composed(selector);
     let is_name = |name: &str| name.strip_prefix(selector).is_some_and(|rest| ["", ".gr", ".ts"].contains(&rest));
-    is_name(&result.name) || is_name(result.test_name())
+    is_name(&result.name) || is_name(result.test_name()) || is_name(CorpusName::without_file(result.test_name()))
 }
 
 /// The results that a name, a folder or a glob picks out.
@@ -32,7 +32,13 @@ pub(super) fn select<'a>(results: &'a [TestResult], selector: &str) -> Result<Ve
     let is_named = |result: &TestResult| is_named(result, selector);
     let has_named = results.iter().any(is_named);
     let globs = Globs::new(vec![selector.to_owned()]).unwrap_or_default();
-    let is_picked = |result: &&TestResult| if has_named { is_named(result) } else { globs.matches(result.test_name()) };
+    let in_corpus =
+        CorpusName::parse(selector).and_then(|wanted| Some((wanted, Globs::new(vec![wanted.file.to_owned()]).ok()?)));
+    let is_match = |name: &str| match (&in_corpus, CorpusName::parse(name)) {
+        (Some((wanted, files)), Some(name)) => name.grain == wanted.grain && files.matches(name.file),
+        _ => globs.matches(CorpusName::without_file(name)),
+    };
+    let is_picked = |result: &&TestResult| if has_named { is_named(result) } else { is_match(result.test_name()) };
     let (picked, others): (Vec<_>, Vec<_>) = results.iter().partition(is_picked);
     if picked.is_empty() {
         let unknown = Problem::unknown("test", selector, others.iter().map(|result| result.name.as_str()));

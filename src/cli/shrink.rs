@@ -9,15 +9,16 @@ use serde_json::json;
 use super::context::{Interrupts, Invocation, tell, until_interrupted};
 use super::naming::select;
 use super::search::{Search, Spinner, mention_others};
-use crate::model::text::{counted, visible};
+use crate::model::text::{counted, shortened, visible};
 use crate::model::{Problem, Result};
 use crate::report::text::BOLD;
 use crate::report::{Report, Status};
 use crate::run::{End, Run};
 use crate::store::Store;
-use crate::triage::{Excerpt, past_crash, run_like, shrink};
+use crate::triage::{Excerpt, ShrunkFile, past_crash, run_like, shrink};
+use crate::workspace::StepLine;
 
-/// Finds the fewest grains of a test that show the same difference, and saves them as a test
+/// Finds the fewest grains of a test, and the least of a corpus file, that show the same difference, and saves them
 #[derive(Args)]
 pub(super) struct Shrink {
     /// A test that differs, as `NAME @ID` in a configuration; with several changes, the most severe that no verdict excuses is kept
@@ -53,16 +54,25 @@ impl Shrink {
         let shrunk = shrink(&engine, &pair, target, &|progress| spinner.show(progress)).await?;
         drop(spinner);
         // A grain is a test already.
-        let is_saved = !self.no_save && (shrunk.from > 1 || self.name.is_some());
+        let is_saved = !self.no_save && (shrunk.from > 1 || self.name.is_some() || !shrunk.test.files.is_empty());
         let saved = is_saved.then(|| self.save(&shrunk.test, invocation)).transpose()?;
         let steps = &shrunk.test.steps;
-        let grain = |step| engine.workspace.grain_of(step).map_or(&step.grain, |grain| &grain.value.name);
+        let grain =
+            |step: &StepLine| engine.workspace.find_test(&step.grain).map_or(&*step.grain, |(_, name)| name).to_owned();
+        let file_document = |file: &ShrunkFile| {
+            json!({
+                "original": file.original.to_string_lossy(), "from": file.size_before, "bytes": file.bytes.len(),
+                "text": String::from_utf8_lossy(&file.bytes), "is_least": file.is_least,
+                "saved": is_saved.then(|| file.saved_path().to_string_lossy().into_owned()),
+            })
+        };
         let document = || {
             json!({
                 "grains": steps.iter().map(grain).collect::<Vec<_>>(),
                 "users": steps.iter().map(|step| &step.user).collect::<Vec<_>>(),
                 "test": target.test.name, "change": shrunk.change, "from": shrunk.from,
                 "candidates": shrunk.candidates, "saved": saved,
+                "files": shrunk.test.files.iter().map(file_document).collect::<Vec<_>>(),
             })
         };
         invocation.print(document, |out| {
@@ -79,6 +89,15 @@ impl Shrink {
                     "  {}",
                     visible(format!("{} {}", grain(step), step.user.as_deref().unwrap_or_default()).trim_end())
                 )?;
+            }
+            for file in &shrunk.test.files {
+                writeln!(out, "and {}:", file.summary())?;
+                for line in file.first_lines() {
+                    writeln!(out, "  {}", shortened(&line, 200))?;
+                }
+                if is_saved {
+                    writeln!(out, "Saved in {}.", visible(file.saved_path().as_os_str().as_encoded_bytes()))?;
+                }
             }
             saved.iter().try_for_each(|name| writeln!(out, "Saved as {}.", visible(name)))
         })?;

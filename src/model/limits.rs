@@ -19,6 +19,8 @@ pub const INPUT_PATHS: usize = 200_000;
 pub const INPUT_BYTES: usize = 4096 * MIB;
 /// The files that the globs of one grain may match.
 pub const CORPUS_FILES: usize = 500_000;
+/// How many forms of one file are tried in shrinking it.
+pub const FILE_CANDIDATES: usize = 10_000;
 pub const GRAINS_IN_TEST: usize = 100_000;
 /// A grain, a test, a suite or a TOML file.
 pub const WORKSPACE_FILE: usize = 16 * MIB;

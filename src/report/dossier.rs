@@ -10,7 +10,7 @@ use super::passages::{Cut, Passage, Passages};
 use super::unified::{CONTEXT, SignedLine, in_one_column};
 use super::{Report, ShownScripts, comment, html, json, junit, markdown, notes};
 use crate::compare::Section;
-use crate::model::text::{counted, one_line, visible, visible_lines};
+use crate::model::text::{counted, one_line, shortened, visible, visible_lines};
 use crate::model::{Hash, Outcome, Result, Rules, Trouble};
 use crate::store::{Store, TestResult};
 use crate::triage::{Culprit, Example, Group, Lead, Member};
@@ -249,6 +249,8 @@ impl<'a> Dossier<'a> {
 impl Case<'_> {
     /// What the test sends, grain by grain, as harmless text. `None` for a finding.
     pub fn script(&self) -> Option<String> {
+        const FILE_LINES: usize = 20;
+        const FILE_COLUMNS: usize = 200;
         let mut lines = Vec::new();
         for step in &self.example.as_ref()?.steps {
             lines.push(visible(format!(
@@ -258,6 +260,13 @@ impl Case<'_> {
                 step.user
             )));
             lines.extend(step.sent.iter().cloned());
+            if let Some(file) = &step.file {
+                lines.push(visible(format!("# {}", file.path)));
+                lines.extend(file.start.lines().take(FILE_LINES).map(|line| shortened(line, FILE_COLUMNS)));
+                if file.start.lines().nth(FILE_LINES).is_some() {
+                    lines.push("…".to_owned());
+                }
+            }
         }
         (!lines.is_empty()).then(|| lines.iter().map(visible_lines).collect::<Vec<_>>().join("\n"))
     }

@@ -105,7 +105,9 @@ fn line(dossier: &Dossier, group: &Group, verdict: Option<Verdict>) -> String {
 /// What the smallest test sends, if that is short enough to quote. Otherwise the test's name.
 fn input(dossier: &Dossier, group: &Group, case: &Case) -> String {
     let steps = case.example.iter().flat_map(|example| &example.steps);
-    let sent = steps.flat_map(|step| &step.sent).map(|line| line.trim()).filter(|line| !line.is_empty()).join("\n");
+    let sent =
+        steps.flat_map(|step| step.file.as_ref().map_or(&step.sent[..], |file| std::slice::from_ref(&file.start)));
+    let sent = sent.map(|line| line.trim()).filter(|line| !line.is_empty()).join("\n");
     if !sent.is_empty() && sent.len() <= INPUT {
         return sent;
     }

@@ -145,14 +145,9 @@ impl Watch {
         }
         let workspace = Workspace::load(&self.root)?;
         let corpora = workspace.corpus_sources();
-        let are_corpora_new = corpora != self.corpora;
-        // Also for other globs over the same folders.
-        self.corpora = corpora;
-        if are_corpora_new {
+        if corpora != self.corpora {
+            self.corpora = corpora;
             return self.round(store);
-        }
-        if !self.corpora.is_empty() {
-            self.watch(&workspace);
         }
         let request = self.selection.request(&workspace)?;
         let results = self.last.as_ref().map(|(run, _)| store.stored_results(*run)).transpose()?.unwrap_or_default();
@@ -160,11 +155,8 @@ impl Watch {
         let inputs = inputs(&workspace, &request, &results, &files);
         if inputs != self.inputs {
             self.inputs = inputs;
-            self.watch(&workspace);
-            // The versions were located before they were watched.
-            if self.last.is_none() {
-                return self.round(store);
-            }
+            // A change can be lost while the watches are replaced, so everything is read again after that.
+            return self.round(store);
         }
         let basis = Basis::of(&workspace, &request);
         let workspace = Arc::new(workspace);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Culprit, Group, Target};
 use crate::compare::{Change, Part, Samples, Section};
-use crate::model::{Context, Fingerprint, Hash, Pair, Result, Sent};
+use crate::model::{Context, FileRecord, Fingerprint, Hash, Pair, Result, Sent};
 use crate::store::{Plan, RunVersion, TestResult};
 use crate::subject::Subject;
 use crate::workspace::{STATE_FOLDER, Workspace, read_text, save};
@@ -29,6 +29,9 @@ pub struct ExampleStep {
     pub user: String,
     /// Never a password.
     pub sent: Vec<String>,
+    /// The corpus file that it was given.
+    #[serde(default)]
+    pub file: Option<FileRecord>,
 }
 
 impl Example {
@@ -41,7 +44,12 @@ impl Example {
                 Sent::Secret => Some("‹password›".to_owned()),
                 Sent::Nothing | Sent::EndOfInput | Sent::Note(_) => None,
             });
-            ExampleStep { grain: furthest.name.clone(), user: furthest.user.clone(), sent: sent.collect() }
+            ExampleStep {
+                grain: furthest.name.clone(),
+                user: furthest.user.clone(),
+                sent: sent.collect(),
+                file: furthest.file.clone(),
+            }
         };
         let small = sections.into_iter().filter(|section| section.old.len() + section.new.len() <= LARGEST_SECTION);
         Self {

@@ -1,11 +1,13 @@
 //! Delta debugging: the fewest items that still pass a check.
 
-use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::model::Result;
 
 /// Among this few, every two items are tried for removal together, as a `begin` and its `end` must be.
 const FEW: usize = 10;
+/// So many candidates are under way at once, each with its own copy of the items.
+const AT_ONCE: usize = 64;
 
 /// A part of `items` that passes, and from which no one item can go. All of `items` must pass.
 ///
@@ -39,11 +41,11 @@ async fn without_spare<Check: Future<Output = Result<bool>>>(
     passes: &impl Fn(Vec<usize>) -> Check,
 ) -> Result<Option<Vec<usize>>> {
     let without = |chunks: &[Vec<usize>]| -> Vec<usize> {
-        let is_kept = |item: &usize| chunks.iter().all(|chunk| chunk.binary_search(item).is_err());
-        items.iter().copied().filter(is_kept).collect()
+        let removed: foldhash::HashSet<_> = chunks.iter().flatten().collect();
+        items.iter().copied().filter(|item| !removed.contains(item)).collect()
     };
-    let checks: Vec<_> = chunks.chunks(1).map(|chunk| passes(without(chunk))).collect();
-    let passed = try_join_all(checks).await?;
+    let checks = stream::iter(0..chunks.len()).map(|index| passes(without(&chunks[index..=index])));
+    let passed: Vec<_> = checks.buffered(AT_ONCE).try_collect().await?;
     let mut spare: Vec<_> =
         chunks.into_iter().zip(passed).filter_map(|(chunk, passed)| passed.then_some(chunk)).collect();
     // Each of two may be spare only while the other stays.

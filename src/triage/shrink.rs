@@ -1,17 +1,20 @@
-//! The fewest grains that show the same difference.
+//! The fewest grains, and the least of their corpus files, that show the same difference.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::excerpt::ShrunkFile;
 use super::leads::{Example, Lead};
 use super::reduce::reduce;
+use super::shrink_file::shrink_file;
 use super::target::{Care, Sought, attempt};
 use super::{Excerpt, OnProgress, Progress, Target};
 use crate::compare::Change;
 use crate::model::text::counted;
-use crate::model::{Problem, Result, Test};
+use crate::model::{Problem, Result, Test, limits};
 use crate::run::Engine;
 use crate::subject::Subject;
+use crate::workspace::read_start;
 
 #[derive(Clone, Debug)]
 pub struct Shrunk {
@@ -52,8 +55,10 @@ pub async fn shrink(
         let mut kept =
             reduce((0..last.unwrap_or(test.granularity())).collect(), |kept| search.shows(kept, *care)).await?;
         kept.extend(last);
+        let mut smallest = search.test_of(&kept);
+        let files = search.shrink_files(&mut smallest, *care).await?;
         progress(Progress::Confirming(counted(kept.len(), "grain")));
-        let trial = attempt(engine, subjects, &search.test_of(&kept), Care::Confirm).await?;
+        let trial = attempt(engine, subjects, &smallest, Care::Confirm).await?;
         let Some(change) = sought.found_in(engine, &trial, Change::is_like)? else { continue };
         let example = Example::new(&trial.samples, [&trial.comparison.differences[change.section]]);
         Lead::note(&engine.workspace, subjects, target, &sought.change, |lead| lead.smallest = Some(example))?;
@@ -61,7 +66,7 @@ pub async fn shrink(
         let [old, new] = subjects.map(Subject::name);
         let comment = format!("From {}{setting}. {old} → {new}: {}", test.name, change.title);
         return Ok(Shrunk {
-            test: Excerpt::new(&engine.workspace, "shrunk", &test.name, &kept, comment),
+            test: Excerpt::new(&engine.workspace, "shrunk", &test.name, &kept, comment).with_files(files),
             change: change.title,
             others: sought.others.clone(),
             from: test.granularity(),
@@ -95,11 +100,51 @@ impl Search<'_> {
         if kept.is_empty() {
             return Ok(false);
         }
-        let trial = attempt(self.engine, self.subjects, &self.test_of(&kept), care).await?;
-        let shows = self.sought.found_in(self.engine, &trial, Change::is_like)?.is_some();
+        let shows = self.shows_change(&self.test_of(&kept), care).await?;
         self.fewest.fetch_min(if shows { kept.len() } else { usize::MAX }, Ordering::Relaxed);
         let tried = self.tried.fetch_add(1, Ordering::Relaxed) + 1;
         (self.progress)(Progress::Shrinking { grains: self.fewest.load(Ordering::Relaxed), tried });
         Ok(shows)
+    }
+
+    async fn shows_change(&self, test: &Test, care: Care) -> Result<bool> {
+        let trial = attempt(self.engine, self.subjects, test, care).await?;
+        Ok(self.sought.found_in(self.engine, &trial, Change::is_like)?.is_some())
+    }
+
+    /// Cuts down the corpus file of each step of `test`, and gives those that became smaller.
+    async fn shrink_files(&self, test: &mut Test, care: Care) -> Result<Vec<ShrunkFile>> {
+        let mut shrunk = Vec::new();
+        for step in 0..test.steps.len() {
+            let Some(file) = test.steps[step].file.clone() else { continue };
+            let whole = read_start(&self.engine.workspace.root, file.path(), limits::DATA_FILE as u64)?;
+            let size_before = whole.len();
+            let least = AtomicUsize::new(size_before);
+            let check = async |bytes: Vec<u8>| {
+                let size = bytes.len();
+                let mut candidate = test.clone();
+                candidate.steps[step].file = Some(Arc::new(file.holding(bytes)));
+                let shows = self.shows_change(&candidate, care).await?;
+                if shows {
+                    least.fetch_min(size, Ordering::Relaxed);
+                }
+                let tried = self.tried.fetch_add(1, Ordering::Relaxed) + 1;
+                (self.progress)(Progress::ShrinkingFile { bytes: least.load(Ordering::Relaxed), tried });
+                Ok(shows)
+            };
+            let remains = shrink_file(whole, |bytes| check(bytes)).await?;
+            if remains.bytes.len() < size_before {
+                test.steps[step].file = Some(Arc::new(file.holding(remains.bytes.clone())));
+                let original = file.path().to_owned();
+                shrunk.push(ShrunkFile {
+                    step,
+                    original,
+                    size_before,
+                    bytes: remains.bytes,
+                    is_least: remains.is_least,
+                });
+            }
+        }
+        Ok(shrunk)
     }
 }

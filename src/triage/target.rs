@@ -69,6 +69,8 @@ pub enum Progress {
     Confirming(String),
     /// This many grains are known to be enough, after so many candidates.
     Shrinking { grains: usize, tried: usize },
+    /// So much of a corpus file is known to be enough.
+    ShrinkingFile { bytes: usize, tried: usize },
     /// A commit is tried, out of so many that may still be the first.
     Bisecting { commit: String, left: usize },
 }
@@ -82,6 +84,7 @@ impl std::fmt::Display for Progress {
             Self::Building(name) => format!("building {name}"),
             Self::Confirming(name) => format!("confirming {name}"),
             Self::Shrinking { grains, tried } => format!("down to {grains} grains, {tried} candidates tried"),
+            Self::ShrinkingFile { bytes, tried } => format!("down to {bytes} bytes, {tried} candidates tried"),
             Self::Bisecting { commit, left } => format!("trying {commit}, {left} commits left"),
         }))
     }

@@ -64,9 +64,10 @@ impl Corpus {
             let base = root.join(&glob.base);
             let below: BTreeSet<_> = folders.iter().filter(|folder| folder.starts_with(&base)).cloned().collect();
             let known_folders = below.clone();
+            let label = &glob.written;
             let glob = glob.clone();
             let root = root.to_owned();
-            Watched::folders(base, below, move |mut changed| {
+            Watched::folders(base, below, label, move |mut changed| {
                 changed.retain(|path| {
                     let is_match = path.strip_prefix(&root).is_ok_and(|path| glob.matches(path));
                     is_match || path.is_dir() || known_folders.contains(path)
@@ -89,7 +90,7 @@ impl Corpus {
 }
 
 /// `path` as harmless text that a line of a test or a suite can quote.
-fn name_of(path: &Path) -> String {
+pub(super) fn name_of(path: &Path) -> String {
     let name = composed(&visible(path.as_os_str().as_encoded_bytes())).into_owned();
     if name.contains('\'') { name.replace('"', "\\x22") } else { name }
 }

@@ -17,6 +17,7 @@ const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 #[derive(Clone, Debug)]
 pub struct FileGlob {
+    pub written: String,
     /// The folder or file that it starts with, before any special character. Relative to the workspace.
     pub base: PathBuf,
     /// For the rest of a path. Without one, everything below `base` matches.
@@ -63,11 +64,18 @@ impl FileGlob {
         let (fixed, rest) = parts.split_at(fixed_count);
         base.extend(fixed);
         if rest.is_empty() {
-            return Ok(Self { base, matcher: None, depth: usize::MAX, takes_hidden: false });
+            return Ok(Self {
+                written: written.to_owned(),
+                base,
+                matcher: None,
+                depth: usize::MAX,
+                takes_hidden: false,
+            });
         }
         let glob = GlobBuilder::new(&composed(&rest.join("/"))).literal_separator(true).build();
         let glob = glob.map_err(|error| Problem::new(format!("bad glob `{written}`: {}", error.kind())))?;
         Ok(Self {
+            written: written.to_owned(),
             base,
             matcher: Some(glob.compile_matcher()),
             depth: if rest.contains(&"**") { usize::MAX } else { rest.len() },

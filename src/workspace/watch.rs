@@ -35,12 +35,14 @@ enum Scope {
 /// The entries of some folders, as far as a filter lets them through.
 struct Folders {
     paths: BTreeSet<PathBuf>,
+    /// Tells one filter from another.
+    label: String,
     filter: Box<dyn Fn(Vec<PathBuf>) -> Vec<PathBuf> + Send + Sync>,
 }
 
 impl PartialEq for Folders {
     fn eq(&self, other: &Self) -> bool {
-        self.paths == other.paths
+        self.paths == other.paths && self.label == other.label
     }
 }
 
@@ -69,13 +71,21 @@ impl Watched {
     }
 
     /// Only the entries of `folders`, which are `path` and some below it. `filter` is given those that changed, on the
-    /// watcher's thread, and gives back those that count.
+    /// watcher's thread, and gives back those that count. Filters with the same `label` must be the same.
     pub fn folders(
         path: PathBuf,
         folders: BTreeSet<PathBuf>,
+        label: &str,
         filter: impl Fn(Vec<PathBuf>) -> Vec<PathBuf> + Send + Sync + 'static,
     ) -> Self {
-        Self { path, scope: Scope::Folders(Arc::new(Folders { paths: folders, filter: Box::new(filter) })) }
+        Self {
+            path,
+            scope: Scope::Folders(Arc::new(Folders {
+                paths: folders,
+                label: label.to_owned(),
+                filter: Box::new(filter),
+            })),
+        }
     }
 
     /// Those of the `changed` paths that count for it.
@@ -218,11 +228,8 @@ impl Workspace {
     pub fn after_changes(&self, changed: &BTreeSet<PathBuf>) -> Option<Self> {
         let mut fresh = Some(self.with_config_reloaded()).filter(|fresh| fresh.own_sources() == self.own_sources())?;
         fresh.universe = self.universe.updated(&self.root, &self.config.paths, changed)?;
-        let globs = |workspace: &Self| -> Vec<String> {
-            workspace.universe.grains.values().flat_map(|grain| grain.value.files.each.clone()).collect()
-        };
         // Otherwise something else must be watched.
-        (globs(&fresh) == globs(self) && fresh.sources() == self.sources()).then_some(fresh)
+        (fresh.corpus_sources() == self.corpus_sources()).then_some(fresh)
     }
 }
 

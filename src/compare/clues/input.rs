@@ -10,11 +10,13 @@ use regex::Regex;
 use super::words::{quoted_ranges, regex};
 use crate::compare::render::INPUT_MARK;
 use crate::compare::tokens::without_numbers;
-use crate::model::{GrainRecord, Sent, text};
+use crate::model::{FileRecord, GrainRecord, Sent, text};
 use crate::terminal::{last_visible_line, without_escapes};
 
 /// Longer inputs are mostly data, so only their start is read.
 const LONGEST: usize = 4000;
+/// A longer corpus file is about too many things to be known by the names in it.
+const LONGEST_STATEMENT: usize = 400;
 const MOST_NAMES: usize = 6;
 
 /// Keywords, and functions that only wrap or show a result. Sharing one says nothing about a cause.
@@ -65,15 +67,34 @@ impl Input {
     /// `printed` is the grain's text as far as its first change. `program` is what a script calls the subject.
     pub fn of(grain: &GrainRecord, printed: &[u8], program: &str) -> Self {
         let sent = grain.exchanges.iter().filter_map(|exchange| exchange.sent.text());
-        let whole = sent.map(start_of).join("\n");
-        let words = WORD.find_iter(&whole).map(|word| word.as_str().into()).collect();
-        let mut input = Self { words, ..Self::default() };
-        if grain.exchanges.iter().any(|exchange| matches!(exchange.sent, Sent::Script(_))) {
+        let mut whole = sent.map(start_of).join("\n");
+        let mut input = Self::default();
+        if let Some(file) = &grain.file {
+            input.read_file(file, program);
+            whole = format!("{whole}\n{}", file.start);
+        } else if grain.exchanges.iter().any(|exchange| matches!(exchange.sent, Sent::Script(_))) {
             input.read_script(&whole, program);
         } else {
             input.read_dialogue(grain, printed);
         }
-        Self { whole, ..input }
+        let words = WORD.find_iter(&whole).map(|word| word.as_str().into()).collect();
+        Self { whole, words, ..input }
+    }
+
+    /// The grain is the same for a whole corpus, so only the file tells its tests apart.
+    fn read_file(&mut self, file: &FileRecord, program: &str) {
+        self.read_script(&file.start, program);
+        if !self.all_names.is_empty() {
+            return;
+        }
+        if file.start.len() <= LONGEST_STATEMENT && !file.start.trim().is_empty() {
+            self.own_names = names_in_statement(&self.statement);
+            self.all_names = self.own_names.clone();
+        } else {
+            self.statement.clone_from(&file.path);
+            self.code = file.path.rsplit('/').next().map(str::to_owned);
+            self.all_names = names_in_code(&file.start);
+        }
     }
 
     /// Earlier calls mostly set things up for the last.

@@ -17,8 +17,9 @@ impl WorkingTree {
             let repository = checkout.repository.clone();
             watched.extend(repository.watched_references());
             watched.push(Watched::whole(repository.common_folder.join("info/exclude")));
-            watched
-                .push(Watched::folders(top, self.folders_of(checkout), move |paths| not_ignored(&repository, paths)));
+            watched.push(Watched::folders(top, self.folders_of(checkout), "not ignored", move |paths| {
+                not_ignored(&repository, paths)
+            }));
         }
         watched
     }

@@ -122,6 +122,7 @@ impl Draft {
                 let directives = names.clone().filter_map(|name| inherited.get(name)).flatten().unique();
                 let directives =
                     directives.map(|line| Arc::from(line.as_str())).filter(|line| !self.lines.contains(line));
+                let names = workspace.with_corpora_opened(names).into_iter();
                 let steps = names.flat_map(|name| workspace.step_lines(name)).map(|step| step.to_string().into());
                 directives.chain(steps).collect()
             }

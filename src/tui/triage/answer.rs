@@ -52,6 +52,13 @@ impl Answer {
             let text = format!("{number:>3}  {} {}", step.grain, step.user.as_deref().unwrap_or_default());
             self.say(visible(text), |theme| theme.grain);
         }
+        for file in &test.files {
+            self.gap();
+            self.say(format!("and {}", file.summary()), |theme| theme.heading);
+            for line in file.first_lines() {
+                self.say(clipped(line), |theme| theme.input);
+            }
+        }
         self.gap();
         self.say(format!("{} tried.", counted(candidates, "candidate")), |theme| theme.muted);
         self.test = Some(test);
