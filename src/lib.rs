@@ -24,6 +24,8 @@ pub mod subject;
 
 pub mod run;
 
+pub mod capture;
+
 pub mod triage;
 
 pub mod hunt;

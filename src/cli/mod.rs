@@ -2,6 +2,7 @@
 
 mod bisect;
 mod blame;
+mod capture;
 mod check;
 mod choosing;
 mod compose;
@@ -52,6 +53,7 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use self::context::Invocation;
 use self::interrupts::exiting_if_busy;
+use crate::capture::{stand_in, tracer};
 use crate::model::{Context, Problem, Result, text};
 use crate::report::{Document, Status};
 use crate::session::command::relay;
@@ -107,6 +109,7 @@ enum Command {
     Demo(demo::Demo),
     Init(init::Init),
     Record(record::Record),
+    Capture(capture::Capture),
     Check(check::Check),
     Run(run::Run),
     Runs(runs::Runs),
@@ -143,17 +146,8 @@ enum Command {
 const LONGEST_SHUTDOWN: Duration = Duration::from_millis(400);
 
 pub fn main() -> ExitCode {
-    let mut words = std::env::args_os().skip(1);
-    let first = words.next().unwrap_or_default();
-    if first == keeper::ARGUMENT {
-        let served = keeper::serve(words.next().map(PathBuf::from).as_deref());
-        let Err(error) = served else { return ExitCode::SUCCESS };
-        context::tell(&format!("error: {}", text::visible(error.to_string())));
-        return ExitCode::from(Status::Trouble as u8);
-    }
-    if first == relay::ARGUMENT {
-        let script = PathBuf::from(words.next().unwrap_or_default());
-        return relay::serve(&script, &words.collect::<Vec<_>>());
+    if let Some(code) = serve_as_helper() {
+        return code;
     }
     let Arguments { workspace, format, command } = Arguments::parse();
     raise_open_files_limit();
@@ -168,6 +162,23 @@ pub fn main() -> ExitCode {
     ExitCode::from(status.unwrap_or_else(|trouble| invocation.complain(&trouble)) as u8)
 }
 
+/// Gristmill starts its own binary for several jobs, each with a first argument of its own.
+fn serve_as_helper() -> Option<ExitCode> {
+    let mut words = std::env::args_os().skip(1);
+    let first = words.next()?;
+    let path = words.next().map(PathBuf::from);
+    let served = match first.to_str()? {
+        keeper::ARGUMENT => keeper::serve(path.as_deref()),
+        tracer::ARGUMENT => tracer::serve(&path?),
+        relay::ARGUMENT => return Some(relay::serve(&path?, &words.collect::<Vec<_>>())),
+        stand_in::ARGUMENT => return Some(stand_in::serve(&path?, &words.collect::<Vec<_>>())),
+        _ => return None,
+    };
+    let Err(error) = served else { return Some(ExitCode::SUCCESS) };
+    context::tell(&format!("error: {}", text::visible(error.to_string())));
+    Some(ExitCode::from(Status::Trouble as u8))
+}
+
 async fn execute(command: Option<Command>, invocation: &Invocation, document: Option<Document>) -> Result<Status> {
     match command {
         Some(Command::Report(command)) => command.execute(invocation, document),
@@ -177,6 +188,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         None => init::open_or_offer(invocation).await,
         Some(Command::Init(command)) => command.execute(invocation).await,
         Some(Command::Record(command)) => command.execute(invocation).await,
+        Some(Command::Capture(command)) => command.execute(invocation).await,
         Some(Command::Demo(command)) => command.execute(invocation).await,
         Some(Command::Check(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Run(command)) => exiting_if_busy(command.execute(invocation)).await,

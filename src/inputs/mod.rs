@@ -17,8 +17,8 @@ pub use build_steps::BuildSteps;
 pub use counterparts::Counterparts;
 pub use files::{Files, LateInput, hash_of};
 pub use program::{is_compiled, is_instrumented, loader_of, script_words};
-pub use recorder::{Lookups, Purpose, Recorder};
-pub use sight::Stamp;
+pub use recorder::{LookupObserver, Lookups, MOST_LINKS, Purpose, Recorder, is_kernels};
+pub use sight::{BYTECODE, Stamp, as_path};
 pub use writes::{FailedWrites, FreeSpace, ReadOnly};
 
 /// Whether `path` belongs to the system, as what a package installs does.

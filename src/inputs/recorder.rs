@@ -19,7 +19,7 @@ use super::writes::{FailedWrites, FreeSpace, ReadOnly};
 use crate::model::{FileState, Hash, InputFile, Unknown, limits, text};
 
 /// The kernel follows no more links for one path.
-const MOST_LINKS: usize = 40;
+pub const MOST_LINKS: usize = 40;
 /// Nor more interpreters for one program, with its loader.
 const MOST_INTERPRETERS: usize = 6;
 const MOST_MISSED: usize = 256;
@@ -76,6 +76,25 @@ pub enum Purpose {
     Remove,
 }
 
+/// Hears of each path before the call that names it goes on.
+pub trait LookupObserver {
+    /// `thread` is about to use the absolute `path`. `program` gives the file name of what it runs.
+    fn look_up(&mut self, thread: i32, path: &[u8], purpose: Purpose, program: &dyn Fn() -> BString);
+
+    /// Some paths will not be heard of.
+    fn miss(&mut self, cause: Unknown);
+}
+
+impl LookupObserver for Recorder {
+    fn look_up(&mut self, thread: i32, path: &[u8], purpose: Purpose, program: &dyn Fn() -> BString) {
+        self.note_call(thread, path, purpose, program);
+    }
+
+    fn miss(&mut self, cause: Unknown) {
+        self.give_up(cause);
+    }
+}
+
 /// What is known of a path outside the sandbox.
 enum Known {
     Seen(Sight),
@@ -120,7 +139,7 @@ pub struct Recorder {
 }
 
 /// These show the state of the machine or of a process, and not files.
-fn is_kernels(path: &[u8]) -> bool {
+pub fn is_kernels(path: &[u8]) -> bool {
     let is_device = path.strip_prefix(b"/dev/").is_some_and(|name| name != b"shm" && !name.starts_with(b"shm/"));
     is_device || path == b"/proc" || path == b"/sys"
 }

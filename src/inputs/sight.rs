@@ -18,7 +18,7 @@ const TICK: Duration = Duration::from_millis(12);
 /// The tick of a file system that keeps no fractions of a second.
 const COARSE_TICK: Duration = Duration::from_secs(2);
 /// Python keeps what it has compiled here, and looks at the source whenever it uses that.
-pub(super) const BYTECODE: &str = "__pycache__";
+pub const BYTECODE: &str = "__pycache__";
 
 /// Changes whenever the file does, once it has settled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -119,7 +119,7 @@ impl Sight {
     }
 }
 
-pub(super) fn as_path(path: &[u8]) -> &Path {
+pub fn as_path(path: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(path))
 }
 

@@ -28,6 +28,12 @@ pub const WORKSPACE_FILE: usize = 16 * MIB;
 pub const SPEC_NESTING: usize = 200;
 /// The frames of one spec that become grains.
 pub const GENERATED_FRAMES: usize = 20_000;
+/// What one captured call reads, with its input. Each file is also a workspace file.
+pub const CALL_BYTES: usize = 64 * MIB;
+pub const CALL_PATHS: usize = 10_000;
+/// The files of one capture together.
+pub const CAPTURE_BYTES: usize = 512 * MIB;
+pub const CAPTURED_CALLS: usize = 100_000;
 pub const JOBS: usize = 512;
 pub const MODEL_OPTIONS: usize = 5_000;
 pub const OPTION_VALUES: usize = 1_000;

@@ -44,6 +44,11 @@ static HOMES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     real.filter(|home| home.is_dir() && home.parent().is_some()).collect()
 });
 
+/// The tester's home folders.
+pub fn homes() -> &'static [PathBuf] {
+    &HOMES
+}
+
 /// Where an entry of `sandbox.writable` leads on this machine, if anything is there.
 pub fn writable_path(entry: &Path, workspace: &Path) -> Option<PathBuf> {
     let path = match entry.strip_prefix("~") {

@@ -42,11 +42,11 @@ mod watching;
 pub use dialogue::{Waiting, propose_prompt};
 pub use directory::remove;
 pub use flow::{Reply, Session, SessionPlan, observe, observe_with_lookups};
-pub use home::writable_path;
+pub use home::{homes, writable_path};
 pub use instruments::Instruments;
 pub use live::{Live, LiveStatus};
 pub use namespace::bubblewrap;
-pub use open_files::{jobs_within_limit, raise_open_files_limit};
+pub use open_files::{jobs_within_limit, raise_open_files_limit, start_with_usual_limit};
 pub use pool::{Lease, Pace, Pool};
 pub use sandbox::Sandbox;
 pub use scan::read_fixture;
@@ -55,6 +55,9 @@ pub use shell::{Surroundings, last_lines};
 pub use start::{Start, add_file, add_home, check_startable, state_after};
 pub use state::Halt;
 pub use stored_files::StoredFiles;
-pub use system::{clock, hasten_thread, host_name};
+pub use system::{
+    Attachment, CallObserver, Descriptor, Direction, FileId, Tracing, Transfer, clock, hasten_thread, host_name,
+    own_program, signal_group, tracing,
+};
 pub use views::{ViewResult, ViewTask, view_tasks};
 pub use watching::{Watched, Watching, watched};

@@ -1,6 +1,7 @@
 //! The limit on open files: raised for Gristmill, and as it was for subjects, since `select` fails above 1024.
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -44,6 +45,17 @@ pub(super) fn pass_on_usual_limit(keeper: &mut Command) {
 /// For a keeper.
 pub(super) fn restore_usual_limit() -> io::Result<()> {
     let Some(usual) = std::env::var(USUAL_LIMIT).ok().and_then(|text| text.parse().ok()) else { return Ok(()) };
+    set_limit(usual)
+}
+
+/// For a program that is started without a keeper.
+pub fn start_with_usual_limit(command: &mut Command) {
+    let Some(&usual) = USUAL.get() else { return };
+    // SAFETY: between fork and exec it makes only system calls.
+    unsafe { command.pre_exec(move || set_limit(usual)) };
+}
+
+fn set_limit(limit: u64) -> io::Result<()> {
     let maximum = getrlimit(Resource::Nofile).maximum;
-    Ok(setrlimit(Resource::Nofile, Rlimit { current: Some(usual), maximum })?)
+    Ok(setrlimit(Resource::Nofile, Rlimit { current: Some(limit), maximum })?)
 }

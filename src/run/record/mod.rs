@@ -1,6 +1,6 @@
 //! Recording: a session that a tester drives by hand, cut into grains as it goes.
 
-mod naming;
+pub mod naming;
 mod recording;
 mod replay;
 mod scripts;
@@ -330,7 +330,7 @@ impl Desk<'_> {
 }
 
 /// An engine, and one version that is ready to run on it.
-pub(super) async fn ready(
+pub async fn ready(
     workspace: &Arc<Workspace>,
     store: Store,
     version: &str,

@@ -42,6 +42,11 @@ pub(super) fn for_script(script: &str, subject: &str) -> String {
     joined(telling).or_else(|| joined(words(from_call))).unwrap_or_else(|| "symbols".to_owned())
 }
 
+/// A name for a call of `subject` with these arguments.
+pub fn for_arguments(arguments: &str, subject: &str) -> String {
+    for_script(&format!("{subject} {arguments}"), subject)
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }

@@ -4,6 +4,7 @@
 
 mod calls;
 mod complaints;
+pub mod launcher;
 mod lone_call;
 mod pipes;
 pub mod relay;

@@ -1,29 +1,26 @@
 //! The named pipes between Gristmill and a sandbox's shell. They last as long as the sandbox.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rustix::fs::{Access, Mode, OFlags};
+use rustix::fs::{Mode, OFlags};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::relay;
-use super::script::quoted;
+use super::{launcher, relay};
 use crate::session::directory::remove;
 use crate::session::keeper::{Feed, Streams};
 use crate::session::live::Stream;
 use crate::session::pty::registered;
 use crate::session::scan::Stamp;
-use crate::session::system::SYSTEM;
 
 // The folder is on the PATH, and no subject's name starts with a dot.
 const INPUT: &str = ".input";
-const OWN_PROGRAM: &str = ".gristmill";
 const STDOUT: &str = ".stdout";
 const STDERR: &str = ".stderr";
 pub(super) const REPORTS: &str = ".reports";
@@ -35,24 +32,6 @@ pub(super) const IS_CUT_OFF: &str = ".is-cut-off";
 /// The PATH on which `env -i` finds the relay, and which the subject never sees.
 pub(super) fn bare_path(folder: &str) -> String {
     format!("{folder}:/bin:/usr/bin")
-}
-
-/// A script that starts this program as the relay, with its own path and its arguments.
-fn relay_script(folder: &Path) -> io::Result<String> {
-    const LONGEST_FIRST_LINE: usize = 127;
-    let mut program = std::env::current_exe()?;
-    if !program.exists() {
-        // It has been replaced while it runs, and a subject may not open it by way of /proc.
-        program = folder.join(OWN_PROGRAM);
-        fs::copy(SYSTEM.own_program()?, &program)?;
-    }
-    let program = program.to_string_lossy().into_owned();
-    // This is preferred because a shell on the way drops variables with odd names.
-    let direct = format!("#!{program} {}\n", relay::ARGUMENT);
-    if direct.len() <= LONGEST_FIRST_LINE && !program.contains(char::is_whitespace) {
-        return Ok(direct);
-    }
-    Ok(format!("#!/bin/sh\nexec {} {} \"$0\" \"$@\"\n", quoted(&program), relay::ARGUMENT))
 }
 
 /// Gristmill has each open for reading and writing, so no open waits and no read meets an end.
@@ -119,14 +98,7 @@ impl Pipes {
         let path = Path::new(&folder);
         remove(path)?;
         fs::create_dir(path)?;
-        let script = relay_script(path)?;
-        for name in [name, IS_CUT_OFF] {
-            let mut file = File::options().write(true).create_new(true).mode(0o500).open(path.join(name))?;
-            file.write_all(script.as_bytes())?;
-        }
-        // Otherwise a search of the PATH would go on to the system's program of that name.
-        rustix::fs::access(path.join(name), Access::EXEC_OK)
-            .map_err(|_| io::Error::other("programs may not run there; set TMPDIR to a folder where they may"))?;
+        launcher::write(path, &[name, IS_CUT_OFF], relay::ARGUMENT)?;
         Ok(Self {
             input: Pipe::make(&path.join(INPUT))?,
             stdout: Pipe::make(&path.join(STDOUT))?,

@@ -9,13 +9,14 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
-use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
+use nix::sys::signal::{self, SigSet, SigmaskHow, Signal};
 use nix::unistd::Pid;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::calls::{EXITED, KILLED, LONGEST_ARGUMENTS, STARTED};
+use super::launcher;
 use super::pipes::{IS_CUT_OFF, REPORTS, WORDS, bare_path};
-use crate::session::system::{Inheritance, SYSTEM};
+use crate::session::system::SYSTEM;
 
 /// The first argument that makes the binary a relay. The script that started it follows, and then the call's arguments.
 pub const ARGUMENT: &str = "--relay";
@@ -26,11 +27,7 @@ pub fn serve(script: &Path, arguments: &[OsString]) -> ExitCode {
     }
     match run_subject(script, arguments) {
         Ok(status) => end_like(status),
-        Err(error) => {
-            let cause = error.raw_os_error().map_or("", |code| nix::errno::Errno::from_raw(code).desc());
-            let _ = writeln!(io::stderr(), "gristmill: cannot start the subject: {cause}");
-            ExitCode::from(127)
-        }
+        Err(error) => launcher::failed_start(&error),
     }
 }
 
@@ -43,9 +40,7 @@ fn is_cut_off() -> bool {
 }
 
 fn run_subject(script: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> {
-    // A grain may have made a link to it.
-    let script = if script.is_symlink() { script.canonicalize()? } else { script.to_owned() };
-    let folder = script.parent().ok_or(io::ErrorKind::NotFound)?;
+    let folder = launcher::folder_of(script)?;
     let words: Vec<String> = serde_json::from_slice(&fs::read(folder.join(WORDS))?)?;
     let (program, own_arguments) = words.split_first().ok_or(io::ErrorKind::NotFound)?;
     let reports = File::options().append(true).open(folder.join(REPORTS))?;
@@ -63,10 +58,9 @@ fn run_subject(script: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> 
     if std::env::var("PATH").is_ok_and(|path| path == bare_path(&folder.to_string_lossy())) {
         command.env_remove("PATH");
     }
-    let inheritance = system.inheritance();
     let prepare = move || {
         system.die_with_parent();
-        pass_on(inheritance)?;
+        launcher::restore_inheritance()?;
         Ok(usual_mask.thread_set_mask()?)
     };
     // SAFETY: between fork and exec it makes only system calls, and a relay has no other thread.
@@ -89,21 +83,6 @@ fn run_subject(script: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> 
         (None, code) => report(EXITED, code.unwrap_or_default())?,
     }
     Ok(status)
-}
-
-/// Undoes, in the subject's process, what Rust's runtime did to the relay's.
-fn pass_on(inheritance: Inheritance) -> io::Result<()> {
-    if inheritance.ignores_sigpipe {
-        // SAFETY: no handler is installed.
-        unsafe { signal::signal(Signal::SIGPIPE, SigHandler::SigIgn) }?;
-    }
-    for (stream, is_closed) in (0..).zip(inheritance.closed_streams) {
-        if is_closed {
-            // SAFETY: nothing uses the stream between here and exec.
-            unsafe { libc::close(stream) };
-        }
-    }
-    Ok(())
 }
 
 fn end_like(status: ExitStatus) -> ExitCode {

@@ -4,6 +4,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod tracing;
 
 use std::collections::HashSet;
 use std::ffi::{CStr, CString};
@@ -25,6 +26,7 @@ use rustix::fs::OFlags;
 use rustix::pty::OpenptFlags;
 use serde::{Deserialize, Serialize};
 
+pub use self::tracing::{Attachment, CallObserver, Descriptor, Direction, FileId, Tracing, Transfer};
 use super::accounts::Accounts;
 use crate::inputs::{ReadOnly, Recorder};
 
@@ -213,6 +215,10 @@ pub(super) trait System: Sync {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    fn tracing(&self) -> Option<&'static dyn Tracing> {
+        None
+    }
+
     /// Starts `program` in the current folder, with no signal blocked or ignored.
     fn start(&self, program: &Path, spawn: &Spawn) -> io::Result<Pid> {
         let mut files: Vec<File> = Vec::new();
@@ -368,6 +374,16 @@ pub fn hasten_thread() {
     SYSTEM.hasten_thread();
 }
 
+/// How this system shows all that a call of the subject does, if it can.
+pub fn tracing() -> Option<&'static dyn Tracing> {
+    SYSTEM.tracing()
+}
+
+/// The program to start as one of Gristmill's own helping processes.
+pub fn own_program() -> io::Result<PathBuf> {
+    SYSTEM.own_program()
+}
+
 pub fn host_name() -> String {
     let mut name = [0_u8; 256];
     // SAFETY: the buffer is longer than the length that is given, so it always ends in a zero byte.
@@ -376,7 +392,7 @@ pub fn host_name() -> String {
 }
 
 /// Signals a process, and its group if it leads one. False if the process could not be signalled.
-pub(super) fn signal_group(pid: Pid, signal: i32) -> bool {
+pub fn signal_group(pid: Pid, signal: i32) -> bool {
     let (Some(pid), Some(signal)) =
         (rustix::process::Pid::from_raw(pid), rustix::process::Signal::from_named_raw(signal))
     else {

@@ -24,7 +24,9 @@ use nix::sys::signal::SigSet;
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
-use super::{Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Spawn, System, Watch, Written};
+use super::{
+    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Spawn, System, Tracing, Watch, Written,
+};
 use crate::inputs::{ReadOnly, Recorder};
 use crate::session::accounts::Accounts;
 
@@ -78,6 +80,10 @@ impl System for Linux {
 
     fn watch_lookups(&self, recorder: Arc<Mutex<Recorder>>) -> io::Result<()> {
         lookups::watch(recorder)
+    }
+
+    fn tracing(&self) -> Option<&'static dyn Tracing> {
+        lookups::Ptrace::if_supported()
     }
 
     /// Copies no memory, unlike a fork. The first terminal that a session's leader opens becomes its controlling one.

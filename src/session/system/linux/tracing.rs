@@ -5,9 +5,11 @@
 use super::processes;
 use crate::session::system::{Followed, Pid};
 
+pub(super) const WITH_DESCENDANTS: i32 =
+    libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
+
 /// Follows `root` and its descendants, and whatever they start.
 pub(super) fn follow(root: Pid) -> Vec<Followed> {
-    const OPTIONS: i32 = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
     let mut followed = Vec::new();
     processes::visit_family(root, &mut |process| {
         // A leak checker traces its own process as that ends, which it cannot if another does.
@@ -15,7 +17,7 @@ pub(super) fn follow(root: Pid) -> Vec<Followed> {
             return;
         }
         for thread in process.threads() {
-            if request(libc::PTRACE_SEIZE as _, thread, OPTIONS) {
+            if request(libc::PTRACE_SEIZE as _, thread, WITH_DESCENDANTS) {
                 followed.push(if thread == process.pid { Followed::Process(thread) } else { Followed::Thread(thread) });
             }
         }
@@ -39,7 +41,7 @@ pub(super) fn resume(thread: Pid, status: i32) {
     };
 }
 
-fn request(request: libc::c_long, thread: Pid, data: i32) -> bool {
+pub(super) fn request(request: libc::c_long, thread: Pid, data: i32) -> bool {
     // SAFETY: none of the requests that are made here reads or writes through an address.
     unsafe {
         libc::syscall(libc::SYS_ptrace, request, libc::c_long::from(thread), 0_usize, libc::c_long::from(data)) == 0

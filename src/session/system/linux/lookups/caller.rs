@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use bstr::ByteSlice;
 
 use super::calls::{PathAt, Shape, purpose_of_open};
-use crate::inputs::{Purpose, Recorder};
+use crate::inputs::{LookupObserver, Purpose};
 use crate::model::Unknown;
 use crate::session::system::Pid;
 
@@ -24,48 +24,48 @@ fn unseen(why: &str) -> Unknown {
 }
 
 impl Caller {
-    pub fn tell(&self, shape: Shape, recorder: &mut Recorder) {
+    pub fn tell(&self, shape: Shape, observer: &mut dyn LookupObserver) {
         // Any other failure is of a thread that has been killed, or of a call that is about to fail likewise.
-        if self.try_to_tell(shape, recorder).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-            recorder.give_up(unseen("one of its processes does not let others look at it"));
+        if self.try_to_tell(shape, observer).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+            observer.miss(unseen("one of its processes does not let others look at it"));
         }
     }
 
-    fn try_to_tell(&self, shape: Shape, recorder: &mut Recorder) -> io::Result<()> {
+    fn try_to_tell(&self, shape: Shape, observer: &mut dyn LookupObserver) -> io::Result<()> {
         match shape {
-            Shape::One(at, purpose) => self.note(recorder, &self.path(at)?, purpose),
+            Shape::One(at, purpose) => self.note(observer, &self.path(at)?, purpose),
             Shape::Two(paths) => {
                 for (at, purpose) in paths {
-                    self.note(recorder, &self.path(at)?, purpose);
+                    self.note(observer, &self.path(at)?, purpose);
                 }
             }
             Shape::Open(at) => {
-                self.note(recorder, &self.path(at)?, purpose_of_open(self.arguments[at.name + 1] as i32));
+                self.note(observer, &self.path(at)?, purpose_of_open(self.arguments[at.name + 1] as i32));
             }
             Shape::OpenHow(at) => {
                 let flags = u64::from_ne_bytes(self.value_at(self.arguments[at.name + 1])?);
-                self.note(recorder, &self.path(at)?, purpose_of_open(flags as i32));
+                self.note(observer, &self.path(at)?, purpose_of_open(flags as i32));
             }
             Shape::List => {
-                self.note(recorder, &self.path_of_descriptor(self.arguments[0] as i32)?, Purpose::List);
+                self.note(observer, &self.path_of_descriptor(self.arguments[0] as i32)?, Purpose::List);
             }
-            Shape::Listen => recorder.give_up(Unknown::Hindered("it watches system calls itself".to_owned())),
+            Shape::Listen => observer.miss(Unknown::Hindered("it watches system calls itself".to_owned())),
             Shape::RingSetup | Shape::RingEnter => {
                 if self.may_name_paths_in_ring(shape)? {
-                    recorder.give_up(unseen("it looks up paths through io_uring"));
+                    observer.miss(unseen("it looks up paths through io_uring"));
                 }
             }
-            Shape::Remap => recorder.give_up(unseen("it changes its root folder or its mounts")),
+            Shape::Remap => observer.miss(unseen("it changes its root folder or its mounts")),
         }
         Ok(())
     }
 
-    fn note(&self, recorder: &mut Recorder, path: &[u8], purpose: Purpose) {
+    fn note(&self, observer: &mut dyn LookupObserver, path: &[u8], purpose: Purpose) {
         let program = || {
             let program = fs::read_link(format!("/proc/{}/exe", self.thread)).unwrap_or_default();
             program.file_name().unwrap_or_default().as_encoded_bytes().into()
         };
-        recorder.note_call(self.thread, path, purpose, program);
+        observer.look_up(self.thread, path, purpose, &program);
     }
 
     /// The absolute path that the arguments name.
@@ -116,12 +116,12 @@ impl Caller {
         Err(io::ErrorKind::InvalidFilename.into())
     }
 
-    fn value_at<const LENGTH: usize>(&self, address: u64) -> io::Result<[u8; LENGTH]> {
+    pub fn value_at<const LENGTH: usize>(&self, address: u64) -> io::Result<[u8; LENGTH]> {
         let mut bytes = [0; LENGTH];
         self.read(address, &mut bytes).map(|()| bytes)
     }
 
-    fn read(&self, address: u64, buffer: &mut [u8]) -> io::Result<()> {
+    pub fn read(&self, address: u64, buffer: &mut [u8]) -> io::Result<()> {
         let ours = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
         let theirs = libc::iovec { iov_base: address as *mut _, iov_len: buffer.len() };
         // SAFETY: it writes at most the length of `buffer`, and only there. The other address is not ours.

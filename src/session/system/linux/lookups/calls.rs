@@ -163,8 +163,9 @@ pub(super) fn purpose_of_open(flags: i32) -> Purpose {
     }
 }
 
-/// A program in classic BPF, over `seccomp_data`. It also stops every call of another architecture.
-pub(super) fn filter(architecture: u32) -> Vec<sock_filter> {
+/// A program in classic BPF, over `seccomp_data`. It stops the calls that take a path, those in `others`, and every call
+/// of another architecture. `action` says who hears of them.
+pub(super) fn filter(architecture: u32, action: u32, others: &[c_long]) -> Vec<sock_filter> {
     const NUMBER: u32 = 0;
     const ARCH: u32 = 4;
     // The lower half of an argument, on a little-endian machine.
@@ -172,7 +173,7 @@ pub(super) fn filter(architecture: u32) -> Vec<sock_filter> {
     let instruction = |code: u32, k, jt, jf| sock_filter { code: code as u16, jt, jf, k };
     let load = |offset| instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, 0, 0);
     let jump = |test, value, if_so, if_not| instruction(libc::BPF_JMP | test | libc::BPF_K, value, if_so, if_not);
-    let stop = instruction(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_USER_NOTIF, 0, 0);
+    let stop = instruction(libc::BPF_RET | libc::BPF_K, action, 0, 0);
     let allow = instruction(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ALLOW, 0, 0);
 
     let mut program = vec![load(ARCH), jump(libc::BPF_JEQ, architecture, 1, 0), stop];
@@ -186,6 +187,9 @@ pub(super) fn filter(architecture: u32) -> Vec<sock_filter> {
         };
         program.push(jump(libc::BPF_JEQ, call.number as u32, 0, body.len() as u8));
         program.extend(body);
+    }
+    for number in others {
+        program.extend([jump(libc::BPF_JEQ, *number as u32, 0, 1), stop]);
     }
     program.push(allow);
     program

@@ -5,6 +5,8 @@
 
 mod caller;
 mod calls;
+mod traced;
+mod transfers;
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
@@ -15,7 +17,8 @@ use parking_lot::Mutex;
 
 use self::caller::Caller;
 use self::calls::{ARCHITECTURE, FOREIGN_NUMBERS, Shape, shape_of};
-use crate::inputs::Recorder;
+pub(super) use self::traced::Ptrace;
+use crate::inputs::{LookupObserver, Recorder};
 use crate::model::Unknown;
 use crate::session::system::System;
 
@@ -37,7 +40,7 @@ pub(super) fn watch(recorder: Arc<Mutex<Recorder>>) -> io::Result<()> {
         // A signal can interrupt a call until this thread has taken it up.
         super::Linux.hasten_thread();
         if let Ok(listener) = receiver.recv() {
-            serve(&listener, architecture, &recorder);
+            serve(&listener, &recorder);
         }
     })?;
     sender.send(take_filter(architecture)?).map_err(io::Error::other)?;
@@ -56,22 +59,36 @@ fn take_filter(architecture: u32) -> io::Result<OwnedFd> {
 fn install(architecture: u32, flag: libc::c_ulong) -> io::Result<OwnedFd> {
     /// The two threads then hand one processor back and forth. Linux has it from 6.6 on.
     const SYNCHRONOUS_WAKE_UP: u64 = 1;
-    let mut filter = calls::filter(architecture);
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-    let flags = flag | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    // SAFETY: `program` points to as many instructions as it says. The call gives a new descriptor, and the ioctl
-    // takes a plain number.
+    let filter = calls::filter(architecture, libc::SECCOMP_RET_USER_NOTIF, &[]);
+    let listener = set_filter(filter, flag | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?;
+    // SAFETY: with that flag the result is a new descriptor, and the ioctl takes a plain number.
     unsafe {
-        let listener = libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program);
-        if listener < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        libc::ioctl(listener as i32, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNCHRONOUS_WAKE_UP);
-        Ok(OwnedFd::from_raw_fd(listener as i32))
+        libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNCHRONOUS_WAKE_UP);
+        Ok(OwnedFd::from_raw_fd(listener))
     }
 }
 
-fn serve(listener: &OwnedFd, architecture: u32, recorder: &Mutex<Recorder>) {
+fn set_filter(mut filter: Vec<libc::sock_filter>, flags: libc::c_ulong) -> io::Result<i32> {
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // SAFETY: `program` points to as many instructions as it says.
+    let result = unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) };
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as i32) }
+}
+
+/// Tells `observer` of the paths that a stopped call names. False if the call is of another architecture.
+fn tell_paths(caller: &Caller, architecture: u32, number: u32, observer: &mut dyn LookupObserver) -> bool {
+    if Some(architecture) != ARCHITECTURE || number >= FOREIGN_NUMBERS {
+        observer.miss(Unknown::Hindered("it has a program for another architecture".to_owned()));
+        return false;
+    }
+    if let Some(shape) = shape_of(number.into()) {
+        caller.tell(shape, observer);
+    }
+    true
+}
+
+fn serve(listener: &OwnedFd, recorder: &Mutex<Recorder>) {
     let keeper = std::process::id();
     let mut next_id = None;
     loop {
@@ -86,10 +103,9 @@ fn serve(listener: &OwnedFd, architecture: u32, recorder: &Mutex<Recorder>) {
         if next_id.replace(call.id.wrapping_add(1)).is_some_and(|expected| expected != call.id) {
             recorder.give_up(Unknown::Interrupted);
         }
-        if call.data.arch != architecture || call.data.nr as u32 >= FOREIGN_NUMBERS {
-            recorder.give_up(Unknown::Hindered("it has a program for another architecture".to_owned()));
-        } else if let Some(shape) = shape_of(call.data.nr.into()).filter(|_| call.pid != keeper) {
-            Caller { thread: call.pid as i32, arguments: call.data.args }.tell(shape, &mut recorder);
+        if call.pid != keeper {
+            let caller = Caller { thread: call.pid as i32, arguments: call.data.args };
+            tell_paths(&caller, call.data.arch, call.data.nr as u32, &mut *recorder);
         }
         if let_go_on(listener, call.id).is_err() {
             recorder.give_up(Unknown::Interrupted);
