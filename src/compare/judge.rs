@@ -12,8 +12,12 @@ use crate::model::{Ending, Fingerprint, Observation, Outcome, Pair, Result, text
 impl Comparer<'_> {
     pub fn compare(&self, samples: &Samples) -> Result<Comparison> {
         let failed_start = samples.all().find(|it| matches!(it.ending, Ending::FailedToStart { .. }));
+        // How each version words its complaint is not what the test is about, and a verdict on that would excuse it.
+        let lacks_file = samples.focus == Focus::Test
+            && samples.all().any(|it| it.uncopied_need.is_some())
+            && samples.all().all(|it| it.has_failure());
         let mut walk = Walk::new(*self, samples, Wanted::Differences)?;
-        if failed_start.is_none() {
+        if failed_start.is_none() && !lacks_file {
             walk.output();
             walk.files()?;
         }

@@ -28,7 +28,7 @@ pub(super) enum Cut {
         depth: usize,
         separator: Separator,
     },
-    /// A pair of brackets without what they hold, and with the word before them.
+    /// A pair of brackets without what they hold, but with the word before them and a key that they start with.
     Brackets,
     /// Runs of so many tokens, after the first `skipped`.
     Tokens {
@@ -140,14 +140,21 @@ fn items(text: &[u8], wanted_depth: usize, separator: Separator) -> Vec<Range<us
 
 fn brackets(text: &[u8]) -> Vec<Piece> {
     let mut pairs = Vec::new();
-    let mut open = Vec::new();
+    let mut open: Vec<Range<usize>> = Vec::new();
+    let mut last_start = 0;
     let mut word_before = None;
     for token in tokens(text) {
         match text[token.clone()] {
             [b'(' | b'[' | b'{'] => open.push(word_before.unwrap_or(token.start)..token.end),
+            [b':'] => {
+                if let Some(opening) = open.last_mut().filter(|opening| last_start == opening.end) {
+                    opening.end = token.end;
+                }
+            }
             [b')' | b']' | b'}'] => pairs.extend(open.pop().map(|opening| vec![opening, token.clone()])),
             _ => {}
         }
+        last_start = token.start;
         word_before = text[token.start].is_ascii_alphabetic().then_some(token.start);
     }
     pairs
@@ -170,7 +177,7 @@ mod tests {
             [r#""a,]": [1, 2],"#, r#" "b": f(3)"#]
         );
         assert_eq!(cut(Cut::Items { depth: 2, separator: Separator::Before }, text), ["1", ", 2", "3"]);
-        assert_eq!(cut(Cut::Brackets, text), ["[]", "f()", "{}"]);
+        assert_eq!(cut(Cut::Brackets, text), ["[]", "f()", r#"{"a,]":}"#]);
     }
 
     #[test]

@@ -101,7 +101,7 @@ mod tests {
             br#"{"name": "x", "rows": [{"id": 1, "tags": ["a", "b"]}, {"id": 2, "rate": [7, -0.0, 9]}], "n": 2}"#;
         let passes = |text: &[u8]| serde_json::from_slice::<serde_json::Value>(text).is_ok() && text.contains_str("-0");
         let left = shrunk(text, passes).bytes;
-        assert!(left.len() <= r#"{"":-0}"#.len(), "{}", left.as_bstr());
+        assert_eq!(left.as_bstr(), "-0");
     }
 
     #[test]

@@ -89,9 +89,9 @@ impl FileGlob {
         if below.iter().any(|name| self.passes_over(name)) {
             return false;
         }
-        self.matcher.as_ref().is_none_or(|matcher| {
-            matcher.is_match(below) || below.to_str().is_some_and(|text| matcher.is_match(&*composed(text)))
-        })
+        let Some(matcher) = &self.matcher else { return true };
+        let is_match = matcher.is_match(below) || below.to_str().is_some_and(|text| matcher.is_match(&*composed(text)));
+        is_match && below != Path::new("")
     }
 
     /// Editors keep their locks and swap files under hidden names.

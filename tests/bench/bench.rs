@@ -9,6 +9,7 @@ mod causes;
 #[allow(dead_code)]
 mod cluster;
 mod commands;
+mod corpus;
 mod distribution;
 mod faults;
 mod groups;
@@ -63,6 +64,8 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("long-answer", Kind::Speed, large::long_answer),
     ("stored-trees", Kind::Speed, large::stored_trees),
     ("many-tests", Kind::Speed, large::many_tests),
+    ("corpus", Kind::Speed, corpus::run),
+    ("keys-corpus", Kind::Speed, corpus::keys),
     ("sampling", Kind::Speed, sampling::sizes),
     ("frames", Kind::Speed, hunting::frames),
     ("select", Kind::Speed, selection::speed),

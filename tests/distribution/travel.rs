@@ -241,3 +241,20 @@ fn what_sessions_look_up_in_and_beside_the_workspace_is_sent_or_they_run_here() 
     let (report, _) = project.json(&["run", "all", "--nats", &cluster.url]);
     assert_eq!(failures(&report), [vec!["beside.gr", "hidden.gr", "table.gr"], vec![]], "{report:#}");
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_corpus_and_its_neighbours_reach_a_worker_that_cannot_see_them() {
+    let cluster = Cluster::start();
+    let project = Project::tool(r#"cat "$(dirname "$1")/head"; if [ $V = new ]; then tr b B <"$1"; else cat "$1"; fi"#);
+    project.write("in/a.txt", "a\n").write("in/b.txt", "b\n").write("in/head", "head\n").write(".kept/b.txt", "b\n");
+    project.write(".kept/head", "head\n");
+    project.grain("show", "#@ each: in/*.txt\n#@ each: .kept/*.txt\n#@ with: {folder}/head\ntool \"$file\"\n");
+    let mut worker = cluster.blind_worker("blind", 2, project.root());
+    let output = project.gristmill(&["run", "all", "--nats", &cluster.url, "--format", "json"]);
+    assert_eq!(failures(&output.json()), [vec!["show.gr[.kept/b.txt]", "show.gr[in/b.txt]"], vec![]]);
+    assert_contains(&output.stderr, "is not sent to workers");
+    worker.signal(Signal::TERM);
+    worker.finish();
+    assert!(worker.sessions() >= 4, "{}", worker.log());
+}

@@ -112,7 +112,7 @@ fn the_cache_follows_each_file_and_a_verdict_its_test() {
 
 #[test]
 fn a_test_that_fails_for_want_of_a_neighbour_is_an_error_until_that_is_copied() {
-    let project = Project::tool(r#"cat "$(dirname "$1")/$(cat "$1")" && echo $V"#);
+    let project = Project::tool(r#"cat "$(dirname "$1")/$(cat "$1")"; status=$?; echo $V; exit $status"#);
     project.write("in/a.c", "util.h").write("in/util.h", "int x;\n");
     project.grain("cc", "#@ each: in/*.c\ntool \"$file\"\n");
     let pair = project.run("cc");

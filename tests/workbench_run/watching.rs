@@ -97,3 +97,31 @@ fn an_edit_reruns_its_test_in_every_configuration() {
     terminal.wait_until("a third round", |it| it.text().matches("4 same").count() == 3);
     assert_eq!(said(&project), ["b", "cx!", "cy!"]);
 }
+
+#[test]
+fn a_corpus_file_that_changes_or_appears_is_run_alone() {
+    let project = noting();
+    project.write("in/one", "x\n").write("in/two", "y\n").grain("each", "#@ each: in/**\nsay $(cat {file})\n");
+    let mut terminal = watch(&project, &["each"]);
+    terminal.wait_for("run 1  old → new: 2 same");
+    assert_eq!(said(&project), ["x", "y"]);
+
+    project.write("in/two", "z\n");
+    terminal.wait_for("run 2  old → new: 2 same");
+    assert_eq!(said(&project), ["z"]);
+
+    project.write("in/deep/three", "w\n");
+    terminal.wait_for("old → new: 3 same");
+    assert_eq!(said(&project), ["w"]);
+}
+
+#[test]
+fn the_universe_lists_a_corpus_as_its_files_come() {
+    let project = Project::tool("cat \"$1\"");
+    project.write("in/one.txt", "first text\n").grain("show", "#@ each: in/*.txt\ntool \"$file\"\n");
+    let mut terminal = open(&project);
+    terminal.wait_for("one.txt");
+    project.write("in/two.txt", "second text\n");
+    terminal.wait_for("two.txt").press("j").wait_for("2 files, each a test");
+    terminal.press("j").press("j").wait_for("│ second text").press("t").wait_for("1/1  ✓ 1 same");
+}
