@@ -4,6 +4,7 @@
 //! Rows on real subjects need the versions that each workspace's README describes.
 
 mod beside_expect;
+mod capture;
 mod causes;
 #[path = "../support/cluster.rs"]
 #[allow(dead_code)]
@@ -66,6 +67,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("many-tests", Kind::Speed, large::many_tests),
     ("corpus", Kind::Speed, corpus::run),
     ("keys-corpus", Kind::Speed, corpus::keys),
+    ("capture", Kind::Speed, capture::overhead),
     ("sampling", Kind::Speed, sampling::sizes),
     ("frames", Kind::Speed, hunting::frames),
     ("select", Kind::Speed, selection::speed),

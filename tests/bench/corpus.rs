@@ -9,7 +9,7 @@ use crate::workbench::{milliseconds, open, time_keys};
 const FILES: usize = 100_000;
 
 /// Each version is a copy of `cat`.
-fn with_corpus() -> Project {
+pub fn with_cat() -> Project {
     let project = Project::empty();
     project
         .write("gristmill.toml", format!("{TWO_VERSIONS}[client]\nkind = 'command'\ncommand = '{{version}}/tool'\n"));
@@ -17,6 +17,11 @@ fn with_corpus() -> Project {
         std::fs::create_dir(project.path(version)).unwrap();
         std::fs::copy("/bin/cat", project.path(version).join("tool")).unwrap();
     }
+    project
+}
+
+fn with_corpus() -> Project {
+    let project = with_cat();
     for number in 0..FILES {
         project.write(&format!("corpus/{number:06}.txt"), format!("document {number}\n"));
     }

@@ -1,6 +1,7 @@
 //! The engine through the command line, on small subjects that each do one awkward thing.
 
 mod cache;
+mod capture;
 mod commands;
 mod comparing;
 mod corpus;
