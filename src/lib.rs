@@ -24,6 +24,8 @@ pub mod subject;
 
 pub mod run;
 
+pub mod convert;
+
 pub mod triage;
 
 pub mod hunt;

@@ -117,7 +117,7 @@ async fn arrive(arrival: Result<Arrival, Status>, root: PathBuf) -> Result<Statu
 fn advice(workspace: &Workspace) -> String {
     const RUN: &str = "`gristmill run all` compares the versions.";
     let recipe = &workspace.config.recipe;
-    let Driver::Command { name } = &recipe.client.driver else {
+    let Driver::Command { name, .. } = &recipe.client.driver else {
         return format!("Next: `gristmill record NAME` makes a test of what you type, and {RUN}");
     };
     let grains = workspace.config.paths.grains.display();

@@ -7,6 +7,7 @@ mod choosing;
 mod compose;
 mod configuring;
 mod context;
+mod convert;
 mod coverage;
 mod demo;
 mod diff;
@@ -107,6 +108,7 @@ enum Command {
     Demo(demo::Demo),
     Init(init::Init),
     Record(record::Record),
+    Convert(convert::Convert),
     Check(check::Check),
     Run(run::Run),
     Runs(runs::Runs),
@@ -177,6 +179,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         None => init::open_or_offer(invocation).await,
         Some(Command::Init(command)) => command.execute(invocation).await,
         Some(Command::Record(command)) => command.execute(invocation).await,
+        Some(Command::Convert(command)) => command.execute(invocation),
         Some(Command::Demo(command)) => command.execute(invocation).await,
         Some(Command::Check(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Run(command)) => exiting_if_busy(command.execute(invocation)).await,

@@ -180,14 +180,18 @@ impl<'a> Masker<'a> {
         if rules.is_empty() {
             return text;
         }
-        let is_unordered = |line: &[u8]| {
-            let content = line.strip_suffix(b"\n").filter(|content| !content.starts_with_str(INPUT_MARK));
-            let content = content.map(|content| self.rules.secrets.reveal(content));
-            content.is_some_and(|content| rules.iter().any(|rule| rule.pattern.is_match(&content)))
-        };
         let mut lines = lines(&text);
-        for run in lines.chunk_by_mut(|before, after| is_unordered(before) && is_unordered(after)) {
-            run.sort_by_cached_key(|line| self.key(line, site));
+        let contents = lines.iter().map(|line| line.strip_suffix(b"\n").unwrap_or(line));
+        let contents: Vec<_> = contents.map(|content| self.rules.secrets.reveal(content)).collect();
+        let covered: Vec<_> = rules.iter().map(|rule| rule.covers(&contents)).collect();
+        let is_unordered = |(index, line): (usize, &&[u8])| {
+            line.ends_with(b"\n") && !line.starts_with_str(INPUT_MARK) && covered.iter().any(|by_rule| by_rule[index])
+        };
+        let unordered: Vec<_> = lines.iter().enumerate().map(is_unordered).collect();
+        let mut start = 0;
+        for run in unordered.chunk_by(|before, after| *before && *after) {
+            lines[start..start + run.len()].sort_by_cached_key(|line| self.key(line, site));
+            start += run.len();
         }
         lines.concat()
     }

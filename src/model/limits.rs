@@ -24,6 +24,13 @@ pub const WORKSPACE_FILE: usize = 16 * MIB;
 pub const SPEC_NESTING: usize = 200;
 /// The frames of one spec that become grains.
 pub const GENERATED_FRAMES: usize = 20_000;
+/// The files that one path in a converted test may stand for, and their sizes together.
+pub const REFERRED_FILES: usize = 2_000;
+pub const REFERRED_BYTES: usize = 64 * MIB;
+/// The grains and the copies that one conversion writes, together.
+pub const CONVERTED_BYTES: usize = 512 * MIB;
+/// The files that are looked at below a folder that is converted.
+pub const CONVERTED_FILES: usize = 200_000;
 pub const JOBS: usize = 512;
 pub const MODEL_OPTIONS: usize = 5_000;
 pub const OPTION_VALUES: usize = 1_000;

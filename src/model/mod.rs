@@ -35,7 +35,7 @@ pub use observation::{Background, ClientKind, GrainRecord, Observation, Period, 
 pub use outcome::{Outcome, Tally};
 pub use pair::{Pair, Side};
 pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
-pub use rules::{Compared, Globs, Mask, MaskTarget, Rules, Scope, Tolerance, Unordered};
+pub use rules::{Compared, Globs, Mask, MaskTarget, Rules, Scope, Stretch, Tolerance, Unordered};
 pub use secrets::{Revealed, Secrets};
 pub use sets::Sets;
 pub use template::{Placeholder, ShellLine, Template, Values, Words};

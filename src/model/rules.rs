@@ -153,6 +153,40 @@ pub struct Unordered {
     #[serde(serialize_with = "as_source")]
     pub pattern: Regex,
     pub scope: Scope,
+    /// Left out where there is none, so that such a rule keeps the hash that stored outcomes know it by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stretch: Option<Stretch>,
+}
+
+/// The lines that follow one which matches `after`, up to the next that matches either.
+#[derive(Clone, Debug, Serialize)]
+pub struct Stretch {
+    #[serde(serialize_with = "as_source")]
+    pub after: Regex,
+    #[serde(serialize_with = "as_source")]
+    pub until: Regex,
+}
+
+impl Unordered {
+    /// For each of `lines`, whether its order does not count.
+    pub fn covers(&self, lines: &[impl AsRef<[u8]>]) -> Vec<bool> {
+        let mut is_inside = self.stretch.is_none();
+        let mut covered = Vec::with_capacity(lines.len());
+        for line in lines.iter().map(AsRef::as_ref) {
+            match &self.stretch {
+                Some(stretch) if stretch.after.is_match(line) => {
+                    is_inside = true;
+                    covered.push(false);
+                }
+                Some(stretch) if stretch.until.is_match(line) => {
+                    is_inside = false;
+                    covered.push(false);
+                }
+                _ => covered.push(is_inside && self.pattern.is_match(line)),
+            }
+        }
+        covered
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -24,7 +24,7 @@ impl<'a> Driver<'a> {
     pub fn new(client: &'a config::Client, user: &'a User) -> Self {
         match &client.driver {
             config::Driver::Dialogue(dialogue) => Self::Dialogue(Box::new(DialogueDriver::new(dialogue, user))),
-            config::Driver::Command { name } => Self::Command(CommandDriver::new(name, user)),
+            config::Driver::Command { name, .. } => Self::Command(CommandDriver::new(name, user)),
         }
     }
 

@@ -106,7 +106,7 @@ impl Editor {
 
     fn advice(&self, shared: &Shared) -> String {
         match (self.kind, &shared.workspace().config.recipe.client.driver) {
-            (Kind::Grain, Driver::Command { name }) => {
+            (Kind::Grain, Driver::Command { name, .. }) => {
                 format!("A script for sh that calls `{name}`. Directives: #@ tags: #@ timeout:")
             }
             (Kind::Grain, _) => "Each line is sent at a prompt. Directives: #@ tags: #@ timeout: #@ key:".to_owned(),

@@ -151,7 +151,16 @@ pub enum Driver {
     Command {
         /// What grains call the subject.
         name: String,
+        shell: Shell,
     },
+}
+
+/// What runs the grains of a command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shell {
+    #[default]
+    Sh,
+    Bash,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -34,11 +34,17 @@ pub(super) struct Copies {
     folder: PathBuf,
     /// By their paths from `folder`.
     files: BTreeMap<String, FileCopy>,
+    /// The paths below which no copy is stale.
+    spared: HashSet<PathBuf>,
 }
 
 impl Copies {
     pub fn new(name: &str) -> Self {
-        Self { folder: Path::new(COPIES_FOLDER).join(name), files: BTreeMap::new() }
+        Self { folder: Path::new(COPIES_FOLDER).join(name), files: BTreeMap::new(), spared: HashSet::new() }
+    }
+
+    pub fn spare(&mut self, path: &Path) {
+        self.spared.insert(path.to_owned());
     }
 
     pub fn folder(&self) -> &Path {
@@ -99,7 +105,9 @@ impl Copies {
         index: &mut Index,
         update: &mut Update,
     ) -> Result<()> {
-        let stale: Vec<_> = index.keys().filter(|name| !self.files.contains_key(*name)).cloned().collect();
+        let is_spared = |name: &str| Path::new(name).ancestors().any(|path| self.spared.contains(path));
+        let is_stale = |name: &&String| !self.files.contains_key(*name) && !is_spared(name);
+        let stale: Vec<_> = index.keys().filter(is_stale).cloned().collect();
         let mentioned = self.mentioned_paths(staying_grains);
         for name in stale {
             let file = self.folder.join(&name);

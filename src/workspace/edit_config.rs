@@ -9,23 +9,36 @@ use super::files::with_line_ends_of;
 use super::{CONFIG_FILE, Edit, Workspace, read_text, set_keeping_comments};
 use crate::model::{Context, Problem, Result};
 
+/// What some tests need of `gristmill.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// Whether `client.shell` must become `"bash"`.
+    pub bash: bool,
+    /// Rules to add, written as TOML.
+    pub rules: Option<String>,
+}
+
 impl Edit {
     /// Adds rules, written as TOML.
     pub fn adopt_rules(workspace: &Workspace, rules: &str) -> Result<Self> {
         workspace.rules_with(rules)?;
-        Self::of_config(workspace, format!("Added a rule to {CONFIG_FILE}"), |text| {
-            let appended = format!("{}\n\n{}\n", text.trim_end(), rules.trim());
-            if appended.parse::<DocumentMut>().is_ok() {
-                return Ok(appended);
+        Self::of_config(workspace, format!("Added a rule to {CONFIG_FILE}"), |text| with_rules(text, rules))
+    }
+
+    /// Makes `settings` part of this edit.
+    pub fn add_settings(&mut self, workspace: &Workspace, settings: &Settings) -> Result<()> {
+        if *settings == Settings::default() {
+            return Ok(());
+        }
+        self.change_config(workspace, |text| {
+            let mut document: DocumentMut = text.parse().cannot("read", Path::new(CONFIG_FILE))?;
+            if settings.bash {
+                set_keeping_comments(&mut document["client"]["shell"], "bash".into());
             }
-            // The rules are written as `mask = [...]` or `[mask]`, which a later `[[mask]]` cannot extend.
-            let mut document: DocumentMut = text.parse().context(CONFIG_FILE)?;
-            for (key, added) in rules.parse::<DocumentMut>().context("the new rule")?.iter() {
-                for rule in added.as_array_of_tables().into_iter().flatten() {
-                    push_table(&mut document[key], rule.clone());
-                }
+            match &settings.rules {
+                Some(rules) => with_rules(&document.to_string(), rules),
+                None => Ok(document.to_string()),
             }
-            Ok(document.to_string())
         })
     }
 
@@ -73,12 +86,33 @@ impl Edit {
         })
     }
 
-    /// `change` gets the text as it is on disk now.
     fn of_config(workspace: &Workspace, summary: String, change: impl FnOnce(&str) -> Result<String>) -> Result<Self> {
-        let (mut edit, file) = (Self::new(summary), Path::new(CONFIG_FILE));
-        let seen = read_text(&workspace.root, file)?;
-        edit.write(workspace, file, Some(&seen), &with_line_ends_of(&seen, &change(&seen)?)).map(|()| edit)
+        let mut edit = Self::new(summary);
+        edit.change_config(workspace, change)?;
+        Ok(edit)
     }
+
+    /// `change` gets the text as it is on disk now.
+    fn change_config(&mut self, workspace: &Workspace, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+        let file = Path::new(CONFIG_FILE);
+        let seen = read_text(&workspace.root, file)?;
+        self.write(workspace, file, Some(&seen), &with_line_ends_of(&seen, &change(&seen)?))
+    }
+}
+
+fn with_rules(text: &str, rules: &str) -> Result<String> {
+    let appended = format!("{}\n\n{}\n", text.trim_end(), rules.trim());
+    if appended.parse::<DocumentMut>().is_ok() {
+        return Ok(appended);
+    }
+    // The rules are written as `mask = [...]` or `[mask]`, which a later `[[mask]]` cannot extend.
+    let mut document: DocumentMut = text.parse().context(CONFIG_FILE)?;
+    for (key, added) in rules.parse::<DocumentMut>().context("the new rule")?.iter() {
+        for rule in added.as_array_of_tables().into_iter().flatten() {
+            push_table(&mut document[key], rule.clone());
+        }
+    }
+    Ok(document.to_string())
 }
 
 /// Adds `table` to those at `item`, in the way in which they are written.

@@ -4,9 +4,10 @@ use std::fmt::{self, Display};
 use std::path::Path;
 use std::time::Duration;
 
+use super::alone::parse_alone;
 use crate::model::{Grain, Input, Location, Problem, key_named, limits, text};
 
-pub(super) const DIRECTIVE: &str = "#@ ";
+pub const DIRECTIVE: &str = "#@ ";
 
 /// Parses each line of `text`, and gives a problem the place of its line.
 fn each_line(file: &Path, text: &str, mut parse: impl FnMut(usize, &str) -> Result<(), Problem>) -> Vec<Problem> {
@@ -52,10 +53,15 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "tags" => grain.tags.extend(list_items(value).map(str::to_owned)),
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
         "generated" | "converted" | "captured" => {}
+        "alone" => drop(parse_alone(value)?),
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(key_named(value.trim())?)),
         other => {
-            return Err(Problem::unknown("directive", other, ["tags", "timeout", "key", "resource", "contaminates"]));
+            return Err(Problem::unknown(
+                "directive",
+                other,
+                ["tags", "timeout", "key", "resource", "contaminates", "alone"],
+            ));
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! A workspace's files: reading them with all their problems, resolving names and saving.
 
+mod alone;
 mod compose;
 pub mod config;
 mod copies;
@@ -34,16 +35,20 @@ mod watch;
 
 use std::path::{Path, PathBuf};
 
+pub use alone::NEVER_ALONE;
 pub use compose::{Composition, Grouping};
 pub use config::Config;
 pub use copies::{COPIES_FOLDER, FileCopy};
 pub use delivery::Delivery;
 pub use edit::{Edit, is_conflict};
+pub use edit_config::Settings;
 pub use edit_journal::{Recovery, Way};
 pub use edit_lock::EditLock;
 pub use edit_text::{checked_tags, set_keeping_comments};
 pub use files::{check_size, read_leniently, read_text, save};
-pub use formats::{StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters};
+pub use formats::{
+    DIRECTIVE, StepLine, SuiteLine, grain_text, parse_duration, parse_grain, without_control_characters,
+};
 pub use resources::Resource;
 pub use stamp::{Stamp, WrittenBy};
 pub use stamped::{Update, WantedFiles};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Section;
-use super::config::{Client, Dialogue, Driver, LoginStep, Prompt, Sentinel};
+use super::config::{Client, Dialogue, Driver, LoginStep, Prompt, Sentinel, Shell};
 use super::formats::parse_duration;
 use super::read_config::{DEFAULT_TIMEOUT, prompt, template, timeout, words};
 use super::read_rules::pattern;
@@ -35,6 +35,7 @@ pub(super) fn read_client(client: &mut Section) -> Client {
 
 fn read_dialogue(client: &mut Section) -> Dialogue {
     client.refuse("name", || Problem::new("only a command has a `name`").hint("add `kind = \"command\"`"));
+    client.refuse("shell", || Problem::new("only a command has a `shell`").hint("add `kind = \"command\"`"));
     let read_sentinel = |sentinel: &mut Section| {
         let send = sentinel.require("send").get("send");
         let expect = sentinel.require("expect").parsed("expect", pattern);
@@ -67,7 +68,15 @@ fn read_command(client: &mut Section, command: Option<&Words>) -> Driver {
             Err(problem) => client.report("command", problem.hint("set `name` to what grains are to call it")),
         }
     }
-    Driver::Command { name: name.unwrap_or_default() }
+    Driver::Command { name: name.unwrap_or_default(), shell: client.parsed("shell", shell).unwrap_or_default() }
+}
+
+fn shell(name: String) -> Result<Shell, Problem> {
+    match name.as_str() {
+        "sh" => Ok(Shell::Sh),
+        "bash" => Ok(Shell::Bash),
+        _ => Err(Problem::new(format!("unknown shell `{name}`")).hint("it is \"sh\" or \"bash\"")),
+    }
 }
 
 /// A name that the shell takes for a command as it stands.

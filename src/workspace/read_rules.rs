@@ -5,8 +5,8 @@ use std::path::Path;
 use super::config::Pattern;
 use super::{Section, TomlReader, Workspace};
 use crate::model::{
-    ClientKind, Compared, Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Tolerance, Trouble, Unordered,
-    text,
+    ClientKind, Compared, Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Stretch, Tolerance, Trouble,
+    Unordered, text,
 };
 
 pub(super) fn read_rules(top: &mut Section) -> Rules {
@@ -15,11 +15,21 @@ pub(super) fn read_rules(top: &mut Section) -> Rules {
         unordered: top.tables("unordered", |unordered| {
             let scope = read_scope(unordered);
             let lines = unordered.parsed("pattern", pattern).or_else(|| pattern(String::new()).ok());
-            Some(Unordered { pattern: lines?.0, scope })
+            let stretch = read_stretch(unordered);
+            Some(Unordered { pattern: lines?.0, scope, stretch })
         }),
         tolerances: top.tables("tolerance", read_tolerance),
         ..Rules::default()
     }
+}
+
+fn read_stretch(unordered: &mut Section) -> Option<Stretch> {
+    if unordered.has("after") || unordered.has("until") {
+        unordered.require("after").require("until");
+    }
+    let after = unordered.parsed("after", pattern);
+    let until = unordered.parsed("until", pattern);
+    Some(Stretch { after: after?.0, until: until?.0 })
 }
 
 pub(super) fn read_compared(compare: &mut Section, kind: ClientKind) -> Compared {

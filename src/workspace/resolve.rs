@@ -145,8 +145,10 @@ impl Workspace {
                 }
                 names
             }
-            None if selector == ALL => self.universe.grains.keys().map(String::as_str).collect(),
-            None => self.matching(selector, "suite or test", &self.suite_names())?,
+            None if selector == ALL => {
+                self.without_lone_steps(self.universe.grains.keys().map(String::as_str).collect())
+            }
+            None => self.tests_to_run(selector, self.matching(selector, "suite or test", &self.suite_names())?),
         };
         if names.is_empty() {
             let hint = format!("grains are files named *.gr in {}", self.config.paths.grains.display());
@@ -166,7 +168,9 @@ impl Workspace {
         let (mut names, mut seen, mut problems) = (Vec::new(), HashSet::new(), suite.problems.clone());
         for SuiteLine { line, entry } in &suite.value {
             match self.entry_members(entry) {
-                Ok(matched) => names.extend(matched.into_iter().filter(|name| seen.insert(*name))),
+                Ok(matched) => {
+                    names.extend(self.tests_to_run(entry, matched).into_iter().filter(|name| seen.insert(*name)))
+                }
                 Err(problem) => problems.push(problem.at(Location::of_line(&suite.file, *line, entry))),
             }
             if problems.len() >= MOST_PROBLEMS {

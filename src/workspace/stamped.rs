@@ -74,6 +74,11 @@ impl WantedFiles {
         self.spared.insert(name.to_owned());
     }
 
+    /// Keeps the copies below `folder` that are no longer called for. It starts at [`Self::copies_folder`].
+    pub fn spare_copies(&mut self, folder: &Path) {
+        self.copies.spare(folder);
+    }
+
     /// `summary` is that of the edit.
     pub fn plan(&self, workspace: &Workspace, summary: String) -> Result<Update> {
         let mut update =

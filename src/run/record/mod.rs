@@ -1,6 +1,6 @@
 //! Recording: a session that a tester drives by hand, cut into grains as it goes.
 
-mod naming;
+pub mod naming;
 mod recording;
 mod replay;
 mod scripts;
@@ -124,7 +124,7 @@ impl Recorder {
         let desk = Desk { orders, waiting: VecDeque::new(), prompts, learned: None, live: &self.live, tell: &tell };
         let ended = match &setup.recipe.client.driver {
             Driver::Dialogue(_) => self.converse(session, &users, desk).await,
-            Driver::Command { name } => self.run_scripts(name, session, &users, desk).await,
+            Driver::Command { name, .. } => self.run_scripts(name, session, &users, desk).await,
         };
         tell(News::Printed);
         ended.map_err(|halt| match halt {

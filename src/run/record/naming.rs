@@ -1,4 +1,4 @@
-//! Names for recorded grains, made from what was typed.
+//! Names for recorded and converted grains, made from what they send.
 
 use crate::model::Input;
 
@@ -6,7 +6,7 @@ const MOST_WORDS: usize = 4;
 const LONGEST: usize = 32;
 
 /// The first words of a dialogue's command. Where it has no letters, its operators are spelt out.
-pub(super) fn for_input(input: &Input) -> String {
+pub fn for_input(input: &Input) -> String {
     const OPERATORS: [(&str, &str); 6] =
         [("**", " power "), ("+", " plus "), ("-", " minus "), ("*", " times "), ("/", " over "), ("%", " mod ")];
     let text = match input {
@@ -22,7 +22,7 @@ pub(super) fn for_input(input: &Input) -> String {
 }
 
 /// The words that follow the first call of `subject`, which tell one call from another best.
-pub(super) fn for_script(script: &str, subject: &str) -> String {
+pub fn for_script(script: &str, subject: &str) -> String {
     let script = script.to_lowercase();
     let subject = subject.to_lowercase();
     let is_in_word = |character: char| character.is_alphanumeric() || "_-./".contains(character);

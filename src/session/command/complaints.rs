@@ -13,7 +13,7 @@ fn regex(source: &str) -> Regex {
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?mx-u)
-          ^ (?:/bin/)? sh:\ .* (?: not\ found | exec:\ .* (?:Permission\ denied | format\ error) ) $
+          ^ (?:/bin/)? (?:ba)?sh:\ .* (?: not\ found | exec:\ .* (?:Permission\ denied | format\ error) ) $
         | ^ .* :\ exec:\ .* :\ not\ found $
         | ^ (?:/usr/bin/)? (?:env|xargs|timeout|gristmill):\ .* :\ No\ such\ file\ or\ directory $
         | ^ .* :\ error\ while\ loading\ shared\ libraries:\ .* $",
@@ -25,8 +25,8 @@ static FAULT_OF_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?mx-u)
           ^ sh:\ \d+:\ eval:\ (?: .*:\ not\ found | Syntax\ error.* | Bad\ substitution ) $
-        | ^ sh:\ eval:\ line\ \d+:\ (?: syntax\ error | unexpected\ EOF ) .* $
-        | ^ sh:\ line\ \d+:\ .* :\ (?: command\ not\ found | bad\ substitution ) $",
+        | ^ (?:ba)?sh:\ eval:\ line\ \d+:\ (?: syntax\ error | unexpected\ EOF ) .* $
+        | ^ (?:ba)?sh:\ line\ \d+:\ .* :\ (?: command\ not\ found | bad\ substitution ) $",
     )
 });
 

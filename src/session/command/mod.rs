@@ -25,7 +25,7 @@ use super::state::{Halt, SessionState};
 use super::timeout::Deadline;
 use crate::inputs::script_words;
 use crate::model::{Context, Exchange, Exit, Grain, Output, Placeholder, Sent, Streams, User, Values};
-use crate::workspace::config::Environment;
+use crate::workspace::config::{self, Driver, Environment};
 
 pub(super) struct CommandDriver<'a> {
     name: &'a str,
@@ -195,8 +195,11 @@ async fn start_shell(state: &mut SessionState<'_>, values: &Values, input: &mut 
         pipes.write_now(std::mem::take(input).as_bytes()).context("cannot use a pipe")?;
     }
     let feed = pipes.input();
-    let mut spawn = spawn_on_pipes(state, values, ["sh", "-s"].map(str::to_owned).into(), feed)?;
-    spawn.search_path = "/bin".to_owned();
+    let is_bash = matches!(state.setup.recipe.client.driver, Driver::Command { shell: config::Shell::Bash, .. });
+    // The subject's name is an alias, which bash ignores in a script unless it is told otherwise.
+    let words: &[&str] = if is_bash { &["bash", "--norc", "-O", "expand_aliases", "-s"] } else { &["sh", "-s"] };
+    let mut spawn = spawn_on_pipes(state, values, words.iter().map(|word| word.to_string()).collect(), feed)?;
+    spawn.search_path = if is_bash { "/bin:/usr/bin:/usr/local/bin" } else { "/bin" }.to_owned();
     state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)
 }
 

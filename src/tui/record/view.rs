@@ -158,7 +158,9 @@ impl Recorder {
         let inner = canvas.pane(area, "Grains", self.is_in_grains);
         if takes.is_empty() {
             let advice = match &canvas.shared.workspace().config.recipe.client.driver {
-                Driver::Command { name } => format!("Type shell commands that call `{name}`. Each becomes a grain."),
+                Driver::Command { name, .. } => {
+                    format!("Type shell commands that call `{name}`. Each becomes a grain.")
+                }
                 Driver::Dialogue(_) => "Use the program. Each command becomes a grain.".to_owned(),
             };
             return match self.state {
