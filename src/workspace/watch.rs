@@ -35,12 +35,14 @@ enum Scope {
 /// The entries of some folders, as far as a filter lets them through.
 struct Folders {
     paths: BTreeSet<PathBuf>,
+    /// Tells one filter from another.
+    label: String,
     filter: Box<dyn Fn(Vec<PathBuf>) -> Vec<PathBuf> + Send + Sync>,
 }
 
 impl PartialEq for Folders {
     fn eq(&self, other: &Self) -> bool {
-        self.paths == other.paths
+        self.paths == other.paths && self.label == other.label
     }
 }
 
@@ -69,13 +71,21 @@ impl Watched {
     }
 
     /// Only the entries of `folders`, which are `path` and some below it. `filter` is given those that changed, on the
-    /// watcher's thread, and gives back those that count.
+    /// watcher's thread, and gives back those that count. Filters with the same `label` must be the same.
     pub fn folders(
         path: PathBuf,
         folders: BTreeSet<PathBuf>,
+        label: &str,
         filter: impl Fn(Vec<PathBuf>) -> Vec<PathBuf> + Send + Sync + 'static,
     ) -> Self {
-        Self { path, scope: Scope::Folders(Arc::new(Folders { paths: folders, filter: Box::new(filter) })) }
+        Self {
+            path,
+            scope: Scope::Folders(Arc::new(Folders {
+                paths: folders,
+                label: label.to_owned(),
+                filter: Box::new(filter),
+            })),
+        }
     }
 
     /// Those of the `changed` paths that count for it.
@@ -182,8 +192,16 @@ impl Watcher {
 }
 
 impl Workspace {
-    /// The files and folders that the workspace is read from.
+    /// The files and folders that the workspace is read from. Those of corpora are known once its universe is loaded.
     pub fn sources(&self) -> Vec<Watched> {
+        [self.own_sources(), self.corpus_sources()].concat()
+    }
+
+    pub fn corpus_sources(&self) -> Vec<Watched> {
+        self.universe.corpora.values().flat_map(|corpus| corpus.watched(&self.root)).collect()
+    }
+
+    pub fn own_sources(&self) -> Vec<Watched> {
         let paths = &self.config.paths;
         [CONFIG_FILE, VERDICTS_FILE, STUDIES_FOLDER]
             .map(Path::new)
@@ -208,8 +226,10 @@ impl Workspace {
 
     /// The workspace after changes to these paths, with nothing else read again. None if that may not be enough.
     pub fn after_changes(&self, changed: &BTreeSet<PathBuf>) -> Option<Self> {
-        let fresh = Some(self.with_config_reloaded()).filter(|fresh| fresh.sources() == self.sources())?;
-        Some(Self { universe: self.universe.updated(&self.root, &self.config.paths, changed)?, ..fresh })
+        let mut fresh = Some(self.with_config_reloaded()).filter(|fresh| fresh.own_sources() == self.own_sources())?;
+        fresh.universe = self.universe.updated(&self.root, &self.config.paths, changed)?;
+        // Otherwise something else must be watched.
+        (fresh.corpus_sources() == self.corpus_sources()).then_some(fresh)
     }
 }
 

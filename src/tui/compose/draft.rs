@@ -122,6 +122,7 @@ impl Draft {
                 let directives = names.clone().filter_map(|name| inherited.get(name)).flatten().unique();
                 let directives =
                     directives.map(|line| Arc::from(line.as_str())).filter(|line| !self.lines.contains(line));
+                let names = workspace.with_corpora_opened(names).into_iter();
                 let steps = names.flat_map(|name| workspace.step_lines(name)).map(|step| step.to_string().into());
                 directives.chain(steps).collect()
             }
@@ -196,7 +197,7 @@ impl Review {
             tests.push(lines.iter().filter_map(|line| StepLine::parse(line)).collect());
         } else {
             for (line, entry) in lines.iter().filter_map(|line| Some((line, SuiteLine::parse(line)?))) {
-                let members = workspace.entry_members(&entry).unwrap_or_default();
+                let members = workspace.with_corpora_opened(workspace.entry_members(&entry).unwrap_or_default());
                 matches.insert(Arc::clone(line), members.len());
                 tests.extend(
                     members.into_iter().filter(|name| seen.insert(*name)).map(|name| workspace.step_lines(name)),
