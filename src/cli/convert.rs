@@ -56,7 +56,7 @@ impl Convert {
 
 fn document(conversion: &Conversion) -> Value {
     let source = |source: &Converted| {
-        json!({"file": source.file.to_string_lossy(), "format": source.format.to_string().to_lowercase(),
+        json!({"file": source.file.to_string_lossy(), "format": source.format.name(),
             "test": source.test, "carried": source.carried, "left_out": source.left_out, "skipped": source.skipped})
     };
     let document = json!({

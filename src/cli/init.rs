@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Format;
 use super::context::{Invocation, tell, until_interrupted};
 use super::demo::{has_terminal, open_workbench};
-use crate::model::text::{visible, visible_lines};
+use crate::convert::{CONVERTED, FoundCorpus, FoundSuite, NewCorpus, Survey};
+use crate::model::text::{counted, visible, visible_lines};
 use crate::model::{Context, Problem, Result};
 use crate::report::Status;
 use crate::run::{probe, set_up};
@@ -19,7 +20,7 @@ use crate::workspace::config::Driver;
 use crate::workspace::init::{self, Plan, Preset};
 use crate::workspace::{CONFIG_FILE, Workspace};
 
-/// Sets up a workspace for your program, and opens the recorder. On a terminal it asks for what the flags leave out
+/// Sets up a workspace for your program, and offers the tests that it finds. On a terminal it asks for what the flags leave out
 #[derive(Args)]
 pub(super) struct Init {
     /// The kind of program [default: repl, or server with --server]
@@ -31,16 +32,16 @@ pub(super) struct Init {
     /// Starts the server, on {port}. Not for the preset `repl`
     #[arg(long, value_name = "CMD")]
     server: Option<String>,
-    /// The old version: a folder, a program, or a revision of --repo
+    /// The old version: a folder, a program, or a revision of --repo [default in a repository: HEAD]
     #[arg(long, value_name = "VERSION")]
     old: Option<String>,
-    /// The new version
+    /// The new version [default in a repository: `.`, its working tree]
     #[arg(long, value_name = "VERSION")]
     new: Option<String>,
     /// The git repository of the versions
     #[arg(long, value_name = "DIR")]
     repo: Option<String>,
-    /// Builds a revision, in a clean checkout
+    /// Builds a revision, in a clean checkout [default: by the repository's files]
     #[arg(long, value_name = "CMD", requires = "repo")]
     build: Option<String>,
     /// Matches when the program waits for a command [default: found by watching it start]
@@ -57,13 +58,17 @@ pub(super) struct Init {
 impl Init {
     pub async fn execute(self, invocation: &Invocation) -> Result<Status> {
         let is_guided = has_terminal() && !self.no_open && invocation.format == Format::Text;
-        let plan = self.into_plan()?;
+        let mut plan = self.into_plan()?;
         let root = folder(invocation)?;
         init::check_vacant(&root)?;
+        let has_versions = !plan.old.is_empty() && !plan.new.is_empty();
+        if !plan.command.is_empty() {
+            plan.propose_from_repository(&root);
+        }
         if !is_guided {
             return until_interrupted(write_and_report(plan, root, invocation)).await;
         }
-        if [&plan.command, &plan.old, &plan.new].iter().any(|answer| answer.is_empty()) {
+        if plan.command.is_empty() || !has_versions {
             return arrive(tui::set_up(&root, Some(plan)).await?, root).await;
         }
         match until_interrupted(write_and_report(plan, root.clone(), invocation)).await? {
@@ -109,26 +114,58 @@ async fn arrive(arrival: Result<Arrival, Status>, root: PathBuf) -> Result<Statu
     match arrival {
         Err(status) => Ok(status),
         Ok(Arrival::Demo) => tui::open_demo(demo::unpack(&root.join(demo::DEFAULT_FOLDER))?).await,
-        Ok(Arrival::Workspace) => tui::open_recorder(root).await,
+        Ok(Arrival::Workspace) => tui::open_new(root).await,
     }
 }
 
 /// What to do in a new workspace.
-fn advice(workspace: &Workspace) -> String {
-    const RUN: &str = "`gristmill run all` compares the versions.";
+fn advice(workspace: &Workspace, survey: &Survey) -> String {
+    const RUN: &str = "`gristmill run NAME` compares the versions on it.";
     let recipe = &workspace.config.recipe;
+    let found = found_advice(workspace, survey);
     let Driver::Command { name, .. } = &recipe.client.driver else {
-        return format!("Next: `gristmill record NAME` makes a test of what you type, and {RUN}");
+        return format!("{found}Next: `gristmill record NAME` makes a test of what you type, and {RUN}");
     };
     let grains = workspace.config.paths.grains.display();
     let port = if recipe.server.is_some() { "\nIn both, the server's port is $port." } else { "" };
     format!(
-        "Next: write a script that calls `{name}` as {grains}/NAME.gr, or type some commands into `gristmill record \
-         NAME`.{port}\nThen {RUN}"
+        "{found}Next: write a script that calls `{name}` as {grains}/NAME.gr, or type some commands into `gristmill \
+         record NAME`.{port}\nThen {RUN}"
     )
 }
 
+/// How to use the tests that the project already has.
+fn found_advice(workspace: &Workspace, survey: &Survey) -> String {
+    let mut lines = Vec::new();
+    for suite in &survey.suites {
+        let path = suite.path.to_string_lossy();
+        let path = shlex::try_quote(&path).unwrap_or_default();
+        let files = counted(suite.files, &format!("{} file", suite.format));
+        lines.push(format!("Found {files}: gristmill convert {path} && gristmill run {CONVERTED}"));
+    }
+    let line = NewCorpus::usual_line(workspace);
+    for FoundCorpus { glob, files } in &survey.corpora {
+        lines.push(format!("Found {files} inputs: a grain of the lines `#@ each: {glob}` and `{line}` tests each"));
+    }
+    if let Some(command) = &survey.test_command {
+        lines.push(format!("Found a test command: gristmill capture -- {command}"));
+    }
+    lines.iter().map(|line| visible(line) + "\n").collect()
+}
+
+fn survey_document(survey: &Survey) -> Value {
+    let suite =
+        |it: &FoundSuite| json!({"path": it.path.to_string_lossy(), "format": it.format.name(), "files": it.files});
+    let corpus = |it: &FoundCorpus| json!({"glob": it.glob, "files": it.files});
+    json!({
+        "suites": survey.suites.iter().map(suite).collect::<Vec<_>>(),
+        "corpora": survey.corpora.iter().map(corpus).collect::<Vec<_>>(),
+        "test_command": survey.test_command,
+    })
+}
+
 async fn write_and_report(mut plan: Plan, root: PathBuf, invocation: &Invocation) -> Result<Status> {
+    let mut survey = Survey::default();
     let next = if plan == Plan::default() {
         init::create(&root, init::STARTER)?;
         "It is a starter. Fill it in; `gristmill check` says what is missing.".to_owned()
@@ -138,11 +175,13 @@ async fn write_and_report(mut plan: Plan, root: PathBuf, invocation: &Invocation
             probe(&root, &mut plan, |output| tell(visible_lines(output).trim_end())).await?;
         }
         set_up(&root, &plan)?;
-        advice(&plan.workspace(&root)?)
+        let workspace = plan.workspace(&root)?;
+        survey = Survey::of(&workspace);
+        advice(&workspace, &survey)
     };
     let text = crate::workspace::read_text(&root, CONFIG_FILE.as_ref())?;
     invocation.print(
-        || json!({"workspace": root.to_string_lossy(), "config": text}),
+        || json!({"workspace": root.to_string_lossy(), "config": text, "found": survey_document(&survey)}),
         |out| {
             let file = visible(root.join(CONFIG_FILE).as_os_str().as_encoded_bytes());
             writeln!(out, "Wrote {file}:\n\n{}\n{next}", visible_lines(&text))

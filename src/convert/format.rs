@@ -54,6 +54,11 @@ impl Format {
         find(&TEST_ENDINGS, file).or_else(|| find(&GENERAL_ENDINGS, file))
     }
 
+    /// What `--from` calls it.
+    pub fn name(self) -> String {
+        self.to_string().to_lowercase()
+    }
+
     pub(super) fn language(self) -> Language {
         match self {
             Self::Cram | Self::Markdown | Self::Trycmd | Self::Shell => Language::Shell,

@@ -1,8 +1,9 @@
 //! From other tools' test files to grains, tests and a suite. Each source becomes one test.
 //!
 //! `source` finds and decodes the files, `read` gives their commands, `files` brings along what those refer to, `steps`
-//! makes grains of them, and `planning` puts all that into one edit.
+//! makes grains of them, and `planning` puts all that into one edit. `survey` finds what a project has.
 
+mod corpus;
 mod files;
 mod format;
 mod names;
@@ -10,12 +11,15 @@ mod planning;
 mod read;
 mod source;
 mod steps;
+mod survey;
 mod target;
 
 use std::path::PathBuf;
 
+pub use corpus::NewCorpus;
 pub use format::Format;
 use regex::Regex;
+pub use survey::{FoundCorpus, FoundSuite, Survey};
 
 use crate::model::text::counted;
 use crate::model::{Problem, Result};

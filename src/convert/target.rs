@@ -39,7 +39,7 @@ impl<'a> Target<'a> {
         if format == Format::Markdown && self.is_python() { Format::Doctest } else { format }
     }
 
-    fn is_python(&self) -> bool {
+    pub fn is_python(&self) -> bool {
         self.dialogue.is_some_and(|dialogue| dialogue.prompt.start_in(b">>> ").is_some())
     }
 

@@ -13,6 +13,7 @@ mod configurations;
 mod diff;
 mod editor;
 mod effect;
+mod existing;
 mod files;
 mod finder;
 mod global;
@@ -46,8 +47,10 @@ use screen::{Event, Keyboard, Motion, Screen};
 use shared::Shared;
 pub use workbench::Workbench;
 
+use crate::convert::Survey;
 use crate::model::Result;
 use crate::report::Status;
+use crate::workspace::Workspace;
 use crate::workspace::init::Plan;
 
 /// Opens the workbench on the workspace at `root`, and returns when the tester quits.
@@ -62,13 +65,16 @@ pub async fn open_demo(root: PathBuf) -> Result<Status> {
     terminal::drive(workbench).await
 }
 
-/// As [`open`], with the recorder in front, on the old version.
-pub async fn open_recorder(root: PathBuf) -> Result<Status> {
+/// As [`open`], for a workspace that `init` has just made. In front are the tests that the project already has, or else
+/// the recorder.
+pub async fn open_new(root: PathBuf) -> Result<Status> {
+    let survey = Survey::of(&Workspace::load_config(&root)?);
     let mut workbench = Workbench::new(&root, settings::folder())?;
-    workbench.open_over(|shared| {
-        let version = shared.workspace().config.default_versions().into_iter().next();
-        record::Recorder::new(version.unwrap_or_default(), None)
-    });
+    if survey.is_empty() {
+        workbench.open_over(record::Recorder::on_old_version);
+    } else {
+        workbench.open_over(|_| existing::Offers::new(&survey));
+    }
     terminal::drive(workbench).await
 }
 

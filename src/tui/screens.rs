@@ -5,6 +5,7 @@ use super::compose::ComposeTab;
 use super::configurations::Grid;
 use super::diff::{Diff, MaskEditor};
 use super::editor::Editor;
+use super::existing::{ExistingTests, Offers};
 use super::global::Global;
 use super::hunt::HuntScreen;
 use super::init::{Guide, Welcome};
@@ -48,6 +49,8 @@ pub(super) fn groups() -> Vec<Group> {
         Group::of::<HuntScreen>(),
         Group::of::<Recorder>(),
         Group::of::<Saved>(),
+        Group::of::<ExistingTests>(),
+        Group::of::<Offers>(),
         Group::of::<Welcome>(),
         Group::of::<Guide>(),
         Group::of::<Picker>(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::config::Paths;
 use super::formats::place_of_directive;
-use super::{FileGlob, Source, Watched};
+use super::{FileGlob, Source, Watched, Workspace};
 use crate::model::text::{composed, visible};
 use crate::model::{CorpusFile, CorpusName, Grain, Problem};
 
@@ -86,6 +86,15 @@ impl Corpus {
                 && self.globs.iter().all(|glob| glob.base.starts_with(folder))
         };
         first.base.ancestors().find(is_common).unwrap_or(Path::new(""))
+    }
+}
+
+impl Workspace {
+    /// The files that `#@ each:` would give with this glob. There is at least one.
+    pub fn corpus_files(&self, glob: &str) -> Result<Vec<PathBuf>, Problem> {
+        let mut corpus = Corpus::default();
+        corpus.add(&self.root, &self.config.paths, "", glob)?;
+        Ok(corpus.files.values().map(|file| file.path().to_owned()).collect())
     }
 }
 

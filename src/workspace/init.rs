@@ -1,5 +1,6 @@
 //! A new workspace's `gristmill.toml`, from the answers to a few questions.
 
+mod repository;
 mod tool_name;
 
 use std::io::Write as _;
@@ -8,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 use toml_edit::Value;
 
+pub use self::repository::test_command;
+use super::config::WORKING_TREE;
 pub use super::starter::STARTER;
 use super::{CONFIG_FILE, Workspace, read_config};
 use crate::model::{Context, Problem, Result, Trouble};
@@ -49,8 +52,12 @@ enum Source {
     Folder(PathBuf, PathBuf),
     /// The same, and the program's path within it.
     Program(PathBuf, PathBuf, String),
-    /// A revision, and the repository as it is found from here.
-    Git(String, PathBuf),
+    Git {
+        revision: String,
+        /// As it is found from here.
+        repo: PathBuf,
+        build: String,
+    },
 }
 
 /// How one version is started.
@@ -74,7 +81,7 @@ impl PlannedVersion {
         let own = &self.commands;
         let mut lines = vec!["[[version]]".to_owned(), setting("name", self.name)];
         lines.push(match &self.source {
-            Source::Git(revision, _) => setting("git", revision),
+            Source::Git { revision, .. } => setting("git", revision),
             Source::Folder(path, _) | Source::Program(path, ..) => setting("path", &path.to_string_lossy()),
         });
         if own.client != usual.client {
@@ -220,9 +227,13 @@ impl Plan {
 
     fn source(&self, root: &Path, typed: &str) -> Result<Source, Problem> {
         let path = from(root, typed);
-        let is_explicit = typed.starts_with(['/', '.', '~']);
+        let is_explicit = typed.starts_with(['/', '.', '~']) && typed != WORKING_TREE;
         if !self.repo.is_empty() && !is_explicit {
-            return Ok(Source::Git(typed.to_owned(), from(root, &self.repo)));
+            return Ok(Source::Git {
+                revision: typed.to_owned(),
+                repo: from(root, &self.repo),
+                build: self.build.clone(),
+            });
         }
         if path.is_dir() {
             return Ok(Source::Folder(typed.into(), path));
@@ -300,7 +311,7 @@ fn in_version(command: &str, source: &Source, is_main: bool) -> Result<Option<St
         return Ok(Some(command.to_owned()));
     }
     let mut words = words(command)?;
-    let (Source::Folder(_, folder) | Source::Program(_, folder, _) | Source::Git(_, folder)) = source;
+    let (Source::Folder(_, folder) | Source::Program(_, folder, _) | Source::Git { repo: folder, .. }) = source;
     let relative = |word: &str| word.strip_prefix("./").unwrap_or(word).to_owned();
     let held = words.iter().enumerate().find_map(|(index, word)| {
         let by_name = [format!("bin/{}", file_name(word)), file_name(word).to_owned()];
@@ -310,8 +321,8 @@ fn in_version(command: &str, source: &Source, is_main: bool) -> Result<Option<St
     let found = match source {
         Source::Program(.., within) if is_main => Some((script_like(&words, within).unwrap_or(0), within.clone())),
         // What the build makes need not be in the repository yet.
-        Source::Git(..) if held.is_none() && (is_main || words[0].starts_with("./")) => {
-            (!words[0].starts_with('/')).then(|| (0, relative(&words[0])))
+        Source::Git { build, .. } if held.is_none() && (is_main || words[0].starts_with("./")) => {
+            (!words[0].starts_with('/')).then(|| (0, relative(&repository::built_path(build, &words[0]))))
         }
         _ => held,
     };

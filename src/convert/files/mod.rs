@@ -44,7 +44,7 @@ pub(super) fn normalized(path: &Path) -> PathBuf {
 }
 
 /// The deepest folder that holds both, or is one of them.
-fn common_ancestor<'a>(one: &'a Path, other: &Path) -> &'a Path {
+pub(super) fn common_ancestor<'a>(one: &'a Path, other: &Path) -> &'a Path {
     one.ancestors().find(|ancestor| other.starts_with(ancestor)).unwrap_or(one)
 }
 

@@ -161,11 +161,36 @@ impl Guide {
     fn go_on(&mut self, cx: &mut Cx<Self>) {
         match &self.stage {
             Stage::Watching(_) | Stage::Writing(_) => {}
+            _ if self.field == Field::Command => {
+                self.step(1);
+                self.propose_from_repository(cx);
+            }
             _ if !self.is_last_question() => self.step(1),
             Stage::Asking if self.preset != Preset::Cli => self.watch(cx),
             Stage::Watched(_) if self.field < Field::Prompt => self.field = Field::Prompt,
             _ => self.write(cx),
         }
+    }
+
+    /// Only the command tells whether the program is this repository's.
+    fn propose_from_repository(&mut self, cx: &mut Cx<Self>) {
+        let mut plan = self.plan();
+        let root = cx.workspace().root.clone();
+        self.is_previewing = true;
+        let propose = move |_: &_| {
+            plan.propose_from_repository(&root);
+            plan
+        };
+        cx.latest("preview", propose, |guide, plan, cx| {
+            let proposals =
+                [(Field::Old, plan.old), (Field::New, plan.new), (Field::Repo, plan.repo), (Field::Build, plan.build)];
+            for (field, text) in proposals {
+                if guide.text(field).trim() != text {
+                    guide.inputs[field as usize] = LineInput::new(&text);
+                }
+            }
+            guide.changed(cx);
+        });
     }
 
     fn watch(&mut self, cx: &mut Cx<Self>) {

@@ -81,7 +81,7 @@ impl Guide {
                 "What you type to start it. Each version's own program takes the first word's place."
             }
             (Field::Old, _) => "The version whose behaviour is taken to be right.",
-            (Field::New, _) => "The version to compare with it.",
+            (Field::New, _) => "The version to compare with it. In a repository, `.` is the working tree.",
             (Field::Repo, _) => "The git repository that holds the revisions.",
             (Field::Build, _) => "Run by sh in a clean checkout of each revision, if they need building.",
             (Field::Prompt, _) => "A regex that matches when the program waits for a command.",
@@ -90,7 +90,7 @@ impl Guide {
         let more = match self.field {
             Field::Preset => format!("Choose with {} and {}.", key("global.left"), key("global.right")),
             _ if self.is_last_question() && (self.field >= Field::Prompt || self.preset == Preset::Cli) => {
-                format!("Press {} to write {CONFIG_FILE} and open the recorder.", key("init.go-on"))
+                format!("Press {} to write {CONFIG_FILE} and go on to the tests.", key("init.go-on"))
             }
             _ if self.is_last_question() && self.sightings().is_none() => {
                 format!("Press {} to start both, and find their prompt.", key("init.go-on"))

@@ -77,6 +77,11 @@ fn choose<S: Screen>(
 }
 
 impl Recorder {
+    pub fn on_old_version(shared: &crate::tui::Shared) -> Self {
+        let version = shared.workspace().config.default_versions().into_iter().next();
+        Self::new(version.unwrap_or_default(), None)
+    }
+
     pub fn new(version: String, user: Option<String>) -> Self {
         Self {
             version,

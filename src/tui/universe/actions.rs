@@ -9,6 +9,7 @@ use crate::tui::catalog::Node;
 use crate::tui::compose::ComposeTab;
 use crate::tui::editor::Editor;
 use crate::tui::effect::Request;
+use crate::tui::existing::{ExistingTests, Way};
 use crate::tui::finder::Finder;
 use crate::tui::overlay::{Confirm, Prompt};
 use crate::tui::run::RunTab;
@@ -29,6 +30,12 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Action::new("new", "n", "Make a new file here", Tab::create).footer("new").when(is_loaded),
     Action::<Tab>::new("record", "R", "Record grains from a live session", |_, cx| crate::tui::record::start(cx))
         .footer("record")
+        .when(is_loaded),
+    Action::<Tab>::new("convert", "i", "Convert another tool's tests", |_, cx| bring_in(Way::Convert, cx))
+        .when(is_loaded),
+    Action::<Tab>::new("corpus", "f", "Make a test of each file of a corpus", |_, cx| bring_in(Way::Corpus, cx))
+        .when(is_loaded),
+    Action::<Tab>::new("capture", "p", "Capture the calls of a test suite", |_, cx| bring_in(Way::Capture, cx))
         .when(is_loaded),
     Action::<Tab>::new("filter", "/", "Filter by name, text or #tag", |tab, cx| {
         (tab.finder, tab.is_in_preview) = (Finder::typing(), false);
@@ -65,6 +72,10 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Action::new("by-function", "F", "Find the grains that reach a function", Tab::find_by_function).when(is_loaded),
     Action::new("fold", "-", "Close every folder, or open them all", Tab::fold_all).when(is_loaded),
 ];
+
+fn bring_in(way: Way, cx: &mut Cx<Tab>) {
+    cx.open(ExistingTests::new(way, ""));
+}
 
 fn is_loaded(_: &Tab, shared: &Shared) -> Availability {
     Availability::needs(shared.is_loaded, "the universe is still being read")

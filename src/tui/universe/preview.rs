@@ -82,11 +82,16 @@ fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
         Kind::Test => ("No tests yet. A test runs grains in order, from a fresh start.", "write a test"),
         Kind::Suite => ("No suites yet. A suite lists tests; `all` runs every grain alone.", "write a suite"),
     };
-    let other = match kind {
-        Kind::Grain => ("universe.record", "record some by using the program"),
-        _ => ("global.tab-2", "compose one from grains"),
-    };
-    canvas.empty(area, why, &[("universe.new", next), other]);
+    let mut keys = vec![("universe.new", next)];
+    if kind == Kind::Grain {
+        keys.push(("universe.record", "record some by using the program"));
+        keys.push(("universe.convert", "convert another tool's tests"));
+        keys.push(("universe.corpus", "make a test of each input file"));
+        keys.push(("universe.capture", "capture a test suite as it runs"));
+    } else {
+        keys.push(("global.tab-2", "compose one from grains"));
+    }
+    canvas.empty(area, why, &keys);
 }
 
 impl Sheet {
