@@ -1,5 +1,7 @@
 //! From an empty folder, through `init` and the recorder, to saved grains and a first difference.
 
+#[path = "support/headless.rs"]
+mod headless;
 #[path = "support/project.rs"]
 #[allow(dead_code)]
 mod project;
@@ -11,6 +13,8 @@ mod terminal;
 
 #[path = "first_contact/commands.rs"]
 mod commands;
+#[path = "first_contact/existing.rs"]
+mod existing;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};

@@ -9,6 +9,7 @@ mod causes;
 #[allow(dead_code)]
 mod cluster;
 mod commands;
+mod converting;
 mod corpus;
 mod distribution;
 mod faults;
@@ -64,6 +65,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("long-answer", Kind::Speed, large::long_answer),
     ("stored-trees", Kind::Speed, large::stored_trees),
     ("many-tests", Kind::Speed, large::many_tests),
+    ("convert", Kind::Speed, converting::cram_files),
     ("corpus", Kind::Speed, corpus::run),
     ("keys-corpus", Kind::Speed, corpus::keys),
     ("sampling", Kind::Speed, sampling::sizes),

@@ -3,6 +3,7 @@
 mod cache;
 mod commands;
 mod comparing;
+mod converting;
 mod corpus;
 mod dialogue;
 mod directories;
