@@ -62,8 +62,7 @@ fn a_cram_file_is_one_test_whose_commands_build_on_each_other() {
     assert_contains(&project.gristmill(&["diff"]).stdout, "+aBc");
 
     // Alone, `tool $f` would read nothing and pass.
-    project.grain("own", "echo a | tool\n");
-    assert_eq!(project.run("all")["tests"].as_array().unwrap().len(), 1);
+    assert_eq!(project.run("all")["tests"], pair["tests"]);
 }
 
 #[test]
@@ -80,7 +79,7 @@ fn the_files_of_a_test_come_along_and_outlast_their_originals() {
 
     assert_contains(&project.expect("converted/t/reads.ts", "differs"), "+Bee");
     assert_contains(&project.expect("converted/t/writes.ts", "differs"), "+Bird");
-    assert_eq!(project.read("files/converted/data/t/writes.data/log.txt"), "bird\n");
+    assert_eq!(project.read("files/converted/data/t/writes.data/.sources/log.txt"), "bird\n");
     assert!(!project.read("files/converted.copies").contains("unused"));
 }
 

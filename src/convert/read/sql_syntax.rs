@@ -20,7 +20,8 @@ pub(in crate::convert) fn is_complete(sql: &str) -> bool {
     if CALLS_A_FUNCTION.is_match(&sql) {
         return true;
     }
-    let Ok(sql) = CString::new(sql) else { return false };
+    // Without the newline, a comment after the semicolon would count as still open.
+    let Ok(sql) = CString::new(sql + "\n") else { return false };
     // SAFETY: the pointer is to text that ends in a zero byte and outlives the call, which only reads it.
     unsafe { rusqlite::ffi::sqlite3_complete(sql.as_ptr()) == 1 }
 }
