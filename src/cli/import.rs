@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::context::Invocation;
@@ -15,14 +16,15 @@ use crate::workspace::CONFIG_FILE;
 /// Adds an exported run to the workspace, or makes a workspace for it; checks every hash, and runs nothing
 #[derive(Args)]
 pub(super) struct Import {
-    /// What `export` wrote
-    file: PathBuf,
+    /// What `export` wrote: one run, or the shards of one, which are joined
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
 }
 
 impl Import {
     pub fn execute(self, invocation: &Invocation) -> Result<Status> {
         let root = invocation.root().ok().or(invocation.folder.clone()).unwrap_or_else(|| ".".into());
-        let imported = import(&root, &self.file)?;
+        let imported = import(&root, &self.files)?;
         let (workspace, store) = invocation.stored()?;
         let report = Report::load(&workspace, &store, Some(imported.run))?;
         let document = || {
@@ -40,6 +42,10 @@ impl Import {
             }
             if imported.has_other_rules {
                 writeln!(out, "The run was judged by other rules. These apply here; in an empty folder its own do.")?;
+            }
+            if let Some(shards) = &report.run.plan.shards {
+                let missing = shards.missing().iter().join(", ");
+                writeln!(out, "Of {} shards, these are missing: {missing}. So the run cannot pass.", shards.count)?;
             }
             report::text::totals(out, &report)
         })?;

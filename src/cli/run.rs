@@ -1,5 +1,6 @@
 //! `gristmill run`
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
@@ -9,11 +10,11 @@ use super::configuring::Configuring;
 use super::context::{Interrupts, Invocation, tell};
 use super::follow::{follow, print};
 use super::naming::versions_or;
-use crate::model::{Result, Severity, text};
+use crate::model::{Result, Severity, Shard, text};
 use crate::report::{Report, Status};
 use crate::run::{self, End, Engine, Options, Request, Strategy};
-use crate::store::{RunId, Store};
-use crate::triage::past_crash;
+use crate::store::{Plan, RunId, Store};
+use crate::triage::{export, past_crash};
 use crate::workspace::Workspace;
 
 /// Runs a suite on one version, a pair, or a sequence, and compares each version with the one before
@@ -41,6 +42,12 @@ pub(super) struct Run {
     /// Keep going, and rerun whatever an edit or a rebuild affects
     #[arg(long, conflicts_with_all = ["resume", "why"])]
     watch: bool,
+    /// Run only the Kth of N equal shares of the tests; `import` joins the exported shards
+    #[arg(long, value_name = "K/N", requires = "suite", conflicts_with = "watch")]
+    shard: Option<Shard>,
+    /// Also write the run to this file, as `export` does, whatever its outcome
+    #[arg(long, value_name = "FILE", conflicts_with = "watch")]
+    export: Option<PathBuf>,
     #[command(flatten)]
     choosing: Choosing,
     #[command(flatten)]
@@ -54,6 +61,9 @@ impl Run {
         let mut interrupts = Interrupts::new()?;
         let workspace = invocation.workspace()?;
         let verdicts = workspace.verdicts()?;
+        if let Some(file) = &self.export {
+            workspace.check_output(file)?;
+        }
         let strategy = self.choosing.strategy(&workspace)?;
         let (mut request, store) = self.request(&workspace)?;
         let options = Options { fresh: self.fresh, repeat: self.repeat, ..self.spread.options() };
@@ -74,6 +84,9 @@ impl Run {
                 () = interrupts.next() => return Ok(Status::Interrupted),
             }
         }
+        if let Some(shard) = self.shard.filter(|_| request.resumes.is_none()) {
+            request = request.in_shard(shard, &workspace.config.rules);
+        }
         if self.watch {
             return super::watch::watch(invocation, &workspace, store, request, options, &mut interrupts).await;
         }
@@ -89,6 +102,9 @@ impl Run {
                 () = super::blame::after_run(&engine, &mut report) => {}
                 () = interrupts.next() => end = End::Stopped,
             }
+        }
+        if let Some(file) = &self.export {
+            export(&workspace, &store, &store.run(Some(report.run.id))?, file)?;
         }
         print(invocation, &store, (&report, end), self.choosing.why)?;
         offer_rest(&report, &workspace, &store);
@@ -108,11 +124,20 @@ impl Run {
             let is_same =
                 run.plan.suite == *suite && run.plan.versions.iter().map(|version| &version.name).eq(&versions);
             let is_same = is_same && run.plan.configurations.is_empty() != self.configuring.is_asked_for();
+            let is_same = is_same && self.is_shard_of(&run.plan);
             self.resume.is_some_and(|id| id.map_or(is_same, |id| id == run.id))
         };
         match store.runs()?.into_iter().find(is_meant).map(|run| run.id).or(self.resume.flatten()) {
             Some(id) => Ok((Request::resume(workspace, &store, Some(id))?, store)),
             None => Ok((request, store)),
+        }
+    }
+
+    fn is_shard_of(&self, plan: &Plan) -> bool {
+        match (self.shard, &plan.shards) {
+            (Some(shard), Some(shards)) => shards.is_only(shard),
+            (None, None) => true,
+            _ => false,
         }
     }
 }

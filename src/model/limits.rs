@@ -33,6 +33,8 @@ pub const MODEL_OPTIONS: usize = 5_000;
 pub const OPTION_VALUES: usize = 1_000;
 /// In one run.
 pub const CONFIGURATIONS: usize = 2_000;
+/// The parts that one run is split into.
+pub const SHARDS: usize = 1_000;
 pub const STRENGTH: usize = 6;
 /// The combinations of values that a covering array must hold, before constraints.
 pub const COMBINATIONS: usize = 20_000_000;

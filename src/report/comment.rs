@@ -192,7 +192,7 @@ fn summary(dossier: &Dossier, pair: usize) -> String {
     let plan = &report.run.plan;
     let mut words = format!(
         "{} on {}: {}. Outcomes: {}.",
-        short_code(&plan.suite),
+        short_code(&plan.title()),
         short_code(&pair_title(plan, pair)),
         Attendance::of(dossier, pair).in_words(plan.test_count),
         counts(report, pair)

@@ -15,7 +15,7 @@ const MOST_DIFFS: usize = 100;
 
 pub(super) fn render(dossier: &Dossier) -> String {
     let run = &dossier.report.run;
-    let title = visible(format!("Run {} of {}", run.id, run.plan.suite));
+    let title = visible(format!("Run {} of {}", run.id, run.plan.title()));
     let page = html! {
         (DOCTYPE)
         html lang="en" {

@@ -124,6 +124,9 @@ fn heading(report: &Report) -> Value {
         "started": run.started.to_string(),
         "finished": run.finished.map(|time| time.to_string()),
     });
+    if let Some(shards) = &run.plan.shards {
+        document["shards"] = json!({"numbers": shards.numbers, "count": shards.count});
+    }
     if !run.plan.configurations.is_empty() {
         let described = |it: &Configuration| json!({"id": it.id(), "options": it.0.iter().cloned().collect::<Value>()});
         document["configurations"] = run.plan.configurations.iter().map(described).collect();

@@ -10,7 +10,7 @@ use crate::store::TestResult;
 
 pub(super) fn render(dossier: &Dossier) -> Result<String> {
     let report = dossier.report;
-    let mut document = quick_junit::Report::new(visible(&report.run.plan.suite));
+    let mut document = quick_junit::Report::new(visible(report.run.plan.title()));
     for pair in report.pairs() {
         let (mut suite, standing) = (TestSuite::new(pair_title(&report.run.plan, pair)), report.standing(pair));
         let fixed = report.fixed.iter().filter(|fixed| fixed.pair == pair).map(|fixed| fixed.tests.len()).sum();

@@ -19,7 +19,7 @@ pub(super) fn render(dossier: &Dossier) -> String {
         blocks.push(format!(
             "Run {} of {}{state}: {}.",
             report.run.id,
-            code(&report.run.plan.suite),
+            code(&report.run.plan.title()),
             counts(report, pair)
         ));
         if report.has_compared_nothing(pair) {

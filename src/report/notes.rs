@@ -60,8 +60,8 @@ fn scope(dossier: &Dossier, pair: usize) -> String {
     let missing = tally.of(Outcome::Error) + tally.of(Outcome::Skipped);
     let compared = counted(tally.total() - missing, "test");
     let mut words = match report.groups_of(pair).next() {
-        Some(_) => format!("Drafted from {compared} of {}.", code(&report.run.plan.suite)),
-        None => format!("Nothing changed in {compared} of {}.", code(&report.run.plan.suite)),
+        Some(_) => format!("Drafted from {compared} of {}.", code(&report.run.plan.title())),
+        None => format!("Nothing changed in {compared} of {}.", code(&report.run.plan.title())),
     };
     if tally.of(Outcome::Error) > 0 {
         words.push_str(&format!(" **{} ended in an error.**", counted(tally.of(Outcome::Error), "more test")));

@@ -101,11 +101,14 @@ fn verdict_tag(report: &Report, result: &TestResult) -> String {
 pub fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let RunRecord { id, plan, finished, .. } = &report.run;
     let state = if finished.is_some() { "" } else { " (unfinished)" };
-    let within = match plan.configurations.as_slice() {
+    let mut within = match plan.configurations.as_slice() {
         [] => String::new(),
         [only] => format!(", with {}", shortened(&only.to_string(), 60)),
         all => format!(", in {} configurations", all.len()),
     };
+    if let Some(shards) = &plan.shards {
+        within.push_str(&format!(", in {shards}"));
+    }
     report.pairs().try_for_each(|pair| {
         writeln!(out, "{BOLD}run {id}{BOLD:#}  {}: {}{within}{state}", pair_title(plan, pair), counts(report, pair))
     })
@@ -151,7 +154,7 @@ pub fn run_line(out: &mut impl Write, report: &Report) -> io::Result<()> {
     writeln!(
         out,
         "{BOLD}{id:>4}{BOLD:#}  {started}  {}  {}  {}{state}",
-        visible(&plan.suite),
+        visible(plan.title()),
         visible(plan.arrow()),
         counts.join(" | ")
     )

@@ -120,6 +120,7 @@ impl Request {
             configurations,
             blames: Vec::new(),
             repeat,
+            shards: self.shards.clone(),
         };
         store.begin_run(&plan, &self.names().iter().map(String::as_str).collect::<Vec<_>>())
     }

@@ -19,6 +19,7 @@ mod request;
 mod saver;
 mod second_look;
 mod select;
+mod sharding;
 mod supervisor;
 mod watch;
 

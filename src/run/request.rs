@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Either;
 
 use super::{Configurable, Configured, Strategy};
-use crate::model::{Grain, Problem, Result, Test, Trouble, unlabelled};
+use crate::model::{Grain, Problem, Result, Shards, Test, Trouble, unlabelled};
 use crate::store::{RunId, RunRecord, RunVersion, Store};
 use crate::subject::{Subject, check_distinct, locate_all};
 use crate::workspace::Workspace;
@@ -42,6 +42,8 @@ pub struct Request {
     pub strategy: Strategy,
     /// If there are any, the tests run in each of these in place of `subjects`.
     pub configured: Vec<Configured>,
+    /// `None` if `tests` are the whole suite.
+    pub shards: Option<Shards>,
 }
 
 impl Request {
@@ -75,6 +77,7 @@ impl Request {
             resumes: None,
             strategy: Strategy::default(),
             configured: Vec::new(),
+            shards: None,
         })
     }
 

@@ -1,23 +1,24 @@
 //! One run as one file.
 //!
 //! The file is a zstd stream: a magic line, and then records, each a length, a hash and that many bytes. The first
-//! is the manifest. The others are the blobs that its results refer to, in the order of [`walk`], so a reader knows
+//! is its [`Contents`]. The others are the blobs that its results refer to, in the order of [`walk`], so a reader knows
 //! the hash that each must have before it reads it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::{Record, decode_stored};
+use super::joining::join;
 use super::{Plan, RunId, RunRecord, Store, TestResult};
-use crate::model::{Context, Hash, Observation, Outcome, Problem, Result, StartState, limits, text};
+use crate::model::{Context, Hash, Observation, Outcome, Problem, Result, Shards, StartState, limits, text};
 
 const MAGIC: &[u8] = b"gristmill run ";
-/// It covers the manifest, and how blobs are encoded.
+/// It covers the contents, and how blobs are encoded.
 const FORMAT: &[u8] = b"3\n";
 /// It differs only in its blobs, each of which tells its own encoding.
 const FORMAT_2: &[u8] = b"2\n";
@@ -30,21 +31,28 @@ const WINDOW_LOG: u32 = 27;
 /// Texts that travel with a run, by name.
 pub type Attachments = BTreeMap<String, String>;
 
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    plan: Plan,
+/// All of an archive but its blobs.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Contents {
+    pub plan: Plan,
     /// In milliseconds since 1970.
-    started: i64,
-    finished: Option<i64>,
-    tests: Vec<String>,
-    results: Vec<TestResult>,
-    attachments: Attachments,
+    pub started: i64,
+    pub finished: Option<i64>,
+    pub tests: Vec<String>,
+    pub results: Vec<TestResult>,
+    pub attachments: Attachments,
 }
 
 /// A file that has been read to its end and found whole.
 pub struct Archive<'a> {
-    file: &'a Path,
-    manifest: Manifest,
+    pub file: &'a Path,
+    pub(super) contents: Contents,
+}
+
+/// The run in one archive, or in several that hold its shards.
+pub struct ArchivedRun<'a> {
+    pub archives: Vec<Archive<'a>>,
+    contents: Contents,
 }
 
 impl Store {
@@ -59,15 +67,15 @@ impl Store {
         }
         let (started, finished) = (run.started.as_millisecond(), run.finished.map(Timestamp::as_millisecond));
         let tests = self.planned_tests(run.id)?;
-        let manifest = Manifest { plan: run.plan.clone(), started, finished, tests, results, attachments };
+        let contents = Contents { plan: run.plan.clone(), started, finished, tests, results, attachments };
         let partial = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file)).cannot("write", file)?;
         let mut out = begin(BufWriter::new(partial.as_file())).cannot("write", file)?;
         let mut put = |bytes: &[u8]| {
             let head = [&(bytes.len() as u64).to_le_bytes()[..], &Hash::of(bytes).0].concat();
             out.write_all(&head).and_then(|()| out.write_all(bytes)).cannot("write", file)
         };
-        put(&serde_json::to_vec(&manifest).context("cannot encode the run")?)?;
-        walk(&manifest.results, |hash| {
+        put(&serde_json::to_vec(&contents).context("cannot encode the run")?)?;
+        walk(&contents.results, |hash| {
             let bytes = self.read_blob(hash)?;
             put(&bytes).map(|()| bytes.to_vec())
         })?;
@@ -75,11 +83,16 @@ impl Store {
         partial.persist(file).map(drop).cannot("write", file)
     }
 
-    /// Stores an archive's run as a new one. Its outcomes are not believed: reading them compares it again.
-    pub fn import(&self, archive: &Archive) -> Result<RunId> {
+    /// Stores the run as a new one. Its outcomes are not believed: reading them compares it again.
+    pub fn import(&self, archived: &ArchivedRun) -> Result<RunId> {
         let _in_use = self.begin_use()?;
-        let Manifest { plan, started, finished, tests, results, .. } =
-            read(archive.file, |hash, bytes| self.put_blob(*hash, bytes.to_vec(), None))?;
+        for archive in &archived.archives {
+            let again = read(archive.file, |hash, bytes| self.put_blob(*hash, bytes.to_vec(), None))?;
+            if again.results != archive.contents.results {
+                return Err(Problem::new(format!("{} changed while it was read", archive.file.display())).into());
+            }
+        }
+        let Contents { plan, started, finished, tests, results, .. } = archived.contents.clone();
         let run = self.begin_run(&plan, &tests.iter().map(String::as_str).collect::<Vec<_>>())?;
         for result in results {
             let (summary, rules) = (text::one_line(&result.summary), Hash([0; 32]));
@@ -91,18 +104,33 @@ impl Store {
     }
 }
 
-impl<'a> Archive<'a> {
-    /// Reads and checks all of `file`, and stores nothing.
-    pub fn check(file: &'a Path) -> Result<Self> {
-        read(file, |_, _| Ok(())).map(|manifest| Self { file, manifest })
+impl<'a> ArchivedRun<'a> {
+    /// Reads and checks all of `files`, and stores nothing.
+    pub fn check(files: &'a [PathBuf]) -> Result<Self> {
+        let mut archives = Vec::new();
+        for file in files {
+            archives.push(Archive { file, contents: read(file, |_, _| Ok(()))? });
+        }
+        Ok(Self { contents: join(&archives)?, archives })
     }
 
     pub fn plan(&self) -> &Plan {
-        &self.manifest.plan
+        &self.contents.plan
+    }
+
+    /// Of the first archive.
+    pub fn attachment(&self, name: &str) -> Option<&str> {
+        self.contents.attachments.get(name).map(String::as_str)
+    }
+}
+
+impl Archive<'_> {
+    pub fn plan(&self) -> &Plan {
+        &self.contents.plan
     }
 
     pub fn attachment(&self, name: &str) -> Option<&str> {
-        self.manifest.attachments.get(name).map(String::as_str)
+        self.contents.attachments.get(name).map(String::as_str)
     }
 }
 
@@ -128,12 +156,12 @@ fn walk(results: &[TestResult], mut fetch: impl FnMut(&Hash) -> Result<Vec<u8>>)
             }
             let observation: Observation = decoded(fetch(id)?)?;
             granularities.insert(*id, observation.grains.len());
-            let mut contents: Vec<_> = observation.blobs().collect();
+            let mut blobs: Vec<_> = observation.blobs().collect();
             if starts.insert(observation.start) {
                 let start: StartState = decoded(fetch(&observation.start)?)?;
-                contents.extend(start.blobs());
+                blobs.extend(start.blobs());
             }
-            contents.iter().filter(|hash| files.insert(**hash)).try_for_each(|hash| fetch(hash).map(drop))?;
+            blobs.iter().filter(|hash| files.insert(**hash)).try_for_each(|hash| fetch(hash).map(drop))?;
         }
         if ids().map(|id| granularities[id]).collect::<HashSet<_>>().len() > 1 {
             return Err(Problem::new(format!("the sessions of `{}` ran different tests", result.name)).into());
@@ -142,7 +170,7 @@ fn walk(results: &[TestResult], mut fetch: impl FnMut(&Hash) -> Result<Vec<u8>>)
     Ok(())
 }
 
-fn read(file: &Path, mut keep: impl FnMut(&Hash, &[u8]) -> Result<()>) -> Result<Manifest> {
+fn read(file: &Path, mut keep: impl FnMut(&Hash, &[u8]) -> Result<()>) -> Result<Contents> {
     if !file.metadata().cannot("read", file)?.is_file() {
         return Err(Problem::new(format!("{} is not a plain file", file.display())).into());
     }
@@ -160,15 +188,15 @@ fn read(file: &Path, mut keep: impl FnMut(&Hash, &[u8]) -> Result<()>) -> Result
     let damaged = |cause: &dyn std::fmt::Display| {
         Problem::new(format!("{} is damaged: {cause}", file.display())).hint("nothing was imported; export it again")
     };
-    let manifest = record(&mut stream).and_then(|(_, bytes)| Ok(serde_json::from_slice::<Manifest>(&bytes)?));
-    let manifest = manifest.map_err(|error| damaged(&error))?;
-    manifest.flaw().map_or(Ok(()), |flaw| Err(damaged(&flaw)))?;
-    walk(&manifest.results, |wanted| match record(&mut stream).map_err(|error| damaged(&error))? {
+    let contents = record(&mut stream).and_then(|(_, bytes)| Ok(serde_json::from_slice::<Contents>(&bytes)?));
+    let contents = contents.map_err(|error| damaged(&error))?;
+    contents.flaw().map_or(Ok(()), |flaw| Err(damaged(&flaw)))?;
+    walk(&contents.results, |wanted| match record(&mut stream).map_err(|error| damaged(&error))? {
         (hash, bytes) if hash == *wanted => keep(&hash, &bytes).map(|()| bytes),
         _ => Err(damaged(&format!("the blob {} is missing", wanted.short())).into()),
     })?;
     match stream.read(&mut [0]).map_err(|error| damaged(&error))? {
-        0 => Ok(manifest),
+        0 => Ok(contents),
         _ => Err(damaged(&"more follows the run").into()),
     }
 }
@@ -185,7 +213,7 @@ fn record(stream: &mut impl Read) -> io::Result<(Hash, Vec<u8>)> {
     if Hash::of(&bytes) == hash { Ok((hash, bytes)) } else { Err(io::Error::other("a record does not match its hash")) }
 }
 
-impl Manifest {
+impl Contents {
     /// What no run could have.
     fn flaw(&self) -> Option<&'static str> {
         let pairs = self.plan.pairs().count().max(1);
@@ -200,7 +228,14 @@ impl Manifest {
             is_misplaced || old.max(new) > MOST_SAMPLES || (needs_both && old.min(new) == 0)
         };
         let is_time = |time: &i64| Timestamp::from_millisecond(*time).is_ok();
+        let are_impossible = |shards: &Shards| {
+            shards.count > limits::SHARDS
+                || shards.numbers.is_empty()
+                || shards.numbers.iter().any(|number| !(1..=shards.count).contains(number))
+                || shards.positions.len() * self.plan.configurations.len().max(1) != self.tests.len()
+        };
         let flaws = [
+            (self.plan.shards.as_ref().is_some_and(are_impossible), "its shards are miscounted"),
             (self.plan.versions.is_empty(), "it names no version"),
             (self.plan.test_count != self.tests.len(), "its tests are miscounted"),
             (!self.finished.iter().chain([&self.started]).all(is_time), "its times are impossible"),

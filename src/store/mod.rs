@@ -10,6 +10,7 @@ pub mod encoding;
 mod file_system;
 mod format2;
 mod gc;
+mod joining;
 mod manifests;
 mod renaming;
 mod reserve;
@@ -24,7 +25,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use archive::{Archive, Attachments};
+pub use archive::{Archive, ArchivedRun, Attachments};
 pub use coverage::TestCoverage;
 pub use file_system::is_on_network;
 pub use gc::Freed;

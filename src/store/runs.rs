@@ -14,8 +14,8 @@ use super::encoding::{decode_stored, encode};
 use super::writer::Write;
 use crate::compare::{self, Comparison, Focus, Samples};
 use crate::model::{
-    Blame, Configuration, Context, Fingerprint, Hash, Manifest, Outcome, Problem, Result, Rules, Signature, text,
-    unlabelled,
+    Blame, Configuration, Context, Fingerprint, Hash, Manifest, Outcome, Problem, Result, Rules, Shards, Signature,
+    text, unlabelled,
 };
 
 pub type RunId = i64;
@@ -46,9 +46,20 @@ pub struct Plan {
     /// The least number of sessions of each version for every test, if the tester gave one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<usize>,
+    /// `None` for the whole suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shards: Option<Shards>,
 }
 
 impl Plan {
+    /// `all`, or `all, shard 2 of 4`.
+    pub fn title(&self) -> String {
+        match &self.shards {
+            Some(shards) => format!("{}, {shards}", self.suite),
+            None => self.suite.clone(),
+        }
+    }
+
     /// The names of each pair. A single version has none, and its results stand under pair 0.
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.versions.windows(2).map(|pair| (pair[0].name.as_str(), pair[1].name.as_str()))

@@ -1,13 +1,13 @@
 //! Taking a run to another machine. Its rules, verdicts and leads go with it; commands and users never do.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
 use super::Lead;
 use crate::model::{Context, Problem, Result, Trouble};
-use crate::store::{Archive, Attachments, Plan, RunId, RunRecord, Store};
+use crate::store::{Archive, ArchivedRun, Attachments, Plan, RunId, RunRecord, Store};
 use crate::workspace::{CONFIG_FILE, VERDICTS_FILE, Verdicts, Workspace, check_size, read_text, save};
 
 const RULES: &str = "rules";
@@ -34,27 +34,35 @@ pub fn export(workspace: &Workspace, store: &Store, run: &RunRecord, file: &Path
     store.export(run, attachments, file)
 }
 
-/// Adds the run in `file` to the workspace at `root`. If there is none, it makes one that holds the run's rules and
-/// verdicts, and no subject. It checks the whole file before it writes anything, and runs nothing.
-pub fn import(root: &Path, file: &Path) -> Result<Imported> {
-    let archive = Archive::check(file)?;
-    let rules = rules_in(archive.attachment(RULES).unwrap_or_default())?;
-    let leads: Vec<Vec<Lead>> = serde_json::from_str(archive.attachment(LEADS).unwrap_or("[]")).cannot("read", file)?;
+/// Adds the run in `files`, which if there are several hold its shards, to the workspace at `root`. If there is none,
+/// it makes one that holds the run's rules and verdicts, and no subject. It checks every file whole before it writes
+/// anything, and runs nothing.
+pub fn import(root: &Path, files: &[PathBuf]) -> Result<Imported> {
+    let archived = ArchivedRun::check(files)?;
+    let rules = rules_in(archived.attachment(RULES).unwrap_or_default())?;
+    let leads = archived.archives.iter().map(leads_in).collect::<Result<Vec<_>>>()?;
     let is_new_workspace = root.join(CONFIG_FILE).symlink_metadata().is_err();
     if is_new_workspace {
-        make_workspace(root, &archive, &rules)?;
+        make_workspace(root, &archived, &rules)?;
     }
     let workspace = Workspace::load_config(root)?;
     Trouble::unless_empty(workspace.config_problems.clone())?;
     let store = Store::open(&workspace.state_folder())?;
-    let run = store.import(&archive)?;
-    for (pair, leads) in (0..archive.plan().pairs().count()).zip(leads).filter(|(_, leads)| !leads.is_empty()) {
-        Lead::keep(&workspace, archive.plan(), pair, leads)?;
+    let run = store.import(&archived)?;
+    for by_pair in leads {
+        for (pair, leads) in (0..archived.plan().pairs().count()).zip(by_pair).filter(|(_, leads)| !leads.is_empty()) {
+            Lead::keep(&workspace, archived.plan(), pair, leads)?;
+        }
     }
     store.results(run, &workspace.config.rules)?;
     store.flush()?;
     let has_other_rules = rules_in(&read_text(&workspace.root, Path::new(CONFIG_FILE))?)? != rules;
     Ok(Imported { run, is_new_workspace, has_other_rules })
+}
+
+/// By pair.
+fn leads_in(archive: &Archive) -> Result<Vec<Vec<Lead>>> {
+    serde_json::from_str(archive.attachment(LEADS).unwrap_or("[]")).cannot("read", archive.file)
 }
 
 /// The rules for comparing in the text of a `gristmill.toml`, and nothing else of it.
@@ -73,7 +81,7 @@ fn rules_in(config: &str) -> Result<Table> {
     Ok(table)
 }
 
-fn make_workspace(root: &Path, archive: &Archive, rules: &Table) -> Result<()> {
+fn make_workspace(root: &Path, archive: &ArchivedRun, rules: &Table) -> Result<()> {
     let verdicts = archive.attachment(VERDICTS_FILE).map(|text| Verdicts::parse(text.to_owned())).transpose()?;
     if verdicts.is_some() && root.join(VERDICTS_FILE).symlink_metadata().is_ok() {
         let problem = Problem::new(format!("{} already has a {VERDICTS_FILE}", root.display()));

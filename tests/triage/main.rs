@@ -14,6 +14,7 @@ mod project;
 mod publishing;
 mod renewal;
 mod reports;
+mod shards;
 mod shrink;
 mod verdicts;
 

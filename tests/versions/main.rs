@@ -2,6 +2,7 @@
 
 mod builds;
 mod checkouts;
+mod ci;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;

@@ -219,7 +219,7 @@ fn past_runs(store: &Store, verdicts: &Verdicts) -> Result<Vec<(RunId, Choice)>>
         let counts = counts_of(&results, verdicts);
         let started = jiff::tz::TimeZone::system().to_datetime(run.started).strftime("%m-%d %H:%M");
         let state = if run.finished.is_some() { "" } else { "unfinished " };
-        let label = format!("{}  {}  {}", run.id, run.plan.suite, run.plan.arrow());
+        let label = format!("{}  {}  {}", run.id, run.plan.title(), run.plan.arrow());
         choices.push((run.id, Choice::new(&label).detail(&format!("{state}{counts} {started}"))));
     }
     Ok(choices)

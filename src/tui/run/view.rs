@@ -133,8 +133,11 @@ impl RunTab {
         let Some(board) = &self.board else { return };
         let (theme, plan) = (canvas.theme, &board.run.plan);
         let versions = if board.pairs() > 1 { String::new() } else { format!(" · {}", plan.arrow()) };
-        let inner =
-            canvas.pane(area, visible(format!("Run {} · {}{versions}", board.run.id, plan.suite)), !self.is_in_detail);
+        let inner = canvas.pane(
+            area,
+            visible(format!("Run {} · {}{versions}", board.run.id, plan.title())),
+            !self.is_in_detail,
+        );
         let mut inner = self.finder.view_asking(canvas, inner, "part of a name");
         if self.rows.is_empty() {
             if self.finder.is_active() {

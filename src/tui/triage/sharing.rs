@@ -70,7 +70,7 @@ impl TriageTab {
         cx.prompt(file_prompt("Import the run in", ""), |_, name, cx| {
             let root = cx.workspace().root.clone();
             cx.spawn(
-                move || import(&root, &root.join(name)),
+                move || import(&root, &[root.join(name)]),
                 |tab, imported, cx| match imported {
                     Ok(imported) => {
                         let (run, rules) = (imported.run, ". It was judged by other rules, and these apply here");
