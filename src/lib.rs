@@ -25,6 +25,7 @@ pub mod subject;
 pub mod run;
 
 pub mod capture;
+pub mod convert;
 
 pub mod triage;
 

@@ -8,6 +8,7 @@ mod choosing;
 mod compose;
 mod configuring;
 mod context;
+mod convert;
 mod coverage;
 mod demo;
 mod diff;
@@ -110,6 +111,7 @@ enum Command {
     Init(init::Init),
     Record(record::Record),
     Capture(capture::Capture),
+    Convert(convert::Convert),
     Check(check::Check),
     Run(run::Run),
     Runs(runs::Runs),
@@ -189,6 +191,7 @@ async fn execute(command: Option<Command>, invocation: &Invocation, document: Op
         Some(Command::Init(command)) => command.execute(invocation).await,
         Some(Command::Record(command)) => command.execute(invocation).await,
         Some(Command::Capture(command)) => command.execute(invocation).await,
+        Some(Command::Convert(command)) => command.execute(invocation),
         Some(Command::Demo(command)) => command.execute(invocation).await,
         Some(Command::Check(command)) => context::until_interrupted(command.execute(invocation)).await,
         Some(Command::Run(command)) => exiting_if_busy(command.execute(invocation)).await,

@@ -34,11 +34,20 @@ pub const CALL_PATHS: usize = 10_000;
 /// The files of one capture together.
 pub const CAPTURE_BYTES: usize = 512 * MIB;
 pub const CAPTURED_CALLS: usize = 100_000;
+/// The files that one path in a converted test may stand for, and their sizes together.
+pub const REFERRED_FILES: usize = 2_000;
+pub const REFERRED_BYTES: usize = 64 * MIB;
+/// The grains and the copies that one conversion writes, together.
+pub const CONVERTED_BYTES: usize = 512 * MIB;
+/// The files that are looked at below a folder that is converted.
+pub const CONVERTED_FILES: usize = 200_000;
 pub const JOBS: usize = 512;
 pub const MODEL_OPTIONS: usize = 5_000;
 pub const OPTION_VALUES: usize = 1_000;
 /// In one run.
 pub const CONFIGURATIONS: usize = 2_000;
+/// The parts that one run is split into.
+pub const SHARDS: usize = 1_000;
 pub const STRENGTH: usize = 6;
 /// The combinations of values that a covering array must hold, before constraints.
 pub const COMBINATIONS: usize = 20_000_000;

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::FileGlob;
+use super::alone::parse_alone;
 use super::file_glob::check_inside;
 use crate::model::{Grain, GrainFiles, Input, Location, Problem, key_named, limits, text};
 
-pub(super) const DIRECTIVE: &str = "#@ ";
+pub const DIRECTIVE: &str = "#@ ";
 
 /// Parses each line of `text`, and gives a problem the place of its line.
 fn each_line(file: &Path, text: &str, mut parse: impl FnMut(usize, &str) -> Result<(), Problem>) -> Vec<Problem> {
@@ -115,6 +116,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "tags" => grain.tags.extend(list_items(value).map(str::to_owned)),
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
         "generated" | "converted" | "captured" => {}
+        "alone" => drop(parse_alone(value)?),
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(key_named(value.trim())?)),
         "each" => grain.files.each.push(glob_in(value, None)?),
@@ -123,7 +125,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "with" => grain.files.with.push(glob_in(value, Some(Path::new(&"any/".repeat(value.len()))))?),
         "files" => grain.files.folders.push(folder_in(value)?),
         other => {
-            let known = ["tags", "timeout", "key", "each", "in", "with", "files", "resource", "contaminates"];
+            let known = ["tags", "timeout", "key", "each", "in", "with", "files", "alone", "resource", "contaminates"];
             return Err(Problem::unknown("directive", other, known));
         }
     }

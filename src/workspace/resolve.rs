@@ -207,8 +207,14 @@ impl Workspace {
                 }
                 names
             }
-            None if selector == ALL => self.with_corpora_opened(self.universe.grains.keys().map(String::as_str)),
-            None => self.with_corpora_opened(self.matching(selector, "suite or test", &self.suite_names())?),
+            None if selector == ALL => {
+                let grains = self.universe.grains.keys().map(String::as_str).collect();
+                self.with_corpora_opened(self.without_lone_steps(grains))
+            }
+            None => {
+                let matched = self.matching(selector, "suite or test", &self.suite_names())?;
+                self.with_corpora_opened(self.tests_to_run(selector, matched))
+            }
         };
         if names.is_empty() {
             let hint = format!("grains are files named *.gr in {}", self.config.paths.grains.display());
@@ -229,7 +235,8 @@ impl Workspace {
         for SuiteLine { line, entry } in &suite.value {
             match self.entry_members(entry) {
                 Ok(matched) => {
-                    names.extend(self.with_corpora_opened(matched).into_iter().filter(|name| seen.insert(*name)));
+                    let tests = self.with_corpora_opened(self.tests_to_run(entry, matched));
+                    names.extend(tests.into_iter().filter(|name| seen.insert(*name)));
                 }
                 Err(problem) => problems.push(problem.at(Location::of_line(&suite.file, *line, entry))),
             }

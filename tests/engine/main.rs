@@ -4,6 +4,7 @@ mod cache;
 mod capture;
 mod commands;
 mod comparing;
+mod converting;
 mod corpus;
 mod dialogue;
 mod directories;

@@ -124,7 +124,7 @@ impl Recorder {
         let desk = Desk { orders, waiting: VecDeque::new(), prompts, learned: None, live: &self.live, tell: &tell };
         let ended = match &setup.recipe.client.driver {
             Driver::Dialogue(_) => self.converse(session, &users, desk).await,
-            Driver::Command { name } => self.run_scripts(name, session, &users, desk).await,
+            Driver::Command { name, .. } => self.run_scripts(name, session, &users, desk).await,
         };
         tell(News::Printed);
         ended.map_err(|halt| match halt {
