@@ -330,7 +330,7 @@ impl Desk<'_> {
 }
 
 /// An engine, and one version that is ready to run on it.
-pub(super) async fn ready(
+pub async fn ready(
     workspace: &Arc<Workspace>,
     store: Store,
     version: &str,
