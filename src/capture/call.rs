@@ -13,6 +13,8 @@ use crate::model::{Exit, Hash, Period};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Call {
+    /// The name of the link by which the subject was called, if that is not its own.
+    pub other_name: Option<BString>,
     pub arguments: Vec<BString>,
     pub variables: SuiteVariables,
     /// The folder that it started in, without links.
@@ -56,7 +58,7 @@ pub(super) struct CallFiles {
     pub entries: BTreeMap<BString, Entry>,
     /// The links from outside by which it reached those, each with where it leads.
     pub aliases: BTreeMap<BString, BString>,
-    /// The first file that it read in the tester's home.
+    /// The first file or folder that it read in the tester's home.
     pub read_at_home: Option<BString>,
     /// The first file that it read of those that are neither copied, nor the system's, nor the version's.
     pub read_elsewhere: Option<BString>,

@@ -1,4 +1,4 @@
-//! The variables that a grain gives its call.
+//! The variables that a grain gives its call, and the name that it calls.
 
 use std::path::Path;
 
@@ -18,6 +18,7 @@ pub(super) struct Environment {
     variables: SuiteVariables,
     /// Those that name something in the tester's home.
     private: Vec<String>,
+    other_name: Option<BString>,
 }
 
 /// All that stands before a call's arguments.
@@ -31,11 +32,12 @@ pub(super) struct CommandStart {
 impl Environment {
     pub fn of(call: &Call, style: Style, surroundings: &Surroundings) -> Self {
         let settings = &surroundings.settings;
-        let mut environment = Self { variables: call.variables.clone(), private: Vec::new() };
+        let mut environment =
+            Self { variables: call.variables.clone(), private: Vec::new(), other_name: call.other_name.clone() };
         environment.variables.set.clear();
         for (name, value) in &call.variables.set {
             // This is how a suite is told where the subject is, which matters only to a subject that calls itself.
-            let only_names_subject = *value == bytes_of(&settings.stand_in) && !call.has_nested_calls;
+            let only_names_subject = value.contains_str(bytes_of(&settings.stand_in)) && !call.has_nested_calls;
             if style == Style::Plain && (is_runners(name) || only_names_subject) {
                 continue;
             }
@@ -73,8 +75,15 @@ impl Environment {
         } else if needs_env {
             start.words.push_str("env ");
         }
+        let subject_name = &surroundings.subject_name;
+        let subject_path = format!("\"$(command -v {subject_name})\"");
+        if let Some(other_name) = &self.other_name {
+            // In the data directory the call could see the link.
+            let link = format!("link=\"$TMPDIR\"/{}", quoted(other_name));
+            start.lines.push_str(&format!("{link}\ncommand -p ln -s {subject_path} \"$link\"\n"));
+        }
         if !is_cleared && !unset.is_empty() {
-            start.lines = format!("unset {}\n", unset.join(" "));
+            start.lines.push_str(&format!("unset {}\n", unset.join(" ")));
         }
         for (name, value) in set {
             let mut value: Word = layout.rewritten(value);
@@ -89,12 +98,13 @@ impl Environment {
             let value = if value.as_text() == Some(b"") { String::new() } else { value.quoted() };
             start.words.push_str(&format!("{}={value} ", quoted(name)));
         }
-        let name = &surroundings.subject_name;
-        if needs_env && set.contains_key(b"PATH".as_bstr()) {
+        if self.other_name.is_some() {
+            start.words.push_str("\"$link\"");
+        } else if needs_env && set.contains_key(b"PATH".as_bstr()) {
             // `env` would look for the subject on that PATH.
-            start.words.push_str(&format!("\"$(command -v {name})\""));
+            start.words.push_str(&subject_path);
         } else {
-            start.words.push_str(name);
+            start.words.push_str(subject_name);
         }
         start
     }

@@ -27,7 +27,13 @@ pub(super) fn may_end_name(text: &[u8], end: usize) -> bool {
 
 /// Whether `text` has the whole of the absolute `path` at `start`.
 pub(super) fn has_path_at(text: &[u8], start: usize, path: &[u8]) -> bool {
-    text[start..].starts_with(path) && may_start_path(text, start) && may_end_name(text, start + path.len())
+    if !text[start..].starts_with(path) {
+        return false;
+    }
+    let end = start + path.len();
+    // As in `</root>`, which is also the home folder of most containers.
+    let is_closing_tag = text[..start].ends_with(b"<") && text[end..].starts_with(b">");
+    !is_closing_tag && may_start_path(text, start) && may_end_name(text, end)
 }
 
 /// The path that has come as far as `end`, up to the first character that is unusual in a name.
@@ -79,5 +85,6 @@ mod tests {
             ["/tmp/a/b.json", "/tmp/a", "/tmp/a/c"].map(Path::new)
         );
         assert!(found("/var/tmp/a x/tmp/a /tmp/ab /tmp/a.b http://host/tmp/a").is_empty());
+        assert_eq!(paths_below(b"<root></root> </root/in", b"/root").collect::<Vec<_>>(), [Path::new("/root/in")]);
     }
 }

@@ -28,7 +28,6 @@ mod variables;
 mod words;
 mod zones;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -137,17 +136,7 @@ impl Capture {
         tell(Progress::Started { stand_in, version: replayer.subject.name() });
         let begun = Instant::now();
         let Some(exit) = suite::run(self, stand_in, &tell, stop).await? else { return Ok(None) };
-        let report = CaptureReport {
-            name,
-            version: replayer.subject.name().to_owned(),
-            exit,
-            elapsed: begun.elapsed(),
-            calls: 0,
-            grains: Vec::new(),
-            checked_by_status: 0,
-            left_out: Vec::new(),
-            private_variables: BTreeSet::new(),
-        };
+        let report = CaptureReport::new(name, replayer.subject.name(), exit, begun.elapsed());
         stop.run_until_cancelled(make_grains(replayer, folder.path(), report, &tell)).await.transpose()
     }
 
@@ -159,7 +148,7 @@ impl Capture {
         tell: &(impl Fn(Progress) + Sync),
     ) -> Result<Replayer> {
         Trouble::unless_empty(workspace.config_problems.clone())?;
-        let Driver::Command { name } = &workspace.config.recipe.client.driver else {
+        let Driver::Command { name, .. } = &workspace.config.recipe.client.driver else {
             let problem =
                 Problem::new("only the calls of a plain command can be captured, and this subject is a dialogue");
             return Err(problem.hint("`gristmill init --preset cli` sets up a workspace for one").into());
@@ -218,7 +207,10 @@ async fn make_grains(
         match outcome? {
             Ok(reproduced) => {
                 report.private_variables.extend(reproduced.draft.private_variables.iter().cloned());
-                report.checked_by_status += usize::from(call.outputs.stdout.or(call.outputs.stderr).is_none());
+                report.unchecked_output += usize::from(call.outputs.stdout.is_none());
+                if let Some(file) = &call.files.read_elsewhere {
+                    report.uncopied_files.insert(visible(replayer.surroundings.privacy.hide(file)));
+                }
                 report.grains.push(files.add(workspace, &name, reproduced)?);
             }
             Err(cause) => report.left_out.push(left_out(&call, cause, &replayer.surroundings)),

@@ -32,6 +32,7 @@ impl<'a> Observer<'a> {
     pub fn new(tracer: &'a Tracer, announcement: Announcement) -> Self {
         let now = Timestamp::now().as_millisecond();
         let call = Call {
+            other_name: announcement.other_name,
             arguments: announcement.arguments,
             variables: SuiteVariables::of(&announcement.variables, &tracer.variables),
             folder: announcement.folder,

@@ -124,10 +124,10 @@ impl<'a> Originals<'a> {
         if is_write {
             self.uncopied.remove(path);
         }
-        if purpose == Purpose::Read && *found == Found::File {
+        if matches!((purpose, found), (Purpose::Read, Found::File) | (Purpose::List, Found::Folder)) {
             let first = match zone {
                 Zone::Home => &mut self.files.read_at_home,
-                Zone::Elsewhere => &mut self.files.read_elsewhere,
+                Zone::Elsewhere if *found == Found::File => &mut self.files.read_elsewhere,
                 _ => return,
             };
             first.get_or_insert_with(|| bytes_of(path).into());
@@ -225,6 +225,10 @@ impl<'a> Originals<'a> {
     fn touch(&mut self, path: &Path, purpose: Purpose) {
         if purpose == Purpose::Replace {
             self.set_content(path, None);
+        } else if self.is_left_by_others(path) {
+            if purpose == Purpose::Read {
+                self.files.read_elsewhere.get_or_insert_with(|| bytes_of(path).into());
+            }
         } else if !self.read_if_small(path) {
             self.refuse(Cause::LargeFile(bytes_of(path).into()));
         }
@@ -234,7 +238,7 @@ impl<'a> Originals<'a> {
     /// False if the file is too large. One that may not be read stays empty, and the call cannot read it either.
     fn read_if_small(&mut self, path: &Path) -> bool {
         let is_unread = matches!(self.files.get(path), Some(Original::File { content: None, .. }));
-        if !is_unread || !self.untouched.contains(path) || self.obstacle.is_some() {
+        if !is_unread || !self.untouched.contains(path) || self.obstacle.is_some() || self.is_left_by_others(path) {
             return true;
         }
         if path.metadata().is_ok_and(|metadata| metadata.len() > limits::WORKSPACE_FILE as u64) {
@@ -245,6 +249,12 @@ impl<'a> Originals<'a> {
             self.set_content(path, Some(hash));
         }
         true
+    }
+
+    /// Whether `file` lay in a temporary folder before the suite began. It may be a private one, so its copy is empty.
+    fn is_left_by_others(&self, file: &Path) -> bool {
+        let is_old = |metadata: Metadata| time_of_change(&metadata) < self.settings.started;
+        self.zone_of(file) == Zone::Temporary && file.metadata().is_ok_and(is_old)
     }
 
     pub fn add_content(&mut self, bytes: Vec<u8>) -> Hash {
@@ -318,6 +328,14 @@ fn found_at(path: &Path, metadata: Option<&Metadata>) -> Found {
 
 /// Where the file system does not keep that, the time of its last change.
 fn time_of_making(metadata: &Metadata) -> SystemTime {
-    let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs() + 1);
-    metadata.created().unwrap_or(changed)
+    metadata.created().unwrap_or_else(|_| time_of_change(metadata))
+}
+
+/// Rounded up where the file system keeps only seconds.
+fn time_of_change(metadata: &Metadata) -> SystemTime {
+    let fraction = match metadata.ctime_nsec() {
+        0 => Duration::from_secs(1),
+        nanoseconds => Duration::from_nanos(nanoseconds.unsigned_abs()),
+    };
+    SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs()) + fraction
 }

@@ -60,6 +60,10 @@ impl Replayer {
                 None => return Ok(Ok(Reproduced { draft, timeout })),
             }
         }
+        if call.files.read_at_home.is_some() {
+            // The details could quote what it read there.
+            "did something else".clone_into(&mut difference);
+        }
         let at_home = call.files.read_at_home.clone().map(Uncopied::AtHome);
         let uncopied = at_home.or(call.files.read_elsewhere.clone().map(Uncopied::Elsewhere));
         Ok(Err(Cause::NotReproduced { difference, uncopied }))

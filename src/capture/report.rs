@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::cause::Cause;
 use crate::model::Exit;
-use crate::model::text::counted;
+use crate::model::text::{counted, listed, visible};
 
 #[derive(Clone, Debug)]
 pub struct CaptureReport {
@@ -20,8 +20,10 @@ pub struct CaptureReport {
     pub calls: usize,
     /// One for each distinct call that was reproduced, in the order of the calls.
     pub grains: Vec<String>,
-    /// How many of those had output that could not be seen, so that only their status was checked.
-    pub checked_by_status: usize,
+    /// How many of those had a standard output that could not be compared with the replay's.
+    pub unchecked_output: usize,
+    /// Files that their calls read and that they do not get, as harmless text.
+    pub uncopied_files: BTreeSet<String>,
     /// The other distinct calls.
     pub left_out: Vec<LeftOut>,
     /// The suite's variables that grains go without, since they hold something of the tester's.
@@ -36,6 +38,22 @@ pub struct LeftOut {
 }
 
 impl CaptureReport {
+    /// Before any call has been looked at.
+    pub(super) fn new(name: String, version: &str, exit: Exit, elapsed: Duration) -> Self {
+        Self {
+            name,
+            version: version.to_owned(),
+            exit,
+            elapsed,
+            calls: 0,
+            grains: Vec::new(),
+            unchecked_output: 0,
+            uncopied_files: BTreeSet::new(),
+            left_out: Vec::new(),
+            private_variables: BTreeSet::new(),
+        }
+    }
+
     pub fn distinct_calls(&self) -> usize {
         self.grains.len() + self.left_out.len()
     }
@@ -50,7 +68,7 @@ impl CaptureReport {
         let share = 100 * self.grains.len() / self.distinct_calls().max(1);
         let became = if self.grains.len() == 1 { "became a grain" } else { "became grains" };
         let calls = counted(self.calls, "call");
-        let version = crate::model::text::visible(&self.version);
+        let version = visible(&self.version);
         format!("{calls} on {version}, {} distinct. {} {became} ({share}%).", self.distinct_calls(), self.grains.len())
     }
 
@@ -63,15 +81,19 @@ impl CaptureReport {
                 self.exit
             ));
         }
-        if self.checked_by_status > 0 {
-            let calls = counted(self.checked_by_status, "call");
+        if self.unchecked_output > 0 {
+            let calls = counted(self.unchecked_output, "call");
+            notes.push(format!("The output of {calls} was not checked, since it went to a terminal or nowhere."));
+        }
+        if let Some(file) = self.uncopied_files.first() {
             notes.push(format!(
-                "Of {calls} only the status was checked, since the output went to a terminal or nowhere."
+                "Some grains go without files from outside the project, such as {file}. If those belong to the suite, \
+                 name their folder with `--project`."
             ));
         }
         if !self.private_variables.is_empty() {
             let names: Vec<_> = self.private_variables.iter().collect();
-            let names = crate::model::text::listed(&names);
+            let names = listed(&names);
             notes.push(format!("The grains go without {names}, where that held something of your own."));
         }
         notes

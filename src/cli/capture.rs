@@ -94,7 +94,6 @@ fn show(progress: Progress, bar: &ProgressBar) {
 }
 
 fn document(Captured { report, update }: &Captured) -> Value {
-    let left_out = |LeftOut { call, cause }: &LeftOut| json!({"call": call, "kind": cause.name(), "cause": cause.to_string(), "hint": cause.hint()});
     let document = json!({
         "suite": report.name,
         "version": report.version,
@@ -102,11 +101,16 @@ fn document(Captured { report, update }: &Captured) -> Value {
         "calls": report.calls,
         "distinct": report.distinct_calls(),
         "grains": report.grains,
-        "checked_by_status": report.checked_by_status,
-        "left_out": report.left_out.iter().map(left_out).collect::<Vec<_>>(),
+        "unchecked_output": report.unchecked_output,
+        "uncopied_files": report.uncopied_files,
+        "left_out": report.left_out.iter().map(left_out_document).collect::<Vec<_>>(),
         "private_variables": report.private_variables,
     });
     with_update(document, update)
+}
+
+fn left_out_document(LeftOut { call, cause }: &LeftOut) -> Value {
+    json!({"call": call, "kind": cause.name(), "cause": cause.to_string(), "hint": cause.hint()})
 }
 
 fn write_text(out: &mut impl Write, Captured { report, update }: &Captured) -> io::Result<()> {

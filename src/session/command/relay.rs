@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{ExitCode, ExitStatus};
 
 use nix::sys::signal::{self, SigSet, SigmaskHow, Signal};
 use nix::unistd::Pid;
@@ -53,8 +53,8 @@ fn run_subject(script: &Path, arguments: &[OsString]) -> io::Result<ExitStatus> 
     let signals = SigSet::all();
     let usual_mask = signals.thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
     let system = *SYSTEM;
-    let mut command = Command::new(program);
-    command.args(own_arguments).args(arguments);
+    let mut command = launcher::subject_command(script, Path::new(program), own_arguments);
+    command.args(arguments);
     if std::env::var("PATH").is_ok_and(|path| path == bare_path(&folder.to_string_lossy())) {
         command.env_remove("PATH");
     }

@@ -13,7 +13,7 @@ fn a_grain_has_the_arguments_the_input_and_the_suites_variables() {
         r#"exec >log
         tool 'echo "$@"' a 'b c'; tool 'echo "$@"' a 'b c'
         echo one | tool cat; echo two | tool cat; printf 'x\ny\n' | tool sort
-        export MODE=fast; MAKEFLAGS=-j2 tool 'echo $MODE'"#,
+        export MODE=fast TOOL="$GRISTMILL_SUBJECT -v"; MAKEFLAGS=-j2 tool 'echo $MODE'"#,
     );
     let report = capturing.capture_all(5);
     assert_eq!(report["calls"], 6);
@@ -69,8 +69,17 @@ fn calls_that_differ_only_in_a_temporary_name_are_one() {
 
 #[test]
 fn odd_names_arguments_and_input_stay_text() {
-    let names: [&[u8]; 9] =
-        [b"a b", b"-rf", b"$(touch x)", b"it's \"so\"", b"two\n#@ each: *\n", b"\xff\xfe", b"*", b".gitignore", b"\x1b[31m"];
+    let names: [&[u8]; 9] = [
+        b"a b",
+        b"-rf",
+        b"$(touch x)",
+        b"it's \"so\"",
+        b"two\n#@ each: *\n",
+        b"\xff\xfe",
+        b"*",
+        b".gitignore",
+        b"\x1b[31m",
+    ];
     let capturing = Capturing::new(
         r#"exec >log; cd in
         for name in * .gitignore; do printf '\0%s' "$name" | NAME=$name tool 'cat - "./$1" "./$NAME" | cksum' "$name"; done"#,
@@ -116,4 +125,18 @@ fn a_call_that_the_subject_makes_of_itself_is_a_part_of_the_first() {
     let capturing = Capturing::new(r#"tool 'tool "echo inner" | tr a-z A-Z' >log"#);
     assert_eq!(capturing.capture_all(1)["calls"], 1);
     assert_contains(&capturing.printed_without_project(), "INNER");
+}
+
+#[test]
+fn a_program_that_goes_by_the_name_of_a_link_is_told_that_name() {
+    let capturing = Capturing::new(
+        r#"exec >log; ln -s "$GRISTMILL_SUBJECT" untool
+        tool -c 'echo called ${0##*/}'; ./untool -c 'echo called ${0##*/}'"#,
+    );
+    for program in ["old/tool", "new/tool"] {
+        fs::copy("/bin/sh", capturing.workspace.path(program)).unwrap();
+    }
+    capturing.capture_all(2);
+    assert_eq!(capturing.checkout.read("log"), "called tool\ncalled untool\n");
+    assert_contains(&capturing.printed_without_project(), "called untool");
 }

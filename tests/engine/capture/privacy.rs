@@ -1,7 +1,9 @@
 //! What is the tester's own is not stored.
 
+use std::time::Duration;
+
 use super::{Capturing, grains_of, left_out};
-use crate::project::{Output, assert_contains};
+use crate::project::{Output, Project, assert_contains};
 
 const SECRET: &str = "hunter2-4f9a1c";
 
@@ -10,7 +12,7 @@ fn nothing_from_the_home_folder_is() {
     let capturing = Capturing::new(
         r#"exec >log; ln -s ~/.toolrc link
         tool 'cat ~/.toolrc >/dev/null 2>&1; echo unaffected'
-        tool 'cat ~/.toolrc'; tool 'ls -A ~'
+        tool 'cat ~/.toolrc 2>/dev/null; true'; tool 'ls -A ~'
         tool 'cat "$1"' ~/.toolrc; tool cat <~/.toolrc; tool 'cat link'
         SETTINGS=~/.toolrc tool 'echo also unaffected'"#,
     );
@@ -53,4 +55,23 @@ fn no_variable_that_the_tester_already_had_is() {
     assert_eq!(left_out(&output.json(), "cause").len(), 4, "{}", output.stdout);
     assert!(!output.stdout.contains(SECRET), "{}", output.stdout);
     capturing.assert_not_stored(SECRET);
+}
+
+#[test]
+fn nor_is_a_temporary_file_that_was_there_before_unless_its_folder_is_named() {
+    let elsewhere = Project::empty();
+    elsewhere.write("ticket", SECRET);
+    let capturing = Capturing::new(&format!("tool 'wc -c <$1' {} >log", elsewhere.path("ticket").display()));
+    // A file that changed within a tick of the clock before the suite began counts as the suite's.
+    let written = elsewhere.path("ticket").metadata().unwrap().modified().unwrap();
+    std::thread::sleep(Duration::from_millis(20).saturating_sub(written.elapsed().unwrap_or_default()));
+    let report = capturing.capture();
+    assert_contains(left_out(&report, "cause")[0], "/ticket, outside the project");
+    assert_contains(left_out(&report, "hint")[0], "--project");
+    capturing.assert_not_stored(SECRET);
+
+    let folder = elsewhere.root().to_str().unwrap();
+    assert_eq!(Output::of(&mut capturing.command(&["--project", folder, "--", "./check.sh"])).code, 0);
+    drop(elsewhere);
+    assert_contains(&capturing.printed_without_project(), &SECRET.len().to_string());
 }

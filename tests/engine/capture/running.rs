@@ -54,7 +54,8 @@ fn the_stand_in_is_first_on_the_path_and_at_the_printed_path() {
     let elsewhere = Project::empty();
     elsewhere.script("tool", "#!/bin/sh\necho the installed one\n");
     let path = format!("{}:/usr/bin:/bin", elsewhere.root().display());
-    let output = Output::of(capturing.command(&["--version", "new", "--", "./check.sh", "{subject}"]).env("PATH", path));
+    let output =
+        Output::of(capturing.command(&["--version", "new", "--", "./check.sh", "{subject}"]).env("PATH", path));
     let stand_in = output.stdout.lines().next().unwrap();
     assert_contains(&output.stderr, &format!("The stand-in for version new is {stand_in},"));
     let expected = format!("{stand_in}\n{stand_in}\n{stand_in}\nby name new\nby path new\nby link new\n3 calls");
@@ -115,4 +116,12 @@ fn what_cannot_be_captured_is_said_with_a_hint() {
     let home = capturing.home.root().to_str().unwrap();
     assert_contains(&complaint(capturing.command(&["--project", home, "--", "./check.sh"])), "your home folder");
     assert_contains(&complaint(Project::shell("", "").command(&["capture", "--", "true"])), "--preset cli");
+}
+
+#[test]
+#[ignore = "needs valgrind"]
+fn a_call_under_valgrind_is_captured_and_prints_nothing_more() {
+    let capturing = Capturing::new("valgrind -q tool 'echo a' >log 2>&1");
+    capturing.capture_all(1);
+    assert_eq!(capturing.checkout.read("log"), "a\n");
 }
