@@ -5,6 +5,7 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 use jiff::Timestamp;
+use rustix::fs::Access;
 
 use super::call::{Call, CallFiles, Outputs};
 use super::cause::Cause;
@@ -91,11 +92,16 @@ fn note_given_paths(call: &Call, originals: &mut Originals) {
     }
     let is_for_subject = |name: &BString| !is_runners(name) && !finds_code(name) && name != "PATH";
     let values = call.variables.set.iter().filter(|(name, _)| is_for_subject(name)).map(|(_, value)| value);
-    for text in call.arguments.iter().chain(values) {
-        for path in absolute_paths_in(text) {
-            originals.note_given(path);
-        }
+    let in_arguments = call.arguments.iter().flat_map(|argument| absolute_paths_in(argument));
+    // A suite names its helpers in variables that every call inherits. One that the call runs is copied then.
+    let in_values = values.flat_map(|value| absolute_paths_in(value)).filter(|path| !is_program(path));
+    for path in in_arguments.chain(in_values) {
+        originals.note_given(path);
     }
+}
+
+fn is_program(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
 }
 
 impl LookupObserver for Observer<'_> {

@@ -83,7 +83,9 @@ impl CaptureReport {
         }
         if self.unchecked_output > 0 {
             let calls = counted(self.unchecked_output, "call");
-            notes.push(format!("The output of {calls} was not checked, since it went to a terminal or nowhere."));
+            notes.push(format!(
+                "The output of {calls} was not checked, since it went to a terminal or nowhere, or could not be seen."
+            ));
         }
         if let Some(file) = self.uncopied_files.first() {
             notes.push(format!(

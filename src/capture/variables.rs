@@ -12,7 +12,7 @@ pub(super) type Variables = BTreeMap<BString, BString>;
 const OF_SHELLS: [&str; 4] = ["_", "PWD", "OLDPWD", "SHLVL"];
 /// Test runners and build tools keep their books in the variables whose names start so. Many hold a test's name or a
 /// process id, which would make every call a new one.
-const OF_RUNNERS: [&str; 27] = [
+const OF_RUNNERS: &[&str] = &[
     "MAKEFLAGS",
     "MAKELEVEL",
     "MAKEOVERRIDES",
@@ -22,6 +22,7 @@ const OF_RUNNERS: [&str; 27] = [
     "BATS_",
     "PYTEST_",
     "PYENV_",
+    "_PYENV_",
     "TOX_",
     "CARGO",
     "NEXTEST",

@@ -57,6 +57,15 @@ fn it_gets_the_files_that_it_read_as_they_were_before_the_call() {
 }
 
 #[test]
+fn a_helper_that_a_variable_names_is_copied_only_for_the_calls_that_run_it() {
+    let capturing = Capturing::new(r#"export HELPER=$PWD/helper; tool 'echo alone'; tool '$HELPER'"#);
+    capturing.checkout.script("helper", "#!/bin/sh\necho helped | tr a-z A-Z\n");
+    capturing.capture_all(2);
+    assert_eq!(capturing.scripts().concat().matches("#@ files:").count(), 1);
+    assert_contains(&capturing.printed_without_project(), "HELPED");
+}
+
+#[test]
 fn calls_that_differ_only_in_a_temporary_name_are_one() {
     let capturing = Capturing::new(
         r#"for round in 1 2 3; do

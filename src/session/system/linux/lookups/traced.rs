@@ -173,7 +173,7 @@ impl CallInfo {
     }
 }
 
-fn descriptor(pid: Pid, number: i32) -> Option<Descriptor> {
+pub(super) fn descriptor(pid: Pid, number: i32) -> Option<Descriptor> {
     /// The major numbers of consoles and serial lines, of /dev/tty, and of pseudo-terminals.
     const TERMINALS: [u32; 10] = [4, 5, 136, 137, 138, 139, 140, 141, 142, 143];
     let handle = PathBuf::from(format!("/proc/{pid}/fd/{number}"));
