@@ -85,7 +85,7 @@ impl Run {
             }
         }
         if let Some(shard) = self.shard.filter(|_| request.resumes.is_none()) {
-            request = request.in_shard(shard, &workspace.config.rules);
+            request = request.in_shard(shard, &workspace);
         }
         if self.watch {
             return super::watch::watch(invocation, &workspace, store, request, options, &mut interrupts).await;

@@ -26,6 +26,10 @@ impl CorpusFile {
         Path::new(OsStr::from_bytes(&self.path))
     }
 
+    pub fn folder(&self) -> &Path {
+        self.path().parent().unwrap_or(Path::new(""))
+    }
+
     pub fn holding(&self, contents: Vec<u8>) -> Self {
         Self { path: self.path.clone(), contents: Some(contents.into()) }
     }

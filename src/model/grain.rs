@@ -1,6 +1,7 @@
 //! What is sent to a subject: grains, and tests made of them.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +32,16 @@ pub struct GrainFiles {
     pub with: Vec<String>,
     /// `#@ files:`, folders whose contents go to the top.
     pub folders: Vec<String>,
+}
+
+impl GrainFiles {
+    /// Where the copy of a corpus file goes in the data directory, and so what `{folder}` stands for.
+    pub fn folder_of(&self, file: &CorpusFile) -> PathBuf {
+        match &self.copied_to {
+            Some(folder) => Path::new(folder).iter().filter(|name| *name != ".").collect(),
+            None => file.folder().to_owned(),
+        }
+    }
 }
 
 impl Grain {

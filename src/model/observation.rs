@@ -309,7 +309,7 @@ impl Observation {
             return Some(format!("failed for want of `{name}`, which is not in git, so `build.command` must make it"));
         }
         if let Some(name) = &self.uncopied_need {
-            return Some(format!("failed for want of `{name}`, which `#@ with: {name}` in the grain would copy"));
+            return Some(format!("failed for want of `{name}`, which `#@ with: {name}` or `#@ files:` would copy"));
         }
         if !has_ended_well {
             return Some(self.ending.explained());

@@ -58,15 +58,17 @@ pub struct Shards {
     pub whole: Hash,
     /// For each of the run's tests, where it stands in the whole suite.
     pub positions: Vec<usize>,
+    /// It was imported as the run of the whole suite, so the shards that it lacks count against it.
+    pub is_joined: bool,
 }
 
 impl Shards {
     pub fn only(shard: Shard, whole: Hash, positions: Vec<usize>) -> Self {
-        Self { numbers: BTreeSet::from([shard.number]), count: shard.count, whole, positions }
+        Self { numbers: BTreeSet::from([shard.number]), count: shard.count, whole, positions, is_joined: false }
     }
 
     pub fn is_only(&self, shard: Shard) -> bool {
-        self.count == shard.count && self.numbers.iter().eq([&shard.number])
+        !self.is_joined && self.count == shard.count && self.numbers.iter().eq([&shard.number])
     }
 
     pub fn missing(&self) -> Vec<usize> {

@@ -244,8 +244,11 @@ impl Report {
         self.of_pair(pair).filter(|result| result.is_idle())
     }
 
-    /// Whether tests ran on the pair, and not one of them called the subject.
+    /// Whether tests ran on the pair, and not one of them called the subject. For shards, that shows once they are joined.
     pub fn has_compared_nothing(&self, pair: usize) -> bool {
+        if self.run.plan.shards.is_some() {
+            return false;
+        }
         let mut tests = self.of_pair(pair).filter(|result| !result.is_finding());
         tests.all(|result| result.outcome == Outcome::Skipped) && self.idle_of(pair).next().is_some()
     }

@@ -89,6 +89,10 @@ impl Request {
     /// The rest of a stored run: the one with this id, or the latest.
     pub fn resume(workspace: &Workspace, store: &Store, id: Option<RunId>) -> Result<Self> {
         let run = store.run(id)?;
+        if let Some(shards) = run.plan.shards.as_ref().filter(|shards| shards.is_joined) {
+            let problem = Problem::new(format!("run {} holds only {shards}, and cannot be resumed", run.id));
+            return Err(problem.hint("run the missing shards, and import them all together").into());
+        }
         let versions: Vec<_> = run.plan.versions.iter().map(|version| version.name.clone()).collect();
         let planned = store.planned_tests(run.id)?;
         let once = &planned[..planned.len() / run.plan.configurations.len().max(1)];

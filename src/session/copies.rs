@@ -60,11 +60,7 @@ impl<'a> Copier<'a> {
         for folder in &files.folders {
             self.copy_contents(Path::new(folder))?;
         }
-        let own_folder = file.map(|file| match &files.copied_to {
-            Some(folder) => Path::new(folder).iter().filter(|name| *name != ".").collect(),
-            None => file.path().parent().map(Path::to_owned).unwrap_or_default(),
-        });
-        // The files beside a corpus file must stay beside its copy.
+        let own_folder = file.map(|file| files.folder_of(file));
         let naming = if file.is_some() { naming } else { Naming::Own };
         for glob in &files.with {
             self.copy_matches(&FileGlob::parse(glob, own_folder.as_deref())?, naming)?;
@@ -98,8 +94,13 @@ impl<'a> Copier<'a> {
         // That one may hold passwords, and never reaches a worker.
         for path in matches.files.iter().filter(|path| *path != Path::new(CONFIG_FILE)) {
             let original = self.read(path)?;
+            self.write(path, &original)?;
+            // It must also stay beside a corpus file whose folder was given a plain name.
             let folder = naming.of(path.parent().unwrap_or(Path::new("")));
-            self.write(&Path::new(&folder).join(path.file_name().unwrap_or_default()), &original)?;
+            let beside = Path::new(&folder).join(path.file_name().unwrap_or_default());
+            if beside != *path {
+                self.write(&beside, &original)?;
+            }
         }
         Ok(())
     }
@@ -191,12 +192,27 @@ struct Original {
     mode: u32,
 }
 
-/// The first file of the workspace that a session looked for at the same path in its `data` directory, where there was
-/// none. Hidden files do not count: tools look for their settings everywhere, and those may be private.
-pub(super) fn uncopied_need(lookups: &Lookups, data: &str, workspace: &Path) -> Option<String> {
+/// The folder of a corpus file in the workspace, and that of its copy in the data directory.
+pub(super) struct CopiedFolder<'a> {
+    pub original: &'a Path,
+    pub copy: &'a Path,
+}
+
+/// The first file of the workspace that a session looked for in its `data` directory, where there was none: at the same
+/// path, or beside the copy of a corpus file. Hidden files do not count: tools look for their settings everywhere, and
+/// those may be private.
+pub(super) fn uncopied_need(
+    lookups: &Lookups,
+    data: &str,
+    workspace: &Path,
+    folders: &[CopiedFolder],
+) -> Option<String> {
     let in_data = lookups.missed.iter().filter_map(|path| Path::new(OsStr::from_bytes(path)).strip_prefix(data).ok());
     let is_visible = |path: &&Path| !path.iter().any(|name| name.as_bytes().starts_with(b"."));
-    let need =
-        in_data.filter(is_visible).find(|path| *path != Path::new(CONFIG_FILE) && workspace.join(path).is_file())?;
+    let mut originals = in_data.filter(is_visible).flat_map(|path| {
+        let beside = folders.iter().filter_map(|it| Some(it.original.join(path.strip_prefix(it.copy).ok()?)));
+        [path.to_owned()].into_iter().chain(beside)
+    });
+    let need = originals.find(|path| path != Path::new(CONFIG_FILE) && workspace.join(path).is_file())?;
     Some(text::visible(need.as_os_str().as_bytes()))
 }

@@ -9,7 +9,7 @@ pub use by_hand::Reply;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::copies::uncopied_need;
+use super::copies::{CopiedFolder, uncopied_need};
 use super::driver::{Driver, Next};
 use super::linger::Awaited;
 use super::secrets::{hide_in_exchanges, secrets_of};
@@ -54,7 +54,12 @@ pub async fn observe_with_lookups(sandbox: &mut Sandbox, plan: SessionPlan<'_>) 
     // Both versions would fail alike, and the test would pass for `same`.
     if observation.has_failure() && plan.steps.iter().any(|step| step.file.is_some()) {
         let values = plan.setup.values(&observation.places, plan.user);
-        let need = uncopied_need(&lookups, values.get(Placeholder::Data), Path::new(&plan.setup.workspace));
+        let folders = plan.steps.iter().zip(&observation.grains).filter_map(|(step, grain)| {
+            let copy = Path::new(&grain.file.as_ref()?.path).parent()?;
+            Some(CopiedFolder { original: step.file.as_ref()?.folder(), copy })
+        });
+        let folders: Vec<_> = folders.collect();
+        let need = uncopied_need(&lookups, values.get(Placeholder::Data), Path::new(&plan.setup.workspace), &folders);
         observation.uncopied_need = need.map(|name| plan.setup.secrets.hide_in_message(&name));
     }
     Ok(Watched { value: observation, lookups })

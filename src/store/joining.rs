@@ -20,7 +20,7 @@ struct Part<'a> {
 /// The one run that `archives` hold together. While a shard is missing, it has not finished.
 pub(super) fn join(archives: &[Archive]) -> Result<Contents> {
     if let [only] = archives
-        && only.plan().shards.is_none()
+        && only.plan().shards.as_ref().is_none_or(|shards| shards.is_joined)
     {
         return Ok(only.contents.clone());
     }
@@ -32,6 +32,7 @@ pub(super) fn join(archives: &[Archive]) -> Result<Contents> {
     let shards = Shards {
         numbers: parts.iter().flat_map(|part| &part.shards.numbers).copied().collect(),
         positions: parts.iter().flat_map(|part| &part.shards.positions).copied().sorted().collect(),
+        is_joined: true,
         ..first.shards.clone()
     };
     if !shards.positions.iter().all_unique() {
@@ -74,6 +75,9 @@ impl<'a> Part<'a> {
             let problem = Problem::new(format!("{} is a whole run, and not a shard", archive.file.display()));
             return Err(problem.hint("import it alone; only runs of `run --shard` are joined").into());
         };
+        if shards.is_joined {
+            return Err(misfit(format!("{} was itself joined from shards", archive.file.display())));
+        }
         Ok(Self { file: archive.file, contents: &archive.contents, shards })
     }
 
@@ -101,7 +105,7 @@ impl<'a> Part<'a> {
         } else if plan.configurations != other_plan.configurations {
             Some("configurations")
         } else if self.shards.whole != other.shards.whole {
-            Some("tests, rules or working trees")
+            Some("tests, corpus files, rules or working trees")
         } else {
             None
         }

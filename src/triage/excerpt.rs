@@ -38,7 +38,8 @@ pub struct ShrunkFile {
 impl ShrunkFile {
     /// Where it is saved. Other contents get another folder, so nothing is overwritten.
     pub fn saved_path(&self) -> PathBuf {
-        Path::new(COPIES_FOLDER).join("shrunk").join(self.id()).join(self.original.file_name().unwrap_or_default())
+        let name = self.original.file_name().unwrap_or_default().to_string_lossy();
+        Path::new(COPIES_FOLDER).join("shrunk").join(self.id()).join(name.replace(char::REPLACEMENT_CHARACTER, "_"))
     }
 
     fn id(&self) -> String {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::config::Paths;
+use super::file_glob::starts_at_own_folder;
 use super::formats::place_of_directive;
 use super::{FileGlob, Source, Watched, Workspace};
 use crate::model::text::{composed, visible};
@@ -28,6 +29,14 @@ impl Corpus {
                 corpus.problems.push(problem.at(place_of_directive(&grain.file, &grain.text, glob)));
             }
         }
+        let files = &grain.value.files;
+        let own_folders: BTreeSet<_> = corpus.files.values().map(|file| files.folder_of(file)).collect();
+        for glob in files.with.iter().filter(|glob| starts_at_own_folder(glob) && !own_folders.is_empty()) {
+            if !own_folders.iter().any(|folder| matches_any(root, glob, Some(folder))) {
+                let problem = Problem::new(format!("`{glob}` matches nothing beside any file of the corpus"));
+                corpus.problems.push(problem.at(place_of_directive(&grain.file, &grain.text, glob)));
+            }
+        }
         corpus
     }
 
@@ -37,6 +46,10 @@ impl Corpus {
         self.globs.push(glob);
         self.folders.extend(matches.folders);
         matches.files.retain(|file| !paths.is_own_file(file));
+        if let Some(link) = matches.broken_links.first() {
+            let problem = Problem::new(format!("`{}` is a link that leads to nothing", name_of(link)));
+            return Err(problem.hint("mend it or remove it"));
+        }
         if matches.files.is_empty() {
             return Err(no_match(root, written));
         }
@@ -104,15 +117,17 @@ pub(super) fn name_of(path: &Path) -> String {
     if name.contains('\'') { name.replace('"', "\\x22") } else { name }
 }
 
-fn no_match(root: &Path, written: &str) -> Problem {
+/// `folder` is what `{folder}` stands for.
+pub(super) fn matches_any(root: &Path, written: &str, folder: Option<&Path>) -> bool {
+    let found = FileGlob::parse(written, folder).and_then(|glob| glob.find(root));
+    found.is_ok_and(|matches| !matches.files.is_empty())
+}
+
+pub(super) fn no_match(root: &Path, written: &str) -> Problem {
     let at_any_depth = format!("**/{written}");
-    let is_deeper = || {
-        let found = FileGlob::parse(&at_any_depth, None).and_then(|glob| glob.find(root));
-        found.is_ok_and(|matches| !matches.files.is_empty())
-    };
     let hint = if written.contains([' ', ',']) && !written.contains('{') {
         "give each glob a line of its own".to_owned()
-    } else if is_deeper() {
+    } else if matches_any(root, &at_any_depth, None) {
         format!("did you mean `{at_any_depth}`?")
     } else {
         "a glob starts at the workspace's folder, where gristmill.toml is".to_owned()

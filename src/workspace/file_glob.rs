@@ -1,5 +1,5 @@
-//! Globs over a workspace's files, as `#@ each:` and `#@ with:` give them. They match as a shell's do, and `**` goes to
-//! any depth.
+//! Globs over a workspace's files, as `#@ each:` and `#@ with:` give them. They match as a shell's do, `**` goes to
+//! any depth, and a folder stands for all that is below it.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::model::text::{composed, visible};
 use crate::model::{Problem, limits};
 
 /// In `#@ with:`, it stands for the folder of the corpus file.
-const OWN_FOLDER: &str = "{folder}/";
+const OWN_FOLDER: &str = "{folder}";
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,10 @@ pub struct FileGlob {
     pub base: PathBuf,
     /// For the rest of a path. Without one, everything below `base` matches.
     matcher: Option<GlobMatcher>,
+    /// The most parts that `matcher` can match.
     depth: usize,
+    /// It ends in a slash.
+    matches_only_folders: bool,
     takes_hidden: bool,
 }
 
@@ -32,6 +35,8 @@ pub struct Matches {
     pub files: Vec<PathBuf>,
     /// Those that were listed to find them.
     pub folders: Vec<PathBuf>,
+    /// Links that match, and lead to nothing.
+    pub broken_links: Vec<PathBuf>,
 }
 
 /// Fails unless `written` names something below the workspace.
@@ -43,19 +48,24 @@ pub(super) fn check_inside(written: &str) -> Result<(), Problem> {
     Err(Problem::new(format!("`{written}` is not inside the workspace")).hint(hint))
 }
 
+/// Whether a glob of `#@ with:` depends on the corpus file.
+pub(super) fn starts_at_own_folder(written: &str) -> bool {
+    Path::new(written).starts_with(OWN_FOLDER)
+}
+
 impl FileGlob {
     /// `folder` is what `{folder}` stands for, where it may be used.
     pub fn parse(written: &str, folder: Option<&Path>) -> Result<Self, Problem> {
         let mut base = PathBuf::new();
         let mut pattern = written;
-        if let Some(mut rest) = written.strip_prefix(OWN_FOLDER) {
+        if let Ok(mut rest) = Path::new(written).strip_prefix(OWN_FOLDER) {
             let no_folder =
                 || Problem::new("`{folder}` has a value only in `#@ with:`, in a grain that has `#@ each:`");
             base.push(folder.ok_or_else(no_folder)?);
-            while let Some(after) = rest.strip_prefix("../").filter(|_| base.pop()) {
+            while let Some(after) = rest.strip_prefix("..").ok().filter(|_| base.pop()) {
                 rest = after;
             }
-            pattern = rest;
+            pattern = rest.to_str().filter(|rest| !rest.is_empty()).unwrap_or(".");
         }
         check_inside(pattern)
             .map_err(|problem| Problem { cause: problem.cause.replace(pattern, written), ..problem })?;
@@ -69,6 +79,7 @@ impl FileGlob {
                 base,
                 matcher: None,
                 depth: usize::MAX,
+                matches_only_folders: false,
                 takes_hidden: false,
             });
         }
@@ -79,6 +90,7 @@ impl FileGlob {
             base,
             matcher: Some(glob.compile_matcher()),
             depth: if rest.contains(&"**") { usize::MAX } else { rest.len() },
+            matches_only_folders: written.ends_with('/'),
             takes_hidden: rest.iter().any(|part| part.starts_with('.')),
         })
     }
@@ -89,6 +101,11 @@ impl FileGlob {
         if below.iter().any(|name| self.passes_over(name)) {
             return false;
         }
+        self.matcher.is_none()
+            || below.ancestors().skip(usize::from(self.matches_only_folders)).any(|it| self.is_match(it))
+    }
+
+    fn is_match(&self, below: &Path) -> bool {
         let Some(matcher) = &self.matcher else { return true };
         let is_match = matcher.is_match(below) || below.to_str().is_some_and(|text| matcher.is_match(&*composed(text)));
         is_match && below != Path::new("")
@@ -103,16 +120,25 @@ impl FileGlob {
     /// The plain files that match in the workspace at `root`. Links are followed.
     pub fn find(&self, root: &Path) -> Result<Matches, Problem> {
         let mut matches = Matches::default();
-        let walk = WalkDir::new(root.join(&self.base)).follow_links(true).max_depth(self.depth);
-        let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !self.passes_over(entry.file_name());
-        for entry in walk.into_iter().filter_entry(is_wanted) {
+        let top = root.join(&self.base);
+        let is_wanted = |entry: &DirEntry| {
+            let below = entry.path().strip_prefix(&top).unwrap_or(entry.path());
+            let is_dead_end = entry.depth() == self.depth && entry.file_type().is_dir() && !self.is_match(below);
+            entry.depth() == 0 || !(self.passes_over(entry.file_name()) || is_dead_end)
+        };
+        for entry in WalkDir::new(&top).follow_links(true).into_iter().filter_entry(is_wanted) {
             let entry = match entry {
                 Ok(entry) => entry,
-                Err(error) if leads_nowhere(&error) => continue,
+                Err(error) if error.loop_ancestor().is_some() => continue,
+                Err(error) if error.io_error().is_some_and(is_absence) => {
+                    let link = error.path().filter(|path| path.is_symlink()).and_then(|it| it.strip_prefix(root).ok());
+                    matches.broken_links.extend(link.filter(|link| self.matches(link)).map(Path::to_owned));
+                    continue;
+                }
                 Err(error) => return Err(Problem::new(visible(format!("cannot list the files: {error}")))),
             };
             let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
-            if entry.file_type().is_dir() && entry.depth() < self.depth {
+            if entry.file_type().is_dir() {
                 matches.folders.push(path.to_owned());
             } else if entry.file_type().is_file() && self.matches(path) {
                 matches.files.push(path.to_owned());
@@ -127,11 +153,8 @@ impl FileGlob {
     }
 }
 
-/// Whether it is about a link that leads to nothing new, or a path that is not there.
-fn leads_nowhere(error: &walkdir::Error) -> bool {
-    let is_absent =
-        |error: &std::io::Error| matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP));
-    error.loop_ancestor().is_some() || error.io_error().is_some_and(is_absent)
+fn is_absence(error: &std::io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP))
 }
 
 #[cfg(test)]
@@ -160,6 +183,12 @@ mod tests {
         assert_eq!(found("in/deep/"), "in/deep/c.c");
         assert_eq!(found("{folder}/../*.h"), "in/b.h");
         assert_eq!(found("a.c/*"), "");
+        for whole_folder in ["in/*/", "in/d*", "in/{deep,other}", "{folder}", "{folder}/", "{folder}/*"] {
+            assert_eq!(found(whole_folder), "in/deep/c.c", "{whole_folder}");
+        }
+        let broken_links = |glob| FileGlob::parse(glob, None).unwrap().find(&root).unwrap().broken_links;
+        assert_eq!(broken_links("in/*.c"), [Path::new("in/dangling.c")]);
+        assert!(broken_links("in/*.h").is_empty());
     }
 
     #[test]

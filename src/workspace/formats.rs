@@ -37,6 +37,7 @@ pub fn parse_grain(name: &str, file: &Path, text: &str) -> (Grain, Vec<Problem>)
     let mut problems = each_line(file, text, |_, line| match line.strip_prefix(DIRECTIVE) {
         Some(directive) => apply_directive(&mut grain, directive),
         None => {
+            check_not_mistyped(line)?;
             grain.inputs.push(Input::Line(line.to_owned()));
             Ok(())
         }
@@ -48,6 +49,17 @@ pub fn parse_grain(name: &str, file: &Path, text: &str) -> (Grain, Vec<Problem>)
         problems.extend(need_of_corpus(&grain.files, file, text));
     }
     (grain, problems)
+}
+
+/// A shell would take a mistyped directive for a comment, and both versions would then lack the files alike.
+fn check_not_mistyped(line: &str) -> Result<(), Problem> {
+    let Some((head, _)) = line.split_once(':').filter(|(head, _)| head.contains('@')) else { return Ok(()) };
+    let head: String = head.split_whitespace().collect();
+    match head.strip_prefix("#@") {
+        Some(name @ ("each" | "in" | "with" | "files")) => Err(Problem::new("this line is nearly a directive")
+            .hint(format!("start the line with `{DIRECTIVE}{name}:`, which has one plain space"))),
+        _ => Ok(()),
+    }
 }
 
 /// The problem with a directive that means nothing without `#@ each:`.

@@ -20,6 +20,7 @@ mod edit_text;
 mod file_glob;
 mod files;
 mod formats;
+mod grain_problems;
 pub mod init;
 mod outputs;
 mod read_client;

@@ -1,12 +1,16 @@
 //! Files that the tester names for a report or an export. None of them may be one of the workspace's own.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::config::Origin;
-use super::{CONFIG_FILE, Kind, STATE_FOLDER, STUDIES_FOLDER, VERDICTS_FILE, Workspace, list_files, spec_name};
-use crate::model::{Context, Problem, Result};
+use super::file_glob::starts_at_own_folder;
+use super::{
+    CONFIG_FILE, FileGlob, Kind, STATE_FOLDER, STUDIES_FOLDER, VERDICTS_FILE, Workspace, list_files, spec_name,
+};
+use crate::model::{Context, Grain, Problem, Result};
 
 /// Among a version's files, only one with such an extension can be an earlier report.
 const REPORT_EXTENSIONS: [&str; 7] = ["csv", "gristmill", "html", "json", "md", "svg", "xml"];
@@ -47,6 +51,9 @@ impl Workspace {
         if below(Path::new(STUDIES_FOLDER)).is_some_and(|name| study_name(&name.to_string_lossy()).is_some()) {
             return Some("a study of the workspace".to_owned());
         }
+        if let Some(grain) = self.universe.grains.values().find(|grain| self.is_copied_for(&grain.value, real)) {
+            return Some(format!("a file that {} reads", grain.value.name));
+        }
         // A folder that holds the whole workspace holds its reports too.
         let is_in = |folder: &Path| below(folder).is_some() && !self.root.starts_with(real_path(folder));
         let recipes = self.config.versions.iter().map(|version| &version.recipe).chain([&self.config.recipe]);
@@ -62,6 +69,22 @@ impl Workspace {
         Some(format!("a file of the version `{}`", version.name))
     }
 
+    /// Whether a directive of `grain` takes in the file at `real`, or would if it were there.
+    fn is_copied_for(&self, grain: &Grain, real: &Path) -> bool {
+        let files = &grain.files;
+        let corpus = self.universe.corpora.get(&grain.name).into_iter().flat_map(|corpus| corpus.files.values());
+        let own_folders: BTreeSet<_> = corpus.map(|file| files.folder_of(file)).collect();
+        let takes_in = |written: &String, folder: Option<&Path>| {
+            let Ok(glob) = FileGlob::parse(written, folder) else { return false };
+            let below = real.strip_prefix(real_path(&self.root.join(&glob.base)));
+            below.is_ok_and(|below| glob.matches(&glob.base.join(below)))
+        };
+        let is_beside = |glob: &String| own_folders.iter().any(|folder| takes_in(glob, Some(folder)));
+        files.each.iter().chain(&files.with).any(|glob| takes_in(glob, None))
+            || files.with.iter().filter(|glob| starts_at_own_folder(glob)).any(is_beside)
+            || files.folders.iter().any(|folder| real.starts_with(real_path(&self.root.join(folder))))
+    }
+
     /// The file of the workspace that is the very same as `real`, through a hard link or a link that leads to it.
     fn role_by_identity(&self, real: &Path) -> Option<String> {
         let identity = |path: &Path| fs::metadata(path).ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
@@ -74,7 +97,8 @@ impl Workspace {
         for kind in [Kind::Grain, Kind::Test, Kind::Suite] {
             listed.extend(list_files(&self.root, paths.folder_of(kind), &mut problems, |file| kind.name_of(file)));
         }
-        let mut files = self.single_files().chain(listed.iter().map(|(_, file)| file.as_path()));
+        let of_corpora = self.universe.corpora.values().flat_map(|corpus| corpus.files.values()).map(|it| it.path());
+        let mut files = self.single_files().chain(listed.iter().map(|(_, file)| file.as_path())).chain(of_corpora);
         let same = files.find(|file| identity(&self.root.join(file)) == Some(wanted))?;
         Some(format!("the workspace's {}", same.display()))
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::formats::{DIRECTIVE, StepLine, SuiteLine, parse_grain, parse_suite, parse_test, place_of_directive};
+use super::formats::{StepLine, SuiteLine, parse_grain, parse_suite, parse_test};
 use super::{Corpus, Kind, Source, Workspace};
 use crate::model::text::composed;
-use crate::model::{CorpusFile, CorpusName, Grain, Input, Location, Problem, Result, Step, Test, Trouble, User};
+use crate::model::{CorpusFile, CorpusName, Grain, Location, Problem, Result, Step, Test, Trouble, User};
 
 /// The built-in suite: every grain, alone.
 const ALL: &str = "all";
@@ -163,36 +163,6 @@ impl Workspace {
                 self.suite_members(&Source { file: file.to_owned(), text: String::new(), value, problems }).1
             }
         }
-    }
-
-    /// All but those of its corpus.
-    fn problems_of_grain(&self, grain: &Source<Arc<Grain>>) -> Vec<Problem> {
-        let mut problems = grain.problems.clone();
-        problems.extend(self.unsendable_key(&grain.value, &grain.file, &grain.text));
-        for folder in grain.value.files.folders.iter().filter(|folder| !self.root.join(folder).is_dir()) {
-            let problem = Problem::new(format!("the workspace has no folder `{folder}`"))
-                .hint("`#@ files:` takes a folder, from where gristmill.toml is; `#@ with:` takes single files");
-            problems.push(problem.at(place_of_directive(&grain.file, &grain.text, folder)));
-        }
-        problems
-    }
-
-    /// Whether anything is wrong with a grain or its corpus.
-    pub fn is_broken(&self, grain: &Source<Arc<Grain>>) -> bool {
-        let corpus = self.universe.corpora.get(&grain.value.name);
-        corpus.is_some_and(|corpus| !corpus.problems.is_empty()) || !self.problems_of_grain(grain).is_empty()
-    }
-
-    /// The problem with a grain that sends a key, if the client has no terminal to take one.
-    fn unsendable_key(&self, grain: &Grain, file: &Path, text: &str) -> Option<Problem> {
-        let has_key = || grain.inputs.iter().any(|input| matches!(input, Input::Key(_)));
-        if self.config.recipe.client.dialogue().is_some() || !has_key() {
-            return None;
-        }
-        let is_key = |line: &str| line.strip_prefix(DIRECTIVE).is_some_and(|rest| rest.trim_start().starts_with("key"));
-        let (line, number) = text.lines().zip(1..).find(|(line, _)| is_key(line))?;
-        let problem = Problem::new("a command has no terminal to send a key to");
-        Some(problem.hint("signal it with `kill` or `timeout`").at(Location::of_line(file, number, line)))
     }
 
     /// The names of the tests that `selector` stands for, each once.

@@ -51,6 +51,14 @@ fn what_is_wrong_with_a_corpus_is_said_with_its_line() {
     assert_contains(&complaint("tool\n#@ each: *.toml\n"), "matches no file");
     assert_contains(&complaint("tool\n#@ with: {folder}/*.h\n"), "`#@ each:`");
     assert_contains(&complaint("tool\n#@ files: nowhere\n"), "no folder `nowhere`");
+    assert_contains(&complaint("tool\n#@ with: in/x.h\n"), "matches no file");
+    assert_contains(&complaint("#@ each: in/*\n#@ with: {folder}/*.h\ntool\n"), "nothing beside any file");
+    assert_contains(&complaint("#@ each: in/*\ntool {file}\n"), "not `{file}`");
+    for start in ["#@", " #@ ", "#@\t", "#@\u{a0}", "# @"] {
+        assert_contains(&complaint(&format!("tool\n{start}each: in/*\n")), "nearly a directive");
+    }
+    std::os::unix::fs::symlink("gone", project.path("in/lost.md")).unwrap();
+    assert_contains(&complaint("tool\n#@ each: in/*.md\n"), "`in/lost.md` is a link that leads to nothing");
 
     project.grain("bad", "tool\n").write("universe/t.ts", "show.gr\nshow.gr[in/x.txt]\n");
     let problems = project.gristmill(&["check", "--no-run"]).stderr;
@@ -122,6 +130,42 @@ fn a_test_that_fails_for_want_of_a_neighbour_is_an_error_until_that_is_copied() 
     project.grain("cc", "#@ each: in/*.c\n#@ with: {folder}/*.h\ntool \"$file\"\n");
     project.expect("cc", "differs");
     assert_contains(&project.transcript("cc"), "int x;");
+}
+
+#[test]
+fn a_neighbour_is_missed_and_found_also_where_the_copy_lies_in_another_folder() {
+    let project = Project::tool(r#"cat "$1" && echo $V"#);
+    project.write("in/a+b/main.c", "").write("in/a+b/util.h", "int x;\n");
+    let beside = "tool ${file%main.c}util.h";
+    for grain in [beside, "#@ in: .\ntool util.h"] {
+        let pair = project.grain("cc", format!("#@ each: in/*/*.c\n{grain}\n")).run("cc");
+        assert_contains(summary_of(&pair), "for want of `in/a+b/util.h`");
+    }
+    for grain in [beside, "tool in/a+b/util.h $file"] {
+        project.grain("cc", format!("#@ each: in/*/*.c\n#@ with: {{folder}}/*.h\n{grain}\n")).expect("cc", "differs");
+    }
+}
+
+#[test]
+fn no_report_replaces_a_file_that_a_grain_reads() {
+    let project = shouting();
+    project.write("in/deep/c.h", "mine\n").write("given/note", "mine\n");
+    project.grain("more", "#@ each: in/deep/c.txt\n#@ with: {folder}/*.h\n#@ files: given\ntool \"$file\"\n");
+    project.run("show.gr[in/a.txt]");
+    for file in ["in/a.txt", "in/deep/c.h", "given/note"] {
+        let before = project.read(file);
+        let output = project.gristmill(&["report", "--html", project.path(file).to_str().unwrap()]);
+        assert_contains(&output.stderr, ".gr reads");
+        assert_eq!(project.read(file), before);
+    }
+}
+
+#[test]
+fn a_file_whose_name_is_not_text_can_be_shrunk() {
+    let project = shouting();
+    fs::write(project.path("in").join(OsStr::from_bytes(b"\xfe.txt")), "ab\n").unwrap();
+    let (answer, code) = project.json(&["shrink", "show.gr[in/\\xfe.txt]", "--versions", "old,new"]);
+    assert_eq!((code, answer["files"][0]["text"].as_str()), (0, Some("b")), "{answer:#}");
 }
 
 #[test]

@@ -41,6 +41,28 @@ fn an_error_that_became_a_result_is_one_change_known_by_what_was_missing() {
 }
 
 #[test]
+fn failures_are_not_joined_by_the_subjects_name_or_across_options() {
+    let found = groups(&[
+        ["a", "$case/tool", "error: tool: function not found: gap", "1"],
+        ["b", "show(tool)", "7", "8"],
+        ["c", "--wide", "error: option \"--wide\" not recognized", "2"],
+        ["d", "--tall", "error: option \"--tall\" not recognized", "3"],
+    ]);
+    assert_eq!(found.len(), 4, "{found:#?}");
+}
+
+#[test]
+fn lines_that_are_written_in_another_notation_are_one_change_whatever_their_words() {
+    let found = groups(&[
+        ["a", "tree(a)", "* plus sign\n* local variable", "[kind:Operator] [at:Start]\n[kind:Name] [at:End]"],
+        ["b", "dump(b)", "* while loop\n* empty block", "[kind:Repeat] [at:Head]\n[kind:Nothing] [at:Body]"],
+        ["c", "tree(c)", "* broken node", "Cannot draw this"],
+    ]);
+    assert_eq!(found.len(), 2, "{found:#?}");
+    assert!(found[0].ends_with(": a.gr b.gr"), "{found:#?}");
+}
+
+#[test]
 fn bare_values_are_joined_only_under_one_function() {
     let found = groups(&[
         ["a", "round(2.675)", "2.68", "2.67"],

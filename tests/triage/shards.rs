@@ -59,6 +59,10 @@ fn a_run_with_a_missing_shard_cannot_pass_until_that_joins_it() {
     let files = ["1/3", "2/3", "3/3"].map(|name| shard(&project, name, &[]));
     assert_contains(&done(&project, &["import", &files[0], &files[2]]), "these are missing: 2.");
     assert_eq!(latest(&project).1, 2);
+    refused(&project, &["run", "--resume"], "holds only shards 1, 3 of 3");
+    let most = project.path("most.gristmill").display().to_string();
+    done(&project, &["export", &most]);
+    refused(&project, &["import", &most, &files[1]], "was itself joined from shards");
 
     done(&project, &["import", &files[0], &files[1], &files[2]]);
     let (report, code) = latest(&project);
@@ -81,7 +85,22 @@ fn shards_that_are_not_of_one_run_are_refused() {
     refused(&project, &["import", &first, &whole], "is a whole run, and not a shard");
 
     project.grain("n1", "tool 11\n");
-    refused(&project, &["import", &first, &shard(&project, "2/2", &[])], "other tests, rules or working trees");
+    refused(&project, &["import", &first, &shard(&project, "2/2", &[])], "other tests");
+
+    project.grain("each", "#@ each: in/*\ntool 2\n").write("in/a", "1");
+    let first = shard(&project, "1/2", &[]);
+    project.write("in/a", "2");
+    refused(&project, &["import", &first, &shard(&project, "2/2", &[])], "corpus files");
+}
+
+#[test]
+fn only_the_joined_run_fails_for_having_compared_nothing() {
+    let project = Project::tool("echo fine");
+    project.grain("a", "echo a\n").grain("b", "echo b\n");
+    let files = ["1/2", "2/2"].map(|name| shard(&project, name, &[]));
+    done(&project, &["import", &files[0], &files[1]]);
+    let (report, code) = latest(&project);
+    assert_eq!((code, &report["pairs"][0]["compared_nothing"]), (2, &json!(true)));
 }
 
 #[test]

@@ -28,7 +28,7 @@ static MISSING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?xi) \b (?: unknown | unrecogni[sz]ed | undefined\ \w+ | uninitialized | unsupported | has\ no | nil\ value
                      | no\ (?:such|module) | (?:invalid|illegal)\ (?:option|argument|command|choice)
-                     | not\ (?:found|defined|supported|a\ (?:function|constructor|valid))
+                     | not\ (?:found|defined|supported|recogni[sz]ed|a\ (?:function|constructor|valid))
                      | cannot\ (?:find|import|load) | unexpected\ (?:keyword|argument) ) \b",
     )
 });
@@ -38,8 +38,8 @@ static LEAD: LazyLock<Regex> = LazyLock::new(|| {
         r"^.*?(?:(?i:error|fatal|exception)(?: [(\[].*?[)\]]| near line \d+)?[:)]|^ERR|:\d+:(?:in .*?':)?) +(?:ERR )?",
     )
 });
-/// What a parser says of any input that it cannot read, with the place at which it stopped.
-static SYNTAX: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)syntax|unexpected"));
+/// What a parser says of any input that it cannot read: how to use it, or the place at which it stopped.
+static SYNTAX: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)syntax|unexpected|^usage:"));
 static STOPPED_AT: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i).*(?:unexpected(?: token)?|near) (\S+?)[,:]?(?: |$)"));
 
@@ -147,7 +147,8 @@ fn position_of(name: &Name, message: &str) -> Option<usize> {
     let is_part = |character: char| character.is_alphanumeric() || character == '_';
     let stands_alone =
         |at: &usize| !message[..*at].ends_with(is_part) && !message[at + word.len()..].starts_with(is_part);
-    message.rmatch_indices(word).map(|(at, _)| at).find(stands_alone)
+    let is_article = |at: &usize| message[*at..].starts_with("a ") && !message[..*at].ends_with('-');
+    message.rmatch_indices(word).map(|(at, _)| at).filter(|at| !is_article(at)).find(stands_alone)
 }
 
 /// The one change of a grain, if an error came or went in it.

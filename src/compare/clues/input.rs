@@ -29,6 +29,7 @@ const LEADS: [&str; 6] = ["config", "help", "info", "pragma", "show", "explain"]
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[\p{L}_]\w*"));
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*([.:\\/]?\p{L}[\w-]*)(?:\s*;?\s*$|\s+([^\s=(;]+))"));
+static FOLDER_VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"^\$(?:\w+|\{\w+\})/"));
 static OPTION: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:--\p{L}[\w-]*|-\p{L})"));
 
 /// How likely a word is to be what the input is about, the likeliest first.
@@ -196,6 +197,7 @@ fn simple_commands(script: &str) -> Vec<&str> {
 fn names_in_arguments(program: &str, arguments: &[String]) -> Vec<Name> {
     let mut names = Vec::new();
     let mut may_be_subcommand = true;
+    let mut follows_option = false;
     let mut follows_short_option = false;
     for argument in arguments {
         let option = OPTION.find(argument).map(|option| option.as_str());
@@ -207,20 +209,26 @@ fn names_in_arguments(program: &str, arguments: &[String]) -> Vec<Name> {
                 names.push(Name::new(&format!("{program} {argument}"), Role::Subcommand));
                 names.push(Name::new(argument, Role::Word));
             }
+            None if is_plain && argument.contains('-') => names.push(Name::new(argument, Role::Word)),
             None if is_file_name(argument) => {}
             None => names.extend(names_in_code(argument)),
         }
-        may_be_subcommand &= option.is_some() || follows_short_option;
+        let is_value = follows_short_option || (follows_option && !is_plain);
+        may_be_subcommand &= option.is_some() || is_value;
+        follows_option = option.is_some();
         follows_short_option = option.is_some_and(|option| option.len() == 2);
     }
+    // Most errors start with it, whatever they are about.
+    names.retain(|name| name.text != program);
     // Beside a program in some language, a short option mostly sets the form of its input or output.
-    if arguments.iter().any(|argument| argument.contains([' ', '(', '[', '{'])) {
+    if arguments.iter().any(|argument| !is_file_name(argument) && argument.contains([' ', '(', '[', '{'])) {
         names.retain(|name| name.role != Role::ShortOption);
     }
     names
 }
 
 fn is_file_name(argument: &str) -> bool {
+    let argument = FOLDER_VARIABLE.replace(argument, "/");
     argument.contains(['.', '/']) && argument.chars().all(|it| it.is_alphanumeric() || "./_-".contains(it))
 }
 
@@ -301,5 +309,7 @@ mod tests {
         assert_eq!(of_script("tool init\ntool -C here log --oneline | head -1"), ["tool log"]);
         assert_eq!(of_script("echo 'a;b' | tool -r '.name | split(\"sep\")'"), ["split"]);
         assert_eq!(of_script("tool --indent 0 notes.json > out"), ["--indent"]);
+        assert_eq!(of_script("tool --seed 12 mean-of -f ${CASE}/tool"), ["tool mean-of"]);
+        assert_eq!(of_script("tool -n put -f ${CASE}/tool"), ["put"]);
     }
 }

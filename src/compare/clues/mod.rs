@@ -6,6 +6,7 @@ mod cells;
 mod failure;
 mod input;
 mod lines;
+mod notation;
 mod section;
 mod signatures;
 mod titles;

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::cells::SectionTables;
 use super::lines::SectionFacts;
-use super::{Description, Label};
+use super::{Description, Label, notation};
 use crate::compare::changes::Extent;
 use crate::compare::render::exit_line;
 use crate::compare::tokens::{is_word, line_count, tokens, without_numbers};
@@ -27,6 +27,7 @@ pub(super) fn describe(section: &Section, changes: &[Change], facts: &SectionFac
         Side::BOTH.iter().all(|side| texts[*side][change.lines[*side].clone()].trim_ascii().is_empty())
     };
     let mut described = Vec::new();
+    let mut notations = Vec::new();
     for (index, line) in changes.chunk_by(is_same_line).enumerate() {
         let mut of_line = match &line[0] {
             first if first.extent == Extent::Whole => vec![whole(first, section)],
@@ -47,6 +48,12 @@ pub(super) fn describe(section: &Section, changes: &[Change], facts: &SectionFac
             described.line_title = described.line_title.as_ref().map(|title| with_place(title, change, section));
         }
         described.push(of_line);
+        let lines = Pair::from_fn(|side| &texts[side][line[0].lines[side].clone()]);
+        let is_unlike = matches!(line[0].extent, Extent::Replacement { .. }) || lines.iter().any(|it| it.is_empty());
+        notations.push((is_unlike && index < MOST_LINES).then(|| notation::of(lines)));
+    }
+    if section.part.is_output() {
+        notation::mark_rewritten(&notations, &mut described);
     }
     described
 }

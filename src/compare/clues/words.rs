@@ -58,8 +58,7 @@ impl<'a> Words<'a> {
             let token = &line[bytes.clone()];
             is_in_placeholder |= token == "‹".as_bytes();
             let is_literal = || LITERALS.iter().any(|literal| token.eq_ignore_ascii_case(literal.as_bytes()));
-            let next_quoted = quoted.get(quoted.partition_point(|range| range.end <= bytes.start));
-            let is_quoted = next_quoted.is_some_and(|range| range.contains(&bytes.start));
+            let is_quoted = is_within(&quoted, bytes.start);
             let class = match token {
                 _ if token.trim_ascii().is_empty() => continue,
                 _ if is_in_placeholder => Class::Value,
@@ -106,11 +105,29 @@ impl<'a> Words<'a> {
         phrases.filter(|phrase| !phrase.iter().all(|word| is_filler(word))).collect()
     }
 
+    /// Its punctuation, less what is in quotes or within a word.
+    pub fn notation(&self) -> Vec<&'a [u8]> {
+        let quoted = quoted_ranges(self.line);
+        let is_letter = |at: Option<usize>| at.and_then(|at| self.line.get(at)).is_some_and(u8::is_ascii_alphabetic);
+        let is_own = |token: &&Token| {
+            let is_between_letters = is_letter(token.bytes.start.checked_sub(1)) && is_letter(Some(token.bytes.end));
+            let is_hyphen = is_between_letters && self.text(token) == b"-";
+            token.class == Class::Mark && !is_hyphen && !is_within(&quoted, token.bytes.start)
+        };
+        self.tokens.iter().filter(is_own).map(|token| self.text(token)).collect()
+    }
+
     /// The order of its words and values, with each run of one class as one.
     pub fn outline(&self) -> Vec<bool> {
         let words = self.tokens.iter().filter(|token| token.class != Class::Mark);
         words.map(|token| token.class == Class::Value).dedup().take(4).collect()
     }
+}
+
+/// `ranges` are in order.
+fn is_within(ranges: &[Range<usize>], at: usize) -> bool {
+    let next = ranges.get(ranges.partition_point(|range| range.end <= at));
+    next.is_some_and(|range| range.contains(&at))
 }
 
 /// The stretches in quotes, in order. An apostrophe within a word opens none.

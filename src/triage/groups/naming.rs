@@ -55,7 +55,8 @@ pub(super) fn join_by_name(rests: &[Remainder], sites: &Sites, sets: &mut Sets) 
             continue;
         }
         // Whatever uses a function that one version lacks changed for that reason.
-        let words = first.input.split(|character: char| !character.is_alphanumeric() && !"_-".contains(character));
+        // A path stays whole, since the names of its folders are no functions.
+        let words = first.input.split(|character: char| !character.is_alphanumeric() && !"_-/".contains(character));
         let is_failure = matches!(first.clue.kind, ChangeKind::Failure { .. });
         if let Some(failure) = words.filter(|_| !is_failure).find_map(|word| missing.get(&(pair, word))) {
             sets.join(node, *failure);
