@@ -21,7 +21,10 @@ impl Workspace {
     /// Fails if writing `file` would replace a file that the workspace is read from, or make one, by whatever name.
     pub fn check_output(&self, file: &Path) -> Result<()> {
         let real = real_path(&std::path::absolute(file).cannot("write", file)?);
-        match self.role_by_path(&real).or_else(|| self.role_by_identity(&real)) {
+        // Reports need no grains, so they are seldom loaded, but they say which other files are read.
+        let loaded = if self.universe.grains.is_empty() { Some(Self::load(&self.root)?) } else { None };
+        let whole = loaded.as_ref().unwrap_or(self);
+        match whole.role_by_path(&real).or_else(|| whole.role_by_identity(&real)) {
             Some(role) => {
                 let problem = Problem::new(format!("{} would be written as {role}", file.display()));
                 Err(problem.hint("name another file; nothing was written").into())
