@@ -41,7 +41,7 @@ impl DistinctCalls {
             distinct.count += 1;
             let draft = match obstacle_of(&call) {
                 Some(cause) => Err(cause),
-                None => Draft::of(&call, Style::Plain, surroundings)?,
+                None => Draft::of(&call, Style::Short, surroundings)?,
             };
             match draft {
                 Ok(draft) if identities.insert(draft.identity()) => {

@@ -217,7 +217,7 @@ impl<'a> Drafter<'a> {
             below => below.and_then(|below| below.strip_prefix(b"/")),
         };
         match below {
-            Some(below) if self.style == Style::Plain && !below.starts_with(b"/") => {
+            Some(below) if self.style == Style::Short && !below.starts_with(b"/") => {
                 Word::of(&[option, &operand(as_path(below))].concat())
             }
             _ => word,
@@ -273,7 +273,7 @@ impl<'a> Drafter<'a> {
         };
         let lines = as_lines(bytes).and_then(|text| text.strip_suffix('\n'));
         match lines {
-            _ if bytes.is_empty() && self.style == Style::Plain => {}
+            _ if bytes.is_empty() && self.style != Style::Exact => {}
             // Shells disagree on what `echo` makes of these.
             Some(line) if !line.contains(['\n', '\\']) && !line.starts_with('-') => {
                 feeding.before = format!("{} {} | ", self.preparation.utility("echo"), quoted(line.as_bytes()));
@@ -290,7 +290,7 @@ impl<'a> Drafter<'a> {
 /// Whether standard input is written in the script.
 fn is_inline(input: &CallInput, bytes: &[u8], style: Style) -> bool {
     const LONGEST_BINARY: usize = 128;
-    let may_be_piped = style == Style::Plain || matches!(input, CallInput::Pipe(_));
+    let may_be_piped = style != Style::Exact || matches!(input, CallInput::Pipe(_));
     // No word can hold a zero byte beside a path that is filled in.
     let has_paths_and_zeros = bytes.contains(&0) && bytes.contains(&b'/');
     let longest = if bytes.is_utf8() { LONGEST_INLINE } else { LONGEST_BINARY };

@@ -38,7 +38,7 @@ impl Environment {
         for (name, value) in &call.variables.set {
             // This is how a suite is told where the subject is, which matters only to a subject that calls itself.
             let only_names_subject = value.contains_str(bytes_of(&settings.stand_in)) && !call.has_nested_calls;
-            if style == Style::Plain && (is_runners(name) || only_names_subject) {
+            if style != Style::Exact && (is_runners(name) || only_names_subject) {
                 continue;
             }
             let value = if name == "PATH" && call.variables.extends_path {

@@ -22,8 +22,10 @@ use crate::inputs::{as_path, is_systems};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Style {
     /// As a person would write it, and alike for calls that differ only by chance.
-    Plain,
-    /// For a call that does something else when it is written so.
+    Short,
+    /// The same, but an absolute path stays one, for a call that prints the paths that it is given.
+    FullPaths,
+    /// With the names, permissions and variables that the call had, since it does something else without them.
     Exact,
 }
 
@@ -71,7 +73,7 @@ impl Layout {
         let mut bases = bases_of(call, folder, &texts, &settings.zones, style);
         place_bases(&mut bases, call, needs);
         let mut renames = Renames::default();
-        if style == Style::Plain {
+        if style != Style::Exact {
             let below_bases = call.files.all().filter(|(path, _)| bases.iter().any(|base| base.has_below(path)));
             let named_in = texts.iter().map(|text| &**text).chain(folder.map(bytes_of));
             renames = Renames::new(below_bases.collect(), named_in, &settings.zones);
@@ -151,9 +153,9 @@ fn folder_for(path: &Path, root: &Root, files: &CallFiles, own_folder: &Path) ->
     }
     // The name of a folder that it is given may matter, unless that is its own or the suite's temporary one.
     let is_whole = own_folder.starts_with(path) || path == root.path || (root.zone == Zone::Temporary && path == top);
-    let mut candidates = path.ancestors().skip(if is_whole { 0 } else { 1 });
+    let innermost = if is_whole { path } else { path.parent()? };
     let is_folder = |above: &&Path| *above == root.path || matches!(files.get(above), Some(Original::Folder { .. }));
-    candidates.find(is_folder).map(Path::to_owned)
+    innermost.ancestors().find(is_folder).map(Path::to_owned)
 }
 
 fn common_folder(one: &Path, other: &Path) -> PathBuf {

@@ -77,7 +77,7 @@ impl Preparation {
 
     /// What others may do mostly comes from the umask, and what the owner may do from a test.
     fn note_mode(&mut self, place: &Path, mode: u32, of_copy: u32) {
-        let telling = if self.style == Style::Plain { 0o700 } else { 0o777 };
+        let telling = if self.style != Style::Exact { 0o700 } else { 0o777 };
         if mode & telling != of_copy & telling {
             self.modes.insert(place.to_owned(), mode);
         }

@@ -48,11 +48,11 @@ impl Replayer {
         let timeout = self.timeout_for(call);
         let mut difference = String::new();
         let mut tried: Option<Hash> = None;
-        for style in [Style::Plain, Style::Exact] {
+        for style in [Style::Short, Style::FullPaths, Style::Exact] {
             let draft = match Draft::of(call, style, &self.surroundings)? {
                 Ok(draft) if tried != Some(draft.identity()) => draft,
-                Err(cause) if style == Style::Plain => return Ok(Err(cause)),
-                _ => break,
+                Err(cause) if style == Style::Short => return Ok(Err(cause)),
+                _ => continue,
             };
             tried = Some(draft.identity());
             match self.difference(call, &draft, timeout).await? {
@@ -198,7 +198,12 @@ impl Replayer {
         if comparison.outcome != Outcome::Differs || comparison.differences.is_empty() {
             return Ok(None);
         }
-        Ok(Some(format!("printed something else (replay → call, in {})", comparison.summary())))
+        for section in &mut comparison.differences {
+            if let Some(channel) = section.part.channel() {
+                section.title = channel.name().to_owned();
+            }
+        }
+        Ok(Some(format!("printed something else (replay → call, on {})", comparison.summary())))
     }
 }
 

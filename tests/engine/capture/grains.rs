@@ -77,6 +77,13 @@ fn calls_that_differ_only_in_a_temporary_name_are_one() {
 }
 
 #[test]
+fn a_call_that_prints_its_temporary_path_gets_no_random_name() {
+    let capturing = Capturing::new(r#"d=$(mktemp -d); cd "$d"; : >in; tool 'ls "$1"' "$d/in" | cat; rm -r "$d""#);
+    capturing.capture_all(1);
+    assert_contains(&capturing.scripts()[0], "\ntool 'ls \"$1\"' \"$data/in\"\n");
+}
+
+#[test]
 fn odd_names_arguments_and_input_stay_text() {
     let names: [&[u8]; 9] = [
         b"a b",
@@ -119,7 +126,7 @@ fn a_call_that_its_replay_does_not_reproduce_is_reported_and_left_out() {
     let output = Output::of(&mut capturing.command(&["--", "./check.sh"]));
     assert_eq!(output.code, 1);
     assert_contains(&output.stdout, "3 calls on old, 3 distinct. 1 became a grain (33%).");
-    assert_contains(&output.stdout, "printed something else");
+    assert_contains(&output.stdout, "printed something else (replay → call, on stdout: ");
     assert_contains(&output.stdout, "    tool umask\n");
     assert!(!output.stdout.contains('\x1b'), "{}", output.stdout);
 }
