@@ -123,7 +123,7 @@ pub(super) fn read(format: Format, file: &Path, text: &str, target: &Target) -> 
 }
 
 pub(super) fn is_python_module(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "py")
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("py"))
 }
 
 #[cfg(test)]

@@ -49,12 +49,10 @@ impl Preview {
         let paths = words.unwrap_or_else(|| vec![typed.to_owned()]).iter().map(|word| with_home(word)).collect();
         let request = Request { base: workspace.root.clone(), paths, ..Request::default() };
         let conversion = Conversion::plan(workspace, &request)?;
-        let sources = conversion.converted.iter().map(|source| {
-            format!("{}  {}, {}", source.file.display(), source.format, counted(source.carried, "command"))
-        });
+        let sources = conversion.converted.iter().map(|source| format!("{:>5}  {}", source.carried, source.file.display()));
         let sections = vec![
             Section::listing("Not carried over", conversion.warnings.iter().map(Problem::to_string)),
-            Section::listing("Tests", sources),
+            Section::listing("Commands of each file", sources),
         ];
         let summary = conversion.summary();
         let mut preview = Self::of_update(conversion.update, conversion.suite, summary, sections);

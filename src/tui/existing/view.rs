@@ -32,7 +32,7 @@ impl Way {
                 title: "Make a test of each file",
                 label: "Files  ",
                 example: "a glob, such as samples/**/*.json",
-                advice: "The grain runs once for each file of the workspace that matches.",
+                advice: "The grain runs once for each file that matches. Up and down change field.",
             },
             Self::Capture => Wording {
                 title: "Capture a test suite",
