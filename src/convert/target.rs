@@ -43,6 +43,16 @@ impl<'a> Target<'a> {
         self.dialogue.is_some_and(|dialogue| dialogue.prompt.start_in(b">>> ").is_some())
     }
 
+    /// The lines after which the client prints every row whole, and NULL unlike an empty string.
+    pub fn lines_for_plain_rows(&self) -> Option<&'static str> {
+        // Another client of the same database may not know them.
+        match database_of(&self.name)?.as_str() {
+            "sqlite" | "duckdb" => Some(".mode list\n.nullvalue NULL"),
+            "postgresql" => Some("\\pset null NULL"),
+            _ => None,
+        }
+    }
+
     /// Fails if the subject would not understand `format`. Both versions would then complain alike, and pass.
     pub fn check(&self, format: Format) -> Result<(), Problem> {
         let name = &self.name;

@@ -145,6 +145,9 @@ fn only_the_rows_of_a_rowsort_query_may_come_in_any_order() {
     assert_eq!(named(&pair, "same"), ["converted/t/any.ts"]);
     assert_eq!(named(&pair, "differs"), ["converted/t/other.ts", "converted/t/strict.ts"]);
 
+    // Otherwise a NULL that became an empty string would look the same.
+    assert_eq!(sent_by(&project, "t/any")[..3], [".mode list", ".nullvalue NULL", "CREATE TABLE t(a);"]);
+
     let settings = project.read("gristmill.toml");
     assert_eq!(convert(&project, &["t"])["written"], 0);
     assert_eq!(project.read("gristmill.toml"), settings);

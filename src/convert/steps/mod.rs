@@ -74,7 +74,7 @@ pub(super) fn steps(draft: &mut Draft, shell_code: Option<&ShellCode>) -> Result
     match (shell_code, draft.source.format.language()) {
         (Some(code), _) => Ok(shell::steps(draft, code)),
         (None, Language::Python) => python::steps(draft),
-        (None, _) if draft.target.dialogue.is_some() => Ok(sql::typed_steps(&draft.source.reading.commands)),
+        (None, _) if draft.target.dialogue.is_some() => Ok(sql::typed_steps(draft)),
         (None, _) => Ok(vec![sql::piped_step(draft)?]),
     }
 }

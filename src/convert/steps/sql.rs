@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Draft, Step};
+use super::{Draft, SET_UP, Step};
 use crate::convert::files::sql_copy;
+use crate::convert::format::Format;
 use crate::convert::quoted;
 use crate::convert::read::sql_syntax::without_tabs;
 use crate::convert::read::{Command, Rows};
@@ -37,10 +38,21 @@ pub(in crate::convert) fn unordered_rule(folder: &str) -> String {
     )
 }
 
-pub(super) fn typed_steps(commands: &[Command]) -> Vec<Step> {
+/// sqllogictest is about the values, which a client's usual display may hide. A plain script chooses its own display.
+fn set_up(draft: &Draft) -> Option<&'static str> {
+    draft.target.lines_for_plain_rows().filter(|_| draft.source.format == Format::Sqllogictest)
+}
+
+pub(super) fn typed_steps(draft: &Draft) -> Vec<Step> {
+    let mut steps = Vec::new();
+    if let Some(lines) = set_up(draft) {
+        steps.push(Step { stem: SET_UP.to_owned(), lines: lines.to_owned(), timeout: None });
+    }
+    let commands = &draft.source.reading.commands;
     let is_small = commands.len() <= MOST_SINGLE_STATEMENTS;
     let runs = commands.chunk_by(|_, next| !is_small && !starts_grain(next));
-    runs.flat_map(|run| run.chunks(MOST_IN_GRAIN)).map(typed_step).collect()
+    steps.extend(runs.flat_map(|run| run.chunks(MOST_IN_GRAIN)).map(typed_step));
+    steps
 }
 
 fn starts_grain(command: &Command) -> bool {
@@ -72,6 +84,9 @@ fn typed_step(commands: &[Command]) -> Step {
 pub(super) fn piped_step(draft: &mut Draft) -> Result<Step, Problem> {
     let commands = &draft.source.reading.commands;
     let mut script = String::new();
+    if let Some(lines) = set_up(draft) {
+        let _ = writeln!(script, "{lines}");
+    }
     for command in commands {
         // A command does not show its input, so each query's rows get a heading.
         if command.rows != Rows::NotExpected {
