@@ -24,8 +24,8 @@ pub mod subject;
 
 pub mod run;
 
-pub mod convert;
 pub mod capture;
+pub mod convert;
 
 pub mod triage;
 

@@ -15,10 +15,12 @@ fn shouting() -> Project {
 /// A dialogue with a program of this name, which does `answer` for each `$line`.
 fn dialogue(name: &str, prompt: &str, answer: &str) -> Project {
     let project = Project::empty();
-    let client = format!("[client]\ncommand = '{{version}}/{name}'\nprompt = '{prompt}$'\nfollowups = ['\\.\\.\\. $']\n");
+    let client =
+        format!("[client]\ncommand = '{{version}}/{name}'\nprompt = '{prompt}$'\nfollowups = ['\\.\\.\\. $']\n");
     project.write("gristmill.toml", format!("{TWO_VERSIONS}{client}"));
     for version in ["old", "new"] {
-        let script = format!("#!/bin/sh\nV={version}\nwhile printf '{prompt}'; read -r line; do {answer}\ndone\nexit 0\n");
+        let script =
+            format!("#!/bin/sh\nV={version}\nwhile printf '{prompt}'; read -r line; do {answer}\ndone\nexit 0\n");
         project.script(&format!("{version}/{name}"), &script);
     }
     project
@@ -52,7 +54,10 @@ fn places(problems: &Value) -> Vec<String> {
 #[test]
 fn a_cram_file_is_one_test_whose_commands_build_on_each_other() {
     let project = shouting();
-    project.write("t/made.t", "Prose.\n\n  $ mkdir d; cd d; f=x\n  $ cat >$f <<EOF\n  > abc\n  > EOF\n  $ tool $f\n  abc\n");
+    project.write(
+        "t/made.t",
+        "Prose.\n\n  $ mkdir d; cd d; f=x\n  $ cat >$f <<EOF\n  > abc\n  > EOF\n  $ tool $f\n  abc\n",
+    );
     project.write("t/plain.t", "  $ # Only a comment.\n  $ echo a | tool\n  a\n");
     let report = convert(&project, &["t"]);
     assert_eq!(report["carried"], 4);
@@ -110,7 +115,8 @@ fn markdown_gives_its_console_blocks_and_says_what_it_left_out() {
 #[test]
 fn a_script_keeps_its_folder_and_its_statuses_and_loses_its_comments() {
     let project = shouting();
-    let script = "#!/bin/bash\n# Why.\nfiles=(\"$(dirname \"$0\")/in.txt\")\n\nfalse\necho \"b$?\" | tool - \"${files[0]}\"\n";
+    let script =
+        "#!/bin/bash\n# Why.\nfiles=(\"$(dirname \"$0\")/in.txt\")\n\nfalse\necho \"b$?\" | tool - \"${files[0]}\"\n";
     project.write("t/check.sh", script).write("t/in.txt", "bran\n");
     assert_eq!(convert(&project, &["t/check.sh"])["carried"], 3);
     assert_contains(&project.read("gristmill.toml"), "shell = \"bash\"");

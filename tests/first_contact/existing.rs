@@ -87,6 +87,39 @@ fn one_key_previews_a_corpus_and_another_undoes_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn one_key_captures_the_projects_tests_and_another_undoes_it() {
+    let project = Project::tool(SHOUT);
+    project.write("Makefile", "check:\n\ttouch ran\n\ttool sack\n").write("sack", "barley\n");
+    let terminal = &mut open(&project, "", &[]);
+    terminal.wait_for("capture a test suite").press("p").wait_for("Command  make check").wait_for("run the command");
+    assert!(!project.path("ran").exists());
+    terminal.press("enter").wait_for("1 became a grain");
+    assert!(!project.path("suites/captured.suite").exists());
+
+    terminal.press("x esc").wait_for("have not been written").press("n").wait_for_no("have not been written");
+    terminal.press("enter").wait_for("u undoes it");
+    assert_eq!(named(&project.run("captured"), "differs").len(), 1);
+    terminal.press("u").wait_for("Undone");
+    assert!(!project.path("suites/captured.suite").exists());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_capture_shows_its_output_and_can_be_stopped() {
+    let project = Project::tool(SHOUT);
+    project.script("slow.sh", "#!/bin/sh\necho a | tool\necho grinding\nwhile :; do sleep 1; done\n");
+    let terminal = &mut open(&project, "", &[]);
+    terminal.wait_for("capture a test suite").press("p").wait_for("run the command");
+    terminal.write("true\r").wait_for("never called the stand-in");
+    terminal.press("ctrl-u").write(&format!("{}\r", project.path("slow.sh").display())).wait_for("grinding");
+    terminal.press("esc").wait_for("run the command").press("esc").wait_for("No grains yet");
+    assert!(terminal.press("q").wait_for_exit().success());
+    assert!(!project.has_survivors());
+    assert!(!project.path("suites/captured.suite").exists());
+}
+
+#[test]
 fn a_preview_that_is_left_or_out_of_date_writes_nothing() {
     let project = with_tests();
     let workbench = &mut Headless::open(project.root());

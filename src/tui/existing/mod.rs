@@ -1,5 +1,6 @@
 //! Bringing in the tests that a project already has: a few answers, a preview, and then one edit that can be undone.
 
+mod capturing;
 mod offers;
 mod preview;
 mod view;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 pub(super) use offers::Offers;
 use ratatui::layout::Rect;
 
+use self::capturing::Running;
 use self::offers::{Offer, offers};
 use self::preview::Preview;
 use super::overlay::{Choice, Picker};
@@ -28,6 +30,7 @@ pub(super) enum Way {
 enum Stage {
     Asking,
     Planning,
+    Capturing(Running),
     Planned(Box<Preview>),
     Failed(Trouble),
     Writing,
@@ -71,6 +74,10 @@ impl ExistingTests {
             offers.retain(|offer| offer.way == screen.way);
             screen.is_surveying = false;
             screen.offers = offers;
+            // The tester may have been faster.
+            if !matches!(screen.stage, Stage::Asking) {
+                return;
+            }
             let given = screen.source.text().to_owned();
             let likeliest = screen.offers.first().map(|offer| offer.source.clone());
             if let Some(source) = Some(given).filter(|given| !given.is_empty()).or(likeliest) {
@@ -109,8 +116,15 @@ impl ExistingTests {
         match self.way {
             Way::Convert => cx.latest("plan", move |_| Preview::of_conversion(&workspace, &source), Self::show),
             Way::Corpus => cx.latest("plan", move |_| Preview::of_corpus(&workspace, &source, &line), Self::show),
-            Way::Capture => {}
+            Way::Capture => {
+                self.stage = Stage::Capturing(Running::new());
+                capturing::start(source, cx);
+            }
         }
+    }
+
+    fn show_running(&mut self, running: Running) {
+        self.stage = Stage::Capturing(running);
     }
 
     fn show(&mut self, planned: Result<Preview>, _: &mut Cx<Self>) {
@@ -142,7 +156,12 @@ impl ExistingTests {
     }
 
     fn is_capturing(&self) -> bool {
-        self.way == Way::Capture && matches!(self.stage, Stage::Planning)
+        matches!(self.stage, Stage::Capturing(_))
+    }
+
+    /// A capture may have taken long, so no stray key drops it.
+    fn has_calls(&self) -> bool {
+        self.is_capturing() || (self.way == Way::Capture && matches!(self.stage, Stage::Planned(_)))
     }
 
     fn back(&mut self, cx: &mut Cx<Self>) {
@@ -169,7 +188,7 @@ impl Screen for ExistingTests {
             .when(|screen, _| Availability::only_if(matches!(screen.stage, Stage::Planned(_)))),
         Action::new("found", "ctrl-o", "Pick one of those that were found", Self::pick_offer)
             .footer("found here")
-            .when(|screen, _| Availability::only_if(!screen.offers.is_empty() && !screen.is_capturing())),
+            .when(|screen, _| Availability::only_if(!screen.offers.is_empty() && !screen.has_calls())),
     ];
 
     fn update(&mut self, event: Event, cx: &mut Cx<Self>) {
@@ -179,7 +198,7 @@ impl Screen for ExistingTests {
             Event::NextPane => self.is_on_line = self.way == Way::Corpus && !self.is_on_line,
             Event::Move(Motion::Down) if self.way == Way::Corpus => self.is_on_line = true,
             Event::Move(Motion::Up) if self.way == Way::Corpus => self.is_on_line = false,
-            _ if self.scroll.update(&event) || self.is_capturing() => {}
+            _ if self.scroll.update(&event) || self.has_calls() => {}
             _ => {
                 let input = if self.is_on_line { &mut self.line } else { &mut self.source };
                 if input.update(&event) {
@@ -198,8 +217,7 @@ impl Screen for ExistingTests {
     }
 
     fn unfinished(&self) -> Option<String> {
-        let has_calls = self.way == Way::Capture && matches!(self.stage, Stage::Planning | Stage::Planned(_));
-        has_calls.then(|| "The captured calls have not been written.".to_owned())
+        self.has_calls().then(|| "The captured calls have not been written.".to_owned())
     }
 
     fn is_behind(&self) -> bool {

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::capture::{Captured, LeftOut};
 use crate::convert::{Conversion, NewCorpus, Request};
 use crate::model::text::{counted, visible};
-use crate::model::{Problem, Result};
+use crate::model::{Problem, Result, Trouble};
 use crate::workspace::{Edit, Kind, Update, Workspace};
 
 /// How many files or problems a preview lists.
@@ -49,7 +50,8 @@ impl Preview {
         let paths = words.unwrap_or_else(|| vec![typed.to_owned()]).iter().map(|word| with_home(word)).collect();
         let request = Request { base: workspace.root.clone(), paths, ..Request::default() };
         let conversion = Conversion::plan(workspace, &request)?;
-        let sources = conversion.converted.iter().map(|source| format!("{:>5}  {}", source.carried, source.file.display()));
+        let sources =
+            conversion.converted.iter().map(|source| format!("{:>5}  {}", source.carried, source.file.display()));
         let sections = vec![
             Section::listing("Not carried over", conversion.warnings.iter().map(Problem::to_string)),
             Section::listing("Commands of each file", sources),
@@ -58,6 +60,20 @@ impl Preview {
         let mut preview = Self::of_update(conversion.update, conversion.suite, summary, sections);
         preview.failures = conversion.failures.into_iter().take(MOST_LISTED).collect();
         Ok(preview)
+    }
+
+    /// Fails if no call became a grain.
+    pub fn of_capture(captured: Captured) -> Result<Self> {
+        let Captured { report, update } = captured;
+        let mut failures: Vec<_> = report.left_out.iter().take(MOST_LISTED).map(problem_of).collect();
+        if report.grains.is_empty() {
+            failures.insert(0, Problem::new(report.summary()));
+            return Err(Trouble(failures));
+        }
+        let mut summary = vec![report.summary()];
+        summary.extend(report.notes());
+        let sections = vec![Section::listing("Grains", report.grains.into_iter())];
+        Ok(Self { failures, ..Self::of_update(update, report.name, summary, sections) })
     }
 
     fn of_update(update: Update, suite: String, mut summary: Vec<String>, mut sections: Vec<Section>) -> Self {
@@ -80,6 +96,11 @@ impl Preview {
             name: corpus.grain,
         })
     }
+}
+
+fn problem_of(left_out: &LeftOut) -> Problem {
+    let LeftOut { call, cause } = left_out;
+    Problem { hint: cause.hint(), ..Problem::new(format!("`{call}` is left out: {cause}")) }
 }
 
 /// No shell has worked out a `~`.

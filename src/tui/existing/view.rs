@@ -3,9 +3,11 @@
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::capturing::Running;
 use super::preview::Preview;
 use super::{ExistingTests, Stage, Way};
 use crate::model::text::visible;
+use crate::run::record::screen_lines;
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::theme::Theme;
@@ -38,7 +40,7 @@ impl Way {
                 title: "Capture a test suite",
                 label: "Command  ",
                 example: "such as make check",
-                advice: "It runs in the workspace's folder. Each call of the program becomes a grain.",
+                advice: "It runs here, with no shell. Each call of the program becomes a grain.",
             },
         }
     }
@@ -71,9 +73,7 @@ impl ExistingTests {
                     if is_capture { ("existing.capture", "run the command") } else { ("existing.preview", "preview") };
                 return canvas.empty(area, "Nothing is written before you have seen it here.", &[next]);
             }
-            Stage::Planning if is_capture => {
-                return canvas.empty(area, "Running the command…", &[("global.back", "stop it")]);
-            }
+            Stage::Capturing(running) => return view_running(canvas, padded(area), running),
             Stage::Planning => return canvas.empty(area, "Reading the files…", &[]),
             Stage::Writing => return canvas.empty(area, "Writing…", &[]),
             Stage::Failed(trouble) => trouble_lines(trouble, columns, canvas.theme),
@@ -81,6 +81,16 @@ impl ExistingTests {
         };
         self.scroll.view(canvas, area, lines.len(), |row| lines[row].clone());
     }
+}
+
+/// The latest output, below what is being done.
+fn view_running(canvas: &mut Canvas, area: Rect, running: &Running) {
+    let stop = canvas.shared.keymap.label("global.back");
+    let mut lines = vec![Line::styled(format!("▶ {} {stop} stops it.", running.state), canvas.theme.running)];
+    let output = screen_lines(running.output.trim_ascii_end());
+    let hidden = output.len().saturating_sub(usize::from(area.height.saturating_sub(1)));
+    lines.extend(output.into_iter().skip(hidden).map(Line::from));
+    canvas.lines(area, lines);
 }
 
 fn preview_lines(preview: &Preview, columns: u16, theme: &Theme) -> Vec<Line<'static>> {

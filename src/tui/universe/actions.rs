@@ -36,7 +36,7 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
     Action::<Tab>::new("corpus", "f", "Make a test of each file of a corpus", |_, cx| bring_in(Way::Corpus, cx))
         .when(is_loaded),
     Action::<Tab>::new("capture", "p", "Capture the calls of a test suite", |_, cx| bring_in(Way::Capture, cx))
-        .when(is_loaded),
+        .when(can_capture),
     Action::<Tab>::new("filter", "/", "Filter by name, text or #tag", |tab, cx| {
         (tab.finder, tab.is_in_preview) = (Finder::typing(), false);
         tab.refresh(true, cx);
@@ -75,6 +75,13 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
 
 fn bring_in(way: Way, cx: &mut Cx<Tab>) {
     cx.open(ExistingTests::new(way, ""));
+}
+
+fn can_capture(tab: &Tab, shared: &Shared) -> Availability {
+    if shared.workspace().config.recipe.client.dialogue().is_some() {
+        return Availability::needs(false, "only the calls of a plain command can be captured");
+    }
+    is_loaded(tab, shared)
 }
 
 fn is_loaded(_: &Tab, shared: &Shared) -> Availability {

@@ -87,7 +87,9 @@ fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
         keys.push(("universe.record", "record some by using the program"));
         keys.push(("universe.convert", "convert another tool's tests"));
         keys.push(("universe.corpus", "make a test of each input file"));
-        keys.push(("universe.capture", "capture a test suite as it runs"));
+        if is_command {
+            keys.push(("universe.capture", "capture a test suite as it runs"));
+        }
     } else {
         keys.push(("global.tab-2", "compose one from grains"));
     }

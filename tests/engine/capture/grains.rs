@@ -69,8 +69,17 @@ fn calls_that_differ_only_in_a_temporary_name_are_one() {
 
 #[test]
 fn odd_names_arguments_and_input_stay_text() {
-    let names: [&[u8]; 9] =
-        [b"a b", b"-rf", b"$(touch x)", b"it's \"so\"", b"two\n#@ each: *\n", b"\xff\xfe", b"*", b".gitignore", b"\x1b[31m"];
+    let names: [&[u8]; 9] = [
+        b"a b",
+        b"-rf",
+        b"$(touch x)",
+        b"it's \"so\"",
+        b"two\n#@ each: *\n",
+        b"\xff\xfe",
+        b"*",
+        b".gitignore",
+        b"\x1b[31m",
+    ];
     let capturing = Capturing::new(
         r#"exec >log; cd in
         for name in * .gitignore; do printf '\0%s' "$name" | NAME=$name tool 'cat - "./$1" "./$NAME" | cksum' "$name"; done"#,

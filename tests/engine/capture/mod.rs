@@ -26,7 +26,8 @@ struct Capturing {
 impl Capturing {
     /// `suite` is the text of the project's `check.sh`.
     fn new(suite: &str) -> Self {
-        let capturing = Self { workspace: Project::tool(EVALUATOR), checkout: Project::empty(), home: Project::empty() };
+        let capturing =
+            Self { workspace: Project::tool(EVALUATOR), checkout: Project::empty(), home: Project::empty() };
         capturing.set_suite(suite);
         capturing
     }

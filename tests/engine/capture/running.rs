@@ -54,7 +54,8 @@ fn the_stand_in_is_first_on_the_path_and_at_the_printed_path() {
     let elsewhere = Project::empty();
     elsewhere.script("tool", "#!/bin/sh\necho the installed one\n");
     let path = format!("{}:/usr/bin:/bin", elsewhere.root().display());
-    let output = Output::of(capturing.command(&["--version", "new", "--", "./check.sh", "{subject}"]).env("PATH", path));
+    let output =
+        Output::of(capturing.command(&["--version", "new", "--", "./check.sh", "{subject}"]).env("PATH", path));
     let stand_in = output.stdout.lines().next().unwrap();
     assert_contains(&output.stderr, &format!("The stand-in for version new is {stand_in},"));
     let expected = format!("{stand_in}\n{stand_in}\n{stand_in}\nby name new\nby path new\nby link new\n3 calls");
