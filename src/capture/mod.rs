@@ -159,7 +159,7 @@ impl Capture {
         tell: &(impl Fn(Progress) + Sync),
     ) -> Result<Replayer> {
         Trouble::unless_empty(workspace.config_problems.clone())?;
-        let Driver::Command { name } = &workspace.config.recipe.client.driver else {
+        let Driver::Command { name, .. } = &workspace.config.recipe.client.driver else {
             let problem =
                 Problem::new("only the calls of a plain command can be captured, and this subject is a dialogue");
             return Err(problem.hint("`gristmill init --preset cli` sets up a workspace for one").into());
