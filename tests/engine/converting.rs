@@ -93,8 +93,21 @@ fn a_path_to_the_projects_own_build_runs_the_version_under_test() {
     let project = shouting();
     project.script("bin/tool", "#!/bin/sh\necho the same on both sides\n");
     project.write("t/own.t", "  $ TOOL=\"${TOOL:-$TESTDIR/../bin/tool}\"\n  $ echo b | $TOOL\n");
-    convert(&project, &["t/own.t"]);
-    assert_contains(&project.expect("converted", "differs"), "+B");
+    project.write("t/relative.t", "  $ cd \"$TESTDIR\"\n  $ echo b | ${TOOL:-../bin/tool}\n");
+    convert(&project, &["t"]);
+    assert_contains(&project.expect("converted/t/own.ts", "differs"), "+B");
+    assert_contains(&project.expect("converted/t/relative.ts", "differs"), "+B");
+}
+
+#[test]
+fn a_helper_that_is_missing_or_outside_the_project_is_named() {
+    let project = shouting();
+    project.write("other/set-up.sh", "").write("own/.git/HEAD", "");
+    project.write("own/a.t", "  $ . $TESTDIR/absent.sh\n  $ . $TESTDIR/../other/set-up.sh\n  $ tool\n");
+    let warnings = &convert(&project, &["own"])["warnings"];
+    assert_eq!(places(warnings), ["own/a.t:1", "own/a.t:2"]);
+    assert_contains(warnings[0]["cause"].as_str().unwrap(), "does not exist");
+    assert_contains(warnings[1]["cause"].as_str().unwrap(), "outside the project");
 }
 
 #[test]
@@ -284,7 +297,7 @@ fn any_name_of_a_source_stays_text() {
 #[ignore = "needs SQLite 3.40.0 and 3.46.0; see workspaces/sqlite/README.md"]
 fn sqllogictest_shows_a_change_between_two_real_shells() {
     let project = Real::Sqlite.project();
-    let table = "statement ok\nCREATE TABLE grown(\n\ta\n)\n\nstatement ok\nINSERT INTO grown VALUES ('rye')\n\n";
+    let table = "statement ok\nCREATE TABLE grown(\ta)\n\nstatement ok\nINSERT INTO grown VALUES ('rye')\n\n";
     project.write("t/kept.test", format!("{table}query T rowsort\nSELECT a\n  FROM grown\n----\nrye\n"));
     project.write("t/new.test", format!("{table}query T\nSELECT concat(a, 2) FROM grown\n----\nrye2\n"));
     convert(&project, &["t"]);

@@ -35,6 +35,8 @@ static ASSIGNS: LazyLock<Regex> = LazyLock::new(|| {
 static ENTERS: LazyLock<Regex> = LazyLock::new(|| regex(r#"\b(?:cd|pushd)(?: --)? +"?$"#));
 static INCLUDES: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?:^|[\s;])(?:source|\.) +"?$"#));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#""([^"\n]*)"|'([^'\n]*)'"#));
+/// What a variable stands for if it is not set, as in `${TOOL:-../bin/tool}`.
+static DEFAULT_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\{\w+:?[-=]([^\s}]+)\}"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r#"[^\s;|&<>()=,@"'`]+"#));
 
 /// All paths are absolute, and lie in the source's project.
@@ -123,7 +125,10 @@ fn relative_words(text: &str, language: Language) -> Vec<&str> {
     if language == Language::Shell || text.starts_with(['.', '\\']) {
         words.extend(WORD.find_iter(text).map(|found| found.as_str()));
     }
-    if language != Language::Shell {
+    if language == Language::Shell {
+        let defaults = DEFAULT_VALUE.captures_iter(text).filter_map(|found| found.get(1));
+        words.extend(defaults.map(|found| found.as_str()));
+    } else {
         words.retain(|word| word.contains(['.', '/']));
     }
     words.retain(|word| !word.starts_with(['/', '~', '-', '$']) && word.contains(char::is_alphanumeric));
@@ -166,7 +171,12 @@ impl Finder<'_> {
         let is_written = before.trim_end_matches([' ', '"']).ends_with('>');
         // What is used of a folder around the source is named later.
         let is_only_a_base = (assigned.is_some() || is_entered) && self.source.starts_with(&path);
-        let is_found = is_only_a_base || self.add(&path, INCLUDES.is_match(before));
+        let is_included = INCLUDES.is_match(before);
+        let is_found = is_only_a_base || self.add(&path, is_included);
+        if is_included && expanded(&path).is_empty() {
+            let cause = format!("{} is included here, and does not exist", path.display());
+            self.found.remarks.push(Remark::new(self.line, cause));
+        }
         self.found.may_write |= is_entered || is_written || !is_found;
         if is_entered && !self.entered.contains(&path) {
             self.entered.push(path.clone());
