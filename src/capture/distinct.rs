@@ -70,7 +70,7 @@ fn obstacle_of(call: &Call) -> Option<Cause> {
 pub(super) fn left_out(call: &Call, mut cause: Cause, surroundings: &Surroundings) -> LeftOut {
     const LONGEST: usize = 160;
     let privacy = &surroundings.privacy;
-    let mut shown = surroundings.subject_name.clone();
+    let mut shown = call.other_name.as_ref().map_or_else(|| surroundings.subject_name.clone(), |name| quoted(name));
     for argument in &call.arguments {
         shown.push(' ');
         shown.push_str(&quoted(&privacy.hide(argument)));

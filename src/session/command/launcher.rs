@@ -1,10 +1,12 @@
 //! A script under the subject's name that starts this same binary, as the relay or as the stand-in of a capture.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use nix::sys::signal::{self, SigHandler, Signal};
 use rustix::fs::Access;
@@ -50,6 +52,26 @@ fn script(folder: &Path, argument: &str) -> io::Result<String> {
 pub fn folder_of(script: &Path) -> io::Result<PathBuf> {
     let script = if script.is_symlink() { script.canonicalize()? } else { script.to_owned() };
     Ok(script.parent().ok_or(io::ErrorKind::NotFound)?.to_owned())
+}
+
+/// The name of the link by which `script` was called, if that is not the script's own.
+pub fn other_name(script: &Path) -> Option<&OsStr> {
+    if !script.is_symlink() {
+        return None;
+    }
+    let real = script.canonicalize().ok()?;
+    script.file_name().filter(|name| real.file_name() != Some(name))
+}
+
+/// Runs the subject for a call of `script`. A program that goes by the name of a link to it, as `gunzip` does, is told
+/// that name. An interpreter, which has arguments of its own, is not.
+pub fn subject_command(script: &Path, program: &Path, own_arguments: &[String]) -> Command {
+    let mut command = Command::new(program);
+    command.args(own_arguments);
+    if let Some(name) = other_name(script).filter(|_| own_arguments.is_empty()) {
+        command.arg0(program.with_file_name(name));
+    }
+    command
 }
 
 /// Whether this process was started with no standard input.

@@ -13,7 +13,7 @@ fn a_grain_has_the_arguments_the_input_and_the_suites_variables() {
         r#"exec >log
         tool 'echo "$@"' a 'b c'; tool 'echo "$@"' a 'b c'
         echo one | tool cat; echo two | tool cat; printf 'x\ny\n' | tool sort
-        export MODE=fast; MAKEFLAGS=-j2 tool 'echo $MODE'"#,
+        export MODE=fast TOOL="$GRISTMILL_SUBJECT -v"; MAKEFLAGS=-j2 tool 'echo $MODE'"#,
     );
     let report = capturing.capture_all(5);
     assert_eq!(report["calls"], 6);
@@ -54,6 +54,15 @@ fn it_gets_the_files_that_it_read_as_they_were_before_the_call() {
     for text in ["TEMPORARY", "BEFORE", "REDIRECTED", "INCLUDED", "LINKED", "EMPTY/"] {
         assert_contains(&printed, text);
     }
+}
+
+#[test]
+fn a_helper_that_a_variable_names_is_copied_only_for_the_calls_that_run_it() {
+    let capturing = Capturing::new(r#"export HELPER=$PWD/helper; tool 'echo alone'; tool '$HELPER'"#);
+    capturing.checkout.script("helper", "#!/bin/sh\necho helped | tr a-z A-Z\n");
+    capturing.capture_all(2);
+    assert_eq!(capturing.scripts().concat().matches("#@ files:").count(), 1);
+    assert_contains(&capturing.printed_without_project(), "HELPED");
 }
 
 #[test]
@@ -125,4 +134,18 @@ fn a_call_that_the_subject_makes_of_itself_is_a_part_of_the_first() {
     let capturing = Capturing::new(r#"tool 'tool "echo inner" | tr a-z A-Z' >log"#);
     assert_eq!(capturing.capture_all(1)["calls"], 1);
     assert_contains(&capturing.printed_without_project(), "INNER");
+}
+
+#[test]
+fn a_program_that_goes_by_the_name_of_a_link_is_told_that_name() {
+    let capturing = Capturing::new(
+        r#"exec >log; ln -s "$GRISTMILL_SUBJECT" untool
+        tool -c 'echo called ${0##*/}'; ./untool -c 'echo called ${0##*/}'"#,
+    );
+    for program in ["old/tool", "new/tool"] {
+        fs::copy("/bin/sh", capturing.workspace.path(program)).unwrap();
+    }
+    capturing.capture_all(2);
+    assert_eq!(capturing.checkout.read("log"), "called tool\ncalled untool\n");
+    assert_contains(&capturing.printed_without_project(), "called untool");
 }

@@ -117,3 +117,11 @@ fn what_cannot_be_captured_is_said_with_a_hint() {
     assert_contains(&complaint(capturing.command(&["--project", home, "--", "./check.sh"])), "your home folder");
     assert_contains(&complaint(Project::shell("", "").command(&["capture", "--", "true"])), "--preset cli");
 }
+
+#[test]
+#[ignore = "needs valgrind"]
+fn a_call_under_valgrind_is_captured_and_prints_nothing_more() {
+    let capturing = Capturing::new("valgrind -q tool 'echo a' >log 2>&1");
+    capturing.capture_all(1);
+    assert_eq!(capturing.checkout.read("log"), "a\n");
+}
