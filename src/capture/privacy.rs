@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
+use regex::bytes::{NoExpand, Regex};
 
 use super::call::bytes_of;
 use super::cause::Cause;
@@ -18,6 +19,8 @@ const SECRET_WORDS: [&str; 9] = ["TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL",
 /// These describe the terminal, the language or the machine, and a suite may well have the same text of its own.
 const PUBLIC_NAMES: [&str; 8] = ["TERM", "COLORTERM", "LANG", "LC_", "TZ", "HOSTTYPE", "MACHTYPE", "OSTYPE"];
 
+const SHORTEST_SECRET: usize = 6;
+
 pub(super) struct Privacy {
     /// The tester's variables whose values could be secrets, the longest first.
     variables: Vec<PrivateVariable>,
@@ -26,19 +29,24 @@ pub(super) struct Privacy {
 
 struct PrivateVariable {
     name: String,
-    value: BString,
+    /// For its value, or for a part of it that is a secret by itself.
+    pattern: Regex,
 }
 
 impl Privacy {
     pub fn new(testers: &Variables, passwords: Secrets) -> Self {
+        let mut private: Vec<_> =
+            testers.iter().filter(|(name, value)| could_be_secret(&name.to_str_lossy(), value)).collect();
+        private.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         let mut variables = Vec::new();
-        for (name, value) in testers {
+        for (name, value) in private {
             let name = name.to_str_lossy().into_owned();
-            if could_be_secret(&name, value) {
-                variables.push(PrivateVariable { name, value: value.clone() });
-            }
+            variables.extend(
+                parts_of(&name, value)
+                    .into_iter()
+                    .map(|part| PrivateVariable { name: name.clone(), pattern: pattern_for(part) }),
+            );
         }
-        variables.sort_by_key(|variable| std::cmp::Reverse(variable.value.len()));
         Self { variables, passwords }
     }
 
@@ -47,7 +55,7 @@ impl Privacy {
         if self.passwords.hide(bytes) != bytes {
             return Err(Cause::Password);
         }
-        match self.variables.iter().find(|variable| bytes.contains_str(&variable.value)) {
+        match self.variables.iter().find(|variable| variable.pattern.is_match(bytes)) {
             Some(variable) => Err(Cause::TestersVariable(variable.name.clone())),
             None => Ok(()),
         }
@@ -61,9 +69,8 @@ impl Privacy {
     pub fn hide_variables(&self, bytes: &[u8]) -> Vec<u8> {
         let mut bytes = bytes.to_vec();
         for variable in &self.variables {
-            if bytes.contains_str(&variable.value) {
-                bytes = bytes.replace(&variable.value, format!("${}", variable.name));
-            }
+            let name = format!("${}", variable.name);
+            bytes = variable.pattern.replace_all(&bytes, NoExpand(name.as_bytes())).into_owned();
         }
         bytes
     }
@@ -76,12 +83,47 @@ fn could_be_secret(name: &str, value: &[u8]) -> bool {
     if PUBLIC_NAMES.iter().any(|start| name.starts_with(start)) || (is_path && !is_url) {
         return false;
     }
-    let name = name.to_uppercase();
-    if SECRET_WORDS.iter().any(|word| name.contains(word)) && !name.contains("AUTHOR_") {
-        return value.len() >= 6;
+    if has_secret_name(name) {
+        return value.len() >= SHORTEST_SECRET;
     }
+    has_secret_form(value)
+}
+
+fn has_secret_name(name: &str) -> bool {
+    let name = name.to_uppercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word)) && !name.contains("AUTHOR_")
+}
+
+fn has_secret_form(value: &[u8]) -> bool {
     let is_mixed = value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
     value.len() >= if is_mixed { 8 } else { 16 }
+}
+
+/// The value, the password of a URL, and under a secret's name such pieces as the lines of a key.
+fn parts_of<'a>(name: &str, value: &'a [u8]) -> Vec<&'a [u8]> {
+    let mut parts = vec![value];
+    let login = value.split_once_str("://").and_then(|(_, rest)| rest.rsplit_once_str("@"));
+    let password = login.and_then(|(login, _)| login.split_once_str(":")).map(|(_, password)| password);
+    parts.extend(password.filter(|password| password.len() >= SHORTEST_SECRET));
+    if has_secret_name(name) {
+        let pieces = value.split(|byte| byte.is_ascii_whitespace() || b":;,\"".contains(byte));
+        parts.extend(pieces.filter(|piece| piece.len() < value.len() && has_secret_form(piece)));
+    }
+    parts
+}
+
+/// Matches `value`, also where its marks are escaped as in a URL, a quoted string or HTML.
+fn pattern_for(value: &[u8]) -> Regex {
+    // Its start is enough to know it by, and keeps the regex small.
+    const LONGEST: usize = 200;
+    const ESCAPED: &str = r"%[[:xdigit:]]{2}|\\+(?:u[[:xdigit:]]{4}|[^0-9])|&#?\w+;";
+    let byte = |byte: &u8| match byte {
+        _ if byte.is_ascii_alphanumeric() => char::from(*byte).to_string(),
+        b' ' => format!(r"(?:[ +]|{ESCAPED})"),
+        _ => format!(r"(?:\x{byte:02x}|{ESCAPED})"),
+    };
+    let source: String = value.iter().take(LONGEST).map(byte).collect();
+    Regex::new(&format!("(?s-u){source}")).expect("a valid regex")
 }
 
 /// Fails if `text` names a path in the tester's home that is neither the project's nor the version's.

@@ -9,7 +9,9 @@ use super::format::{Language, has_test_ending};
 use super::names::{GrainNames, Names};
 use super::read::{Remark, Rows};
 use super::source::{Candidate, Source, absolute, candidates};
-use super::steps::{Draft, ShellCode, UNORDERED_AFTER, objection_to_typing, steps, unordered_rule};
+use super::steps::{
+    Draft, ShellCode, UNORDERED_AFTER, first_directives, guards, objection_to_typing, steps, unordered_rule,
+};
 use super::target::Target;
 use super::{CONVERTED, Conversion, Converted, Request};
 use crate::model::text::counted;
@@ -93,9 +95,10 @@ impl Planner<'_> {
                 Err(trouble) => self.failures.extend(trouble.0),
             }
         }
-        // A file that a test refers to is its helper or its data.
-        let referred = sources.iter().flat_map(|(_, it)| it.references.paths.keys().filter(|path| **path != it.path));
-        let referred: HashSet<_> = referred.cloned().collect();
+        // A file that a test names is its helper or its data. A glob, or a test's own folder, takes in other tests too.
+        let named =
+            sources.iter().flat_map(|(_, it)| it.references.named.iter().filter(|path| !it.path.starts_with(path)));
+        let referred: HashSet<_> = named.cloned().collect();
         let is_referred = |path: &Path| path.ancestors().any(|path| referred.contains(path));
         sources.retain(|(candidate, _)| is_expected(candidate) || !is_referred(&candidate.path));
         sources.into_iter().map(|(_, source)| source).collect()
@@ -153,6 +156,7 @@ impl Planner<'_> {
             }
         }
         let mut remarks = [&source.reading.remarks[..], &source.references.remarks].concat();
+        remarks.extend(guards::remarks(&source, &self.target.name));
         let has_commands = !source.reading.commands.is_empty();
         let test = if has_commands { Some(self.add_test(&source, &mut remarks)?) } else { None };
         remarks.sort_by_key(|remark| remark.line);
@@ -191,9 +195,10 @@ impl Planner<'_> {
         let name = format!("{}/{stem}.ts", self.suite);
         let mut names = GrainNames::new(format!("{}/{stem}", self.suite));
         let mut test = self.names.source_line(source);
+        let directives = first_directives(source, &placement);
         let mut grains = Vec::new();
         for (index, step) in steps.iter().enumerate() {
-            let text = step.text((index == 0).then_some(&placement));
+            let text = step.text(if index == 0 { &directives } else { "" });
             let grain = names.name_for(step, &text);
             check_size(Path::new(&grain), text.len() + STAMP_BYTES)?;
             let _ = writeln!(test, "{}", StepLine { grain: grain.clone(), ..StepLine::default() });

@@ -19,6 +19,8 @@ pub struct Grain {
     pub tags: Vec<String>,
     pub timeout: Option<Duration>,
     pub files: GrainFiles,
+    /// `#@ unexpected:`, valid regexes for lines that show that the grain's test lacks something.
+    pub unexpected: Vec<String>,
 }
 
 /// The directives by which a grain has files of the workspace copied into the data directory.

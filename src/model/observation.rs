@@ -73,6 +73,9 @@ pub struct Observation {
     /// A file of the workspace that a corpus's test looked for in its data directory, in vain, before it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uncopied_need: Option<String>,
+    /// The first printed line that a grain's `#@ unexpected:` matches, as harmless text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unexpected_line: Option<String>,
     /// Only an instrumented build has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
@@ -243,6 +246,7 @@ impl Observation {
             notes: Vec::new(),
             untracked_need: None,
             uncopied_need: None,
+            unexpected_line: None,
             coverage: None,
             places,
             period: Period::default(),
@@ -316,7 +320,13 @@ impl Observation {
         }
         let mut numbered = self.grains.iter().zip(1..);
         let in_grain = numbered.find_map(|(grain, number)| Some(format!("{} at grain {number}", grain.gap()?)));
-        in_grain.or_else(|| self.stopping.crash()).or_else(|| self.lost_subject()).or_else(|| self.failed_view())
+        let gap = in_grain.or_else(|| self.stopping.crash()).or_else(|| self.lost_subject());
+        gap.or_else(|| self.failed_view()).or_else(|| self.lack())
+    }
+
+    fn lack(&self) -> Option<String> {
+        let line = self.unexpected_line.as_ref()?;
+        Some(format!("it lacks something, since it printed what `#@ unexpected:` names: {line}"))
     }
 
     /// Whether the client, or a call of the subject, ended with a status other than 0.

@@ -15,7 +15,7 @@ use super::linger::Awaited;
 use super::secrets::{hide_in_exchanges, secrets_of};
 use super::server::Server;
 use super::state::{Allowance, Flood, Halt, SessionState};
-use super::{Live, Sandbox, Setup, Start, Watched};
+use super::{Live, Sandbox, Setup, Start, Watched, unexpected};
 use crate::model::{
     Background, GrainFiles, GrainRecord, Observation, Placeholder, ProcessExit, Result, Stage, Step, User,
 };
@@ -41,7 +41,9 @@ pub async fn observe(sandbox: &mut Sandbox, plan: SessionPlan<'_>) -> Result<Obs
         let mut session = Session::new(sandbox, plan)?;
         let outcome = session.run().await;
         if tries == PORT_TRIES || !matches!(outcome, Err(Halt::MaybePort(_))) {
-            return session.conclude(outcome).await;
+            let mut observation = session.conclude(outcome).await?;
+            observation.unexpected_line = unexpected::first_line(plan.steps, &observation);
+            return Ok(observation);
         }
         session.state.sandbox.sweep().await?;
     }

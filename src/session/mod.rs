@@ -36,6 +36,7 @@ mod stored_files;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives every kind of answer"))]
 mod system;
 mod timeout;
+mod unexpected;
 mod views;
 mod watching;
 

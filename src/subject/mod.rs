@@ -112,7 +112,8 @@ impl Subject {
 pub fn test_key(test: &Test) -> Hash {
     let steps = test.steps.iter().map(|Step { grain, user, file }| {
         let GrainFiles { each: _, copied_to, with, folders } = &grain.files;
-        (&grain.name, &grain.inputs, grain.timeout, &user.name, &user.password, file, copied_to, with, folders)
+        let files = (file, copied_to, with, folders);
+        (&grain.name, &grain.inputs, grain.timeout, &grain.unexpected, &user.name, &user.password, files)
     });
     Hash::of_value(&steps.collect::<Vec<_>>())
 }

@@ -69,6 +69,6 @@ fn glob_for(path: &Path) -> String {
 fn is_replaced(line: &str) -> bool {
     let directive = line.strip_prefix(DIRECTIVE).and_then(|directive| directive.split_once(':'));
     directive.is_some_and(|(name, _)| {
-        !["tags", "timeout", "key", "with", "files", "resource", "contaminates"].contains(&name.trim())
+        !["tags", "timeout", "key", "with", "files", "unexpected", "resource", "contaminates"].contains(&name.trim())
     })
 }

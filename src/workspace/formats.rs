@@ -106,6 +106,15 @@ fn glob_in(value: &str, folder: Option<&Path>) -> Result<String, Problem> {
     FileGlob::parse(glob, folder).map(|_| glob.to_owned())
 }
 
+fn regex_in(value: &str) -> Result<String, Problem> {
+    let source = value.trim();
+    match regex::bytes::Regex::new(source) {
+        Ok(regex) if !regex.is_match(b"") => Ok(source.to_owned()),
+        Ok(_) => Err(Problem::new("this pattern matches every line")),
+        Err(error) => Err(Problem::new(format!("bad regex: {}", error.to_string().lines().last().unwrap_or_default()))),
+    }
+}
+
 /// The lines of a grain that give it these files.
 pub fn file_directives(files: &GrainFiles) -> String {
     let lines = |name: &str, values: &[String]| -> String {
@@ -129,6 +138,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
         "generated" | "converted" | "captured" => {}
         "alone" => drop(parse_alone(value)?),
+        "unexpected" => grain.unexpected.push(regex_in(value)?),
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(key_named(value.trim())?)),
         "each" => grain.files.each.push(glob_in(value, None)?),
@@ -137,7 +147,19 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "with" => grain.files.with.push(glob_in(value, Some(Path::new(&"any/".repeat(value.len()))))?),
         "files" => grain.files.folders.push(folder_in(value)?),
         other => {
-            let known = ["tags", "timeout", "key", "each", "in", "with", "files", "alone", "resource", "contaminates"];
+            let known = [
+                "tags",
+                "timeout",
+                "key",
+                "each",
+                "in",
+                "with",
+                "files",
+                "alone",
+                "unexpected",
+                "resource",
+                "contaminates",
+            ];
             return Err(Problem::unknown("directive", other, known));
         }
     }

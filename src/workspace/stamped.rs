@@ -81,6 +81,7 @@ impl WantedFiles {
 
     /// `summary` is that of the edit.
     pub fn plan(&self, workspace: &Workspace, summary: String) -> Result<Update> {
+        self.check_name_is_free(workspace)?;
         let mut update =
             Update { edit: Edit::new(summary), written: 0, removed: 0, edited: Vec::new(), in_use: Vec::new() };
         for (file, wanted) in &self.stamped {
@@ -89,6 +90,17 @@ impl WantedFiles {
         let staying_grains = self.remove_stale(workspace, &mut update)?;
         self.copies.plan(workspace, &staying_grains, &mut update)?;
         Ok(update)
+    }
+
+    /// Two commands would take each other's suite for an edit, and remove each other's copies.
+    fn check_name_is_free(&self, workspace: &Workspace) -> Result<(), Problem> {
+        let Some((_, suite)) = workspace.find_suite(&self.folder) else { return Ok(()) };
+        let mut others = [WrittenBy::Convert, WrittenBy::Capture].into_iter().filter(|it| *it != self.written_by);
+        if others.any(|other| other.stamp(Kind::Suite).is_intact(&suite.text)) {
+            let problem = Problem::new(format!("the suite `{}` was written by another command", self.folder));
+            return Err(problem.hint("give this one a name of its own"));
+        }
+        Ok(())
     }
 
     fn write(&self, workspace: &Workspace, file: &Path, wanted: &StampedFile, update: &mut Update) -> Result<()> {

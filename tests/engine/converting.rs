@@ -305,3 +305,42 @@ fn sqllogictest_shows_a_change_between_two_real_shells() {
     assert_eq!(named(&report["pairs"][0], "same"), ["converted/t/kept.ts"]);
     assert_eq!(named(&report["pairs"][0], "differs"), ["converted/t/new.ts"]);
 }
+
+#[test]
+fn a_test_that_uses_its_whole_folder_leaves_its_neighbours_tests() {
+    let project = shouting();
+    project.write("t/a.t", "  $ PATH=$TESTDIR:$PATH; ls $TESTDIR/* >/dev/null; echo a | tool\n");
+    project.write("t/b.sh", "echo b | tool\n").write("t/c.md", "```scrut\n$ echo b | tool\n```\n");
+    convert(&project, &["t"]);
+    assert_eq!(named(&project.run("converted"), "differs").len(), 2);
+}
+
+#[test]
+fn a_helper_that_runs_the_projects_build_runs_the_version_under_test() {
+    let project = shouting();
+    project.script("p/bin/tool", "#!/bin/sh\ncat\n").write("p/.git/HEAD", "").write("p/t/a.t", "  $ $TESTDIR/helper\n");
+    project.script("p/t/helper", "#!/bin/sh\necho b | \"$(dirname \"$0\")/../bin/tool\"\n");
+    convert(&project, &["p/t"]);
+    assert_eq!(named(&project.run("converted"), "differs").len(), 1);
+}
+
+#[test]
+fn a_test_whose_files_were_missed_is_an_error_unless_its_source_expects_that() {
+    let project = shouting();
+    project.write("t/list", "b.txt\n").write("t/b.txt", "b\n");
+    project.write("t/missed.t", "  $ cd $TESTDIR\n  $ tool $(cat list)\n  b\n");
+    project.write("t/meant.t", "  $ tool gone\n  cat: gone: No such file or directory\n");
+    project.write("t/lost.sh", "cd \"$(echo t)\"\necho a | tool\n").write("t/negative.sh", "tool gone\n");
+    convert(&project, &["t"]);
+    let pair = project.run("converted");
+    assert_eq!(named(&pair, "error"), ["converted/t/lost.ts", "converted/t/missed.ts"], "{pair:#}");
+    assert_contains(pair["tests"][0]["summary"].as_str().unwrap(), "`#@ unexpected:`");
+}
+
+#[test]
+fn paths_out_of_a_sessions_reach_are_pointed_out_and_tests_take_turns_in_tmp() {
+    let project = shouting();
+    project.write("t/a.t", "  $ tool </dev/null >/tmp/out\n  $ /usr/bin/tool\n");
+    assert_eq!(places(&convert(&project, &["t"])["warnings"]), ["t/a.t:1", "t/a.t:2"]);
+    assert_contains(&project.read(&grains_of(&project, "t/a")[0]), "#@ resource: /tmp\n");
+}

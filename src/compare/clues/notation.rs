@@ -37,7 +37,9 @@ pub(super) fn mark_rewritten(notations: &[Option<Notation>], described: &mut [Ve
             |notation: &Notation, side| !common[side].is_empty() && notation[side].as_ref() == Some(common[side]);
         notation.as_ref().is_some_and(|notation| Side::BOTH.into_iter().any(|side| fits_side(notation, side)))
     };
-    if 2 * notations.iter().filter(|notation| fits(notation)).count() <= notations.len() {
+    let fitting = notations.iter().filter(|notation| fits(notation)).count();
+    // A single line is an answer with another value, whatever its marks.
+    if fitting < 2 || 2 * fitting <= notations.len() {
         return;
     }
     let label = Label::known_by(ChangeKind::Text, &("notation", old, new));

@@ -1,6 +1,7 @@
 //! Finding the paths that commands name. It reads their text and runs nothing, so a path that is worked out is missed.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -9,10 +10,10 @@ use regex::Regex;
 
 use super::{Project, normalized};
 use crate::convert::format::Language;
-use crate::convert::read::{Command, Reading, Remark, SCRIPT_VARIABLE, Start};
+use crate::convert::read::{Command, Reading, Remark, SCRIPT_VARIABLE, Start, with_own_path_as_variable};
 use crate::convert::regex;
 use crate::model::limits;
-use crate::workspace::read_leniently;
+use crate::workspace::{open_plain, read_leniently};
 
 /// Stands for the folder of the script that is being read.
 const OWN_FOLDER: &str = "GRISTMILL_OWN_FOLDER";
@@ -44,6 +45,8 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r#"[^\s;|&<>()=,@"'`]+"#))
 pub(in crate::convert) struct References {
     /// Files and folders that exist, each with the line that first names it.
     pub paths: BTreeMap<PathBuf, usize>,
+    /// Those of `paths` that are spelt out, with no glob or unknown variable.
+    pub named: HashSet<PathBuf>,
     /// Paths by which the subject is called, whether or not they exist.
     pub subject_paths: Vec<PathBuf>,
     /// Where the commands must start, if they name files from there.
@@ -211,6 +214,9 @@ impl Finder<'_> {
             self.found.subject_paths.push(path.to_owned());
             return true;
         }
+        if path.exists() {
+            self.found.named.insert(path.to_owned());
+        }
         let mut is_found = false;
         for path in expanded(path) {
             if !self.project.holds(&path) {
@@ -220,9 +226,8 @@ impl Finder<'_> {
             }
             is_found = true;
             self.found.paths.entry(path.clone()).or_insert(self.line);
-            let is_script = is_included || path.extension().is_some_and(|it| it == "sh" || it == "bash");
-            if is_script && self.subject.is_some() {
-                self.read_helper(path);
+            if self.subject.is_some() && (is_included || is_shell_script(&path)) {
+                self.read_helper(path, is_included);
             }
         }
         is_found
@@ -232,14 +237,27 @@ impl Finder<'_> {
         self.subject.is_some_and(|subject| super::copying::is_subject(path, subject))
     }
 
-    fn read_helper(&mut self, file: PathBuf) {
+    fn read_helper(&mut self, file: PathBuf, is_included: bool) {
         if file == self.source || self.included.len() >= MOST_HELPERS || !self.included.insert(file.clone()) {
             return;
         }
         let (Some(folder), Ok(text)) = (file.parent(), read_leniently(Path::new(""), &file)) else { return };
-        self.read_shell(&text, folder);
+        // In one that is included, `$0` is still the test's path.
+        let code = if is_included { text.clone() } else { with_own_path_as_variable(&text) };
+        self.read_shell(&code, folder);
         self.found.helpers.push(text);
     }
+}
+
+fn is_shell_script(file: &Path) -> bool {
+    const LONGEST_FIRST_LINE: u64 = 64;
+    static NAMES_SHELL: LazyLock<Regex> = LazyLock::new(|| regex(r"^#!.*\b(?:ba|da)?sh\b"));
+    if let Some(extension) = file.extension() {
+        return extension == "sh" || extension == "bash";
+    }
+    let Ok(plain) = open_plain(Path::new(""), file) else { return false };
+    let start = std::io::read_to_string(plain.file.take(LONGEST_FIRST_LINE));
+    start.is_ok_and(|start| NAMES_SHELL.is_match(&start))
 }
 
 /// The paths that exist and that `path` stands for, as it is or as a shell's glob.

@@ -13,6 +13,7 @@ mod sqllogictest;
 use std::path::Path;
 use std::time::Duration;
 
+pub(super) use self::shell::with_own_path_as_variable;
 use super::format::Format;
 use super::target::Target;
 

@@ -69,7 +69,7 @@ fn bash_accepts(text: &str) -> bool {
 }
 
 /// A grain has no `$0`, by which scripts find the files beside them.
-fn with_own_path_as_variable(text: &str) -> String {
+pub(in crate::convert) fn with_own_path_as_variable(text: &str) -> String {
     let tree = parse(text);
     let mut changed = String::new();
     let mut done = 0;

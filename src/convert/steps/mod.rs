@@ -1,5 +1,6 @@
 //! From a source's commands to the grains of its test, for the workspace's kind of client.
 
+pub(super) mod guards;
 mod python;
 mod shell;
 mod sql;
@@ -38,17 +39,20 @@ impl Step {
         Self { stem: naming::for_input(&Input::Line(lines.clone())), lines, timeout: None }
     }
 
-    /// The text of its file. `placement` is that of the test, for the step that starts it.
-    pub fn text(&self, placement: Option<&Placement>) -> String {
-        let mut text = format!("{NEVER_ALONE}\n");
-        if let Some(folder) = placement.and_then(|placement| placement.data.as_ref()) {
-            let _ = writeln!(text, "{DIRECTIVE}files: {}", folder.display());
-        }
+    /// The text of its file. `directives` are whole lines.
+    pub fn text(&self, directives: &str) -> String {
+        let mut text = format!("{NEVER_ALONE}\n{directives}");
         if let Some(timeout) = self.timeout {
             let _ = writeln!(text, "{DIRECTIVE}timeout: {}", humantime::format_duration(timeout));
         }
         format!("{text}{}\n", self.lines)
     }
+}
+
+/// The directives of the grain that starts a source's test.
+pub(super) fn first_directives(source: &Source, placement: &Placement) -> String {
+    let files = placement.data.as_ref().map(|folder| format!("{DIRECTIVE}files: {}\n", folder.display()));
+    files.unwrap_or_default() + &guards::directives(source)
 }
 
 /// What the steps of one test are made from.

@@ -79,7 +79,8 @@ fn set_up(draft: &Draft, exits: Exits) -> Vec<String> {
     for variable in TEMPORARY.into_iter().filter(|variable| uses(variable)) {
         lines.push(format!("export {variable}=\"$TMPDIR\""));
     }
-    if placement.has_stand_in {
+    // A helper in another language may find a stand-in that was copied for another test.
+    if placement.has_stand_in || placement.own_folder.is_some() {
         lines.push(format!("export {SUBJECT_VARIABLE}=\"$(command -v {})\"", draft.target.name));
     }
     if let Some(start) = &placement.start {

@@ -58,6 +58,18 @@ fn no_variable_that_the_tester_already_had_is() {
 }
 
 #[test]
+fn nor_is_its_value_with_escapes_or_a_secret_part_of_it() {
+    let capturing = Capturing::new(
+        r#"tool : fine; tool : 'abc%2Fdef%2Bghi%3D'; tool : '{"p": "se\"same"}'; tool : hunter77; tool : Zm9vYmFy42"#,
+    );
+    let mut command = capturing.json_command();
+    command.env("API_TOKEN", "abc/def+ghi=").env("PASS", "se\"same").env("DATABASE", "pg://me:hunter77@db/x");
+    let output = Output::of(command.env("KEY", "--- begin ---\nZm9vYmFy42\n--- end ---"));
+    assert_eq!(capturing.scripts(), ["tool : fine\n"], "{}", output.stdout);
+    capturing.assert_not_stored("hunter77");
+}
+
+#[test]
 fn nor_is_a_temporary_file_that_was_there_before_unless_its_folder_is_named() {
     let elsewhere = Project::empty();
     elsewhere.write("ticket", SECRET);
