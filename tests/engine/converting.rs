@@ -326,7 +326,7 @@ fn a_helper_that_runs_the_projects_build_runs_the_version_under_test() {
 
 #[test]
 fn a_test_whose_files_were_missed_is_an_error_unless_its_source_expects_that() {
-    let project = shouting();
+    let project = Project::tool(r#"cat "$@""#);
     project.write("t/list", "b.txt\n").write("t/b.txt", "b\n");
     project.write("t/missed.t", "  $ cd $TESTDIR\n  $ tool $(cat list)\n  b\n");
     project.write("t/meant.t", "  $ tool gone\n  cat: gone: No such file or directory\n");
