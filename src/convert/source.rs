@@ -97,7 +97,10 @@ pub(super) fn walk(
                 || MARKS_OF_FOREIGN_FOLDERS.iter().any(|mark| entry.path().join(mark).exists())
                 || is_passed_over(entry.path())
         };
-        !name.as_encoded_bytes().starts_with(b".") && !(entry.file_type().is_dir() && is_foreign())
+        if name.as_encoded_bytes().starts_with(b".") {
+            return false;
+        }
+        !(entry.file_type().is_dir() && is_foreign())
     };
     WalkDir::new(top).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_wanted)
 }

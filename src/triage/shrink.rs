@@ -132,7 +132,7 @@ impl Search<'_> {
                 (self.progress)(Progress::ShrinkingFile { bytes: least.load(Ordering::Relaxed), tried });
                 Ok(shows)
             };
-            let remains = shrink_file(whole, |bytes| check(bytes)).await?;
+            let remains = shrink_file(whole, check).await?;
             if remains.bytes.len() < size_before {
                 test.steps[step].file = Some(Arc::new(file.holding(remains.bytes.clone())));
                 let original = file.path().to_owned();

@@ -271,11 +271,14 @@ impl Catalog {
     /// One harmless line about a file: what a grain sends, or the first comment of a test or a suite.
     pub fn gist(&self, node: &Node) -> String {
         const MOST_LINES: usize = 8;
+        /// These would push what the grain sends out of sight.
+        const UNSHOWN: [&str; 5] = ["#@ tags", "#@ converted", "#@ captured", "#@ alone", "#@ files"];
         let lines = self.workspace.source(node.kind, &node.name).map_or("", |(_, text)| text).lines().take(MOST_LINES);
         match node.kind {
             _ if matches!(node.form, Form::CorpusTest { .. }) => String::new(),
             Kind::Grain => {
-                lines.filter(|line| !line.starts_with("#@ tags")).map(clipped).collect::<Vec<_>>().join(" ↵ ")
+                let shown = lines.filter(|line| !UNSHOWN.iter().any(|start| line.starts_with(start)));
+                shown.map(clipped).collect::<Vec<_>>().join(" ↵ ")
             }
             _ => lines.filter_map(|line| line.strip_prefix('#')).take(1).map(|line| clipped(line.trim())).collect(),
         }

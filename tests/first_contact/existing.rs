@@ -98,7 +98,7 @@ fn one_key_captures_the_projects_tests_and_another_undoes_it() {
     assert!(!project.path("suites/captured.suite").exists());
 
     terminal.press("x esc").wait_for("have not been written").press("n").wait_for_no("have not been written");
-    terminal.press("enter").wait_for("u undoes it");
+    terminal.press("enter").wait_for("u undoes it").wait_for("tool sack");
     assert_eq!(named(&project.run("captured"), "differs").len(), 1);
     terminal.press("u").wait_for("Undone");
     assert!(!project.path("suites/captured.suite").exists());
