@@ -30,6 +30,7 @@ const LEADS: [&str; 6] = ["config", "help", "info", "pragma", "show", "explain"]
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[\p{L}_]\w*"));
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*([.:\\/]?\p{L}[\w-]*)(?:\s*;?\s*$|\s+([^\s=(;]+))"));
 static FOLDER_VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"^\$(?:\w+|\{\w+\})/"));
+static ASSIGNMENTS: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*\s+)+"#));
 static OPTION: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:--\p{L}[\w-]*|-\p{L})"));
 
 /// How likely a word is to be what the input is about, the likeliest first.
@@ -103,7 +104,8 @@ impl Input {
         for command in simple_commands(script) {
             let words = shlex::split(command).unwrap_or_default();
             let Some(at) = words.iter().position(|word| word == program) else { continue };
-            self.statement = command.trim().to_owned();
+            // A suite sets much the same variables for every call, and they would crowd out its arguments.
+            self.statement = ASSIGNMENTS.replace(command.trim(), "").into_owned();
             self.code = words[at + 1..].iter().rfind(|word| word.contains(' ')).cloned();
             self.own_names = names_in_arguments(program, &words[at + 1..]);
             self.all_names.extend(self.own_names.clone());
@@ -302,6 +304,13 @@ mod tests {
         assert_eq!(of_statement("census 0,0 ?civ>5"), ["census"]);
         assert_eq!(of_statement("show ship stats"), ["show ship"]);
         assert!(of_statement("select 7 / 2;").is_empty());
+    }
+
+    #[test]
+    fn a_call_is_shown_without_its_variables() {
+        let mut input = Input::default();
+        input.read_script("mkdir in\nA=\"$data\"/a B='1 2' C= tool -V", "tool");
+        assert_eq!(input.command(), "tool -V");
     }
 
     #[test]
