@@ -103,7 +103,8 @@ impl Input {
     fn read_script(&mut self, script: &str, program: &str) {
         for command in simple_commands(script) {
             let words = shlex::split(command).unwrap_or_default();
-            let Some(at) = words.iter().position(|word| word == program) else { continue };
+            let by_path = || words.first().filter(|word| word.ends_with(&format!("/{program}"))).map(|_| 0);
+            let Some(at) = words.iter().position(|word| is_subject(word, program)).or_else(by_path) else { continue };
             // A suite sets much the same variables for every call, and they would crowd out its arguments.
             self.statement = ASSIGNMENTS.replace(command.trim(), "").into_owned();
             self.code = words[at + 1..].iter().rfind(|word| word.contains(' ')).cloned();
@@ -175,6 +176,12 @@ fn start_of(text: &str) -> &str {
 
 fn is_common(word: &str) -> bool {
     word.len() < 2 || COMMON.split_whitespace().any(|common| common.eq_ignore_ascii_case(word))
+}
+
+/// Other tools' tests often call it by a variable of its name, as in `${TOOL}`.
+fn is_subject(word: &str, program: &str) -> bool {
+    let variable = word.strip_prefix('$').map(|name| name.trim_matches(['{', '}']));
+    word == program || variable.is_some_and(|name| name.eq_ignore_ascii_case(program))
 }
 
 /// A script cut at the shell's operators.
@@ -320,5 +327,7 @@ mod tests {
         assert_eq!(of_script("tool --indent 0 notes.json > out"), ["--indent"]);
         assert_eq!(of_script("tool --seed 12 mean-of -f ${CASE}/tool"), ["tool mean-of"]);
         assert_eq!(of_script("tool -n put -f ${CASE}/tool"), ["put"]);
+        assert_eq!(of_script("${TOOL} filter \\\n  --all"), ["tool filter"]);
+        assert_eq!(of_script("\"$TESTDIR\"/../bin/tool filter"), ["tool filter"]);
     }
 }
