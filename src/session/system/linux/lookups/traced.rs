@@ -9,6 +9,7 @@ use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use rustix::process::PTracer;
 
@@ -110,15 +111,19 @@ struct Event {
 
 /// Of the processes that this thread traces. `None` once they have all ended.
 fn next_event() -> Option<Event> {
+    /// Stops come in bursts. The next one often comes sooner than a processor that went idle can be woken.
+    const TIME_AWAKE: Duration = Duration::from_micros(200);
+    let start = Instant::now();
     loop {
+        let patience = if start.elapsed() < TIME_AWAKE { libc::WNOHANG } else { 0 };
         let mut status = 0;
         // SAFETY: it writes one number to `status`.
-        let thread = unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD) };
-        if thread > 0 {
-            return Some(Event { thread, status });
-        }
-        if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-            return None;
+        let thread = unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD | patience) };
+        match thread {
+            0 => std::thread::yield_now(),
+            1.. => return Some(Event { thread, status }),
+            _ if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
+            _ => return None,
         }
     }
 }
