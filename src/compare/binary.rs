@@ -81,10 +81,11 @@ impl<'a> Binary<'a> {
     }
 
     /// The stretch around `offset` that, on both sides, is a time or a port in one encoding, or is under a mask.
-    fn excused(&self, other: &Self, offset: usize) -> Option<Excused> {
+    /// Numbers that start before `earliest` are not tried.
+    fn excused(&self, other: &Self, offset: usize, earliest: usize) -> Option<Excused> {
         // The likeliest come first: a little-endian number whose lowest byte differs.
-        let ranges = (0..8).flat_map(|back| {
-            let widths = [4, 8, 2].into_iter().filter(move |width| back < *width && back <= offset);
+        let ranges = (0..8.min(offset + 1 - earliest)).flat_map(|back| {
+            let widths = [4, 8, 2].into_iter().filter(move |width| back < *width);
             widths.map(move |width| offset - back..offset - back + width)
         });
         let own = |(range, is_big): (Range<usize>, bool)| {
@@ -129,15 +130,19 @@ impl<'a> Binary<'a> {
     /// The bytes of `sample`, in which whatever is excused reads as it does here.
     pub fn conformed(&self, sample: &Self) -> Vec<u8> {
         let mut bytes = sample.bytes.clone();
-        let (mut offset, length) = (0, bytes.len().min(self.bytes.len()));
+        let length = bytes.len().min(self.bytes.len());
+        let mut offset = 0;
+        // A number that starts before this and reaches the next byte has been tried for an earlier one.
+        let mut earliest = 0;
         let mut last_moments: Option<Pair<Range<i64>>> = None;
         loop {
             offset += shared_start(&bytes[offset..length], &self.bytes[offset..length]);
             if offset == length {
                 break;
             }
-            let Some(Excused { range, moments }) = self.excused(sample, offset) else {
+            let Some(Excused { range, moments }) = self.excused(sample, offset, earliest) else {
                 offset += 1;
+                earliest = offset;
                 continue;
             };
             let has_changed_places = last_moments.as_ref().zip(moments.as_ref()).is_some_and(|(last, next)| {
@@ -168,7 +173,7 @@ impl<'a> Binary<'a> {
             if covers(noise, offset) {
                 return Some("~~");
             }
-            (old.get(offset) == new.get(offset) && self.excused(sample, offset).is_some()).then_some("··")
+            (old.get(offset) == new.get(offset) && self.excused(sample, offset, 0).is_some()).then_some("··")
         };
         let excerpt = |bytes: &[u8], rows: &BTreeSet<usize>| {
             let mut text = if old.len() == new.len() { String::new() } else { format!("{} bytes\n", bytes.len()) };
