@@ -23,7 +23,7 @@ pub use build_folders::free_builds;
 pub use machine::Machine;
 use parking_lot::Mutex;
 pub use resolve::{Located, check_distinct, locate, locate_all, version_choices};
-pub use start::time_until_next_second;
+pub use start::{time_until_next_second, time_until_second_after};
 use tokio::sync::OnceCell;
 pub use views::UnequalFiles;
 pub use working_tree::uncommitted_notice;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::Subject;
 use crate::compare::{Contents, holds_time_of};
 use crate::inputs::{Files, Lookups};
-use crate::model::{Ending, Entry, Globs, Hash, Problem, Result, StartState, Unknown};
+use crate::model::{Ending, Entry, Globs, Hash, Period, Problem, Result, StartState, Unknown};
 use crate::session::{
     Pace, Pool, Sandbox, SessionPlan, Setup, Start, StoredFiles, Surroundings, Watched, Watching, add_file, add_home,
     check_startable, observe, read_fixture, state_after, watched,
@@ -189,9 +189,14 @@ fn cached_start(files: &Files, key: &Hash, not_before: i64) -> Option<Start> {
 
 /// How long it is until a session's times, to the second, can be told from those of the prepare step of `start`.
 pub fn time_until_next_second(start: &Start) -> Duration {
+    start.state.prepared.map_or(Duration::ZERO, time_until_second_after)
+}
+
+/// How long it is until the clock, to the second, shows no time of `period`.
+pub fn time_until_second_after(period: Period) -> Duration {
     /// Clock masks allow a session's times to lie a little before its start.
     const MARGIN_MS: i64 = 25;
-    let next_second = start.state.prepared.map_or(0, |period| (period.end / 1000 + 1) * 1000 + MARGIN_MS);
+    let next_second = (period.end / 1000 + 1) * 1000 + MARGIN_MS;
     let left = (next_second - Timestamp::now().as_millisecond()).clamp(0, 1000 + MARGIN_MS);
     Duration::from_millis(left.unsigned_abs())
 }

@@ -197,7 +197,9 @@ fn repeating_finds_a_fault_that_shows_only_sometimes_and_no_verdict_on_another_c
 fn a_time_that_stayed_at_the_prepare_steps_differs() {
     let project = versions("[ $new = 1 ] || date '+%F %T' >stamp; cat stamp");
     project.configure("[prepare]\ncommands = [\"date '+%F %T' >stamp\"]");
-    assert_contains(&project.expect("g", "differs"), "of the prepare step");
+    let diff = project.expect("g", "differs");
+    assert_contains(&diff, "of the prepare step");
+    assert!(!diff.contains("the new version did this in"), "it is no steady change:\n{diff}");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::run::engine::SessionRequest;
 use crate::run::{Engine, Sample};
 use crate::session::Watching;
 use crate::store::SampleIds;
-use crate::subject::{Subject, UnequalFiles, time_until_next_second};
+use crate::subject::{Subject, UnequalFiles, time_until_next_second, time_until_second_after};
 
 /// Each wait for the clock takes up to a second.
 const MOST_ROUNDS_WITH_WAITING: usize = 32;
@@ -147,6 +147,10 @@ impl Inquiry<'_> {
     /// As [`Self::sample`], but late enough to tell the session's times from the prepare step's, if that is in doubt.
     async fn sample_in_time(&self, side: Side, round: usize, doubt: &Doubt) -> Result<Option<Sample>> {
         if doubt.needs_later_clock && round < MOST_ROUNDS_WITH_WAITING {
+            // A start state that held the very time of the first session would make a steady change look like noise.
+            if let Some(first) = self.old.first() {
+                tokio::time::sleep(time_until_second_after(first.observation.period)).await;
+            }
             let start = self.subjects[side].start(round, &self.engine.pool, &self.engine.files).await?;
             tokio::time::sleep(time_until_next_second(&start)).await;
         }
