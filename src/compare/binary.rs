@@ -83,8 +83,9 @@ impl<'a> Binary<'a> {
     /// The stretch around `offset` that, on both sides, is a time or a port in one encoding, or is under a mask.
     /// Numbers that start before `earliest` are not tried.
     fn excused(&self, other: &Self, offset: usize, earliest: usize) -> Option<Excused> {
+        let furthest_back = (offset - earliest).min(7);
         // The likeliest come first: a little-endian number whose lowest byte differs.
-        let ranges = (0..8.min(offset + 1 - earliest)).flat_map(|back| {
+        let ranges = (0..=furthest_back).flat_map(|back| {
             let widths = [4, 8, 2].into_iter().filter(move |width| back < *width);
             widths.map(move |width| offset - back..offset - back + width)
         });

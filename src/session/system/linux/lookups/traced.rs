@@ -115,10 +115,13 @@ fn next_event() -> Option<Event> {
     const TIME_AWAKE: Duration = Duration::from_micros(200);
     let start = Instant::now();
     loop {
-        let patience = if start.elapsed() < TIME_AWAKE { libc::WNOHANG } else { 0 };
+        let mut flags = libc::__WALL | libc::__WNOTHREAD;
+        if start.elapsed() < TIME_AWAKE {
+            flags |= libc::WNOHANG;
+        }
         let mut status = 0;
         // SAFETY: it writes one number to `status`.
-        let thread = unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD | patience) };
+        let thread = unsafe { libc::waitpid(-1, &raw mut status, flags) };
         match thread {
             0 => std::thread::yield_now(),
             1.. => return Some(Event { thread, status }),
