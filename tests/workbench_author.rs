@@ -5,6 +5,7 @@ mod orchard;
 #[path = "support/terminal.rs"]
 mod terminal;
 
+use gristmill::terminal::Colour;
 use std::process::Command;
 
 use orchard::Orchard;
@@ -25,8 +26,8 @@ fn open(orchard: &Orchard) -> Terminal {
     open_with(orchard, &[])
 }
 
-fn background(terminal: &Terminal) -> vt100::Color {
-    terminal.screen().cell(2, 100).unwrap().bgcolor()
+fn background(terminal: &Terminal) -> Option<Colour> {
+    terminal.style_at(2, 100).background
 }
 
 #[test]
@@ -148,7 +149,7 @@ fn a_theme_shows_while_it_is_picked_and_is_remembered() {
     let orchard = Orchard::planted();
     orchard.write(SETTINGS, "theme = 'light' # by day\n");
     orchard.write("../config/gristmill/themes/plum.toml", "[roles]\nbase = 'white on 53'\n");
-    let is_plum = |terminal: &Terminal| background(terminal) == vt100::Color::Idx(53);
+    let is_plum = |terminal: &Terminal| background(terminal) == Some(Colour::Palette(53));
     let mut terminal = open(&orchard);
     terminal.write("Tplum").wait_until("plum", is_plum).press("esc").wait_until("light", |it| !is_plum(it));
     assert!(terminal.write("Tplum\rq").wait_for_exit().success());
@@ -160,10 +161,10 @@ fn a_theme_shows_while_it_is_picked_and_is_remembered() {
 fn no_color_leaves_the_cursor_visible() {
     let orchard = Orchard::planted();
     let terminal = open_with(&orchard, &[("NO_COLOR", "1")]);
-    let cells = || (0..30).flat_map(|row| (0..120).map(move |column| (row, column)));
-    let colours = cells().filter_map(|(row, column)| terminal.screen().cell(row, column));
-    assert!(colours.flat_map(|cell| [cell.fgcolor(), cell.bgcolor()]).all(|colour| colour == vt100::Color::Default));
-    assert!(terminal.screen().cell(2, 5).unwrap().inverse());
+    for span in terminal.screen().rows.iter().flat_map(|row| row.spans()) {
+        assert_eq!([span.style.foreground, span.style.background], [None, None]);
+    }
+    assert!(terminal.style_at(2, 5).is_inverse);
 }
 
 /// The test starts itself again on a terminal, as a workbench with a thread that panics once it can read a pipe.

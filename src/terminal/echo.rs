@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use unicode_width::UnicodeWidthStr;
 
 use super::escapes::only_draws;
-use super::screen::{Screen, without_blanks};
+use super::window::{Window, without_blanks};
 use super::{COLUMNS, Key, ROWS};
 
 /// What the terminal's settings say about typed text.
@@ -82,7 +82,7 @@ fn drawn_line_end(line: &str, before: &[u8], output: &[u8]) -> Option<usize> {
     let first = &output[..output.find_byte(b'\n')?];
     let first = first.strip_suffix(b"\r").unwrap_or(first);
     let expected = Expected::new(line, before, first)?;
-    let mut screen = Screen::after(before);
+    let mut screen = Window::after(before);
     let mut end = 0;
     for piece in output.lines_with_terminator() {
         let drawing = piece.strip_suffix(b"\n").filter(|drawing| only_draws(drawing))?;
@@ -101,7 +101,7 @@ fn drawn_line_end(line: &str, before: &[u8], output: &[u8]) -> Option<usize> {
 
 /// The screen after a line has been typed with no editor.
 struct Expected<'a> {
-    screen: Screen,
+    screen: Window,
     line: &'a str,
     /// What stood in the row of the prompt.
     prompt_text: String,
@@ -116,7 +116,7 @@ impl<'a> Expected<'a> {
     /// None if `drawing`, the output's first line, is plain text, which would be the line itself if it were its echo.
     fn new(line: &'a str, before: &[u8], drawing: &[u8]) -> Option<Self> {
         const TAB_WIDTH: usize = 8;
-        let mut screen = Screen::after(before);
+        let mut screen = Window::after(before);
         let prompt = screen.cursor();
         let width = usize::from(prompt.column) + line.width() + line.matches('\t').count() * TAB_WIDTH;
         // Editors start to wrap or scroll a little before the edge.
@@ -139,7 +139,7 @@ impl<'a> Expected<'a> {
         })
     }
 
-    fn is_met_by(&self, drawn: &Screen) -> bool {
+    fn is_met_by(&self, drawn: &Window) -> bool {
         let row = drawn.cursor().row;
         let last_row = self.screen.cursor().row + u16::from(self.is_wider_than_window);
         if !(self.prompt_row..=last_row).contains(&row) || !drawn.has_style_of(&self.screen) {
@@ -160,7 +160,7 @@ impl<'a> Expected<'a> {
     }
 
     /// Editors pad, indent and wrap as they like, so only the blanks within a row tell.
-    fn has_typed_blanks(&self, drawn: &Screen) -> bool {
+    fn has_typed_blanks(&self, drawn: &Window) -> bool {
         let expected_rows = self.screen.rows();
         drawn.rows().iter().filter(|row| !expected_rows.contains(row)).all(|row| {
             let after_prompt = row.strip_prefix(&self.prompt_text).unwrap_or(row);

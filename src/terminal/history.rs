@@ -6,7 +6,8 @@ use super::echo::{self, InputMode, Typed};
 use super::escapes::{drawn_once, visible_tail, without_invisible};
 use super::modes::Modes;
 use super::printed::Printed;
-use super::screen::{Cursor, Screen};
+use super::screen::Position;
+use super::window::Window;
 
 /// How much of the latest output is replayed to know the screen.
 const REPLAYED: usize = 4096;
@@ -50,7 +51,7 @@ impl History {
             return;
         }
         let before = self.followed_by(&printed.bytes[..start]);
-        let screen = |prompt: &[u8]| Screen::after(&[&before, prompt].concat());
+        let screen = |prompt: &[u8]| Window::after(&[&before, prompt].concat());
         if screen(&prompt).looks_like(&screen(&once)) {
             printed.redrawn_prompt = Some(start);
         }
@@ -62,8 +63,8 @@ impl History {
     }
 
     /// Where the cursor is after `output`, which is not history yet.
-    pub fn cursor_after(&self, output: &[u8]) -> Cursor {
-        Screen::after(&self.followed_by(output)).cursor()
+    pub fn cursor_after(&self, output: &[u8]) -> Position {
+        Window::after(&self.followed_by(output)).cursor()
     }
 
     /// The modes that are on, in words.

@@ -5,22 +5,28 @@
 
 mod colours;
 mod echo;
+mod emulator;
 mod escapes;
 mod history;
 mod keys;
 mod modes;
 mod printed;
 mod screen;
+mod style;
 #[cfg(test)]
 mod tests;
+mod window;
 
 pub use colours::{Code, Coloured, rgb_of, style_in_words};
 pub use echo::{InputMode, Typed};
+pub use emulator::Emulator;
 pub use escapes::{last_visible_line, visible_tail, without_escapes};
 pub use history::History;
-pub use keys::Key;
+pub use keys::{CursorKeys, Key, UnknownKey};
 pub use printed::Printed;
+pub use screen::{Cell, Cursor, CursorShape, Position, Row, RowBuilder, Screen, Size, Span};
+pub use style::{Colour, Style, Underline};
 
-/// The size of every subject's window.
+/// The size of a dialogue's window.
 pub const COLUMNS: u16 = 120;
 pub const ROWS: u16 = 40;

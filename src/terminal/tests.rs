@@ -1,7 +1,7 @@
 use bstr::{BString, ByteSlice};
 use fastrand::Rng;
 
-use super::screen::Screen;
+use super::window::Window;
 use super::*;
 
 const MODES: [InputMode; 4] =
@@ -230,7 +230,7 @@ fn where_the_subject_draws_nothing_equal_answers_look_the_same() {
         let printed = printed(line, InputMode::Editor, &output);
         let compared = (line, printed.echo.is_some(), printed.answer().into_owned());
         let earlier = seen.entry(compared).or_insert_with(|| output.clone());
-        let [one, other] = [&*earlier, &output].map(|output| Screen::after(format!("Welcome\n> {output}").as_bytes()));
+        let [one, other] = [&*earlier, &output].map(|output| Window::after(format!("Welcome\n> {output}").as_bytes()));
         assert_eq!((one.characters(), one.cursor()), (other.characters(), other.cursor()), "{earlier:?} {output:?}");
     }
 }

@@ -4,13 +4,13 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::num::NonZeroU16;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use gristmill::terminal::{Emulator, Screen, Size, Style};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal};
 use rustix::pty::{self, OpenptFlags};
@@ -18,14 +18,12 @@ use rustix::termios::{self, LocalModes, Winsize};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(30);
-const FRAME_START: &[u8] = b"\x1b[?2026h";
-const FRAME_END: &[u8] = b"\x1b[?2026l";
 
 pub struct Terminal {
     child: Child,
     master: File,
     output: Receiver<Vec<u8>>,
-    parser: vt100::Parser,
+    emulator: Emulator,
     /// Everything that the program has written.
     pub raw: Vec<u8>,
 }
@@ -36,10 +34,6 @@ pub fn workbench(workspace: &Path, home: &Path) -> Command {
     command.current_dir(workspace).env("XDG_CONFIG_HOME", home).env("TERM", "xterm-256color");
     command.env_remove("NO_COLOR").env_remove("VISUAL").env_remove("EDITOR");
     command
-}
-
-fn some(cells: u16) -> NonZeroU16 {
-    NonZeroU16::new(cells).unwrap()
 }
 
 fn window(columns: u16, rows: u16) -> Winsize {
@@ -69,7 +63,7 @@ impl Terminal {
                 && sender.send(buffer[..count].to_vec()).is_ok()
             {}
         });
-        Self { child, master, output, parser: vt100::Parser::new(some(rows), some(columns), 0), raw: Vec::new() }
+        Self { child, master, output, emulator: Emulator::new(Size { columns, rows }), raw: Vec::new() }
     }
 
     /// Types `text` as it is.
@@ -83,13 +77,7 @@ impl Terminal {
     /// Wait for the effect of `esc` before pressing more: a terminal cannot tell `esc j` from `alt-j`.
     pub fn press(&mut self, keys: &str) -> &mut Self {
         for key in keys.split_whitespace() {
-            let bytes = match key {
-                "space" => b" ".to_vec(),
-                "esc" => b"\x1b".to_vec(),
-                _ if key.chars().count() == 1 => key.as_bytes().to_vec(),
-                _ => gristmill::model::key_named(key).unwrap().bytes().to_vec(),
-            };
-            self.master.write_all(&bytes).unwrap();
+            self.master.write_all(gristmill::model::key_named(key).unwrap().bytes()).unwrap();
         }
         self
     }
@@ -103,7 +91,7 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
-        self.parser.screen_mut().set_size(some(rows), some(columns));
+        self.emulator.resize(Size { columns, rows });
         termios::tcsetwinsize(&self.master, window(columns, rows)).unwrap();
         self
     }
@@ -117,12 +105,16 @@ impl Terminal {
         self.child.id()
     }
 
-    pub fn screen(&self) -> &vt100::Screen {
-        self.parser.screen()
+    pub fn screen(&self) -> Screen {
+        self.emulator.screen()
+    }
+
+    pub fn style_at(&self, row: u16, column: usize) -> Style {
+        self.emulator.row(row).by_column(column + 1)[column].style
     }
 
     pub fn text(&self) -> String {
-        self.screen().rows(0, self.screen().size().1.get()).collect::<Vec<_>>().join("\n")
+        self.screen().text()
     }
 
     #[track_caller]
@@ -139,7 +131,7 @@ impl Terminal {
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) -> &mut Self {
         let deadline = Instant::now() + PATIENCE;
-        while self.is_in_frame() || !holds(self) {
+        while self.emulator.is_in_update() || !holds(self) {
             if let Err(why) = self.read(deadline) {
                 panic!("waited for {what}, but {why}:\n{}", self.text());
             }
@@ -158,25 +150,22 @@ impl Terminal {
 
     /// Whether the terminal is as a shell expects it.
     pub fn is_restored(&self) -> bool {
-        let (screen, modes) = (self.screen(), termios::tcgetattr(&self.master).unwrap().local_modes);
-        let is_taken = screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste();
+        let modes = termios::tcgetattr(&self.master).unwrap().local_modes;
+        let emulator = &self.emulator;
+        let is_taken =
+            emulator.is_on_alternate_screen() || emulator.brackets_pastes() || self.screen().cursor.is_none();
         !is_taken && !self.has_mouse() && modes.contains(LocalModes::ICANON | LocalModes::ECHO)
     }
 
     pub fn has_mouse(&self) -> bool {
-        self.screen().mouse_protocol_mode() != vt100::MouseProtocolMode::None
+        self.emulator.reports_mouse()
     }
 
     fn read(&mut self, deadline: Instant) -> Result<(), mpsc::RecvTimeoutError> {
         let bytes = self.output.recv_timeout(deadline.saturating_duration_since(Instant::now()))?;
-        self.parser.process(&bytes);
+        self.emulator.show(&bytes);
         self.raw.extend(bytes);
         Ok(())
-    }
-
-    fn is_in_frame(&self) -> bool {
-        let last = |mark: &[u8]| self.raw.windows(mark.len()).rposition(|window| window == mark);
-        last(FRAME_START) > last(FRAME_END)
     }
 }
 

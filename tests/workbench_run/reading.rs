@@ -1,5 +1,7 @@
 //! How the viewer sets a diff out: paired lines, colours, tables, the list of files, and whose each line is.
 
+use gristmill::terminal::Colour;
+
 use crate::headless::Headless;
 use crate::mill::open;
 use crate::project::{Project, assert_contains};
@@ -57,8 +59,7 @@ fn colours_are_drawn_and_a_change_of_colour_is_said_in_words() {
     let text = terminal.text();
     let row = text.lines().position(|row| row.contains("-ripe")).unwrap();
     let column = row_with(&text, "-ripe").chars().position(|it| it == '-').unwrap() + 1;
-    let cell = terminal.screen().cell(row as u16, column as u16).unwrap();
-    assert_eq!(cell.fgcolor(), vt100::Color::Idx(2));
+    assert_eq!(terminal.style_at(row as u16, column).foreground, Some(Colour::Palette(2)));
     terminal.press("v").wait_for("unmasked").press("v").wait_for("␛[1;33mripe");
 }
 

@@ -128,7 +128,7 @@ impl Glimpse {
         }
         let pieces = |line: &Option<ShownLine>| {
             let text = line.as_ref().map_or("", |line| &line.text);
-            if text.len() > columns.into() { wrapped(text, columns) } else { vec![text.to_owned()] }
+            if text.len() > usize::from(columns) { wrapped(text, columns) } else { vec![text.to_owned()] }
         };
         let mut rows = Vec::new();
         for number in 0..self.sides.iter().map(|side| side.lines.len()).max().unwrap_or(0) {

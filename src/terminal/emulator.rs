@@ -1,0 +1,378 @@
+//! The one terminal emulator: output goes in, and screens and the terminal's answers come out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use alacritty_terminal::event::{Event, EventListener};
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::{Column, Line};
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::term::{Config, Term, TermMode};
+use alacritty_terminal::vte::ansi::{self, NamedColor, Processor, Rgb, Timeout};
+use alacritty_terminal::vte::{Params, Parser, Perform};
+use anstyle::{Ansi256Color, RgbColor};
+use parking_lot::Mutex;
+
+use super::screen::{Cursor, CursorShape, Position, Row, RowBuilder, Screen, Size};
+use super::style::{Colour, Style, Underline};
+use super::{CursorKeys, rgb_of};
+
+pub struct Emulator {
+    term: Term<Listener>,
+    processor: Processor<NeverHeldBack>,
+    events: Listener,
+    /// Reads the same output, for what `term` does not keep.
+    second_parser: Parser,
+    extras: Extras,
+    answers: Vec<u8>,
+    title: String,
+    has_rung: bool,
+    copied: Option<String>,
+}
+
+impl Emulator {
+    pub fn new(size: Size) -> Self {
+        let events = Listener::default();
+        Self {
+            term: Term::new(Config { scrolling_history: 0, ..Config::default() }, &size, events.clone()),
+            processor: Processor::new(),
+            events,
+            second_parser: Parser::new(),
+            extras: Extras::default(),
+            answers: Vec::new(),
+            title: String::new(),
+            has_rung: false,
+            copied: None,
+        }
+    }
+
+    /// Takes in output as it reaches a terminal, where a line feed alone does not return to the margin.
+    pub fn show(&mut self, output: &[u8]) {
+        self.processor.advance(&mut self.term, output);
+        self.second_parser.advance(&mut self.extras, output);
+        let events = std::mem::take(&mut *self.events.0.lock());
+        for event in events {
+            match event {
+                Event::PtyWrite(answer) => self.answers.extend(answer.bytes()),
+                Event::ColorRequest(index, answer) => self.answers.extend(answer(usual_colour(index)).bytes()),
+                Event::Title(title) => self.title = title,
+                Event::ResetTitle => self.title.clear(),
+                Event::ClipboardStore(_, text) => self.copied = Some(text),
+                Event::Bell => self.has_rung = true,
+                _ => {}
+            }
+        }
+    }
+
+    /// What the terminal has to type in answer to the questions that it was shown.
+    pub fn take_answers(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.answers)
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.term.resize(size);
+    }
+
+    pub fn size(&self) -> Size {
+        Size { columns: self.term.columns() as u16, rows: self.term.screen_lines() as u16 }
+    }
+
+    /// Where the cursor is, even if it is hidden.
+    pub fn position(&self) -> Position {
+        let point = self.term.grid().cursor.point;
+        Position { row: point.line.0 as u16, column: point.column.0 as u16 }
+    }
+
+    /// The style that the next text would have.
+    pub fn pen(&self) -> Style {
+        style_of(&self.term.grid().cursor.template)
+    }
+
+    pub fn cursor_keys(&self) -> CursorKeys {
+        if self.term.mode().contains(TermMode::APP_CURSOR) { CursorKeys::Application } else { CursorKeys::Normal }
+    }
+
+    pub fn is_on_alternate_screen(&self) -> bool {
+        self.term.mode().contains(TermMode::ALT_SCREEN)
+    }
+
+    pub fn reports_mouse(&self) -> bool {
+        self.term.mode().intersects(TermMode::MOUSE_MODE)
+    }
+
+    pub fn brackets_pastes(&self) -> bool {
+        self.term.mode().contains(TermMode::BRACKETED_PASTE)
+    }
+
+    /// Whether a synchronized update has begun and not ended, so that the screen is half drawn.
+    pub fn is_in_update(&self) -> bool {
+        self.extras.is_in_update
+    }
+
+    /// How many synchronized updates have ended.
+    pub fn updates(&self) -> u64 {
+        self.extras.updates
+    }
+
+    pub fn row(&self, row: u16) -> Row {
+        let cells = &self.term.grid()[Line(row.into())][Column(0)..Column(self.term.columns())];
+        let has = |column: usize, flag: Flags| cells.get(column).is_some_and(|cell| cell.flags.contains(flag));
+        let untouched = Cell::default();
+        let end = cells.iter().rposition(|cell| *cell != untouched).map_or(0, |last| last + 1);
+        let mut builder = RowBuilder::default();
+        for (column, cell) in cells[..end].iter().enumerate() {
+            let is_shown = !cell.flags.contains(Flags::HIDDEN);
+            let is_whole = !cell.flags.contains(Flags::WIDE_CHAR) || has(column + 1, Flags::WIDE_CHAR_SPACER);
+            let is_second_half = cell.flags.contains(Flags::WIDE_CHAR_SPACER)
+                && column
+                    .checked_sub(1)
+                    .is_some_and(|first| has(first, Flags::WIDE_CHAR) && !has(first, Flags::HIDDEN));
+            if is_second_half {
+                continue;
+            }
+            // A cell notes that a tab passed over it.
+            let character = if is_shown && is_whole && cell.c != '\t' { cell.c } else { ' ' };
+            builder.push(character, style_of(cell));
+            if let Some(marks) = cell.zerowidth().filter(|_| is_shown) {
+                builder.push_text(&String::from_iter(marks), style_of(cell));
+            }
+        }
+        builder.finish()
+    }
+
+    pub fn screen(&self) -> Screen {
+        let size = self.size();
+        let rows = (0..size.rows).map(|row| self.row(row)).collect();
+        Screen { columns: size.columns, rows, cursor: self.cursor(), remarks: self.remarks() }
+    }
+
+    /// Forgets the bell and the clipboard, so that a screen tells only of those since the last one.
+    pub fn forget_events(&mut self) {
+        self.has_rung = false;
+        self.copied = None;
+    }
+
+    fn cursor(&self) -> Option<Cursor> {
+        let style = self.term.cursor_style();
+        let shape = match style.shape {
+            ansi::CursorShape::Block | ansi::CursorShape::HollowBlock => CursorShape::Block,
+            ansi::CursorShape::Underline => CursorShape::Underline,
+            ansi::CursorShape::Beam => CursorShape::Bar,
+            ansi::CursorShape::Hidden => return None,
+        };
+        let cursor = Cursor { at: self.position(), shape, is_blinking: style.blinking };
+        self.term.mode().contains(TermMode::SHOW_CURSOR).then_some(cursor)
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        if !self.title.is_empty() {
+            remarks.push(format!("the window's title is {:?}", self.title));
+        }
+        if let Some(text) = &self.copied {
+            remarks.push(format!("copied {text:?} to the clipboard"));
+        }
+        let facts = [
+            (self.has_rung, "the bell rang"),
+            (self.extras.is_reversed, "the whole screen is in inverse"),
+            (self.extras.has_blinked, "some text was made to blink"),
+        ];
+        remarks.extend(facts.into_iter().filter(|(holds, _)| *holds).map(|(_, words)| words.to_owned()));
+        remarks
+    }
+}
+
+fn style_of(cell: &Cell) -> Style {
+    const UNDERLINES: [(Flags, Underline); 5] = [
+        (Flags::UNDERLINE, Underline::Single),
+        (Flags::DOUBLE_UNDERLINE, Underline::Double),
+        (Flags::UNDERCURL, Underline::Curly),
+        (Flags::DOTTED_UNDERLINE, Underline::Dotted),
+        (Flags::DASHED_UNDERLINE, Underline::Dashed),
+    ];
+    let underline = UNDERLINES.iter().find(|(flag, _)| cell.flags.contains(*flag)).map(|(_, underline)| *underline);
+    Style {
+        foreground: colour_of(cell.fg),
+        background: colour_of(cell.bg),
+        is_bold: cell.flags.contains(Flags::BOLD),
+        is_dim: cell.flags.contains(Flags::DIM),
+        is_italic: cell.flags.contains(Flags::ITALIC),
+        is_inverse: cell.flags.contains(Flags::INVERSE),
+        is_struck_out: cell.flags.contains(Flags::STRIKEOUT),
+        underline,
+        underline_colour: underline.and(cell.underline_color()).and_then(colour_of),
+    }
+}
+
+fn colour_of(colour: ansi::Color) -> Option<Colour> {
+    match colour {
+        // The first 16 names are the start of the palette. The terminal's own colours come after all 256.
+        ansi::Color::Named(name) => u8::try_from(name as usize).ok().map(Colour::Palette),
+        ansi::Color::Indexed(index) => Some(Colour::Palette(index)),
+        ansi::Color::Spec(Rgb { r, g, b }) => Some(Colour::Rgb([r, g, b])),
+    }
+}
+
+/// What a program is told when it asks for a colour: xterm's palette, and light text on black.
+fn usual_colour(index: usize) -> Rgb {
+    let own = if index == NamedColor::Background as usize { 0 } else { 7 };
+    let RgbColor(r, g, b) = rgb_of(Ansi256Color(u8::try_from(index).unwrap_or(own)).into());
+    Rgb { r, g, b }
+}
+
+impl Dimensions for Size {
+    fn total_lines(&self) -> usize {
+        self.screen_lines()
+    }
+
+    fn screen_lines(&self) -> usize {
+        self.rows.into()
+    }
+
+    fn columns(&self) -> usize {
+        self.columns.into()
+    }
+}
+
+#[derive(Clone, Default)]
+struct Listener(Arc<Mutex<Vec<Event>>>);
+
+impl EventListener for Listener {
+    fn send_event(&self, event: Event) {
+        self.0.lock().push(event);
+    }
+}
+
+/// The library would hold back a synchronized update, and with it the answers to any questions inside.
+#[derive(Default)]
+struct NeverHeldBack;
+
+impl Timeout for NeverHeldBack {
+    fn set_timeout(&mut self, _: Duration) {}
+
+    fn clear_timeout(&mut self) {}
+
+    fn pending_timeout(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Default)]
+struct Extras {
+    is_in_update: bool,
+    updates: u64,
+    is_reversed: bool,
+    /// The cells do not keep it.
+    has_blinked: bool,
+}
+
+impl Perform for Extras {
+    fn csi_dispatch(&mut self, parameters: &Params, intermediates: &[u8], _: bool, action: char) {
+        const REVERSE_VIDEO: u16 = 5;
+        const SYNCHRONIZED_UPDATE: u16 = 2026;
+        match (intermediates, action) {
+            (b"?", 'h' | 'l') => {
+                let is_on = action == 'h';
+                for parameter in parameters {
+                    match parameter {
+                        [REVERSE_VIDEO] => self.is_reversed = is_on,
+                        [SYNCHRONIZED_UPDATE] => {
+                            self.updates += u64::from(self.is_in_update && !is_on);
+                            self.is_in_update = is_on;
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            ([], 'm') => self.has_blinked |= asks_to_blink(parameters),
+            _ => {}
+        }
+    }
+}
+
+fn asks_to_blink(parameters: &Params) -> bool {
+    let mut parameters = parameters.iter();
+    while let Some(parameter) = parameters.next() {
+        match parameter {
+            [5 | 6] => return true,
+            // The numbers of a colour follow: one from a palette, or three.
+            [38 | 48 | 58] => {
+                let is_from_palette = parameters.next() == Some(&[5]);
+                parameters.nth(if is_from_palette { 0 } else { 2 });
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(output: &str) -> Screen {
+        let mut emulator = Emulator::new(Size { columns: 20, rows: 4 });
+        emulator.show(output.as_bytes());
+        emulator.screen()
+    }
+
+    #[test]
+    fn screens_that_look_alike_are_equal() {
+        let alike = [
+            ["a       b", "a\tb"],
+            ["\x1b[31ma b", "\x1b[38;5;1ma\x1b[0;1;32m \x1b[0;31mb"],
+            ["\x1b(0lqk\x1b(B", "┌─┐"],
+            ["ac\x1b[D\x1b[4hb", "abc\x1b[D"],
+            ["\x1b[44m\x1b[K", "\x1b[7;34m                    \r"],
+            ["\x1b[8m日x\x1b[m", "   "],
+            ["\x1b[?25la\x1b[3;3H", "a\x1b[?25l"],
+            ["\x1b[?2026hab\x1b[?2026l", "ab"],
+        ];
+        for [one, other] in alike {
+            assert_eq!(after(one), after(other), "{one:?}");
+        }
+    }
+
+    #[test]
+    fn whatever_a_person_would_notice_makes_screens_unequal() {
+        let outputs = [
+            "a b",
+            "a b\x1b[D",
+            "a b\x1b[?25l",
+            "a b\x1b[6 q",
+            "a b\x07",
+            "a b\x1b]2;title\x07",
+            "a b\x1b[?5h",
+            "a\u{301} b",
+            "\x1b[1ma b",
+            "\x1b[9ma b",
+            "\x1b[5ma b",
+            "\x1b[38;5;5ma b",
+            "\x1b[4ma b",
+            "\x1b[4:3ma b",
+            "\x1b[4;58;5;1ma b",
+            "a\x1b[4m \x1b[mb",
+            "a\x1b[41m \x1b[mb",
+        ];
+        for (index, one) in outputs.iter().enumerate() {
+            for other in &outputs[..index] {
+                assert_ne!(after(one), after(other), "{one:?} and {other:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_wide_character_is_blanked_when_half_of_it_is_overwritten() {
+        let row = &after("a日本b").rows[0];
+        assert_eq!(row.overwritten(2..4, "##").text(), "a ## b");
+        assert_eq!(row.overwritten(8..9, "#").text(), "a日本b  #");
+    }
+
+    #[test]
+    fn questions_inside_an_update_are_answered_at_once() {
+        let mut emulator = Emulator::new(Size::default());
+        emulator.show(b"\x1b[?2026hab\x1b[6n");
+        assert!(emulator.is_in_update());
+        assert_eq!(emulator.take_answers(), b"\x1b[1;3R");
+    }
+}
