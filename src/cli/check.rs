@@ -8,7 +8,7 @@ use serde_json::json;
 use super::context::{Invocation, tell};
 use super::naming::versions_or;
 use crate::model::text::{counted, visible};
-use crate::model::{Result, Trouble};
+use crate::model::{ClientKind, Result, Trouble};
 use crate::report::{self, Status};
 use crate::triage::{Checkup, check};
 
@@ -42,8 +42,11 @@ impl Check {
             json!({"grains": grains, "tests": tests, "suites": suites, "working": working, "problems": problems, "warnings": warnings})
         };
         invocation.print(document, |out| {
-            let is_dialogue = workspace.config.recipe.client.dialogue().is_some();
-            let works = if is_dialogue { "starts, shows its prompt and quits" } else { "is ready to be called" };
+            let works = match workspace.config.recipe.client.kind() {
+                ClientKind::Dialogue => "starts, shows its prompt and quits",
+                ClientKind::Command => "is ready to be called",
+                ClientKind::Screen => "starts, draws its screen and quits",
+            };
             working.iter().try_for_each(|name| writeln!(out, "✓ {} {works}", visible(name)))?;
             warnings.iter().try_for_each(|warning| writeln!(out, "warning: {}", visible(warning.to_string())))?;
             let counts =

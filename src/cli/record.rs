@@ -11,20 +11,21 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::context::{Interrupts, Invocation, tell, until_interrupted};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{ClientKind, Context, Input, Problem, Result, Trouble, key_named};
+use crate::model::{ClientKind, Context, Input, Problem, Result, Trouble, key_named, keys_in, size_in};
 use crate::report::transcript::{LineRole, TranscriptReader};
 use crate::report::{self, Status};
 use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, Replay, State, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
 use crate::workspace::config::Prompt;
-use crate::workspace::{Edit, Kind, Workspace};
+use crate::workspace::{Edit, Kind, Workspace, regex_in};
 
 /// Sends the lines of standard input to a version, saves them as grains and a test, and replays that once
 ///
 /// Each command, with the answers to its questions, becomes a grain. The line `#@ key: ctrl-c` sends a key,
 /// `#@ user: NAME` logs in as another user, and `#@ followup` or `#@ prompt` adds a line that no pattern matches
 /// to gristmill.toml. Where the client is a command, the lines are shell: a command of several lines is one grain, and
-/// only `#@ user:` applies.
+/// only `#@ user:` applies. For a screen, the lines are keys in Vim's notation, `#@ wait:` and `#@ resize:` apply, and a
+/// blank line ends a grain.
 /// Exits with 1 if the replay does not match the recording.
 #[derive(Args)]
 pub(super) struct Record {
@@ -147,6 +148,8 @@ impl Record {
         let is_command = is_command(workspace);
         if is_by_hand && is_command {
             tell("Type shell commands. Ctrl-C interrupts or drops one, and Ctrl-D saves.");
+        } else if is_by_hand && is_screen(workspace) {
+            tell("Type lines of keys, such as `ihello<Esc>`. A blank line ends a grain, and Ctrl-D saves.");
         } else if is_by_hand {
             tell("Type commands. Ctrl-C goes to the program, and Ctrl-D saves.");
         }
@@ -169,10 +172,11 @@ impl Record {
                 Some(news) = news.recv() => match news {
                     News::Built(output) => tell(visible_lines(output).trim_end()),
                     News::Printed => echo.catch_up(&live, false),
-                    News::LoggedIn(_) => {}
+                    News::LoggedIn(_) => show_screen(&live),
                     News::Said(said) => {
                         unanswered = unanswered.saturating_sub(1);
                         recording.add(*said);
+                        show_screen(&live);
                     }
                     News::Became(new) => {
                         state = new;
@@ -234,6 +238,20 @@ fn is_command(workspace: &Workspace) -> bool {
     workspace.config.recipe.client.kind() == ClientKind::Command
 }
 
+fn is_screen(workspace: &Workspace) -> bool {
+    workspace.config.recipe.client.kind() == ClientKind::Screen
+}
+
+fn show_screen(live: &Live) {
+    if let Some(shown) = live.screen() {
+        tell(&format!(
+            "{}\n{}",
+            "─".repeat(shown.screen.columns.into()),
+            visible_lines(shown.screen.text().trim_end())
+        ));
+    }
+}
+
 fn no_terminal(feature: &str) -> Problem {
     Problem::new(format!("a command has no terminal, and so no use for {feature}"))
 }
@@ -249,7 +267,12 @@ fn add_followup(workspace: &Workspace, question: &str) -> Result<Order> {
 }
 
 fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) -> Result<Order> {
-    let Some(directive) = line.strip_prefix("#@ ") else { return Ok(Order::line(line)?) };
+    let Some(directive) = line.strip_prefix("#@ ") else {
+        if is_screen(workspace) && keys_in(line)?.is_empty() {
+            return Ok(Order::NextGrain);
+        }
+        return Ok(Order::line(line)?);
+    };
     let (name, value) = directive.split_once(':').unwrap_or((directive, ""));
     let none = || Problem::new("no unmatched prompt is showing").hint("in a script, use --add-followups");
     let showing = || question(state).ok_or_else(none);
@@ -258,6 +281,8 @@ fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) ->
             Err(no_terminal(&format!("`#@ {name}`")).into())
         }
         "key" => Ok(Order::Send(Input::Key(key_named(value.trim())?))),
+        "wait" if is_screen(workspace) => Ok(Order::Send(Input::Wait(regex_in(value)?))),
+        "resize" if is_screen(workspace) => Ok(Order::Send(Input::Resize(size_in(value)?))),
         "user" => Ok(Order::Become(workspace.user(Some(value.trim()))?.name)),
         "followup" => add_followup(workspace, showing()?),
         "prompt" => {

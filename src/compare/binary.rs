@@ -69,7 +69,7 @@ impl<'a> Binary<'a> {
             let masks = self.rules.masks.iter().filter(|mask| self.site.is_in(&mask.scope));
             let offsets = masks.filter_map(|mask| match &mask.target {
                 MaskTarget::Bytes(range) => self.rules.secrets.revealed(&self.bytes).hidden_range(range.clone()),
-                MaskTarget::Text { .. } => None,
+                MaskTarget::Text { .. } | MaskTarget::Cells(_) => None,
             });
             super::edits::merged(self.masker.ranges(&self.bytes, self.site).chain(offsets).collect())
         };

@@ -3,13 +3,17 @@
 use super::Focus;
 use super::part::{Channel, Part};
 use super::render::{Lens, exit_line, quoted, script_exit_lines, terminal_text};
-use crate::model::{Background, Compared, Exchange, Exit, Observation, Process, Sent, Stage, Streams};
+use super::screens::screen_text;
+use crate::model::{Background, ClientKind, Compared, Exchange, Exit, Observation, Process, Sent, Stage, Streams};
+use crate::terminal::Screen;
 
-/// The output parts that `focus` is about, in order.
-pub(super) fn output_parts(observation: &Observation, focus: Focus, compared: &Compared) -> Vec<Part> {
+const NOT_RUN: &str = "‹not run›\n";
+
+/// The output parts that `focus` is about in any of `sessions`, in order. They are all of one test.
+pub(super) fn output_parts(sessions: &[&Observation], focus: Focus, compared: &Compared) -> Vec<Part> {
     match focus {
         Focus::Test => {
-            let parts = stages(observation).flat_map(|stage| parts_of(observation, stage, compared));
+            let parts = stages(sessions[0]).flat_map(|stage| parts_of(sessions, stage, compared));
             parts.chain([Part::Ending]).collect()
         }
         Focus::Banner => vec![Part::Banner],
@@ -21,14 +25,33 @@ pub(super) fn stages(observation: &Observation) -> impl Iterator<Item = Stage> +
     (0..observation.grains.len()).map(Stage::Grain).chain([Stage::Quit])
 }
 
-pub(super) fn parts_of(observation: &Observation, stage: Stage, compared: &Compared) -> Vec<Part> {
+pub(super) fn parts_of(sessions: &[&Observation], stage: Stage, compared: &Compared) -> Vec<Part> {
     let counts = |channel: &Channel| match channel {
-        Channel::Terminal | Channel::Exit => true,
+        Channel::Terminal | Channel::Screen(_) | Channel::Exit => true,
         Channel::TerminalState => compared.terminal,
         Channel::ServerLog => compared.server_log && stage != Stage::Quit,
         Channel::Login | Channel::Stdout | Channel::Stderr => stage != Stage::Quit,
     };
-    Channel::all_of(observation.kind).iter().copied().filter(counts).map(|it| Part::Output(stage, it)).collect()
+    let screens = sessions.iter().map(|session| StageRecord::of(session, stage).screens().count()).max().unwrap_or(0);
+    let others = Channel::all_of(sessions[0].kind).iter().copied().filter(counts);
+    (0..screens).map(Channel::Screen).chain(others).map(|channel| Part::Output(stage, channel)).collect()
+}
+
+pub(super) fn is_screen(observation: &Observation, part: &Part) -> bool {
+    observation.kind == ClientKind::Screen && matches!(part, Part::Banner | Part::Output(_, Channel::Screen(_)))
+}
+
+/// None if the part is no screen, or the session did not get so far.
+pub(super) fn screen_of<'a>(observation: &'a Observation, part: &Part) -> Option<&'a Screen> {
+    match part {
+        Part::Banner => observation.banner.iter().find_map(Exchange::screen),
+        Part::Output(stage, Channel::Screen(index)) => StageRecord::of(observation, *stage).screens().nth(*index),
+        _ => None,
+    }
+}
+
+pub(super) fn text_of_screen(screen: Option<&Screen>) -> Vec<u8> {
+    screen.map_or_else(|| NOT_RUN.into(), screen_text)
 }
 
 /// All that was recorded of one stage.
@@ -53,6 +76,27 @@ impl<'a> StageRecord<'a> {
 
     fn all_exchanges(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
         self.handover.iter().chain(self.exchanges)
+    }
+
+    fn screens(&self) -> impl Iterator<Item = &'a Screen> + use<'a> {
+        self.all_exchanges().filter_map(Exchange::screen)
+    }
+
+    /// What was sent between the screen with this index and the one before it, as harmless text.
+    pub fn keys_of_screen(&self, index: usize) -> String {
+        let mut keys = Vec::new();
+        let mut screens = 0;
+        for exchange in self.all_exchanges() {
+            if screens == index {
+                keys.push(exchange.sent.as_keys());
+            }
+            screens += usize::from(exchange.screen().is_some());
+            if screens > index {
+                break;
+            }
+        }
+        keys.retain(|keys| !keys.is_empty());
+        keys.join(" ")
     }
 
     /// The script that it ran, if it is a command's.
@@ -112,7 +156,7 @@ pub(super) fn is_comparable<'a>(part: &Part, mut samples: impl Iterator<Item = &
     let only_old_stopped =
         samples.clone().next().is_some_and(stopped_before) && !samples.clone().last().is_some_and(stopped_by);
     match channel {
-        Channel::Terminal | Channel::Stdout => true,
+        Channel::Terminal | Channel::Screen(_) | Channel::Stdout => true,
         Channel::Login | Channel::Stderr | Channel::ServerLog | Channel::Exit if only_old_stopped => true,
         Channel::Login | Channel::Stderr | Channel::ServerLog => !samples.any(stopped_before),
         Channel::Exit => !samples.clone().any(stopped_by) || all_equal(samples.map(|sample| &sample.ending)),
@@ -147,6 +191,7 @@ pub(super) fn stream_bytes(observation: &Observation, part: &Part) -> Option<Vec
 pub(super) fn text_of(observation: &Observation, part: &Part, lens: Lens, compared: &Compared) -> Vec<u8> {
     let (stage, channel) = match part {
         Part::Output(stage, channel) => (*stage, *channel),
+        Part::Banner if is_screen(observation, part) => return text_of_screen(screen_of(observation, part)),
         Part::Banner => return terminal_text(&observation.banner, lens),
         Part::Ending => return as_lines([observation.ending.to_string()]),
         Part::Entry(_) | Part::File(_) | Part::View(_) => return Vec::new(),
@@ -154,7 +199,8 @@ pub(super) fn text_of(observation: &Observation, part: &Part, lens: Lens, compar
     let record = StageRecord::of(observation, stage);
     let own = |bytes: &[u8]| if lens == Lens::Raw { bytes.to_vec() } else { quoted(bytes).into_owned() };
     match channel {
-        _ if channel.is_main() && stage != Stage::Quit && record.exchanges.is_empty() => "‹not run›\n".into(),
+        Channel::Screen(_) => text_of_screen(screen_of(observation, part)),
+        _ if channel.is_main() && stage != Stage::Quit && record.exchanges.is_empty() => NOT_RUN.into(),
         Channel::Login => terminal_text(record.handover, lens),
         Channel::Terminal => terminal_text(record.exchanges, lens),
         Channel::Stdout | Channel::Stderr => own(&stream_bytes(observation, part).unwrap_or_default()),

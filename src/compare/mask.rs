@@ -72,17 +72,17 @@ impl Masked {
     }
 }
 
-struct Span {
-    range: Range<usize>,
-    label: String,
-    is_testers: bool,
+pub(super) struct Span {
+    pub range: Range<usize>,
+    pub label: String,
+    pub is_testers: bool,
     numbered: bool,
     reading: Option<Reading>,
 }
 
 /// Masks the texts of one observation. Numbered masks count on from one text to the next.
 pub(super) struct Masker<'a> {
-    rules: &'a Rules,
+    pub rules: &'a Rules,
     pub observation: &'a Observation,
     pub start: Arc<StartState>,
     pub clock: Clock,
@@ -99,17 +99,22 @@ impl<'a> Masker<'a> {
 
     pub fn mask(&mut self, text: Vec<u8>, site: Site) -> Masked {
         let text = self.sorted(text, site);
-        let mut spans = self.testers_spans(&text, site);
-        for span in spans.iter_mut().filter(|span| span.numbered) {
-            let seen = self.numbers.entry(span.label.clone()).or_default();
-            let next = seen.len() + 1;
-            span.label = format!("{} #{}", span.label, seen.entry(text[span.range.clone()].to_vec()).or_insert(next));
-        }
+        let mut spans = self.numbered_testers_spans(&text, site);
         let literal = (!spans.is_empty()).then(|| labelled(&text, &mut spans).text);
         spans.extend(self.own_spans(&text, site));
         let masked = labelled(&text, &mut spans);
         let period = self.observation.period;
         Masked { literal: literal.unwrap_or(text), session_ns: (period.end - period.start) * MS, ..masked }
+    }
+
+    pub fn numbered_testers_spans(&mut self, text: &[u8], site: Site) -> Vec<Span> {
+        let mut spans = self.testers_spans(text, site);
+        for span in spans.iter_mut().filter(|span| span.numbered) {
+            let seen = self.numbers.entry(span.label.clone()).or_default();
+            let next = seen.len() + 1;
+            span.label = format!("{} #{}", span.label, seen.entry(text[span.range.clone()].to_vec()).or_insert(next));
+        }
+        spans
     }
 
     /// The text under all masks, without numbering anything.
@@ -140,7 +145,7 @@ impl<'a> Masker<'a> {
         self.as_written(text, |text| self.find_testers_spans(text, site))
     }
 
-    fn own_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
+    pub fn own_spans(&self, text: &[u8], site: Site) -> Vec<Span> {
         self.as_written(text, |text| self.find_own_spans(text, site))
     }
 
@@ -294,7 +299,7 @@ pub(super) fn conformed(reference: &Masked, sample: Masked, tolerances: &[&Toler
 }
 
 /// `new` with each number that is close enough to its counterpart in `old` replaced by that.
-fn within_tolerance(old: &[u8], new: &[u8], tolerances: &[&Tolerance]) -> Vec<u8> {
+pub(super) fn within_tolerance(old: &[u8], new: &[u8], tolerances: &[&Tolerance]) -> Vec<u8> {
     let cut = |line| slices(line, &tokens(line).collect::<Vec<_>>());
     let (old_tokens, new_tokens) = (cut(old), cut(new));
     if old_tokens.len() != new_tokens.len() {

@@ -24,6 +24,7 @@ mod policy;
 mod pool;
 mod proposal;
 mod render;
+mod screens;
 mod show;
 mod stamps;
 mod start_difference;
@@ -47,8 +48,9 @@ pub use noise::{Doubt, Hint, Origin, SteadyChange, chance_of_one_side, judge_alo
 pub use part::{Channel, Part};
 pub use policy::{Advice, Progress, Request, next_request};
 pub use pool::{EvidencePool, Phase, Showing};
-pub use proposal::{ProposedRule, Spot, mask_over};
+pub use proposal::{ProposedCells, ProposedRule, Spot, mask_over};
 pub use render::{Lens, transcript_of};
+pub use screens::{Area, Screens, facts_of};
 use serde::{Deserialize, Serialize};
 pub use show::{DataEntry, FileChange, FileForm, MaskUse};
 pub use table::{Table, Tables};
@@ -57,7 +59,7 @@ pub use tokens::{is_number, tokens};
 use crate::model::{Hash, Observation, Outcome, Pair, Result, Rules, StartState, text};
 
 /// Grows whenever the comparer could judge the same observations in another way. Stored outcomes and verdicts name it.
-pub const REVISION: u32 = 5;
+pub const REVISION: u32 = 6;
 
 /// Where the comparer finds what observations refer to.
 pub trait Contents: Sync {
@@ -115,6 +117,8 @@ pub struct Section {
     pub new: BString,
     /// What the two texts alone do not tell, such as what the reruns showed.
     pub remark: Option<String>,
+    /// What the texts stand for, if they are screens.
+    pub screens: Option<Arc<Screens>>,
 }
 
 impl Section {
@@ -125,7 +129,7 @@ impl Section {
     }
 
     pub fn titled(title: String, part: Part, texts: Pair<impl Into<BString>>) -> Self {
-        Self { part, title, script: None, old: texts.old.into(), new: texts.new.into(), remark: None }
+        Self { part, title, script: None, old: texts.old.into(), new: texts.new.into(), remark: None, screens: None }
     }
 
     /// The start of the script, as the lines that show it above the texts.

@@ -1,5 +1,6 @@
 //! The pieces into which an observation is cut, each of which is compared on its own.
 
+use super::channels::StageRecord;
 use crate::model::{ClientKind, FileName, Observation, Stage, text};
 
 /// In the order in which a session goes through them, with its files last.
@@ -22,6 +23,8 @@ pub enum Channel {
     /// The terminal during a change of client.
     Login,
     Terminal,
+    /// The screen with this index among those of its stage.
+    Screen(usize),
     Stdout,
     Stderr,
     /// How processes ended, where the session went on.
@@ -31,17 +34,18 @@ pub enum Channel {
 }
 
 impl Channel {
-    /// Those that a kind of client can have, in order.
+    /// Those that a kind of client can have, in order, apart from its screens.
     pub(super) fn all_of(kind: ClientKind) -> &'static [Self] {
         match kind {
             ClientKind::Dialogue => &[Self::Login, Self::Terminal, Self::Exit, Self::TerminalState, Self::ServerLog],
             ClientKind::Command => &[Self::Stdout, Self::Stderr, Self::Exit, Self::ServerLog],
+            ClientKind::Screen => &[Self::Exit, Self::ServerLog],
         }
     }
 
     /// Whether it holds the answer itself, and so is the one that says so if a grain was not run.
     pub fn is_main(self) -> bool {
-        matches!(self, Self::Terminal | Self::Stdout)
+        matches!(self, Self::Terminal | Self::Screen(_) | Self::Stdout)
     }
 
     /// Whether its text is the subject's. The rest are facts in Gristmill's words, which no rule may hide.
@@ -53,6 +57,7 @@ impl Channel {
         match self {
             Self::Login => "login",
             Self::Terminal => "terminal",
+            Self::Screen(_) => "screen",
             Self::Stdout => "stdout",
             Self::Stderr => "stderr",
             Self::Exit => "exit",
@@ -88,8 +93,14 @@ impl Part {
     /// Its heading, in harmless text.
     pub fn title(&self, observation: &Observation) -> String {
         text::visible(match self {
+            Self::Banner if observation.kind == ClientKind::Screen => "first screen".to_owned(),
             Self::Banner => "banner".to_owned(),
             Self::Output(stage, Channel::Terminal) => stage_title(*stage, observation),
+            Self::Output(stage, Channel::Screen(index)) => {
+                let keys = StageRecord::of(observation, *stage).keys_of_screen(*index);
+                let after = if keys.is_empty() { keys } else { format!(", after {}", text::shortened(&keys, 48)) };
+                format!("{}, screen {}{after}", stage_title(*stage, observation), index + 1)
+            }
             Self::Output(stage, channel) => format!("{}, {}", stage_title(*stage, observation), channel.name()),
             Self::Ending => "ending".to_owned(),
             Self::Entry(file) => format!("data entry: {}", text::visible(file.label())),

@@ -8,12 +8,12 @@ use itertools::Itertools;
 use regex::bytes::RegexBuilder;
 use toml_edit::{Array, Value};
 
-use super::Part;
 use super::edits::Form;
 use super::mask::{Site, matches};
 use super::noise::{Judgement, Kinds, Place};
 use super::render::INPUT_MARK;
-use crate::model::Observation;
+use super::{Area, Part};
+use crate::model::{Observation, Rectangle};
 
 /// More masks than this for one part would hide too much to be a help.
 const MOST_PROPOSALS: usize = 8;
@@ -25,6 +25,8 @@ const TELLING_LETTERS: usize = 4;
 pub enum ProposedRule {
     /// A mask over text, which may be joined with those of other tests.
     Spot(Spot),
+    /// A mask over cells of a screen, which may be joined with those that it adjoins.
+    Cells(ProposedCells),
     Other(String),
 }
 
@@ -32,8 +34,44 @@ impl ProposedRule {
     pub fn toml(&self) -> String {
         match self {
             Self::Spot(spot) => mask_over(std::slice::from_ref(spot)).unwrap_or_default(),
+            Self::Cells(cells) => cells.toml(),
             Self::Other(toml) => toml.clone(),
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProposedCells {
+    area: Area,
+    /// None for every screen.
+    scopes: Option<BTreeSet<Scope>>,
+}
+
+impl ProposedCells {
+    /// `area` on the screen that is `part` of `observation`.
+    pub fn of_change(observation: &Observation, part: &Part, area: Area) -> Self {
+        Self::new(area, Site::of(observation, part))
+    }
+
+    pub(super) fn new(area: Area, site: Site) -> Self {
+        Self { area, scopes: Scope::of(site).map(|scope| BTreeSet::from([scope])) }
+    }
+
+    /// Grows over `other`, if the two adjoin and are of the same reach.
+    pub fn take_in(&mut self, other: &Self) -> bool {
+        if !self.area.adjoins(&other.area) || self.scopes.is_some() != other.scopes.is_some() {
+            return false;
+        }
+        self.area = self.area.joined(&other.area);
+        if let Some(scopes) = &mut self.scopes {
+            scopes.extend(other.scopes.iter().flatten().cloned());
+        }
+        true
+    }
+
+    pub fn toml(&self) -> String {
+        let Rectangle { rows, columns } = self.area.rectangle();
+        format!("[[mask]]\nrows = {rows}\ncolumns = {columns}\n{}", scope_lines(self.scopes.iter().flatten()))
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
+use super::screens::screen_text;
 use crate::model::{Exchange, Exit, Output, Sent, Streams};
 
 /// Starts a line that shows an input.
@@ -66,7 +67,7 @@ fn push_exchange(text: &mut Vec<u8>, exchange: &Exchange, lens: Lens) {
     match exchange.printed() {
         Some(printed) if lens == Lens::Raw => text.extend_from_slice(&printed.bytes),
         Some(printed) => text.extend_from_slice(&quoted(&printed.answer())),
-        None => {}
+        None => text.extend(exchange.screen().map(screen_text).unwrap_or_default()),
     }
 }
 
@@ -76,7 +77,8 @@ fn input_text(exchange: &Exchange) -> Option<String> {
     let own = |text: &str| text.replace('‹', "‹‹");
     Some(match &exchange.sent {
         Sent::Nothing | Sent::Note(_) => return None,
-        Sent::Line(line) if is_echoed => own(line),
+        Sent::Wait(_) | Sent::Resize(_) => own(&exchange.sent.as_keys()),
+        Sent::Line(line) if is_echoed || exchange.printed().is_none() => own(line),
         Sent::Line(line) => format!("{} ‹not echoed›", own(line)),
         Sent::Script(script) => own(script).replace('\n', &format!("\n{INPUT_MARK}")),
         Sent::Key(key) => format!("‹{key}›"),

@@ -1,17 +1,19 @@
 //! Everything else that a tester may want to look at: whole transcripts, data directories, and what masks hide.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 
 use super::binary::{dump, is_binary};
-use super::channels::{is_comparable, is_unremarkable, output_parts, text_of};
+use super::channels::{is_comparable, is_screen, is_unremarkable, output_parts, screen_of, text_of};
 use super::data::Stored;
 use super::mask::{Masker, Site, matches};
 use super::render::{Lens, push_remark, transcript_of};
 use super::walk::{Walk, Wanted};
-use super::{Channel, Comparer, Comparison, Focus, Part, Samples, Section};
+use super::{Channel, Comparer, Comparison, Focus, Part, Samples, Screens, Section};
 use crate::model::{Area, Entry, FileName, MaskTarget, Observation, Pair, Result, ViewOf, text};
+use crate::terminal::ScreenText;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileChange {
@@ -70,11 +72,13 @@ impl Comparer<'_> {
         let sessions = Pair { old: &*samples.old[0], new: samples.new.get(shown).unwrap_or(&samples.new[0]) };
         let compared = &self.rules.compared;
         let mut sections = Vec::new();
-        for part in output_parts(sessions.old, samples.focus, compared) {
+        for part in output_parts(&[sessions.old, sessions.new], samples.focus, compared) {
             let texts = sessions.map(|session| text_of(session, &part, lens, compared));
             let is_worth_showing = texts.old != texts.new || !is_unremarkable(&part, &texts.old);
             if is_worth_showing && is_comparable(&part, [sessions.old, sessions.new].into_iter()) {
-                sections.push(Section::of(sessions.old, part, texts));
+                let shown = sessions.map(|session| screen_of(session, &part).cloned());
+                let screens = is_screen(sessions.old, &part).then(|| Arc::new(Screens { shown, noise: Vec::new() }));
+                sections.push(Section { screens, ..Section::of(sessions.old, part, texts) });
             }
         }
         Ok(sections)
@@ -86,7 +90,8 @@ impl Comparer<'_> {
             return self.output(samples, comparison.shown, lens);
         }
         let known: Vec<_> = comparison.differences.iter().filter(|section| section.part.is_output()).collect();
-        let mut parts = output_parts(&samples.old[0], samples.focus, &self.rules.compared);
+        let sessions: Vec<_> = samples.all().map(|session| &**session).collect();
+        let mut parts = output_parts(&sessions, samples.focus, &self.rules.compared);
         parts.retain(|part| known.binary_search_by(|section| section.part.cmp(part)).is_err());
         let mut walk = Walk::new(*self, samples, Wanted::Everything)?;
         walk.output_of(parts);
@@ -155,11 +160,14 @@ impl Comparer<'_> {
     /// Each part of `observation` that masks apply to, with its text.
     fn maskable_texts(&self, observation: &Observation) -> Result<Vec<(Vec<u8>, Part)>> {
         let compared = &self.rules.compared;
-        let mut parts = output_parts(observation, Focus::Test, compared);
+        let mut parts = output_parts(&[observation], Focus::Test, compared);
         parts.retain(|part| part.channel().is_some_and(Channel::is_printed));
         parts.push(Part::Banner);
-        let mut texts: Vec<_> =
-            parts.into_iter().map(|part| (text_of(observation, &part, Lens::Unmasked, compared), part)).collect();
+        let text = |part: &Part| match screen_of(observation, part) {
+            Some(screen) => screen.text().into_bytes(),
+            None => text_of(observation, part, Lens::Unmasked, compared),
+        };
+        let mut texts: Vec<_> = parts.into_iter().map(|part| (text(&part), part)).collect();
         let session = self.masker(observation)?;
         for area in Area::ALL {
             for file in observation.changes_in(area).keys().map(|path| area.file(path.clone())) {
@@ -183,11 +191,20 @@ impl Comparer<'_> {
         const MOST_EXAMPLES: usize = 20;
         let texts = self.maskable_texts(observation)?;
         for (mask, usage) in self.rules.masks.iter().zip(uses) {
-            for (text, _) in texts.iter().filter(|(_, part)| Site::of(observation, part).is_in(&mask.scope)) {
+            for (text, part) in texts.iter().filter(|(_, part)| Site::of(observation, part).is_in(&mask.scope)) {
                 usage.seen_bytes += text.len();
                 let hidden: Vec<_> = match &mask.target {
                     MaskTarget::Text { pattern, .. } => matches(pattern, text).map(|range| &text[range]).collect(),
                     MaskTarget::Bytes(range) => text.get(range.clone()).into_iter().collect(),
+                    MaskTarget::Cells(rectangle) => {
+                        let Some(screen) = screen_of(observation, part) else { continue };
+                        let placed = ScreenText::in_rows(screen);
+                        rectangle
+                            .strips(screen)
+                            .iter()
+                            .filter_map(|strip| Some(&text[placed.bytes_of(strip)?]))
+                            .collect()
+                    }
                 };
                 usage.hidden_bytes += hidden.iter().map(|hidden| hidden.len()).sum::<usize>();
                 let room = MOST_EXAMPLES.saturating_sub(usage.examples.len());

@@ -55,5 +55,5 @@ impl NewCorpus {
 }
 
 fn file_variable(workspace: &Workspace) -> &'static str {
-    if workspace.config.recipe.client.dialogue().is_some() { "{file}" } else { "$file" }
+    if workspace.config.recipe.client.kind() == crate::model::ClientKind::Command { "$file" } else { "{file}" }
 }

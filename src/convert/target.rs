@@ -28,7 +28,7 @@ impl<'a> Target<'a> {
         let client = &workspace.config.recipe.client;
         let name = match &client.driver {
             Driver::Command { name, .. } => name.clone(),
-            Driver::Dialogue(_) => client.command.program_name(),
+            Driver::Dialogue(_) | Driver::Screen(_) => client.command.program_name(),
         };
         let database = database.map(str::to_lowercase).or_else(|| database_of(&name));
         Self { name, dialogue: client.dialogue(), timeout: client.timeout, database }

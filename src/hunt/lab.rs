@@ -155,7 +155,8 @@ impl Lab {
         let samples = Samples::pair(Focus::Test, Arc::clone(observation), Arc::clone(observation));
         let sections = comparer.output(&samples, 0, Lens::Masked)?;
         let answer = |(index, it): (usize, &Move)| {
-            let is_answer = |channel| matches!(channel, Channel::Terminal | Channel::Stdout | Channel::Stderr);
+            let is_answer =
+                |channel| matches!(channel, Channel::Terminal | Channel::Stdout | Channel::Stderr | Channel::Screen(_));
             let own = sections.iter().filter(|section| section.part.grain() == Some(index));
             let texts = own.filter(|section| section.part.channel().is_some_and(is_answer)).map(|section| &section.old);
             Answer::new(&it.step.grain, &bstr::concat(texts))

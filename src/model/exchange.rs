@@ -3,8 +3,8 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::Exit;
-use crate::terminal::{Key, Printed, Typed};
+use super::{Exit, text};
+use crate::terminal::{Key, Printed, Screen, Size, Typed};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exchange {
@@ -28,14 +28,18 @@ pub enum Sent {
     Script(String),
     /// Not an input: something that happened, in Gristmill's words.
     Note(String),
+    /// `#@ wait:`, with its regex.
+    Wait(String),
+    Resize(Size),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Output {
-    /// After a note.
+    /// After a note, or after keys whose screen the next exchange waits for.
     None,
     Terminal(Printed),
     Streams(Streams),
+    Screen(Screen),
 }
 
 /// What a script printed, and how it used the subject.
@@ -85,6 +89,10 @@ impl Exchange {
         if let Output::Terminal(printed) = &mut self.output { Some(printed) } else { None }
     }
 
+    pub fn screen(&self) -> Option<&Screen> {
+        if let Output::Screen(screen) = &self.output { Some(screen) } else { None }
+    }
+
     pub fn streams(&self) -> Option<&Streams> {
         if let Output::Streams(streams) = &self.output { Some(streams) } else { None }
     }
@@ -103,6 +111,17 @@ impl Sent {
             Self::Line(text) | Self::Script(text) => Some(text),
             _ => None,
         }
+    }
+
+    /// As harmless text, the way that a screen's grain would have it.
+    pub fn as_keys(&self) -> String {
+        text::visible(match self {
+            Self::Line(line) => line.clone(),
+            Self::Key(key) => key.in_notation(),
+            Self::Wait(pattern) => format!("#@ wait: {pattern}"),
+            Self::Resize(size) => format!("#@ resize: {size}"),
+            Self::Nothing | Self::Secret | Self::EndOfInput | Self::Script(_) | Self::Note(_) => String::new(),
+        })
     }
 
     /// What a terminal may echo of it. That of a secret is not known here.

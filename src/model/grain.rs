@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{CorpusFile, Problem};
-use crate::terminal::Key;
+use crate::terminal::{Key, Size, UnknownKey};
 
 /// One command, with the answers to any questions that it asks.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ impl Grain {
     pub fn script(&self) -> String {
         let lines = self.inputs.iter().filter_map(|input| match input {
             Input::Line(line) => Some(line.as_str()),
-            Input::Key(_) => None,
+            Input::Key(_) | Input::Wait(_) | Input::Resize(_) => None,
         });
         lines.collect::<Vec<_>>().join("\n")
     }
@@ -72,11 +72,35 @@ impl Grain {
 pub enum Input {
     Line(String),
     Key(Key),
+    /// A valid regex for text that a screen is to show.
+    Wait(String),
+    Resize(Size),
 }
 
 /// The key of this name, or what is wrong with the name.
 pub fn key_named(name: &str) -> Result<Key, Problem> {
     Key::find(name).ok_or_else(|| Problem::unknown("key", &name.to_ascii_lowercase(), Key::usual_names()))
+}
+
+/// The keys of a screen's line, or what is wrong with one of them.
+pub fn keys_in(line: &str) -> Result<Vec<Key>, Problem> {
+    Key::all_in(line).map_err(|UnknownKey(name)| {
+        let literal = format!("to type it as text, write `<lt>{name}>`");
+        let hint = match super::nearest(&name.to_ascii_lowercase(), Key::usual_names()) {
+            Some(known) => format!("did you mean `<{known}>`? Or, {literal}"),
+            None => literal,
+        };
+        Problem::new(format!("a terminal has no key `<{name}>`")).hint(hint)
+    })
+}
+
+/// The size that `text` gives, or what is wrong with it.
+pub fn size_in(text: &str) -> Result<Size, Problem> {
+    text.parse().map_err(|_| {
+        let problem =
+            Problem::new(format!("`{}` is not a size from {} to {}", text.trim(), Size::SMALLEST, Size::LARGEST));
+        problem.hint("give the columns and then the rows, such as 100x30")
+    })
 }
 
 /// Who a step runs as. It cannot be serialized, and its `Debug` leaves the password out, so that no password is

@@ -21,6 +21,8 @@ pub enum ClientKind {
     Dialogue,
     /// Scripts that call the subject, on pipes.
     Command,
+    /// Keys that are pressed in a full-screen program.
+    Screen,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

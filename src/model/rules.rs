@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::bytes::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Area, FileName, Hash, Secrets, text};
+use super::{Area, FileName, Hash, Rectangle, Secrets, text};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Rules {
@@ -129,6 +129,7 @@ impl Mask {
         match &self.target {
             MaskTarget::Text { pattern, .. } => pattern.as_str().to_owned(),
             MaskTarget::Bytes(range) => format!("[{}, {}]", range.start, range.end),
+            MaskTarget::Cells(rectangle) => rectangle.to_string(),
         }
     }
 }
@@ -144,6 +145,8 @@ pub enum MaskTarget {
     },
     /// Offsets in a binary file.
     Bytes(Range<usize>),
+    /// A part of a screen.
+    Cells(Rectangle),
 }
 
 /// Lines whose order does not count.

@@ -155,6 +155,13 @@ impl Secrets {
         packed::rewritten(&text, |content| self.revealed(content).text).map_or(text, Cow::from)
     }
 
+    /// Where passwords stand in `text`.
+    pub fn places_in(&self, text: &str) -> Vec<std::ops::Range<usize>> {
+        let mut replacements = BTreeMap::new();
+        self.replace_passwords(text.as_bytes(), Form::Text, &mut replacements);
+        replacements.into_iter().map(|(start, replacement)| start..replacement.end).collect()
+    }
+
     fn replace_passwords(&self, bytes: &[u8], form: Form, replacements: &mut BTreeMap<usize, Replacement>) {
         for secret in self.longest_first() {
             let stand_in = secret.stand_in(form);

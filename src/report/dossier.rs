@@ -67,6 +67,7 @@ pub(super) struct DiffSection {
     /// The lines of a command's script, in the first section of its grain.
     pub script: Vec<String>,
     pub passages: Vec<Passage>,
+    pub screens: Option<std::sync::Arc<crate::compare::Screens>>,
 }
 
 impl Diff {
@@ -92,7 +93,12 @@ impl Diff {
             if !shown.passages.is_empty() {
                 let remarks = section.remark.as_deref().into_iter().chain(shown.is_coarse.then_some("a coarse diff"));
                 let title = remarks.fold(section.title.clone(), |title, remark| format!("{title} ({remark})"));
-                diff.sections.push(DiffSection { title, script: scripts.lines_for(section), passages: shown.passages });
+                diff.sections.push(DiffSection {
+                    title,
+                    script: scripts.lines_for(section),
+                    passages: shown.passages,
+                    screens: section.screens.clone(),
+                });
             }
         }
         if left_out > 0 {

@@ -3,10 +3,10 @@
 use anstyle::{Color, Effects, RgbColor, Style};
 use maud::{Markup, html};
 
-use super::Sign;
 use super::dossier::{Diff, DiffSection};
 use super::line::{Emphasis, Piece};
 use super::passages::ShownRow;
+use super::{Sign, html_screens};
 use crate::compare::RowKind;
 use crate::model::{Pair, Side};
 use crate::terminal::rgb_of;
@@ -14,9 +14,17 @@ use crate::terminal::rgb_of;
 /// A table with more columns of text than this could wrap side by side.
 const WIDE_TABLE: usize = 48;
 
+/// The later screens of a test are shown by their changed rows, which take far less room.
+const MOST_SCREENS: usize = 4;
+
 pub(super) fn diff(diff: &Diff, versions: &Pair<String>) -> Markup {
     html! {
-        @for it in &diff.sections { (section(it, versions)) }
+        @for (index, it) in diff.sections.iter().enumerate() {
+            @match it.screens.as_ref().filter(|_| index < MOST_SCREENS) {
+                Some(screens) => figure { figcaption { (it.title) } (html_screens::screens(screens, versions)) },
+                None => (section(it, versions)),
+            }
+        }
         @for note in &diff.notes { p.dim { (note) } }
     }
 }
@@ -85,6 +93,11 @@ fn css_of(style: Style) -> String {
     if let Some(colour) = style.get_fg_color() {
         css.push_str(&format!("--ink:{};", hex(colour)));
     }
+    css + &css_of_effects(style)
+}
+
+pub(super) fn css_of_effects(style: Style) -> String {
+    let mut css = String::new();
     let effects = [
         (Effects::BOLD, "font-weight:bold;"),
         (Effects::DIMMED, "opacity:.7;"),
@@ -101,7 +114,7 @@ fn css_of(style: Style) -> String {
     css
 }
 
-fn hex(colour: Color) -> String {
+pub(super) fn hex(colour: Color) -> String {
     let RgbColor(red, green, blue) = rgb_of(colour);
     format!("#{red:02x}{green:02x}{blue:02x}")
 }

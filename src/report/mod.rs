@@ -5,6 +5,7 @@ mod dossier;
 pub mod groups;
 mod html;
 mod html_diff;
+mod html_screens;
 pub mod idle;
 pub mod json;
 mod junit;

@@ -8,11 +8,22 @@ use tokio::time::sleep;
 #[derive(Default)]
 pub(super) struct Backoff {
     waits: u32,
+    /// How many times it gives way after the first.
+    more_turns: u32,
 }
 
 impl Backoff {
+    /// For what mostly comes well within the millisecond that the shortest sleep takes.
+    pub fn eager() -> Self {
+        Self { waits: 0, more_turns: 3 }
+    }
+
     pub async fn wait(&mut self) {
-        self.waits += 1;
+        if self.waits == 1 && self.more_turns > 0 {
+            self.more_turns -= 1;
+        } else {
+            self.waits += 1;
+        }
         if self.waits == 1 {
             std::thread::yield_now();
             tokio::task::yield_now().await;

@@ -4,6 +4,7 @@ use super::command::CommandDriver;
 use super::copies::Naming;
 use super::dialogue::DialogueDriver;
 use super::keeper::Pid;
+use super::screen::ScreenDriver;
 use super::state::{Halt, SessionState};
 use crate::model::{Grain, Placeholder, User, is_always_quoted};
 use crate::workspace::config;
@@ -19,6 +20,7 @@ pub(super) enum Next {
 pub(super) enum Driver<'a> {
     Dialogue(Box<DialogueDriver<'a>>),
     Command(CommandDriver<'a>),
+    Screen(Box<ScreenDriver<'a>>),
 }
 
 impl<'a> Driver<'a> {
@@ -26,6 +28,7 @@ impl<'a> Driver<'a> {
         match &client.driver {
             config::Driver::Dialogue(dialogue) => Self::Dialogue(Box::new(DialogueDriver::new(dialogue, user))),
             config::Driver::Command { name, .. } => Self::Command(CommandDriver::new(name, user)),
+            config::Driver::Screen(screen) => Self::Screen(Box::new(ScreenDriver::new(screen, user))),
         }
     }
 
@@ -34,6 +37,7 @@ impl<'a> Driver<'a> {
         match self {
             Self::Dialogue(driver) => driver.start(state, user).await,
             Self::Command(driver) => driver.start(state, user),
+            Self::Screen(driver) => driver.start(state, user).await,
         }
     }
 
@@ -41,7 +45,7 @@ impl<'a> Driver<'a> {
     pub fn naming_for(&self, grain: &Grain) -> Naming {
         match self {
             Self::Command(_) if is_always_quoted(Placeholder::File, &grain.script()) => Naming::Own,
-            Self::Command(_) | Self::Dialogue(_) => Naming::Plain,
+            Self::Command(_) | Self::Dialogue(_) | Self::Screen(_) => Naming::Plain,
         }
     }
 
@@ -57,6 +61,8 @@ impl<'a> Driver<'a> {
             (Self::Dialogue(driver), Some(file)) => driver.step(state, &grain.with_file(file), next).await,
             (Self::Dialogue(driver), None) => driver.step(state, grain, next).await,
             (Self::Command(driver), _) => driver.step(state, grain, file, next).await,
+            (Self::Screen(driver), Some(file)) => driver.step(state, &grain.with_file(file), next).await,
+            (Self::Screen(driver), None) => driver.step(state, grain, next).await,
         }
     }
 
@@ -64,6 +70,7 @@ impl<'a> Driver<'a> {
     pub async fn finish(&mut self, state: &mut SessionState<'_>) -> Result<(), Halt> {
         match self {
             Self::Dialogue(driver) => driver.finish(state).await,
+            Self::Screen(driver) => driver.finish(state).await,
             // The shell ends with the last grain.
             Self::Command(_) => Ok(()),
         }
@@ -74,6 +81,7 @@ impl<'a> Driver<'a> {
         match self {
             Self::Dialogue(driver) => driver.pid(),
             Self::Command(driver) => driver.pid(),
+            Self::Screen(driver) => driver.pid(),
         }
     }
 
@@ -81,6 +89,7 @@ impl<'a> Driver<'a> {
     pub fn unsent(&self) -> usize {
         match self {
             Self::Dialogue(driver) => driver.unsent(),
+            Self::Screen(driver) => driver.unsent(),
             Self::Command(_) => 0,
         }
     }

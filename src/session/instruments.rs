@@ -14,8 +14,11 @@ use regex::bytes::Regex;
 use super::keeper::Streams;
 use super::{Sandbox, Surroundings, view_tasks};
 use crate::coverage::{Counters, Probes};
-use crate::model::{Changes, Coverage, Ending, Exit, Observation, Places, Problem, Result, Role, Sent, Tree};
+use crate::model::{
+    Changes, ClientKind, Coverage, Ending, Exit, Observation, Places, Problem, Result, Role, Sent, Tree,
+};
 use crate::store::Store;
+use crate::terminal::Key;
 
 pub(super) const COUNTERS: &str = ".gristmill-coverage";
 /// An empty file among the counters. Its time is when the first process was started, by the clock that dates files.
@@ -182,7 +185,13 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 /// Why a process of the session may have ended without writing its counters.
 fn doubt(observation: &Observation) -> Option<String> {
-    let sends_signal = |sent: &Sent| matches!(sent, Sent::Key(key) if key.interrupts());
+    let sends_signal = |sent: &Sent| match sent {
+        Sent::Key(key) => key.interrupts(),
+        Sent::Line(line) if observation.kind == ClientKind::Screen => {
+            Key::all_in(line).is_ok_and(|keys| keys.iter().any(Key::interrupts))
+        }
+        _ => false,
+    };
     let log = observation.server_log();
     let printed = || observation.exchanges().flat_map(|exchange| exchange.raw_outputs()).chain([&log]);
     let mut calls = observation.exchanges().filter_map(|exchange| exchange.streams()).flat_map(|it| &it.calls);

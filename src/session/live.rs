@@ -6,10 +6,10 @@ use std::sync::Arc;
 use bstr::BString;
 use parking_lot::Mutex;
 
-use super::secrets::hide_in_exchanges;
+use super::secrets::{hide_in_exchanges, hide_in_screen};
 use crate::compare::transcript_of;
 use crate::model::{Ending, Exchange, Exit, Observation, Output, Secrets, Sent, Streams, User};
-use crate::terminal::{History, InputMode, Printed};
+use crate::terminal::{History, InputMode, Printed, Screen};
 
 const KEPT_BYTES: usize = 256 << 10;
 const KEPT_EXCHANGES: usize = 2000;
@@ -54,6 +54,16 @@ impl Unfinished {
     }
 }
 
+/// What a full-screen program shows now.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct LiveScreen {
+    pub screen: Screen,
+    /// The latest input that it has answered, as harmless text.
+    pub after: String,
+    /// How many it has answered.
+    pub inputs: usize,
+}
+
 #[derive(Debug, Default)]
 struct State {
     exchanges: VecDeque<Exchange>,
@@ -68,6 +78,7 @@ struct State {
     is_looked_at: bool,
     opening: Option<Arc<Observation>>,
     is_hurried: bool,
+    screen: Option<LiveScreen>,
 }
 
 /// Clones share one window. Reading it takes a short lock and does no I/O.
@@ -90,6 +101,18 @@ impl Live {
         transcript_of(&exchanges)
     }
 
+    pub fn screen(&self) -> Option<LiveScreen> {
+        let state = self.0.lock();
+        let mut shown = state.screen.clone()?;
+        hide_in_screen(&state.secrets, &mut shown.screen);
+        shown.after = state.secrets.hide_in_message(&shown.after);
+        Some(shown)
+    }
+
+    pub(super) fn show_screen(&self, screen: &Screen) {
+        self.change(|state| state.screen.get_or_insert_default().screen.clone_from(screen));
+    }
+
     pub fn status(&self) -> LiveStatus {
         self.0.lock().status.clone()
     }
@@ -107,8 +130,12 @@ impl Live {
     }
 
     /// Shows how a session on another machine stands.
-    pub fn mirror(&self, text: Vec<u8>, status: LiveStatus) {
-        self.change(|state| (state.mirrored, state.status) = (Some(text), status));
+    pub fn mirror(&self, text: Vec<u8>, screen: Option<LiveScreen>, status: LiveStatus) {
+        self.change(|state| {
+            state.mirrored = Some(text);
+            state.screen = screen;
+            state.status = status;
+        });
     }
 
     /// Shows the whole of a session that ran on another machine.
@@ -206,6 +233,14 @@ impl Live {
 
     /// Adds a whole exchange, in place of any that was begun.
     pub(super) fn complete(&self, exchange: &Exchange) {
+        // Only the latest screen is kept.
+        if let Some(screen) = exchange.screen() {
+            return self.change(|state| {
+                let inputs =
+                    state.screen.as_ref().map_or(0, |shown| shown.inputs) + usize::from(exchange.sent != Sent::Nothing);
+                state.screen = Some(LiveScreen { screen: screen.clone(), after: exchange.sent.as_keys(), inputs });
+            });
+        }
         let size = |exchange: &Exchange| exchange.raw_outputs().map(|bytes| bytes.len()).sum::<usize>();
         let is_cut = size(exchange) > KEPT_BYTES;
         let kept = if is_cut { shortened(exchange) } else { exchange.clone() };
@@ -240,7 +275,7 @@ fn end_of(bytes: &[u8]) -> BString {
 /// `exchange` with only the end of its output.
 fn shortened(exchange: &Exchange) -> Exchange {
     let output = match &exchange.output {
-        Output::None => Output::None,
+        Output::None | Output::Screen(_) => exchange.output.clone(),
         Output::Terminal(printed) => Output::Terminal(Printed {
             echo: printed.echo.as_ref().map(|_| 0..0),
             ..Printed::plain(end_of(&printed.bytes))

@@ -7,6 +7,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
@@ -15,8 +16,9 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use super::system::SYSTEM;
-use crate::terminal::{COLUMNS, InputMode, ROWS};
+use crate::terminal::{COLUMNS, InputMode, ROWS, Size};
 
+const DIALOGUE_SIZE: Size = Size { columns: COLUMNS, rows: ROWS };
 const TRANSLATION: OutputModes = OutputModes::OPOST.union(OutputModes::ONLCR);
 
 /// A terminal's settings at one moment.
@@ -31,6 +33,13 @@ impl Settings {
             (false, true) => InputMode::SilentLines,
             (false, false) => InputMode::Editor,
         }
+    }
+
+    /// After how long a read gives up, where the subject has asked the terminal for that.
+    pub fn read_timer(&self) -> Option<Duration> {
+        let tenths = self.0.special_codes[SpecialCodeIndex::VTIME];
+        let gives_up = !self.input_mode().collects_lines() && self.0.special_codes[SpecialCodeIndex::VMIN] == 0;
+        (gives_up && tenths > 0).then(|| Duration::from_millis(100 * u64::from(tenths)))
     }
 
     /// What would not work for a tester who is asked for a line. A subject that reads each key sees to these itself.
@@ -60,6 +69,8 @@ pub(super) struct Pty {
     theirs: OwnedFd,
     /// The settings that it started with.
     first_settings: Termios,
+    /// The size that Gristmill last gave it.
+    size: Size,
     pub path: String,
     pub device: u64,
 }
@@ -67,29 +78,47 @@ pub(super) struct Pty {
 impl Pty {
     /// For a log. Output arrives as it was written.
     pub fn open() -> io::Result<Self> {
-        Self::with_output_modes(OutputModes::empty())
+        Self::open_with(OutputModes::empty(), DIALOGUE_SIZE)
     }
 
     /// For a client. Each LF arrives as CRLF, as on a tester's terminal, so it shows when the subject switches that off.
     pub fn open_translating() -> io::Result<Self> {
-        Self::with_output_modes(TRANSLATION)
+        Self::open_with(TRANSLATION, DIALOGUE_SIZE)
     }
 
-    fn with_output_modes(output_modes: OutputModes) -> io::Result<Self> {
+    /// The same, for a full-screen program.
+    pub fn open_screen(size: Size) -> io::Result<Self> {
+        Self::open_with(TRANSLATION, size)
+    }
+
+    fn open_with(output_modes: OutputModes, size: Size) -> io::Result<Self> {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let ours = SYSTEM.open_terminal()?;
         rustix::pty::unlockpt(&ours)?;
         let path = rustix::pty::ptsname(&ours, Vec::new())?.to_string_lossy().into_owned();
         let theirs = rustix::fs::open(&path, flags, Mode::empty())?;
-        let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
-        termios::tcsetwinsize(&theirs, size)?;
+        termios::tcsetwinsize(&theirs, window_of(size))?;
         let mut modes = termios::tcgetattr(&theirs)?;
         modes.output_modes = output_modes;
         // Ctrl-C must not discard output that has yet to be read.
         modes.local_modes.insert(LocalModes::NOFLSH);
         termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
         let device = rustix::fs::fstat(&theirs)?.st_rdev as u64;
-        Ok(Self { ours: Arc::new(ours), readability: OnceLock::new(), theirs, first_settings: modes, path, device })
+        Ok(Self {
+            ours: Arc::new(ours),
+            readability: OnceLock::new(),
+            theirs,
+            first_settings: modes,
+            size,
+            path,
+            device,
+        })
+    }
+
+    /// The system tells the subject, with SIGWINCH.
+    pub fn resize(&mut self, size: Size) -> io::Result<()> {
+        self.size = size;
+        Ok(termios::tcsetwinsize(&self.ours, window_of(size))?)
     }
 
     pub fn settings(&self) -> io::Result<Settings> {
@@ -125,7 +154,7 @@ impl Pty {
             changed.push(format!("stty {name} {:#04x}", now.special_codes[index]));
         }
         if let Ok(size) = termios::tcgetwinsize(&self.theirs)
-            && (size.ws_row != ROWS || size.ws_col != COLUMNS)
+            && (size.ws_row != self.size.rows || size.ws_col != self.size.columns)
         {
             changed.push(format!("stty rows {} cols {}", size.ws_row, size.ws_col));
         }
@@ -197,6 +226,10 @@ impl Pty {
     pub fn writability(&self) -> io::Result<AsyncFd<Arc<OwnedFd>>> {
         registered(Arc::new(self.ours.try_clone()?), Interest::WRITABLE)
     }
+}
+
+fn window_of(size: Size) -> Winsize {
+    Winsize { ws_row: size.rows, ws_col: size.columns, ws_xpixel: 0, ws_ypixel: 0 }
 }
 
 fn nothing_for_now(read: rustix::io::Result<usize>) -> io::Result<usize> {

@@ -7,6 +7,7 @@ use bstr::{BString, ByteSlice, ByteVec};
 use super::Setup;
 use super::directory::Snapshot;
 use crate::model::{Changes, Ending, Entry, Exchange, Observation, Output, Secrets, Sent, StartState, User};
+use crate::terminal::{Screen, ScreenText};
 
 /// A shorter password in a line of a test is most likely a wrong one, made of an ordinary word.
 const SHORTEST_OF_TEST: usize = 8;
@@ -55,7 +56,7 @@ pub(super) fn hide_in_exchanges(secrets: &Secrets, exchanges: &mut [Exchange]) {
         return;
     }
     for exchange in exchanges {
-        if let Sent::Line(text) | Sent::Script(text) = &mut exchange.sent {
+        if let Sent::Line(text) | Sent::Script(text) | Sent::Wait(text) = &mut exchange.sent {
             *text = secrets.hide_in_message(text);
         }
         match &mut exchange.output {
@@ -73,8 +74,24 @@ pub(super) fn hide_in_exchanges(secrets: &Secrets, exchanges: &mut [Exchange]) {
                     *message = secrets.hide_in_message(message);
                 }
             }
+            Output::Screen(screen) => hide_in_screen(secrets, screen),
             Output::None => {}
         }
+    }
+}
+
+/// A stand-in would not keep the width, so asterisks take the place of a password.
+pub(super) fn hide_in_screen(secrets: &Secrets, screen: &mut Screen) {
+    if secrets.is_empty() {
+        return;
+    }
+    let text = ScreenText::unwrapped(screen);
+    for strip in secrets.places_in(&text.text).into_iter().flat_map(|bytes| text.strips(bytes)) {
+        let row = &mut screen.rows[strip.row];
+        *row = row.overwritten(strip.columns.clone(), &"*".repeat(strip.columns.len()));
+    }
+    for remark in &mut screen.remarks {
+        *remark = secrets.hide_in_message(remark);
     }
 }
 

@@ -10,7 +10,9 @@ use rustix::fs::Access;
 
 use super::Instruments;
 use super::keeper::{Spawn, Streams};
-use crate::model::{Compared, Globs, Period, Placeholder, Places, Problem, Result, Secrets, User, Values, Words};
+use crate::model::{
+    ClientKind, Compared, Globs, Period, Placeholder, Places, Problem, Result, Secrets, User, Values, Words,
+};
 use crate::workspace::Workspace;
 use crate::workspace::config::{self, Environment, Recipe};
 
@@ -126,6 +128,10 @@ impl Setup {
         let pagers = ["PAGER", "GIT_PAGER", "MANPAGER"].map(|name| (name, "cat"));
         let mut env: BTreeMap<&str, String> =
             fixed.into_iter().chain(pagers).map(|(name, value)| (name, value.to_owned())).collect();
+        if matches!(streams, Streams::Terminal(_)) && self.recipe.client.kind() == ClientKind::Screen {
+            // ncurses would wait a second after each Escape. A key's bytes all come at once here.
+            env.extend([("TERM", "xterm-256color".to_owned()), ("ESCDELAY", "5".to_owned())]);
+        }
         env.extend([("HOME", inside("home")), ("TMPDIR", inside("tmp")), ("INPUTRC", inside("inputrc"))]);
         // These shells ask the system for the home folder, and would overwrite the tester's own history.
         env.extend([

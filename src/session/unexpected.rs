@@ -15,7 +15,9 @@ pub(super) fn first_line(steps: &[Step], observation: &Observation) -> Option<St
     }
     let patterns = RegexSet::new(sources).ok()?;
     let exchanges = observation.grains.iter().flat_map(|grain| &grain.exchanges);
-    let mut lines = exchanges.flat_map(|exchange| exchange.raw_outputs()).flat_map(|output| output.lines());
+    let printed = exchanges.clone().flat_map(|exchange| exchange.raw_outputs()).map(|output| output.as_slice());
+    let drawn: Vec<_> = exchanges.filter_map(|exchange| Some(exchange.screen()?.text())).collect();
+    let mut lines = printed.chain(drawn.iter().map(String::as_bytes)).flat_map(|output| output.lines());
     let line = lines.find(|line| patterns.is_match(line))?;
     Some(text::shortened(&text::visible(line.trim_ascii()), LONGEST))
 }

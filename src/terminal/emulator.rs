@@ -64,6 +64,22 @@ impl Emulator {
         }
     }
 
+    /// As [`Self::show`]. If that leaves an update unfinished, gives the screen as the one before it left it.
+    pub fn show_updates(&mut self, output: &[u8]) -> Option<Screen> {
+        const UPDATE_START: &[u8] = b"\x1b[?2026h";
+        const UPDATE_END: &[u8] = b"\x1b[?2026l";
+        let last_end = memchr::memmem::rfind(output, UPDATE_END).map_or(0, |at| at + UPDATE_END.len());
+        let Some(start) = memchr::memmem::find(&output[last_end..], UPDATE_START) else {
+            self.show(output);
+            return None;
+        };
+        let (whole, unfinished) = output.split_at(last_end + start);
+        self.show(whole);
+        let screen = (!self.is_in_update()).then(|| self.screen());
+        self.show(unfinished);
+        screen
+    }
+
     /// What the terminal has to type in answer to the questions that it was shown.
     pub fn take_answers(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.answers)
@@ -102,6 +118,22 @@ impl Emulator {
 
     pub fn brackets_pastes(&self) -> bool {
         self.term.mode().contains(TermMode::BRACKETED_PASTE)
+    }
+
+    /// The modes that a shell would not expect to find, in words.
+    pub fn modes(&self) -> Vec<String> {
+        let mode = self.term.mode();
+        let modes = [
+            (self.is_on_alternate_screen(), "the alternate screen"),
+            (self.reports_mouse(), "reports of the mouse"),
+            (self.brackets_pastes(), "bracketed paste"),
+            (mode.contains(TermMode::FOCUS_IN_OUT), "reports of the focus"),
+            (mode.intersects(TermMode::APP_CURSOR | TermMode::APP_KEYPAD), "application keys"),
+            (mode.contains(TermMode::INSERT), "insert mode"),
+            (!mode.contains(TermMode::LINE_WRAP), "no wrapping"),
+            (!self.pen().is_plain(), "a style for later text"),
+        ];
+        modes.into_iter().filter(|(is_on, _)| *is_on).map(|(_, words)| words.to_owned()).collect()
     }
 
     /// Whether a synchronized update has begun and not ended, so that the screen is half drawn.

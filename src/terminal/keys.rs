@@ -142,6 +142,11 @@ impl Key {
         Some(Self { name, bytes })
     }
 
+    /// As [`Self::find`], under the very name given.
+    pub fn written_as(name: &str) -> Option<Self> {
+        Some(Self { name: name.to_owned(), ..Self::find(name)? })
+    }
+
     /// The keys of a line in Vim's notation. As there, a `<` that starts no key's name stands for itself.
     pub fn all_in(line: &str) -> Result<Vec<Self>, UnknownKey> {
         let mut keys = Vec::new();
@@ -170,6 +175,15 @@ impl Key {
         ["ctrl-c", "ctrl-d", "ctrl-\\"].into_iter().chain(named)
     }
 
+    /// As it stands in a line of keys.
+    pub fn in_notation(&self) -> String {
+        match self.name.as_str() {
+            "<" => "<lt>".to_owned(),
+            name if name.chars().count() == 1 => name.to_owned(),
+            name => format!("<{name}>"),
+        }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -182,6 +196,11 @@ impl Key {
             }
             _ => self.bytes.clone(),
         }
+    }
+
+    /// Whether it types a character.
+    pub fn is_text(&self) -> bool {
+        !self.bytes.iter().any(u8::is_ascii_control)
     }
 
     /// Whether a subject must wait before it knows that this is not the start of another key.

@@ -12,6 +12,7 @@ mod keys;
 mod modes;
 mod printed;
 mod screen;
+mod screen_text;
 mod style;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ pub use history::History;
 pub use keys::{CursorKeys, Key, UnknownKey};
 pub use printed::Printed;
 pub use screen::{Cell, Cursor, CursorShape, Position, Row, RowBuilder, Screen, Size, Span};
+pub use screen_text::{ScreenText, Strip};
 pub use style::{Colour, Style, Underline};
 
 /// The size of a dialogue's window.

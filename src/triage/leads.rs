@@ -41,6 +41,7 @@ impl Example {
             let sent = furthest.exchanges.iter().filter_map(|exchange| match &exchange.sent {
                 Sent::Line(text) | Sent::Script(text) => Some(text.clone()),
                 Sent::Key(key) => Some(format!("‹{key}›")),
+                Sent::Wait(_) | Sent::Resize(_) => Some(exchange.sent.as_keys()),
                 Sent::Secret => Some("‹password›".to_owned()),
                 Sent::Nothing | Sent::EndOfInput | Sent::Note(_) => None,
             });

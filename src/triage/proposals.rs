@@ -28,6 +28,15 @@ struct Draft {
     evidence: Section,
 }
 
+impl Draft {
+    fn takes_in_cells(&mut self, rule: &ProposedRule) -> bool {
+        match (&mut self.rule, rule) {
+            (ProposedRule::Cells(own), ProposedRule::Cells(other)) => own.take_in(other),
+            _ => false,
+        }
+    }
+}
+
 /// What a rule would do to some results.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Effect {
@@ -44,7 +53,11 @@ pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -
         let Some((_, comparison)) = store.comparison(result, &workspace.config.rules)? else { continue };
         for noise in comparison.noise {
             for rule in noise.proposals {
+                if drafts.iter_mut().any(|draft| draft.takes_in_cells(&rule)) {
+                    continue;
+                }
                 let (likeness, spot) = match &rule {
+                    ProposedRule::Cells(cells) => (cells.toml(), None),
                     ProposedRule::Spot(spot) => (spot.likeness(), Some(spot.clone())),
                     ProposedRule::Other(toml) => (toml.clone(), None),
                 };

@@ -109,6 +109,9 @@ impl Editor {
             (Kind::Grain, Driver::Command { name, .. }) => {
                 format!("A script for sh that calls `{name}`. Directives: #@ tags: #@ timeout: #@ each:")
             }
+            (Kind::Grain, Driver::Screen(_)) => {
+                "Each line is keys, such as ihi<Esc>. Directives: #@ wait: #@ resize:".to_owned()
+            }
             (Kind::Grain, _) => "Each line is sent at a prompt. Directives: #@ tags: #@ timeout: #@ key:".to_owned(),
             (Kind::Test, _) => "One step a line: GRAIN [USER [PASSWORD]]. # starts a comment.".to_owned(),
             (Kind::Suite, _) => "One test, grain or glob a line. # starts a comment.".to_owned(),

@@ -154,7 +154,7 @@ pub(super) fn answering(key: Key, offers: &[Offer], keyboard: Keyboard, shared: 
 /// Whether `key` gets as far as the action, or is typed as text.
 fn reaches(key: Key, offer: &Offer, keyboard: Keyboard) -> bool {
     // A screen that takes nearly every key must be able to keep a few for its own actions.
-    let may_keep = keyboard == Keyboard::Lines && offer.about.context != Global::CONTEXT;
+    let may_keep = matches!(keyboard, Keyboard::Lines | Keyboard::Everything) && offer.about.context != Global::CONTEXT;
     !keyboard.takes(key) || (may_keep && !key.is_text())
 }
 

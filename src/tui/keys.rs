@@ -66,6 +66,8 @@ impl From<KeyEvent> for Key {
     fn from(event: KeyEvent) -> Self {
         let is_shifted = event.modifiers.contains(KeyModifiers::SHIFT);
         let code = match event.code {
+            // The library reports the byte of ctrl-] so.
+            KeyCode::Char('5') if event.modifiers == KeyModifiers::CONTROL => KeyCode::Char(']'),
             KeyCode::Char(letter) if is_shifted => KeyCode::Char(letter.to_ascii_uppercase()),
             KeyCode::Tab if is_shifted => KeyCode::BackTab,
             KeyCode::BackTab => KeyCode::BackTab,

@@ -74,6 +74,8 @@ pub enum Keyboard {
     Commands,
     Line,
     Lines,
+    /// Every key, for a subject.
+    Everything,
 }
 
 impl Keyboard {
@@ -85,6 +87,7 @@ impl Keyboard {
         };
         match self {
             Self::Commands => false,
+            Self::Everything => true,
             Self::Line => edits_line,
             Self::Lines => edits_line || matches!(key.code, Up | Down | PageUp | PageDown | Enter | Tab),
         }

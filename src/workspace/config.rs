@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::{ClientKind, Globs, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, User, Words};
-use crate::terminal::Key;
+use crate::terminal::{Key, Size};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -153,6 +153,14 @@ pub enum Driver {
         name: String,
         shell: Shell,
     },
+    Screen(Screen),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Screen {
+    pub size: Size,
+    /// A valid line of keys.
+    pub quit: Option<String>,
 }
 
 /// What runs the grains of a command.
@@ -179,6 +187,7 @@ impl Client {
         match self.driver {
             Driver::Dialogue(_) => ClientKind::Dialogue,
             Driver::Command { .. } => ClientKind::Command,
+            Driver::Screen(_) => ClientKind::Screen,
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::FileGlob;
 use super::alone::parse_alone;
 use super::file_glob::check_inside;
-use crate::model::{Grain, GrainFiles, Input, Location, Problem, key_named, limits, text};
+use crate::model::{Grain, GrainFiles, Input, Location, Problem, key_named, limits, size_in, text};
 
 pub const DIRECTIVE: &str = "#@ ";
 
@@ -56,8 +56,10 @@ fn check_not_mistyped(line: &str) -> Result<(), Problem> {
     let Some((head, _)) = line.split_once(':').filter(|(head, _)| head.contains('@')) else { return Ok(()) };
     let head: String = head.split_whitespace().collect();
     match head.strip_prefix("#@") {
-        Some(name @ ("each" | "in" | "with" | "files")) => Err(Problem::new("this line is nearly a directive")
-            .hint(format!("start the line with `{DIRECTIVE}{name}:`, which has one plain space"))),
+        Some(name @ ("each" | "in" | "with" | "files" | "wait" | "resize")) => {
+            Err(Problem::new("this line is nearly a directive")
+                .hint(format!("start the line with `{DIRECTIVE}{name}:`, which has one plain space")))
+        }
         _ => Ok(()),
     }
 }
@@ -106,7 +108,7 @@ fn glob_in(value: &str, folder: Option<&Path>) -> Result<String, Problem> {
     FileGlob::parse(glob, folder).map(|_| glob.to_owned())
 }
 
-fn regex_in(value: &str) -> Result<String, Problem> {
+pub fn regex_in(value: &str) -> Result<String, Problem> {
     let source = value.trim();
     match regex::bytes::Regex::new(source) {
         Ok(regex) if !regex.is_match(b"") => Ok(source.to_owned()),
@@ -141,6 +143,8 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "unexpected" => grain.unexpected.push(regex_in(value)?),
         "timeout" => grain.timeout = Some(parse_duration(value)?),
         "key" => grain.inputs.push(Input::Key(key_named(value.trim())?)),
+        "wait" => grain.inputs.push(Input::Wait(regex_in(value)?)),
+        "resize" => grain.inputs.push(Input::Resize(size_in(value)?)),
         "each" => grain.files.each.push(glob_in(value, None)?),
         "in" => grain.files.copied_to = Some(folder_in(value)?),
         // How far `..` may go depends on the file, so here the folder is as deep as the glob could need.
@@ -151,6 +155,8 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
                 "tags",
                 "timeout",
                 "key",
+                "wait",
+                "resize",
                 "each",
                 "in",
                 "with",
@@ -208,6 +214,8 @@ pub fn grain_text(inputs: &[Input]) -> String {
     let line = |input: &Input| match input {
         Input::Line(line) => format!("{line}\n"),
         Input::Key(key) => format!("{DIRECTIVE}key: {key}\n"),
+        Input::Wait(pattern) => format!("{DIRECTIVE}wait: {pattern}\n"),
+        Input::Resize(size) => format!("{DIRECTIVE}resize: {size}\n"),
     };
     inputs.iter().map(line).collect()
 }

@@ -1,19 +1,18 @@
 //! What is wrong with a grain that parses, given the workspace's client and files.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::corpus::{matches_any, no_match};
 use super::file_glob::starts_at_own_folder;
 use super::formats::{DIRECTIVE, place_of_directive};
 use super::{Source, Workspace};
-use crate::model::{Grain, Input, Location, Problem};
+use crate::model::{ClientKind, Grain, Input, Location, Problem, keys_in};
 
 impl Workspace {
     /// All but those of its corpus.
     pub(super) fn problems_of_grain(&self, grain: &Source<Arc<Grain>>) -> Vec<Problem> {
         let mut problems = grain.problems.clone();
-        problems.extend(self.unsendable_key(&grain.value, &grain.file, &grain.text));
+        problems.extend(self.unsendable_inputs(grain));
         for folder in grain.value.files.folders.iter().filter(|folder| !self.root.join(folder).is_dir()) {
             let problem = Problem::new(format!("the workspace has no folder `{folder}`"))
                 .hint("`#@ files:` takes a folder, from where gristmill.toml is; `#@ with:` takes single files");
@@ -34,16 +33,29 @@ impl Workspace {
         corpus.is_some_and(|corpus| !corpus.problems.is_empty()) || !self.problems_of_grain(grain).is_empty()
     }
 
-    /// The problem with a grain that sends a key, if the client has no terminal to take one.
-    fn unsendable_key(&self, grain: &Grain, file: &Path, text: &str) -> Option<Problem> {
-        let has_key = || grain.inputs.iter().any(|input| matches!(input, Input::Key(_)));
-        if self.config.recipe.client.dialogue().is_some() || !has_key() {
-            return None;
+    /// The problems with inputs that this kind of client cannot take.
+    fn unsendable_inputs(&self, grain: &Source<Arc<Grain>>) -> Vec<Problem> {
+        let kind = self.config.recipe.client.kind();
+        if kind != ClientKind::Screen && grain.value.inputs.iter().all(|input| matches!(input, Input::Line(_))) {
+            return Vec::new();
         }
-        let is_key = |line: &str| line.strip_prefix(DIRECTIVE).is_some_and(|rest| rest.trim_start().starts_with("key"));
-        let (line, number) = text.lines().zip(1..).find(|(line, _)| is_key(line))?;
-        let problem = Problem::new("a command has no terminal to send a key to");
-        Some(problem.hint("signal it with `kill` or `timeout`").at(Location::of_line(file, number, line)))
+        let problem_of = |line: &str| {
+            let directive = line.strip_prefix(DIRECTIVE).and_then(|rest| rest.split(':').next()).map(str::trim);
+            match (directive, kind) {
+                (None, ClientKind::Screen) => keys_in(line).err(),
+                (Some("key"), ClientKind::Command) => Some(
+                    Problem::new("a command has no terminal to send a key to")
+                        .hint("signal it with `kill` or `timeout`"),
+                ),
+                (Some(name @ ("wait" | "resize")), ClientKind::Command | ClientKind::Dialogue) => Some(
+                    Problem::new(format!("`#@ {name}:` is for a full-screen program"))
+                        .hint("that is `kind = \"screen\"`"),
+                ),
+                _ => None,
+            }
+        };
+        let placed = |(line, number)| Some(problem_of(line)?.at(Location::of_line(&grain.file, number, line)));
+        grain.text.lines().zip(1..).filter_map(placed).take(100).collect()
     }
 
     /// The problem with a grain that names its corpus file only as the other kind of client would. Both versions would
@@ -57,10 +69,10 @@ impl Workspace {
         let lines = || grain.text.lines().zip(1..).filter(|(line, _)| !line.starts_with(DIRECTIVE));
         let variable = lines().find(|(line, _)| has_variable(line));
         let placeholder = lines().find(|(line, _)| has_placeholder(line));
-        let is_dialogue = self.config.recipe.client.dialogue().is_some();
+        let is_typed = self.config.recipe.client.kind() != ClientKind::Command;
         let (cause, (line, number)) = match (variable, placeholder) {
-            (Some(place), None) if is_dialogue => ("in a dialogue the corpus file is `{file}`, not `$file`", place),
-            (None, Some(place)) if !is_dialogue => ("in a script the corpus file is `\"$file\"`, not `{file}`", place),
+            (Some(place), None) if is_typed => ("on a terminal the corpus file is `{file}`, not `$file`", place),
+            (None, Some(place)) if !is_typed => ("in a script the corpus file is `\"$file\"`, not `{file}`", place),
             _ => return None,
         };
         Some(Problem::new(cause).at(Location::of_line(&grain.file, number, line)))

@@ -54,7 +54,7 @@ pub use edit_text::{checked_tags, set_keeping_comments};
 pub use file_glob::{FileGlob, Matches};
 pub use files::{PlainFile, check_size, open_plain, read_leniently, read_start, read_text, save};
 pub use formats::{
-    DIRECTIVE, StepLine, SuiteLine, file_directives, grain_text, parse_duration, parse_grain,
+    DIRECTIVE, StepLine, SuiteLine, file_directives, grain_text, parse_duration, parse_grain, regex_in,
     without_control_characters,
 };
 pub use resources::Resource;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::Section;
-use super::config::{Client, Dialogue, Driver, LoginStep, Prompt, Sentinel, Shell};
+use super::config::{Client, Dialogue, Driver, LoginStep, Prompt, Screen, Sentinel, Shell};
 use super::formats::parse_duration;
 use super::read_config::{DEFAULT_TIMEOUT, prompt, template, timeout, words};
 use super::read_rules::pattern;
-use crate::model::{ClientKind, Problem, Words, key_named};
+use crate::model::{ClientKind, Problem, Words, key_named, keys_in, size_in};
 
 const DEFAULT_LINGER: Duration = Duration::from_secs(2);
 const DIALOGUE_KEYS: [&str; 7] = ["prompt", "followups", "login", "quit", "cancel", "sentinel", "trust_prompt"];
@@ -17,6 +17,7 @@ pub(super) fn read_client(client: &mut Section) -> Client {
     let command = client.require("command").parsed("command", words);
     let driver = match kind {
         Some(ClientKind::Command) => read_command(client, command.as_ref()),
+        Some(ClientKind::Screen) => Driver::Screen(read_screen(client)),
         _ => {
             // After a misspelt kind, a missing prompt would only mislead.
             if kind.is_some() || !client.has("kind") {
@@ -33,9 +34,30 @@ pub(super) fn read_client(client: &mut Section) -> Client {
     }
 }
 
-fn read_dialogue(client: &mut Section) -> Dialogue {
+fn refuse_keys_of_commands(client: &mut Section) {
     client.refuse("name", || Problem::new("only a command has a `name`").hint("add `kind = \"command\"`"));
     client.refuse("shell", || Problem::new("only a command has a `shell`").hint("add `kind = \"command\"`"));
+}
+
+fn refuse_size(client: &mut Section) {
+    client.refuse("size", || Problem::new("only a screen has a `size`").hint("set `kind = \"screen\"`"));
+}
+
+fn read_screen(client: &mut Section) -> Screen {
+    refuse_keys_of_commands(client);
+    for key in DIALOGUE_KEYS.into_iter().filter(|key| *key != "quit") {
+        let problem = || Problem::new(format!("a screen has no prompt, and so no use for `{key}`"));
+        client.refuse(key, || problem().hint("remove it, or remove `kind` for a dialogue"));
+    }
+    Screen {
+        size: client.parsed("size", |text: String| size_in(&text)).unwrap_or_default(),
+        quit: client.parsed("quit", |line: String| keys_in(&line).map(|_| line)),
+    }
+}
+
+fn read_dialogue(client: &mut Section) -> Dialogue {
+    refuse_keys_of_commands(client);
+    refuse_size(client);
     let read_sentinel = |sentinel: &mut Section| {
         let send = sentinel.require("send").get("send");
         let expect = sentinel.require("expect").parsed("expect", pattern);
@@ -61,6 +83,7 @@ fn read_command(client: &mut Section, command: Option<&Words>) -> Driver {
         let problem = || Problem::new(format!("a command has no terminal, and so no use for `{key}`"));
         client.refuse(key, || problem().hint("remove it, or remove `kind` for a dialogue"));
     }
+    refuse_size(client);
     let mut name = client.parsed("name", checked_name);
     if let Some(command) = command.filter(|_| !client.has("name")) {
         match checked_name(command.program_name()) {
@@ -95,7 +118,8 @@ fn kind(name: String) -> Result<ClientKind, Problem> {
     match name.as_str() {
         "dialogue" => Ok(ClientKind::Dialogue),
         "command" => Ok(ClientKind::Command),
-        _ => Err(Problem::new(format!("unknown kind `{name}`")).hint("it is \"dialogue\" or \"command\"")),
+        "screen" => Ok(ClientKind::Screen),
+        _ => Err(Problem::new(format!("unknown kind `{name}`")).hint("it is \"dialogue\", \"command\" or \"screen\"")),
     }
 }
 

@@ -266,6 +266,7 @@ fn with_overrides(version: &mut Section, mut recipe: Recipe) -> Recipe {
     match (version.parsed("prompt", prompt), &mut recipe.client.driver) {
         (Some(prompt), Driver::Dialogue(dialogue)) => dialogue.prompt = prompt,
         (Some(_), Driver::Command { .. }) => version.report("prompt", Problem::new("a command has no prompt")),
+        (Some(_), Driver::Screen(_)) => version.report("prompt", Problem::new("a screen has no prompt")),
         (None, _) => {}
     }
     match (version.parsed("server", words), &mut recipe.server) {

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::config::Pattern;
 use super::{Section, TomlReader, Workspace};
 use crate::model::{
-    ClientKind, Compared, Globs, Hash, Mask, MaskTarget, Problem, Result, Rules, Scope, Stretch, Tolerance, Trouble,
-    Unordered, text,
+    Bounds, ClientKind, Compared, Globs, Hash, Mask, MaskTarget, Problem, Rectangle, Result, Rules, Scope, Stretch,
+    Tolerance, Trouble, Unordered, text,
 };
 
 pub(super) fn read_rules(top: &mut Section) -> Rules {
@@ -54,6 +54,11 @@ fn read_mask(mask: &mut Section) -> Option<Mask> {
         if start < end { Ok(start..end) } else { Err(Problem::new("`bytes` is [first, one past the last]")) }
     });
     let text = mask.parsed("pattern", pattern);
+    if let Some(key) = ["rows", "columns"].into_iter().find(|key| mask.has(key)) {
+        let target = MaskTarget::Cells(read_rectangle(mask));
+        let label = text::visible(name.unwrap_or_else(|| "cells".to_owned()));
+        return Some(Mask { label, target, scope, line: mask.location(key).line });
+    }
     match (mask.has("bytes"), mask.has("pattern")) {
         (true, true) => mask.report("bytes", Problem::new("a mask takes `pattern` or `bytes`, not both")),
         (true, false) => drop(mask.require("files")),
@@ -64,6 +69,38 @@ fn read_mask(mask: &mut Section) -> Option<Mask> {
         None => ("bytes".to_owned(), MaskTarget::Bytes(bytes?)),
     };
     Some(Mask { label: text::visible(name.unwrap_or(label)), target, scope, line: mask.location("pattern").line })
+}
+
+fn read_rectangle(mask: &mut Section) -> Rectangle {
+    for key in ["pattern", "bytes", "files", "numbered"] {
+        if mask.has(key) {
+            mask.report(key, Problem::new(format!("a mask of a screen's rows or columns takes no `{key}`")));
+        }
+    }
+    let rows = mask.parsed("rows", bounds).unwrap_or(Bounds::ALL);
+    let columns = mask.parsed("columns", bounds).unwrap_or(Bounds::ALL);
+    Rectangle { rows, columns }
+}
+
+#[derive(serde::Deserialize)]
+#[serde(untagged, expecting = "expected a number, or [first, last]")]
+enum WrittenBounds {
+    One(i32),
+    Several([i32; 2]),
+}
+
+fn bounds(written: WrittenBounds) -> Result<Bounds, Problem> {
+    let [first, last] = match written {
+        WrittenBounds::One(number) => [number, number],
+        WrittenBounds::Several(numbers) => numbers,
+    };
+    if first == 0 || last == 0 {
+        return Err(Problem::new("rows and columns are counted from 1").hint("-1 is the last"));
+    }
+    if first.signum() == last.signum() && first > last {
+        return Err(Problem::new("the first is past the last").hint("write [first, last]"));
+    }
+    Ok(Bounds { first, last })
 }
 
 /// Two masks never share a label by accident: text under one must not pass for text under the other.

@@ -210,7 +210,7 @@ fn site(part: &Part, observation: &Observation) -> String {
 /// The terminal goes unnamed, as it does in the fingerprints that released verdicts hold.
 fn with_channel(name: String, part: &Part) -> String {
     match part.channel() {
-        None | Some(Channel::Terminal | Channel::Login) => name,
+        None | Some(Channel::Terminal | Channel::Login | Channel::Screen(_)) => name,
         Some(channel) => format!("{}: {name}", channel.name()),
     }
 }

@@ -3,6 +3,7 @@
 mod files;
 mod origin;
 mod output;
+mod screens;
 mod start;
 mod varying_names;
 
@@ -105,6 +106,10 @@ impl<'a> Walk<'a> {
     /// Judges texts to which no more rules apply.
     fn judge_texts(&mut self, part: Part, texts: &[Vec<u8>]) {
         let judgement = self.judge(&part, Form::Text, texts);
+        self.record_texts(part, texts, judgement);
+    }
+
+    fn record_texts(&mut self, part: Part, texts: &[Vec<u8>], judgement: Judgement) {
         if self.wanted == Wanted::Everything && judgement.differences.is_empty() {
             self.show_equal(part.clone(), judgement.marked.clone().unwrap_or_else(|| texts[0].clone()));
         }

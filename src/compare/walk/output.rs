@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::{Walk, Wanted};
 use crate::compare::banner::without_changes_of_banner;
 use crate::compare::binary::is_binary;
-use crate::compare::channels::{StageRecord, is_comparable, output_parts, parts_of, stages, stream_bytes, text_of};
+use crate::compare::channels::{
+    StageRecord, is_comparable, is_screen, output_parts, parts_of, stages, stream_bytes, text_of,
+};
 use crate::compare::mask::{Masker, Site};
 use crate::compare::render::{Lens, quoted};
 use crate::compare::{Channel, Focus, Part};
@@ -15,13 +17,14 @@ impl<'a> Walk<'a> {
     pub fn output(&mut self) {
         let first = self.first;
         let compared = &self.comparer.rules.compared;
+        let sessions = self.observations().collect_vec();
         if self.focus != Focus::Test {
-            return self.output_of(output_parts(first, self.focus, compared));
+            return self.output_of(output_parts(&sessions, self.focus, compared));
         }
         let mut parts = Vec::new();
         for stage in stages(first) {
             if !self.skips_equal || !self.observations().map(|it| StageRecord::of(it, stage)).all_equal() {
-                parts.extend(parts_of(first, stage, compared));
+                parts.extend(parts_of(&sessions, stage, compared));
             }
         }
         parts.push(Part::Ending);
@@ -38,6 +41,8 @@ impl<'a> Walk<'a> {
                 && *are_logs_equal.get_or_insert_with(|| self.are_logs_equal())
             {
                 self.show_log(part);
+            } else if is_screen(self.first, &part) {
+                self.screen_part(part);
             } else {
                 self.output_part(part);
             }

@@ -3,6 +3,7 @@
 pub mod naming;
 mod recording;
 mod replay;
+mod screens;
 mod scripts;
 
 use std::collections::VecDeque;
@@ -35,6 +36,8 @@ pub enum Order {
     /// Sends a key ahead of whatever waits, which is forgotten, as it is in a terminal. A command has no keys: there it
     /// interrupts the script that runs, or drops the one that is half typed.
     Interrupt(Key),
+    /// Ends a screen's grain. In the other kinds, each command is one.
+    NextGrain,
     /// Logs in as this user.
     Become(String),
     /// Takes this for a prompt or a follow-up from now on, and does not wait.
@@ -125,6 +128,7 @@ impl Recorder {
         let ended = match &setup.recipe.client.driver {
             Driver::Dialogue(_) => self.converse(session, &users, desk).await,
             Driver::Command { name, .. } => self.run_scripts(name, session, &users, desk).await,
+            Driver::Screen(_) => self.follow_keys(session, &users, desk).await,
         };
         tell(News::Printed);
         ended.map_err(|halt| match halt {
@@ -150,6 +154,7 @@ impl Recorder {
             let input = match desk.next().await {
                 None => return Ok(()),
                 Some(Order::Send(input)) => input,
+                Some(Order::NextGrain) => continue,
                 Some(Order::Become(name)) => {
                     user = self.user_named(&name, users)?;
                     (desk.tell)(News::Became(State::Starting));
@@ -312,7 +317,9 @@ impl Desk<'_> {
                     }
                     if std::mem::replace(&mut status, self.live.status()) != status {
                         let unmatched = if let LiveStatus::Stuck(line) = &status { Some(line.clone()) } else { None };
-                        (self.tell)(News::Became(unmatched.map_or(State::Busy, State::Unmatched)));
+                        if self.live.screen().is_none() {
+                            (self.tell)(News::Became(unmatched.map_or(State::Busy, State::Unmatched)));
+                        }
                     }
                 }
             }

@@ -11,6 +11,8 @@ pub fn for_input(input: &Input) -> String {
         [("**", " power "), ("+", " plus "), ("-", " minus "), ("*", " times "), ("/", " over "), ("%", " mod ")];
     let text = match input {
         Input::Key(key) => key.to_string(),
+        Input::Wait(pattern) => format!("wait {pattern}"),
+        Input::Resize(size) => format!("resize {size}"),
         Input::Line(line) if line.contains(char::is_alphabetic) => line.to_lowercase().replace('+', " plus "),
         Input::Line(line) => OPERATORS.iter().fold(line.clone(), |line, (sign, word)| line.replace(sign, word)),
     };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use crate::model::text::counted;
-use crate::model::{Ending, Exchange, Input, Observation, Problem, Result};
+use crate::model::{Ending, Exchange, Input, Observation, Output, Problem, Result};
 use crate::workspace::{Edit, Kind, StepLine, Workspace, grain_text};
 
 /// One input of a dialogue or one whole script, and what came of it.
@@ -97,6 +97,10 @@ impl Recording {
             self.takes.push(Take { name: name.unwrap_or(stem), user: said.user, is_dropped, ..Take::default() });
         }
         let take = self.takes.last_mut().expect("there is one by now");
+        // In a test, the screen after some keys is the one that a wait finds.
+        if let ([Input::Wait(_)], Some(keys)) = (said.inputs.as_slice(), take.exchanges.last_mut()) {
+            keys.output = Output::None;
+        }
         if !said.is_secret {
             take.inputs.extend(said.inputs);
         }

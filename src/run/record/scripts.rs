@@ -31,6 +31,7 @@ impl Recorder {
                 None if lines.is_empty() => return Ok(()),
                 None => return Err(Halt::Failed(cut_short().into())),
                 Some(Order::Send(Input::Key(_))) => lines.clear(),
+                Some(Order::Send(Input::Wait(_) | Input::Resize(_)) | Order::NextGrain) => {}
                 Some(Order::Send(Input::Line(line))) if lines.is_empty() && does_nothing(&line) => {}
                 Some(Order::Send(Input::Line(line))) => {
                     lines.push(line);

@@ -247,8 +247,10 @@ impl Hub {
             let wanted: Vec<_> = self.ledger.lock().pending.iter().filter_map(wanted).collect();
             let looks = wanted.into_iter().map(|(id, live)| async move {
                 let asked = space.client.request(space.subject(Topic::Glimpses), encode(&id).into());
-                let Glimpse { text, status } = decode(&timeout(3 * GLIMPSE, asked).await.ok()?.ok()?.payload).ok()?;
-                self.ledger.lock().pending.get(&id).map(|_| live.mirror(text.into(), status))
+                let Glimpse { text, status, screen } =
+                    decode(&timeout(3 * GLIMPSE, asked).await.ok()?.ok()?.payload).ok()?;
+                let screen = crate::store::encoding::decode(&screen).unwrap_or_default();
+                self.ledger.lock().pending.get(&id).map(|_| live.mirror(text.into(), screen, status))
             });
             futures_util::future::join_all(looks).await;
         }

@@ -197,6 +197,8 @@ pub enum Answer {
 pub struct Glimpse {
     pub text: bstr::BString,
     pub status: LiveStatus,
+    /// Any screen, as the store encodes it. Empty if it is too large for a message.
+    pub screen: Vec<u8>,
 }
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {

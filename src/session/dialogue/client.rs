@@ -112,7 +112,7 @@ impl Client {
             Sent::Secret => Keystrokes::Line(secret),
             Sent::Key(key) => Keystrokes::Key(key),
             Sent::EndOfInput => Keystrokes::EndOfInput,
-            Sent::Nothing | Sent::Note(_) => Keystrokes::None,
+            Sent::Nothing | Sent::Note(_) | Sent::Wait(_) | Sent::Resize(_) => Keystrokes::None,
         };
         let long_line = match keystrokes {
             Keystrokes::Line(line) if line.len() > LONGEST_PIECE && mode == InputMode::EchoedLines => Some(line),
@@ -162,11 +162,7 @@ impl Client {
         self.reader.live = None;
         self.let_finish(keeper).await.ok();
         drop(self);
-        if let Ok(exit) = tokio::time::timeout(timeout, keeper.wait_for(pid)).await {
-            return exit;
-        }
-        signal_group(pid, libc::SIGKILL);
-        tokio::time::timeout(timeout, keeper.wait_for(pid)).await.unwrap_or(Ok(Exit::Signal(libc::SIGKILL)))
+        keeper.wait_or_kill(pid, timeout).await
     }
 
     pub fn state_at_prompt(&mut self) -> Vec<String> {

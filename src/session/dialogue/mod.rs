@@ -155,6 +155,8 @@ impl<'a> DialogueDriver<'a> {
         let sent = match input {
             Input::Line(line) => Sent::Line(line.clone()),
             Input::Key(key) => Sent::Key(key.clone()),
+            // A dialogue's grains are refused if they have these.
+            Input::Wait(_) | Input::Resize(_) => return Ok(()),
         };
         self.waiting = match self.exchange(state, sent, "", wait).await? {
             Pause::At(0) => Waiting::Command,

@@ -7,13 +7,19 @@ use crate::model::{Exchange, Grain, Input, User};
 use crate::session::driver::{Driver, Next};
 use crate::session::secrets::hide_in_exchanges;
 use crate::session::{Halt, Waiting};
-use crate::terminal::InputMode;
+use crate::terminal::{InputMode, Key};
 use crate::workspace::config::Prompt;
 
 /// What came of one input.
 pub struct Reply {
     pub waiting: Result<Waiting, Halt>,
     pub exchanges: Vec<Exchange>,
+}
+
+impl Reply {
+    pub fn empty() -> Self {
+        Self { waiting: Ok(Waiting::Command), exchanges: Vec::new() }
+    }
 }
 
 impl<'a> Session<'a> {
@@ -30,16 +36,40 @@ impl<'a> Session<'a> {
     pub async fn say_by_hand(&mut self, input: &Input, prompts: &[Prompt], timeout: Duration) -> Reply {
         let waiting = match &mut self.driver {
             Driver::Dialogue(driver) => driver.say_by_hand(&mut self.state, input, prompts, timeout).await,
+            Driver::Screen(driver) => {
+                driver.say_by_hand(&mut self.state, input, timeout).await.map(|()| Waiting::Command)
+            }
             Driver::Command(driver) => {
                 let grain = Grain { inputs: vec![input.clone()], timeout: Some(timeout), ..Grain::default() };
                 driver.step(&mut self.state, &grain, None, Next::SameUser).await.map(|()| Waiting::Command)
             }
         };
+        self.reply(waiting)
+    }
+
+    /// What has come of the session since it was last asked, up to `halt`.
+    pub fn reply_after(&mut self, halt: Halt) -> Reply {
+        self.reply(Err(halt))
+    }
+
+    fn reply(&mut self, waiting: Result<Waiting, Halt>) -> Reply {
         // A recording keeps no log, which would otherwise grow without end.
         self.take_background();
         let mut exchanges = std::mem::take(&mut self.state.exchanges);
         hide_in_exchanges(&self.state.secrets, &mut exchanges);
         Reply { waiting, exchanges }
+    }
+
+    /// Presses one key of a full-screen program, and does not wait for its screen to settle.
+    pub async fn press_by_hand(&mut self, key: &Key) -> Result<(), Halt> {
+        let Driver::Screen(driver) = &mut self.driver else { return Ok(()) };
+        driver.press_by_hand(&mut self.state, key).await
+    }
+
+    /// Shows a full-screen program in the live window, until it ends. It is safe to give up waiting.
+    pub async fn watch_screen(&mut self) -> Halt {
+        let Driver::Screen(driver) = &mut self.driver else { return std::future::pending().await };
+        driver.watch(&mut self.state).await
     }
 
     /// Takes the line at which the subject fell silent for its prompt.
@@ -54,7 +84,7 @@ impl<'a> Session<'a> {
     pub fn input_mode(&self) -> Option<InputMode> {
         match &self.driver {
             Driver::Dialogue(driver) => driver.input_mode(),
-            Driver::Command(_) => None,
+            Driver::Command(_) | Driver::Screen(_) => None,
         }
     }
 }

@@ -184,6 +184,14 @@ impl Keeper {
         self.receive().await.map(drop)
     }
 
+    pub async fn wait_or_kill(&mut self, pid: Pid, timeout: std::time::Duration) -> Result<Exit> {
+        if let Ok(exit) = tokio::time::timeout(timeout, self.wait_for(pid)).await {
+            return exit;
+        }
+        super::system::signal_group(pid, libc::SIGKILL);
+        tokio::time::timeout(timeout, self.wait_for(pid)).await.unwrap_or(Ok(Exit::Signal(libc::SIGKILL)))
+    }
+
     pub async fn wait_for(&mut self, pid: Pid) -> Result<Exit> {
         loop {
             match self.exit_of(pid) {

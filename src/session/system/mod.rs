@@ -134,6 +134,15 @@ pub(super) enum Work {
     Ending,
 }
 
+/// A subject of which no thread is running.
+#[derive(Clone, Debug)]
+pub(super) struct Rest {
+    /// Whether any of the client's threads waits for the terminal.
+    pub is_on_terminal: bool,
+    /// Those of the client's threads.
+    pub timers: Vec<Pending>,
+}
+
 impl Work {
     pub fn wait(self) -> Option<Duration> {
         match self {
@@ -290,6 +299,13 @@ pub(super) trait System: Sync {
     /// It is asked after every input, so a file may be `kept` open for the next time.
     fn attention(&self, _pid: Pid, _terminal: u64, _kept: &OnceLock<File>) -> Attention {
         Attention::OnTerminal
+    }
+
+    /// How these processes and their descendants wait, if all of them do. The portable way is to take them for a program
+    /// with a timer, whose screen counts once it has stayed the same for so long.
+    fn rest(&self, _clients: &[Pid], _servers: &[Pid], _terminal: u64) -> Option<Rest> {
+        let timer = Pending { thread: 0, work: Work::Timer(Duration::from_millis(100)) };
+        Some(Rest { is_on_terminal: true, timers: vec![timer] })
     }
 
     /// The work that these processes and their descendants have pending, as far as it can be seen.

@@ -37,6 +37,37 @@ pub(in crate::tui) trait ViewerActions: Host {
             go(host, Step { visits_all: true, ..Step::PREVIOUS }, cx);
         })
         .when(has_sheet);
+    const FLIP: Action<Self> =
+        Action::<Self>::new("flip", "f", "Show the other version's screen in the same place", |host, _| {
+            host.viewer_mut().screens.flip();
+        })
+        .footer("flip")
+        .when(|host, _| {
+            Availability::only_if(host.viewer().shows_screen() && !host.viewer().pager.document.is_single())
+        });
+    const NEXT_SCREEN: Action<Self> =
+        Action::new("next-screen", ".", "Show the screen after the next line of keys", |host, cx| {
+            step_screen(host, true, cx);
+        })
+        .footer("next keys")
+        .when(has_screens);
+    const PREVIOUS_SCREEN: Action<Self> =
+        Action::new("previous-screen", ",", "Show the screen before this line of keys", |host, cx| {
+            step_screen(host, false, cx);
+        })
+        .footer("earlier")
+        .when(has_screens);
+    const SCREEN_AS_TEXT: Action<Self> = Action::<Self>::new(
+        "screen-as-text",
+        "x",
+        "Compare screens as lines of text, or as screens again",
+        |host, _| {
+            host.viewer_mut().screens.wants_text ^= true;
+            host.viewer_mut().screens.follow_change();
+        },
+    )
+    .footer("as text")
+    .when(has_screens);
     const NEXT_PANE: Action<Self> =
         Action::<Self>::new("next-view", "]", "Show the next of output, data, log and noise", |host, cx| {
             host.viewer_mut().turn(true, cx);
@@ -122,16 +153,17 @@ pub(in crate::tui) trait ViewerActions: Host {
         host.viewer_mut().pager.switch_folds();
     })
     .footer("unfold")
-    .when(has_sheet);
+    .when(shows_text);
     const WRAP: Action<Self> =
         Action::<Self>::new("wrap", "w", "Scroll long lines sideways, or wrap them", |host, _| {
             host.viewer_mut().pager.switch_wrapping();
         })
         .footer("wrap")
-        .when(has_sheet);
+        .when(shows_text);
     const COLUMNS: Action<Self> =
         Action::<Self>::new("columns", "|", "Switch between side by side and unified", |host, _| {
-            host.viewer_mut().pager.switch_columns();
+            let viewer = host.viewer_mut();
+            if viewer.shows_screen() { viewer.screens.switch_columns() } else { viewer.pager.switch_columns() }
         })
         .when(has_sheet);
     const COPY: Action<Self> =
@@ -144,6 +176,22 @@ impl<S: Host> ViewerActions for S {}
 
 fn has_sheet<S: Host>(host: &S, _: &Shared) -> Availability {
     Availability::needs(host.viewer().sheet.is_some(), "no result is shown")
+}
+
+fn shows_text<S: Host>(host: &S, shared: &Shared) -> Availability {
+    Availability::only_if(!host.viewer().shows_screen()).and(has_sheet(host, shared))
+}
+
+fn has_screens<S: Host>(host: &S, _: &Shared) -> Availability {
+    Availability::only_if(super::screens::has_screens(&host.viewer().pager.document))
+}
+
+fn step_screen<S: Host>(host: &mut S, is_forward: bool, cx: &mut Cx<S>) {
+    let viewer = host.viewer_mut();
+    viewer.pager.set_search(None);
+    if !viewer.screens.step(&viewer.pager, is_forward) {
+        cx.notify(if is_forward { "That was the last screen" } else { "That was the first screen" });
+    }
 }
 
 fn has_pane<S: Host>(host: &S, pane: Pane, why_not: &'static str) -> Availability {
@@ -167,7 +215,7 @@ fn after<T: Copy + PartialEq>(current: T, all: &[T]) -> T {
 /// To the next change on screen, or else in this result, or else in the host's next result.
 fn go<S: Host>(host: &mut S, step: Step, cx: &mut Cx<S>) {
     let viewer = host.viewer_mut();
-    if viewer.is_reading || viewer.pager.step(step) {
+    if viewer.is_reading || viewer.step(step) {
         return;
     }
     if let Some(place) = viewer.sheet.as_ref().and_then(|sheet| neighbouring_stop(sheet, step)) {

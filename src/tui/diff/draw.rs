@@ -18,7 +18,7 @@ use crate::tui::Canvas;
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::theme::Theme;
 
-fn view_heading(canvas: &mut Canvas, area: Rect, heading: &Heading) {
+pub(super) fn view_heading(canvas: &mut Canvas, area: Rect, heading: &Heading) {
     const CHANNEL_RULE: usize = 16;
     let theme = canvas.theme;
     let title = shortened_in_middle(&heading.title, usize::from(area.width).saturating_sub(4).max(1));

@@ -10,9 +10,10 @@ use regex::bytes::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::look::{Look, subject_style};
+use super::look::Look;
 use crate::report::line::{Emphasis, ShownLine};
 use crate::tui::theme::Theme;
+use crate::tui::widget::subject_style;
 
 /// What Gristmill puts in place of something. A subject's own `‹` is doubled.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| Regex::new("‹‹|‹[^‹›]*›").expect("a valid regex"));

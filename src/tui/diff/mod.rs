@@ -4,6 +4,7 @@ mod actions;
 mod contents;
 mod document;
 mod draw;
+mod draw_screens;
 mod files;
 mod layout;
 mod line;
@@ -11,6 +12,7 @@ mod look;
 mod mask;
 mod overlay;
 mod pager;
+mod screens;
 mod sheet;
 mod view;
 
@@ -24,12 +26,13 @@ use self::document::{Row, Step};
 pub(super) use self::mask::MaskEditor;
 pub(super) use self::overlay::Diff;
 use self::pager::Pager;
+use self::screens::ScreenPager;
 pub(super) use self::sheet::Case;
 use self::sheet::{Manner, Pane, Place, Sheet};
 use self::view::TreeSize;
 use super::widget::List;
 use super::{Cx, Event, Motion, Screen};
-use crate::compare::{Channel, Spot, emphasis, mask_over};
+use crate::compare::{Channel, ProposedCells, Spot, emphasis, mask_over};
 use crate::model::{Hash, Problem, Side};
 
 /// A screen that holds a [`Viewer`].
@@ -49,6 +52,7 @@ pub(super) struct Viewer {
     is_reading: bool,
     manner: Manner,
     pager: Pager,
+    screens: ScreenPager,
     files: List,
     is_in_files: bool,
     tabs: Vec<(Rect, Pane)>,
@@ -103,6 +107,7 @@ impl Viewer {
             (viewer.is_reading, viewer.files.cursor) = (false, sheet.file);
             viewer.is_in_files &= sheet.pane == Pane::Data;
             let document = viewer.pager.show(Arc::clone(&sheet.document), step);
+            viewer.screens.follow_change();
             cx.cancel("viewer-search");
             cx.discard((document, viewer.sheet.replace(sheet)));
         });
@@ -126,6 +131,9 @@ impl Viewer {
             Event::Move(Motion::Left | Motion::Right) => false,
             _ => self.is_in_files,
         };
+        if !is_for_files && self.shows_screen() {
+            return self.screens.update(event);
+        }
         if !is_for_files {
             return self.pager.update(event);
         }
@@ -134,6 +142,25 @@ impl Viewer {
             self.open_file(cx);
         }
         has_moved
+    }
+
+    fn shows_screen(&self) -> bool {
+        self.screens.shown(&self.pager).is_some()
+    }
+
+    /// Goes to another change of this document. False if there is none.
+    fn step(&mut self, step: Step) -> bool {
+        // All the changes of a screen are in sight at once.
+        let in_sight = screens::section_of_change(&self.pager).filter(|_| self.shows_screen());
+        let change = self.pager.change;
+        while self.pager.step(step) {
+            if in_sight.is_none() || screens::section_of_change(&self.pager) != in_sight {
+                self.screens.follow_change();
+                return true;
+            }
+        }
+        self.pager.change = change;
+        false
     }
 
     fn open_file<S: Host>(&mut self, cx: &mut Cx<S>) {
@@ -164,6 +191,15 @@ impl Viewer {
             && body.section.part.channel() == Some(Channel::Exit)
         {
             return Err(Problem::new("no mask can hide how a process ended").hint("give the change a verdict"));
+        }
+        let body =
+            self.screens.shown(&self.pager).map(|shown| shown.body).or_else(|| document.body(rows.clone().next()?));
+        if let Some(section) = body.map(|body| &body.section)
+            && let Some(screens) = &section.screens
+        {
+            let area = screens.areas_of_change().into_iter().next();
+            let area = area.ok_or_else(|| Problem::new("no cell of this screen has changed"))?;
+            return Ok(ProposedCells::of_change(observation, &section.part, area).toml());
         }
         let mask = |row: usize| {
             let Row::Lines(body, row) = document.row(row) else { return None };

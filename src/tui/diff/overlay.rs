@@ -76,6 +76,10 @@ impl Screen for Diff {
         Action::<Self>::new("next-test", "}", "Go to the next test", |diff, cx| diff.skip(true, cx))
             .footer("next test"),
         Action::<Self>::new("previous-test", "{", "Go to the previous test", |diff, cx| diff.skip(false, cx)),
+        Self::FLIP,
+        Self::NEXT_SCREEN,
+        Self::PREVIOUS_SCREEN,
+        Self::SCREEN_AS_TEXT,
         Self::DATA,
         Self::LENS,
         Self::FORM,

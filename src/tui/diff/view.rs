@@ -103,8 +103,14 @@ impl Viewer {
                 sheet.files[row].row(look)
             });
         }
-        self.pager.view(canvas, inner);
-        let note: Vec<_> = self.manner_of(sheet).map(str::to_owned).into_iter().chain(self.pager.note()).collect();
+        let place = if let Some(shown) = self.screens.shown(&self.pager) {
+            self.screens.view(canvas, inner, &self.pager.document, &shown);
+            Some(format!("screen {} of {}", shown.index + 1, shown.count))
+        } else {
+            self.pager.view(canvas, inner);
+            self.pager.note()
+        };
+        let note: Vec<_> = self.manner_of(sheet).map(str::to_owned).into_iter().chain(place).collect();
         if !note.is_empty() {
             // A host may have a note of its own at the left.
             let room = usize::from(area.width).saturating_sub(if area.width >= 70 { 28 } else { 6 });

@@ -1,6 +1,7 @@
 //! The keys of the recorder.
 
 use super::Recorder;
+use crate::model::ClientKind;
 use crate::run::record::Take;
 use crate::session::Waiting;
 use crate::tui::{Action, Availability, Shared};
@@ -16,15 +17,21 @@ pub(super) const ACTIONS: &[Action<Recorder>] = &[
     })
     .footer("prompt")
     .when(is_unmatched),
-    Action::new("send", "enter", "Send the line", Recorder::enter).when(in_session),
-    Action::new("save", "ctrl-s", "Save the grains and a test, and replay it", Recorder::save)
-        .footer("save")
-        .when(|recorder, _| Availability::needs(recorder.recording.kept().next().is_some(), "no grain is kept")),
+    Action::new("send", "enter", "Send the line", Recorder::enter).when(at_line),
+    Action::new("save", "ctrl-s", "Save the grains and a test, and replay it", Recorder::save).footer("save").when(
+        |recorder, _| {
+            let has_grain = Availability::needs(recorder.recording.kept().next().is_some(), "no grain is kept");
+            Availability::only_if(!recorder.passes_keys()).and(has_grain)
+        },
+    ),
+    Action::new("end-grain", "ctrl-]", "For a screen: end the grain, and go to the grains", Recorder::end_grain)
+        .footer("end the grain")
+        .when(|recorder, _| Availability::only_if(recorder.passes_keys())),
     Action::new("keep", "space d", "Keep or drop the grain", Recorder::keep_or_drop).footer("keep/drop").when(on_grain),
     Action::new("rename", "m enter", "Rename the grain", Recorder::rename).footer("rename").when(on_grain),
     Action::<Recorder>::new("grains", "tab", "Go to the grains", |recorder, _| recorder.is_in_grains = true)
         .footer("grains")
-        .when(in_session),
+        .when(at_line),
     Action::<Recorder>::new("session", "tab", "Go to the session", |recorder, _| recorder.is_in_grains = false)
         .footer("session")
         .when(|recorder, _| {
@@ -38,24 +45,26 @@ pub(super) const ACTIONS: &[Action<Recorder>] = &[
         |recorder, _| recorder.press("ctrl-c"),
     )
     .footer("interrupt")
-    .when(in_session),
+    .when(at_line),
     Action::<Recorder>::new("end-input", "ctrl-d", "Send ctrl-d", |recorder, _| recorder.press("ctrl-d"))
         .when(on_terminal),
     Action::new("user", "ctrl-o", "Go on as another user", Recorder::change_user).footer("user").when(
         |recorder, shared| {
             let has_users = shared.workspace().config.users.len() > 1;
-            in_session(recorder, shared).and(Availability::needs(has_users, "gristmill.toml lists no other"))
+            let is_offered = recorder.is_in_grains == (recorder.kind == ClientKind::Screen);
+            Availability::only_if(is_offered).and(Availability::needs(has_users, "gristmill.toml lists no other"))
         },
     ),
     Action::new("key", "ctrl-t", "Send any other key", Recorder::ask_for_key).footer("key").when(on_terminal),
 ];
 
-fn in_session(recorder: &Recorder, _: &Shared) -> Availability {
-    Availability::only_if(!recorder.is_in_grains)
+/// Whether a line is being typed. A screen gets each key as it comes.
+fn at_line(recorder: &Recorder, _: &Shared) -> Availability {
+    Availability::only_if(!recorder.is_in_grains && !recorder.passes_keys())
 }
 
 fn on_terminal(recorder: &Recorder, shared: &Shared) -> Availability {
-    Availability::only_if(!recorder.is_command).and(in_session(recorder, shared))
+    Availability::only_if(recorder.kind == ClientKind::Dialogue).and(at_line(recorder, shared))
 }
 
 fn is_unmatched(recorder: &Recorder, _: &Shared) -> Availability {

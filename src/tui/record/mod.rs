@@ -1,6 +1,7 @@
 //! The recorder: a live session in one pane, and the grains that it makes in the other.
 
 mod actions;
+mod keys;
 mod saved;
 mod view;
 
@@ -16,9 +17,9 @@ use super::overlay::{Choice, Picker, Prompt};
 use super::widget::{LineInput, List};
 use super::{Action, Canvas, Cx, Event, Keyboard, Mailbox, Motion, Screen, Shared};
 use crate::model::text::counted;
-use crate::model::{ClientKind, Problem, Trouble, key_named};
+use crate::model::{ClientKind, Input, Problem, Trouble, key_named};
 use crate::run::record::{self, AS_LONG_AS_IT_TAKES, News, Order, Recording, State, Take, screen_lines};
-use crate::session::{Live, Waiting, propose_prompt};
+use crate::session::{Live, LiveScreen, Waiting, propose_prompt};
 use crate::subject::version_choices;
 use crate::workspace::{Edit, Kind, config};
 
@@ -26,8 +27,9 @@ pub(super) struct Recorder {
     version: String,
     /// `None` for the default user, until someone has logged in.
     user: Option<String>,
-    /// Whether what is typed is shell, for a client of the kind `command`.
-    is_command: bool,
+    kind: ClientKind,
+    /// What a full-screen program shows.
+    screen: Option<LiveScreen>,
     /// The state of the session, or why it is over.
     state: Result<State, Trouble>,
     /// `None` until the session has been asked for.
@@ -86,7 +88,8 @@ impl Recorder {
         Self {
             version,
             user,
-            is_command: false,
+            kind: ClientKind::default(),
+            screen: None,
             state: Ok(State::Starting),
             orders: None,
             recording: Recording::default(),
@@ -101,7 +104,7 @@ impl Recorder {
     fn begin(&mut self, cx: &mut Cx<Self>) {
         let (orders, taken) = unbounded_channel();
         self.orders = Some(orders);
-        self.is_command = cx.workspace().config.recipe.client.kind() == ClientKind::Command;
+        self.kind = cx.workspace().config.recipe.client.kind();
         let (workspace, version, user) = (Arc::clone(cx.workspace()), self.version.clone(), self.user.clone());
         let recorder =
             record::Recorder { workspace, version, user, timeout: AS_LONG_AS_IT_TAKES, live: Live::default() };
@@ -124,9 +127,13 @@ impl Recorder {
 
     async fn relay(news: News, live: &Live, mailbox: &Mailbox<Self>) {
         let lines = matches!(news, News::Printed).then(|| screen_lines(&live.text()));
+        let screen = lines.as_ref().and_then(|_| live.screen());
         let hear = move |recorder: &mut Self, _: &mut Cx<Self>| match news {
             News::Built(output) => recorder.transcript.append(screen_lines(output.trim_ascii_end())),
-            News::Printed => recorder.transcript.replace(lines.unwrap_or_default()),
+            News::Printed => {
+                recorder.transcript.replace(lines.unwrap_or_default());
+                recorder.screen = screen;
+            }
             News::Became(state) => recorder.state = Ok(state),
             News::LoggedIn(user) => recorder.user = Some(user),
             News::Said(said) => {
@@ -149,6 +156,26 @@ impl Recorder {
         self.transcript.tail = Default::default();
     }
 
+    /// Whether every key goes to a full-screen program.
+    fn passes_keys(&self) -> bool {
+        self.kind == ClientKind::Screen && !self.is_in_grains
+    }
+
+    fn pass_keys(&mut self, keys: impl IntoIterator<Item = crate::terminal::Key>) {
+        for key in keys {
+            self.order(Order::Send(Input::Key(key)));
+        }
+    }
+
+    fn end_grain(&mut self, _: &mut Cx<Self>) {
+        self.order(Order::NextGrain);
+        self.is_in_grains = true;
+        self.grains.select(usize::MAX, self.recording.takes.len());
+        if self.state.is_ok() {
+            self.state = Ok(State::Busy);
+        }
+    }
+
     fn enter(&mut self, cx: &mut Cx<Self>) {
         match Order::line(self.input.text()) {
             Ok(order) => self.order(order),
@@ -164,7 +191,7 @@ impl Recorder {
         for line in lines {
             match Order::line(line) {
                 // The input would turn tabs into spaces, and a here-document may need them.
-                Ok(order) if self.is_command && self.input.text().is_empty() => self.order(order),
+                Ok(order) if self.kind == ClientKind::Command && self.input.text().is_empty() => self.order(order),
                 _ => {
                     self.input.update(&Event::Paste(line.to_owned()));
                     self.enter(cx);
@@ -305,6 +332,10 @@ impl Screen for Recorder {
         match &event {
             Event::Shown | Event::Reloaded if self.orders.is_none() && cx.is_loaded => self.begin(cx),
             Event::Back => self.back(cx),
+            Event::Key(key) if self.passes_keys() => self.pass_keys(keys::for_subject(*key)),
+            Event::Paste(text) if self.passes_keys() => {
+                self.pass_keys(text.replace("\r\n", "\n").chars().filter_map(keys::for_character));
+            }
             Event::Key(key) => self.type_key(key.code, &event),
             Event::Paste(text) if !self.is_in_grains => self.paste(text, cx),
             Event::Click(at) => {
@@ -321,11 +352,16 @@ impl Screen for Recorder {
     }
 
     fn keyboard(&self) -> Keyboard {
+        if self.passes_keys() {
+            return Keyboard::Everything;
+        }
         if self.is_in_grains { Keyboard::Commands } else { Keyboard::Lines }
     }
 
     fn is_behind(&self) -> bool {
-        self.orders.is_none()
+        // A save that is typed ahead must not miss the last line of keys.
+        let is_ending_grain = self.kind == ClientKind::Screen && matches!(self.state, Ok(State::Busy));
+        self.orders.is_none() || is_ending_grain
     }
 
     fn unfinished(&self) -> Option<String> {

@@ -1,17 +1,18 @@
 //! Drawing the session and its grains.
 
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Constraint, Layout, Position, Rect, Size};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::Recorder;
-use crate::model::Input;
 use crate::model::text::{shortened, visible};
+use crate::model::{ClientKind, Input};
 use crate::report::transcript::{LineKind, TranscriptReader};
 use crate::run::record::{State, Take};
+use crate::terminal::Screen;
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, shared_between_two, split_top};
-use crate::tui::widget::{Tail, clipped, paragraph, trouble_lines, wrapped};
+use crate::tui::widget::{ScreenPane, Tail, clipped, paragraph, trouble_lines, wrapped};
 use crate::workspace::config::Driver;
 
 const SCRIPT_PROMPT: &str = "› ";
@@ -78,9 +79,14 @@ impl Transcript {
 
 impl Recorder {
     pub(super) fn view_panes(&mut self, canvas: &mut Canvas, area: Rect) {
-        let [session, grains] = shared_between_two(area, 62, 68);
+        let [session, grains] = match &self.screen {
+            Some(shown) => around_screen(area, &shown.screen, self.is_in_grains),
+            None => shared_between_two(area, 62, 68),
+        };
         self.view_session(canvas, session);
-        self.view_grains(canvas, grains);
+        if !grains.is_empty() {
+            self.view_grains(canvas, grains);
+        }
     }
 
     fn view_session(&mut self, canvas: &mut Canvas, area: Rect) {
@@ -97,12 +103,21 @@ impl Recorder {
         let notes = self.notes(canvas, padded(inner).width);
         let [output, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height * 2 / 3));
         canvas.lines(padded(below), notes);
+        if let Some(shown) = &self.screen {
+            let pane = ScreenPane::following_cursor(&shown.screen, output);
+            pane.view(canvas);
+            canvas.cursor = pane.cursor().filter(|_| !self.is_in_grains);
+            if pane.is_cut() && !self.is_in_grains {
+                canvas.pane_note(area, &format!("a part of {}x{}", shown.screen.columns, shown.screen.rows.len()));
+            }
+            return;
+        }
         let is_secret = self.state.as_ref().is_ok_and(State::wants_secret);
         let gathered = if let Ok(State::Continuing(lines)) = &self.state { lines.as_slice() } else { &[] };
         let Some((prompt, row)) = self.transcript.view(canvas, output, gathered) else { return };
         // A shell on pipes shows no prompt of its own.
         let prompt = match &self.state {
-            Ok(State::Ready) if self.is_command => SCRIPT_PROMPT,
+            Ok(State::Ready) if self.kind == ClientKind::Command => SCRIPT_PROMPT,
             Ok(State::Continuing(_)) => CONTINUATION_PROMPT,
             _ => prompt,
         };
@@ -124,6 +139,7 @@ impl Recorder {
                 return [Line::styled("The session has ended.", theme.muted)].into_iter().chain(problems).collect();
             }
             Ok(State::Starting) => ("▶ Starting…".to_owned(), theme.running),
+            Ok(State::Busy) if self.kind == ClientKind::Screen => return Vec::new(),
             Ok(State::Busy) => {
                 (format!("▶ Running. Press {} to interrupt it.", key("recorder.interrupt")), theme.running)
             }
@@ -162,6 +178,9 @@ impl Recorder {
                     format!("Type shell commands that call `{name}`. Each becomes a grain.")
                 }
                 Driver::Dialogue(_) => "Use the program. Each command becomes a grain.".to_owned(),
+                Driver::Screen(_) => {
+                    format!("Use the program. {} ends a grain.", canvas.shared.keymap.label("recorder.end-grain"))
+                }
             };
             return match self.state {
                 Ok(_) => canvas.empty(inner, &advice, &[]),
@@ -191,10 +210,29 @@ impl Recorder {
     }
 }
 
+/// The places of a screen and of the grains, which get what the screen leaves, or a few rows while they have the focus.
+fn around_screen(area: Rect, screen: &Screen, is_in_grains: bool) -> [Rect; 2] {
+    const BORDERS: u16 = 2;
+    const LEAST_FOR_GRAINS: Size = Size { width: 24, height: 6 };
+    let width = screen.columns + BORDERS;
+    if area.width >= width + LEAST_FOR_GRAINS.width {
+        return Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)]).areas(area);
+    }
+    let left = area.height.saturating_sub(screen.rows.len() as u16 + BORDERS);
+    let for_grains = match left {
+        _ if is_in_grains => left.max(LEAST_FOR_GRAINS.height),
+        ..=BORDERS => 0,
+        _ => left,
+    };
+    split_top(area, area.height.saturating_sub(for_grains))
+}
+
 fn summary(take: &Take) -> String {
     let shown = |input: &Input| match input {
         Input::Line(line) => clipped(line),
         Input::Key(key) => format!("‹{key}›"),
+        Input::Wait(_) => "‹wait›".to_owned(),
+        Input::Resize(size) => format!("‹{size}›"),
     };
     take.inputs.iter().take(8).map(shown).collect::<Vec<_>>().join(" ↵ ")
 }

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Direction, Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::pairing::{self, Column, LiveLine};
 use crate::compare::{Channel, first_divergence};
-use crate::model::text::visible;
+use crate::model::text::{shortened, visible};
 use crate::model::{ClientKind, Ending, Pair, Rules};
 use crate::report::transcript::LineKind;
-use crate::session::{Live, LiveStatus, propose_prompt};
+use crate::session::{Live, LiveScreen, LiveStatus, propose_prompt};
 use crate::tui::Canvas;
 use crate::tui::canvas::{padded, split_top};
 use crate::tui::theme::Theme;
-use crate::tui::widget::{Tail, clipped, wrapped};
+use crate::tui::widget::{ScreenPane, Tail, clipped, wrapped};
 
 const GUTTER: u16 = 2;
 
@@ -28,6 +28,7 @@ struct Side {
     lines: Vec<Option<ShownLine>>,
     /// The first line that parts from the other side.
     divergence: Option<usize>,
+    screen: Option<LiveScreen>,
 }
 
 struct ShownLine {
@@ -69,11 +70,15 @@ impl Glimpse {
             status: live.status(),
             lines: shown_lines(&columns[side]),
             divergence: divergence.map(|lines| lines[side]),
+            screen: live.screen(),
         };
         Self { name, sides: windows.iter().enumerate().map(side).collect(), rows: Default::default() }
     }
 
     pub fn view(&mut self, canvas: &mut Canvas, area: Rect, tail: &mut Tail, is_focused: bool) {
+        if self.sides.iter().any(|side| side.screen.is_some()) {
+            return self.view_screens(canvas, area, is_focused);
+        }
         let theme = canvas.theme;
         let advice: Vec<_> = self.sides.iter().flat_map(|side| side.advice(area.width.saturating_sub(2))).collect();
         let [panes, below] = split_top(area, area.height - (advice.len() as u16).min(area.height / 2));
@@ -119,6 +124,26 @@ impl Glimpse {
                 None => format!("≠ from line {}", line + 1),
             };
             canvas.pane_note(*place, &note);
+        }
+    }
+
+    fn view_screens(&self, canvas: &mut Canvas, area: Rect, is_focused: bool) {
+        const BORDERS: u16 = 2;
+        let screens = || self.sides.iter().filter_map(|side| Some(&side.screen.as_ref()?.screen));
+        let is_too_narrow = screens().any(|screen| area.width < 2 * (screen.columns + BORDERS));
+        let is_high_enough = screens().all(|screen| area.height >= 2 * (screen.rows.len() as u16 + BORDERS));
+        let direction = if is_too_narrow && is_high_enough { Direction::Vertical } else { Direction::Horizontal };
+        let places = Layout::new(direction, self.sides.iter().map(|_| Constraint::Fill(1))).split(area);
+        for (side, place) in self.sides.iter().zip(&*places) {
+            let inner = canvas.pane(*place, side.title(canvas.theme), is_focused);
+            let Some(shown) = &side.screen else { continue };
+            let pane = ScreenPane::following_cursor(&shown.screen, inner);
+            pane.view(canvas);
+            pane.view_cursor(canvas);
+            if shown.inputs > 0 {
+                let room = usize::from(place.width.saturating_sub(6)).max(1);
+                canvas.pane_note(*place, &shortened(&format!("line {}: {}", shown.inputs, shown.after), room));
+            }
         }
     }
 

@@ -120,6 +120,10 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         .footer("past the crash")
         .when(|tab, _| Availability::needs(tab.viewer.has_unrun_grains(), "every grain of this test ran")),
     Action::new("open", "enter", "Open the diff on the whole screen", Tab::open).footer("open").when(on_entry),
+    Tab::FLIP,
+    Tab::NEXT_SCREEN,
+    Tab::PREVIOUS_SCREEN,
+    Tab::SCREEN_AS_TEXT,
     Tab::DATA,
     Tab::LENS,
     Tab::FORM,

@@ -78,7 +78,7 @@ fn bring_in(way: Way, cx: &mut Cx<Tab>) {
 }
 
 fn can_capture(tab: &Tab, shared: &Shared) -> Availability {
-    if shared.workspace().config.recipe.client.dialogue().is_some() {
+    if shared.workspace().config.recipe.client.kind() != crate::model::ClientKind::Command {
         return Availability::needs(false, "only the calls of a plain command can be captured");
     }
     is_loaded(tab, shared)

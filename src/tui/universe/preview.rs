@@ -73,9 +73,12 @@ fn gap<'a>() -> Option<Line<'a>> {
 }
 
 fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
-    let is_command = canvas.shared.workspace().config.recipe.client.kind() == ClientKind::Command;
+    let client = canvas.shared.workspace().config.recipe.client.kind();
     let (why, next) = match kind {
-        Kind::Grain if is_command => {
+        Kind::Grain if client == ClientKind::Screen => {
+            ("No grains yet. A grain is lines of keys, and the screen after each is compared.", "write a grain")
+        }
+        Kind::Grain if client == ClientKind::Command => {
             ("No grains yet. A grain is a short script for sh that calls the program.", "write a grain")
         }
         Kind::Grain => ("No grains yet. A grain is one command, with the answers to its questions.", "write a grain"),
@@ -87,7 +90,7 @@ fn view_nothing_yet(canvas: &mut Canvas, area: Rect, kind: Kind) {
         keys.push(("universe.record", "record some by using the program"));
         keys.push(("universe.convert", "convert another tool's tests"));
         keys.push(("universe.corpus", "make a test of each input file"));
-        if is_command {
+        if client == ClientKind::Command {
             keys.push(("universe.capture", "capture a test suite as it runs"));
         }
     } else {

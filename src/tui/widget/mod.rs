@@ -3,6 +3,8 @@
 mod fuzzy;
 mod input;
 mod list;
+mod screen;
+mod subject_style;
 mod text;
 
 use ratatui::style::Style;
@@ -12,6 +14,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 pub use fuzzy::Fuzzy;
 pub use input::LineInput;
 pub use list::{List, Scroll, Tail};
+pub use screen::ScreenPane;
+pub use subject_style::subject_style;
 pub use text::TextInput;
 
 use super::theme::Theme;

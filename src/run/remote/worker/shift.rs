@@ -126,7 +126,13 @@ impl Shift {
             if let Some((live, reply)) = live.zip(look.reply) {
                 let text = live.text();
                 let tail = &text[text.len().saturating_sub(self.space.piece_size())..];
-                let glimpse = Glimpse { text: tail.into(), status: live.status() };
+                let screen = crate::store::encoding::encode(&live.screen());
+                let fits = tail.len() + screen.len() <= self.space.piece_size();
+                let glimpse = Glimpse {
+                    text: tail.into(),
+                    status: live.status(),
+                    screen: if fits { screen } else { Vec::new() },
+                };
                 // The controller looks again if it still cares.
                 let _ = self.space.client.publish(reply, encode(&glimpse).into()).await;
             }

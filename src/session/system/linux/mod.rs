@@ -5,6 +5,7 @@ mod inheritance;
 mod lookups;
 mod mounts;
 mod processes;
+mod rest;
 mod sockets;
 mod tracing;
 mod waits;
@@ -25,7 +26,7 @@ use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
 use super::{
-    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Spawn, System, Tracing, Watch, Written,
+    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Rest, Spawn, System, Tracing, Watch, Written,
 };
 use crate::inputs::{ReadOnly, Recorder};
 use crate::session::accounts::Accounts;
@@ -142,6 +143,10 @@ impl System for Linux {
 
     fn attention(&self, pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {
         waits::attention(pid, terminal, kept)
+    }
+
+    fn rest(&self, clients: &[Pid], servers: &[Pid], terminal: u64) -> Option<Rest> {
+        rest::rest(clients, servers, terminal)
     }
 
     fn pending_work(&self, roots: &[Pid]) -> Vec<Pending> {

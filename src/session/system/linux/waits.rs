@@ -13,13 +13,13 @@ use super::processes::{activity, read_again, read_short, visit_family};
 use crate::session::system::{Activity, Attention, Pending, Pid, Work};
 
 /// A system call in which a thread is blocked.
-struct Call {
+pub(super) struct Call {
     thread: Pid,
     number: libc::c_long,
     arguments: [u64; 6],
 }
 
-enum Doing {
+pub(super) enum Doing {
     Running,
     Blocked(Call),
     /// The system does not let Gristmill look.
@@ -28,7 +28,7 @@ enum Doing {
 }
 
 impl Doing {
-    fn of(thread: Pid) -> Self {
+    pub(super) fn of(thread: Pid) -> Self {
         Self::parse(thread, read_short(&format!("/proc/{thread}/syscall")))
     }
 
@@ -50,7 +50,7 @@ impl Doing {
         Self::Blocked(Call { thread, number, arguments })
     }
 
-    fn attention(&self, terminal: u64) -> Attention {
+    pub(super) fn attention(&self, terminal: u64) -> Attention {
         let call = match self {
             Self::Running => return Attention::Running,
             Self::Ending => return Attention::Elsewhere,
@@ -201,7 +201,7 @@ impl Call {
         waits.contains(&self.newer_twin()) || self.is_sleep()
     }
 
-    fn is_sleep(&self) -> bool {
+    pub(super) fn is_sleep(&self) -> bool {
         match self.newer_twin() {
             libc::SYS_nanosleep | libc::SYS_clock_nanosleep => true,
             libc::SYS_pselect6 => self.arguments[0] as u32 == 0,
@@ -210,7 +210,7 @@ impl Call {
     }
 
     /// The longest that it will still wait, if it has a time limit.
-    fn timeout(&self) -> Option<Duration> {
+    pub(super) fn timeout(&self) -> Option<Duration> {
         let [first, second, third, fourth, fifth, _] = self.arguments;
         let milliseconds = |argument: u64| u64::try_from(argument as i32).ok().map(Duration::from_millis);
         let clock = |is_wall_clock: bool| if is_wall_clock { ClockId::Realtime } else { ClockId::Monotonic };
@@ -255,7 +255,7 @@ impl Call {
     }
 
     /// How soon the first timer expires among the descriptors that it waits for. See timerfd_create(2).
-    fn awaited_timer(&self) -> Option<Duration> {
+    pub(super) fn awaited_timer(&self) -> Option<Duration> {
         let left = |descriptor: u64| {
             let info = read_short(&format!("/proc/{}/fdinfo/{descriptor}", self.thread)).ok()?;
             let value = info.lines().find_map(|line| line.strip_prefix("it_value: ("))?;

@@ -1,0 +1,303 @@
+//! The driver of a full-screen program: pressing each line's keys, and taking the screen once it has settled.
+
+mod display;
+mod program;
+mod settling;
+
+use std::time::Duration;
+
+use self::display::Display;
+use self::program::{Program, Stop};
+use self::settling::Goal;
+use super::driver::Next;
+use super::keeper::{Pid, Streams};
+use super::pty::Pty;
+use super::shell::last_lines_of;
+use super::state::{Allowance, Flood, Halt, SessionState};
+use super::system::signal_group;
+use super::timeout::Deadline;
+use crate::model::{Context, Ending, Exchange, Exit, Grain, Input, Output, Role, Sent, Trouble, User, keys_in};
+use crate::terminal::{Key, Screen};
+use crate::workspace::config::{self, Environment, Pattern};
+
+pub(super) struct ScreenDriver<'a> {
+    config: &'a config::Screen,
+    program: Option<Program>,
+    user: &'a User,
+    unsent: usize,
+}
+
+/// How the answer to the last key of a line is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LineEnd {
+    Settled,
+    /// By the `#@ wait:` that follows.
+    Later,
+}
+
+impl<'a> ScreenDriver<'a> {
+    pub fn new(config: &'a config::Screen, user: &'a User) -> Self {
+        Self { config, program: None, user, unsent: 0 }
+    }
+
+    pub fn pid(&self) -> Option<Pid> {
+        self.program.as_ref().map(|program| program.pid)
+    }
+
+    pub fn unsent(&self) -> usize {
+        self.unsent
+    }
+
+    /// Leaves a program of `user` at its first screen, unless there is one already.
+    pub async fn start(&mut self, state: &mut SessionState<'_>, user: &'a User) -> Result<(), Halt> {
+        if self.user != user {
+            self.finish(state).await?;
+        }
+        self.user = user;
+        if self.program.is_some() {
+            return Ok(());
+        }
+        let setup = state.setup;
+        let pty = Pty::open_screen(self.config.size).context("cannot open a terminal")?;
+        if !state.places.terminals.contains(&pty.path) {
+            state.places.terminals.push(pty.path.clone());
+        }
+        state.places.program = setup.recipe.client.command.program_name();
+        let values = setup.values(&state.places, self.user);
+        let words = setup.recipe.client.command.fill(&values);
+        let spawn =
+            setup.spawn(words, &state.places, &values, &Environment::new(), Streams::Terminal(pty.path.clone()));
+        let pid = state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)?;
+        let program = self.program.insert(Program::new(pid, Display::new(pty, self.config.size)));
+        let settled = program.settle(state, Goal::FirstScreen, &mut Deadline::after(setup.recipe.client.timeout)).await;
+        self.record(state, Sent::Nothing, settled.map(|()| None)).await
+    }
+
+    pub async fn step(&mut self, state: &mut SessionState<'_>, grain: &Grain, next: Next) -> Result<(), Halt> {
+        match self.send_grain(state, grain).await {
+            // A grain that quits must not keep the later grains of a coarse test from being compared.
+            Err(Halt::Ended(Ending::Exited { role: Role::Client, code: 0, .. })) if next != Next::Nothing => {
+                state.note_exit(Exit::SUCCESS);
+                Ok(())
+            }
+            sent => sent,
+        }
+    }
+
+    async fn send_grain(&mut self, state: &mut SessionState<'_>, grain: &Grain) -> Result<(), Halt> {
+        let timeout = grain.timeout.unwrap_or(state.setup.recipe.client.timeout);
+        let is_blank = |input: &Input| matches!(input, Input::Line(line) if line.is_empty());
+        let inputs: Vec<_> = grain.inputs.iter().filter(|input| !is_blank(input)).collect();
+        self.unsent = inputs.len();
+        for (index, input) in inputs.iter().enumerate() {
+            let end =
+                if matches!(inputs.get(index + 1), Some(Input::Wait(_))) { LineEnd::Later } else { LineEnd::Settled };
+            self.send(state, input, end, timeout).await?;
+        }
+        // A grain of blank lines sends nothing, and shows the screen as it is.
+        if inputs.is_empty() {
+            self.record(state, Sent::Line(String::new()), Ok(None)).await?;
+        }
+        Ok(())
+    }
+
+    async fn send(
+        &mut self,
+        state: &mut SessionState<'_>,
+        input: &Input,
+        end: LineEnd,
+        timeout: Duration,
+    ) -> Result<(), Halt> {
+        let Some(program) = &mut self.program else { return Ok(()) };
+        state.sandbox.check_leave()?;
+        let deadline = &mut Deadline::after(timeout);
+        let mut keys = Vec::new();
+        let sent = match input {
+            Input::Line(line) => {
+                keys = keys_in(line).map_err(Trouble::from)?;
+                Sent::Line(line.clone())
+            }
+            Input::Key(key) => {
+                keys.push(key.clone());
+                Sent::Key(key.clone())
+            }
+            Input::Resize(size) => Sent::Resize(*size),
+            Input::Wait(pattern) => Sent::Wait(pattern.clone()),
+        };
+        let mut unpressed = keys.as_slice();
+        let answer = async {
+            if let Input::Wait(source) = input {
+                let pattern = Pattern::new(source).map_err(Trouble::from)?;
+                return match program.wait_for(state, &pattern.0, deadline).await {
+                    Err(Stop::Exited(exit)) if !pattern.0.is_match(program.display.screen().text().as_bytes()) => {
+                        self.unsent += 1;
+                        Err(Stop::Exited(exit))
+                    }
+                    waited => waited.map(Some),
+                };
+            }
+            if let Input::Resize(size) = input {
+                program.display.resize(*size)?;
+            }
+            press_all(program, state, &mut unpressed, deadline).await?;
+            if end == LineEnd::Settled {
+                program.settle(state, Goal::EndOfLine, deadline).await?;
+            }
+            Ok(None)
+        };
+        let answer = answer.await;
+        if unpressed.is_empty() {
+            self.unsent = self.unsent.saturating_sub(1);
+        }
+        if end == LineEnd::Later && matches!(answer, Ok(None)) {
+            state.record(Exchange::new(sent, Output::None));
+            return Ok(());
+        }
+        self.record(state, sent, answer).await
+    }
+
+    /// Ends the program, if there is one.
+    pub async fn finish(&mut self, state: &mut SessionState<'_>) -> Result<(), Halt> {
+        let timeout = state.setup.recipe.client.timeout;
+        if let Some(quit) = self.config.quit.clone().filter(|_| self.program.is_some()) {
+            let unsent = self.unsent;
+            let sent = self.send(state, &Input::Line(quit), LineEnd::Settled, timeout).await;
+            self.unsent = unsent;
+            match sent {
+                Err(Halt::Ended(Ending::Exited { role: Role::Client, code, .. })) => state.note_exit(Exit::Code(code)),
+                // Some servers end with their last client.
+                Ok(()) | Err(Halt::Ended(Ending::Exited { role: Role::Server, code: 0, .. })) => {}
+                Err(halt) => return Err(halt),
+            }
+        }
+        let Some(program) = self.program.take() else { return Ok(()) };
+        let exit = hang_up(program, state, timeout).await?;
+        state.record(Exchange { exit: Some(exit).filter(|exit| !exit.is_crash()), ..Exchange::note("hung up") });
+        if exit.is_crash() { Err(Halt::Ended(Ending::of(Role::Client, exit, state.stage()))) } else { Ok(()) }
+    }
+
+    /// Presses a key that a tester has typed, and waits only until the program could take another.
+    pub async fn press_by_hand(&mut self, state: &mut SessionState<'_>, key: &Key) -> Result<(), Halt> {
+        let Some(program) = &mut self.program else { return Ok(()) };
+        state.allowance = Allowance::whole();
+        let deadline = &mut Deadline::after(state.setup.recipe.client.timeout);
+        let pressed = press_all(program, state, &mut std::slice::from_ref(key), deadline).await;
+        match pressed {
+            Ok(()) | Err(Stop::TimedOut { .. }) => Ok(()),
+            Err(stop) => self.record(state, Sent::Key(key.clone()), Err(stop)).await,
+        }
+    }
+
+    /// Sends a line that a tester has typed, or a directive, as a test would.
+    pub async fn say_by_hand(
+        &mut self,
+        state: &mut SessionState<'_>,
+        input: &Input,
+        timeout: Duration,
+    ) -> Result<(), Halt> {
+        self.send(state, input, LineEnd::Settled, timeout).await
+    }
+
+    /// Keeps the live window up to date, until the program ends. It is safe to give up waiting.
+    pub async fn watch(&mut self, state: &mut SessionState<'_>) -> Halt {
+        let Some(program) = &mut self.program else { return std::future::pending().await };
+        let stop = program.watch(state).await;
+        match self.record(state, Sent::Nothing, Err(stop)).await {
+            Err(halt) => halt,
+            Ok(()) => unreachable!("a stop is always a halt"),
+        }
+    }
+
+    /// Adds an exchange to `state`. Its screen is the one in `answer`, or else the one that shows now.
+    async fn record(
+        &mut self,
+        state: &mut SessionState<'_>,
+        sent: Sent,
+        answer: Result<Option<Screen>, Stop>,
+    ) -> Result<(), Halt> {
+        let Some(Program { display, .. }) = &mut self.program else { return Ok(()) };
+        let mut screen = match &answer {
+            Ok(Some(screen)) => screen.clone(),
+            // How far a flood got is luck.
+            Err(Stop::PastLimit) => Screen { columns: display.screen().columns, ..Screen::default() },
+            _ => display.screen().clone(),
+        };
+        if matches!(answer, Err(Stop::Exited(Exit::Code(_)))) && state.setup.compared.terminal {
+            screen.remarks.extend(display.state_left());
+        }
+        display.forget_events();
+        let kept = state.allowance.spend(screen.weight()).map_err(|Flood| Stop::PastLimit);
+        let stop = answer.err().or(kept.err());
+        let shown = if stop.is_some() { screen.text() } else { String::new() };
+        state.record(Exchange::new(sent, Output::Screen(screen)));
+        match stop {
+            Some(stop) => Err(self.halt_at(state, stop, &shown).await),
+            None => Ok(()),
+        }
+    }
+
+    /// The ending that `stop` stands for. `shown` is the text of the last screen.
+    async fn halt_at(&mut self, state: &mut SessionState<'_>, stop: Stop, shown: &str) -> Halt {
+        let stage = state.stage();
+        let ending = match stop {
+            Stop::Exited(exit) => {
+                self.program = None;
+                // A client that gives up because its server crashed is not the cause.
+                match state.check_server(None).await {
+                    Ok(()) => Ending::of(Role::Client, exit, stage),
+                    Err(Halt::Ended(ending)) => ending,
+                    Err(halt) => return halt,
+                }
+            }
+            Stop::ServerExited(exit) => Ending::of(Role::Server, exit, stage),
+            Stop::PastLimit => state.past_limit(),
+            Stop::TimedOut { advice, may_be_load } => Ending::TimedOut { stage, advice, busy: may_be_load },
+            Stop::Failed(trouble) => return Halt::Failed(trouble),
+        };
+        match ending {
+            _ if state.stage.is_some() => Halt::Ended(ending),
+            Ending::TimedOut { .. } => Halt::slow_start("it neither drew a screen nor waited for a key in time".into()),
+            _ => {
+                let said = last_lines_of(&state.secrets.hide(shown.trim().as_bytes()), 10);
+                Halt::failed_start(format!("{} before the first key\n{said}", ending.manner()).trim_end().to_owned())
+            }
+        }
+    }
+}
+
+/// Presses one key after the other, as a person would, and takes each off `keys`.
+async fn press_all(
+    program: &mut Program,
+    state: &mut SessionState<'_>,
+    keys: &mut &[Key],
+    deadline: &mut Deadline,
+) -> Result<(), Stop> {
+    while let Some(key) = keys.split_off_first() {
+        program.press(key)?;
+        let goal = match keys.first() {
+            _ if key.is_ambiguous() => Goal::EscapeOver,
+            Some(next) if next.interrupts() => Goal::Interruption,
+            Some(_) => Goal::NextKey,
+            None => break,
+        };
+        program.settle(state, goal, deadline).await?;
+        // The timeout is for one key, since a line may have any number of them.
+        *deadline = Deadline::after(deadline.at - deadline.begun);
+    }
+    Ok(())
+}
+
+/// Ends a program as a closed window would, and tells how it took that.
+async fn hang_up(mut program: Program, state: &mut SessionState<'_>, timeout: Duration) -> Result<Exit, Trouble> {
+    let pid = program.pid;
+    // The signal comes first. With the end of its input at the same moment, luck would decide which it acts on.
+    signal_group(pid, libc::SIGHUP);
+    let live = state.live.take();
+    let settled = program.settle(state, Goal::EndOfDrawing, &mut Deadline::after(timeout)).await;
+    state.live = live;
+    if let Err(Stop::Failed(trouble)) = settled {
+        return Err(trouble);
+    }
+    drop(program);
+    state.sandbox.keeper.wait_or_kill(pid, timeout).await
+}
