@@ -8,7 +8,9 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::align::{changed_blocks, slices};
-use super::tokens::{is_word, line_count, lines, offsets, shared_ends, shared_start, tokens, without_numbers};
+use super::tokens::{
+    is_word, line_count, lines, offsets, shared_ends, shared_start, tokens_and_codes, without_numbers,
+};
 
 /// The bytes `at` in the reference stand as the bytes `with` in the sample.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -121,10 +123,13 @@ impl Finder<'_> {
     }
 
     fn by_token(&mut self, at: Range<usize>, with: Range<usize>) {
-        let cut = |text| slices(text, &tokens(text).collect::<Vec<_>>());
+        let cut = |text| slices(text, &tokens_and_codes(text).collect::<Vec<_>>());
         let (old, new) = (cut(&self.reference[at.clone()]), cut(&self.sample[with.clone()]));
         let (old_at, new_at) = (offsets(at.start, &old), offsets(with.start, &new));
-        let has_same_marks = |(old, new): (&&[u8], &&[u8])| old == new || (is_word(old) && is_word(new));
+        let is_code = |token: &[u8]| token.starts_with(b"\x1b[");
+        let has_same_marks = |(old, new): (&&[u8], &&[u8])| {
+            old == new || (is_word(old) && is_word(new)) || (is_code(old) && is_code(new))
+        };
         if old.len() != new.len() || !old.iter().zip(&new).all(has_same_marks) {
             let (start, end) = shared_ends(&old, &new);
             return self.push(old_at[start]..old_at[old.len() - end], new_at[start]..new_at[new.len() - end]);

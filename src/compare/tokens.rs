@@ -18,6 +18,21 @@ pub fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// As [`tokens`], with each escape code for a style in one piece.
+pub(super) fn tokens_and_codes(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let code_end = |start: usize| {
+        let parameters = text[start..].strip_prefix(b"\x1b[")?;
+        let length = parameters.find_not_byteset(b"0123456789;:").filter(|at| parameters[*at] == b'm')?;
+        Some(start + b"\x1b[m".len() + length)
+    };
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let token = start..code_end(start).or_else(|| token_end(text, start))?;
+        start = token.end;
+        Some(token)
+    })
+}
+
 fn token_end(text: &[u8], start: usize) -> Option<usize> {
     let is_digit = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
     let first = *text.get(start)?;

@@ -77,6 +77,7 @@ pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -
         }
     }
     let mut proposals = Vec::new();
+    join_adjoining_cells(&mut drafts);
     for Draft { rule, spots, test, evidence, .. } in drafts {
         let rule = mask_over(&spots).unwrap_or_else(|| rule.toml());
         proposals.push(Proposal { effect: effect_of(&rule, workspace, store, results)?, rule, test, evidence });
@@ -84,6 +85,16 @@ pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -
     proposals.retain(|proposal| !proposal.effect.affected.is_empty());
     proposals.sort_by_key(|proposal| std::cmp::Reverse(proposal.effect.affected.len()));
     Ok(proposals)
+}
+
+/// Rectangles that were apart at first may have grown into each other.
+fn join_adjoining_cells(drafts: &mut Vec<Draft>) {
+    for index in (1..drafts.len()).rev() {
+        let rule = drafts[index].rule.clone();
+        if drafts[..index].iter_mut().any(|earlier| earlier.takes_in_cells(&rule)) {
+            drafts.remove(index);
+        }
+    }
 }
 
 /// What adding `rule`, the TOML of a mask or another rule, would do to `results`. Nothing is saved.

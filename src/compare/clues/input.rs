@@ -83,6 +83,18 @@ impl Input {
         Self { whole, words, ..input }
     }
 
+    /// Keys have no words to be known by, so the line of `keys` that led to a screen is its one name.
+    pub fn of_keys(grain: &GrainRecord, keys: &str) -> Self {
+        let name = |keys: &str| Name { text: text::shortened(keys, 28), role: Role::Command };
+        let lines: Vec<_> = grain.exchanges.iter().filter_map(|exchange| exchange.sent.text()).collect();
+        Self {
+            statement: keys.to_owned(),
+            own_names: Vec::from_iter((!keys.is_empty()).then(|| name(keys))),
+            all_names: lines.into_iter().map(name).collect(),
+            ..Self::of(grain, b"", "")
+        }
+    }
+
     /// The grain is the same for a whole corpus, so only the file tells its tests apart.
     fn read_file(&mut self, file: &FileRecord, program: &str) {
         self.read_script(&file.start, program);

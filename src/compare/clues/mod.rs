@@ -186,6 +186,9 @@ fn input_of(section: &Section, first_change: &Change, sessions: Pair<&Observatio
     let session = sessions.old;
     let program = &session.places.program;
     match (&section.part, session.grains.as_slice()) {
+        (Part::Output(stage @ Stage::Grain(index), Channel::Screen(screen)), grains) if *index < grains.len() => {
+            Input::of_keys(&grains[*index], &StageRecord::of(session, *stage).keys_of_screen(*screen))
+        }
         (Part::Output(Stage::Grain(index), channel), grains) if *index < grains.len() => {
             let before = if *channel == Channel::Terminal { first_change.lines.old.start } else { 0 };
             Input::of(&grains[*index], &section.old[..before], program)

@@ -27,14 +27,6 @@ pub(super) struct ScreenDriver<'a> {
     unsent: usize,
 }
 
-/// How the answer to the last key of a line is taken.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum LineEnd {
-    Settled,
-    /// By the `#@ wait:` that follows.
-    Later,
-}
-
 impl<'a> ScreenDriver<'a> {
     pub fn new(config: &'a config::Screen, user: &'a User) -> Self {
         Self { config, program: None, user, unsent: 0 }
@@ -90,9 +82,7 @@ impl<'a> ScreenDriver<'a> {
         let inputs: Vec<_> = grain.inputs.iter().filter(|input| !is_blank(input)).collect();
         self.unsent = inputs.len();
         for (index, input) in inputs.iter().enumerate() {
-            let end =
-                if matches!(inputs.get(index + 1), Some(Input::Wait(_))) { LineEnd::Later } else { LineEnd::Settled };
-            self.send(state, input, end, timeout).await?;
+            self.send(state, input, goal_before(inputs.get(index + 1).copied()), timeout).await?;
         }
         // A grain of blank lines sends nothing, and shows the screen as it is.
         if inputs.is_empty() {
@@ -101,11 +91,12 @@ impl<'a> ScreenDriver<'a> {
         Ok(())
     }
 
+    /// Without a `goal`, the screen after keys is left to the next input.
     async fn send(
         &mut self,
         state: &mut SessionState<'_>,
         input: &Input,
-        end: LineEnd,
+        goal: Option<Goal>,
         timeout: Duration,
     ) -> Result<(), Halt> {
         let Some(program) = &mut self.program else { return Ok(()) };
@@ -140,8 +131,8 @@ impl<'a> ScreenDriver<'a> {
                 program.display.resize(*size)?;
             }
             press_all(program, state, &mut unpressed, deadline).await?;
-            if end == LineEnd::Settled {
-                program.settle(state, Goal::EndOfLine, deadline).await?;
+            if let Some(goal) = goal {
+                program.settle(state, goal, deadline).await?;
             }
             Ok(None)
         };
@@ -149,7 +140,7 @@ impl<'a> ScreenDriver<'a> {
         if unpressed.is_empty() {
             self.unsent = self.unsent.saturating_sub(1);
         }
-        if end == LineEnd::Later && matches!(answer, Ok(None)) {
+        if goal.is_none() && matches!(answer, Ok(None)) {
             state.record(Exchange::new(sent, Output::None));
             return Ok(());
         }
@@ -161,7 +152,7 @@ impl<'a> ScreenDriver<'a> {
         let timeout = state.setup.recipe.client.timeout;
         if let Some(quit) = self.config.quit.clone().filter(|_| self.program.is_some()) {
             let unsent = self.unsent;
-            let sent = self.send(state, &Input::Line(quit), LineEnd::Settled, timeout).await;
+            let sent = self.send(state, &Input::Line(quit), Some(Goal::EndOfLine), timeout).await;
             self.unsent = unsent;
             match sent {
                 Err(Halt::Ended(Ending::Exited { role: Role::Client, code, .. })) => state.note_exit(Exit::Code(code)),
@@ -195,7 +186,7 @@ impl<'a> ScreenDriver<'a> {
         input: &Input,
         timeout: Duration,
     ) -> Result<(), Halt> {
-        self.send(state, input, LineEnd::Settled, timeout).await
+        self.send(state, input, Some(Goal::EndOfLine), timeout).await
     }
 
     /// Keeps the live window up to date, until the program ends. It is safe to give up waiting.
@@ -263,6 +254,17 @@ impl<'a> ScreenDriver<'a> {
             }
         }
     }
+}
+
+/// What to wait for after a line that `next` follows. None if that does the waiting.
+fn goal_before(next: Option<&Input>) -> Option<Goal> {
+    let interrupts = match next {
+        Some(Input::Wait(_)) => return None,
+        Some(Input::Key(key)) => key.interrupts(),
+        Some(Input::Line(line)) => Key::all_in(line).is_ok_and(|keys| keys.first().is_some_and(Key::interrupts)),
+        Some(Input::Resize(_)) | None => false,
+    };
+    Some(if interrupts { Goal::LineBeforeInterruption } else { Goal::EndOfLine })
 }
 
 /// Presses one key after the other, as a person would, and takes each off `keys`.

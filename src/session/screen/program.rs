@@ -83,7 +83,7 @@ impl Program {
             if has_read {
                 let updates = self.display.emulator.updates();
                 let is_watched = match goal {
-                    Goal::FirstScreen => true,
+                    Goal::FirstScreen | Goal::LineBeforeInterruption => true,
                     Goal::EndOfLine => rest.as_ref().is_some_and(has_short_timer),
                     _ => false,
                 };

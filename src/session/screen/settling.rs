@@ -15,10 +15,13 @@ const SHORT_TIMER: Duration = Duration::from_millis(105);
 const LONGEST_ESCAPE_TIMER: Duration = Duration::from_millis(1100);
 /// A timer fires a little after its time.
 const SLACK: Duration = Duration::from_millis(1);
+/// A program that is not seen at rest for longer has done some work, whose result may wait for a timer.
+const LONGEST_TICK: Duration = Duration::from_millis(25);
 /// A screen that changes for longer than this is not going to stop.
 const LONGEST_ANIMATION: Duration = Duration::from_secs(1);
-/// A program that sleeps in short turns for this long, and draws nothing new, is polling for its keys.
-const SIGN_OF_POLLING: Duration = Duration::from_millis(300);
+/// After this long with nothing new on the screen, a program that sleeps in short turns is taken to poll for its keys,
+/// and any that sleeps may be interrupted.
+const QUIET: Duration = Duration::from_millis(300);
 /// How long a program may stay at work before it gets its next key all the same.
 const LONGEST_BEFORE_KEY: Duration = Duration::from_secs(2);
 /// The pace of typing, for a program that never rests.
@@ -29,8 +32,8 @@ const LONGEST_DRAWING: Duration = Duration::from_millis(500);
 /// What has been learned of how one program waits.
 #[derive(Debug, Default)]
 pub(super) struct Habits {
-    /// It always has a short timer.
-    ticks: bool,
+    /// How many short timers it always has.
+    ticks: usize,
     /// Its screen never stays as it is.
     animates: bool,
     /// It always has a thread or a child in a longer sleep.
@@ -53,6 +56,8 @@ pub(super) enum Goal {
     NextKey,
     /// The same for a key that interrupts, which needs no reader.
     Interruption,
+    /// The end of a line that is followed by such a key.
+    LineBeforeInterruption,
     /// That the program has taken an Escape for a key of its own.
     EscapeOver,
     EndOfLine,
@@ -73,6 +78,14 @@ pub(super) struct Look<'a> {
     pub is_blank: bool,
 }
 
+/// A stretch of time in which a program only ever waited for the same number of short timers.
+struct Stillness {
+    since: Instant,
+    last_seen: Instant,
+    timers: usize,
+    longest_timer: Duration,
+}
+
 /// One wait.
 pub(super) struct Settling {
     goal: Goal,
@@ -81,7 +94,7 @@ pub(super) struct Settling {
     /// When the keys were seen to be read and, for a first screen, something was drawn.
     begun: Option<Instant>,
     first_rest: Option<Instant>,
-    longest_timer: Duration,
+    stillness: Option<Stillness>,
     /// When the timer that is being waited out has fired, and how many did before it.
     timer_end: Option<Instant>,
     timers_fired: usize,
@@ -89,15 +102,7 @@ pub(super) struct Settling {
 
 impl Settling {
     pub fn new(goal: Goal, linger: Duration) -> Self {
-        Self {
-            goal,
-            linger,
-            begun: None,
-            first_rest: None,
-            longest_timer: Duration::ZERO,
-            timer_end: None,
-            timers_fired: 0,
-        }
+        Self { goal, linger, begun: None, first_rest: None, stillness: None, timer_end: None, timers_fired: 0 }
     }
 
     pub fn is_over(&mut self, look: &Look, habits: &mut Habits) -> bool {
@@ -123,8 +128,11 @@ impl Settling {
             return true;
         }
         let has_short_timer = has_short_timer(rest);
-        if self.goal == Goal::FirstScreen && has_short_timer && !look.is_blank {
-            habits.polls |= look.now.duration_since(look.changed_at) >= SIGN_OF_POLLING;
+        let is_quiet = self.begun.is_some_and(|begun| look.now.duration_since(begun.max(look.changed_at)) >= QUIET);
+        match self.goal {
+            Goal::FirstScreen => habits.polls |= has_short_timer && is_quiet,
+            Goal::LineBeforeInterruption if is_quiet => return true,
+            _ => {}
         }
         habits.polls && has_short_timer
     }
@@ -143,7 +151,8 @@ impl Settling {
                 habits.sleeps = self.has_long_sleep(rest);
                 !is_half_drawn && self.have_short_timers_fired(rest, look, first_rest, habits)
             }
-            Goal::EndOfLine => {
+            Goal::LineBeforeInterruption if !rest.is_on_terminal && !habits.polls => true,
+            Goal::EndOfLine | Goal::LineBeforeInterruption => {
                 if self.has_long_sleep(rest) && !habits.sleeps {
                     habits.sleeps = rested > self.linger;
                     return false;
@@ -160,15 +169,28 @@ impl Settling {
 
     /// Whether there are none, or they have fired and drawn nothing new.
     fn have_short_timers_fired(&mut self, rest: &Rest, look: &Look, first_rest: Instant, habits: &mut Habits) -> bool {
-        let Some(timer) = longest_up_to(SHORT_TIMER, &rest.timers) else { return true };
-        self.longest_timer = self.longest_timer.max(timer);
-        // It takes more to believe that a timer will always be there.
-        let needed = if habits.ticks { self.longest_timer } else { (self.longest_timer * 2).max(SHORT_TIMER / 2) };
-        habits.animates |= look.now.duration_since(first_rest) > LONGEST_ANIMATION;
-        let still_since = if habits.animates { first_rest } else { first_rest.max(look.changed_at) };
-        let have_fired = look.now.duration_since(still_since) > needed + SLACK;
-        habits.ticks |= have_fired;
-        have_fired
+        let Some(longest_timer) = longest_up_to(SHORT_TIMER, &rest.timers) else { return true };
+        let now = look.now;
+        let timers = rest.timers.iter().filter(|timer| timer.work.wait() <= Some(SHORT_TIMER)).count();
+        self.stillness.take_if(|it| it.timers != timers || now.duration_since(it.last_seen) > LONGEST_TICK);
+        let stillness = self.stillness.get_or_insert(Stillness { since: now, last_seen: now, timers, longest_timer });
+        stillness.last_seen = now;
+        stillness.longest_timer = stillness.longest_timer.max(longest_timer);
+        // It takes more to believe that a new timer will always be there.
+        let needed = SLACK
+            + if timers <= habits.ticks {
+                stillness.longest_timer
+            } else {
+                (stillness.longest_timer * 2).max(SHORT_TIMER / 2)
+            };
+        let since = if habits.animates { stillness.since } else { stillness.since.max(look.changed_at) };
+        let is_endless = now.duration_since(first_rest) > LONGEST_ANIMATION;
+        if now.duration_since(since) <= needed && !is_endless {
+            return false;
+        }
+        habits.animates |= is_endless && now.duration_since(look.changed_at) < LONGEST_ANIMATION / 4;
+        habits.ticks = timers;
+        true
     }
 
     /// Whether the timers that the last key has set are over. One may set off another.
@@ -200,7 +222,9 @@ impl Settling {
             Goal::EndOfDrawing => habits.is_restless || waited >= LONGEST_DRAWING,
             Goal::NextKey | Goal::Interruption if habits.is_restless => waited >= BETWEEN_KEYS,
             Goal::EscapeOver if habits.is_restless => waited >= SHORT_TIMER,
-            Goal::NextKey | Goal::Interruption | Goal::EscapeOver => waited >= LONGEST_BEFORE_KEY,
+            Goal::NextKey | Goal::Interruption | Goal::LineBeforeInterruption | Goal::EscapeOver => {
+                waited >= LONGEST_BEFORE_KEY
+            }
         };
         habits.is_restless |= is_over;
         is_over
@@ -266,6 +290,19 @@ mod tests {
         assert_eq!(end_of(Goal::FirstScreen, habits, 0, |_| on_terminal(&[40])), Some(82));
         assert_eq!(end_of(Goal::EndOfLine, habits, 0, |_| on_terminal(&[40])), Some(42));
         assert_eq!(end_of(Goal::NextKey, habits, 0, |_| on_terminal(&[40])), Some(0));
+    }
+
+    #[test]
+    fn a_timer_that_is_set_after_long_work_is_waited_out_too() {
+        let habits = &mut Habits::default();
+        end_of(Goal::FirstScreen, habits, 0, |_| on_terminal(&[15]));
+        let seen = |ms| match ms {
+            ..5 => on_terminal(&[15]),
+            5..100 => None,
+            100..133 => on_terminal(&[15, 33]),
+            _ => on_terminal(&[15]),
+        };
+        assert_eq!(end_of(Goal::EndOfLine, habits, 0, seen), Some(150));
     }
 
     #[test]

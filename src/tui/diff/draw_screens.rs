@@ -46,15 +46,15 @@ impl ScreenPager {
             &Heading { title: section.title.clone(), differs: section.differs(), is_channel: false },
         );
         let notes = notes(shown.body, screens, &changed, canvas.theme);
-        let [places, below] = split_top(rest, rest.height - (notes.len() as u16).min(rest.height / 3));
-        canvas.lines(padded(below), notes);
-
-        let whole = screens.shown.iter().flatten().map(size_of).fold(Rect::ZERO, Rect::union);
+        let [places, _] = split_top(rest, rest.height - (notes.len() as u16).min(rest.height / 3));
+        let whole = screens.shown.iter().flatten().map(size_of).fold(Rect::new(0, 0, 2, 1), Rect::union);
         let alone = if document.is_single() { Some(Side::New) } else { self.alone };
         let places = match alone {
-            Some(side) => Pair::from_fn(|it| (it == side).then_some(places)),
+            Some(side) => Pair::from_fn(|it| (it == side).then_some(split_top(places, whole.height + 1)[0])),
             None => split(canvas, places, whole).map(Some),
         };
+        let bottom = places.iter().flatten().map(|place| place.bottom()).max().unwrap_or(rest.y);
+        canvas.lines(padded(split_top(rest, bottom - rest.y)[1]), notes);
         let room = places.iter().flatten().map(|place| inside(*place)).min_by_key(|it| it.area()).unwrap_or_default();
         let corner = self.corner.get_or_insert_with(|| corner_showing(screens, &changed, room));
         corner.x = corner.x.min(whole.width.saturating_sub(room.width));
@@ -81,9 +81,10 @@ fn inside(place: Rect) -> Rect {
 fn split(canvas: &mut Canvas, area: Rect, screen: Rect) -> Pair<Rect> {
     let needed = Rect { width: screen.width + GUTTER, height: screen.height + 1, ..area };
     if area.width <= 2 * needed.width && area.width >= needed.width && area.height >= 2 * needed.height {
-        let [old, new] = split_top(area, needed.height);
-        return Pair { old, new };
+        let [old, below] = split_top(area, needed.height);
+        return Pair { old, new: split_top(below, needed.height)[0] };
     }
+    let [area, _] = split_top(area, needed.height);
     let [old, divider, new] =
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(1), Constraint::Fill(1)]).areas(area);
     canvas.render(divider, Block::new().borders(Borders::LEFT).border_style(canvas.theme.border));
