@@ -16,6 +16,7 @@ use crate::report::transcript::{LineRole, TranscriptReader};
 use crate::report::{self, Status};
 use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, Replay, State, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
+use crate::terminal::Screen;
 use crate::workspace::config::Prompt;
 use crate::workspace::{Edit, Kind, Workspace, regex_in};
 
@@ -172,11 +173,11 @@ impl Record {
                 Some(news) = news.recv() => match news {
                     News::Built(output) => tell(visible_lines(output).trim_end()),
                     News::Printed => echo.catch_up(&live, false),
-                    News::LoggedIn(_) => show_screen(&live),
+                    News::LoggedIn(_) => show_screen(live.opening().as_ref().and_then(|it| it.banner.first()?.screen())),
                     News::Said(said) => {
                         unanswered = unanswered.saturating_sub(1);
+                        show_screen(said.screen());
                         recording.add(*said);
-                        show_screen(&live);
                     }
                     News::Became(new) => {
                         state = new;
@@ -242,13 +243,9 @@ fn is_screen(workspace: &Workspace) -> bool {
     workspace.config.recipe.client.kind() == ClientKind::Screen
 }
 
-fn show_screen(live: &Live) {
-    if let Some(shown) = live.screen() {
-        tell(&format!(
-            "{}\n{}",
-            "─".repeat(shown.screen.columns.into()),
-            visible_lines(shown.screen.text().trim_end())
-        ));
+fn show_screen(screen: Option<&Screen>) {
+    if let Some(screen) = screen {
+        tell(&format!("{}\n{}", "─".repeat(screen.columns.into()), visible_lines(screen.text().trim_end())));
     }
 }
 

@@ -45,7 +45,13 @@ pub(super) fn is_screen(observation: &Observation, part: &Part) -> bool {
 pub(super) fn screen_of<'a>(observation: &'a Observation, part: &Part) -> Option<&'a Screen> {
     match part {
         Part::Banner => observation.banner.iter().find_map(Exchange::screen),
-        Part::Output(stage, Channel::Screen(index)) => StageRecord::of(observation, *stage).screens().nth(*index),
+        Part::Output(stage, Channel::Screen(index)) => {
+            let record = StageRecord::of(observation, *stage);
+            // Where only the other version drew something late, this one's last screen has stayed.
+            let goes_on =
+                observation.ending.stage().is_none_or(|ended| ended > *stage) && record.exits().next().is_none();
+            record.screens().nth(*index).or_else(|| record.screens().last().filter(|_| goes_on))
+        }
         _ => None,
     }
 }

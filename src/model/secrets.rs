@@ -4,6 +4,7 @@
 //! `{password` gets a `\` after it wherever the text itself has that word.
 
 mod occurrences;
+mod on_screens;
 mod packed;
 mod revealed;
 #[cfg(test)]
@@ -153,13 +154,6 @@ impl Secrets {
             return text;
         }
         packed::rewritten(&text, |content| self.revealed(content).text).map_or(text, Cow::from)
-    }
-
-    /// Where passwords stand in `text`.
-    pub fn places_in(&self, text: &str) -> Vec<std::ops::Range<usize>> {
-        let mut replacements = BTreeMap::new();
-        self.replace_passwords(text.as_bytes(), Form::Text, &mut replacements);
-        replacements.into_iter().map(|(start, replacement)| start..replacement.end).collect()
     }
 
     fn replace_passwords(&self, bytes: &[u8], form: Form, replacements: &mut BTreeMap<usize, Replacement>) {

@@ -23,7 +23,7 @@ pub(super) fn screens(screens: &Screens, versions: &Pair<String>) -> Markup {
                         None => p.dim { "It did not get so far." },
                     }
                     @for fact in facts[side].iter().filter(|fact| !facts[side.other()].contains(fact)) {
-                        div.remark { (visible(fact)) }
+                        div.remark { (fact) }
                     }
                 }
             }

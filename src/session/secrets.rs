@@ -80,18 +80,28 @@ pub(super) fn hide_in_exchanges(secrets: &Secrets, exchanges: &mut [Exchange]) {
     }
 }
 
-/// A stand-in would not keep the width, so asterisks take the place of a password.
+/// A stand-in would not keep the width. So asterisks take the place of a password, and a remark says what they stand for.
 pub(super) fn hide_in_screen(secrets: &Secrets, screen: &mut Screen) {
     if secrets.is_empty() {
         return;
     }
-    let text = ScreenText::unwrapped(screen);
-    for strip in secrets.places_in(&text.text).into_iter().flat_map(|bytes| text.strips(bytes)) {
-        let row = &mut screen.rows[strip.row];
-        *row = row.overwritten(strip.columns.clone(), &"*".repeat(strip.columns.len()));
-    }
     for remark in &mut screen.remarks {
         *remark = secrets.hide_in_message(remark);
+    }
+    let text = ScreenText::unwrapped(screen);
+    for place in secrets.places_in(&text.text) {
+        let strips = text.strips(place.bytes);
+        if let Some(first) = strips.first() {
+            screen.remarks.push(format!(
+                "row {}, column {} shows {}",
+                first.row + 1,
+                first.columns.start + 1,
+                place.words
+            ));
+        }
+        for strip in strips {
+            screen.rows[strip.row] = screen.rows[strip.row].with_characters(strip.columns, '*');
+        }
     }
 }
 

@@ -8,14 +8,18 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::{Config, Term, TermMode};
-use alacritty_terminal::vte::ansi::{self, NamedColor, Processor, Rgb, Timeout};
-use alacritty_terminal::vte::{Params, Parser, Perform};
+use alacritty_terminal::vte::Parser;
+use alacritty_terminal::vte::ansi::{self, Attr, Handler, NamedColor, Processor, Rgb, Timeout};
 use anstyle::{Ansi256Color, RgbColor};
 use parking_lot::Mutex;
 
+use super::corrections::{Correction, DroppedStyle, Extras};
 use super::screen::{Cursor, CursorShape, Position, Row, RowBuilder, Screen, Size};
 use super::style::{Colour, Style, Underline};
 use super::{CursorKeys, rgb_of};
+
+/// The library has no flag for it, and leaves this one bit unused.
+const BLINKING: Flags = Flags::from_bits_retain(1 << 15);
 
 pub struct Emulator {
     term: Term<Listener>,
@@ -48,8 +52,15 @@ impl Emulator {
 
     /// Takes in output as it reaches a terminal, where a line feed alone does not return to the margin.
     pub fn show(&mut self, output: &[u8]) {
-        self.processor.advance(&mut self.term, output);
-        self.second_parser.advance(&mut self.extras, output);
+        let mut rest = output;
+        while !rest.is_empty() {
+            let (piece, later) = rest.split_at(self.second_parser.advance_until_terminated(&mut self.extras, rest));
+            match self.extras.correction.take() {
+                Some(correction) => self.show_corrected(piece, correction),
+                None => self.processor.advance(&mut self.term, piece),
+            }
+            rest = later;
+        }
         let events = std::mem::take(&mut *self.events.0.lock());
         for event in events {
             match event {
@@ -61,6 +72,45 @@ impl Emulator {
                 Event::Bell => self.has_rung = true,
                 _ => {}
             }
+        }
+    }
+
+    /// `output` ends with the last byte of the sequence that needs the `correction`.
+    fn show_corrected(&mut self, output: &[u8], correction: Correction) {
+        const CANCEL: &str = "\x18";
+        // Setting the margins back moves the cursor, so that is saved around it.
+        const SOFT_RESET: &str = "\x1b[m\x1b(B\x1b7\x1b[r\x1b8\x1b[4l\x1b[?1l\x1b>\x1b[?25h";
+        let (start, last_byte) = output.split_at(output.len() - 1);
+        self.processor.advance(&mut self.term, start);
+        let columns = self.term.columns();
+        let cells = columns * self.term.screen_lines();
+        let in_its_place = match correction {
+            Correction::DeleteCharacters(count) => {
+                format!("{CANCEL}\x1b[{}P", count.min(columns - usize::from(self.position().column)))
+            }
+            // Once the screen is full, only the column of the last one matters.
+            Correction::Repeat(count) if count > cells + columns => {
+                format!("{CANCEL}\x1b[{}b", cells + (count - cells) % columns)
+            }
+            Correction::SoftReset => format!("{CANCEL}{SOFT_RESET}"),
+            _ => String::from_utf8_lossy(last_byte).into_owned(),
+        };
+        let was_bold = self.term.grid().cursor.template.flags.contains(Flags::BOLD);
+        self.processor.advance(&mut self.term, in_its_place.as_bytes());
+        match correction {
+            Correction::EraseAbove if self.position().row == 1 => self.term.grid_mut().reset_region(..Line(1)),
+            Correction::AlternateScreen(is_on) if is_on != self.is_on_alternate_screen() => self.term.swap_alt(),
+            Correction::Style(DroppedStyle { blinks, is_double_underlined }) => {
+                if is_double_underlined {
+                    // The library takes it for the end of bold.
+                    self.term.grid_mut().cursor.template.flags.set(Flags::BOLD, was_bold);
+                    self.term.terminal_attribute(Attr::DoubleUnderline);
+                }
+                if let Some(blinks) = blinks {
+                    self.term.grid_mut().cursor.template.flags.set(BLINKING, blinks);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -197,20 +247,37 @@ impl Emulator {
     }
 
     fn remarks(&self) -> Vec<String> {
-        let mut remarks = Vec::new();
+        let mut remarks = self.links();
         if !self.title.is_empty() {
-            remarks.push(format!("the window's title is {:?}", self.title));
+            remarks.push(format!("the window's title is “{}”", self.title));
         }
         if let Some(text) = &self.copied {
-            remarks.push(format!("copied {text:?} to the clipboard"));
+            remarks.push(format!("copied “{text}” to the clipboard"));
         }
-        let facts = [
-            (self.has_rung, "the bell rang"),
-            (self.extras.is_reversed, "the whole screen is in inverse"),
-            (self.extras.has_blinked, "some text was made to blink"),
-        ];
-        remarks.extend(facts.into_iter().filter(|(holds, _)| *holds).map(|(_, words)| words.to_owned()));
+        if self.has_rung {
+            remarks.push("the bell rang".to_owned());
+        }
+        if self.extras.is_reversed {
+            remarks.push("the whole screen is in inverse".to_owned());
+        }
+        for index in 0..=NamedColor::Cursor as usize {
+            let name =
+                || ["the text", "the background", "the cursor"].get(index.wrapping_sub(256)).map(ToString::to_string);
+            if let Some(colour) = self.term.colors()[index] {
+                remarks.push(format!("{} is set to {colour}", name().unwrap_or_else(|| format!("colour {index}"))));
+            }
+        }
+        remarks.extend(self.extras.undrawn.iter().map(|feature| format!("it has used {feature}, which are not drawn")));
         remarks
+    }
+
+    fn links(&self) -> Vec<String> {
+        let mut links = Vec::new();
+        for cell in self.term.grid().display_iter().filter(|cell| cell.extra.is_some()) {
+            links.extend(cell.hyperlink().map(|link| format!("row {} links to {}", cell.point.line.0 + 1, link.uri())));
+            links.dedup();
+        }
+        links
     }
 }
 
@@ -223,7 +290,7 @@ fn style_of(cell: &Cell) -> Style {
         (Flags::DASHED_UNDERLINE, Underline::Dashed),
     ];
     let underline = UNDERLINES.iter().find(|(flag, _)| cell.flags.contains(*flag)).map(|(_, underline)| *underline);
-    Style {
+    let style = Style {
         foreground: colour_of(cell.fg),
         background: colour_of(cell.bg),
         is_bold: cell.flags.contains(Flags::BOLD),
@@ -233,6 +300,13 @@ fn style_of(cell: &Cell) -> Style {
         is_struck_out: cell.flags.contains(Flags::STRIKEOUT),
         underline,
         underline_colour: underline.and(cell.underline_color()).and_then(colour_of),
+        blinks: cell.flags.contains(BLINKING),
+    };
+    match style {
+        Style { is_inverse: true, foreground: Some(_), background: Some(_), .. } => {
+            Style { is_inverse: false, foreground: style.background, background: style.foreground, ..style }
+        }
+        _ => style,
     }
 }
 
@@ -289,55 +363,6 @@ impl Timeout for NeverHeldBack {
     }
 }
 
-#[derive(Default)]
-struct Extras {
-    is_in_update: bool,
-    updates: u64,
-    is_reversed: bool,
-    /// The cells do not keep it.
-    has_blinked: bool,
-}
-
-impl Perform for Extras {
-    fn csi_dispatch(&mut self, parameters: &Params, intermediates: &[u8], _: bool, action: char) {
-        const REVERSE_VIDEO: u16 = 5;
-        const SYNCHRONIZED_UPDATE: u16 = 2026;
-        match (intermediates, action) {
-            (b"?", 'h' | 'l') => {
-                let is_on = action == 'h';
-                for parameter in parameters {
-                    match parameter {
-                        [REVERSE_VIDEO] => self.is_reversed = is_on,
-                        [SYNCHRONIZED_UPDATE] => {
-                            self.updates += u64::from(self.is_in_update && !is_on);
-                            self.is_in_update = is_on;
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            ([], 'm') => self.has_blinked |= asks_to_blink(parameters),
-            _ => {}
-        }
-    }
-}
-
-fn asks_to_blink(parameters: &Params) -> bool {
-    let mut parameters = parameters.iter();
-    while let Some(parameter) = parameters.next() {
-        match parameter {
-            [5 | 6] => return true,
-            // The numbers of a colour follow: one from a palette, or three.
-            [38 | 48 | 58] => {
-                let is_from_palette = parameters.next() == Some(&[5]);
-                parameters.nth(if is_from_palette { 0 } else { 2 });
-            }
-            _ => {}
-        }
-    }
-    false
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -358,6 +383,15 @@ mod tests {
             ["\x1b[44m\x1b[K", "\x1b[7;34m                    \r"],
             ["\x1b[8m日x\x1b[m", "   "],
             ["\x1b[?25la\x1b[3;3H", "a\x1b[?25l"],
+            ["total=7 more\x1b[8G\x1b[80P", "total=7"],
+            ["one\r\ntwo\x1b[1J", "\n   "],
+            ["a\x1b[?47hb\x1b[?47l\x1b[1;2H", "a"],
+            ["x\x1b[5003b", &"x".repeat(5004)],
+            ["\x1b[31m\x1b[!pa", "a"],
+            ["\x1b[?5h\x1bca", "a"],
+            ["\x1b[5m\x1b[25ma\x1b[5;0mb", "ab"],
+            ["\x1b[7;31;42ma", "\x1b[32;41ma"],
+            ["\x1b[1m\x1b[21ma", "\x1b[1;4:2ma"],
             ["\x1b[?2026hab\x1b[?2026l", "ab"],
         ];
         for [one, other] in alike {
@@ -379,6 +413,12 @@ mod tests {
             "\x1b[1ma b",
             "\x1b[9ma b",
             "\x1b[5ma b",
+            "\x1b[5ma\x1b[m b",
+            "\x1b[53ma b",
+            "a b\x1b]11;#ff0000\x07",
+            "a b\x1b]4;1;#ff0000\x07",
+            "\x1b]8;;file:one\x07a b",
+            "\x1b]8;;file:two\x07a b",
             "\x1b[38;5;5ma b",
             "\x1b[4ma b",
             "\x1b[4:3ma b",
@@ -391,6 +431,16 @@ mod tests {
                 assert_ne!(after(one), after(other), "{one:?} and {other:?}");
             }
         }
+    }
+
+    #[test]
+    fn output_may_be_cut_anywhere() {
+        let output = "é\x1b[5;31mab\x1b[1G\x1b[80P日\x1b[?47hc";
+        let mut emulator = Emulator::new(Size { columns: 20, rows: 4 });
+        for byte in output.bytes() {
+            emulator.show(&[byte]);
+        }
+        assert_eq!(emulator.screen(), after(output));
     }
 
     #[test]

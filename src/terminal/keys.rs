@@ -53,8 +53,8 @@ const NAMED_KEYS: [(&[&str], Code); 32] = [
     (&["end"], Code::Cursor('F')),
     (&["insert", "ins"], Code::Numbered(2)),
     (&["delete", "del"], Code::Numbered(3)),
-    (&["pageup"], Code::Numbered(5)),
-    (&["pagedown"], Code::Numbered(6)),
+    (&["pageup", "pgup"], Code::Numbered(5)),
+    (&["pagedown", "pgdn"], Code::Numbered(6)),
     (&["f1"], Code::Function('P')),
     (&["f2"], Code::Function('Q')),
     (&["f3"], Code::Function('R')),
@@ -111,6 +111,8 @@ impl Modifiers {
             _ if self.ctrl && self.shift => return None,
             ' ' if self.ctrl => "\0".to_owned(),
             '\x7f' if self.ctrl => "\x08".to_owned(),
+            '2' if self.ctrl => "\0".to_owned(),
+            '6' if self.ctrl => "\x1e".to_owned(),
             '/' if self.ctrl => "\x1f".to_owned(),
             '?' if self.ctrl => "\x7f".to_owned(),
             _ if self.ctrl => char::from(u8::from(ControlCode::try_from(character).ok()?)).into(),
@@ -232,17 +234,20 @@ fn bracketed_name(text: &str) -> Option<&str> {
     let end = rest.bytes().take(LONGEST).position(|byte| byte == b'>')?;
     let holds_bracket = rest[..end].ends_with('-') && rest[end + 1..].starts_with('>');
     let name = &rest[..end + usize::from(holds_bracket)];
-    (name.chars().count() > 1 && !name.starts_with('<') && !name.contains(' ')).then_some(name)
+    (name.chars().count() > 1 && !name.starts_with('<')).then_some(name)
 }
 
-/// Whether a name has a modifier, or is one slip away from that of a key. Tags such as `<div>` are neither.
+/// Whether a name has a modifier, or is close to that of a key. Tags such as `<div>` are neither.
 fn is_meant_as_key(name: &str) -> bool {
     let mut base = name;
     Modifiers::take_from(&mut base);
-    let is_function_key = name.strip_prefix('F').is_some_and(|number| number.parse::<u8>().is_ok());
-    let is_slip = |known: &str| known.len() > 2 && strsim::osa_distance(known, &name.to_ascii_lowercase()) == 1;
+    let has_modifier = (base != name && !name.contains(' ')) || matches!(name.as_bytes(), [b'D' | b'T', b'-', ..]);
+    let is_function_key = name.strip_prefix(['F', 'f']).is_some_and(|number| number.parse::<u8>().is_ok());
+    let lower = name.to_ascii_lowercase();
+    let is_slip = |known: &str| known.len() > 2 && strsim::osa_distance(known, &lower) == 1;
     let is_capitalized = name.starts_with(|first: char| first.is_ascii_uppercase());
-    base != name || is_function_key || (is_capitalized && Key::usual_names().any(is_slip))
+    let is_prefixed = ["k", "Arrow"].iter().any(|prefix| name.strip_prefix(prefix).and_then(code_named).is_some());
+    has_modifier || is_function_key || is_prefixed || (is_capitalized && Key::usual_names().any(is_slip))
 }
 
 #[cfg(test)]
@@ -268,7 +273,7 @@ mod tests {
 
     #[test]
     fn a_mistyped_key_is_not_sent_as_text() {
-        for name in ["Ecs", "PageDwn", "C-foo", "C-1", "F13"] {
+        for name in ["Ecs", "PageDwn", "C-foo", "C-1", "F13", "Page Down", "ArrowUp", "kEnter", "D-x"] {
             assert_eq!(Key::all_in(&format!("a<{name}>")), Err(UnknownKey(name.to_owned())));
         }
     }

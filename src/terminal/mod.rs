@@ -4,6 +4,7 @@
 //! only what is marked there.
 
 mod colours;
+mod corrections;
 mod echo;
 mod emulator;
 mod escapes;

@@ -180,6 +180,19 @@ impl Row {
         row.finish()
     }
 
+    /// The row with `character` in each of `columns`, which keep their styles. No wide character may be cut.
+    pub fn with_characters(&self, columns: Range<usize>, character: char) -> Self {
+        let mut row = RowBuilder::default();
+        for cell in self.cells() {
+            if columns.contains(&cell.columns.start) {
+                row.push_text(&character.to_string().repeat(cell.columns.len()), cell.style);
+            } else {
+                row.push_text(cell.text, cell.style);
+            }
+        }
+        row.finish()
+    }
+
     /// Its text with escape codes for the styles. It starts and ends in the plain style.
     pub fn coded(&self) -> String {
         let mut text = String::new();

@@ -37,6 +37,8 @@ pub struct Style {
     pub is_inverse: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_struck_out: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub blinks: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub underline: Option<Underline>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +77,7 @@ impl Style {
             (self.is_dim, ";2"),
             (self.is_italic, ";3"),
             (self.underline.is_some(), underline),
+            (self.blinks, ";5"),
             (self.is_inverse, ";7"),
             (self.is_struck_out, ";9"),
         ];

@@ -97,7 +97,7 @@ fn bounds(written: WrittenBounds) -> Result<Bounds, Problem> {
     if first == 0 || last == 0 {
         return Err(Problem::new("rows and columns are counted from 1").hint("-1 is the last"));
     }
-    if first.signum() == last.signum() && first > last {
+    if (first.signum() == last.signum() && first > last) || (first < 0 && last > 0) {
         return Err(Problem::new("the first is past the last").hint("write [first, last]"));
     }
     Ok(Bounds { first, last })

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Release;
 use crate::compare::mask::{Masker, Site, Span, within_tolerance};
-use crate::model::{MaskTarget, Tolerance};
+use crate::model::{MaskTarget, Rectangle, Tolerance};
 use crate::terminal::{Cursor, Row, RowBuilder, Screen, ScreenText, Strip, Style};
 
 const FILLING: &str = "░";
@@ -19,6 +19,8 @@ struct Cover {
     /// Empty if blanks are to stand in its place.
     label: String,
     is_testers: bool,
+    /// The rectangle that it is a row of, if any.
+    rectangle: Option<Rectangle>,
 }
 
 pub(in crate::compare) struct MaskedScreen {
@@ -39,6 +41,7 @@ struct MaskedRow {
 struct RowCover {
     columns: Range<usize>,
     label: String,
+    rectangle: Option<Rectangle>,
 }
 
 impl MaskedScreen {
@@ -87,11 +90,14 @@ impl MaskedScreen {
         };
         let own_column = usize::from(own.at.column);
         let other_column = usize::from(other.at.column);
-        if let Some(label) = own_row.label_at(own_column) {
-            return other_row.label_at(other_column) == Some(label);
+        if let Some(cover) = own_row.cover_at(own_column) {
+            let is_within_reach = cover.rectangle.is_some() || own.at.row == other.at.row;
+            let is_same = |other: &RowCover| other.label == cover.label && other.rectangle == cover.rectangle;
+            return is_within_reach && other_row.cover_at(other_column).is_some_and(is_same);
         }
         own.at.row == other.at.row
             && own_row.has_other_widths_than(other_row)
+            && own_column.abs_diff(other_column) <= own_row.leeway_against(other_row)
             && own_row.squeezed(own_column + 1) == other_row.squeezed(other_column + 1)
     }
 }
@@ -104,6 +110,7 @@ fn covers_of(screen: &Screen, masker: &mut Masker, site: Site, release: &Release
                 strip,
                 label: label.clone(),
                 is_testers,
+                rectangle: None,
             }));
         }
     };
@@ -114,10 +121,16 @@ fn covers_of(screen: &Screen, masker: &mut Masker, site: Site, release: &Release
     let unwrapped = ScreenText::unwrapped(screen);
     add(&unwrapped, masker.own_spans(unwrapped.text.as_bytes(), site));
     let of_release = release.strips(screen).into_iter();
-    covers.extend(of_release.map(|strip| Cover { strip, label: "release".to_owned(), is_testers: false }));
+    covers.extend(of_release.map(|strip| Cover {
+        strip,
+        label: "release".to_owned(),
+        is_testers: false,
+        rectangle: None,
+    }));
     for mask in masker.rules.masks.iter().filter(|mask| site.is_in(&mask.scope)) {
         if let MaskTarget::Cells(rectangle) = &mask.target {
-            let cover = |strip| Cover { strip, label: mask.label.clone(), is_testers: true };
+            let cover =
+                |strip| Cover { strip, label: mask.label.clone(), is_testers: true, rectangle: Some(*rectangle) };
             covers.extend(rectangle.strips(screen).into_iter().map(cover));
         }
     }
@@ -129,13 +142,17 @@ impl MaskedRow {
     /// `covers` come from the left. One that overlaps an earlier one becomes part of that.
     fn new<'a>(row: &Row, covers: impl Iterator<Item = &'a Cover>) -> Self {
         let mut masked = Self { row: row.clone(), covers: Vec::new() };
-        for Cover { strip: Strip { columns, .. }, label, .. } in covers {
+        for Cover { strip: Strip { columns, .. }, label, rectangle, .. } in covers {
             match masked.covers.last_mut() {
                 _ if label.is_empty() => {
                     masked.row = masked.row.overwritten(columns.clone(), &" ".repeat(columns.len()))
                 }
                 Some(last) if columns.start < last.columns.end => last.columns.end = last.columns.end.max(columns.end),
-                _ => masked.covers.push(RowCover { columns: columns.clone(), label: label.clone() }),
+                _ => masked.covers.push(RowCover {
+                    columns: columns.clone(),
+                    label: label.clone(),
+                    rectangle: *rectangle,
+                }),
             }
         }
         for cover in &masked.covers {
@@ -148,8 +165,20 @@ impl MaskedRow {
         self.covers.iter().map(|cover| cover.label.as_str()).collect()
     }
 
-    fn label_at(&self, column: usize) -> Option<&str> {
-        self.covers.iter().find(|cover| cover.columns.contains(&column)).map(|cover| cover.label.as_str())
+    fn cover_at(&self, column: usize) -> Option<&RowCover> {
+        self.covers.iter().find(|cover| cover.columns.contains(&column))
+    }
+
+    /// By how many columns the masks of the two can have moved anything.
+    fn leeway_against(&self, other: &Self) -> usize {
+        self.covers.iter().zip(&other.covers).map(|(own, other)| own.columns.len().abs_diff(other.columns.len())).sum()
+    }
+
+    /// Where each character and each cover starts.
+    fn starts(&self) -> Vec<usize> {
+        let is_start = |column: &usize| self.cover_at(*column).is_none_or(|cover| cover.columns.start == *column);
+        let shown = self.row.cells().into_iter().filter(|cell| cell.text != " ");
+        shown.map(|cell| cell.columns.start).filter(is_start).collect()
     }
 
     fn has_other_widths_than(&self, other: &Self) -> bool {
@@ -161,7 +190,9 @@ impl MaskedRow {
         if self.has_other_widths_than(other) {
             // A wider value pushes its neighbours aside, or takes from the padding around it.
             let width = |row: &Self| row.row.cells().last().map_or(0, |last| last.columns.end);
-            return self.squeezed(width(self)) == other.squeezed(width(other));
+            let leeway = self.leeway_against(other);
+            return self.squeezed(width(self)) == other.squeezed(width(other))
+                && self.starts().into_iter().zip(other.starts()).all(|(own, other)| own.abs_diff(other) <= leeway);
         }
         if self.labels() != other.labels() {
             return false;
@@ -178,7 +209,7 @@ impl MaskedRow {
     /// Its first `width` columns, with one cell for each cover and the blanks around it, and for each other run of blanks.
     fn squeezed(&self, width: usize) -> Row {
         let cells = self.row.by_column(width);
-        let is_masked = |column: usize| self.label_at(column).is_some();
+        let is_masked = |column: usize| self.cover_at(column).is_some();
         let is_gap = |column: &usize| is_masked(*column) || cells[*column].text == " ";
         let mut row = RowBuilder::default();
         for (is_gap, columns) in &(0..width).chunk_by(is_gap) {

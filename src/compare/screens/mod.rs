@@ -13,6 +13,7 @@ pub(super) use release::Release;
 
 use super::render::{push_remark, quoted};
 use crate::model::Pair;
+use crate::model::text::visible;
 use crate::terminal::{Cell, Cursor, CursorShape, Screen, Strip, style_in_words};
 
 /// The screens that a section's texts stand for.
@@ -55,7 +56,8 @@ impl Screens {
         for strip in strips.iter().filter(|strip| self.has_same_text(strip)) {
             let words = self.cells_of(strip).map(|cells| cells.first().map(|cell| style_in_words(cell.style.into())));
             let Pair { old: Some(old), new: Some(new) } = words else { continue };
-            let change = if old == new { "another underline".to_owned() } else { format!("{old} → {new}") };
+            let change =
+                if old == new { "another underline, or blinking".to_owned() } else { format!("{old} → {new}") };
             if !seen.contains(&change) && lines.len() < MOST {
                 lines.push(format!("row {}, column {}: {change}", strip.row + 1, strip.columns.start + 1));
                 seen.push(change);
@@ -109,10 +111,10 @@ pub(super) fn screen_text(screen: &Screen) -> Vec<u8> {
     text
 }
 
-/// What is compared beside the cells, in words.
+/// What is compared beside the cells, as harmless text.
 pub fn facts_of(screen: &Screen) -> Vec<String> {
     let cursor = screen.cursor.map_or("cursor hidden".to_owned(), cursor_in_words);
-    [cursor].into_iter().chain(screen.remarks.iter().cloned()).collect()
+    [cursor].into_iter().chain(screen.remarks.iter().map(visible)).collect()
 }
 
 fn cursor_in_words(cursor: Cursor) -> String {

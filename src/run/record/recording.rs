@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use crate::model::text::counted;
 use crate::model::{Ending, Exchange, Input, Observation, Output, Problem, Result};
+use crate::terminal::Screen;
 use crate::workspace::{Edit, Kind, StepLine, Workspace, grain_text};
 
 /// One input of a dialogue or one whole script, and what came of it.
@@ -23,6 +24,12 @@ pub struct Said {
     pub(super) elapsed: Duration,
     pub(super) ending: Option<Ending>,
     pub(super) circumstances: Observation,
+}
+
+impl Said {
+    pub fn screen(&self) -> Option<&Screen> {
+        self.exchanges.last()?.screen()
+    }
 }
 
 /// A command with the answers to its questions: a grain that is not saved yet.

@@ -35,6 +35,7 @@ pub(super) struct Display {
     seen: Screen,
     has_news: bool,
     changed_at: Instant,
+    last_output: Instant,
     is_live_stale: bool,
     live_shown_at: Instant,
 }
@@ -51,6 +52,7 @@ impl Display {
             before_update: None,
             has_news: false,
             changed_at: Instant::now(),
+            last_output: Instant::now(),
             is_live_stale: false,
             live_shown_at: Instant::now(),
         }
@@ -74,6 +76,7 @@ impl Display {
             self.before_update = self.emulator.show_updates(&self.unshown).or(self.before_update.take());
             self.before_update.take_if(|_| !self.emulator.is_in_update());
             self.unshown.clear();
+            self.last_output = Instant::now();
             self.has_news = true;
             self.is_live_stale = true;
             let answers = self.emulator.take_answers();
@@ -118,6 +121,11 @@ impl Display {
     /// Whether [`Self::screen`] is in the middle of an update.
     pub fn is_half_drawn(&self) -> bool {
         self.emulator.is_in_update() && self.before_update.is_none()
+    }
+
+    /// Whether there has been output in the last moments.
+    pub fn is_drawing(&self) -> bool {
+        self.last_output.elapsed() < Duration::from_millis(200)
     }
 
     /// Shows an update that the program has left unfinished, as a terminal does after a while.

@@ -62,11 +62,12 @@ impl<'a> ScreenDriver<'a> {
         let pid = state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)?;
         let program = self.program.insert(Program::new(pid, Display::new(pty, self.config.size)));
         let settled = program.settle(state, Goal::FirstScreen, &mut Deadline::after(setup.recipe.client.timeout)).await;
+        program.note_usual_work(state);
         self.record(state, Sent::Nothing, settled.map(|()| None)).await
     }
 
     pub async fn step(&mut self, state: &mut SessionState<'_>, grain: &Grain, next: Next) -> Result<(), Halt> {
-        match self.send_grain(state, grain).await {
+        match self.send_grain(state, grain, next).await {
             // A grain that quits must not keep the later grains of a coarse test from being compared.
             Err(Halt::Ended(Ending::Exited { role: Role::Client, code: 0, .. })) if next != Next::Nothing => {
                 state.note_exit(Exit::SUCCESS);
@@ -76,7 +77,7 @@ impl<'a> ScreenDriver<'a> {
         }
     }
 
-    async fn send_grain(&mut self, state: &mut SessionState<'_>, grain: &Grain) -> Result<(), Halt> {
+    async fn send_grain(&mut self, state: &mut SessionState<'_>, grain: &Grain, next: Next) -> Result<(), Halt> {
         let timeout = grain.timeout.unwrap_or(state.setup.recipe.client.timeout);
         let is_blank = |input: &Input| matches!(input, Input::Line(line) if line.is_empty());
         let inputs: Vec<_> = grain.inputs.iter().filter(|input| !is_blank(input)).collect();
@@ -88,7 +89,11 @@ impl<'a> ScreenDriver<'a> {
         if inputs.is_empty() {
             self.record(state, Sent::Line(String::new()), Ok(None)).await?;
         }
-        Ok(())
+        let Some(program) = self.program.as_mut().filter(|_| next != Next::SameUser) else { return Ok(()) };
+        match program.linger(state).await {
+            Ok(false) => Ok(()),
+            lingered => self.record(state, Sent::Nothing, lingered.map(|_| None)).await,
+        }
     }
 
     /// Without a `goal`, the screen after keys is left to the next input.
@@ -119,7 +124,9 @@ impl<'a> ScreenDriver<'a> {
         let answer = async {
             if let Input::Wait(source) = input {
                 let pattern = Pattern::new(source).map_err(Trouble::from)?;
-                return match program.wait_for(state, &pattern.0, deadline).await {
+                let goal =
+                    if goal == Some(Goal::LineBeforeInterruption) { Goal::Interruption } else { Goal::AfterText };
+                return match program.wait_for(state, &pattern.0, goal, deadline).await {
                     Err(Stop::Exited(exit)) if !pattern.0.is_match(program.display.screen().text().as_bytes()) => {
                         self.unsent += 1;
                         Err(Stop::Exited(exit))
@@ -295,7 +302,7 @@ async fn hang_up(mut program: Program, state: &mut SessionState<'_>, timeout: Du
     // The signal comes first. With the end of its input at the same moment, luck would decide which it acts on.
     signal_group(pid, libc::SIGHUP);
     let live = state.live.take();
-    let settled = program.settle(state, Goal::EndOfDrawing, &mut Deadline::after(timeout)).await;
+    let settled = program.settle(state, Goal::Interruption, &mut Deadline::after(timeout)).await;
     state.live = live;
     if let Err(Stop::Failed(trouble)) = settled {
         return Err(trouble);

@@ -10,6 +10,7 @@ use super::settling::{Goal, Habits, Look, Settling, has_short_timer};
 use crate::model::{Exit, Problem, Trouble, text};
 use crate::session::backoff::Backoff;
 use crate::session::keeper::Pid;
+use crate::session::linger::{Awaited, Linger, usual_work};
 use crate::session::state::SessionState;
 use crate::session::system::{Pending, Rest, SYSTEM, Work};
 use crate::session::timeout::Deadline;
@@ -49,15 +50,20 @@ pub(super) struct Program {
     pub pid: Pid,
     pub display: Display,
     habits: Habits,
+    usual_work: Vec<Pending>,
 }
 
 impl Program {
     pub fn new(pid: Pid, display: Display) -> Self {
-        Self { pid, display, habits: Habits::default() }
+        Self { pid, display, habits: Habits::default(), usual_work: Vec::new() }
     }
 
     /// Each key goes in one write, once the one before it has been read. So there is always room for it.
     pub fn press(&mut self, key: &Key) -> Result<(), Stop> {
+        if key.is_ambiguous() {
+            // What earlier keys drew must not pass for the answer to this one.
+            self.display.screen();
+        }
         self.display.pty.write_now(&key.bytes_in(self.display.emulator.cursor_keys()))?;
         Ok(())
     }
@@ -69,6 +75,7 @@ impl Program {
         deadline: &mut Deadline,
     ) -> Result<(), Stop> {
         let mut settling = Settling::new(goal, state.setup.recipe.client.linger);
+        let begun = Instant::now();
         let mut updates_before = None;
         let mut backoff = Backoff::eager();
         loop {
@@ -82,12 +89,14 @@ impl Program {
             let rest = rest.filter(|rest| !may_have_woken(rest));
             if has_read {
                 let updates = self.display.emulator.updates();
+                // Finding a change takes a copy of the screen, which most keys can do without.
                 let is_watched = match goal {
                     Goal::FirstScreen | Goal::LineBeforeInterruption => true,
-                    Goal::EndOfLine => rest.as_ref().is_some_and(has_short_timer),
-                    _ => false,
+                    Goal::EndOfLine | Goal::AfterText => rest.as_ref().is_some_and(has_short_timer),
+                    Goal::EscapeOver => rest.is_some(),
+                    Goal::NextKey | Goal::Interruption => false,
                 };
-                let changed_at = if is_watched { self.display.changed_at() } else { deadline.begun };
+                let changed_at = is_watched.then(|| self.display.changed_at()).filter(|at| *at >= begun);
                 let look = Look {
                     now: Instant::now(),
                     rest: rest.as_ref(),
@@ -97,14 +106,18 @@ impl Program {
                     is_blank: goal == Goal::FirstScreen && self.display.screen().is_blank(),
                 };
                 if settling.is_over(&look, &mut self.habits) {
-                    if rest.is_some() && matches!(goal, Goal::FirstScreen | Goal::EndOfLine) {
+                    if rest.is_some() && matches!(goal, Goal::FirstScreen | Goal::EndOfLine | Goal::AfterText) {
                         self.display.give_up_update();
                     }
                     return Ok(());
                 }
             }
             if deadline.has_passed() {
-                return Err(timed_out(state, deadline, advice(has_read, rest.as_ref()).to_owned()));
+                return Err(timed_out(
+                    state,
+                    deadline,
+                    advice(has_read, rest.is_some() && !self.display.is_drawing()).to_owned(),
+                ));
             }
             if has_drawn {
                 backoff = Backoff::eager();
@@ -118,6 +131,7 @@ impl Program {
         &mut self,
         state: &mut SessionState<'_>,
         pattern: &Regex,
+        goal: Goal,
         deadline: &mut Deadline,
     ) -> Result<Screen, Stop> {
         let shows_it = |screen: &Screen| pattern.is_match(screen.text().as_bytes());
@@ -136,9 +150,39 @@ impl Program {
             self.pause(state, &mut backoff, deadline).await?;
         }
         let first = self.display.screen().clone();
-        self.settle(state, Goal::EndOfDrawing, deadline).await?;
+        self.settle(state, goal, deadline).await?;
         let whole = self.display.screen();
         Ok(if shows_it(whole) { whole.clone() } else { first })
+    }
+
+    /// Notes the work that it has even at its first screen.
+    pub fn note_usual_work(&mut self, state: &mut SessionState) {
+        let longest = state.setup.recipe.client.linger;
+        if !longest.is_zero() {
+            self.usual_work = usual_work(SYSTEM.pending_work(&state.client_processes()), longest);
+        }
+    }
+
+    /// Gives work that is still pending the time to draw. True if it has changed the screen.
+    pub async fn linger(&mut self, state: &mut SessionState<'_>) -> Result<bool, Stop> {
+        let longest = state.setup.recipe.client.linger;
+        if longest.is_zero() || !self.habits.is_calm() {
+            return Ok(false);
+        }
+        let mut linger = Linger::new(Awaited::Everything, longest, self.usual_work.clone());
+        let mut deadline = Deadline::after(longest);
+        let mut backoff = Backoff::default();
+        let mut before = None;
+        while linger.goes_on(&state.client_processes()) {
+            before.get_or_insert_with(|| self.display.screen().clone());
+            self.pause(state, &mut backoff, &mut deadline).await?;
+            if self.display.take_in(state)? {
+                linger.note_output();
+            }
+        }
+        let Some(before) = before.filter(|_| linger.has_seen_work()) else { return Ok(false) };
+        self.settle(state, Goal::AfterText, &mut Deadline::after(state.setup.recipe.client.timeout)).await?;
+        Ok(*self.display.screen() != before)
     }
 
     /// Shows what the program draws by itself, until it ends. It is safe to give up waiting.
@@ -210,10 +254,12 @@ fn timed_out(state: &mut SessionState, deadline: &Deadline, advice: String) -> S
     Stop::TimedOut { advice, may_be_load: deadline.may_be_load(&mut state.sandbox.keeper) }
 }
 
-fn advice(has_read: bool, rest: Option<&Rest>) -> &'static str {
-    match rest {
-        _ if !has_read => "it does not read its keys",
-        Some(_) => "it waits, but not for a key; if that is meant, follow the line with `#@ wait: REGEX`",
-        None => "it does not come to rest; if it never does, follow the line with `#@ wait: REGEX`",
+fn advice(has_read: bool, is_asleep: bool) -> &'static str {
+    if !has_read {
+        return "it does not read its keys";
     }
+    if is_asleep {
+        return "it waits, but not for a key; if that is meant, follow the line with `#@ wait: REGEX`";
+    }
+    "it does not come to rest; if it never does, follow the line with `#@ wait: REGEX`"
 }

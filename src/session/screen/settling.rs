@@ -11,13 +11,13 @@ use crate::session::system::{Pending, Rest, Work};
 
 /// Timers up to this length are waited out at the end of a line.
 const SHORT_TIMER: Duration = Duration::from_millis(105);
-/// Vim's `timeoutlen` and ncurses' `ESCDELAY` are a second unless they are set.
-const LONGEST_ESCAPE_TIMER: Duration = Duration::from_millis(1100);
+/// Vim's `timeoutlen` is a second unless it is set, and its `updatetime`, which has nothing to do with keys, is four.
+const LONGEST_ESCAPE_TIMER: Duration = Duration::from_secs(2);
 /// A timer fires a little after its time.
 const SLACK: Duration = Duration::from_millis(1);
 /// A program that is not seen at rest for longer has done some work, whose result may wait for a timer.
 const LONGEST_TICK: Duration = Duration::from_millis(25);
-/// A screen that changes for longer than this is not going to stop.
+/// Short timers that go on for longer than this are not going to stop.
 const LONGEST_ANIMATION: Duration = Duration::from_secs(1);
 /// After this long with nothing new on the screen, a program that sleeps in short turns is taken to poll for its keys,
 /// and any that sleeps may be interrupted.
@@ -26,26 +26,33 @@ const QUIET: Duration = Duration::from_millis(300);
 const LONGEST_BEFORE_KEY: Duration = Duration::from_secs(2);
 /// The pace of typing, for a program that never rests.
 const BETWEEN_KEYS: Duration = Duration::from_millis(20);
-/// How long a program gets to finish the screen on which the awaited text has appeared, or a series of updates to stop.
-const LONGEST_DRAWING: Duration = Duration::from_millis(500);
+/// A program that sends updates for this long as it starts, and never rests, is not going to stop.
+const LONGEST_UPDATING: Duration = Duration::from_millis(500);
 
 /// What has been learned of how one program waits.
 #[derive(Debug, Default)]
 pub(super) struct Habits {
     /// How many short timers it always has.
     ticks: usize,
+    /// How many of its threads are always in a longer sleep.
+    sleeps: usize,
     /// Its screen never stays as it is.
     animates: bool,
-    /// It always has a thread or a child in a longer sleep.
-    sleeps: bool,
     /// It looks for keys between short sleeps, and is never seen to wait for them.
     polls: bool,
-    /// It was not at rest when last waited for.
+    /// It was not ready for a key when last waited for.
     is_restless: bool,
     /// It has not been at rest since it started.
     has_never_rested: bool,
     /// Those at its last rest.
     timers: Vec<Pending>,
+}
+
+impl Habits {
+    /// Whether its screen stays as it is until something happens.
+    pub fn is_calm(&self) -> bool {
+        !self.is_restless && !self.animates
+    }
 }
 
 /// What is waited for.
@@ -56,13 +63,13 @@ pub(super) enum Goal {
     NextKey,
     /// The same for a key that interrupts, which needs no reader.
     Interruption,
-    /// The end of a line that is followed by such a key.
-    LineBeforeInterruption,
     /// That the program has taken an Escape for a key of its own.
     EscapeOver,
     EndOfLine,
-    /// The rest of the screen on which awaited text has appeared.
-    EndOfDrawing,
+    /// The end of a line that is followed by a key that interrupts.
+    LineBeforeInterruption,
+    /// As the end of a line, once awaited text has appeared. The program need not come to rest.
+    AfterText,
 }
 
 /// One look at a program that has read all its keys.
@@ -70,12 +77,18 @@ pub(super) struct Look<'a> {
     pub now: Instant,
     /// None while any of it runs, or output is still coming.
     pub rest: Option<&'a Rest>,
-    /// When the screen was last seen to change.
-    pub changed_at: Instant,
+    /// When the screen was last seen to change, if it has in this wait.
+    pub changed_at: Option<Instant>,
     /// The synchronized updates that have ended since the keys were read.
     pub updates: u64,
     pub is_in_update: bool,
     pub is_blank: bool,
+}
+
+impl Look<'_> {
+    fn unchanged_since(&self, start: Instant) -> Duration {
+        self.now.duration_since(self.changed_at.map_or(start, |changed_at| changed_at.max(start)))
+    }
 }
 
 /// A stretch of time in which a program only ever waited for the same number of short timers.
@@ -93,7 +106,10 @@ pub(super) struct Settling {
     linger: Duration,
     /// When the keys were seen to be read and, for a first screen, something was drawn.
     begun: Option<Instant>,
+    /// When it was first at rest, with no long sleep to wait out.
     first_rest: Option<Instant>,
+    /// Until when long sleeps are waited out.
+    sleeps_end: Option<Instant>,
     stillness: Option<Stillness>,
     /// When the timer that is being waited out has fired, and how many did before it.
     timer_end: Option<Instant>,
@@ -102,73 +118,85 @@ pub(super) struct Settling {
 
 impl Settling {
     pub fn new(goal: Goal, linger: Duration) -> Self {
-        Self { goal, linger, begun: None, first_rest: None, stillness: None, timer_end: None, timers_fired: 0 }
+        Self {
+            goal,
+            linger,
+            begun: None,
+            first_rest: None,
+            sleeps_end: None,
+            stillness: None,
+            timer_end: None,
+            timers_fired: 0,
+        }
     }
 
     pub fn is_over(&mut self, look: &Look, habits: &mut Habits) -> bool {
         if self.goal != Goal::FirstScreen || !look.is_blank {
             self.begun.get_or_insert(look.now);
         }
-        if let Some(rest) = look.rest.filter(|rest| self.is_ready(rest, look, habits)) {
-            habits.is_restless = false;
-            habits.has_never_rested = false;
-            let is_over = self.is_over_at_rest(rest, look, habits);
-            if is_over {
-                habits.timers.clone_from(&rest.timers);
-            }
-            return is_over;
+        let Some(rest) = look.rest.filter(|rest| self.is_ready_for_key(rest, look, habits)) else {
+            return self.is_over_without_rest(look, habits);
+        };
+        habits.is_restless = false;
+        habits.has_never_rested = false;
+        let is_over = self.is_over_at_rest(rest, look, habits);
+        if is_over {
+            habits.timers.clone_from(&rest.timers);
         }
-        self.is_over_without_rest(look, habits)
+        is_over
     }
 
     /// Whether threads that all wait are waiting for the tester.
-    fn is_ready(&self, rest: &Rest, look: &Look, habits: &mut Habits) -> bool {
-        if rest.is_on_terminal || matches!(self.goal, Goal::Interruption | Goal::EndOfDrawing) {
-            habits.polls &= !rest.is_on_terminal;
+    fn is_ready_for_key(&self, rest: &Rest, look: &Look, habits: &mut Habits) -> bool {
+        if rest.is_on_terminal {
+            habits.polls = false;
             return true;
         }
-        let has_short_timer = has_short_timer(rest);
-        let is_quiet = self.begun.is_some_and(|begun| look.now.duration_since(begun.max(look.changed_at)) >= QUIET);
-        match self.goal {
-            Goal::FirstScreen => habits.polls |= has_short_timer && is_quiet,
-            Goal::LineBeforeInterruption if is_quiet => return true,
-            _ => {}
+        if self.goal == Goal::FirstScreen {
+            habits.polls |= has_short_timer(rest) && self.is_quiet(look);
         }
-        habits.polls && has_short_timer
+        habits.polls && has_short_timer(rest)
+    }
+
+    fn is_quiet(&self, look: &Look) -> bool {
+        self.begun.is_some_and(|begun| look.unchanged_since(begun) >= QUIET)
     }
 
     fn is_over_at_rest(&mut self, rest: &Rest, look: &Look, habits: &mut Habits) -> bool {
-        let first_rest = *self.first_rest.get_or_insert(look.now);
-        let rested = look.now.duration_since(first_rest);
-        let is_half_drawn = look.is_in_update && rested < LONGEST_ANIMATION;
-        match self.goal {
-            Goal::NextKey | Goal::Interruption => true,
-            Goal::EndOfDrawing => !is_half_drawn,
-            Goal::EscapeOver => self.have_new_timers_fired(rest, look.now, habits),
+        let goal = self.goal;
+        match goal {
+            Goal::NextKey | Goal::Interruption => return true,
+            Goal::EscapeOver => return self.have_new_timers_fired(rest, look, habits),
             // It may be waiting for the answer to a question that this terminal does not know.
-            Goal::FirstScreen if look.is_blank => self.have_new_timers_fired(rest, look.now, habits),
-            Goal::FirstScreen => {
-                habits.sleeps = self.has_long_sleep(rest);
-                !is_half_drawn && self.have_short_timers_fired(rest, look, first_rest, habits)
-            }
-            Goal::LineBeforeInterruption if !rest.is_on_terminal && !habits.polls => true,
-            Goal::EndOfLine | Goal::LineBeforeInterruption => {
-                if self.has_long_sleep(rest) && !habits.sleeps {
-                    habits.sleeps = rested > self.linger;
-                    return false;
-                }
-                !is_half_drawn && self.have_short_timers_fired(rest, look, first_rest, habits)
-            }
+            Goal::FirstScreen if look.is_blank && !self.have_new_timers_fired(rest, look, habits) => return false,
+            Goal::FirstScreen | Goal::EndOfLine | Goal::LineBeforeInterruption | Goal::AfterText => {}
         }
+        if !self.have_long_sleeps_ended(rest, look.now, habits) {
+            self.first_rest = None;
+            return false;
+        }
+        let rested = look.now.duration_since(*self.first_rest.get_or_insert(look.now));
+        let is_endless = rested > LONGEST_ANIMATION;
+        (!look.is_in_update || is_endless) && self.have_short_timers_fired(rest, look, is_endless, habits)
     }
 
-    fn has_long_sleep(&self, rest: &Rest) -> bool {
-        let is_long = |length: Duration| length > SHORT_TIMER && length <= self.linger;
-        rest.timers.iter().any(|timer| matches!(timer.work, Work::Sleep(length) if is_long(length)))
+    /// Whether no more threads sleep than always do.
+    fn have_long_sleeps_ended(&mut self, rest: &Rest, now: Instant, habits: &mut Habits) -> bool {
+        let is_long = |length: &Duration| *length > SHORT_TIMER && *length <= self.linger;
+        let sleeps = rest.timers.iter().filter(|timer| matches!(timer.work, Work::Sleep(_)));
+        let sleeps: Vec<_> = sleeps.filter_map(|timer| timer.work.wait()).filter(is_long).collect();
+        let Some(longest) = sleeps.iter().max().filter(|_| sleeps.len() > habits.sleeps) else { return true };
+        // A thread that goes back to sleep as the program starts is a clock. After a key, it may be at work in steps.
+        let allowed = if self.goal == Goal::FirstScreen { *longest + SLACK } else { self.linger };
+        let has_waited = now > *self.sleeps_end.get_or_insert(now + allowed);
+        if has_waited {
+            habits.sleeps = sleeps.len();
+        }
+        has_waited
     }
 
     /// Whether there are none, or they have fired and drawn nothing new.
-    fn have_short_timers_fired(&mut self, rest: &Rest, look: &Look, first_rest: Instant, habits: &mut Habits) -> bool {
+    fn have_short_timers_fired(&mut self, rest: &Rest, look: &Look, is_endless: bool, habits: &mut Habits) -> bool {
         let Some(longest_timer) = longest_up_to(SHORT_TIMER, &rest.timers) else { return true };
         let now = look.now;
         let timers = rest.timers.iter().filter(|timer| timer.work.wait() <= Some(SHORT_TIMER)).count();
@@ -176,32 +204,34 @@ impl Settling {
         let stillness = self.stillness.get_or_insert(Stillness { since: now, last_seen: now, timers, longest_timer });
         stillness.last_seen = now;
         stillness.longest_timer = stillness.longest_timer.max(longest_timer);
-        // It takes more to believe that a new timer will always be there.
-        let needed = SLACK
-            + if timers <= habits.ticks {
-                stillness.longest_timer
-            } else {
-                (stillness.longest_timer * 2).max(SHORT_TIMER / 2)
-            };
-        let since = if habits.animates { stillness.since } else { stillness.since.max(look.changed_at) };
-        let is_endless = now.duration_since(first_rest) > LONGEST_ANIMATION;
-        if now.duration_since(since) <= needed && !is_endless {
+        let needed = match self.goal {
+            _ if timers <= habits.ticks => stillness.longest_timer,
+            Goal::FirstScreen => (stillness.longest_timer * 2).max(SHORT_TIMER / 2),
+            // A timer that a key has set off is most likely for some work.
+            _ => LONGEST_ANIMATION,
+        };
+        let still =
+            if habits.animates { now.duration_since(stillness.since) } else { look.unchanged_since(stillness.since) };
+        if still <= needed + SLACK && !is_endless {
             return false;
         }
-        habits.animates |= is_endless && now.duration_since(look.changed_at) < LONGEST_ANIMATION / 4;
-        habits.ticks = timers;
+        habits.animates |= is_endless && look.changed_at.is_some_and(|at| now.duration_since(at) < QUIET);
+        habits.ticks = habits.ticks.max(timers);
         true
     }
 
     /// Whether the timers that the last key has set are over. One may set off another.
-    fn have_new_timers_fired(&mut self, rest: &Rest, now: Instant, habits: &Habits) -> bool {
-        let is_usual = |timer: &Pending| habits.timers.contains(timer) && timer.work.wait() > Some(SHORT_TIMER);
+    fn have_new_timers_fired(&mut self, rest: &Rest, look: &Look, habits: &Habits) -> bool {
+        // A program that has drawn its answer, and waits just as it did before, is done with the key.
+        let is_usual = |timer: &Pending| {
+            look.changed_at.is_some() && habits.timers.contains(timer) && timer.work.wait() > Some(SHORT_TIMER)
+        };
         let new: Vec<_> = rest.timers.iter().copied().filter(|timer| !is_usual(timer)).collect();
         let Some(timer) = longest_up_to(LONGEST_ESCAPE_TIMER, &new) else { return true };
-        if self.timer_end.take_if(|end| now > *end).is_some() {
+        if self.timer_end.take_if(|end| look.now > *end).is_some() {
             self.timers_fired += 1;
         }
-        self.timer_end.get_or_insert(now + timer + SLACK);
+        self.timer_end.get_or_insert(look.now + timer + SLACK);
         let always_has_one = longest_up_to(LONGEST_ESCAPE_TIMER, &habits.timers).is_some();
         self.timers_fired >= if always_has_one { 1 } else { 2 }
     }
@@ -211,20 +241,22 @@ impl Settling {
         const UPDATES_AFTER_KEYS: u64 = 3;
         const UPDATES_AT_START: u64 = 10;
         let Some(waited) = self.begun.map(|begun| look.now.duration_since(begun)) else { return false };
+        let is_asleep = look.rest.is_some();
         let is_over = match self.goal {
             Goal::FirstScreen => {
-                let keeps_updating = look.updates >= UPDATES_AT_START && waited >= LONGEST_DRAWING;
-                habits.has_never_rested = self.first_rest.is_none() && (keeps_updating || waited >= LONGEST_BEFORE_KEY);
+                let keeps_updating = look.updates >= UPDATES_AT_START && waited >= LONGEST_UPDATING;
+                let has_rested = self.first_rest.or(self.sleeps_end).is_some();
+                habits.has_never_rested = !has_rested && (keeps_updating || waited >= LONGEST_BEFORE_KEY);
                 habits.has_never_rested
             }
             // A program that has rested before is at work on the keys, however many updates tell of its progress.
-            Goal::EndOfLine => habits.has_never_rested && look.updates >= UPDATES_AFTER_KEYS,
-            Goal::EndOfDrawing => habits.is_restless || waited >= LONGEST_DRAWING,
+            Goal::EndOfLine => habits.has_never_rested && look.updates >= UPDATES_AFTER_KEYS && waited >= SHORT_TIMER,
+            Goal::Interruption if is_asleep => return true,
+            Goal::LineBeforeInterruption if is_asleep && self.is_quiet(look) => return true,
+            Goal::AfterText if habits.is_restless => true,
             Goal::NextKey | Goal::Interruption if habits.is_restless => waited >= BETWEEN_KEYS,
-            Goal::EscapeOver if habits.is_restless => waited >= SHORT_TIMER,
-            Goal::NextKey | Goal::Interruption | Goal::LineBeforeInterruption | Goal::EscapeOver => {
-                waited >= LONGEST_BEFORE_KEY
-            }
+            Goal::EscapeOver | Goal::LineBeforeInterruption if habits.is_restless => waited >= SHORT_TIMER,
+            _ => waited >= LONGEST_BEFORE_KEY,
         };
         habits.is_restless |= is_over;
         is_over
@@ -257,7 +289,7 @@ mod tests {
             let look = Look {
                 now: start + Duration::from_millis(*ms),
                 rest: rest.as_ref(),
-                changed_at: start,
+                changed_at: Some(start),
                 updates: updates * ms,
                 is_in_update: false,
                 is_blank: false,
@@ -309,7 +341,7 @@ mod tests {
     fn updates_end_a_line_only_in_a_program_that_has_never_rested() {
         let habits = &mut Habits::default();
         assert_eq!(end_of(Goal::FirstScreen, habits, 1, |_| None), Some(500));
-        assert_eq!(end_of(Goal::EndOfLine, habits, 1, |_| None), Some(3));
+        assert_eq!(end_of(Goal::EndOfLine, habits, 1, |_| None), Some(105));
         assert_eq!(end_of(Goal::EndOfLine, habits, 0, |_| on_terminal(&[])), Some(0));
         assert_eq!(end_of(Goal::EndOfLine, habits, 1, |_| None), None);
     }

@@ -139,7 +139,7 @@ pub(super) enum Work {
 pub(super) struct Rest {
     /// Whether any of the client's threads waits for the terminal.
     pub is_on_terminal: bool,
-    /// Those of the client's threads.
+    /// Those of the client's threads, and the sleeps of the server's.
     pub timers: Vec<Pending>,
 }
 

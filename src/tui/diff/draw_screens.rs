@@ -10,7 +10,6 @@ use super::draw::view_heading;
 use super::look::{Look, group_glyph, verdict_glyph};
 use super::screens::{ScreenPager, Shown};
 use crate::compare::{Screens, facts_of};
-use crate::model::text::visible;
 use crate::model::{Pair, Side};
 use crate::report::Sign;
 use crate::report::owners::Owner;
@@ -114,7 +113,7 @@ fn notes(body: &Body, screens: &Screens, changed: &[Strip], theme: &Theme) -> Ve
     let mut unlike = Line::default();
     for side in Side::BOTH.into_iter().filter(|_| screens.shown.iter().all(Option::is_some)) {
         for fact in facts[side].iter().filter(|fact| !facts[side.other()].contains(fact)) {
-            let text = format!("{} {}", Sign::of(side).character(), visible(fact));
+            let text = format!("{} {fact}", Sign::of(side).character());
             unlike.extend([Span::styled(text, Look::of_change(side, None, theme).line), "  ".into()]);
         }
     }

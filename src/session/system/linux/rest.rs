@@ -96,8 +96,16 @@ pub(super) fn rest(clients: &[Pid], servers: &[Pid], terminal: u64) -> Option<Re
             rest.timers.extend(length.map(|length| Pending { thread: sleeper.thread, work: work(length) }));
         }
     }
-    if of_servers.iter().any(|sleeper| matches!(Doing::of(sleeper.thread), Doing::Running)) {
-        return None;
+    for sleeper in &of_servers {
+        match Doing::of(sleeper.thread) {
+            Doing::Running => return None,
+            // A server's other timers are for its own housekeeping.
+            Doing::Blocked(call) if call.is_sleep() => {
+                rest.timers
+                    .extend(call.timeout().map(|length| Pending { thread: sleeper.thread, work: Work::Sleep(length) }));
+            }
+            _ => {}
+        }
     }
     of_clients.iter().chain(&of_servers).all(Sleeper::has_slept_on).then_some(rest)
 }
