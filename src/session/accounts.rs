@@ -6,14 +6,23 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use nix::unistd::{User, getuid};
+use nix::unistd::{Uid, User, geteuid, getuid};
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::Stamp;
 use crate::model::{Context, Result};
+use crate::workspace::config;
 
 /// The name of the list in a sandbox.
 pub(super) const ACCOUNTS: &str = "passwd";
+
+/// The user and the group that root passes for. Nearly every system lists them, as `nobody`.
+pub(super) const NOBODY: u32 = 65534;
+
+/// Whether sessions with these settings must not see that root has started them.
+pub(super) fn must_hide_root(settings: &config::Sandbox) -> bool {
+    settings.hide_root && geteuid().is_root()
+}
 
 /// A copy of the system's list, to be mounted over it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +36,7 @@ pub struct Accounts {
 
 impl Accounts {
     /// Writes the list in `sandbox`. `None` if the system has none, or the list cannot name the private home.
-    pub(super) fn write_in(sandbox: &Path) -> Result<Option<Self>> {
+    pub(super) fn write_in(sandbox: &Path, settings: &config::Sandbox) -> Result<Option<Self>> {
         let home = sandbox.join("home");
         let home = home.as_os_str().as_bytes();
         if home.find_byteset(":\n").is_some() {
@@ -36,9 +45,10 @@ impl Accounts {
         let Ok(original) = fs::canonicalize("/etc/passwd") else { return Ok(None) };
         let Ok(metadata) = original.metadata() else { return Ok(None) };
         let Ok(mut list) = fs::read(&original) else { return Ok(None) };
-        let id = getuid().to_string();
+        let user = if must_hide_root(settings) { Uid::from_raw(NOBODY) } else { getuid() };
+        let id = user.to_string();
         if !list.lines().any(|line| line.split_str(":").nth(2) == Some(id.as_bytes())) {
-            list = [line_from_directory_service().into_bytes(), list].concat();
+            list = [line_from_directory_service(user).into_bytes(), list].concat();
         }
         let copy = sandbox.join(ACCOUNTS);
         fs::write(&copy, with_home(&list, &id, home)).cannot("write", &copy)?;
@@ -54,8 +64,8 @@ impl Accounts {
 }
 
 /// The line for a user whom only LDAP or the like knows. Nothing for one whom nobody knows.
-fn line_from_directory_service() -> String {
-    let Ok(Some(user)) = User::from_uid(getuid()) else { return String::new() };
+fn line_from_directory_service(id: Uid) -> String {
+    let Ok(Some(user)) = User::from_uid(id) else { return String::new() };
     let about = user.gecos.to_string_lossy().replace(':', " ");
     format!("{}:x:{}:{}:{about}::{}\n", user.name, user.uid, user.gid, user.shell.display())
 }

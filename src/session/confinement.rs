@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::accounts::Accounts;
+use super::accounts::{Accounts, must_hide_root};
 use super::home::{self, Protection};
 use super::keeper::{Keeper, WatchedWork};
 use super::{Setup, namespace};
@@ -30,7 +30,7 @@ impl Confinement {
         let settings = setup.sandbox.clone();
         let read_only = home::read_only(setup, sandbox);
         let has_mounts = settings.needs_bubblewrap() || (read_only.is_some() && protection == Protection::Mounts);
-        let accounts = if has_mounts { Accounts::write_in(sandbox)? } else { None };
+        let accounts = if has_mounts { Accounts::write_in(sandbox, &settings)? } else { None };
         Ok(Self {
             sandbox: sandbox.to_owned(),
             wrapper: namespace::wrapper(&settings, sandbox, accounts.as_ref())?,
@@ -59,6 +59,13 @@ impl Confinement {
     /// A new keeper, or why the system refuses the protection. A keeper that is refused removes the sandbox.
     pub async fn start_keeper(&self) -> Result<Result<Keeper, String>> {
         let mut keeper = Keeper::start(&self.wrapper, Some(&self.sandbox))?;
+        // Bubblewrap has hidden root already.
+        if must_hide_root(&self.settings) && self.wrapper.is_empty() {
+            keeper.hide_root().await?.map_err(|why| {
+                Problem::new(format!("`sandbox.hide_root` needs a user namespace, which the system refuses: {why}"))
+                    .hint("run Gristmill as an ordinary user")
+            })?;
+        }
         let Some(read_only) = self.read_only.clone() else { return Ok(Ok(keeper)) };
         let restricted = match self.protection {
             Protection::Mounts => {

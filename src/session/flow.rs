@@ -15,7 +15,7 @@ use super::linger::Awaited;
 use super::secrets::{hide_in_exchanges, secrets_of};
 use super::server::Server;
 use super::state::{Allowance, Flood, Halt, SessionState};
-use super::{Live, Sandbox, Setup, Start, Watched, unexpected};
+use super::{Live, Sandbox, Setup, Start, Surroundings, Watched, unexpected};
 use crate::model::{
     Background, GrainFiles, GrainRecord, Observation, Placeholder, ProcessExit, Result, Stage, Step, User,
 };
@@ -146,7 +146,7 @@ impl<'a> Session<'a> {
             let SessionState { sandbox, places, server, .. } = &mut self.state;
             let server =
                 server.insert(Server::spawn(config, setup, &mut sandbox.keeper, places, self.plan.user).await?);
-            server.wait_until_ready(setup, &mut sandbox.keeper, places, self.plan.user).await?;
+            server.wait_until_ready(sandbox, Surroundings { setup, places, user: self.plan.user }).await?;
         }
         let started = self.driver.start(&mut self.state, self.plan.user).await;
         self.observation.banner = std::mem::take(&mut self.state.exchanges);

@@ -21,6 +21,7 @@ mod open_files;
 mod pool;
 mod ports;
 mod pty;
+mod ready_check;
 mod root;
 mod sandbox;
 mod scan;

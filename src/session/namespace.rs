@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::accounts::Accounts;
+use super::accounts::{Accounts, NOBODY, must_hide_root};
 use super::find_program;
 use crate::model::{Context, Problem, Result};
 use crate::workspace::config::Sandbox;
@@ -24,6 +24,10 @@ pub(super) fn wrapper(settings: &Sandbox, sandbox: &Path, accounts: Option<&Acco
     })?;
     let mut words = Words(Vec::new());
     words.add(&bubblewrap.to_string_lossy(), &[]).add("--unshare-net", &[]);
+    if must_hide_root(settings) {
+        let id = NOBODY.to_string();
+        words.add("--unshare-user", &[]).add("--uid", &[Path::new(&id)]).add("--gid", &[Path::new(&id)]);
+    }
     let bind = if settings.is_confined { "--ro-bind" } else { "--dev-bind" };
     words.root_with_room_for(settings.data_at.as_deref().unwrap_or(Path::new("/")), bind)?;
     if settings.is_confined {

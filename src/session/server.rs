@@ -10,6 +10,7 @@ use super::backoff::Backoff;
 use super::keeper::{Keeper, Listener, Pid, Streams};
 use super::linger::{Awaited, Linger, one_round, usual_work};
 use super::pty::Pty;
+use super::ready_check::ReadyCheck;
 use super::secrets::secrets_of;
 use super::server_log::ServerLog;
 use super::system::{Pending, SYSTEM, Work, signal_group};
@@ -62,11 +63,10 @@ impl<'a> Server<'a> {
 
     pub async fn wait_until_ready(
         &mut self,
-        setup: &Setup,
-        keeper: &mut Keeper,
-        places: &Places,
-        user: &User,
+        sandbox: &mut Sandbox,
+        surroundings: Surroundings<'_>,
     ) -> Result<(), Halt> {
+        let Surroundings { setup, places, user } = surroundings;
         let deadline = Instant::now() + self.config.timeout;
         let values = setup.values(places, user);
         let outside = |path: &Template| {
@@ -74,14 +74,16 @@ impl<'a> Server<'a> {
         };
         let is_polled = matches!(self.config.ready, Ready::File(_) | Ready::Socket(_));
         let mut backoff = Backoff::default();
+        let mut check = ReadyCheck::new();
         loop {
             let is_ready = match &self.config.ready {
-                Ready::Port => keeper.listener().is_some(),
+                Ready::Port => sandbox.keeper.listener().is_some(),
                 Ready::Output(pattern) => self.log.holds(&pattern.0),
                 Ready::File(path) => outside(path).exists(),
                 Ready::Socket(path) => UnixStream::connect(outside(path)).is_ok(),
+                Ready::Command(line) => check.has_passed(line, &self.pids, sandbox, surroundings).await?,
             };
-            if let Some(exit) = self.exit(keeper, None) {
+            if let Some(exit) = self.exit(&mut sandbox.keeper, None) {
                 let reason =
                     self.log.after(&format!("the server {exit} before it was ready"), &secrets_of(setup, [user]));
                 // It gives up so if another process has just had its port.
@@ -92,16 +94,18 @@ impl<'a> Server<'a> {
                 break;
             }
             tokio::select! {
-                heard = keeper.hear() => heard?,
-                () = self.log.grew(), if !matches!(self.config.ready, Ready::Port) => {}
+                heard = sandbox.keeper.hear() => heard?,
+                () = self.log.grew(), if !matches!(self.config.ready, Ready::Port | Ready::Command(_)) => {}
+                () = check.next_look(), if matches!(self.config.ready, Ready::Command(_)) => {}
                 () = backoff.wait(), if is_polled => {}
                 () = sleep_until(deadline) => {
                     let timeout = humantime::format_duration(self.config.timeout);
-                    let what = format!("the server was not ready within {timeout}");
+                    let what = format!("the server was not ready within {timeout}{}", check.last_failure());
                     return Err(Halt::slow_start(self.log.after(&what, &secrets_of(setup, [user]))));
                 }
             }
         }
+        let keeper = &mut sandbox.keeper;
         if let Some(port) = setup.sandbox.port.or(places.port) {
             self.check_owner_of(port, keeper).await?;
         }
@@ -142,7 +146,8 @@ impl<'a> Server<'a> {
         if self.exit.is_none() && !exits.is_empty() {
             self.exit = exits.into_iter().find(|exit| *exit != Exit::SUCCESS);
             if self.exit.is_none() {
-                self.pids = keeper.children().into_iter().filter(|pid| Some(*pid) != client).collect();
+                let children = keeper.children().into_iter();
+                self.pids = children.filter(|pid| Some(*pid) != client && !keeper.has_spawned(*pid)).collect();
                 self.exit = self.pids.is_empty().then_some(Exit::SUCCESS);
             }
         }

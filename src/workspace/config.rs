@@ -220,6 +220,7 @@ impl Server {
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let ready = match &self.ready {
             Ready::File(path) | Ready::Socket(path) => Some(path),
+            Ready::Command(line) => Some(&line.template),
             Ready::Port | Ready::Output(_) => None,
         };
         let stop = self.stop.iter().map(|line| &line.template);
@@ -233,6 +234,8 @@ pub enum Ready {
     Output(Pattern),
     File(Template),
     Socket(Template),
+    /// It is tried until it succeeds.
+    Command(ShellLine),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -306,6 +309,8 @@ pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     /// Whether a subject that asks the system for the home folder is given the private one, where that can be done.
     pub redirect_home: bool,
+    /// Whether sessions that root starts take themselves for an ordinary user's.
+    pub hide_root: bool,
 }
 
 impl Sandbox {

@@ -140,9 +140,10 @@ fn read_server(server: &mut Section) -> Server {
             ready.parsed("output", pattern).map(Ready::Output),
             ready.parsed("file", template).map(Ready::File),
             ready.parsed("socket", template).map(Ready::Socket),
+            ready.parsed("command", shell_line(IN_SESSION)).map(Ready::Command),
         ];
         if checks.iter().flatten().count() > 1 {
-            ready.report("", Problem::new("`ready` takes one of `output`, `file` and `socket`"));
+            ready.report("", Problem::new("`ready` takes one of `output`, `file`, `socket` and `command`"));
         }
         checks.into_iter().flatten().next().unwrap_or(Ready::Port)
     });
@@ -186,7 +187,8 @@ fn read_sandbox(sandbox: &mut Section) -> Sandbox {
     let port = sandbox.get("port");
     let writable = sandbox.each("writable", writable_entry);
     let redirect_home = sandbox.get("redirect_home").unwrap_or(true);
-    Sandbox { namespaces, port, data_at, is_confined: false, writable, redirect_home }
+    let hide_root = sandbox.get("hide_root").unwrap_or(false);
+    Sandbox { namespaces, port, data_at, is_confined: false, writable, redirect_home, hide_root }
 }
 
 fn writable_entry(entry: String) -> Result<PathBuf, Problem> {

@@ -6,6 +6,7 @@ mod commands;
 mod comparing;
 mod converting;
 mod corpus;
+mod databases;
 mod dialogue;
 mod directories;
 mod faults;

@@ -94,6 +94,11 @@ impl Keeper {
         })
     }
 
+    /// Has all that it will start take root for an ordinary user, or says why it cannot.
+    pub(super) async fn hide_root(&mut self) -> Result<Result<(), String>> {
+        self.restrict(&Request::HideRoot).await
+    }
+
     /// Gives all that it will start mounts of their own, or says why it cannot. Then it is of no further use.
     pub(super) async fn mount_read_only(
         &mut self,
@@ -172,6 +177,11 @@ impl Keeper {
                 return Ok(pid);
             }
         }
+    }
+
+    /// Whether Gristmill itself had the process started.
+    pub(super) fn has_spawned(&self, pid: Pid) -> bool {
+        self.spawned.contains(&pid)
     }
 
     /// How the process ended, if that has been reported.

@@ -27,7 +27,9 @@ pub enum WatchedWork {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
-    /// Take mounts of your own. Like the next, it can only be the first request.
+    /// Pass for an ordinary user. Like the next two, it can only come before any other kind of request.
+    HideRoot,
+    /// Take mounts of your own.
     MountReadOnly(ReadOnly, Option<Accounts>),
     DenyWrites(ReadOnly),
     /// Start a program. With a port, also tell who listens there, once anyone does.
@@ -48,7 +50,7 @@ pub(super) enum Request {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
-    /// The answer to `MountReadOnly` and `DenyWrites`.
+    /// The answer to `HideRoot`, `MountReadOnly` and `DenyWrites`.
     Restricted(Result<(), String>),
     /// It comes before the end of the process is reported.
     FailedWrites(FailedWrites),

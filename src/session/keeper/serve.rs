@@ -95,6 +95,7 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
             return Ok(());
         }
         match serde_json::from_str(&line)? {
+            Request::HideRoot => report(restricted(SYSTEM.hide_root()))?,
             Request::MountReadOnly(read_only, accounts) => {
                 report(restricted(SYSTEM.mount_read_only(&read_only, accounts.as_ref())))?;
             }

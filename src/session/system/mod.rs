@@ -199,6 +199,11 @@ pub(super) trait System: Sync {
         Ok(())
     }
 
+    /// For a keeper with one thread that root has started: it and its descendants pass for `nobody`, and own root's files.
+    fn hide_root(&self) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// For a keeper with one thread: gives it and its descendants mounts of their own, with these folders read-only and
     /// these accounts. After a failure the keeper is of no use.
     fn mount_read_only(&self, _read_only: &ReadOnly, _accounts: Option<&Accounts>) -> io::Result<()> {

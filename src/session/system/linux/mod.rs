@@ -7,6 +7,7 @@ mod mounts;
 mod processes;
 mod sockets;
 mod tracing;
+mod users;
 mod waits;
 mod writes;
 
@@ -68,6 +69,10 @@ impl System for Linux {
         // Not "gristmill", so that killing Gristmill by name leaves the keepers to clean up.
         rustix::thread::set_name(c"gm-keeper")?;
         Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+    }
+
+    fn hide_root(&self) -> io::Result<()> {
+        users::hide_root()
     }
 
     fn mount_read_only(&self, read_only: &ReadOnly, accounts: Option<&Accounts>) -> io::Result<()> {

@@ -10,8 +10,9 @@ use bstr::ByteSlice;
 use rustix::io::Errno;
 use rustix::mount::{MountFlags, MountPropagationFlags, mount_bind, mount_bind_recursive, mount_change, mount_remount};
 use rustix::process::{getegid, geteuid};
-use rustix::thread::{CapabilitySet, CapabilitySets, UnshareFlags};
+use rustix::thread::UnshareFlags;
 
+use super::users::{enter_user_namespace, give_up_capabilities, unshare};
 use crate::inputs::ReadOnly;
 use crate::session::accounts::Accounts;
 
@@ -20,7 +21,7 @@ pub(super) fn mount_read_only(read_only: &ReadOnly, accounts: Option<&Accounts>)
     // In a user namespace, root could no longer act as other users or own their files.
     let needs_user_namespace = !geteuid().is_root();
     if needs_user_namespace {
-        enter_user_namespace()?;
+        enter_user_namespace(geteuid().as_raw(), getegid().as_raw())?;
     }
     unshare(UnshareFlags::NEWNS)?;
     // What is mounted here must not reach the rest of the system.
@@ -46,27 +47,6 @@ pub(super) fn mount_read_only(read_only: &ReadOnly, accounts: Option<&Accounts>)
         give_up_capabilities()?;
     }
     Ok(())
-}
-
-fn unshare(flags: UnshareFlags) -> io::Result<()> {
-    // SAFETY: only unsharing the table of descriptors is unsafe, and no caller asks for that.
-    Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
-}
-
-/// The user and the group keep their ids.
-fn enter_user_namespace() -> io::Result<()> {
-    let user = geteuid().as_raw();
-    let group = getegid().as_raw();
-    unshare(UnshareFlags::NEWUSER)?;
-    fs::write("/proc/self/setgroups", "deny")?;
-    fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-    fs::write("/proc/self/gid_map", format!("{group} {group} 1"))
-}
-
-/// With them, the keeper would find files that its subject cannot.
-fn give_up_capabilities() -> io::Result<()> {
-    let none = CapabilitySet::empty();
-    Ok(rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
 }
 
 #[derive(Debug, PartialEq)]
