@@ -13,6 +13,8 @@ use crate::report::Status;
 use crate::workspace::{Composition, Grouping, Workspace};
 
 /// Writes a suite whose tests hold a given number of grains, using every grain once
+///
+/// A test with `#@ clients: together` stays whole.
 #[derive(Args)]
 pub(super) struct Compose {
     /// The name of the new suite, and of the folder for its tests

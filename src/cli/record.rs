@@ -17,13 +17,14 @@ use crate::report::{self, Status};
 use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, Replay, State, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
 use crate::workspace::config::Prompt;
-use crate::workspace::{Edit, Kind, Workspace};
+use crate::workspace::{Edit, Kind, Workspace, says_together};
 
 /// Sends the lines of standard input to a version, saves them as grains and a test, and replays that once
 ///
 /// Each command, with the answers to its questions, becomes a grain. The line `#@ key: ctrl-c` sends a key,
 /// `#@ user: NAME` logs in as another user, and `#@ followup` or `#@ prompt` adds a line that no pattern matches
-/// to gristmill.toml. Where the client is a command, the lines are shell: a command of several lines is one grain, and
+/// to gristmill.toml. After `#@ clients: together` each user's client stays open, and a command that blocks is left so
+/// while other users go on. Where the client is a command, the lines are shell: a command of several lines is one grain, and
 /// only `#@ user:` applies.
 /// Exits with 1 if the replay does not match the recording.
 #[derive(Args)]
@@ -170,6 +171,7 @@ impl Record {
                     News::Built(output) => tell(visible_lines(output).trim_end()),
                     News::Printed => echo.catch_up(&live, false),
                     News::LoggedIn(_) => {}
+                    News::Together => recording.is_together = true,
                     News::Said(said) => {
                         unanswered = unanswered.saturating_sub(1);
                         recording.add(*said);
@@ -180,6 +182,9 @@ impl Record {
                         echo.catch_up(&live, is_by_hand && state != State::Busy);
                         if is_by_hand && is_command {
                             Echo::prompt(&state);
+                        }
+                        if is_by_hand && state == State::Blocked {
+                            tell("`#@ user: NAME` goes on as another user meanwhile.");
                         }
                         match question(&state) {
                             Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
@@ -259,13 +264,15 @@ fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) ->
         }
         "key" => Ok(Order::Send(Input::Key(key_named(value.trim())?))),
         "user" => Ok(Order::Become(workspace.user(Some(value.trim()))?.name)),
+        "clients" if says_together(line) => Ok(workspace.check_clients_together().map(|()| Order::Together)?),
+        "clients" => Err(Problem::new("`clients` can only be `together`").into()),
         "followup" => add_followup(workspace, showing()?),
         "prompt" => {
             let pattern = propose_prompt(showing()?);
             workspace.edit(|current| Edit::add_prompt(current, version, &pattern))?;
             Ok(Order::Expect(Waiting::Command, Prompt::new(&pattern)?))
         }
-        other => Err(Problem::unknown("directive", other, ["key", "user", "followup", "prompt"]).into()),
+        other => Err(Problem::unknown("directive", other, ["key", "user", "clients", "followup", "prompt"]).into()),
     }
 }
 

@@ -84,11 +84,8 @@ impl Shrink {
                 counted(shrunk.from, "grain")
             )?;
             for step in steps {
-                writeln!(
-                    out,
-                    "  {}",
-                    visible(format!("{} {}", grain(step), step.user.as_deref().unwrap_or_default()).trim_end())
-                )?;
+                let shown = StepLine { grain: grain(step), password: None, ..step.clone() };
+                writeln!(out, "  {}", visible(shown.to_string()))?;
             }
             for file in &shrunk.test.files {
                 writeln!(out, "and {}:", file.summary())?;

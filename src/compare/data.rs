@@ -35,7 +35,8 @@ impl Masker<'_> {
     }
 
     pub fn view_at_start(&self, of: &ViewOf) -> Option<Hash> {
-        self.observation.start_views.get(of).copied()
+        let live = if let ViewOf::Directory(name) = of { self.start.live_views.get(name) } else { None };
+        self.observation.start_views.get(of).or(live).copied()
     }
 
     pub fn content(&self, file: &FileName) -> Option<Hash> {
@@ -135,6 +136,16 @@ pub(super) fn names(samples: &[Masker], focus: Focus, skips_equal: bool, rules: 
 pub(super) fn directory_views<'a>(samples: &[Masker<'a>]) -> Vec<&'a ViewOf> {
     let views = samples[0].observation.views.keys().filter(|of| matches!(of, ViewOf::Directory(_)));
     views.filter(|of| samples.iter().all(|sample| sample.view(of).is_some())).collect()
+}
+
+/// The live views to compare. Where every session of one version was cut short before them, its ending says so.
+pub(super) fn live_views<'a>(samples: &[Masker<'a>], olds: usize) -> BTreeSet<&'a ViewOf> {
+    let made_by = |side: &[Masker<'a>]| -> BTreeSet<&'a ViewOf> {
+        let views = side.iter().flat_map(|sample| &sample.observation.views);
+        views.filter(|(_, view)| view.is_live).map(|(of, _)| of).collect()
+    };
+    let (old, new) = samples.split_at(olds);
+    &made_by(old) & &made_by(new)
 }
 
 /// The views that are all that shows some ignored file, in any sample.

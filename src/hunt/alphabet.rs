@@ -72,6 +72,8 @@ impl Alphabet {
         let grains = universe.grains.keys().filter(|name| !universe.corpora.contains_key(*name));
         let names: Vec<_> = grains.chain(universe.tests.keys()).collect();
         let tests = workspace.tests_named(&names)?.into_iter().filter(|test| Some(test.name.as_str()) != prepare);
+        // Steps that wait for each other would only time out once a hunt had parted them.
+        let tests = tests.filter(|test| !test.has_clients_together());
         let mut sequences: Vec<_> = tests.map(|test| test.steps).filter(|it| it.len() <= LONGEST_STORY).collect();
         for draft in all_drafts(workspace)?.iter().flat_map(|drafts| &drafts.frames) {
             if workspace.find_test(draft.name()).is_none() {

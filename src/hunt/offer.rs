@@ -70,7 +70,7 @@ impl Offer {
             let is_listed = user.as_ref().is_none_or(|user| workspace.config.users.iter().any(|it| it.name == *user));
             let written = workspace.universe.tests.values().filter(|_| !is_listed).flat_map(|test| &test.value);
             let password = written.filter(|step| step.user == *user).find_map(|step| step.password.clone());
-            StepLine { line: 0, grain: grain.name.clone(), user: user.clone(), password }
+            StepLine { grain: grain.name.clone(), user: user.clone(), password, ..StepLine::default() }
         };
         self.steps.iter().map(line).collect()
     }

@@ -101,4 +101,7 @@ pub struct ViewText {
     /// Whether the session changed ignored files among those. They are not stored, so this is all that shows them.
     #[serde(default)]
     pub shows_ignored: bool,
+    /// Whether it asked the running server, and so cannot be made later.
+    #[serde(default)]
+    pub is_live: bool,
 }

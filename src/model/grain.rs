@@ -100,11 +100,24 @@ pub struct Step {
     pub user: Arc<User>,
     /// Exactly the steps of a grain with `#@ each:` have one.
     pub file: Option<Arc<CorpusFile>>,
+    pub overlap: Overlap,
+}
+
+/// How a step may overlap with those of other users. Each step carries this, so any part of a test keeps it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Overlap {
+    /// Its client ends when another user's step comes.
+    #[default]
+    None,
+    /// `#@ clients: together`: its client stays open.
+    StaysOpen,
+    /// The same, and it ends in ` &`: the test goes on while it is blocked.
+    MayBlock,
 }
 
 impl Step {
     pub fn new(grain: Arc<Grain>, user: Arc<User>) -> Self {
-        Self { grain, user, file: None }
+        Self { grain, user, file: None, overlap: Overlap::None }
     }
 }
 
@@ -118,5 +131,9 @@ pub struct Test {
 impl Test {
     pub fn granularity(&self) -> usize {
         self.steps.len()
+    }
+
+    pub fn has_clients_together(&self) -> bool {
+        self.steps.iter().any(|step| step.overlap != Overlap::None)
     }
 }

@@ -32,7 +32,7 @@ pub use custom_group::{ChangesByTest, CustomGroup};
 pub use ending::{Ending, Exit, Role, Stage};
 pub use exchange::{Exchange, Output, Sent, Streams};
 pub use files::{Area, Attributes, FileName, Owner, ViewOf, ViewText};
-pub use grain::{Grain, GrainFiles, Input, Step, Test, User, key_named};
+pub use grain::{Grain, GrainFiles, Input, Overlap, Step, Test, User, key_named};
 pub use inputs::{FileState, InputFile, Listing, Manifest, Unknown};
 pub use observation::{
     Background, ClientKind, FileRecord, GrainRecord, Observation, Period, Places, Process, ProcessExit,
@@ -40,7 +40,7 @@ pub use observation::{
 pub use outcome::{Outcome, Tally};
 pub use pair::{Pair, Side};
 pub use problem::{Context, Location, Problem, Result, Trouble, nearest};
-pub use rules::{Compared, Globs, Mask, MaskTarget, Rules, Scope, Stretch, Tolerance, Unordered};
+pub use rules::{Compared, Globs, Mask, MaskTarget, Rules, Scope, Stretch, Tolerance, Unordered, ViewedLive};
 pub use secrets::{Revealed, Secrets};
 pub use sets::Sets;
 pub use shard::{Shard, Shards};

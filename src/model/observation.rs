@@ -58,6 +58,9 @@ pub struct Observation {
     /// Of the few entries that have any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attributes: BTreeMap<FileName, Attributes>,
+    /// Whether the files that it left were past a limit, which its ending names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_too_much_data: bool,
     /// The workspace's views of the data. They are made only where bytes differ, or are not stored.
     #[serde(default, skip_serializing_if = "is_default")]
     pub views: BTreeMap<ViewOf, ViewText>,
@@ -105,6 +108,9 @@ pub struct GrainRecord {
     /// How many of its inputs, blank lines apart, were never sent because the client had ended.
     #[serde(skip_serializing_if = "is_default")]
     pub unsent: usize,
+    /// Whether it was not waited for, and the session ended before its answer was whole.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_blocked: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub background: Background,
     pub elapsed: Duration,
@@ -206,6 +212,9 @@ impl GrainRecord {
 
     /// Why it shows less than it was written to show, if it does.
     fn gap(&self) -> Option<String> {
+        if self.is_blocked {
+            return Some("the session ended while a client was still blocked".to_owned());
+        }
         if self.unsent > 0 {
             return Some(format!("the client ended with {} still to send", text::counted(self.unsent, "input")));
         }
@@ -241,6 +250,7 @@ impl Observation {
             temporary: Changes::new(),
             beside: Changes::new(),
             attributes: BTreeMap::new(),
+            has_too_much_data: false,
             views: BTreeMap::new(),
             start_views: BTreeMap::new(),
             notes: Vec::new(),
@@ -298,24 +308,28 @@ impl Observation {
         self.gap().is_none()
     }
 
-    /// Why the session is not complete. Two that have the same gap are not known to be the same.
-    pub fn gap(&self) -> Option<String> {
+    /// Whether its ending kept no grain from running.
+    pub fn has_ended_well(&self) -> bool {
         let is_last = |index: usize| index + 1 == self.grains.len();
-        let has_ended_well = match self.ending {
+        match self.ending {
             Ending::Finished => true,
             // A program that was interrupted earlier may say so by how it quits, as Python does. That is no crash.
             Ending::Signalled { role: Role::Client, stage: Stage::Quit, ref signal } => signal == "SIGINT",
             Ending::Exited { role: Role::Client, stage: Stage::Grain(index), .. }
             | Ending::Exited { role: Role::Server, stage: Stage::Grain(index), code: 0 } => is_last(index),
             _ => false,
-        };
+        }
+    }
+
+    /// Why the session is not complete. Two that have the same gap are not known to be the same.
+    pub fn gap(&self) -> Option<String> {
         if let Some(name) = &self.untracked_need {
             return Some(format!("failed for want of `{name}`, which is not in git, so `build.command` must make it"));
         }
         if let Some(name) = &self.uncopied_need {
             return Some(format!("failed for want of `{name}`, which `#@ with: {name}` or `#@ files:` would copy"));
         }
-        if !has_ended_well {
+        if !self.has_ended_well() {
             return Some(self.ending.explained());
         }
         let mut numbered = self.grains.iter().zip(1..);
@@ -341,6 +355,10 @@ impl Observation {
     }
 
     fn failed_view(&self) -> Option<String> {
+        if self.views.values().any(|view| view.is_live && view.text.is_none()) {
+            // It is the first note that a session takes.
+            return Some(self.notes.first().map_or("a live view failed", String::as_str).to_owned());
+        }
         let has_failed = self.views.values().any(|view| view.shows_ignored && view.text.is_none());
         let why = self.notes.last().map_or("", String::as_str);
         has_failed.then(|| format!("ignored files changed, and nothing shows how: {why}"))

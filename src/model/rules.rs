@@ -17,10 +17,30 @@ pub struct Rules {
     pub tolerances: Vec<Tolerance>,
     /// Files that are never compared.
     pub ignore: Globs,
+    /// Left out where there are none, so that stored outcomes keep the hash that they know the rules by.
+    #[serde(skip_serializing_if = "ViewedLive::is_empty")]
+    pub viewed_live: ViewedLive,
     pub compared: Compared,
     /// Rules apply to what the subject wrote, so they need to know what the stand-ins for passwords stand for.
     #[serde(skip)]
     pub secrets: Secrets,
+}
+
+/// The entries of the data directory that live views stand for. They are neither compared nor stored.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ViewedLive {
+    pub is_everything: bool,
+    pub files: Globs,
+}
+
+impl ViewedLive {
+    pub fn is_empty(&self) -> bool {
+        !self.is_everything && self.files.is_empty()
+    }
+
+    pub fn covers(&self, path: &[u8]) -> bool {
+        self.is_everything || self.files.matches(path)
+    }
 }
 
 /// The table `[compare]`: what counts, beyond the output, the exits and the data directory.
@@ -99,6 +119,7 @@ impl Rules {
     pub fn ignores(&self, file: &FileName) -> bool {
         !self.compared.covers(file.area, &self.secrets.reveal(&file.path))
             || self.ignore.matches(self.secrets.reveal(&file.label()))
+            || (file.area == Area::Data && self.viewed_live.covers(&self.secrets.reveal(&file.path)))
     }
 
     /// Changes when the rules do, so that stored outcomes are known to be stale.
@@ -263,6 +284,11 @@ impl Globs {
             }
         }
         Ok(Self { set: set.build()?, sources })
+    }
+
+    /// Matches where either does.
+    pub fn or(self, other: &Self) -> Self {
+        Self::new([self.sources.as_slice(), &other.sources].concat()).unwrap_or(self)
     }
 
     /// The same globs, for the names of tests.

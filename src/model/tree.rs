@@ -104,6 +104,9 @@ pub struct StartState {
     /// As `relocated`, for the entries of `home`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub relocated_in_home: BTreeMap<BString, String>,
+    /// What the live views print before any grain, by their names. One that fails then is not among them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub live_views: BTreeMap<String, Hash>,
 }
 
 impl StartState {
@@ -111,9 +114,9 @@ impl StartState {
         self.tree.values().chain(self.home.values().flatten())
     }
 
-    /// The contents of all its files.
+    /// The contents of all its files, and the texts of its views.
     pub fn blobs(&self) -> impl Iterator<Item = Hash> {
-        self.entries().filter_map(Entry::content)
+        self.entries().filter_map(Entry::content).chain(self.live_views.values().copied())
     }
 
     /// The bytes of all its files.

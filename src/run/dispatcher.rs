@@ -156,6 +156,7 @@ async fn dispatch(
                 Ok(workers) => tell(Event::Workers(workers)),
                 Err(trouble) => break Err(trouble),
             },
+            () = engine.view_hint.arises() => {}
             Some(done) = running.join_next() => {
                 let kept = done.context("a test was lost").and_then(|done| match done {
                     Done::Test(all) => all.into_iter().try_for_each(|judged| {
@@ -231,6 +232,7 @@ async fn get_ready(
 #[derive(Default)]
 struct Notices {
     has_told_unknown: bool,
+    has_hinted_at_view: bool,
     count_of_workers: usize,
 }
 
@@ -239,6 +241,10 @@ impl Notices {
         if let Some(unknown) = engine.files.first_unknown().filter(|_| !self.has_told_unknown) {
             self.has_told_unknown = true;
             tell(Event::Notice(format!("{unknown}. Nothing that rests on unknown files is cached or skipped.")));
+        }
+        if let Some(hint) = engine.view_hint.text().filter(|_| !self.has_hinted_at_view) {
+            self.has_hinted_at_view = true;
+            tell(Event::Notice(hint.to_owned()));
         }
         for notice in engine.pool.take_notices() {
             tell(Event::Notice(notice));

@@ -9,6 +9,7 @@ use super::Options;
 use super::confirm::Pools;
 use super::conflicts::{Claims, Conflicts};
 use super::remote::{Attempt, Remote};
+use super::view_hint::ViewHint;
 use crate::inputs::Files;
 use crate::model::{Ending, Hash, InputFile, Manifest, Observation, Result, Step, Test, Trouble, Unknown, User};
 use crate::session::{Live, Pace, Pool, SessionPlan, Watched, Watching, observe_with_lookups, watched};
@@ -28,6 +29,7 @@ pub struct Engine {
     pub options: Options,
     pub(super) pools: Pools,
     pub(super) conflicts: Conflicts,
+    pub(super) view_hint: ViewHint,
     /// By version, for how many sessions watching has failed. `None` once it has worked for one.
     failed_watches: Mutex<HashMap<Hash, Option<usize>>>,
     /// With none, sessions run in `pool`. Builds, prepare and views always run here.
@@ -94,6 +96,7 @@ impl Engine {
             options,
             pools: Pools::default(),
             conflicts: Conflicts::new(resources),
+            view_hint: ViewHint::default(),
             failed_watches: Mutex::default(),
         })
     }
@@ -134,7 +137,7 @@ impl Engine {
             match subject.first_start(&self.pool, &self.files, not_before).await {
                 Ok(start) => {
                     not_before = not_before.map(|time| start.state.prepared.map_or(time, |period| period.start));
-                    if Subject::has_recent_time(&start, &self.store) {
+                    if subject.has_recent_time(&start, &self.store) {
                         with_recent_time = Some(start);
                     }
                 }

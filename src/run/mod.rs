@@ -21,6 +21,7 @@ mod second_look;
 mod select;
 mod sharding;
 mod supervisor;
+mod view_hint;
 mod watch;
 
 pub use configurations::{Configurable, Configured};

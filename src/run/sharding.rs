@@ -18,8 +18,9 @@ impl Request {
     fn whole_key(&self, workspace: &Workspace) -> Hash {
         // A file that cannot be read makes its test an error.
         let file_key = |file: &CorpusFile| Some(Hash::of(&std::fs::read(workspace.root.join(file.path())).ok()?));
-        let step_key =
-            |step: &Step| Hash::of_value(&(&*step.grain, &step.user.name, step.file.as_deref().map(file_key)));
+        let step_key = |step: &Step| {
+            Hash::of_value(&(&*step.grain, &step.user.name, step.file.as_deref().map(file_key), step.overlap))
+        };
         let test_key = |test: &Test| Hash::of_value(&(&test.name, test.steps.iter().map(step_key).collect::<Vec<_>>()));
         let tests: Vec<_> = self.tests.iter().map(test_key).collect();
         let working_trees: Vec<_> = self.subjects.iter().map(|subject| subject.located.working_tree_hash()).collect();

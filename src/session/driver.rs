@@ -69,6 +69,10 @@ impl<'a> Driver<'a> {
         }
     }
 
+    pub fn as_dialogue(&mut self) -> Option<&mut DialogueDriver<'a>> {
+        if let Self::Dialogue(driver) = self { Some(driver) } else { None }
+    }
+
     /// The client's process, while there is one.
     pub fn pid(&self) -> Option<Pid> {
         match self {

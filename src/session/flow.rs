@@ -2,6 +2,8 @@
 
 mod by_hand;
 mod conclusion;
+mod live_views;
+mod together;
 
 use std::path::Path;
 
@@ -9,6 +11,7 @@ pub use by_hand::Reply;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use self::together::OpenClients;
 use super::copies::{CopiedFolder, uncopied_need};
 use super::driver::{Driver, Next};
 use super::linger::Awaited;
@@ -17,7 +20,7 @@ use super::server::Server;
 use super::state::{Allowance, Flood, Halt, SessionState};
 use super::{Live, Sandbox, Setup, Start, Surroundings, Watched, unexpected};
 use crate::model::{
-    Background, GrainFiles, GrainRecord, Observation, Placeholder, ProcessExit, Result, Stage, Step, User,
+    Background, GrainFiles, GrainRecord, Observation, Overlap, Placeholder, ProcessExit, Result, Stage, Step, User,
 };
 use crate::store::Store;
 
@@ -71,7 +74,10 @@ pub async fn observe_with_lookups(sandbox: &mut Sandbox, plan: SessionPlan<'_>) 
 pub struct Session<'a> {
     plan: SessionPlan<'a>,
     state: SessionState<'a>,
+    /// That of the user whose turn it is.
     driver: Driver<'a>,
+    /// `None` unless the clients stay open together.
+    open_clients: Option<OpenClients<'a>>,
     observation: Observation,
     started_at: Timestamp,
     begun: Instant,
@@ -110,7 +116,9 @@ impl<'a> Session<'a> {
             exchanges: Vec::new(),
         };
         let driver = Driver::new(&setup.recipe.client, user);
-        Ok(Self { plan, state, driver, observation, started_at, begun })
+        let is_together = steps.iter().any(|step| step.overlap != Overlap::None);
+        let open_clients = is_together.then(|| OpenClients::of(user));
+        Ok(Self { plan, state, driver, open_clients, observation, started_at, begun })
     }
 
     async fn run(&mut self) -> Result<(), Halt> {
@@ -125,6 +133,9 @@ impl<'a> Session<'a> {
             self.charge_log(index)?;
         }
         self.state.stage = Some(Stage::Quit);
+        if self.open_clients.is_some() {
+            return self.finish_together().await;
+        }
         self.driver.finish(&mut self.state).await
     }
 
@@ -173,10 +184,13 @@ impl<'a> Session<'a> {
         if index > 0 {
             self.copy_files(index)?;
         }
-        let record = &mut self.observation.grains[index];
         self.state.stage = Some(Stage::Grain(index));
         self.state.allowance.begin_grain();
-        let handover = self.driver.start(&mut self.state, &step.user).await;
+        if self.open_clients.is_some() {
+            return self.run_step_together(index).await;
+        }
+        let handover = self.log_in(&step.user).await;
+        let record = &mut self.observation.grains[index];
         record.handover = std::mem::take(&mut self.state.exchanges);
         handover?;
 
@@ -195,10 +209,22 @@ impl<'a> Session<'a> {
         self.await_server(next).await
     }
 
+    /// Leaves a client of `user` ready for a grain, whether there was one before or not.
+    async fn log_in(&mut self, user: &'a User) -> Result<(), Halt> {
+        let earlier_client = self.driver.pid();
+        let known = self.state.sandbox.keeper.server_processes().count();
+        self.driver.start(&mut self.state, user).await?;
+        if let Some(server) = self.state.server.as_mut().filter(|_| self.driver.pid() != earlier_client) {
+            server.note_new_client(&mut self.state.sandbox.keeper, self.driver.pid(), known).await?;
+        }
+        Ok(())
+    }
+
     /// Gives the server the time for what the grain has set off, and fails if it ends.
     async fn await_server(&mut self, next: Next) -> Result<(), Halt> {
         self.state.check_server(self.driver.pid()).await?;
         let Some(server) = &mut self.state.server else { return Ok(()) };
+        self.state.sandbox.keeper.look_at_shared_memory().await?;
         let awaited = if next == Next::Nothing { Awaited::Everything } else { Awaited::NewSleeps };
         if server.linger(&mut self.state.sandbox.keeper, awaited, self.plan.setup.recipe.client.linger).await? {
             self.state.check_server(self.driver.pid()).await?;

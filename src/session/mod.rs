@@ -22,6 +22,7 @@ mod pool;
 mod ports;
 mod pty;
 mod ready_check;
+mod rest;
 mod root;
 mod sandbox;
 mod scan;

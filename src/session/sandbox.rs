@@ -320,7 +320,8 @@ impl Sandbox {
     fn snapshot(&mut self, area: Area, setup: &Setup, store: &Store) -> Result<Snapshot, ScanError> {
         let is_ignored = |path: &[u8]| {
             let is_named = !setup.ignore.is_empty() && setup.ignore.matches(area.file(path).label());
-            is_named || !setup.compared.covers(area, path)
+            let is_viewed_live = area == Area::Data && setup.viewed_live.covers(path);
+            is_named || is_viewed_live || !setup.compared.covers(area, path)
         };
         let files = StoredFiles { store, secrets: &setup.secrets };
         let snapshot = match area {

@@ -112,7 +112,7 @@ impl<'a> Server<'a> {
         if setup.compared.other_processes {
             keeper.follow_server().await?;
         }
-        Ok(())
+        Ok(keeper.look_at_shared_memory().await?)
     }
 
     async fn check_owner_of(&self, port: u16, keeper: &mut Keeper) -> Result<(), Halt> {
@@ -192,6 +192,18 @@ impl<'a> Server<'a> {
         Ok(())
     }
 
+    /// Takes for usual the work of the processes that it has started to serve a new client. It had `known` before.
+    pub async fn note_new_client(&mut self, keeper: &mut Keeper, client: Option<Pid>, known: usize) -> Result<()> {
+        self.settle(keeper, client).await?;
+        let started: Vec<_> = keeper.server_processes().skip(known).collect();
+        self.usual_work.extend(self.latest_work.iter().filter(|pending| started.contains(&pending.thread)));
+        Ok(())
+    }
+
+    pub fn usual_work(&self) -> &[Pending] {
+        &self.usual_work
+    }
+
     /// Once it has settled, waits at most `longest` for work that it did not have at rest. True if there was any.
     pub async fn linger(&mut self, keeper: &mut Keeper, awaited: Awaited, longest: Duration) -> Result<bool> {
         let mut linger = Linger::new(awaited, longest, std::mem::take(&mut self.usual_work));
@@ -217,6 +229,9 @@ impl<'a> Server<'a> {
     }
 
     async fn stop_unhurried(&mut self, sandbox: &mut Sandbox, surroundings: Surroundings<'_>) -> Result<Exit> {
+        // The signal may kill it outright.
+        sandbox.keeper.look_at_shared_memory().await?;
+        sandbox.keeper.catch_up().await?;
         let signal = self.config.stop_signal;
         let stopper = match &self.config.stop {
             Some(line) => Some(sandbox.start_line(surroundings, line, "").await?),

@@ -10,7 +10,9 @@ use rustix::fs::Access;
 
 use super::Instruments;
 use super::keeper::{Spawn, Streams};
-use crate::model::{Compared, Globs, Period, Placeholder, Places, Problem, Result, Secrets, User, Values, Words};
+use crate::model::{
+    Compared, Globs, Period, Placeholder, Places, Problem, Result, Secrets, User, Values, ViewedLive, Words,
+};
 use crate::workspace::Workspace;
 use crate::workspace::config::{self, Environment, Recipe};
 
@@ -25,6 +27,7 @@ pub struct Setup {
     pub workspace: String,
     pub sandbox: config::Sandbox,
     pub ignore: Globs,
+    pub viewed_live: ViewedLive,
     /// What is not compared is not recorded either.
     pub compared: Compared,
     /// Set for a build that is instrumented for coverage.
@@ -50,6 +53,7 @@ impl Setup {
             workspace: String::new(),
             sandbox: workspace.config.sandbox.clone(),
             ignore: workspace.config.rules.ignore.clone(),
+            viewed_live: workspace.config.rules.viewed_live.clone(),
             compared: workspace.config.rules.compared,
             instruments: None,
             secrets: workspace.config.rules.secrets.clone(),

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 
 use super::keeper::{Pid, Streams};
 use super::secrets::secrets_of;
+use super::system::signal_group;
 use super::{Sandbox, Setup, directory};
 use crate::model::{Context, Exit, Placeholder, Places, Problem, Result, Secrets, ShellLine, User, limits, text};
 use crate::workspace::config::Environment;
@@ -63,6 +64,10 @@ impl Sandbox {
             () = tokio::time::sleep(timeout) => Some(format!("did not end within {}", humantime::format_duration(timeout))),
             () = flood => Some(too_long),
         };
+        if self.keeper.exit_of(pid).is_none() {
+            // It may hold something that a server needs in order to stop.
+            signal_group(pid, libc::SIGKILL);
+        }
         let secrets = secrets_of(surroundings.setup, [surroundings.user]);
         let complaint = last_lines(&errors, 10, &secrets);
         self.check_space(vec![&line.source], vec![complaint.as_bytes()])?;

@@ -61,6 +61,7 @@ pub fn state_after(
         coverage: state.coverage.clone(),
         home: state.home.clone(),
         relocated_in_home: state.relocated_in_home.clone(),
+        live_views: BTreeMap::new(),
     })
 }
 

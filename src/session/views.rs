@@ -21,8 +21,8 @@ pub struct ViewTask<'a> {
 
 #[derive(Clone)]
 pub struct ViewResult {
-    text: ViewText,
-    failure: Option<String>,
+    pub(super) text: ViewText,
+    pub(super) failure: Option<String>,
 }
 
 impl ViewResult {
@@ -84,8 +84,8 @@ impl Sandbox {
             None => Ok(printed.output),
             Some(complaint) => Err(format!("`{}` wrote to standard error\n{complaint}", line.source)),
         });
-        let mut text =
-            ViewText { text: None, files: task.files.clone(), made: setup.period_since(begun), shows_ignored: false };
+        let made = setup.period_since(begun);
+        let mut text = ViewText { text: None, files: task.files.clone(), made, shows_ignored: false, is_live: false };
         if let Ok(output) = &printed {
             // The text serves every session that left the same bytes, so it must not name the sandbox that made it.
             let output = output.replace(&places.sandbox, "{sandbox}");

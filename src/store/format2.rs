@@ -151,7 +151,7 @@ impl From<Places> for model::Places {
 
 impl From<ViewText> for model::ViewText {
     fn from(ViewText { text, files, made }: ViewText) -> Self {
-        Self { text, files, made, shows_ignored: false }
+        Self { text, files, made, shows_ignored: false, is_live: false }
     }
 }
 

@@ -109,7 +109,7 @@ fn tests(workspace: &Workspace, suite: &str, granularity: Option<NonZeroUsize>, 
     let Some(granularity) = granularity else { return workspace.tests(suite) };
     let grouping = if granularity.get() == 1 { Grouping::InOrder } else { Grouping::Random { seed } };
     let test = |(steps, number): (&Vec<StepLine>, usize)| match &steps[..] {
-        [step] if step.user.is_none() && granularity.get() == 1 => workspace.test(&step.grain),
+        [step] if step.user.is_none() && !step.is_together && granularity.get() == 1 => workspace.test(&step.grain),
         _ => workspace.test_of_steps(&format!("{suite}×{granularity}/{number}"), steps),
     };
     Composition::new(workspace, "study", suite, granularity, grouping)?.tests.iter().zip(1..).map(test).collect()

@@ -110,10 +110,10 @@ impl Subject {
 
 /// Covers all of a test that can change an observation.
 pub fn test_key(test: &Test) -> Hash {
-    let steps = test.steps.iter().map(|Step { grain, user, file }| {
+    let steps = test.steps.iter().map(|Step { grain, user, file, overlap }| {
         let GrainFiles { each: _, copied_to, with, folders } = &grain.files;
         let files = (file, copied_to, with, folders);
-        (&grain.name, &grain.inputs, grain.timeout, &grain.unexpected, &user.name, &user.password, files)
+        (&grain.name, &grain.inputs, grain.timeout, &grain.unexpected, &user.name, &user.password, files, overlap)
     });
     Hash::of_value(&steps.collect::<Vec<_>>())
 }

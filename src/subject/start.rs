@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use super::Subject;
 use crate::compare::{Contents, holds_time_of};
 use crate::inputs::{Files, Lookups};
-use crate::model::{Ending, Entry, Globs, Hash, Period, Problem, Result, StartState, Unknown};
+use crate::model::{
+    Ending, Entry, Globs, Hash, Period, Problem, Result, StartState, Unknown, ViewOf, ViewedLive, unlike,
+};
 use crate::session::{
     Pace, Pool, Sandbox, SessionPlan, Setup, Start, StoredFiles, Surroundings, Watched, Watching, add_file, add_home,
     check_startable, observe, read_fixture, state_after, watched,
@@ -17,7 +19,8 @@ use crate::store::{CacheEntry, Store};
 
 impl Subject {
     fn has_prepare(&self) -> bool {
-        !self.setup.recipe.prepare.commands.is_empty() || self.prepare_test.is_some()
+        let recipe = &self.setup.recipe;
+        !recipe.prepare.commands.is_empty() || self.prepare_test.is_some() || !recipe.live_views.is_empty()
     }
 
     /// Makes the start state that every test starts from, or takes it from the cache if that has one that was
@@ -59,16 +62,17 @@ impl Subject {
     }
 
     /// Whether a session that began at once could write the very time that `start` has from its prepare step.
-    pub fn has_recent_time(start: &Start, store: &Store) -> bool {
+    pub fn has_recent_time(&self, start: &Start, store: &Store) -> bool {
         const LARGEST_FILE: u64 = 1 << 20;
         const MOST_FILES: usize = 200;
         let Some(period) = start.state.prepared.filter(|_| !time_until_next_second(start).is_zero()) else {
             return false;
         };
-        let entries = start.state.tree.values().chain(start.state.home.values().flatten());
+        let in_data = start.state.tree.iter().filter(|(path, _)| !self.setup.viewed_live.covers(path));
+        let entries = in_data.map(|(_, entry)| entry).chain(start.state.home.values().flatten());
         let small = entries.filter(|entry| matches!(entry, Entry::File { size, .. } if *size <= LARGEST_FILE));
-        let mut contents = small.take(MOST_FILES).filter_map(|entry| store.blob(&entry.content()?).ok());
-        contents.any(|bytes| holds_time_of(&bytes, period))
+        let hashes = small.take(MOST_FILES).filter_map(Entry::content).chain(start.state.live_views.values().copied());
+        hashes.filter_map(|hash| store.blob(&hash).ok()).any(|bytes| holds_time_of(&bytes, period))
     }
 
     fn start_cell(&self, round: usize) -> Arc<tokio::sync::OnceCell<Result<Start>>> {
@@ -85,8 +89,15 @@ impl Subject {
             starts.iter().filter_map(|cell| cell.get()?.as_ref().ok()).map(|start| &start.state).collect();
         let is_slow =
             made.iter().all(|state| state.prepared.is_some_and(|period| period.end - period.start > QUICK_MS));
-        let are_alike = made.iter().all(|state| state.tree == made[0].tree && state.home == made[0].home);
-        made.len() >= if is_slow { 3 } else { 8 } && are_alike
+        let are_alike = || made.iter().all(|state| self.are_alike(state, made[0]));
+        made.len() >= if is_slow { 3 } else { 8 } && are_alike()
+    }
+
+    /// Whether two start states agree in all that is compared.
+    fn are_alike(&self, one: &StartState, other: &StartState) -> bool {
+        one.home == other.home
+            && one.live_views == other.live_views
+            && unlike(&one.tree, &other.tree).all(|path| self.setup.viewed_live.covers(path))
     }
 
     /// Makes a start state, with its manifest if that can be known.
@@ -114,6 +125,7 @@ impl Subject {
         start = self.after_commands(start, &mut sandbox, store).await?;
         start = self.after_test(start, &mut sandbox, store).await?;
         check_startable(&start.state)?;
+        start = self.with_live_views(start, &mut sandbox, store).await?;
         let prepared = sandbox.with_lookups(start).await?;
         sandbox.give_back();
         Ok(prepared)
@@ -160,6 +172,26 @@ impl Subject {
         Start::keep(state, store)
     }
 
+    /// Adds what the live views show of the start state, so that what two versions already differ in is told once.
+    async fn with_live_views(&self, start: Start, sandbox: &mut Sandbox, store: &Store) -> Result<Start> {
+        if self.setup.recipe.live_views.is_empty() {
+            return Ok(start);
+        }
+        let user = &self.default_user;
+        let plan = SessionPlan { setup: &self.setup, start: &start, store, user, steps: &[], live: None };
+        let left = observe(sandbox, plan).await?;
+        let mut state = StartState::clone(&start.state);
+        for (of, view) in left.views {
+            if let (ViewOf::Directory(name), Some(text), true) = (of, view.text, view.is_live) {
+                state.live_views.insert(name, text);
+            }
+        }
+        // The texts may hold this session's port, or its time.
+        state.places.push(left.places);
+        state.prepared = Some(Period { start: state.prepared.unwrap_or(left.period).start, ..left.period });
+        Start::keep(state, store)
+    }
+
     pub(super) fn stored_files<'a>(&'a self, store: &'a Store) -> StoredFiles<'a> {
         StoredFiles { store, secrets: &self.setup.secrets }
     }
@@ -168,6 +200,8 @@ impl Subject {
     fn preparing_setup(&self) -> Setup {
         let mut setup = self.setup.clone();
         setup.ignore = Globs::default();
+        setup.viewed_live = ViewedLive::default();
+        setup.recipe.live_views.clear();
         setup.compared.home = true;
         setup
     }

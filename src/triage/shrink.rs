@@ -39,8 +39,8 @@ pub async fn shrink(
     let (test, subjects) = (&target.test, [&*pair[0], &*pair[1]]);
     progress(Progress::Confirming(test.name.clone()));
     let sought = Sought::find(engine, subjects, target).await?;
-    // The grain that shows the change stays, and nothing after it can matter.
-    let last = sought.part.grain();
+    // The grain that shows the change stays, and nothing after it can matter, unless a later step releases it.
+    let last = sought.part.grain().filter(|_| !test.has_clients_together());
     let search = Search {
         engine,
         subjects,

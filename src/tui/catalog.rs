@@ -132,6 +132,7 @@ impl Catalog {
             };
             workspace.grain_of(step).is_some_and(|grain| !workspace.is_broken(grain) && has_its_file(grain))
                 && (step.password.is_some() || workspace.user(step.user.as_deref()).is_ok())
+                && workspace.overlap_of(step).is_ok()
         };
         catalog.add(Kind::Grain, universe.grains.iter().map(|(name, grain)| (name, 1, workspace.is_broken(grain))));
         let tests = universe.tests.iter();

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::formats::DIRECTIVE;
-use super::{Edit, Kind, Stamp, StepLine, SuiteLine, Workspace, read_text};
+use super::{Edit, Kind, Stamp, StepLine, SuiteLine, TOGETHER, Workspace, are_together, read_text, says_together};
 use crate::model::text::counted;
 use crate::model::{Hash, Problem, Result, Trouble, limits};
 
@@ -62,23 +62,32 @@ impl Composition {
     ) -> Result<Self> {
         let names = workspace.test_names(from)?;
         workspace.tests_named(&names)?;
-        let steps = names.iter().flat_map(|name| workspace.step_lines(name)).collect();
-        let (mut composition, directives) =
-            (Self::of_steps(name, steps, granularity, grouping)?, workspace.inherited_directives());
+        let tests = names.iter().map(|name| workspace.step_lines(name));
+        let mut composition = Self::of_tests(name, tests, granularity, grouping)?;
+        let directives = workspace.inherited_directives();
         for (test, lines) in names.iter().filter_map(|name| directives.get_key_value(name)) {
             for step in workspace.step_lines(test) {
-                composition.inherited.entry(step.grain).or_default().extend(lines.iter().cloned());
+                let conflicts = lines.iter().filter(|line| !says_together(line));
+                composition.inherited.entry(step.grain).or_default().extend(conflicts.cloned());
             }
         }
         Ok(composition)
     }
 
-    pub fn of_steps(
+    /// A test whose clients are open together stays whole and comes last, since its steps wait for each other.
+    pub fn of_tests(
         name: &str,
-        mut steps: Vec<StepLine>,
+        tests: impl Iterator<Item = Vec<StepLine>>,
         granularity: NonZeroUsize,
         grouping: Grouping,
     ) -> Result<Self> {
+        let (whole, others): (Vec<_>, Vec<_>) = tests.partition(|steps| are_together(steps));
+        let mut composition = Self::of_steps(name, others.into_iter().flatten().collect(), granularity, grouping)?;
+        composition.tests.extend(whole);
+        Ok(composition)
+    }
+
+    fn of_steps(name: &str, mut steps: Vec<StepLine>, granularity: NonZeroUsize, grouping: Grouping) -> Result<Self> {
         let name = Kind::Suite.checked_name(name)?;
         if granularity.get().min(steps.len()) > limits::GRAINS_IN_TEST {
             return Err(Problem::new(format!("a test may have at most {} grains", limits::GRAINS_IN_TEST)).into());
@@ -108,6 +117,9 @@ impl Composition {
         let default_user = workspace.user(None).ok().map(|user| user.name);
         let mut seen = HashSet::new();
         split.tests.retain_mut(|steps| {
+            if are_together(steps) {
+                return true;
+            }
             let step = &mut steps[0];
             step.user.take_if(|user| Some(&*user) == default_user.as_ref() && step.password.is_none());
             seen.insert(step.to_string())
@@ -147,8 +159,11 @@ impl Composition {
         }
         let mut suite = String::new();
         for (steps, number) in self.tests.iter().zip(1..) {
-            let directives: BTreeSet<_> =
-                steps.iter().filter_map(|step| self.inherited.get(&step.grain)).flatten().collect();
+            let inherited = steps.iter().filter_map(|step| self.inherited.get(&step.grain)).flatten();
+            let mut directives: BTreeSet<_> = inherited.map(String::as_str).collect();
+            if are_together(steps) {
+                directives.insert(TOGETHER);
+            }
             if self.lists_grains && steps[0].user.is_none() && directives.is_empty() {
                 suite.push_str(&format!("{}\n", SuiteLine::text_for(&steps[0].grain)));
                 continue;

@@ -101,6 +101,8 @@ pub struct Recipe {
     pub server: Option<Server>,
     pub prepare: Prepare,
     pub views: Vec<View>,
+    /// Those that ask the server, before it stops.
+    pub live_views: Vec<View>,
     pub env: Environment,
     /// A time at which the subject's clock stands still.
     pub frozen_clock: Option<String>,
@@ -119,7 +121,8 @@ pub struct WrittenFile {
 impl Recipe {
     /// Every command and value that can hold a placeholder.
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        self.templates_of_sessions().chain(self.views.iter().map(|view| &view.command.template))
+        let views = self.views.iter().chain(&self.live_views);
+        self.templates_of_sessions().chain(views.map(|view| &view.command.template))
     }
 
     /// Those that bear on what a session does, as the views do not.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::FileGlob;
 use super::alone::parse_alone;
 use super::file_glob::check_inside;
+use super::together::parse_clients;
 use crate::model::{Grain, GrainFiles, Input, Location, Problem, key_named, limits, text};
 
 pub const DIRECTIVE: &str = "#@ ";
@@ -137,6 +138,7 @@ fn apply_directive(grain: &mut Grain, directive: &str) -> Result<(), Problem> {
         "tags" => grain.tags.extend(list_items(value).map(str::to_owned)),
         "resource" | "contaminates" => drop(Declaration::parse(directive)?),
         "generated" | "converted" | "captured" => {}
+        "clients" => return Err(Problem::new("`#@ clients:` belongs in a test, not in a grain")),
         "alone" => drop(parse_alone(value)?),
         "unexpected" => grain.unexpected.push(regex_in(value)?),
         "timeout" => grain.timeout = Some(parse_duration(value)?),
@@ -220,6 +222,10 @@ pub struct StepLine {
     pub grain: String,
     pub user: Option<String>,
     pub password: Option<String>,
+    /// Whether it ends in ` &`.
+    pub may_block: bool,
+    /// Whether its test has `#@ clients: together`, which is no part of the line.
+    pub is_together: bool,
 }
 
 impl StepLine {
@@ -239,12 +245,14 @@ impl StepLine {
 impl Display for StepLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = [Some(&self.grain), self.user.as_ref(), self.password.as_ref()];
-        f.write_str(&words.into_iter().flatten().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))
+        f.write_str(&words.into_iter().flatten().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))?;
+        if self.may_block { f.write_str(" &") } else { Ok(()) }
     }
 }
 
 fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && !word.starts_with(['#', '"', '\'']) && !word.contains(char::is_whitespace);
+    let is_plain =
+        !matches!(word, "" | "&") && !word.starts_with(['#', '"', '\'']) && !word.contains(char::is_whitespace);
     match (is_plain, word.contains('"')) {
         (true, _) => word.to_owned(),
         (false, false) => format!("\"{word}\""),
@@ -282,13 +290,29 @@ pub(super) fn with_name(line: &str, old: &str, new: &str) -> String {
     end.map_or_else(|| line.to_owned(), |end| format!("{indent}{}{}", quoted(new), &line[end..]))
 }
 
+/// Checks what follows the `#@ ` of a line of a test. True if it keeps the clients open together.
+fn read_directive_of_test(directive: &str) -> Result<bool, Problem> {
+    let (name, value) = directive.split_once(':').unwrap_or((directive, ""));
+    match name.trim() {
+        "clients" => parse_clients(value).map(|()| true),
+        "resource" | "contaminates" => Declaration::parse(directive).map(|_| false),
+        other => Err(Problem::unknown("directive", other, ["clients", "resource", "contaminates"])),
+    }
+}
+
 pub(super) fn parse_test(file: &Path, text: &str) -> (Vec<StepLine>, Vec<Problem>) {
     let mut steps = Vec::new();
+    let mut is_together = false;
     let mut problems = each_line(file, text, |number, line| {
-        line.strip_prefix(DIRECTIVE).map(Declaration::parse).transpose()?;
-        let words = words(line)?;
-        if words.is_empty() {
-            return Ok(());
+        if let Some(directive) = line.strip_prefix(DIRECTIVE) {
+            is_together |= read_directive_of_test(directive)?;
+        }
+        let mut words = words(line)?;
+        let Some(&(last, end)) = words.last() else { return Ok(()) };
+        // In quotes it is a password.
+        let may_block = words.len() > 1 && last == "&" && line[..end].ends_with('&');
+        if may_block {
+            words.pop();
         }
         // A name with spaces needs no quotes: it runs to its extension.
         let is_of_corpus = words[0].0.contains(".gr[");
@@ -296,12 +320,22 @@ pub(super) fn parse_test(file: &Path, text: &str) -> (Vec<StepLine>, Vec<Problem
         let name_words = words.iter().position(|(word, _)| word.ends_with(ending)).map_or(1, |last| last + 1);
         let mut rest = words[name_words..].iter().map(|(word, _)| (*word).to_owned());
         let grain = name_of(line, &words, name_words);
-        steps.push(StepLine { line: number, grain, user: rest.next(), password: rest.next() });
+        steps.push(StepLine {
+            line: number,
+            grain,
+            user: rest.next(),
+            password: rest.next(),
+            may_block,
+            is_together: false,
+        });
         match rest.next() {
             None => Ok(()),
-            Some(_) => Err(Problem::new("this step has too many words").hint("a step is GRAIN [USER [PASSWORD]]")),
+            Some(_) => Err(Problem::new("this step has too many words").hint("a step is GRAIN [USER [PASSWORD]] [&]")),
         }
     });
+    for step in &mut steps {
+        step.is_together = is_together;
+    }
     let start = || Location::of_span(file, text, 0..0);
     if steps.is_empty() && problems.is_empty() {
         problems.push(Problem::new("this test has no steps").at(start()));
@@ -384,6 +418,16 @@ mod tests {
         assert_eq!(problems, []);
         let written: Vec<_> = steps.iter().map(StepLine::to_string).collect();
         assert_eq!(written, ["build1.gr 1 foo", "\"my  grain.gr\" bob", "\"a b.gr\" \"c d\" p#1"]);
+    }
+
+    #[test]
+    fn an_ampersand_marks_a_step_unless_it_is_in_quotes() {
+        let (steps, problems) =
+            parse_test(Path::new("t"), "a.gr &\n#@ clients: together\na.gr b c & # why\na.gr b '&'\n");
+        assert_eq!(problems, []);
+        assert!(steps.iter().all(|step| step.is_together));
+        let written: Vec<_> = steps.iter().map(StepLine::to_string).collect();
+        assert_eq!(written, ["a.gr &", "a.gr b c &", "a.gr b \"&\""]);
     }
 
     #[test]

@@ -7,20 +7,20 @@ use nix::sys::signal::Signal;
 
 use super::config::{
     Build, Config, Coverage, CoverageBuild, DeclaredUser, Driver, Environment, Origin, Password, Paths, Prepare,
-    Prompt, Ready, Recipe, Sandbox, Server, Version, View, WORKING_TREE,
+    Prompt, Ready, Recipe, Sandbox, Server, Version, WORKING_TREE,
 };
 use super::files::is_plain_relative;
 use super::formats::{parse_duration, parse_suite};
 use super::read_client::read_client;
 use super::read_rules::{globs, pattern, read_compared, read_rules};
+use super::read_views::read_views;
 use super::starter::unfinished_starter;
 use super::{CONFIG_FILE, Section, TomlReader, read_text};
-use crate::model::Placeholder::{self, Data, File, Password as Secret, Port, User, Version as Folder, Workspace};
+use crate::model::Placeholder::{self, Data, Password as Secret, Port, User, Version as Folder, Workspace};
 use crate::model::{Location, Problem, Role, Rules, Secrets, ShellLine, Template, Words};
 
 const IN_BUILD: &[Placeholder] = &[Folder, Workspace];
 const IN_SESSION: &[Placeholder] = &[Folder, Workspace, Data, Port, User, Secret];
-const IN_VIEW: &[Placeholder] = &[Folder, Workspace, Data, Port, File];
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) fn read(root: &Path, text: &str) -> (Config, Vec<Problem>) {
@@ -45,6 +45,7 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
     let (client, env) = top.table("client", |client| (read_client(client), read_env(client)));
     let (sandbox, frozen_clock) =
         top.table("sandbox", |sandbox| (read_sandbox(sandbox), sandbox.parsed("clock", clock)));
+    let views = read_views(top);
     let recipe = Recipe {
         client,
         server: top.optional_table("server", read_server),
@@ -54,7 +55,8 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
             test: prepare.get("test"),
             timeout: timeout(prepare, Duration::from_secs(60)),
         }),
-        views: read_distinct(top, "view", read_view, |view| &view.name),
+        views: views.of_files,
+        live_views: views.live,
         env,
         frozen_clock,
         file: None,
@@ -78,7 +80,8 @@ fn read_top(root: &Path, top: &mut Section) -> Config {
     let read_delivery = |section: &mut Section| super::delivery::read(root, section, recipe.server.is_some());
     let configurations = top.optional_table("configurations", read_delivery).flatten();
     let compared = top.table("compare", |compare| read_compared(compare, recipe.client.kind()));
-    let rules = Rules { ignore, compared, ..read_rules(top) }.with_secrets(secrets_of(&users));
+    let rules =
+        Rules { ignore, viewed_live: views.viewed_live, compared, ..read_rules(top) }.with_secrets(secrets_of(&users));
     Config { configurations, paths, versions, build, coverage, recipe, users, sandbox, rules }
 }
 
@@ -90,7 +93,7 @@ fn secrets_of(users: &[DeclaredUser]) -> Secrets {
 }
 
 /// Reads the tables at `key`, whose names must differ.
-fn read_distinct<T>(
+pub(super) fn read_distinct<T>(
     top: &mut Section,
     key: &'static str,
     read: impl Fn(&mut Section) -> Option<T>,
@@ -166,12 +169,6 @@ fn read_env(section: &mut Section) -> Environment {
         }
     });
     variables.into_iter().collect()
-}
-
-fn read_view(view: &mut Section) -> Option<View> {
-    let (name, files) = (view.get("name"), globs(view, "files"));
-    let command = view.require("command").parsed("command", shell_line(IN_VIEW))?;
-    Some(View { name: name.unwrap_or_else(|| command.source.clone()), files, command })
 }
 
 fn read_sandbox(sandbox: &mut Section) -> Sandbox {

@@ -363,7 +363,8 @@ impl<'a> Resolver<'a> {
         let user = self.user(step).map_err(|problem| self.report([placed(problem)])).ok()?;
         let grain = Arc::clone(&source?.value);
         let file = self.file_of(step, &grain).map_err(|problem| self.report([placed(problem)])).ok()?;
-        Some(Step { grain, user, file })
+        let overlap = self.workspace.overlap_of(step).map_err(|problem| self.report([placed(problem)])).ok()?;
+        Some(Step { grain, user, file, overlap })
     }
 
     fn check_grain(&mut self, grain: &'a Source<Arc<Grain>>) {

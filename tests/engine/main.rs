@@ -35,6 +35,7 @@ mod safety;
 mod scripts;
 mod servers;
 mod simulation;
+mod together;
 mod toy;
 mod unwritable;
 mod views;

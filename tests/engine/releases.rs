@@ -44,6 +44,17 @@ fn the_redraws_of_redis_cli_on_a_full_terminal_do_not_count() {
     assert_eq!(project.gristmill(&["run", "string/*", "--versions", "8.8,xterm"]).code, 0);
 }
 
+#[test]
+#[ignore = "needs PostgreSQL 15.18 and 17.10; see workspaces/postgresql/README.md"]
+fn postgresql_reads_hexadecimal_and_locks_as_before() {
+    let project = Real::Postgresql.project();
+    let (report, _) = project.json(&["run", "smoke", "--versions", "15.18,17.10"]);
+    let pair = &report["pairs"][0];
+    assert_eq!(named(pair, "differs"), ["number/hexadecimal-literal.gr"]);
+    assert_eq!(named(pair, "same").len(), 7);
+    assert_contains(&project.transcript("concurrent/row-lock.ts"), "‹blocked›\n‹released by a step of alice›");
+}
+
 /// What a grain gives in a plain shell: its streams, its status and its files. jq is started by its path, as
 /// `client.command` has it, because 1.7.1 prints the name that it was started by.
 fn plainly(project: &Project, version: &str, grain: &str) -> Vec<u8> {

@@ -13,6 +13,7 @@ pub enum Real {
     Redis,
     Empire,
     Jq,
+    Postgresql,
 }
 
 impl Real {
@@ -22,6 +23,7 @@ impl Real {
             Self::Redis => "redis",
             Self::Empire => "empire",
             Self::Jq => "jq",
+            Self::Postgresql => "postgresql",
         }
     }
 
@@ -31,6 +33,7 @@ impl Real {
             Self::Redis => ["7.2", "8.8"],
             Self::Empire => ["4.4.0", "4.4.1"],
             Self::Jq => ["1.7.1", "1.8.1"],
+            Self::Postgresql => ["15.18", "17.10"],
         }
     }
 

@@ -8,12 +8,14 @@ use itertools::Itertools;
 use super::Walk;
 use super::start::AtStart;
 use super::varying_names::{VARYING_NAME, take_varying};
-use crate::compare::Part;
 use crate::compare::binary::is_binary;
-use crate::compare::data::{Files, Stored, database_of, directory_views, is_stood_for, names, views_of_ignored};
+use crate::compare::data::{
+    Files, Stored, database_of, directory_views, is_stood_for, live_views, names, views_of_ignored,
+};
 use crate::compare::edits::Form;
 use crate::compare::mask::Masker;
 use crate::compare::render::quoted;
+use crate::compare::{Focus, Part};
 use crate::model::{Area, Entry, FileName, Result, ViewOf};
 
 /// The first name that the walk has met in each of one sample's groups of hard links.
@@ -42,7 +44,24 @@ impl Walk<'_> {
         }
         let mut whole = views_of_ignored(&self.samples);
         whole.extend(views);
-        whole.into_iter().try_for_each(|of| self.view(of))
+        whole.extend(live_views(&self.samples, self.olds));
+        whole.into_iter().try_for_each(|of| self.view(of))?;
+        if self.focus == Focus::StartState {
+            self.live_views_at_start()?;
+        }
+        Ok(())
+    }
+
+    fn live_views_at_start(&mut self) -> Result<()> {
+        let names: BTreeSet<_> = self.samples.iter().flat_map(|it| it.start.live_views.keys().cloned()).collect();
+        for name in names {
+            let views: Vec<_> = self.samples.iter().map(|it| it.start.live_views.get(&name).copied()).collect();
+            if !self.can_skip(&views) {
+                let texts = views.into_iter().map(|view| self.comparer.blob_or_nothing(view)).collect::<Result<_>>()?;
+                self.judge_contents(Part::View(name), texts, None);
+            }
+        }
+        Ok(())
     }
 
     fn entry(&mut self, name: &FileName, files: &Files, first_names: &mut [FirstNames]) {

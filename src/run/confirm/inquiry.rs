@@ -51,16 +51,29 @@ impl Inquiry<'_> {
 
     /// Compares the samples so far. The workspace's views are run only if the bytes are not simply the same.
     pub async fn compare(&mut self) -> Result<Comparison> {
+        if self.subjects.iter().all(|subject| subject.setup.recipe.views.is_empty()) {
+            return self.judge_without_views();
+        }
         // Once a sample has views the others will need them too, and judging their bytes first would be wasted.
-        if self.old.iter().chain(&self.new).any(|sample| !sample.observation.views.is_empty()) {
+        let mut views = self.old.iter().chain(&self.new).flat_map(|sample| sample.observation.views.values());
+        if views.any(|view| !view.is_live) {
             self.add_views().await?;
             return self.judge(&self.samples());
         }
         let comparison = self.judge(&self.samples())?;
-        let has_views = self.subjects.iter().any(|subject| !subject.setup.recipe.views.is_empty());
         let mut sections = comparison.differences.iter().chain(comparison.noise.iter().map(|it| &it.evidence));
-        let needs_views = has_views && sections.any(|it| !it.part.is_output());
+        let needs_views = sections.any(|it| !it.part.is_output());
         if needs_views && self.add_views().await? { self.judge(&self.samples()) } else { Ok(comparison) }
+    }
+
+    /// Judges the data directory by its bytes, and says at once if it needs a view instead.
+    fn judge_without_views(&self) -> Result<Comparison> {
+        let Engine { view_hint, store, workspace, .. } = self.engine;
+        let samples = self.samples();
+        view_hint.consider_size(&samples, &workspace.config.rules, store)?;
+        let comparison = self.judge(&samples)?;
+        view_hint.consider_noise(&comparison);
+        Ok(comparison)
     }
 
     /// False if no sample lacked any.
@@ -97,7 +110,10 @@ impl Inquiry<'_> {
         let is_unequal = |path: &&BString| {
             let contents =
                 all.iter().map(|(start, changes)| start.entry_after(changes, path).and_then(|entry| entry.content()));
-            contents.collect::<BTreeSet<_>>().len() > 1 && !self.engine.workspace.config.rules.ignore.matches(path)
+            let rules = &self.engine.workspace.config.rules;
+            contents.collect::<BTreeSet<_>>().len() > 1
+                && !rules.ignore.matches(path)
+                && !rules.viewed_live.covers(path)
         };
         let views = self.old.iter().chain(&self.new).flat_map(|sample| sample.observation.views.values());
         let shown = views.filter(|view| view.shows_ignored).flat_map(|view| &view.files);

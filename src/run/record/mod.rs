@@ -37,6 +37,8 @@ pub enum Order {
     Interrupt(Key),
     /// Logs in as this user.
     Become(String),
+    /// Keeps each user's client open from now on. It must come before any grain of a second user.
+    Together,
     /// Takes this for a prompt or a follow-up from now on, and does not wait.
     Expect(Waiting, Prompt),
 }
@@ -47,6 +49,8 @@ pub enum State {
     Busy,
     /// At the prompt.
     Ready,
+    /// The last input waits for another user's. A line that is sent now waits for its answer first.
+    Blocked,
     /// These lines are the start of a command's script, and the shell would wait for more.
     Continuing(Vec<String>),
     /// At a follow-up.
@@ -75,6 +79,8 @@ pub enum News {
     Printed,
     Became(State),
     LoggedIn(String),
+    /// The clients stay open from now on.
+    Together,
     Said(Box<Said>),
 }
 
@@ -145,22 +151,38 @@ impl Recorder {
         (desk.tell)(News::LoggedIn(user.name.clone()));
         let mut state = State::Ready;
         let usual_mode = session.input_mode();
+        let mut has_said = false;
+        let mut has_left_client = false;
+        let mut is_together = false;
         loop {
             (desk.tell)(News::Became(state.clone()));
             let input = match desk.next().await {
                 None => return Ok(()),
                 Some(Order::Send(input)) => input,
                 Some(Order::Become(name)) => {
-                    user = self.user_named(&name, users)?;
+                    let next = self.user_named(&name, users)?;
+                    has_left_client |= has_said && !is_together && next != user;
+                    user = next;
                     (desk.tell)(News::Became(State::Starting));
-                    desk.attend(session.start_grain(user), None).await?;
+                    desk.attend(session.change_user(user), None).await?;
                     (desk.tell)(News::LoggedIn(name));
-                    state = State::Ready;
+                    state = if session.is_blocked() { State::Blocked } else { State::Ready };
+                    continue;
+                }
+                Some(Order::Together) => {
+                    if has_left_client {
+                        return Err(Halt::Failed(too_late_for_together().into()));
+                    }
+                    is_together = true;
+                    session.keep_clients_open(user);
+                    (desk.tell)(News::Together);
                     continue;
                 }
                 Some(Order::Interrupt(_) | Order::Expect(..)) => unreachable!("these never wait"),
             };
-            let starts_grain = state == State::Ready;
+            has_said = true;
+            // A key interrupts what is blocked, and so belongs to that grain.
+            let starts_grain = state == State::Ready || (state == State::Blocked && matches!(input, Input::Line(_)));
             if starts_grain {
                 session.start_grain(user).await?;
             }
@@ -182,6 +204,7 @@ impl Recorder {
                 starts_grain,
                 is_secret,
                 is_interrupted: false,
+                is_blocked: session.is_blocked(),
                 exchanges,
                 elapsed,
                 ending,
@@ -189,6 +212,7 @@ impl Recorder {
             };
             (desk.tell)(News::Said(Box::new(said)));
             state = match answer {
+                Ok(_) if session.is_blocked() => State::Blocked,
                 Ok(Waiting::Command) => State::Ready,
                 Ok(Waiting::More) => {
                     let is_unseen =
@@ -223,6 +247,11 @@ impl Recorder {
         }
         !secrets.is_empty()
     }
+}
+
+/// A replay would keep open the client that the recording has ended.
+fn too_late_for_together() -> Problem {
+    Problem::new("the clients can be kept open only before the first change of user")
 }
 
 /// A short password counts only as a whole word, and a very short one, such as `1`, is most likely something else.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::model::text::counted;
 use crate::model::{Ending, Exchange, Input, Observation, Problem, Result};
-use crate::workspace::{Edit, Kind, StepLine, Workspace, grain_text};
+use crate::workspace::{Edit, Kind, StepLine, TOGETHER, Workspace, grain_text};
 
 /// One input of a dialogue or one whole script, and what came of it.
 pub struct Said {
@@ -19,6 +19,7 @@ pub struct Said {
     pub(super) is_secret: bool,
     /// Only a script can be. In a dialogue, ctrl-c is an input like any other.
     pub(super) is_interrupted: bool,
+    pub(super) is_blocked: bool,
     pub(super) exchanges: Vec<Exchange>,
     pub(super) elapsed: Duration,
     pub(super) ending: Option<Ending>,
@@ -33,6 +34,8 @@ pub struct Take {
     pub user: String,
     /// Without any line that holds a password.
     pub inputs: Vec<Input>,
+    /// Whether it was left blocked, so that its step ends in ` &`.
+    pub may_block: bool,
     is_dropped: bool,
     is_secret: bool,
     is_interrupted: bool,
@@ -44,6 +47,8 @@ pub struct Take {
 #[derive(Clone, Default)]
 pub struct Recording {
     pub takes: Vec<Take>,
+    /// Whether the clients stayed open together.
+    pub is_together: bool,
     /// The session's places and period, which comparing masks.
     pub(super) circumstances: Option<Observation>,
 }
@@ -88,7 +93,7 @@ impl Take {
 
 impl Recording {
     pub fn add(&mut self, said: Said) {
-        if said.starts_grain || self.takes.is_empty() {
+        if said.starts_grain || self.takes.last().is_none_or(|take| take.user != said.user) {
             let stem = if said.is_secret { "secret".to_owned() } else { said.stem };
             let numbered = (2..).map(|number| format!("{stem}-{number}"));
             let name = [stem.clone()].into_iter().chain(numbered).find(|name| self.position(name).is_none());
@@ -101,6 +106,7 @@ impl Recording {
             take.inputs.extend(said.inputs);
         }
         take.exchanges.extend(said.exchanges);
+        take.may_block = said.is_blocked;
         take.is_secret |= said.is_secret;
         take.is_interrupted = said.is_interrupted;
         take.is_dropped |= take.mistake().is_some();
@@ -131,7 +137,12 @@ impl Recording {
         let step = |take: &Take| {
             let own = names.entry(grain_text(&take.inputs)).or_insert_with(|| take.name.clone());
             let user = (!take.user.is_empty()).then(|| take.user.clone());
-            StepLine { grain: format!("{}/{own}.gr", Kind::Test.stem(name)), user, ..StepLine::default() }
+            StepLine {
+                grain: format!("{}/{own}.gr", Kind::Test.stem(name)),
+                user,
+                may_block: take.may_block,
+                ..StepLine::default()
+            }
         };
         self.kept().map(step).zip(self.kept()).collect()
     }
@@ -142,7 +153,8 @@ impl Recording {
         if steps.is_empty() {
             return Err(Problem::new("there is no grain to save").into());
         }
-        let text: String = steps.iter().map(|(step, _)| format!("{step}\n")).collect();
+        let mut text = if self.is_together { format!("{TOGETHER}\n") } else { String::new() };
+        text.extend(steps.iter().map(|(step, _)| format!("{step}\n")));
         let mut edit = Edit::create(workspace, Kind::Test, name, &text)?;
         // A command that was given twice needs the time that it took when it was slowest.
         let grains = steps.iter().map(|(step, take)| (&step.grain, take)).into_grouping_map();
@@ -171,7 +183,7 @@ mod tests {
             slowest: Duration::from_secs(seconds),
             ..Take::default()
         };
-        let recording = Recording { takes: [("sum", 0), ("sum-2", 20)].map(take).into(), circumstances: None };
+        let recording = Recording { takes: [("sum", 0), ("sum-2", 20)].map(take).into(), ..Recording::default() };
         recording.edit(&workspace, "day").unwrap().apply(&workspace).unwrap();
         let saved = std::fs::read_to_string(folder.path().join("universe/grains/day/sum.gr")).unwrap();
         assert_eq!(saved, "#@ timeout: 61s\nsum\n");

@@ -44,6 +44,9 @@ impl Recorder {
                     user = self.user_named(&name, users)?;
                     (desk.tell)(News::LoggedIn(name));
                 }
+                Some(Order::Together) => {
+                    self.workspace.check_clients_together().map_err(|it| Halt::Failed(it.into()))?
+                }
                 Some(Order::Interrupt(_) | Order::Expect(..)) => unreachable!("these never wait"),
             }
         }
@@ -76,6 +79,7 @@ impl Recorder {
             starts_grain: true,
             is_secret,
             is_interrupted,
+            is_blocked: false,
             exchanges: reply.exchanges,
             elapsed: begun.elapsed(),
             ending,

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::objects::Parcel;
 use crate::coverage::Counters;
-use crate::model::{Context, CorpusFile, Grain, Hash, InputFile, Observation, Result, Secrets, Step, Unknown, User};
+use crate::model::{
+    Context, CorpusFile, Grain, Hash, InputFile, Observation, Overlap, Result, Secrets, Step, Unknown, User,
+};
 use crate::session::{LiveStatus, Pace};
 use crate::subject::Machine;
 
@@ -106,16 +108,17 @@ struct ScriptStep {
     /// An index of the script's users.
     user: usize,
     file: Option<Arc<CorpusFile>>,
+    overlap: Overlap,
 }
 
 impl Script {
     pub fn with_passwords((first, steps): (&User, &[Step]), secrets: &Secrets) -> (Self, Vec<String>) {
         let mut users = vec![first];
         let mut indexed = Vec::new();
-        for Step { grain, user, file } in steps {
+        for Step { grain, user, file, overlap } in steps {
             let index = users.iter().position(|known| *known == &**user).unwrap_or(users.len());
             users.extend((index == users.len()).then_some(&**user));
-            indexed.push(ScriptStep { grain: Arc::clone(grain), user: index, file: file.clone() });
+            indexed.push(ScriptStep { grain: Arc::clone(grain), user: index, file: file.clone(), overlap: *overlap });
         }
         let hidden = secrets.users().count();
         users.extend(secrets.users());
@@ -132,7 +135,9 @@ impl Script {
     pub fn into_steps(self, passwords: &[String]) -> Option<(Arc<User>, Vec<Step>)> {
         let user = |(name, password): (String, &String)| Arc::new(User { name, password: password.clone() });
         let users: Vec<_> = self.users.into_iter().zip(passwords).map(user).collect();
-        let step = |ScriptStep { grain, user, file }| Some(Step { grain, user: users.get(user)?.clone(), file });
+        let step = |ScriptStep { grain, user, file, overlap }| {
+            Some(Step { grain, user: users.get(user)?.clone(), file, overlap })
+        };
         let steps = self.steps.into_iter().map(step);
         Some((users.first()?.clone(), steps.collect::<Option<_>>()?))
     }

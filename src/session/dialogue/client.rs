@@ -21,6 +21,7 @@ use crate::session::backoff::Backoff;
 use crate::session::keeper::{Keeper, Pid};
 use crate::session::linger::Linger;
 use crate::session::pty::{Pty, Settings};
+use crate::session::rest::Rest;
 use crate::session::shell::last_words;
 use crate::session::state::{Allowance, SessionState};
 use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
@@ -68,6 +69,8 @@ pub(super) struct Client {
     has_prompted: bool,
     kept_open: OnceLock<File>,
     terminal_state: TerminalState,
+    /// While there is one, an answer that is not whole at that rest ends in [`Pause::Silent`].
+    pub blocked_at: Option<Rest>,
 }
 
 impl Client {
@@ -84,6 +87,7 @@ impl Client {
             has_prompted: false,
             kept_open: OnceLock::new(),
             terminal_state: TerminalState::default(),
+            blocked_at: None,
         })
     }
 
@@ -167,6 +171,11 @@ impl Client {
         }
         signal_group(pid, libc::SIGKILL);
         tokio::time::timeout(timeout, keeper.wait_for(pid)).await.unwrap_or(Ok(Exit::Signal(libc::SIGKILL)))
+    }
+
+    /// Whether the last answer ended at the prompt or a follow-up.
+    pub fn is_asking(&self) -> bool {
+        self.terminal_state.asking.is_some()
     }
 
     pub fn state_at_prompt(&mut self) -> Vec<String> {
@@ -340,6 +349,9 @@ impl Client {
                     continue;
                 }
             }
+            if self.is_blocked(keeper, candidate.is_some(), &deadline)? {
+                return Ok(Pause::Silent);
+            }
             if deadline.has_passed() {
                 return Ok(Pause::TimedOut {
                     advice: self.advice(wait, &state.secrets),
@@ -359,7 +371,7 @@ impl Client {
                     }
                 }
                 read = self.reader.read() => read?,
-                () = backoff.wait(), if candidate.is_some() => {}
+                () = backoff.wait(), if candidate.is_some() || self.blocked_at.is_some() => {}
             }
         }
     }
@@ -418,6 +430,15 @@ impl Client {
         let patience = PATIENCE.min(deadline.at.saturating_duration_since(heard) * 3 / 4);
         self.trusts_prompt = !self.has_prompted && attention == Attention::Elsewhere && heard.elapsed() > patience;
         self.trusts_prompt || attention == Attention::OnTerminal
+    }
+
+    /// Whether it has taken its input, and waits for something other than more of that, with all else at rest.
+    fn is_blocked(&mut self, keeper: &mut Keeper, shows_prompt: bool, deadline: &Deadline) -> Result<bool, ReadError> {
+        let Some(rest) = &self.blocked_at else { return Ok(false) };
+        if self.pty.has_unread_input() || !rest.is_reached(keeper) || SYSTEM.activity(self.pid) == Activity::Ending {
+            return Ok(false);
+        }
+        Ok(!(self.reader.read_now()? || (shows_prompt && self.is_waiting(deadline))))
     }
 
     fn is_silence_enough(&self, wait: &WaitFor) -> bool {

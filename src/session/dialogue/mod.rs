@@ -1,5 +1,6 @@
 //! The driver of a dialogue: logging in, sending each line at a prompt, and quitting.
 
+mod blocking;
 mod client;
 mod keyboard;
 mod prompts;
@@ -8,6 +9,7 @@ mod terminal_state;
 
 use std::time::Duration;
 
+pub(super) use blocking::{OpenGrain, Progress};
 pub use prompts::propose_prompt;
 use tokio::time::Instant;
 

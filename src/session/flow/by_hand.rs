@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use super::Session;
+use super::together::{BLOCKED, BlockedStep, OpenClients, dialogue_of};
 use crate::model::{Exchange, Grain, Input, User};
+use crate::session::dialogue::OpenGrain;
 use crate::session::driver::{Driver, Next};
+use crate::session::rest::Rest;
 use crate::session::secrets::hide_in_exchanges;
 use crate::session::{Halt, Waiting};
 use crate::terminal::InputMode;
@@ -20,14 +23,72 @@ impl<'a> Session<'a> {
     /// Leaves a client of `user` waiting for a command, as between two grains of a test.
     pub async fn start_grain(&mut self, user: &'a User) -> Result<(), Halt> {
         self.state.allowance.begin_grain();
-        let handover = self.driver.start(&mut self.state, user).await;
+        let handover = if self.open_clients.is_some() {
+            self.turn_to_user(user);
+            self.await_blocked_step().await?;
+            self.log_in_beside_others(user).await
+        } else {
+            self.driver.start(&mut self.state, user).await
+        };
         self.state.exchanges.clear();
         handover
+    }
+
+    /// From now on the client of `user`, which is the one that runs, and each later one stay open.
+    pub fn keep_clients_open(&mut self, user: &'a User) {
+        self.open_clients.get_or_insert_with(|| OpenClients::of(user));
+    }
+
+    /// As [`Self::start_grain`], but does not wait for a client that is blocked.
+    pub async fn change_user(&mut self, user: &'a User) -> Result<(), Halt> {
+        if self.open_clients.is_some() {
+            self.turn_to_user(user);
+            self.note_user();
+        }
+        if self.is_blocked() { Ok(()) } else { self.start_grain(user).await }
+    }
+
+    /// Whether the current client has yet to answer its last input.
+    pub fn is_blocked(&mut self) -> bool {
+        self.open_clients.is_some() && self.blocked_step().is_some()
+    }
+
+    /// As [`Self::say_by_hand`], where any input may block or release another.
+    async fn say_beside_others(&mut self, input: &Input, prompts: &[Prompt], timeout: Duration) -> Reply {
+        let waiting = self.say_unless_blocked(input, prompts, timeout).await;
+        let exchanges = self.take_exchanges();
+        let looked = if waiting.is_ok() { self.look_at_others("a step").await } else { Ok(()) };
+        self.state.exchanges.clear();
+        Reply { waiting: looked.and(waiting), exchanges }
+    }
+
+    async fn say_unless_blocked(
+        &mut self,
+        input: &Input,
+        prompts: &[Prompt],
+        timeout: Duration,
+    ) -> Result<Waiting, Halt> {
+        let usual_timeout = self.plan.setup.recipe.client.timeout;
+        let rest = Rest::before_input(&mut self.state, usual_timeout);
+        *self.blocked_step() = None;
+        let driver = dialogue_of(&mut self.driver)?;
+        driver.set_blocked_at(Some(rest.clone()));
+        let waiting = driver.say_by_hand(&mut self.state, input, prompts, timeout).await;
+        driver.set_blocked_at(None);
+        if waiting.is_ok() && driver.is_unanswered() {
+            self.state.record(Exchange::note(BLOCKED));
+            let grain = OpenGrain::awaiting_answer(rest, usual_timeout);
+            *self.blocked_step() = Some(BlockedStep { index: None, grain });
+        }
+        waiting
     }
 
     /// Sends one input, and waits for its whole answer. In a dialogue, `prompts` are the prompt and then the
     /// follow-ups. To a command, a line is a whole script, and may hold line ends.
     pub async fn say_by_hand(&mut self, input: &Input, prompts: &[Prompt], timeout: Duration) -> Reply {
+        if self.open_clients.is_some() {
+            return self.say_beside_others(input, prompts, timeout).await;
+        }
         let waiting = match &mut self.driver {
             Driver::Dialogue(driver) => driver.say_by_hand(&mut self.state, input, prompts, timeout).await,
             Driver::Command(driver) => {
@@ -35,11 +96,15 @@ impl<'a> Session<'a> {
                 driver.step(&mut self.state, &grain, None, Next::SameUser).await.map(|()| Waiting::Command)
             }
         };
+        Reply { waiting, exchanges: self.take_exchanges() }
+    }
+
+    fn take_exchanges(&mut self) -> Vec<Exchange> {
         // A recording keeps no log, which would otherwise grow without end.
         self.take_background();
         let mut exchanges = std::mem::take(&mut self.state.exchanges);
         hide_in_exchanges(&self.state.secrets, &mut exchanges);
-        Reply { waiting, exchanges }
+        exchanges
     }
 
     /// Takes the line at which the subject fell silent for its prompt.

@@ -39,7 +39,10 @@ impl Session<'_> {
                 let ignored = left.file_in(&mut observation);
                 state.sandbox.view_ignored(surroundings, &ignored, plan, &mut observation).await?;
             }
-            Err(limit) => observation.ending = Ending::PastLimit { limit, stage: Stage::Quit },
+            Err(limit) => {
+                observation.ending = Ending::PastLimit { limit, stage: Stage::Quit };
+                observation.has_too_much_data = true;
+            }
         }
         hide_in_observation(&state.secrets, &mut observation);
         state.sandbox.cover(surroundings, plan.store, &mut observation).await?;
@@ -55,6 +58,9 @@ impl Session<'_> {
         if let Some(server) = &mut self.state.server {
             server.log.expect_chatter();
         }
+        // They may hold locks that a view or the server would wait for.
+        self.abandon_clients();
+        self.run_live_views().await?;
         let status = if is_orderly { self.stop_server().await? } else { None };
         if is_orderly {
             self.let_stragglers_end().await;

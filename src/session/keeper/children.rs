@@ -6,6 +6,7 @@ use std::io;
 use rustix::process::{self, WaitOptions, WaitStatus};
 
 use super::protocol::Report;
+use super::shared_memory::SharedMemory;
 use crate::model::Exit;
 use crate::session::setup::find_program;
 use crate::session::system::{Followed, Pid, SYSTEM, Spawn, signal_group};
@@ -19,6 +20,8 @@ pub(super) struct Children {
     /// The followed threads that are not the first of their process.
     threads: HashSet<Pid>,
     is_any_alive: bool,
+    /// `None` between sessions.
+    shared_memory: Option<SharedMemory>,
 }
 
 impl Children {
@@ -31,6 +34,9 @@ impl Children {
         let failure = |error: &dyn std::fmt::Display| format!("cannot start `{name}`: {error}");
         std::env::set_current_dir(&spawn.folder).map_err(|error| failure(&format!("its folder is gone: {error}")))?;
         let program = find_program(name, &spawn.search_path).ok_or_else(|| failure(&"it is not on the PATH"))?;
+        if !self.is_any_alive && !self.shared_memory.as_ref().is_some_and(SharedMemory::is_due) {
+            self.shared_memory = Some(SharedMemory::begin());
+        }
         let pid = SYSTEM.start(&program, spawn).map_err(|error| match error.raw_os_error() {
             Some(code) => failure(&nix::errno::Errno::from_raw(code).desc()),
             None => failure(&error),
@@ -41,6 +47,12 @@ impl Children {
             self.frozen.push(pid);
         }
         Ok(pid)
+    }
+
+    pub fn look_at_shared_memory(&mut self) {
+        if let Some(memory) = &mut self.shared_memory {
+            memory.look();
+        }
     }
 
     /// Follows all that runs now. Gives those processes that were not started here.
@@ -93,6 +105,13 @@ impl Children {
         if self.threads.remove(&pid) {
             return None;
         }
+        if let Some(memory) = &mut self.shared_memory {
+            memory.note_process(pid);
+            if status.signaled() {
+                // Those that it leaves behind may still hold what it made.
+                memory.look();
+            }
+        }
         self.started.retain(|started| *started != pid);
         SYSTEM.after_exit(pid);
         status.terminating_signal().map(Exit::Signal).or(status.exit_status().map(Exit::Code))
@@ -106,6 +125,9 @@ impl Children {
 
     /// Kills the children, then the orphans that they leave, and so on.
     pub fn kill_all(&mut self) {
+        if let Some(memory) = self.shared_memory.as_mut().filter(|_| self.is_any_alive) {
+            memory.note_survivors();
+        }
         loop {
             let children = self.started.iter().copied().chain(own_children());
             if children.filter(|child| signal_group(*child, libc::SIGKILL)).count() == 0 {
@@ -120,6 +142,9 @@ impl Children {
         self.threads.clear();
         self.is_any_alive = false;
         self.clear_after_faketime();
+        if let Some(memory) = self.shared_memory.take() {
+            memory.remove();
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod children;
 mod listener;
 mod protocol;
 mod serve;
+mod shared_memory;
 mod watcher;
 
 use std::collections::HashMap;
@@ -50,6 +51,8 @@ pub struct Keeper {
     listener: Option<Listener>,
     /// Whether any process may be alive.
     has_children: bool,
+    /// Whether a process may have left shared memory, which a sweep removes.
+    may_have_left_memory: bool,
     /// Where the subject's processes hang from. Under bubblewrap it is not `process` itself.
     pid: Option<Pid>,
     sandbox: Option<PathBuf>,
@@ -87,6 +90,7 @@ impl Keeper {
             crashes: Vec::new(),
             listener: None,
             has_children: false,
+            may_have_left_memory: false,
             pid,
             sandbox: sandbox.map(Path::to_owned),
             is_watching: false,
@@ -224,6 +228,18 @@ impl Keeper {
         self.server_processes.iter().flatten().copied()
     }
 
+    /// Has it note which shared memory its processes hold, which cannot be seen once they have crashed. It does so
+    /// before it answers the next request.
+    pub(super) async fn look_at_shared_memory(&mut self) -> Result<()> {
+        self.may_have_left_memory = true;
+        self.send(&Request::LookAtSharedMemory).await
+    }
+
+    /// Its own process, or the one around it. All that runs in the sandbox descends from that.
+    pub(super) fn outermost_pid(&self) -> Pid {
+        self.process.id() as Pid
+    }
+
     /// Returns once all that has ended by now has been reported.
     pub(super) async fn catch_up(&mut self) -> Result<()> {
         self.send(&Request::CatchUp).await?;
@@ -249,6 +265,7 @@ impl Keeper {
     }
 
     fn note_exit(&mut self, pid: Pid, exit: Exit) {
+        self.may_have_left_memory |= matches!(exit, Exit::Signal(_));
         // A followed process is reported again if it falls to the keeper before its parent has waited for it.
         let is_news = self.exits.insert(pid, exit).is_none();
         if !is_news || !exit.is_crash() || self.spawned.contains(&pid) {
@@ -264,7 +281,7 @@ impl Keeper {
     /// Kills whatever is still alive, and gives the names of those programs. Nothing runs here afterwards.
     pub async fn sweep(&mut self) -> Result<Vec<String>> {
         let mut killed = Vec::new();
-        if self.has_children {
+        if self.has_children || self.may_have_left_memory {
             self.send(&Request::Sweep).await?;
             killed = loop {
                 if let Some(Report::Swept(killed)) = self.receive().await? {
@@ -273,6 +290,7 @@ impl Keeper {
             };
         }
         self.has_children = false;
+        self.may_have_left_memory = false;
         self.exits.clear();
         self.spawned.clear();
         Ok(killed)

@@ -44,7 +44,9 @@ pub(super) enum Request {
     Watch(WatchedWork),
     /// Report the paths that have been noted since this was last asked.
     TakeLookups,
-    /// Kill every process.
+    /// Note the shared memory that is held now. There is no answer.
+    LookAtSharedMemory,
+    /// Kill every process, and remove the shared memory that they made.
     Sweep,
 }
 

@@ -115,6 +115,7 @@ fn answer_requests(mut exits: &UnixStream, children: &mut Children) -> io::Resul
                 reap(children, &watcher)?;
                 report(Report::CaughtUp)?;
             }
+            Request::LookAtSharedMemory => children.look_at_shared_memory(),
             Request::Watch(work) => watcher = Watcher::start(work),
             Request::TakeLookups => {
                 let bytes = postcard::to_stdvec(&watcher.take()).map_err(io::Error::other)?;

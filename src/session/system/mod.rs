@@ -17,7 +17,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bstr::BString;
 use nix::sys::signal::{SigHandler, SigSet, Signal};
@@ -165,6 +165,20 @@ pub(super) enum Followed {
     Thread(Pid),
 }
 
+/// An object of POSIX shared memory, or a named semaphore.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SharedFile {
+    pub path: PathBuf,
+    pub inode: u64,
+}
+
+/// A thread that has the same count at two moments, and was asleep between them, has not run at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Turns {
+    pub thread: Pid,
+    pub count: u64,
+}
+
 /// A folder in which the system tells of writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Watch(i32);
@@ -266,6 +280,37 @@ pub(super) trait System: Sync {
 
     /// libfaketime removes its shared memory only if the first process, `pid`, ends by `exit`.
     fn clear_after_faketime(&self, _pid: Pid) {}
+
+    /// The objects of POSIX shared memory that exist now, whoever made them.
+    fn shared_files(&self) -> Vec<SharedFile> {
+        Vec::new()
+    }
+
+    /// The inodes of the [`Self::shared_files`] that this process has open or mapped.
+    fn shared_files_held(&self, _pid: Pid) -> Vec<u64> {
+        Vec::new()
+    }
+
+    /// Removes the object, unless another has taken its name or some process still uses it.
+    fn remove_shared_file(&self, _file: &SharedFile) {}
+
+    /// Removes the System V segments that any of `makers` has made since `begun`.
+    fn remove_segments(&self, _makers: &HashSet<Pid>, _begun: SystemTime) {}
+
+    /// The descendants of `pid`, as far as they can be listed.
+    fn descendants(&self, _pid: Pid) -> Vec<Pid> {
+        Vec::new()
+    }
+
+    /// How often each thread of `root` and its descendants has given up a processor, if that can be known.
+    fn turns(&self, _root: Pid) -> Option<Vec<Turns>> {
+        None
+    }
+
+    /// Whether a TCP connection to `port` has data that its other end may not have yet.
+    fn has_data_under_way(&self, _root: Pid, _port: u16) -> bool {
+        false
+    }
 
     /// The children of `pid`, as far as they can be listed.
     fn children(&self, _pid: Pid) -> Vec<Pid> {

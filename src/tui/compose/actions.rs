@@ -33,6 +33,16 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
         let is_step = tab.test.step().is_some();
         Availability::only_if(tab.mode == Mode::Test).and(Availability::needs(is_step, "go to a step first"))
     }),
+    Action::<Tab>::new("together", "c", "Keep each user's client open to the end, or stop that", |tab, cx| {
+        tab.change(cx, |draft, _| draft.switch_together());
+    })
+    .when(can_overlap),
+    Action::<Tab>::new("may-block", "&", "Go on while the step is blocked, or wait for it", |tab, cx| {
+        tab.change(cx, |draft, _| draft.switch_may_block());
+    })
+    .when(|tab, shared| {
+        can_overlap(tab, shared).and(Availability::needs(tab.test.step().is_some(), "go to a step first"))
+    }),
     Action::<Tab>::new("earlier", "K shift-up", "Move the line up", |tab, cx| tab.change(cx, |it, _| it.shift(-1)))
         .footer("up")
         .when(has_line),
@@ -75,6 +85,11 @@ pub(super) const ACTIONS: &[Action<Tab>] = &[
 
 fn drafting(tab: &Tab, _: &Shared) -> Availability {
     Availability::only_if(tab.draft().is_some())
+}
+
+fn can_overlap(tab: &Tab, shared: &Shared) -> Availability {
+    let is_possible = shared.workspace().check_clients_together().is_ok();
+    Availability::only_if(tab.mode == Mode::Test).and(Availability::needs(is_possible, "the client is no dialogue"))
 }
 
 fn has_line(tab: &Tab, shared: &Shared) -> Availability {
@@ -225,7 +240,8 @@ impl Tab {
 }
 
 fn ask_for_user(cx: &mut Cx<Tab>) {
-    let parse = |text: &str| StepLine::parse(&format!("step.gr {text}")).filter(|step| step.user.is_some());
+    let parse =
+        |text: &str| StepLine::parse(&format!("step.gr {text}")).filter(|step| step.user.is_some() && !step.may_block);
     let prompt = Prompt::new("Run this step as", "", "USER, or USER PASSWORD. A password here is written in the test.");
     let prompt =
         prompt.checked(move |text, _| parse(text).map(drop).ok_or_else(|| Problem::new("give one word or two")));

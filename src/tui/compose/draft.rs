@@ -11,7 +11,7 @@ use super::forecast::{Forecast, Forecaster};
 use crate::model::{Problem, Result};
 use crate::tui::shared::Results;
 use crate::tui::widget::List;
-use crate::workspace::{Edit, Kind, StepLine, SuiteLine, Workspace};
+use crate::workspace::{Edit, Kind, StepLine, SuiteLine, TOGETHER, Workspace, says_together};
 
 const UNDO_DEPTH: usize = 100;
 
@@ -162,6 +162,36 @@ impl Draft {
         }
     }
 
+    /// Adds `#@ clients: together`, or takes it away with every ` &`.
+    pub fn switch_together(&mut self) {
+        self.remember();
+        let Some(at) = self.lines.iter().position(|line| says_together(line)) else { return self.add_together() };
+        self.lines.retain(|line| !says_together(line));
+        for line in &mut self.lines {
+            if let Some(step) = StepLine::parse(line).filter(|step| step.may_block) {
+                *line = StepLine { may_block: false, ..step }.replacing(line).into();
+            }
+        }
+        self.list.select(self.list.cursor - usize::from(at < self.list.cursor), self.lines.len());
+    }
+
+    /// Adds ` &` to the step, with the directive that it needs, or takes it away.
+    pub fn switch_may_block(&mut self) {
+        let Some(step) = self.step() else { return };
+        self.remember();
+        let may_block = !step.may_block;
+        let line = &mut self.lines[self.list.cursor];
+        *line = StepLine { may_block, ..step }.replacing(line).into();
+        if may_block && !self.lines.iter().any(|line| says_together(line)) {
+            self.add_together();
+        }
+    }
+
+    fn add_together(&mut self) {
+        self.lines.insert(0, TOGETHER.into());
+        self.list.select(self.list.cursor + 1, self.lines.len());
+    }
+
     /// Saves over its own file if that is `name`, and otherwise makes a new one.
     pub fn saving(&self, name: String) -> impl FnOnce(&Workspace) -> Result<Edit> + Send + use<> {
         let (kind, lines) = (self.kind, self.lines.clone());
@@ -185,6 +215,8 @@ pub(super) struct Review {
     pub matches: HashMap<Arc<str>, usize>,
     /// That of the longest name, so that columns line up.
     pub name_width: usize,
+    /// Whether any step ends in ` &`.
+    pub has_blocking_step: bool,
 }
 
 impl Review {
@@ -192,7 +224,9 @@ impl Review {
         if lines.is_empty() {
             return Self::default();
         }
-        let (mut matches, mut tests, mut seen) = (HashMap::new(), Vec::new(), HashSet::new());
+        let mut matches = HashMap::new();
+        let mut tests: Vec<Vec<StepLine>> = Vec::new();
+        let mut seen = HashSet::new();
         if kind == Kind::Test {
             tests.push(lines.iter().filter_map(|line| StepLine::parse(line)).collect());
         } else {
@@ -209,7 +243,8 @@ impl Review {
             if kind == Kind::Test { Some(StepLine::parse(line)?.grain) } else { SuiteLine::parse(line) }
         };
         let name_width = lines.iter().filter_map(name).map(|name| name.width()).max().unwrap_or(0);
-        Self { forecast: Forecaster::new(results).of(&tests), problems, matches, name_width }
+        let has_blocking_step = tests.iter().flatten().any(|step| step.may_block);
+        Self { forecast: Forecaster::new(results).of(&tests), problems, matches, name_width, has_blocking_step }
     }
 
     /// Whether the line at `row` has a problem of its own.

@@ -118,12 +118,12 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(workspace: &Workspace, results: &Results, from: &str, choices: Choices) -> Result<Self> {
         let composition = Composition::new(workspace, "plan", from, choices.granularity, choices.grouping())?;
-        let (forecaster, steps) = (Forecaster::new(results), composition.tests.concat());
+        let forecaster = Forecaster::new(results);
         // Shuffling again would change no count.
         let grouping = if choices.method == Method::Random { Grouping::InOrder } else { choices.grouping() };
         let granularities = COMPARED.into_iter().filter_map(NonZeroUsize::new).chain([choices.granularity]);
         let compared = granularities.collect::<BTreeSet<_>>().into_iter().map(|granularity| {
-            let tests = Composition::of_steps("plan", steps.clone(), granularity, grouping)?.tests;
+            let tests = Composition::of_tests("plan", composition.tests.iter().cloned(), granularity, grouping)?.tests;
             Ok((granularity.get(), forecaster.of(&tests)))
         });
         let first_tests = composition.tests.iter().take(TESTS_SHOWN).map(|steps| {

@@ -99,7 +99,8 @@ fn view_draft(draft: &mut Draft, canvas: &mut Canvas, area: Rect, is_focused: bo
     let default_user = workspace.user(None).map(|user| user.name).unwrap_or_default();
     let name_width = draft.review.name_width.min(usize::from(rows.width / 2));
     let users = workspace.config.users.iter().map(|user| user.name.width() + 2);
-    let user_width = users.max().unwrap_or(0);
+    let mark_width = if draft.review.has_blocking_step { "&".len() } else { 0 };
+    let user_width = users.max().unwrap_or(0) + mark_width;
     let gist = |name: &str| catalog.find_runnable(name).map(|index| catalog.gist(&catalog.nodes[index]));
     draft.list.view(canvas, rows, draft.lines.len(), is_focused, |row| {
         let line = &draft.lines[row];
@@ -110,7 +111,14 @@ fn view_draft(draft: &mut Draft, canvas: &mut Canvas, area: Rect, is_focused: bo
             }),
             _ => StepLine::parse(line).map(|step| {
                 let (user, style) = step.user.map_or((default_user.clone(), theme.muted), |user| (user, theme.user));
-                let user = if user.is_empty() { user } else { clipped(user) + "  " };
+                let user = if user.is_empty() { user } else { clipped(user) + " " };
+                let user = if step.may_block {
+                    user + "& "
+                } else if user.is_empty() {
+                    user
+                } else {
+                    user + " "
+                };
                 (gist(&step.grain), Span::styled(format!("{user:user_width$}"), style), step.grain)
             }),
         };

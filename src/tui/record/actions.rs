@@ -1,7 +1,7 @@
 //! The keys of the recorder.
 
 use super::Recorder;
-use crate::run::record::Take;
+use crate::run::record::{Order, Take};
 use crate::session::Waiting;
 use crate::tui::{Action, Availability, Shared};
 
@@ -47,6 +47,17 @@ pub(super) const ACTIONS: &[Action<Recorder>] = &[
             in_session(recorder, shared).and(Availability::needs(has_users, "gristmill.toml lists no other"))
         },
     ),
+    Action::<Recorder>::new("together", "ctrl-g", "Keep each user's client open from now on", |recorder, _| {
+        recorder.order(Order::Together);
+    })
+    .footer("together")
+    .when(|recorder, shared| {
+        let has_users = shared.workspace().config.users.len() > 1;
+        let is_possible = has_users && shared.workspace().check_clients_together().is_ok();
+        Availability::only_if(is_possible && !recorder.recording.is_together)
+            .and(in_session(recorder, shared))
+            .and(Availability::needs(!recorder.has_left_client(), "a client has been ended already"))
+    }),
     Action::new("key", "ctrl-t", "Send any other key", Recorder::ask_for_key).footer("key").when(on_terminal),
 ];
 

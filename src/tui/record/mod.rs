@@ -39,6 +39,8 @@ pub(super) struct Recorder {
     recalled: usize,
     grains: List,
     is_in_grains: bool,
+    /// Whether the tester has gone on as another user since the first grain.
+    has_changed_user: bool,
 }
 
 /// Asks for a version and a user, where there is a choice, and opens the recorder.
@@ -95,6 +97,7 @@ impl Recorder {
             recalled: 0,
             grains: List::default(),
             is_in_grains: false,
+            has_changed_user: false,
         }
     }
 
@@ -129,6 +132,7 @@ impl Recorder {
             News::Printed => recorder.transcript.replace(lines.unwrap_or_default()),
             News::Became(state) => recorder.state = Ok(state),
             News::LoggedIn(user) => recorder.user = Some(user),
+            News::Together => recorder.recording.is_together = true,
             News::Said(said) => {
                 recorder.recording.add(*said);
                 if !recorder.is_in_grains {
@@ -150,6 +154,9 @@ impl Recorder {
     }
 
     fn enter(&mut self, cx: &mut Cx<Self>) {
+        if matches!(self.state, Ok(State::Blocked)) {
+            return cx.fail(Problem::new("this client is blocked").hint("go on as another user, or interrupt it"));
+        }
         match Order::line(self.input.text()) {
             Ok(order) => self.order(order),
             Err(problem) => return cx.fail(problem),
@@ -197,7 +204,15 @@ impl Recorder {
     fn change_user(&mut self, cx: &mut Cx<Self>) {
         let mut names = users(cx);
         let picker = Picker::new("Go on as which user?", names.iter().map(|name| Choice::new(name)).collect());
-        cx.pick(picker, move |recorder, index, _| recorder.order(Order::Become(names.swap_remove(index))));
+        cx.pick(picker, move |recorder, index, _| {
+            recorder.has_changed_user |= !recorder.recording.takes.is_empty();
+            recorder.order(Order::Become(names.swap_remove(index)));
+        });
+    }
+
+    /// Whether a client that made a grain has been ended for another user's.
+    fn has_left_client(&self) -> bool {
+        self.has_changed_user && !self.recording.is_together
     }
 
     /// The line at which the subject waits, if no pattern matches it.

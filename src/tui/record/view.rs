@@ -93,6 +93,9 @@ impl Recorder {
         if let Some(user) = self.user.as_ref().filter(|user| !user.is_empty()) {
             title.extend([" as ".into(), Span::styled(visible(user), theme.user)]);
         }
+        if self.recording.is_together {
+            title.push_span(Span::styled(" · clients together", theme.muted));
+        }
         let inner = canvas.pane(area, title, !self.is_in_grains);
         let notes = self.notes(canvas, padded(inner).width);
         let [output, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height * 2 / 3));
@@ -128,6 +131,9 @@ impl Recorder {
                 (format!("▶ Running. Press {} to interrupt it.", key("recorder.interrupt")), theme.running)
             }
             Ok(State::Ready) => (String::new(), theme.muted),
+            Ok(State::Blocked) => {
+                (format!("‖ It is blocked. Press {} to go on as another user.", key("recorder.user")), theme.running)
+            }
             Ok(State::Continuing(_)) => (
                 format!("The command goes on in the next line. Press {} to drop it.", key("recorder.interrupt")),
                 theme.muted,
@@ -177,6 +183,9 @@ impl Recorder {
                 Line::from(vec![Span::styled(glyph, styles[0]), Span::styled(visible(&take.name), styles[1])]);
             if !take.user.is_empty() {
                 left.push_span(Span::styled(format!("  {}", visible(&take.user)), theme.user));
+            }
+            if take.may_block {
+                left.push_span(Span::styled(" &", theme.user));
             }
             let right = match take.objection() {
                 Some(why) => Line::styled(format!("not saved: {why}"), theme.warning),

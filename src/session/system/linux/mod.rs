@@ -5,19 +5,22 @@ mod inheritance;
 mod lookups;
 mod mounts;
 mod processes;
+mod rest;
+mod shared_memory;
 mod sockets;
 mod tracing;
 mod users;
 mod waits;
 mod writes;
 
+use std::collections::HashSet;
 use std::ffi::CString;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use nix::fcntl::OFlag;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawn};
@@ -26,7 +29,8 @@ use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
 use super::{
-    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Spawn, System, Tracing, Watch, Written,
+    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, SharedFile, Spawn, System, Tracing, Turns,
+    Watch, Written,
 };
 use crate::inputs::{ReadOnly, Recorder};
 use crate::session::accounts::Accounts;
@@ -123,6 +127,34 @@ impl System for Linux {
         for name in ["faketime_shm", "sem.faketime_sem"] {
             let _ = std::fs::remove_file(format!("/dev/shm/{name}_{pid}"));
         }
+    }
+
+    fn shared_files(&self) -> Vec<SharedFile> {
+        shared_memory::files()
+    }
+
+    fn shared_files_held(&self, pid: Pid) -> Vec<u64> {
+        shared_memory::held_by(pid)
+    }
+
+    fn remove_shared_file(&self, file: &SharedFile) {
+        shared_memory::remove_file(file);
+    }
+
+    fn remove_segments(&self, makers: &HashSet<Pid>, begun: SystemTime) {
+        shared_memory::remove_segments(makers, begun);
+    }
+
+    fn descendants(&self, pid: Pid) -> Vec<Pid> {
+        processes::descendants(pid)
+    }
+
+    fn turns(&self, root: Pid) -> Option<Vec<Turns>> {
+        Some(rest::turns(root))
+    }
+
+    fn has_data_under_way(&self, root: Pid, port: u16) -> bool {
+        rest::has_data_under_way(root, port)
     }
 
     fn children(&self, pid: Pid) -> Vec<Pid> {

@@ -1,0 +1,4 @@
+# A new price reaches the totals, and the clerk sees it.
+routine/trigger.gr
+routine/sql-function.gr
+step/stock.gr clerk
