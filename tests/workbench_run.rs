@@ -14,6 +14,8 @@ mod terminal;
 mod commands;
 #[path = "workbench_run/diffs.rs"]
 mod diffs;
+#[path = "workbench_run/full_screens.rs"]
+mod full_screens;
 #[path = "workbench_run/journeys.rs"]
 mod journeys;
 #[path = "workbench_run/mill.rs"]

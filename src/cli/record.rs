@@ -18,13 +18,14 @@ use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, 
 use crate::session::{Live, Waiting, propose_prompt};
 use crate::terminal::Screen;
 use crate::workspace::config::Prompt;
-use crate::workspace::{Edit, Kind, Workspace, regex_in};
+use crate::workspace::{Edit, Kind, Workspace, regex_in, says_together};
 
 /// Sends the lines of standard input to a version, saves them as grains and a test, and replays that once
 ///
 /// Each command, with the answers to its questions, becomes a grain. The line `#@ key: ctrl-c` sends a key,
 /// `#@ user: NAME` logs in as another user, and `#@ followup` or `#@ prompt` adds a line that no pattern matches
-/// to gristmill.toml. Where the client is a command, the lines are shell: a command of several lines is one grain, and
+/// to gristmill.toml. After `#@ clients: together` each user's client stays open, and a command that blocks is left so
+/// while other users go on. Where the client is a command, the lines are shell: a command of several lines is one grain, and
 /// only `#@ user:` applies. For a screen, the lines are keys in Vim's notation, `#@ wait:` and `#@ resize:` apply, and a
 /// blank line ends a grain.
 /// Exits with 1 if the replay does not match the recording.
@@ -174,6 +175,7 @@ impl Record {
                     News::Built(output) => tell(visible_lines(output).trim_end()),
                     News::Printed => echo.catch_up(&live, false),
                     News::LoggedIn(_) => show_screen(live.opening().as_ref().and_then(|it| it.banner.first()?.screen())),
+                    News::Together => recording.is_together = true,
                     News::Said(said) => {
                         unanswered = unanswered.saturating_sub(1);
                         show_screen(said.screen());
@@ -185,6 +187,9 @@ impl Record {
                         echo.catch_up(&live, is_by_hand && state != State::Busy);
                         if is_by_hand && is_command {
                             Echo::prompt(&state);
+                        }
+                        if is_by_hand && state == State::Blocked {
+                            tell("`#@ user: NAME` goes on as another user meanwhile.");
                         }
                         match question(&state) {
                             Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
@@ -281,13 +286,15 @@ fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) ->
         "wait" if is_screen(workspace) => Ok(Order::Send(Input::Wait(regex_in(value)?))),
         "resize" if is_screen(workspace) => Ok(Order::Send(Input::Resize(size_in(value)?))),
         "user" => Ok(Order::Become(workspace.user(Some(value.trim()))?.name)),
+        "clients" if says_together(line) => Ok(workspace.check_clients_together().map(|()| Order::Together)?),
+        "clients" => Err(Problem::new("`clients` can only be `together`").into()),
         "followup" => add_followup(workspace, showing()?),
         "prompt" => {
             let pattern = propose_prompt(showing()?);
             workspace.edit(|current| Edit::add_prompt(current, version, &pattern))?;
             Ok(Order::Expect(Waiting::Command, Prompt::new(&pattern)?))
         }
-        other => Err(Problem::unknown("directive", other, ["key", "user", "followup", "prompt"]).into()),
+        other => Err(Problem::unknown("directive", other, ["key", "user", "clients", "followup", "prompt"]).into()),
     }
 }
 

@@ -21,6 +21,8 @@ mod open_files;
 mod pool;
 mod ports;
 mod pty;
+mod ready_check;
+mod rest;
 mod root;
 mod sandbox;
 mod scan;

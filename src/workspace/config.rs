@@ -101,6 +101,8 @@ pub struct Recipe {
     pub server: Option<Server>,
     pub prepare: Prepare,
     pub views: Vec<View>,
+    /// Those that ask the server, before it stops.
+    pub live_views: Vec<View>,
     pub env: Environment,
     /// A time at which the subject's clock stands still.
     pub frozen_clock: Option<String>,
@@ -119,7 +121,8 @@ pub struct WrittenFile {
 impl Recipe {
     /// Every command and value that can hold a placeholder.
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        self.templates_of_sessions().chain(self.views.iter().map(|view| &view.command.template))
+        let views = self.views.iter().chain(&self.live_views);
+        self.templates_of_sessions().chain(views.map(|view| &view.command.template))
     }
 
     /// Those that bear on what a session does, as the views do not.
@@ -229,6 +232,7 @@ impl Server {
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let ready = match &self.ready {
             Ready::File(path) | Ready::Socket(path) => Some(path),
+            Ready::Command(line) => Some(&line.template),
             Ready::Port | Ready::Output(_) => None,
         };
         let stop = self.stop.iter().map(|line| &line.template);
@@ -242,6 +246,8 @@ pub enum Ready {
     Output(Pattern),
     File(Template),
     Socket(Template),
+    /// It is tried until it succeeds.
+    Command(ShellLine),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -315,6 +321,8 @@ pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     /// Whether a subject that asks the system for the home folder is given the private one, where that can be done.
     pub redirect_home: bool,
+    /// Whether sessions that root starts take themselves for an ordinary user's.
+    pub hide_root: bool,
 }
 
 impl Sandbox {

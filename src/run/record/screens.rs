@@ -75,6 +75,7 @@ impl Recorder {
                     take.restart().await?;
                     (take.desk.tell)(News::LoggedIn(name));
                 }
+                Some(Order::Together) => {}
                 Some(Order::Interrupt(_) | Order::Expect(..)) => unreachable!("these never wait"),
             }
         }
@@ -153,6 +154,7 @@ impl Recorder {
             starts_grain: std::mem::take(&mut take.starts_grain),
             is_secret,
             is_interrupted: false,
+            is_blocked: false,
             exchanges: std::mem::take(&mut reply.exchanges),
             elapsed,
             ending: if let Err(Halt::Ended(ending)) = &reply.waiting { Some(ending.clone()) } else { None },
