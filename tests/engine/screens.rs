@@ -29,8 +29,8 @@ fn a_screen_counts_as_it_is_seen() {
         [["bell", "d"], ["colour", "b"], ["cursor", "c"], ["drawn", "a"], ["passing", "e\nf"], ["unseen", "ef"]];
     expect_differing(&project, &grains, &["bell", "colour", "cursor", "passing"]);
     assert_contains(&project.gristmill(&["diff", "colour"]).stdout, "green → red");
-    project.gristmill(&["report", "--html", "page.html"]);
-    assert_contains(&project.read("page.html"), "<mark style=\"color:#cd0000;\">ok</mark>");
+    let page = project.gristmill(&["report", "--format", "html"]).stdout;
+    assert_contains(&page, "<mark style=\"color:#cd0000;\">ok</mark>");
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn a_password_on_a_screen_is_hidden_and_still_compared() {
     let project = Project::screen(r"draw() { [ $V = old ] && printf '*' || printf $key; }; each_key draw");
     project.configure("size = '8x4'\n[[user]]\nname = 'ann'\npassword = 'wonderland9'\ndefault = true");
     let shown = project.grain("g", "wonderland9\n").expect("g.gr", "differs");
-    assert_contains(&shown, "row 1, column 1 shows {password of ann}");
+    assert_contains(&shown, "row 1, column 1 shows {password}");
     assert!(!(shown + &project.transcript("g.gr")).contains("wonder"));
 }
 

@@ -41,7 +41,7 @@ pub(super) struct Habits {
     /// It looks for keys between short sleeps, and is never seen to wait for them.
     polls: bool,
     /// It was not ready for a key when last waited for.
-    is_restless: bool,
+    pub is_restless: bool,
     /// It has not been at rest since it started.
     has_never_rested: bool,
     /// Those at its last rest.
