@@ -257,6 +257,10 @@ fn labelled(text: &[u8], spans: &mut [Span]) -> Masked {
             labels.extend(span.is_testers.then_some(span.label.as_str()));
         }
         let reading = first.reading.clone().filter(|_| labels.is_empty());
+        // A mask with an empty name leaves nothing.
+        if labels.remove("") && labels.is_empty() {
+            continue;
+        }
         let label = if labels.is_empty() { first.label.clone() } else { Vec::from_iter(labels).join(" + ") };
         masked.extend(["‹", &label].concat().bytes());
         stamps.extend(reading.map(|reading| Stamp { label_end: masked.len(), reading }));

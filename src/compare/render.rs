@@ -61,6 +61,12 @@ fn push_exchange(text: &mut Vec<u8>, exchange: &Exchange, lens: Lens) {
         text.extend(input.bytes());
         text.push(b'\n');
     }
+    if let Some(line) = exchange.printed().and_then(|printed| printed.drawn_line.as_ref()).filter(|_| lens != Lens::Raw)
+    {
+        for row in &line.rows {
+            text.extend(["‹shown as› ".as_bytes(), &quoted(row), b"\n"].concat());
+        }
+    }
     if lens != Lens::Raw && exchange.printed().is_some_and(|printed| printed.has_bare_line_feed) {
         push_remark(text, "the terminal adds no carriage returns here");
     }

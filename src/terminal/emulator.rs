@@ -46,6 +46,13 @@ impl Emulator {
         }
     }
 
+    /// Another with the same cells, cursor and pen, and otherwise new.
+    pub fn twin(&self) -> Self {
+        let mut twin = Self::new(self.size());
+        twin.term.grid_mut().clone_from(self.term.grid());
+        twin
+    }
+
     /// Takes in output as it reaches a terminal, where a line feed alone does not return to the margin.
     pub fn show(&mut self, output: &[u8]) {
         self.processor.advance(&mut self.term, output);
@@ -110,6 +117,10 @@ impl Emulator {
 
     pub fn is_on_alternate_screen(&self) -> bool {
         self.term.mode().contains(TermMode::ALT_SCREEN)
+    }
+
+    pub fn wraps_lines(&self) -> bool {
+        self.term.mode().contains(TermMode::LINE_WRAP)
     }
 
     pub fn reports_mouse(&self) -> bool {

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 pub(super) const ESCAPE: u8 = 0x1b;
 
-fn regex(source: &str) -> Regex {
+pub(super) fn regex(source: &str) -> Regex {
     Regex::new(source).expect("a valid regex")
 }
 
@@ -60,6 +60,11 @@ pub fn without_escapes(output: &[u8]) -> Cow<'_, [u8]> {
 
 pub(super) fn only_draws(output: &[u8]) -> bool {
     ONLY_DRAWING.is_match(output) && !STYLE.captures_iter(output).any(|style| is_lost_on_emulator(&style[1]))
+}
+
+/// The sequences that change the style.
+pub(super) fn styles_in(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    STYLE.find_iter(output).map(|style| style.as_bytes())
 }
 
 /// Whether a change of style makes text blink, vanish or be struck out, of which the emulated screen shows nothing.

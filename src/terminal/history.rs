@@ -4,9 +4,9 @@ use bstr::ByteSlice;
 
 use super::echo::{self, InputMode, Typed};
 use super::escapes::{drawn_once, visible_tail, without_invisible};
+use super::keys::CursorKeys;
 use super::modes::Modes;
 use super::printed::Printed;
-use super::screen::Position;
 use super::window::Window;
 
 /// How much of the latest output is replayed to know the screen.
@@ -62,9 +62,8 @@ impl History {
         self.latest = self.followed_by(output);
     }
 
-    /// Where the cursor is after `output`, which is not history yet.
-    pub fn cursor_after(&self, output: &[u8]) -> Position {
-        Window::after(&self.followed_by(output)).cursor()
+    pub fn cursor_keys(&self) -> CursorKeys {
+        self.modes.cursor_keys()
     }
 
     /// The modes that are on, in words.

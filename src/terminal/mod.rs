@@ -4,7 +4,10 @@
 //! only what is marked there.
 
 mod colours;
+mod console;
+mod drawing;
 mod echo;
+mod editor;
 mod emulator;
 mod escapes;
 mod history;
@@ -19,15 +22,18 @@ mod tests;
 mod window;
 
 pub use colours::{Code, Coloured, rgb_of, style_in_words};
+pub use console::Console;
+pub use drawing::moves_cursor;
 pub use echo::{InputMode, Typed};
 pub use emulator::Emulator;
 pub use escapes::{last_visible_line, visible_tail, without_escapes};
 pub use history::History;
 pub use keys::{CursorKeys, Key, UnknownKey};
-pub use printed::Printed;
+pub use printed::{DrawnLine, Printed};
 pub use screen::{Cell, Cursor, CursorShape, Position, Row, RowBuilder, Screen, Size, Span};
 pub use screen_text::{ScreenText, Strip};
 pub use style::{Colour, Style, Underline};
+pub use window::{is_full_screen, line_at_cursor};
 
 /// The size of a dialogue's window.
 pub const COLUMNS: u16 = 120;

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use super::CursorKeys;
 use super::escapes::{ESCAPE, parameters};
 
 static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
@@ -179,6 +180,10 @@ impl Modes {
         } else {
             self.on.remove(&mode);
         }
+    }
+
+    pub fn cursor_keys(&self) -> CursorKeys {
+        if self.on.contains(&Mode::CursorKeys) { CursorKeys::Application } else { CursorKeys::Normal }
     }
 
     pub fn all(&self) -> Vec<String> {

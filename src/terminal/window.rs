@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::{COLUMNS, Emulator, Position, ROWS, Row, Size, Style};
+use super::{COLUMNS, Emulator, Position, ROWS, Row, Size, Style, last_visible_line, moves_cursor};
 
 pub(super) struct Window(Emulator);
 
@@ -58,6 +58,36 @@ impl Window {
     pub fn looks_like(&self, other: &Self) -> bool {
         self.0.screen() == other.0.screen() && self.cursor() == other.cursor() && self.has_style_of(other)
     }
+}
+
+/// The last few rows up to the cursor.
+pub(super) fn text_at_cursor(screen: &Emulator) -> String {
+    const ROWS_ABOVE: u16 = 8;
+    let cursor = screen.position();
+    let mut text = String::new();
+    for row in cursor.row.saturating_sub(ROWS_ABOVE)..cursor.row {
+        text += screen.row(row).text().trim_end();
+        text.push('\n');
+    }
+    text.extend(screen.row(cursor.row).by_column(cursor.column.into()).iter().map(|cell| cell.text));
+    text
+}
+
+/// What stands before the cursor, in its row, after the recorded `output`.
+pub fn line_at_cursor(output: &[u8]) -> Vec<u8> {
+    if !moves_cursor(output) {
+        return last_visible_line(output);
+    }
+    let text = text_at_cursor(&Window::after(output).0);
+    text.rsplit('\n').next().unwrap_or_default().into()
+}
+
+/// Whether a program that has printed `output` has taken over the whole window.
+pub fn is_full_screen(output: &[u8]) -> bool {
+    let window = Window::after(output);
+    let has_cleared = ["\x1b[2J", "\x1b[H"].iter().any(|code| output.contains_str(code));
+    let has_text_below = window.rows().iter().skip(usize::from(window.cursor().row) + 1).any(|row| !row.is_empty());
+    window.0.is_on_alternate_screen() || (has_cleared && (has_text_below || window.0.screen().cursor.is_none()))
 }
 
 pub(super) fn without_blanks(text: &str) -> String {

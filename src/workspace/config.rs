@@ -177,7 +177,13 @@ pub struct Dialogue {
     pub followups: Vec<Prompt>,
     pub login: Vec<LoginStep>,
     pub quit: Option<String>,
+    /// The questions on the way out, in any order.
+    #[serde(default)]
+    pub logout: Vec<LoginStep>,
     pub cancel: Option<Key>,
+    /// Takes back the indentation that a line editor adds at a follow-up.
+    #[serde(default)]
+    pub unindent: Option<Key>,
     pub sentinel: Option<Sentinel>,
     pub trust_prompt: bool,
 }

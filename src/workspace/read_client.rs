@@ -10,7 +10,8 @@ use super::read_rules::pattern;
 use crate::model::{ClientKind, Problem, Words, key_named, keys_in, size_in};
 
 const DEFAULT_LINGER: Duration = Duration::from_secs(2);
-const DIALOGUE_KEYS: [&str; 7] = ["prompt", "followups", "login", "quit", "cancel", "sentinel", "trust_prompt"];
+const DIALOGUE_KEYS: [&str; 9] =
+    ["prompt", "followups", "login", "quit", "logout", "cancel", "unindent", "sentinel", "trust_prompt"];
 
 pub(super) fn read_client(client: &mut Section) -> Client {
     let kind = client.parsed("kind", kind);
@@ -66,16 +67,20 @@ fn read_dialogue(client: &mut Section) -> Dialogue {
     Dialogue {
         prompt: client.parsed("prompt", prompt).unwrap_or_else(Prompt::never),
         followups: client.each("followups", prompt),
-        login: client.tables("login", |step| {
-            let expect = step.require("expect").parsed("expect", prompt);
-            let send = step.require("send").parsed("send", template);
-            Some(LoginStep { expect: expect?, send: send? })
-        }),
+        login: client.tables("login", read_step),
         quit: client.get("quit"),
+        logout: client.tables("logout", read_step),
         cancel: client.parsed("cancel", |name: String| key_named(&name)),
+        unindent: client.parsed("unindent", |name: String| key_named(&name)),
         sentinel: client.optional_table("sentinel", read_sentinel).flatten(),
         trust_prompt: client.get("trust_prompt").unwrap_or(false),
     }
+}
+
+fn read_step(step: &mut Section) -> Option<LoginStep> {
+    let expect = step.require("expect").parsed("expect", prompt);
+    let send = step.require("send").parsed("send", template);
+    Some(LoginStep { expect: expect?, send: send? })
 }
 
 fn read_command(client: &mut Section, command: Option<&Words>) -> Driver {

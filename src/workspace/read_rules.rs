@@ -64,6 +64,9 @@ fn read_mask(mask: &mut Section) -> Option<Mask> {
         (true, false) => drop(mask.require("files")),
         (false, _) => drop(mask.require("pattern")),
     }
+    if numbered && name.as_deref() == Some("") {
+        mask.report("numbered", Problem::new("a mask with an empty name leaves nothing to number"));
+    }
     let (label, target) = match text {
         Some(pattern) => (label_of(pattern.0.as_str()), MaskTarget::Text { pattern: pattern.0, numbered }),
         None => ("bytes".to_owned(), MaskTarget::Bytes(bytes?)),

@@ -11,7 +11,7 @@ use super::words::{quoted_ranges, regex};
 use crate::compare::render::INPUT_MARK;
 use crate::compare::tokens::without_numbers;
 use crate::model::{FileRecord, GrainRecord, Sent, text};
-use crate::terminal::{last_visible_line, without_escapes};
+use crate::terminal::without_escapes;
 
 /// Longer inputs are mostly data, so only their start is read.
 const LONGEST: usize = 4000;
@@ -119,7 +119,7 @@ impl Input {
     fn read_dialogue(&mut self, grain: &GrainRecord, printed: &[u8]) {
         let prompt_after = |index: usize| {
             let printed = grain.exchanges.get(index).and_then(|exchange| exchange.printed());
-            without_numbers(&printed.map(|printed| last_visible_line(&printed.bytes)).unwrap_or_default())
+            without_numbers(&printed.map(|printed| printed.last_line()).unwrap_or_default())
         };
         let prompt = prompt_after(grain.exchanges.len().saturating_sub(1));
         let mut statements: Vec<String> = Vec::new();

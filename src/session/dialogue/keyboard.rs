@@ -11,7 +11,7 @@ use futures_util::io::{AsyncRead, AsyncWrite};
 use tokio::io::unix::AsyncFd;
 
 use crate::session::pty::Pty;
-use crate::terminal::{InputMode, Key};
+use crate::terminal::InputMode;
 
 /// A terminal that collects a line holds at most 4,095 bytes of it. Ctrl-D hands over what it has so far.
 pub(super) const LONGEST_PIECE: usize = 2048;
@@ -22,7 +22,8 @@ pub(super) enum Keystrokes<'a> {
     Line(&'a str),
     /// A line without its Enter, for a terminal that collects lines.
     Unfinished(&'a str),
-    Key(&'a Key),
+    /// What the terminal sends for a key.
+    Key(&'a [u8]),
     EndOfInput,
 }
 
@@ -39,7 +40,7 @@ impl Keyboard {
         let in_pieces = |line: &str| bstr::join(end_of_input, line.as_bytes().chunks(LONGEST_PIECE));
         match keystrokes {
             Keystrokes::None => Ok(()),
-            Keystrokes::Key(key) => self.0.send(key.bytes()).await,
+            Keystrokes::Key(key) => self.0.send(key).await,
             Keystrokes::EndOfInput => self.0.send(end_of_input).await,
             Keystrokes::Unfinished(line) => self.0.send(in_pieces(line)).await,
             // A line and its Enter go in one write, so that no answer can come between their echoes.

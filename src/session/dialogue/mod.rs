@@ -2,6 +2,7 @@
 
 mod client;
 mod keyboard;
+mod outlook;
 mod prompts;
 mod reader;
 mod terminal_state;
@@ -97,6 +98,9 @@ impl<'a> DialogueDriver<'a> {
             }
         }
         self.waiting = Waiting::Command;
+        if let Some(client) = &mut self.client {
+            client.note_first_prompt(state, self.config.unindent.clone())?;
+        }
         if !setup.recipe.client.linger.is_zero() {
             let work = SYSTEM.pending_work(&state.client_processes());
             self.usual_work = usual_work(work, setup.recipe.client.linger);
@@ -191,6 +195,7 @@ impl<'a> DialogueDriver<'a> {
         };
         if let Some(last) = state.exchanges.last_mut().and_then(Exchange::printed_mut).filter(|_| end > 0) {
             last.redrawn_prompt = None;
+            last.drawn_prompt = None;
             last.bytes.extend_from_slice(&heard[..end]);
         }
         Ok(())
@@ -209,10 +214,7 @@ impl<'a> DialogueDriver<'a> {
         let timeout = state.setup.recipe.client.timeout;
         // Anything that was sent to an open question would be taken for its answer.
         if self.client.is_some() && self.waiting == Waiting::Command {
-            let prompts: Vec<_> = self.config.prompts().collect();
-            let sent = self.config.quit.clone().map_or(Sent::EndOfInput, Sent::Line);
-            let wait = WaitFor { prompts: &prompts, timeout, silence_is_enough: false };
-            match self.exchange(state, sent, "", &wait).await? {
+            match self.quit(state, timeout).await? {
                 Pause::Exited(exit @ Exit::Code(_)) => {
                     self.let_go(state);
                     state.note_exit(exit);
@@ -230,6 +232,23 @@ impl<'a> DialogueDriver<'a> {
             state.record(Exchange { exit: Some(exit).filter(|exit| !exit.is_crash()), ..Exchange::note("hung up") });
         }
         if exit.is_crash() { Err(Halt::Ended(Ending::of(Role::Client, exit, state.stage()))) } else { Ok(()) }
+    }
+
+    /// Asks the client to end, and answers each question of the logout that it asks, once.
+    async fn quit(&mut self, state: &mut SessionState<'_>, timeout: Duration) -> Result<Pause, Halt> {
+        let mut unanswered: Vec<_> = self.config.logout.iter().collect();
+        let mut sent = self.config.quit.clone().map_or(Sent::EndOfInput, Sent::Line);
+        loop {
+            let prompts: Vec<_> = unanswered.iter().map(|step| &step.expect).chain(self.config.prompts()).collect();
+            let wait = WaitFor { prompts: &prompts, timeout, silence_is_enough: false };
+            match self.exchange(state, sent, "", &wait).await? {
+                Pause::At(index) if index < unanswered.len() => {
+                    let values = state.setup.values(&state.places, self.user);
+                    sent = Sent::Line(unanswered.remove(index).send.fill(&values));
+                }
+                pause => return Ok(pause),
+            }
+        }
     }
 
     /// Lets go of a client that has exited of its own accord, and notes what it left the terminal in.
@@ -293,6 +312,9 @@ impl<'a> DialogueDriver<'a> {
     ) -> Result<Waiting, Halt> {
         let prompts: Vec<_> = prompts.iter().collect();
         self.waiting = Waiting::Command;
+        if let Some(client) = &mut self.client {
+            client.is_attended = true;
+        }
         self.say(state, input, &WaitFor { prompts: &prompts, timeout, silence_is_enough: false }).await?;
         if self.waiting == Waiting::Command {
             self.await_sentinel(state, state.setup.recipe.client.timeout).await?;

@@ -12,9 +12,7 @@ use crate::session::Live;
 use crate::session::live::Stream;
 use crate::session::pty::Pty;
 use crate::session::state::{Allowance, Flood};
-use crate::terminal::History;
-
-const WHERE_IS_THE_CURSOR: &[u8] = b"\x1b[6n";
+use crate::terminal::{Console, History};
 
 pub(super) enum ReadError {
     Flood,
@@ -39,6 +37,7 @@ pub(super) struct Reader {
     pub output: Vec<u8>,
     /// What came before that.
     pub history: History,
+    pub console: Console,
     pub allowance: Allowance,
     pub last_heard: Instant,
     pub live: Option<Live>,
@@ -50,6 +49,7 @@ impl Reader {
             pty,
             output: Vec::new(),
             history: History::default(),
+            console: Console::default(),
             allowance: Allowance::whole(),
             last_heard: Instant::now(),
             live: None,
@@ -85,6 +85,11 @@ impl Reader {
         Ok(())
     }
 
+    /// The text that ends at the cursor.
+    pub fn text_at_cursor(&mut self) -> Vec<u8> {
+        self.console.text_at_cursor(&self.output)
+    }
+
     /// Deals with the output from `known` on, which has just arrived.
     fn notice(&mut self, known: usize) -> Result<(), ReadError> {
         let fresh = &self.output[known..];
@@ -93,16 +98,9 @@ impl Reader {
             live.append(Stream::Terminal, &fresh.replace("\r\n", "\n"));
         }
         self.allowance.spend(fresh.len()).map_err(|Flood| ReadError::Flood)?;
-        // A question may have begun in the previous read.
-        let from = known.saturating_sub(WHERE_IS_THE_CURSOR.len() - 1);
-        for at in self.output[from..].find_iter(b"\x1b[").map(|at| from + at) {
-            let asks = |question: &[u8]| self.output[at..].starts_with(question) && at + question.len() > known;
-            if asks(WHERE_IS_THE_CURSOR) {
-                let cursor = self.history.cursor_after(&self.output[..at]);
-                self.pty.write_now(format!("\x1b[{};{}R", cursor.row + 1, cursor.column + 1).as_bytes())?;
-            } else if asks(b"\x1b[c") || asks(b"\x1b[0c") {
-                self.pty.write_now(b"\x1b[?6c")?;
-            }
+        let answers = self.console.answers(&self.output, known);
+        if !answers.is_empty() {
+            self.pty.write_now(&answers)?;
         }
         Ok(())
     }

@@ -308,6 +308,17 @@ pub(super) trait System: Sync {
         Some(Rest { is_on_terminal: true, timers: vec![timer] })
     }
 
+    /// Whether it is certain that these processes and their descendants wait only for `terminal`, for one another, and
+    /// for timers that can be seen.
+    fn hears_only(&self, _roots: &[Pid], _terminal: u64) -> bool {
+        false
+    }
+
+    /// Whether the main thread waits as the runtimes with callbacks do. `kept` is as for [`Self::attention`].
+    fn is_in_event_loop(&self, _pid: Pid, _kept: &OnceLock<File>) -> bool {
+        false
+    }
+
     /// The work that these processes and their descendants have pending, as far as it can be seen.
     fn pending_work(&self, _roots: &[Pid]) -> Vec<Pending> {
         Vec::new()

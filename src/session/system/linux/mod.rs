@@ -1,6 +1,7 @@
 //! What Linux does better than POSIX can.
 
 mod denial;
+mod i386;
 mod inheritance;
 mod lookups;
 mod mounts;
@@ -9,6 +10,7 @@ mod rest;
 mod sockets;
 mod tracing;
 mod waits;
+mod wakers;
 mod writes;
 
 use std::ffi::CString;
@@ -147,6 +149,14 @@ impl System for Linux {
 
     fn rest(&self, clients: &[Pid], servers: &[Pid], terminal: u64) -> Option<Rest> {
         rest::rest(clients, servers, terminal)
+    }
+
+    fn hears_only(&self, roots: &[Pid], terminal: u64) -> bool {
+        wakers::hears_only(roots, terminal)
+    }
+
+    fn is_in_event_loop(&self, pid: Pid, kept: &OnceLock<File>) -> bool {
+        waits::is_in_event_loop(pid, kept)
     }
 
     fn pending_work(&self, roots: &[Pid]) -> Vec<Pending> {

@@ -76,6 +76,12 @@ impl Process {
         entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
     }
 
+    /// Nothing tells whether an alarm is set, but a handler for it is a sign. Not so where a program catches every
+    /// signal in order to tidy up.
+    pub fn may_have_alarm(&self) -> bool {
+        self.catches(libc::SIGALRM) && !self.catches(libc::SIGXCPU)
+    }
+
     pub fn catches(&self, signal: i32) -> bool {
         self.caught >> (signal - 1) & 1 == 1
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
+use super::i386;
 use super::lookups::is_lookup;
 use super::processes::{activity, read_again, read_short, visit_family};
 use crate::session::system::{Activity, Attention, Pending, Pid, Work};
@@ -15,8 +16,11 @@ use crate::session::system::{Activity, Attention, Pending, Pid, Work};
 /// A system call in which a thread is blocked.
 pub(super) struct Call {
     thread: Pid,
+    /// That of the native call that does the same.
     number: libc::c_long,
     arguments: [u64; 6],
+    /// Whether the seconds of a time, and their fraction, have 32 bits each.
+    has_short_times: bool,
 }
 
 pub(super) enum Doing {
@@ -32,6 +36,12 @@ impl Doing {
         Self::parse(thread, read_short(&format!("/proc/{thread}/syscall")))
     }
 
+    /// The same, with the file `kept` open for the next time.
+    fn of_kept(pid: Pid, kept: &OnceLock<File>) -> Self {
+        let open = || File::open(format!("/proc/{pid}/syscall")).map(|file| kept.get_or_init(|| file));
+        Self::parse(pid, kept.get().map_or_else(open, Ok).and_then(read_again))
+    }
+
     /// `text` is what the thread's `syscall` file says.
     fn parse(thread: Pid, text: io::Result<String>) -> Self {
         let text = match text {
@@ -41,13 +51,18 @@ impl Doing {
             Err(_) => return Self::Hidden,
         };
         let mut fields = text.split_whitespace();
-        let number = fields.next().and_then(|number| number.parse().ok()).unwrap_or(-1);
+        let mut number = fields.next().and_then(|number| number.parse().ok()).unwrap_or(-1);
+        let value = |_| fields.next().and_then(|it| u64::from_str_radix(it.trim_start_matches("0x"), 16).ok());
+        let [arguments @ .., stack, _] = std::array::from_fn::<_, 8, _>(value).map(Option::unwrap_or_default);
+        let mut has_short_times = false;
+        if i386::is_running(thread, stack) {
+            has_short_times = i386::has_short_times(number);
+            number = i386::native_number(number).unwrap_or(-1);
+        }
         if is_lookup(number) && !opens_named_pipe(thread) {
             return Self::Running;
         }
-        let argument = |_| fields.next().and_then(|it| u64::from_str_radix(it.trim_start_matches("0x"), 16).ok());
-        let arguments = std::array::from_fn::<_, 6, _>(argument).map(Option::unwrap_or_default);
-        Self::Blocked(Call { thread, number, arguments })
+        Self::Blocked(Call { thread, number, arguments, has_short_times })
     }
 
     pub(super) fn attention(&self, terminal: u64) -> Attention {
@@ -90,8 +105,7 @@ pub(super) fn is_any_busy(root: Pid) -> bool {
 }
 
 pub(super) fn attention(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {
-    let open = || File::open(format!("/proc/{pid}/syscall")).map(|file| kept.get_or_init(|| file));
-    let main = Doing::parse(pid, kept.get().map_or_else(open, Ok).and_then(read_again)).attention(terminal);
+    let main = Doing::of_kept(pid, kept).attention(terminal);
     if main != Attention::Elsewhere {
         return main;
     }
@@ -109,6 +123,11 @@ pub(super) fn attention(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Atten
     found
 }
 
+pub(super) fn is_in_event_loop(pid: Pid, kept: &OnceLock<File>) -> bool {
+    let Doing::Blocked(call) = Doing::of_kept(pid, kept) else { return false };
+    matches!(call.newer_twin(), libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2)
+}
+
 pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
     let mut pending = Vec::new();
     for root in roots {
@@ -120,9 +139,7 @@ pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
                 pending.extend(work.map(|work| Pending { thread: process.pid, work }));
                 return;
             }
-            // Nothing tells whether an alarm is set, but a handler for it is a sign. Not so where a program
-            // catches every signal in order to tidy up.
-            if process.catches(libc::SIGALRM) && !process.catches(libc::SIGXCPU) {
+            if process.may_have_alarm() {
                 pending.push(Pending { thread: process.pid, work: Work::Alarm });
             }
             for thread in process.threads() {
@@ -152,7 +169,7 @@ impl Call {
     }
 
     /// x86-64 still has older forms of some calls, with the same first arguments.
-    fn newer_twin(&self) -> libc::c_long {
+    pub(super) fn newer_twin(&self) -> libc::c_long {
         match self.number {
             #[cfg(target_arch = "x86_64")]
             libc::SYS_select => libc::SYS_pselect6,
@@ -165,7 +182,7 @@ impl Call {
     }
 
     /// The descriptors that it waits to read, or `None` if they cannot be found out.
-    fn awaited_descriptors(&self) -> Option<Vec<u64>> {
+    pub(super) fn awaited_descriptors(&self) -> Option<Vec<u64>> {
         const MOST: u64 = 1024;
         let [first, second, ..] = self.arguments;
         let first_int = u64::from(first as u32);
@@ -244,10 +261,16 @@ impl Call {
         if address == 0 {
             return None;
         }
-        let bytes = self.memory(address, 16)?;
-        let &[seconds, fraction] = bytes.as_chunks().0 else { return None };
-        let fraction = Duration::from_nanos(u64::from_ne_bytes(fraction).checked_mul(nanoseconds)?);
-        Duration::from_secs(u64::from_ne_bytes(seconds)).checked_add(fraction)
+        let [seconds, fraction] = if self.has_short_times {
+            let bytes = self.memory(address, 8)?;
+            <[[u8; 4]; 2]>::try_from(bytes.as_chunks().0).ok()?.map(|it| u32::from_ne_bytes(it).into())
+        } else {
+            let bytes = self.memory(address, 16)?;
+            <[[u8; 8]; 2]>::try_from(bytes.as_chunks().0).ok()?.map(u64::from_ne_bytes)
+        };
+        // A fraction fits in the lower half, and a 32-bit program leaves the upper one as it finds it.
+        let fraction = Duration::from_nanos(u64::from(fraction as u32) * nanoseconds);
+        Duration::from_secs(seconds).checked_add(fraction)
     }
 
     fn time_until(&self, address: u64, clock: ClockId) -> Option<Duration> {

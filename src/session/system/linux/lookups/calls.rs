@@ -3,6 +3,7 @@
 use libc::{c_long, sock_filter};
 
 use crate::inputs::Purpose;
+use crate::session::system::linux::i386;
 
 #[cfg(target_arch = "x86_64")]
 pub(super) const ARCHITECTURE: Option<u32> = Some(0xc000_003e);
@@ -163,9 +164,16 @@ pub(super) fn purpose_of_open(flags: i32) -> Purpose {
     }
 }
 
+/// What a filter does with the calls of a 32-bit program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Narrow {
+    StopLookups,
+    StopAll,
+}
+
 /// A program in classic BPF, over `seccomp_data`. It stops the calls that take a path, those in `others`, and every call
-/// of another architecture. `action` says who hears of them.
-pub(super) fn filter(architecture: u32, action: u32, others: &[c_long]) -> Vec<sock_filter> {
+/// of an unknown architecture. `action` says who hears of them.
+pub(super) fn filter(architecture: u32, action: u32, others: &[c_long], narrow: Narrow) -> Vec<sock_filter> {
     const NUMBER: u32 = 0;
     const ARCH: u32 = 4;
     // The lower half of an argument, on a little-endian machine.
@@ -176,21 +184,47 @@ pub(super) fn filter(architecture: u32, action: u32, others: &[c_long]) -> Vec<s
     let stop = instruction(libc::BPF_RET | libc::BPF_K, action, 0, 0);
     let allow = instruction(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ALLOW, 0, 0);
 
-    let mut program = vec![load(ARCH), jump(libc::BPF_JEQ, architecture, 1, 0), stop];
-    program.extend([load(NUMBER), jump(libc::BPF_JGE, FOREIGN_NUMBERS, 0, 1), stop]);
-    for call in all_calls() {
+    let stop_as = |number: c_long, call: &Call| {
         let test = |argument, bits| [load(argument_at(argument)), jump(libc::BPF_JSET, bits, 0, 1)];
         let body = match call.only {
             Only::Always => vec![stop],
             Only::With { argument, bits } => [test(argument, bits), [stop, allow]].concat(),
             Only::Without { argument, bits } => [test(argument, bits), [allow, stop]].concat(),
         };
-        program.push(jump(libc::BPF_JEQ, call.number as u32, 0, body.len() as u8));
+        [vec![jump(libc::BPF_JEQ, number as u32, 0, body.len() as u8)], body].concat()
+    };
+
+    let mut program = vec![load(ARCH)];
+    if narrow == Narrow::StopLookups && !i386::LOOKUPS.is_empty() {
+        let mut body = vec![load(NUMBER)];
+        for twin in i386::LOOKUPS {
+            let calls = all_calls().filter(|call| call.number == twin.native);
+            body.extend(calls.flat_map(|call| stop_as(twin.number, call)));
+        }
+        body.push(allow);
+        program.push(jump(libc::BPF_JEQ, i386::ARCHITECTURE, 0, body.len() as u8));
         program.extend(body);
+    }
+    program.extend([jump(libc::BPF_JEQ, architecture, 1, 0), stop]);
+    program.extend([load(NUMBER), jump(libc::BPF_JGE, FOREIGN_NUMBERS, 0, 1), stop]);
+    for call in all_calls() {
+        program.extend(stop_as(call.number, call));
     }
     for number in others {
         program.extend([jump(libc::BPF_JEQ, *number as u32, 0, 1), stop]);
     }
     program.push(allow);
     program
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_call_that_takes_a_path_is_known_in_a_32_bit_program_too() {
+        for call in all_calls() {
+            assert!(i386::LOOKUPS.iter().any(|twin| twin.native == call.number), "{}", call.number);
+        }
+    }
 }

@@ -16,8 +16,9 @@ use nix::sys::signal::{SigSet, Signal};
 use parking_lot::Mutex;
 
 use self::caller::Caller;
-use self::calls::{ARCHITECTURE, FOREIGN_NUMBERS, Shape, shape_of};
+use self::calls::{ARCHITECTURE, FOREIGN_NUMBERS, Narrow, Shape, shape_of};
 pub(super) use self::traced::Ptrace;
+use super::i386;
 use crate::inputs::{LookupObserver, Recorder};
 use crate::model::Unknown;
 use crate::session::system::System;
@@ -59,7 +60,7 @@ fn take_filter(architecture: u32) -> io::Result<OwnedFd> {
 fn install(architecture: u32, flag: libc::c_ulong) -> io::Result<OwnedFd> {
     /// The two threads then hand one processor back and forth. Linux has it from 6.6 on.
     const SYNCHRONOUS_WAKE_UP: u64 = 1;
-    let filter = calls::filter(architecture, libc::SECCOMP_RET_USER_NOTIF, &[]);
+    let filter = calls::filter(architecture, libc::SECCOMP_RET_USER_NOTIF, &[], Narrow::StopLookups);
     let listener = set_filter(filter, flag | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?;
     // SAFETY: with that flag the result is a new descriptor, and the ioctl takes a plain number.
     unsafe {
@@ -105,7 +106,11 @@ fn serve(listener: &OwnedFd, recorder: &Mutex<Recorder>) {
         }
         if call.pid != keeper {
             let caller = Caller { thread: call.pid as i32, arguments: call.data.args };
-            tell_paths(&caller, call.data.arch, call.data.nr as u32, &mut *recorder);
+            if call.data.arch != i386::ARCHITECTURE {
+                tell_paths(&caller, call.data.arch, call.data.nr as u32, &mut *recorder);
+            } else if let Some(shape) = i386::native_number(call.data.nr.into()).and_then(shape_of) {
+                caller.tell(shape, &mut *recorder);
+            }
         }
         if let_go_on(listener, call.id).is_err() {
             recorder.give_up(Unknown::Interrupted);

@@ -57,7 +57,7 @@ impl Tracing for Ptrace {
         let architecture = ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?;
         let others: Vec<_> = transfers::numbers().chain([libc::SYS_ptrace]).collect();
         rustix::thread::set_no_new_privs(true)?;
-        set_filter(calls::filter(architecture, libc::SECCOMP_RET_TRACE, &others), 0).map(drop)
+        set_filter(calls::filter(architecture, libc::SECCOMP_RET_TRACE, &others, calls::Narrow::StopAll), 0).map(drop)
     }
 
     fn attach(&self, pid: Pid) -> io::Result<Attachment> {

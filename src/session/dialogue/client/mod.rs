@@ -3,6 +3,8 @@
 //! Text that looks like a prompt is not enough. The subject must also have taken its input and be blocked on the
 //! terminal, as far as the system can tell, with nothing more printed.
 
+mod unprompted;
+
 use std::fs::File;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -11,21 +13,22 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use tokio::time::{Instant, sleep_until};
 
+use self::unprompted::FirstPrompt;
 use super::keyboard::{Keyboard, Keystrokes, LONGEST_PIECE};
-use super::prompts::{last_line, prompt_at_end, propose_prompt};
+use super::outlook::Outlook;
+use super::prompts::prompt_at_end;
 use super::reader::{ReadError, Reader};
 use super::terminal_state::{Asking, TerminalState};
-use crate::model::{Context, Exchange, Exit, Output, Result, Secrets, Sent};
+use crate::model::{Context, Exchange, Exit, Output, Result, Sent};
 use crate::session::Live;
 use crate::session::backoff::Backoff;
 use crate::session::keeper::{Keeper, Pid};
 use crate::session::linger::Linger;
 use crate::session::pty::{Pty, Settings};
-use crate::session::shell::last_words;
 use crate::session::state::{Allowance, SessionState};
 use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
 use crate::session::timeout::Deadline;
-use crate::terminal::{InputMode, Printed, visible_tail};
+use crate::terminal::{InputMode, Key, Printed, Typed, moves_cursor};
 use crate::workspace::config::Prompt;
 
 /// After this much silence a key may be sent, and a prompt that no pattern matches is pointed out.
@@ -66,6 +69,14 @@ pub(super) struct Client {
     /// Whether a prompt is believed without asking the system.
     trusts_prompt: bool,
     has_prompted: bool,
+    /// Known once it has logged in.
+    first_prompt: Option<FirstPrompt>,
+    unindent: Option<Key>,
+    outlook: Outlook,
+    /// What the exchange in hand began with.
+    sent: Sent,
+    /// Whether a tester is there to say what an unknown question is.
+    pub is_attended: bool,
     kept_open: OnceLock<File>,
     terminal_state: TerminalState,
 }
@@ -82,9 +93,25 @@ impl Client {
             reader,
             trusts_prompt,
             has_prompted: false,
+            first_prompt: None,
+            unindent: None,
+            outlook: Outlook::new(pid),
+            sent: Sent::Nothing,
+            is_attended: false,
             kept_open: OnceLock::new(),
             terminal_state: TerminalState::default(),
         })
+    }
+
+    /// Notes how the client waits for a command, once it has logged in.
+    pub fn note_first_prompt(&mut self, state: &SessionState, unindent: Option<Key>) -> Result<()> {
+        let line = state.exchanges.last().and_then(Exchange::printed).map(Printed::last_line).unwrap_or_default();
+        self.first_prompt = Some(FirstPrompt { line, mode: self.input_mode()? });
+        self.unindent = unindent;
+        if SYSTEM.is_in_event_loop(self.pid, &self.kept_open) {
+            self.outlook.note_event_loop();
+        }
+        Ok(())
     }
 
     pub fn input_mode(&self) -> Result<InputMode> {
@@ -107,10 +134,14 @@ impl Client {
         let settings = self.settings()?;
         self.terminal_state.look(&settings, &self.reader.history);
         let mode = settings.input_mode();
+        let key_bytes;
         let keystrokes = match &sent {
             Sent::Line(line) | Sent::Script(line) => Keystrokes::Line(line),
             Sent::Secret => Keystrokes::Line(secret),
-            Sent::Key(key) => Keystrokes::Key(key),
+            Sent::Key(key) => {
+                key_bytes = key.bytes_in(self.reader.history.cursor_keys());
+                Keystrokes::Key(&key_bytes)
+            }
             Sent::EndOfInput => Keystrokes::EndOfInput,
             Sent::Nothing | Sent::Note(_) | Sent::Wait(_) | Sent::Resize(_) => Keystrokes::None,
         };
@@ -131,13 +162,19 @@ impl Client {
             _ => None,
         };
         let output = std::mem::take(&mut self.reader.output);
-        let printed = match &sent {
-            _ if long_line.is_some() => {
+        let printed = if sent == Sent::Secret {
+            self.reader.console.end_exchange(&output);
+            self.reader.history.marked_secret(secret, mode, output)
+        } else {
+            let mut printed = if long_line.is_some() {
                 let echo = enter_at.and_then(|at| line_end_after(at, &output)).unwrap_or(0..0);
                 Printed { echo: Some(echo), ..Printed::plain(output) }
-            }
-            Sent::Secret => self.reader.history.marked_secret(secret, mode, output),
-            sent => self.reader.history.marked(sent.typed(), mode, output),
+            } else {
+                self.reader.history.marked(sent.typed(), mode, output)
+            };
+            let edited = if mode == InputMode::Editor { sent.typed() } else { Typed::Nothing };
+            self.mark_redraws(&mut printed, edited, &pause);
+            printed
         };
         self.end(state, sent, printed, &pause);
         Ok(pause)
@@ -148,7 +185,10 @@ impl Client {
         self.begin(state, &Sent::Nothing, InputMode::SilentLines);
         let waited = self.wait_out(state, linger).await;
         let pause = self.settle(waited)?;
-        let printed = Printed::plain(std::mem::take(&mut self.reader.output));
+        let mut printed = Printed::plain(std::mem::take(&mut self.reader.output));
+        if !printed.bytes.is_empty() {
+            self.mark_redraws(&mut printed, Typed::Nothing, &pause);
+        }
         self.end(state, Sent::Nothing, printed, &pause);
         state.exchanges.pop_if(|late| late.raw_outputs().all(|bytes| bytes.is_empty()));
         Ok(pause)
@@ -185,6 +225,20 @@ impl Client {
         }
         self.reader.allowance = state.allowance;
         self.reader.last_heard = Instant::now();
+        self.sent = sent.clone();
+        self.outlook.begin_exchange();
+    }
+
+    /// `edited` is what a line editor was given.
+    fn mark_redraws(&mut self, printed: &mut Printed, edited: Typed, pause: &Pause) {
+        let ends_in_editor = matches!(pause, Pause::At(_) | Pause::Silent) && self.may_end_in_drawing(printed);
+        self.reader.console.mark_redraws(printed, edited, ends_in_editor);
+        self.reader.console.end_exchange(&printed.bytes);
+    }
+
+    fn may_end_in_drawing(&self, printed: &Printed) -> bool {
+        printed.bytes.iter().rev().take_while(|it| **it != b'\n').any(u8::is_ascii_control)
+            && self.input_mode().is_ok_and(|mode| mode == InputMode::Editor)
     }
 
     /// Takes in the rest of an answer that did not end at a prompt, and cuts a flood short.
@@ -209,9 +263,7 @@ impl Client {
         let is_at_prompt = matches!(pause, Pause::At(_));
         self.has_prompted |= is_at_prompt;
         printed.undo_translation();
-        let may_be_redrawn =
-            is_at_prompt && printed.bytes.iter().rev().take_while(|it| **it != b'\n').any(u8::is_ascii_control);
-        if may_be_redrawn && self.input_mode().is_ok_and(|mode| mode == InputMode::Editor) {
+        if is_at_prompt && sent == Sent::Secret && self.may_end_in_drawing(&printed) {
             self.reader.history.mark_redrawn_prompt(&mut printed);
         }
         self.reader.history.add(&printed.bytes);
@@ -232,6 +284,14 @@ impl Client {
     ) -> Result<Pause, ReadError> {
         let deadline = Deadline::after(wait.timeout);
         self.type_in(keystrokes, mode, deadline.at, &mut state.sandbox.keeper).await?;
+        let pause = self.listen(state, wait, deadline).await?;
+        let Some(key) = self.unindent.clone().filter(|_| matches!(pause, Pause::At(1..))) else { return Ok(pause) };
+        let mode = self.input_mode()?;
+        if mode != InputMode::Editor || !self.reader.text_at_cursor().ends_with(b"  ") {
+            return Ok(pause);
+        }
+        let deadline = Deadline::after(wait.timeout);
+        self.type_in(Keystrokes::Key(key.bytes()), mode, deadline.at, &mut state.sandbox.keeper).await?;
         self.listen(state, wait, deadline).await
     }
 
@@ -309,11 +369,22 @@ impl Client {
         wait: &WaitFor<'_>,
         mut deadline: Deadline,
     ) -> Result<Pause, ReadError> {
-        let keeper = &mut state.sandbox.keeper;
         let mut candidate = None;
         let mut examined = 0;
+        let mut is_drawn = false;
+        let mut is_screen_unread = false;
+        let is_near_key = wait.silence_is_enough || matches!(self.sent, Sent::Key(_));
+        let mut is_look_due = false;
         let mut backoff = Backoff::default();
         loop {
+            let is_unprompted = candidate.is_none() && !is_screen_unread && examined == self.reader.output.len();
+            if std::mem::take(&mut is_look_due)
+                && is_unprompted
+                && let Some(pause) = self.pause_without_prompt(state, wait)?
+            {
+                return Ok(pause);
+            }
+            let keeper = &mut state.sandbox.keeper;
             if let Some(exit) = keeper.exit_of(self.pid) {
                 return Ok(Pause::Exited(exit));
             }
@@ -324,11 +395,21 @@ impl Client {
             }
             if self.reader.output.len() > examined {
                 examined = self.reader.output.len();
-                candidate = prompt_at_end(wait.prompts, &self.reader.output);
+                is_drawn = moves_cursor(&self.reader.output);
+                is_screen_unread = is_drawn;
+                candidate = if is_drawn { None } else { prompt_at_end(wait.prompts, &self.reader.output) };
                 backoff = Backoff::default();
             }
+            // The emulator is spared whatever scrolls by while the subject runs.
+            if is_screen_unread && (self.trusts_prompt || self.attention() != Attention::Running) {
+                is_screen_unread = false;
+                candidate = self.prompt_at_cursor(wait);
+            }
             // Output is looked for after the subject was seen to wait, since all that it printed is there by then.
-            if let Some(prompt) = candidate.filter(|_| self.is_waiting(&deadline)) {
+            if let Some(prompt) = candidate
+                && self.is_waiting(&deadline)
+                && (deadline.has_passed() || !self.outlook.holds_back_prompt(is_drawn))
+            {
                 if !self.reader.read_now()? {
                     return Ok(Pause::At(prompt));
                 }
@@ -347,6 +428,7 @@ impl Client {
                 heard = keeper.hear() => heard?,
                 () = sleep_until(deadline.next_look()) => {
                     deadline.look(keeper);
+                    is_look_due = true;
                     if !self.reader.read_now()? && self.has_fallen_silent(wait, &deadline, candidate.is_some()) {
                         return Ok(Pause::Silent);
                     }
@@ -355,9 +437,15 @@ impl Client {
                     }
                 }
                 read = self.reader.read() => read?,
-                () = backoff.wait(), if candidate.is_some() => {}
+                () = backoff.wait(), if candidate.is_some() || is_screen_unread || is_near_key => is_look_due = is_near_key,
             }
         }
+    }
+
+    /// The last bytes still count where the screen shows no prompt, since a pattern may spell out their escapes.
+    fn prompt_at_cursor(&mut self, wait: &WaitFor) -> Option<usize> {
+        let on_screen = prompt_at_end(wait.prompts, &self.reader.text_at_cursor());
+        on_screen.or_else(|| prompt_at_end(wait.prompts, &self.reader.output))
     }
 
     async fn wait_out(&mut self, state: &mut SessionState<'_>, mut linger: Linger) -> Result<Pause, ReadError> {
@@ -421,17 +509,15 @@ impl Client {
     }
 
     /// Looks in on a subject that has printed nothing more. True if its silence is enough.
-    fn has_fallen_silent(&self, wait: &WaitFor, deadline: &Deadline, shows_prompt: bool) -> bool {
+    fn has_fallen_silent(&mut self, wait: &WaitFor, deadline: &Deadline, shows_prompt: bool) -> bool {
         if self.reader.last_heard.max(deadline.begun).elapsed() < SILENCE {
             return false;
         }
         if self.is_silence_enough(wait) {
             return self.attention() != Attention::Running;
         }
-        if let Some(live) = self.reader.live.as_ref().filter(|_| !shows_prompt)
-            && self.attention() == Attention::OnTerminal
-        {
-            live.set_stuck(&self.reader.output, last_line);
+        if !shows_prompt && self.reader.live.is_some() && self.attention() == Attention::OnTerminal {
+            self.show_as_stuck();
         }
         false
     }
@@ -440,23 +526,6 @@ impl Client {
     fn must_interrupt(&self, wait: &WaitFor, deadline: &Deadline) -> bool {
         let longest = LONGEST_BEFORE_KEY.min(wait.timeout / 2).max(SILENCE.min(wait.timeout));
         self.is_silence_enough(wait) && deadline.begun.elapsed() >= longest
-    }
-
-    /// What to tell the tester about a timeout.
-    fn advice(&self, wait: &WaitFor, secrets: &Secrets) -> String {
-        let output = &self.reader.output;
-        let hidden = secrets.hide(output.as_slice());
-        let line = last_line(&hidden);
-        if line.is_empty() {
-            return last_words(&visible_tail(&hidden));
-        }
-        if self.attention() != Attention::OnTerminal && prompt_at_end(wait.prompts, output).is_some() {
-            return format!("it shows `{line}` but does not read its terminal; if it polls, set `trust_prompt = true`");
-        }
-        format!(
-            "it stopped at `{line}`; if that is a prompt or a follow-up, its pattern is '{}'",
-            propose_prompt(&line)
-        )
     }
 }
 

@@ -1,0 +1,78 @@
+//! What a client that waits on its terminal may still do without any input.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::session::keeper::Pid;
+use crate::session::system::{Pending, SYSTEM, Work};
+
+/// A callback that is due within this time belongs to the input that set it.
+const SOON: Duration = Duration::from_millis(250);
+/// The longest that a prompt is held back for such work.
+const LONGEST_HOLD: Duration = Duration::from_millis(400);
+/// After this many holds in vain, the client is taken to be always at work.
+const HOLDS_IN_VAIN: u32 = 3;
+/// A timer of this length that another thread has had from the start is a runtime's own, such as a garbage collector's.
+const HOUSEKEEPING: Duration = Duration::from_secs(2);
+
+pub(super) struct Outlook {
+    pid: Pid,
+    /// Whether it has an event loop that had no short timer at the first prompt.
+    awaits_callbacks: bool,
+    housekeeping: Vec<Pending>,
+    held_since: Option<Instant>,
+    holds_in_vain: u32,
+}
+
+impl Outlook {
+    pub fn new(pid: Pid) -> Self {
+        Self { pid, awaits_callbacks: false, housekeeping: Vec::new(), held_since: None, holds_in_vain: 0 }
+    }
+
+    /// Notes what an event loop has pending at its first prompt.
+    pub fn note_event_loop(&mut self) {
+        let mut work = SYSTEM.pending_work(&[self.pid]);
+        self.awaits_callbacks = !work.iter().any(|it| self.is_callback(it));
+        work.retain(|it| it.thread != self.pid && it.work.wait().is_some_and(|wait| wait >= HOUSEKEEPING));
+        self.housekeeping = work;
+    }
+
+    pub fn begin_exchange(&mut self) {
+        self.held_since = None;
+    }
+
+    /// Whether to wait a little at a prompt, so that luck does not decide if some output comes before the next input.
+    /// An editor that has drawn its prompt may have another thread colour it.
+    pub fn holds_back_prompt(&mut self, is_drawn: bool) -> bool {
+        if !(is_drawn || self.awaits_callbacks) || self.holds_in_vain >= HOLDS_IN_VAIN {
+            return false;
+        }
+        let is_awaited = |it: &Pending| match it.work {
+            Work::Running => is_drawn || it.thread == self.pid,
+            _ => self.awaits_callbacks && self.is_callback(it),
+        };
+        if !SYSTEM.pending_work(&[self.pid]).iter().any(is_awaited) {
+            return false;
+        }
+        let is_in_vain = self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_HOLD;
+        self.holds_in_vain += u32::from(is_in_vain);
+        !is_in_vain
+    }
+
+    /// Whether nothing but input can wake `processes` within `timeout`.
+    pub fn is_idle(&self, processes: &[Pid], terminal: u64, timeout: Duration) -> bool {
+        let may_fire = |timer: &Pending| {
+            timer.work.wait().is_none_or(|wait| wait <= timeout) && !self.housekeeping.contains(timer)
+        };
+        let is_resting = || {
+            let rest = SYSTEM.rest(processes, &[], terminal);
+            rest.is_some_and(|rest| rest.is_on_terminal && !rest.timers.iter().any(may_fire))
+        };
+        is_resting() && SYSTEM.hears_only(processes, terminal) && is_resting()
+    }
+
+    fn is_callback(&self, pending: &Pending) -> bool {
+        pending.thread == self.pid && matches!(pending.work, Work::Timer(wait) if wait <= SOON)
+    }
+}
