@@ -15,6 +15,8 @@ mod terminal;
 mod commands;
 #[path = "first_contact/existing.rs"]
 mod existing;
+#[path = "first_contact/repls.rs"]
+mod repls;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -100,7 +102,7 @@ fn from_an_empty_folder_to_a_first_difference() {
     assert_snapshot!("init_versions", pictures(terminal, "[[version]]"));
     terminal.press("enter").wait_for("new waits at its prompt");
     // The preview of the file follows the fields a moment later.
-    terminal.resize(160, 48).wait_for(r"prompt = 'mill \d+> $'").wait_for(r"followups = ['^\.\. $']");
+    terminal.resize(160, 48).wait_for(r"prompt = 'mill \d+> $'").wait_for(r"followups = ['^\.\. +$']");
     assert_snapshot!("init_prompt", pictures(terminal, r"mill \d+> $"));
 
     terminal.press("enter").wait_for("Recording on old").wait_for("mill 1>").wait_for_no("Starting");
@@ -207,7 +209,6 @@ fn answers_that_cannot_work_write_nothing() {
         (&["--command", "mill", "--old", "old", "--prompt", "("], "bad regex"),
         (&["--command", "mill 'x", "--old", "old"], "never closed"),
         (&["--command", "mill", "--old", "v1", "--repo", "old", "--prompt", "> $"], "cannot be used"),
-        (&["--command", "true"], "before the first prompt"),
         (&["--command", "mill", "--server", "mill", "--old", "old"], "which port"),
     ] {
         let output = project.gristmill(&[&["init"], flags].concat());

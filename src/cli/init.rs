@@ -1,7 +1,7 @@
 //! `gristmill init`, and what plain `gristmill` does outside a workspace.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use super::context::{Invocation, tell, until_interrupted};
 use super::demo::{has_terminal, open_workbench};
 use crate::convert::{CONVERTED, FoundCorpus, FoundSuite, NewCorpus, Survey};
 use crate::model::text::{counted, visible, visible_lines};
-use crate::model::{Context, Problem, Result};
+use crate::model::{Context, Problem, Result, Trouble};
 use crate::report::Status;
 use crate::run::{probe, set_up};
 use crate::subject::demo;
@@ -23,7 +23,7 @@ use crate::workspace::{CONFIG_FILE, Workspace};
 /// Sets up a workspace for your program, and offers the tests that it finds. On a terminal it asks for what the flags leave out
 #[derive(Args)]
 pub(super) struct Init {
-    /// The kind of program [default: repl, or server with --server]
+    /// The kind of program [default: repl, or server with --server, or screen if it is seen to be one]
     #[arg(long, value_enum)]
     preset: Option<Preset>,
     /// Starts the program, or its client. For the preset `cli`, it also gives the name that grains call
@@ -32,6 +32,12 @@ pub(super) struct Init {
     /// Starts the server, on {port}. Not for the preset `repl`
     #[arg(long, value_name = "CMD")]
     server: Option<String>,
+    /// Succeeds once the server is ready [default: it listens on {port}]
+    #[arg(long, value_name = "CMD", requires = "server")]
+    ready: Option<String>,
+    /// Makes the data that each test starts from, in {data}
+    #[arg(long, value_name = "CMD")]
+    prepare: Option<String>,
     /// The old version: a folder, a program, or a revision of --repo [default in a repository: HEAD]
     #[arg(long, value_name = "VERSION")]
     old: Option<String>,
@@ -80,17 +86,32 @@ impl Init {
     fn into_plan(self) -> Result<Plan> {
         let preset = self.preset.unwrap_or(if self.server.is_some() { Preset::Server } else { Preset::Repl });
         if self.server.is_some() && preset == Preset::Repl {
-            return Err(Problem::new("only the presets `server` and `cli` take --server").into());
+            return Err(Problem::new("only the presets `server`, `cli` and `screen` take --server").into());
         }
-        if preset == Preset::Cli && (self.prompt.is_some() || !self.followup.is_empty()) {
+        if !preset.has_prompt() && (self.prompt.is_some() || !self.followup.is_empty()) {
             let flag = if self.prompt.is_some() { "--prompt" } else { "--followup" };
-            let problem =
-                Problem::new(format!("the preset `cli` runs a tool with no terminal, so it has no use for {flag}"));
+            let reason = if preset == Preset::Cli {
+                "the preset `cli` runs a tool with no terminal"
+            } else {
+                "the preset `screen` waits for no prompt"
+            };
+            let problem = Problem::new(format!("{reason}, so it has no use for {flag}"));
             return Err(problem.hint("leave it out, or use the preset `repl` for a program with a prompt").into());
         }
-        let answers = [self.command, self.server, self.old, self.new, self.repo, self.build, self.prompt];
-        let [command, server, old, new, repo, build, prompt] = answers.map(Option::unwrap_or_default);
-        Ok(Plan { preset, command, server, old, new, repo, build, prompt, followups: self.followup, mask: None })
+        Ok(Plan {
+            preset,
+            command: self.command.unwrap_or_default(),
+            server: self.server.unwrap_or_default(),
+            ready: self.ready.unwrap_or_default(),
+            prepare: self.prepare.unwrap_or_default(),
+            old: self.old.unwrap_or_default(),
+            new: self.new.unwrap_or_default(),
+            repo: self.repo.unwrap_or_default(),
+            build: self.build.unwrap_or_default(),
+            prompt: self.prompt.unwrap_or_default(),
+            followups: self.followup,
+            ..Plan::default()
+        })
     }
 }
 
@@ -164,6 +185,16 @@ fn survey_document(survey: &Survey) -> Value {
     })
 }
 
+/// Writes what is known after a trial that failed, unless the answers themselves are at fault.
+fn write_despite(mut trouble: Trouble, plan: Plan, root: &Path) -> Trouble {
+    if set_up(root, &plan.with_guesses()).is_ok() {
+        let written =
+            Problem::new(format!("the trial failed, so {CONFIG_FILE} was written with a guess at the prompt"));
+        trouble.0.push(written.hint("mend it there, and `gristmill check` tries each version again"));
+    }
+    trouble
+}
+
 async fn write_and_report(mut plan: Plan, root: PathBuf, invocation: &Invocation) -> Result<Status> {
     let mut survey = Survey::default();
     let next = if plan == Plan::default() {
@@ -172,7 +203,10 @@ async fn write_and_report(mut plan: Plan, root: PathBuf, invocation: &Invocation
     } else {
         if plan.needs_watching() {
             tell("watching the program start");
-            probe(&root, &mut plan, |output| tell(visible_lines(output).trim_end())).await?;
+            let watched = probe(&root, &mut plan, |output| tell(visible_lines(output).trim_end())).await;
+            if let Err(trouble) = watched {
+                return Err(write_despite(trouble, plan, &root));
+            }
         }
         set_up(&root, &plan)?;
         let workspace = plan.workspace(&root)?;

@@ -9,7 +9,7 @@ use super::drawing::{has_moves, moves_cursor};
 use super::editor::Redraws;
 use super::escapes::visible_tail;
 use super::window::text_at_cursor;
-use super::{COLUMNS, Emulator, Printed, ROWS, Size, Typed};
+use super::{COLUMNS, Emulator, Printed, ROWS, Size};
 
 /// The cursor's place, the kind of terminal, a mode, or a colour.
 static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -17,6 +17,14 @@ static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(source).expect("a valid regex")
 });
 const LONGEST_QUESTION: usize = 16;
+
+/// What a line editor was given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Edited<'a> {
+    Nothing,
+    Line(&'a str),
+    Key,
+}
 
 /// Each method takes all the `output` of the exchange in hand, as it reached the terminal.
 #[derive(Default)]
@@ -53,20 +61,20 @@ impl Console {
         text_at_cursor(emulator).into_bytes()
     }
 
-    /// Marks what a line editor drew in `printed`: the line that it was `typed`, and a prompt if the output ends in one.
-    pub fn mark_redraws(&mut self, printed: &mut Printed, typed: Typed, ends_in_editor: bool) {
-        let line = match typed {
-            Typed::Line(line) if self.was_prompt_drawn || Redraws::may_hold_line(&printed.bytes) => Some(line),
-            _ => None,
-        };
+    /// Marks what a line editor drew in `printed`: the line that it `edited`, and a prompt if the output ends in one.
+    pub fn mark_redraws(&mut self, printed: &mut Printed, edited: Edited, ends_in_editor: bool) {
+        let may_hold_line =
+            edited != Edited::Nothing && (self.was_prompt_drawn || Redraws::may_hold_line(&printed.bytes));
         self.was_prompt_drawn = false;
-        if line.is_none() && !(ends_in_editor && has_moves(&printed.bytes)) {
+        if !may_hold_line && !(ends_in_editor && has_moves(&printed.bytes)) {
             return;
         }
         let at_input = self.at_input.take().map_or_else(|| self.before_exchange().twin(), |at_input| *at_input);
         let mut redraws = Redraws::after(at_input, &printed.bytes);
-        if let Some(line) = line {
-            redraws.mark_line(printed, line);
+        match edited {
+            Edited::Line(line) if may_hold_line => redraws.mark_line(printed, line),
+            Edited::Key if may_hold_line => redraws.mark_line_left(printed),
+            _ => {}
         }
         if ends_in_editor {
             redraws.mark_prompt(printed);

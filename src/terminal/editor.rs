@@ -90,6 +90,16 @@ impl Redraws {
         }
     }
 
+    /// Marks how the editor leaves its line after a key, if it does. Only the line end of that counts.
+    pub fn mark_line_left(&mut self, printed: &mut Printed) {
+        let untouched = self.screen.twin();
+        self.mark_line(printed, "");
+        match &mut printed.drawn_line {
+            Some(line) => line.messages.push(b'\n'),
+            None => *self = Self { screen: untouched, shown: Some(0) },
+        }
+    }
+
     /// Marks the drawing of the prompt, from the highest row that it touches. Text that it overwrites is left out of that.
     pub fn mark_prompt(&mut self, printed: &mut Printed) {
         let output = &printed.bytes;
@@ -106,9 +116,9 @@ impl Redraws {
             None if earliest == echo_end && never_rises(&strokes) => 0,
             None => return,
         };
-        let strokes = &strokes[first..];
+        let Some(strokes) = after_last_foreign(output, &strokes[first..]) else { return };
         let Some(start) = strokes.first().map(|stroke| stroke.range.start) else { return };
-        if strokes.iter().any(|stroke| stroke.kind == Kind::Foreign) || !self.skip_to(start, output) {
+        if !self.skip_to(start, output) {
             return;
         }
         let top = self.screen.position().row;
@@ -169,8 +179,13 @@ impl Redraws {
 
     /// Whether the characters of `line` stand above the cursor in their order. An editor may put its own between them.
     fn shows_line(&self, line: &str, before: &[Row]) -> bool {
-        let rows = self.rows(self.first_changed(before)..self.screen.position().row);
-        let text: String = rows.iter().map(Row::text).collect();
+        let first = self.first_changed(before);
+        let characters = |rows: &[Row]| rows.iter().map(|row| without_blanks(&row.text())).collect::<String>();
+        let text = characters(&self.rows(first..self.screen.position().row));
+        if line.is_empty() {
+            // Anything new would be an answer.
+            return text.chars().count() <= characters(&before[first.into()..]).chars().count();
+        }
         let mut shown = text.chars();
         without_blanks(line).chars().all(|typed| shown.any(|it| it == typed))
     }
@@ -218,6 +233,14 @@ impl Redraws {
         let pen = self.screen.pen();
         if pen.is_plain() { String::new() } else { pen.code() }
     }
+}
+
+/// The strokes that the screen can tell of, if they start at the margin.
+fn after_last_foreign<'a>(output: &[u8], strokes: &'a [Stroke]) -> Option<&'a [Stroke]> {
+    let Some(foreign) = strokes.iter().rposition(|stroke| stroke.kind == Kind::Foreign) else { return Some(strokes) };
+    let rest = &strokes[foreign..];
+    let margin = rest.iter().position(|stroke| &output[stroke.range.clone()] == b"\r")?;
+    Some(&rest[margin..]).filter(|rest| never_rises(rest))
 }
 
 fn never_rises(strokes: &[Stroke]) -> bool {

@@ -22,7 +22,7 @@ mod tests;
 mod window;
 
 pub use colours::{Code, Coloured, rgb_of, style_in_words};
-pub use console::Console;
+pub use console::{Console, Edited};
 pub use drawing::moves_cursor;
 pub use echo::{InputMode, Typed};
 pub use emulator::Emulator;

@@ -234,3 +234,52 @@ fn where_the_subject_draws_nothing_equal_answers_look_the_same() {
         assert_eq!((one.characters(), one.cursor()), (other.characters(), other.cursor()), "{earlier:?} {output:?}");
     }
 }
+
+/// What counts of `output`, which followed `line` at the prompt of a line editor: the rows shown, and the answer.
+fn edited(line: &str, output: &str) -> BString {
+    let mut console = Console::default();
+    console.end_exchange(b"Welcome\r\n> ");
+    let mut printed = at_prompt().marked(Typed::Line(line), InputMode::Editor, output.into());
+    console.mark_redraws(&mut printed, Edited::Line(line), true);
+    printed.undo_translation();
+    let rows = printed.drawn_line.iter().flat_map(|line| &line.rows).map(|row| format!("[{row}]"));
+    format!("{}{}", rows.collect::<String>(), printed.answer().as_bstr()).into()
+}
+
+#[test]
+fn how_often_an_editor_draws_does_not_count() {
+    let plain =
+        ["go\r\na \r\n> ", "\r> g\r> go\x1b[4D\n\ra \r\n> \x1b[2D\x1b[2C", "go\r\na \r\n> \r\n\r\n\x1b[2A\x1b[3G"];
+    for output in plain {
+        assert_eq!(edited("go", output), "a \n> ", "{output:?}");
+    }
+    let coloured = ["\x1b[32mgo\x1b[m\r\n> ", "go\r\n\x1b[A\x1b[2C\x1b[38;5;2mgo\x1b[0m\x1b[1B\x1b[1G> "];
+    assert_eq!(edited("go", coloured[0]), edited("go", coloured[1]));
+}
+
+#[test]
+fn whatever_an_editor_leaves_on_the_screen_or_draws_over_counts() {
+    let outputs = [
+        "\r> go\r\n\r> ",
+        "\r> go!\r\n\r> ",
+        "\r> \x1b[31mgo\x1b[m\r\n\r> ",
+        "\r> go\x07\r\n\r> ",
+        "\r> go\x1b]0;title\x07\r\n\r> ",
+        "\r> go\x1b[31m\r\n\r> ",
+        "\r> go\r\n\x1b[5m\r> ",
+        "\r> go\r\n\r> \x1b[D",
+        "\r> go\r\n\r> \x1b[?7l",
+        "\r> go\r\n\r> \r\nbar\x1b[A\x1b[3G",
+        "\r> go\r\n\r> \r\n\r\nbar\x1b[2A\x1b[3G",
+        "\r> go\r\none\r\x1b[K> ",
+        "\r> go\r\ntwo\r\x1b[K> ",
+        "\r> go\r\n\x1b[31mred\r\n\r> ",
+        "\r> go\r\n\x1b[31mred\r\n\r\x1b[m> ",
+        "\x1b[A\x1b[2K\x1b[B\r> go\r\n\r> ",
+    ];
+    for (index, one) in outputs.iter().enumerate() {
+        for other in &outputs[..index] {
+            assert_ne!(edited("go", one), edited("go", other), "{one:?} and {other:?}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! A new workspace's `gristmill.toml`, from the answers to a few questions.
 
+mod known;
 mod repository;
 mod tool_name;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use toml_edit::Value;
 
+pub use self::known::Known;
 pub use self::repository::test_command;
 use super::config::WORKING_TREE;
 pub use super::starter::STARTER;
@@ -16,7 +18,8 @@ use super::{CONFIG_FILE, Workspace, read_config};
 use crate::model::{Context, Problem, Result, Trouble};
 
 const VERSION: &str = "{version}";
-const SHELL_PROMPTS: &str = "PS1 = '[$?] $ ', PS2 = '> '";
+/// Stands in for a prompt that was never seen.
+const LIKELY_PROMPT: &str = "[>$#%] $";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Preset {
@@ -27,6 +30,14 @@ pub enum Preset {
     Server,
     /// An ordinary command-line tool, which grains call from scripts
     Cli,
+    /// A program that draws on the whole terminal, such as an editor
+    Screen,
+}
+
+impl Preset {
+    pub fn has_prompt(self) -> bool {
+        matches!(self, Self::Repl | Self::Server)
+    }
 }
 
 /// The answers, as they were typed. An empty one was not given.
@@ -35,6 +46,10 @@ pub struct Plan {
     pub preset: Preset,
     pub command: String,
     pub server: String,
+    /// Succeeds once the server is ready.
+    pub ready: String,
+    /// Makes the start state.
+    pub prepare: String,
     /// Each a folder, a program, or a revision of `repo`.
     pub old: String,
     pub new: String,
@@ -44,6 +59,16 @@ pub struct Plan {
     pub followups: Vec<String>,
     /// Hides a prompt that differs between the versions.
     pub mask: Option<String>,
+    /// The line that ends the program, if the end of input does not.
+    pub quit: Option<String>,
+    pub logout: Vec<Answer>,
+}
+
+/// A question's pattern, and the line to send there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    pub expect: String,
+    pub send: String,
 }
 
 /// Where a version comes from.
@@ -65,8 +90,8 @@ enum Source {
 struct Commands {
     client: String,
     server: Option<String>,
-    /// The members of a TOML table.
-    env: Option<String>,
+    ready: String,
+    prepare: String,
 }
 
 struct PlannedVersion {
@@ -90,8 +115,8 @@ impl PlannedVersion {
         if let Some(server) = own.server.as_ref().filter(|_| own.server != usual.server) {
             lines.push(setting("server", server));
         }
-        if let Some(env) = own.env.as_ref().filter(|_| own.env != usual.env) {
-            lines.push(format!("env = {{ {env} }}"));
+        if own.prepare != usual.prepare {
+            lines.push(format!("prepare = [{}]", quoted(&own.prepare)));
         }
         lines.join("\n")
     }
@@ -100,7 +125,24 @@ impl PlannedVersion {
 impl Plan {
     /// Whether the prompt has yet to be found, by watching the program.
     pub fn needs_watching(&self) -> bool {
-        self.prompt.is_empty() && self.preset != Preset::Cli
+        self.prompt.is_empty() && self.preset.has_prompt()
+    }
+
+    /// What is known about the program, by its name.
+    pub fn known(&self) -> Option<Known> {
+        Known::of(&words(&self.command).ok()?)
+    }
+
+    /// The plan with guesses for what watching the program would have told.
+    pub fn with_guesses(mut self) -> Self {
+        let known = self.known().unwrap_or_default();
+        if self.prompt.is_empty() {
+            self.prompt = known.prompt.unwrap_or(LIKELY_PROMPT).to_owned();
+        }
+        if self.followups.is_empty() {
+            self.followups = known.followups.iter().map(|followup| followup.to_string()).collect();
+        }
+        self
     }
 
     /// The workspace that the plan makes at `root`, with nothing written.
@@ -117,15 +159,21 @@ impl Plan {
         if !self.repo.is_empty() {
             tables.push(self.build_table());
         }
+        if self.has_server() && known::refuses_root(&words(&self.server)?[0]) {
+            tables.push("[sandbox]\n# The server refuses to run as root.\nhide_root = true".to_owned());
+        }
+        if !usual.prepare.is_empty() {
+            let comment = "# Run by sh, once for each version. Each test starts from what they leave in {data}.";
+            tables.push(format!("[prepare]\n{comment}\ncommands = [{}]", quoted(&usual.prepare)));
+        }
         if let Some(server) = &usual.server {
-            tables
-                .push(format!("[server]\n# It is ready once it listens on {{port}}.\n{}", setting("command", server)));
+            tables.push(server_table(server, &usual.ready));
         }
-        if self.preset == Preset::Cli {
-            tables.push(self.command_table(&versions, usual)?);
-        } else {
-            tables.push(self.dialogue_table(usual));
-        }
+        tables.push(match self.preset {
+            Preset::Repl | Preset::Server => self.dialogue_table(usual),
+            Preset::Cli => self.command_table(&versions, usual)?,
+            Preset::Screen => self.screen_table(usual),
+        });
         if let Some(mask) = &self.mask {
             let pattern = setting("pattern", mask);
             tables.push(format!("# The versions' prompts differ, which is not to count.\n[[mask]]\n{pattern}"));
@@ -146,17 +194,47 @@ impl Plan {
     }
 
     fn dialogue_table(&self, usual: &Commands) -> String {
-        let mut lines = vec!["[client]\n# Each test starts it afresh, in an empty folder.".to_owned()];
-        lines.push(setting("command", &usual.client));
-        if let Some(env) = &usual.env {
-            lines.push("# The shell's prompt shows the exit status, so that it is compared.".to_owned());
-            lines.push(format!("env = {{ {env} }}"));
+        let known = self.known().unwrap_or_default();
+        let mut lines = vec!["[client]".to_owned(), self.start_comment(), setting("command", &usual.client)];
+        if !known.env.is_empty() {
+            lines.push(format!("# {}", known.comment));
+            lines.push(format!("env = {{ {} }}", known.env.join(", ")));
         }
         lines.push("# Regexes: it waits for a command, or for the rest of one.".to_owned());
         lines.push(setting("prompt", &self.prompt));
         let followups: Vec<_> = self.followups.iter().map(|followup| quoted(followup)).collect();
         lines.push(format!("followups = [{}]", followups.join(", ")));
+        if let Some(key) = known.unindent {
+            lines.push(
+                "# This key takes back the indentation that it adds, so a grain's own is what counts.".to_owned(),
+            );
+            lines.push(setting("unindent", key));
+        }
+        if let Some(quit) = &self.quit {
+            lines.push(setting("quit", quit));
+        }
+        if !self.logout.is_empty() {
+            let step = |it: &Answer| format!("{{ {}, {} }}", setting("expect", &it.expect), setting("send", &it.send));
+            lines.push(format!("logout = [{}]", self.logout.iter().map(step).collect::<Vec<_>>().join(", ")));
+        }
         lines.join("\n")
+    }
+
+    fn screen_table(&self, usual: &Commands) -> String {
+        let mut lines = vec!["[client]".to_owned()];
+        lines.push(
+            "# Each line of a grain is keys, such as `ihello<Esc>`, after which the screen is compared.".to_owned(),
+        );
+        lines.extend([setting("kind", "screen"), self.start_comment(), setting("command", &usual.client)]);
+        if let Some(quit) = self.known().and_then(|known| known.quit) {
+            lines.push(setting("quit", quit));
+        }
+        lines.join("\n")
+    }
+
+    fn start_comment(&self) -> String {
+        let folder = if self.prepare.is_empty() { "an empty folder" } else { "a copy of the prepared folder" };
+        format!("# Each test starts it afresh, in {folder}.")
     }
 
     fn command_table(&self, versions: &[PlannedVersion], usual: &Commands) -> Result<String, Problem> {
@@ -180,6 +258,9 @@ impl Plan {
     fn versions(&self, root: &Path) -> Result<Vec<PlannedVersion>, Problem> {
         if self.preset == Preset::Server && self.server.is_empty() {
             return Err(Problem::new("there is no command that starts the server"));
+        }
+        if !self.ready.is_empty() && !self.has_server() {
+            return Err(Problem::new("there is a command that tells when the server is ready, and no server"));
         }
         // Two programs say by themselves what the tool is.
         if self.command.is_empty() && (self.preset != Preset::Cli || self.has_server()) {
@@ -261,6 +342,8 @@ impl Plan {
 
     fn commands(&self, source: &Source, typed: &str) -> Result<Commands, Problem> {
         let main = self.main_command();
+        let ready = script_in_version(&self.ready, source);
+        let prepare = script_in_version(&self.prepare, source);
         // Without this check both versions could run the same installed program, and every test would be `same`.
         let absent = || {
             let hint = if self.preset == Preset::Cli && !self.has_server() {
@@ -279,9 +362,9 @@ impl Plan {
             if server.is_none() && client.is_none() {
                 return Err(absent());
             }
-            let client = client.unwrap_or_else(|| self.command.clone());
+            let client = self.with_known_arguments(client.unwrap_or_else(|| self.command.clone()));
             let server = server.unwrap_or_else(|| self.server.clone());
-            return Ok(Commands { client, server: Some(server), env: None });
+            return Ok(Commands { client, server: Some(server), ready, prepare });
         }
         let command = match source {
             Source::Program(..) if main.is_empty() => "program",
@@ -292,16 +375,35 @@ impl Plan {
             _ => main,
         };
         let client = in_version(command, source, true)?.ok_or_else(absent)?;
-        if self.preset == Preset::Cli {
-            return Ok(Commands { client, server: None, env: None });
-        }
-        // A shell's own prompt names the machine, the folder or its version.
-        let (program, env) = (words(main)?.remove(0), Some(SHELL_PROMPTS.to_owned()));
-        Ok(match file_name(&program) {
-            "bash" if program == main => Commands { client: format!("{client} --norc"), server: None, env },
-            "bash" | "sh" | "dash" | "ksh" => Commands { client, server: None, env },
-            _ => Commands { client, server: None, env: None },
-        })
+        Ok(Commands { client: self.with_known_arguments(client), server: None, ready, prepare })
+    }
+
+    fn with_known_arguments(&self, client: String) -> String {
+        let known = self.known().filter(|known| self.preset.has_prompt() && !known.arguments.is_empty());
+        let Some(known) = known else { return client };
+        // Options come before the tester's own arguments, which may end in a script or in `--args`.
+        let ends_program = |at: &usize| shlex::split(&client[..*at]).is_some_and(|words| words.len() == 1);
+        let end = client.match_indices(' ').map(|(at, _)| at).find(ends_program).unwrap_or(client.len());
+        format!("{} {}{}", &client[..end], known.arguments, &client[end..])
+    }
+}
+
+fn server_table(command: &str, ready: &str) -> String {
+    if ready.is_empty() {
+        format!("[server]\n# It is ready once it listens on {{port}}.\n{}", setting("command", command))
+    } else {
+        format!("[server]\n{}\nready = {{ {} }}", setting("command", command), setting("command", ready))
+    }
+}
+
+/// A line for `sh`, whose first word is the version's own program if it has one of that name.
+fn script_in_version(script: &str, source: &Source) -> String {
+    let (Source::Folder(_, folder) | Source::Program(_, folder, _) | Source::Git { repo: folder, .. }) = source;
+    let program = script.split_whitespace().next().unwrap_or_default();
+    let places = [format!("bin/{program}"), program.trim_start_matches("./").to_owned()];
+    match places.iter().find(|place| !program.starts_with('/') && is_program(&folder.join(place))) {
+        Some(place) => script.replacen(program, &format!("{VERSION}/{place}"), 1),
+        None => script.to_owned(),
     }
 }
 

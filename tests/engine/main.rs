@@ -25,6 +25,7 @@ mod processes;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
+mod prompts;
 #[path = "../support/real.rs"]
 mod real;
 mod regressions;

@@ -67,7 +67,9 @@ fn a_tab_that_is_out_of_sight_leaves_the_headers_pair_alone() {
 
 #[test]
 fn a_run_under_way() {
-    let project = Project::doing("echo same; echo one", "echo same; echo two; printf 'Sure (y/n) '; read answer");
+    // With no work pending, the question would fail at once.
+    let asking = "echo same; echo two; sleep 59 & printf 'Sure (y/n) '; read answer";
+    let project = Project::doing("echo same; echo one", asking);
     project.configure("timeout = '60s'");
     let mut terminal = open(&project);
     terminal.press("t").wait_for("no pattern matches").wait_for("≠ from line 3");

@@ -60,6 +60,12 @@ impl Outlook {
         !is_in_vain
     }
 
+    /// Whether it has an event loop, in which nothing runs or is soon due. Its runtime's own timers keep it from being idle.
+    pub fn has_run_callbacks(&self) -> bool {
+        let is_awaited = |it: &Pending| it.work == Work::Running || self.is_callback(it);
+        self.awaits_callbacks && !SYSTEM.pending_work(&[self.pid]).iter().any(is_awaited)
+    }
+
     /// Whether nothing but input can wake `processes` within `timeout`.
     pub fn is_idle(&self, processes: &[Pid], terminal: u64, timeout: Duration) -> bool {
         let may_fire = |timer: &Pending| {

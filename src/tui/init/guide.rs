@@ -13,7 +13,7 @@ use crate::tui::{Action, Availability, Canvas, Cx, Event, Keyboard, Mailbox, Mot
 use crate::workspace::config::Prompt;
 use crate::workspace::init::{Plan, Preset};
 
-pub(super) const PRESETS: [Preset; 3] = [Preset::Repl, Preset::Server, Preset::Cli];
+pub(super) const PRESETS: [Preset; 4] = [Preset::Repl, Preset::Server, Preset::Cli, Preset::Screen];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub(super) enum Field {
@@ -24,6 +24,8 @@ pub(super) enum Field {
     New,
     Repo,
     Build,
+    Prepare,
+    Ready,
     Prompt,
     Followup,
 }
@@ -50,14 +52,27 @@ pub(in crate::tui) struct Guide {
     pub(super) places: Vec<(Field, Rect)>,
     /// What came with the flags. Its patterns are kept when the program is watched.
     given: Plan,
-    mask: Option<String>,
+    /// What watching the program has made of the plan.
+    watched: Plan,
     is_previewing: bool,
     destination: Destination,
 }
 
 impl Guide {
     pub fn new(plan: &Plan, destination: Destination) -> Self {
-        let texts = ["", &plan.server, &plan.command, &plan.old, &plan.new, &plan.repo, &plan.build, "", ""];
+        let texts = [
+            "",
+            &plan.server,
+            &plan.command,
+            &plan.old,
+            &plan.new,
+            &plan.repo,
+            &plan.build,
+            &plan.prepare,
+            &plan.ready,
+            "",
+            "",
+        ];
         Self {
             preset: plan.preset,
             inputs: texts.map(LineInput::new),
@@ -68,7 +83,7 @@ impl Guide {
             trouble: None,
             places: Vec::new(),
             given: plan.clone(),
-            mask: None,
+            watched: Plan::default(),
             is_previewing: false,
             destination,
         }
@@ -88,17 +103,31 @@ impl Guide {
     }
 
     fn plan_before_watching(&self) -> Plan {
-        let fields = [Field::Command, Field::Server, Field::Old, Field::New, Field::Repo, Field::Build];
-        let [command, server, old, new, repo, build] = fields.map(|field| self.text(field).trim().to_owned());
+        let answer = |field| self.text(field).trim().to_owned();
         // A tool has no prompt, whatever the flags said before the kind was chosen.
-        let patterns = if self.preset == Preset::Cli { Plan::default() } else { self.given.clone() };
-        Plan { preset: self.preset, command, server, old, new, repo, build, ..patterns }
+        let patterns = if self.preset.has_prompt() { self.given.clone() } else { Plan::default() };
+        Plan {
+            preset: self.preset,
+            command: answer(Field::Command),
+            server: answer(Field::Server),
+            ready: if self.has_server() { answer(Field::Ready) } else { String::new() },
+            prepare: answer(Field::Prepare),
+            old: answer(Field::Old),
+            new: answer(Field::New),
+            repo: answer(Field::Repo),
+            build: answer(Field::Build),
+            ..patterns
+        }
+    }
+
+    fn has_server(&self) -> bool {
+        self.preset == Preset::Server || (self.preset != Preset::Repl && !self.text(Field::Server).is_empty())
     }
 
     fn plan_with_prompts(&self) -> Plan {
         let followup = Some(self.text(Field::Followup)).filter(|text| !text.is_empty());
         let (prompt, followups) = (self.text(Field::Prompt).to_owned(), Vec::from_iter(followup.map(str::to_owned)));
-        Plan { prompt, followups, mask: self.mask.clone(), ..self.plan_before_watching() }
+        Plan { prompt, followups, ..self.watched.clone() }
     }
 
     /// The fields that matter, given the answers so far.
@@ -106,7 +135,7 @@ impl Guide {
         let is_watched = self.sightings().is_some();
         let fields = [
             (Field::Preset, true),
-            (Field::Server, self.preset == Preset::Server),
+            (Field::Server, self.has_server() && self.preset != Preset::Cli),
             (Field::Command, true),
             (Field::Old, true),
             (Field::New, true),
@@ -114,6 +143,8 @@ impl Guide {
             (Field::Build, !self.text(Field::Repo).is_empty()),
             // Few tools need one, so it does not stand in the way of the rest.
             (Field::Server, self.preset == Preset::Cli),
+            (Field::Prepare, true),
+            (Field::Ready, self.has_server()),
             (Field::Prompt, is_watched),
             (Field::Followup, is_watched),
         ];
@@ -149,6 +180,7 @@ impl Guide {
             Field::Repo => !has_repo && !may_lack_server,
             Field::Build => !may_lack_server,
             Field::Server => self.preset == Preset::Cli,
+            Field::Prepare => !self.has_server(),
             field => field > Field::Build,
         }
     }
@@ -166,7 +198,7 @@ impl Guide {
                 self.propose_from_repository(cx);
             }
             _ if !self.is_last_question() => self.step(1),
-            Stage::Asking if self.preset != Preset::Cli => self.watch(cx),
+            Stage::Asking if self.preset.has_prompt() => self.watch(cx),
             Stage::Watched(_) if self.field < Field::Prompt => self.field = Field::Prompt,
             _ => self.write(cx),
         }
@@ -221,10 +253,14 @@ impl Guide {
     fn propose(&mut self, watched: Result<Vec<Sighting>>, plan: Plan, cx: &mut Cx<Self>) {
         match watched {
             Err(trouble) => (self.stage, self.trouble) = (Stage::Asking, Some(trouble)),
+            Ok(_) if plan.preset == Preset::Screen => {
+                self.preset = Preset::Screen;
+                self.changed(cx);
+            }
             Ok(sightings) => {
                 self.inputs[Field::Prompt as usize] = LineInput::new(&plan.prompt);
                 self.inputs[Field::Followup as usize] = LineInput::new(&plan.followups.join("|"));
-                self.mask = plan.mask;
+                self.watched = plan;
                 // The prompts show together with the file that holds them.
                 let (plan, root) = (self.plan_with_prompts(), cx.workspace().root.clone());
                 let preview = move |_: &_| plan.text(&root);
@@ -235,8 +271,16 @@ impl Guide {
         }
     }
 
+    pub(super) fn has_failed_trial(&self) -> bool {
+        matches!(self.stage, Stage::Asking)
+            && self.preset.has_prompt()
+            && self.trouble.is_some()
+            && self.preview.is_ok()
+    }
+
     fn write(&mut self, cx: &mut Cx<Self>) {
-        let (plan, root) = (self.plan(), cx.workspace().root.clone());
+        let plan = if self.has_failed_trial() { self.plan().with_guesses() } else { self.plan() };
+        let root = cx.workspace().root.clone();
         let sightings = self.sightings().unwrap_or_default().to_vec();
         let fits = |sighting: &Sighting| {
             let is_seen = Prompt::new(&plan.prompt)?.start_in(sighting.prompt.as_bytes()).is_some();
@@ -289,6 +333,9 @@ impl Screen for Guide {
     const TITLE: &'static str = "Set up";
     const ACTIONS: &'static [Action<Self>] = &[
         Action::new("go-on", "enter", "Accept the answer, and go on", Self::go_on).footer("go on"),
+        Action::new("write", "ctrl-s", "Write the file although the trial failed", Self::write)
+            .footer("write anyway")
+            .when(|guide, _| Availability::only_if(guide.has_failed_trial())),
         Action::new("installed", "ctrl-o", "Pick one of the installed programs", Self::pick_installed)
             .footer("installed")
             .when(|guide, _| {

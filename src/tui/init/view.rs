@@ -43,10 +43,13 @@ impl Guide {
             (Field::Command, Preset::Repl) => ("Command", "such as python3"),
             (Field::Command, Preset::Server) => ("Client", "such as redis-cli -p {port}"),
             (Field::Command, Preset::Cli) => ("Tool", "such as jq, or python3 tool.py"),
+            (Field::Command, Preset::Screen) => ("Command", "such as nano notes.txt"),
             (Field::Old, _) => ("Old version", "a program, a folder or a git revision"),
             (Field::New, _) => ("New version", "a program, a folder or a git revision"),
             (Field::Repo, _) => ("Repository", "only for git revisions"),
             (Field::Build, _) => ("Build", "such as make"),
+            (Field::Prepare, _) => ("Prepare", "only if it needs data to start"),
+            (Field::Ready, _) => ("Ready", "only if {port} does not tell"),
             (Field::Prompt, _) => ("Prompt", ""),
             (Field::Followup, _) => ("Follow-up", "none was found"),
         };
@@ -63,7 +66,10 @@ impl Guide {
                 Span::styled(format!("○ {name}   "), theme.muted)
             }
         };
-        canvas.line(rest, Line::from_iter(PRESETS.into_iter().zip(["REPL", "server", "command line"]).map(choice)));
+        canvas.line(
+            rest,
+            Line::from_iter(PRESETS.into_iter().zip(["REPL", "server", "command line", "screen"]).map(choice)),
+        );
     }
 
     fn advice(&self, canvas: &Canvas) -> [String; 2] {
@@ -74,6 +80,7 @@ impl Guide {
             (Field::Preset, Preset::Cli) => {
                 "A tool such as jq or curl. Its stdout, stderr and exit status are compared."
             }
+            (Field::Preset, Preset::Screen) => "A program that draws on the whole terminal, such as vim or less.",
             (Field::Server, Preset::Cli) => "What starts a server for each test, on {port}. Grains know that as $port.",
             (Field::Server, _) => "What starts the server. {port} is a free port, and {data} an empty folder.",
             (Field::Command, Preset::Cli) => "What you type to run it. In a grain, that name runs each version's own.",
@@ -84,12 +91,17 @@ impl Guide {
             (Field::New, _) => "The version to compare with it. In a repository, `.` is the working tree.",
             (Field::Repo, _) => "The git repository that holds the revisions.",
             (Field::Build, _) => "Run by sh in a clean checkout of each revision, if they need building.",
+            (Field::Prepare, _) => "Run by sh to make what each test starts from, such as initdb {data}.",
+            (Field::Ready, _) => "Run by sh until it succeeds, such as pg_isready -h {data}.",
             (Field::Prompt, _) => "A regex that matches when the program waits for a command.",
             (Field::Followup, _) => "A regex that matches when it waits for the rest of one. The recorder finds more.",
         };
         let more = match self.field {
             Field::Preset => format!("Choose with {} and {}.", key("global.left"), key("global.right")),
-            _ if self.is_last_question() && (self.field >= Field::Prompt || self.preset == Preset::Cli) => {
+            _ if self.has_failed_trial() => {
+                format!("Mend an answer, or press {} to write {CONFIG_FILE} and mend it there.", key("init.write"))
+            }
+            _ if self.is_last_question() && (self.field >= Field::Prompt || !self.preset.has_prompt()) => {
                 format!("Press {} to write {CONFIG_FILE} and go on to the tests.", key("init.go-on"))
             }
             _ if self.is_last_question() && self.sightings().is_none() => {

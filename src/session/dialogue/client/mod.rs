@@ -28,7 +28,7 @@ use crate::session::pty::{Pty, Settings};
 use crate::session::state::{Allowance, SessionState};
 use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
 use crate::session::timeout::Deadline;
-use crate::terminal::{InputMode, Key, Printed, Typed, moves_cursor};
+use crate::terminal::{Edited, InputMode, Key, Printed, moves_cursor};
 use crate::workspace::config::Prompt;
 
 /// After this much silence a key may be sent, and a prompt that no pattern matches is pointed out.
@@ -172,7 +172,12 @@ impl Client {
             } else {
                 self.reader.history.marked(sent.typed(), mode, output)
             };
-            let edited = if mode == InputMode::Editor { sent.typed() } else { Typed::Nothing };
+            let edited = match sent {
+                _ if mode != InputMode::Editor => Edited::Nothing,
+                Sent::Line(ref line) => Edited::Line(line),
+                Sent::Key(_) | Sent::EndOfInput => Edited::Key,
+                _ => Edited::Nothing,
+            };
             self.mark_redraws(&mut printed, edited, &pause);
             printed
         };
@@ -187,7 +192,7 @@ impl Client {
         let pause = self.settle(waited)?;
         let mut printed = Printed::plain(std::mem::take(&mut self.reader.output));
         if !printed.bytes.is_empty() {
-            self.mark_redraws(&mut printed, Typed::Nothing, &pause);
+            self.mark_redraws(&mut printed, Edited::Nothing, &pause);
         }
         self.end(state, Sent::Nothing, printed, &pause);
         state.exchanges.pop_if(|late| late.raw_outputs().all(|bytes| bytes.is_empty()));
@@ -229,8 +234,7 @@ impl Client {
         self.outlook.begin_exchange();
     }
 
-    /// `edited` is what a line editor was given.
-    fn mark_redraws(&mut self, printed: &mut Printed, edited: Typed, pause: &Pause) {
+    fn mark_redraws(&mut self, printed: &mut Printed, edited: Edited, pause: &Pause) {
         let ends_in_editor = matches!(pause, Pause::At(_) | Pause::Silent) && self.may_end_in_drawing(printed);
         self.reader.console.mark_redraws(printed, edited, ends_in_editor);
         self.reader.console.end_exchange(&printed.bytes);

@@ -33,7 +33,8 @@ impl Client {
         }
         let is_idle = self.outlook.is_idle(&state.client_processes(), self.pty.device, wait.timeout);
         let is_long_silent = self.reader.last_heard.elapsed() >= LONG_SILENCE.min(wait.timeout / 2);
-        if !(is_idle || is_long_silent) || self.pty.has_unread_input() || self.reader.read_now()? {
+        let is_resting = is_idle || is_long_silent || self.outlook.has_run_callbacks();
+        if !is_resting || self.pty.has_unread_input() || self.reader.read_now()? {
             return Ok(None);
         }
         if let Sent::Key(key) = &self.sent {
