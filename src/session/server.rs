@@ -10,6 +10,7 @@ use super::backoff::Backoff;
 use super::keeper::{Keeper, Listener, Pid, Streams};
 use super::linger::{Awaited, Linger, one_round, usual_work};
 use super::pty::Pty;
+use super::ready_check::ReadyCheck;
 use super::secrets::secrets_of;
 use super::server_log::ServerLog;
 use super::system::{Pending, SYSTEM, Work, signal_group};
@@ -62,11 +63,10 @@ impl<'a> Server<'a> {
 
     pub async fn wait_until_ready(
         &mut self,
-        setup: &Setup,
-        keeper: &mut Keeper,
-        places: &Places,
-        user: &User,
+        sandbox: &mut Sandbox,
+        surroundings: Surroundings<'_>,
     ) -> Result<(), Halt> {
+        let Surroundings { setup, places, user } = surroundings;
         let deadline = Instant::now() + self.config.timeout;
         let values = setup.values(places, user);
         let outside = |path: &Template| {
@@ -74,14 +74,16 @@ impl<'a> Server<'a> {
         };
         let is_polled = matches!(self.config.ready, Ready::File(_) | Ready::Socket(_));
         let mut backoff = Backoff::default();
+        let mut check = ReadyCheck::new();
         loop {
             let is_ready = match &self.config.ready {
-                Ready::Port => keeper.listener().is_some(),
+                Ready::Port => sandbox.keeper.listener().is_some(),
                 Ready::Output(pattern) => self.log.holds(&pattern.0),
                 Ready::File(path) => outside(path).exists(),
                 Ready::Socket(path) => UnixStream::connect(outside(path)).is_ok(),
+                Ready::Command(line) => check.has_passed(line, &self.pids, sandbox, surroundings).await?,
             };
-            if let Some(exit) = self.exit(keeper, None) {
+            if let Some(exit) = self.exit(&mut sandbox.keeper, None) {
                 let reason =
                     self.log.after(&format!("the server {exit} before it was ready"), &secrets_of(setup, [user]));
                 // It gives up so if another process has just had its port.
@@ -92,23 +94,25 @@ impl<'a> Server<'a> {
                 break;
             }
             tokio::select! {
-                heard = keeper.hear() => heard?,
-                () = self.log.grew(), if !matches!(self.config.ready, Ready::Port) => {}
+                heard = sandbox.keeper.hear() => heard?,
+                () = self.log.grew(), if !matches!(self.config.ready, Ready::Port | Ready::Command(_)) => {}
+                () = check.next_look(), if matches!(self.config.ready, Ready::Command(_)) => {}
                 () = backoff.wait(), if is_polled => {}
                 () = sleep_until(deadline) => {
                     let timeout = humantime::format_duration(self.config.timeout);
-                    let what = format!("the server was not ready within {timeout}");
+                    let what = format!("the server was not ready within {timeout}{}", check.last_failure());
                     return Err(Halt::slow_start(self.log.after(&what, &secrets_of(setup, [user]))));
                 }
             }
         }
+        let keeper = &mut sandbox.keeper;
         if let Some(port) = setup.sandbox.port.or(places.port) {
             self.check_owner_of(port, keeper).await?;
         }
         if setup.compared.other_processes {
             keeper.follow_server().await?;
         }
-        Ok(())
+        Ok(keeper.look_at_shared_memory().await?)
     }
 
     async fn check_owner_of(&self, port: u16, keeper: &mut Keeper) -> Result<(), Halt> {
@@ -142,7 +146,8 @@ impl<'a> Server<'a> {
         if self.exit.is_none() && !exits.is_empty() {
             self.exit = exits.into_iter().find(|exit| *exit != Exit::SUCCESS);
             if self.exit.is_none() {
-                self.pids = keeper.children().into_iter().filter(|pid| Some(*pid) != client).collect();
+                let children = keeper.children().into_iter();
+                self.pids = children.filter(|pid| Some(*pid) != client && !keeper.has_spawned(*pid)).collect();
                 self.exit = self.pids.is_empty().then_some(Exit::SUCCESS);
             }
         }
@@ -187,6 +192,18 @@ impl<'a> Server<'a> {
         Ok(())
     }
 
+    /// Takes for usual the work of the processes that it has started to serve a new client. It had `known` before.
+    pub async fn note_new_client(&mut self, keeper: &mut Keeper, client: Option<Pid>, known: usize) -> Result<()> {
+        self.settle(keeper, client).await?;
+        let started: Vec<_> = keeper.server_processes().skip(known).collect();
+        self.usual_work.extend(self.latest_work.iter().filter(|pending| started.contains(&pending.thread)));
+        Ok(())
+    }
+
+    pub fn usual_work(&self) -> &[Pending] {
+        &self.usual_work
+    }
+
     /// Once it has settled, waits at most `longest` for work that it did not have at rest. True if there was any.
     pub async fn linger(&mut self, keeper: &mut Keeper, awaited: Awaited, longest: Duration) -> Result<bool> {
         let mut linger = Linger::new(awaited, longest, std::mem::take(&mut self.usual_work));
@@ -212,6 +229,9 @@ impl<'a> Server<'a> {
     }
 
     async fn stop_unhurried(&mut self, sandbox: &mut Sandbox, surroundings: Surroundings<'_>) -> Result<Exit> {
+        // The signal may kill it outright.
+        sandbox.keeper.look_at_shared_memory().await?;
+        sandbox.keeper.catch_up().await?;
         let signal = self.config.stop_signal;
         let stopper = match &self.config.stop {
             Some(line) => Some(sandbox.start_line(surroundings, line, "").await?),

@@ -11,7 +11,7 @@ use rustix::fs::Access;
 use super::Instruments;
 use super::keeper::{Spawn, Streams};
 use crate::model::{
-    ClientKind, Compared, Globs, Period, Placeholder, Places, Problem, Result, Secrets, User, Values, Words,
+    ClientKind, Compared, Globs, Period, Placeholder, Places, Problem, Result, Secrets, User, Values, ViewedLive, Words,
 };
 use crate::workspace::Workspace;
 use crate::workspace::config::{self, Environment, Recipe};
@@ -27,6 +27,7 @@ pub struct Setup {
     pub workspace: String,
     pub sandbox: config::Sandbox,
     pub ignore: Globs,
+    pub viewed_live: ViewedLive,
     /// What is not compared is not recorded either.
     pub compared: Compared,
     /// Set for a build that is instrumented for coverage.
@@ -52,6 +53,7 @@ impl Setup {
             workspace: String::new(),
             sandbox: workspace.config.sandbox.clone(),
             ignore: workspace.config.rules.ignore.clone(),
+            viewed_live: workspace.config.rules.viewed_live.clone(),
             compared: workspace.config.rules.compared,
             instruments: None,
             secrets: workspace.config.rules.secrets.clone(),

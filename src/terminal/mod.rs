@@ -5,6 +5,7 @@
 
 mod colours;
 mod console;
+mod corrections;
 mod drawing;
 mod echo;
 mod editor;

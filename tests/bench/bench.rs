@@ -33,6 +33,7 @@ mod project;
 mod real;
 mod restless;
 mod sampling;
+mod screens;
 mod selection;
 mod simulation;
 mod steadiness;
@@ -61,6 +62,9 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("commands", Kind::Speed, commands::lone_calls),
     ("commands-piped", Kind::Speed, commands::pipelines),
     ("commands-jq", Kind::Speed, commands::jq),
+    ("screens", Kind::Speed, screens::beside_tui_test),
+    ("screen-keys", Kind::Speed, screens::keys),
+    ("screen-flood", Kind::Speed, screens::flood),
     ("start-state", Kind::Speed, large::start_state),
     ("long-test", Kind::Speed, large::long_test),
     ("long-answer", Kind::Speed, large::long_answer),
@@ -99,6 +103,8 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
     ("steady-empire", Kind::Experiment, || steadiness::real(Real::Empire)),
     ("steady-jq", Kind::Experiment, || steadiness::real(Real::Jq)),
+    ("steady-vim", Kind::Experiment, || steadiness::real(Real::VimScreen)),
+    ("steady-workbench", Kind::Experiment, steadiness::workbench),
     ("steady-ripgrep", Kind::Experiment, || steadiness::installed(&restless::ripgrep())),
     ("steady-git", Kind::Experiment, || steadiness::installed(&restless::git())),
     ("steady-python", Kind::Experiment, || steadiness::installed(&restless::python())),

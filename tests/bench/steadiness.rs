@@ -19,6 +19,10 @@ pub fn real(subject: Real) {
     against_itself(&subject.project(), &versions, Load::Busy);
 }
 
+pub fn workbench() {
+    against_itself(&crate::real::workbench_workspace(), &["new"; TIMES], Load::Busy);
+}
+
 /// `GRISTMILL_TRIES` gives another number of runs.
 pub fn installed(project: &Project) {
     let times = std::env::var("GRISTMILL_TRIES").map_or(TIMES, |times| times.parse().unwrap());

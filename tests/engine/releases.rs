@@ -44,6 +44,17 @@ fn the_redraws_of_redis_cli_on_a_full_terminal_do_not_count() {
     assert_eq!(project.gristmill(&["run", "string/*", "--versions", "8.8,xterm"]).code, 0);
 }
 
+#[test]
+#[ignore = "needs PostgreSQL 15.18 and 17.10; see workspaces/postgresql/README.md"]
+fn postgresql_reads_hexadecimal_and_locks_as_before() {
+    let project = Real::Postgresql.project();
+    let (report, _) = project.json(&["run", "smoke", "--versions", "15.18,17.10"]);
+    let pair = &report["pairs"][0];
+    assert_eq!(named(pair, "differs"), ["number/hexadecimal-literal.gr"]);
+    assert_eq!(named(pair, "same").len(), 7);
+    assert_contains(&project.transcript("concurrent/row-lock.ts"), "‹blocked›\n‹released by a step of alice›");
+}
+
 /// What a grain gives in a plain shell: its streams, its status and its files. jq is started by its path, as
 /// `client.command` has it, because 1.7.1 prints the name that it was started by.
 fn plainly(project: &Project, version: &str, grain: &str) -> Vec<u8> {
@@ -68,6 +79,33 @@ fn every_outcome_on_jq_agrees_with_a_plain_loop() {
         assert_eq!(test["outcome"], if old == new { "same" } else { "differs" }, "{}", test["name"]);
     }
     assert_eq!(project.gristmill(&["run", "*", "--versions", "1.8.1,1.8.1"]).code, 0);
+}
+
+#[test]
+#[ignore = "needs Vim 9.0.1425 and 9.2.0193; see workspaces/vim-screen/README.md"]
+fn vim_selects_in_another_colour_and_is_steady_against_itself() {
+    let project = Real::VimScreen.project();
+    project.write("suites/few.suite", "insert/word.gr\nvisual/characters.gr\nscroll/resize.gr\nmessage/timer.gr\n");
+    let (report, _) = project.json(&["run", "few"]);
+    assert_eq!(named(&report["pairs"][0], "differs"), ["visual/characters.gr"]);
+    assert_contains(&project.gristmill(&["groups"]).stdout, "on colour 242 → black on colour 248");
+    let (report, _) = project.json(&["run", "smoke", "--versions", "9.2.0193,9.2.0193"]);
+    assert_eq!(named(&report["pairs"][0], "same").len(), 11);
+}
+
+#[test]
+fn the_workbench_shows_the_same_screens_as_itself() {
+    let project = crate::real::workbench_workspace();
+    assert_eq!(named(&project.run("smoke"), "same").len(), 2);
+    assert_contains(&project.transcript("edit/undo.gr"), "Undone: Saved universe/grains/light.gr");
+}
+
+#[test]
+fn the_shipped_screen_workspaces_are_valid() {
+    for name in ["vim-screen", "workbench"] {
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("workspaces").join(name);
+        assert_eq!(gristmill::workspace::Workspace::load(&root).unwrap().problems(), []);
+    }
 }
 
 #[test]

@@ -27,7 +27,9 @@ pub enum WatchedWork {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
-    /// Take mounts of your own. Like the next, it can only be the first request.
+    /// Pass for an ordinary user. Like the next two, it can only come before any other kind of request.
+    HideRoot,
+    /// Take mounts of your own.
     MountReadOnly(ReadOnly, Option<Accounts>),
     DenyWrites(ReadOnly),
     /// Start a program. With a port, also tell who listens there, once anyone does.
@@ -42,13 +44,15 @@ pub(super) enum Request {
     Watch(WatchedWork),
     /// Report the paths that have been noted since this was last asked.
     TakeLookups,
-    /// Kill every process.
+    /// Note the shared memory that is held now. There is no answer.
+    LookAtSharedMemory,
+    /// Kill every process, and remove the shared memory that they made.
     Sweep,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
-    /// The answer to `MountReadOnly` and `DenyWrites`.
+    /// The answer to `HideRoot`, `MountReadOnly` and `DenyWrites`.
     Restricted(Result<(), String>),
     /// It comes before the end of the process is reported.
     FailedWrites(FailedWrites),

@@ -7,19 +7,23 @@ mod lookups;
 mod mounts;
 mod processes;
 mod rest;
+mod shared_memory;
+mod sleepers;
 mod sockets;
 mod tracing;
+mod users;
 mod waits;
 mod wakers;
 mod writes;
 
+use std::collections::HashSet;
 use std::ffi::CString;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use nix::fcntl::OFlag;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawn};
@@ -28,7 +32,8 @@ use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
 use super::{
-    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Rest, Spawn, System, Tracing, Watch, Written,
+    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Rest, SharedFile, Spawn, System, Tracing,
+    Turns, Watch, Written,
 };
 use crate::inputs::{ReadOnly, Recorder};
 use crate::session::accounts::Accounts;
@@ -71,6 +76,10 @@ impl System for Linux {
         // Not "gristmill", so that killing Gristmill by name leaves the keepers to clean up.
         rustix::thread::set_name(c"gm-keeper")?;
         Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+    }
+
+    fn hide_root(&self) -> io::Result<()> {
+        users::hide_root()
     }
 
     fn mount_read_only(&self, read_only: &ReadOnly, accounts: Option<&Accounts>) -> io::Result<()> {
@@ -123,6 +132,34 @@ impl System for Linux {
         }
     }
 
+    fn shared_files(&self) -> Vec<SharedFile> {
+        shared_memory::files()
+    }
+
+    fn shared_files_held(&self, pid: Pid) -> Vec<u64> {
+        shared_memory::held_by(pid)
+    }
+
+    fn remove_shared_file(&self, file: &SharedFile) {
+        shared_memory::remove_file(file);
+    }
+
+    fn remove_segments(&self, makers: &HashSet<Pid>, begun: SystemTime) {
+        shared_memory::remove_segments(makers, begun);
+    }
+
+    fn descendants(&self, pid: Pid) -> Vec<Pid> {
+        processes::descendants(pid)
+    }
+
+    fn turns(&self, root: Pid) -> Option<Vec<Turns>> {
+        Some(rest::turns(root))
+    }
+
+    fn has_data_under_way(&self, root: Pid, port: u16) -> bool {
+        rest::has_data_under_way(root, port)
+    }
+
     fn children(&self, pid: Pid) -> Vec<Pid> {
         processes::children(pid)
     }
@@ -148,7 +185,7 @@ impl System for Linux {
     }
 
     fn rest(&self, clients: &[Pid], servers: &[Pid], terminal: u64) -> Option<Rest> {
-        rest::rest(clients, servers, terminal)
+        sleepers::rest(clients, servers, terminal)
     }
 
     fn hears_only(&self, roots: &[Pid], terminal: u64) -> bool {

@@ -1,103 +1,51 @@
-//! Whether all of a subject's threads were waiting at one moment.
-//!
-//! Threads can only be looked at one after the other, and one may wake another in between. So each is looked at twice.
-//! If none has had a processor meanwhile, all were asleep between the two rounds.
+//! What it takes to prove that some processes are at rest, beyond seeing each of them asleep.
 
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::fs;
 
-use super::processes::children_of_thread;
-use super::waits::Doing;
-use crate::session::system::{Attention, Pending, Pid, Rest, Work};
+use super::processes::visit_family;
+use crate::session::system::{Pid, Turns};
 
-/// A thread that is not running, as its `status` file shows it. See proc_pid_status(5).
-#[derive(PartialEq)]
-struct Status {
-    has_ended: bool,
-    threads: u64,
-    times_asleep: u64,
+pub(super) fn turns(root: Pid) -> Vec<Turns> {
+    let mut turns = Vec::new();
+    visit_family(root, &mut |process| {
+        for thread in process.threads() {
+            let status = fs::read_to_string(format!("/proc/{}/task/{thread}/status", process.pid)).unwrap_or_default();
+            // One line counts the voluntary switches, and one the others.
+            let counts = status.lines().rev().filter_map(|line| line.split_once("ctxt_switches:")).take(2);
+            let count = counts.filter_map(|(_, count)| count.trim().parse::<u64>().ok()).sum();
+            turns.push(Turns { thread, count });
+        }
+    });
+    turns
 }
 
-impl Status {
-    /// None if it is running, waits for a disk, or has just gone.
-    fn read(file: &File) -> Option<Self> {
-        let mut bytes = [0; 8192];
-        let length = file.read_at(&mut bytes, 0).ok()?;
-        let field = |name: &str| {
-            let start = memchr::memmem::find(&bytes[..length], name.as_bytes())? + name.len();
-            let value = bytes[start..length].split(|byte| *byte == b'\n').next()?;
-            str::from_utf8(value).ok()
+/// Pipes and Unix sockets wake their reader as they are written. TCP may hold data back, even on loopback.
+pub(super) fn has_data_under_way(root: Pid, port: u16) -> bool {
+    let table = |name| fs::read_to_string(format!("/proc/{root}/net/{name}")).unwrap_or_default();
+    ["tcp", "tcp6"].into_iter().any(|name| has_unacknowledged(&table(name), port))
+}
+
+/// `table` is laid out as proc_net(5) says.
+fn has_unacknowledged(table: &str, port: u16) -> bool {
+    const ESTABLISHED: &str = "01";
+    let port = format!(":{port:04X}");
+    table.lines().filter(|line| line.contains(&port)).any(|line| {
+        let [_, local, remote, state, queues, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            return false;
         };
-        let has_ended = match field("\nState:\t")?.chars().next()? {
-            'Z' => true,
-            'S' | 'T' => false,
-            _ => return None,
-        };
-        let threads = field("\nThreads:\t")?.parse().ok()?;
-        Some(Self { has_ended, threads, times_asleep: field("\nvoluntary_ctxt_switches:\t")?.parse().ok()? })
-    }
+        state == ESTABLISHED && (local.ends_with(&port) || remote.ends_with(&port)) && !queues.starts_with("00000000:")
+    })
 }
 
-struct Sleeper {
-    thread: Pid,
-    path: String,
-    status: Status,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Sleeper {
-    fn find(pid: Pid, thread: Pid) -> Option<Self> {
-        let path = format!("/proc/{pid}/task/{thread}/status");
-        Some(Self { thread, status: Status::read(&File::open(&path).ok()?)?, path })
+    #[test]
+    fn only_what_is_sent_to_or_from_the_port_is_under_way() {
+        let table = "0: 0100007F:1F90 0100007F:D000 01 00000000:00000005 00:00000000
+                     1: 0100007F:D001 0100007F:1F91 01 00000005:00000000 00:00000000";
+        assert!(!has_unacknowledged(table, 0x1F90));
+        assert!(has_unacknowledged(table, 0x1F91));
     }
-
-    fn has_slept_on(&self) -> bool {
-        File::open(&self.path).is_ok_and(|file| Status::read(&file).as_ref() == Some(&self.status))
-    }
-}
-
-/// Every thread of `roots` and of their descendants, unless one is awake.
-fn sleepers(roots: &[Pid]) -> Option<Vec<Sleeper>> {
-    let mut found = Vec::new();
-    let mut unvisited = roots.to_vec();
-    while let Some(pid) = unvisited.pop() {
-        let first = found.len();
-        found.push(Sleeper::find(pid, pid)?);
-        let main = &found[first].status;
-        // The keeper has yet to report it.
-        if main.has_ended && main.threads <= 1 && roots.contains(&pid) {
-            return None;
-        }
-        if main.threads > 1 {
-            let entries = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
-            let threads = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-            for thread in threads.filter(|thread| *thread != pid) {
-                found.push(Sleeper::find(pid, thread)?);
-            }
-        }
-        unvisited.extend(found[first..].iter().flat_map(|sleeper| children_of_thread(pid, sleeper.thread)));
-    }
-    Some(found)
-}
-
-pub(super) fn rest(clients: &[Pid], servers: &[Pid], terminal: u64) -> Option<Rest> {
-    let of_clients = sleepers(clients)?;
-    let of_servers = sleepers(servers)?;
-    let mut rest = Rest { is_on_terminal: false, timers: Vec::new() };
-    for sleeper in of_clients.iter().filter(|sleeper| !sleeper.status.has_ended) {
-        let doing = Doing::of(sleeper.thread);
-        match doing.attention(terminal) {
-            Attention::Running => return None,
-            Attention::OnTerminal => rest.is_on_terminal = true,
-            Attention::Elsewhere => {}
-        }
-        if let Doing::Blocked(call) = doing {
-            let work = if call.is_sleep() { Work::Sleep } else { Work::Timer };
-            let length = call.timeout().or_else(|| call.awaited_timer());
-            rest.timers.extend(length.map(|length| Pending { thread: sleeper.thread, work: work(length) }));
-        }
-    }
-    if of_servers.iter().any(|sleeper| matches!(Doing::of(sleeper.thread), Doing::Running)) {
-        return None;
-    }
-    of_clients.iter().chain(&of_servers).all(Sleeper::has_slept_on).then_some(rest)
 }
