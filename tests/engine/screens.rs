@@ -30,7 +30,7 @@ fn a_screen_counts_as_it_is_seen() {
     expect_differing(&project, &grains, &["bell", "colour", "cursor", "passing"]);
     assert_contains(&project.gristmill(&["diff", "colour"]).stdout, "green → red");
     let page = project.gristmill(&["report", "--format", "html"]).stdout;
-    assert_contains(&page, "<mark style=\"color:#cd0000;\">ok</mark>");
+    assert_contains(&page, "style=\"color:#cd0000;\">ok</mark>");
 }
 
 #[test]

@@ -99,7 +99,7 @@ pub fn pictures_of(terminal: &mut Terminal) -> String {
         let is_redrawn = |terminal: &Terminal| {
             let text = terminal.text();
             text.lines().last().is_some_and(|footer| {
-                footer.trim_end().ends_with("help") && footer.chars().count() + 2 >= columns.into()
+                footer.trim_end().ends_with("help") && footer.chars().count() + 2 >= usize::from(columns)
             })
         };
         terminal.resize(columns, rows).wait_until("the new size", is_redrawn).text()
