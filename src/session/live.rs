@@ -13,6 +13,7 @@ use crate::terminal::{History, InputMode, Printed, Screen};
 
 const KEPT_BYTES: usize = 256 << 10;
 const KEPT_EXCHANGES: usize = 2000;
+const KEPT_SCREENS: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum LiveStatus {
@@ -64,6 +65,14 @@ pub struct LiveScreen {
     pub inputs: usize,
 }
 
+impl LiveScreen {
+    fn without(mut self, secrets: &Secrets) -> Self {
+        hide_in_screen(secrets, &mut self.screen);
+        self.after = secrets.hide_in_message(&self.after);
+        self
+    }
+}
+
 #[derive(Debug, Default)]
 struct State {
     exchanges: VecDeque<Exchange>,
@@ -79,6 +88,8 @@ struct State {
     opening: Option<Arc<Observation>>,
     is_hurried: bool,
     screen: Option<LiveScreen>,
+    /// The latest of those that were taken.
+    taken_screens: VecDeque<LiveScreen>,
 }
 
 /// Clones share one window. Reading it takes a short lock and does no I/O.
@@ -103,10 +114,14 @@ impl Live {
 
     pub fn screen(&self) -> Option<LiveScreen> {
         let state = self.0.lock();
-        let mut shown = state.screen.clone()?;
-        hide_in_screen(&state.secrets, &mut shown.screen);
-        shown.after = state.secrets.hide_in_message(&shown.after);
-        Some(shown)
+        Some(state.screen.clone()?.without(&state.secrets))
+    }
+
+    /// The latest screen that was taken after at most so many `inputs`. The blank one that quitting leaves is passed over.
+    pub fn screen_after(&self, inputs: usize) -> Option<LiveScreen> {
+        let state = self.0.lock();
+        let taken = state.taken_screens.iter().rfind(|taken| taken.inputs <= inputs && !taken.screen.is_blank());
+        Some(taken.or(state.screen.as_ref())?.clone().without(&state.secrets))
     }
 
     pub(super) fn show_screen(&self, screen: &Screen) {
@@ -233,12 +248,15 @@ impl Live {
 
     /// Adds a whole exchange, in place of any that was begun.
     pub(super) fn complete(&self, exchange: &Exchange) {
-        // Only the latest screen is kept.
         if let Some(screen) = exchange.screen() {
             return self.change(|state| {
                 let inputs =
                     state.screen.as_ref().map_or(0, |shown| shown.inputs) + usize::from(exchange.sent != Sent::Nothing);
                 state.screen = Some(LiveScreen { screen: screen.clone(), after: exchange.sent.as_keys(), inputs });
+                state.taken_screens.extend(state.screen.clone());
+                if state.taken_screens.len() > KEPT_SCREENS {
+                    state.taken_screens.pop_front();
+                }
             });
         }
         let size = |exchange: &Exchange| exchange.raw_outputs().map(|bytes| bytes.len()).sum::<usize>();

@@ -114,7 +114,7 @@ impl Terminal {
     }
 
     pub fn text(&self) -> String {
-        self.screen().text()
+        self.screen().text().lines().collect::<Vec<_>>().join("\n")
     }
 
     #[track_caller]

@@ -106,7 +106,8 @@ impl Program {
                     is_blank: goal == Goal::FirstScreen && self.display.screen().is_blank(),
                 };
                 if settling.is_over(&look, &mut self.habits) {
-                    if !self.habits.is_restless && matches!(goal, Goal::FirstScreen | Goal::EndOfLine | Goal::AfterText) {
+                    if !self.habits.is_restless && matches!(goal, Goal::FirstScreen | Goal::EndOfLine | Goal::AfterText)
+                    {
                         self.display.give_up_update();
                     }
                     return Ok(());

@@ -107,10 +107,8 @@ impl Recorder {
         let [output, below] = split_top(inner, inner.height - (notes.len() as u16).min(inner.height * 2 / 3));
         canvas.lines(padded(below), notes);
         if let Some(shown) = &self.screen {
-            let pane = ScreenPane::following_cursor(&shown.screen, output);
-            pane.view(canvas);
-            canvas.cursor = pane.cursor().filter(|_| !self.is_in_grains);
-            if pane.is_cut() && !self.is_in_grains {
+            canvas.cursor = view_screen(canvas, output, &shown.screen).filter(|_| !self.is_in_grains);
+            if ScreenPane::following_cursor(&shown.screen, output).is_cut() && !self.is_in_grains {
                 canvas.pane_note(area, &format!("a part of {}x{}", shown.screen.columns, shown.screen.rows.len()));
             }
             return;
@@ -208,7 +206,7 @@ impl Recorder {
             }
             let right = match take.objection() {
                 Some(why) => Line::styled(format!("not saved: {why}"), theme.warning),
-                None if take.is_kept() => Line::styled(summary(take), theme.muted),
+                None if take.is_kept() => Line::styled(summary(take, self.kind), theme.muted),
                 None => match take.mistake() {
                     Some(why) => Line::styled(format!("dropped: {why}"), theme.muted),
                     None => Line::styled("dropped", theme.muted),
@@ -217,6 +215,21 @@ impl Recorder {
             (left, right)
         });
     }
+}
+
+/// Gives the place of the cursor. The last row stays in sight even if others do not, since most programs answer there.
+fn view_screen(canvas: &mut Canvas, area: Rect, screen: &Screen) -> Option<Position> {
+    let last_row = (screen.rows.len() as u16).saturating_sub(1);
+    let [above, below] = split_top(area, area.height.saturating_sub(1).min(last_row));
+    let mut body = ScreenPane::following_cursor(screen, above);
+    let is_cursor_below = screen.cursor.is_some_and(|cursor| cursor.at.row == last_row);
+    if is_cursor_below {
+        body.corner.y = 0;
+    }
+    let foot = ScreenPane { area: below, corner: Position { y: last_row, ..body.corner }, screen };
+    body.view(canvas);
+    foot.view(canvas);
+    body.cursor().or(foot.cursor())
 }
 
 /// The places of a screen and of the grains, which get what the screen leaves, or a few rows while they have the focus.
@@ -236,12 +249,16 @@ fn around_screen(area: Rect, screen: &Screen, is_in_grains: bool) -> [Rect; 2] {
     split_top(area, area.height.saturating_sub(for_grains))
 }
 
-fn summary(take: &Take) -> String {
+fn summary(take: &Take, kind: ClientKind) -> String {
     let shown = |input: &Input| match input {
         Input::Line(line) => clipped(line),
         Input::Key(key) => format!("‹{key}›"),
         Input::Wait(_) => "‹wait›".to_owned(),
         Input::Resize(size) => format!("‹{size}›"),
     };
-    take.inputs.iter().take(8).map(shown).collect::<Vec<_>>().join(" ↵ ")
+    take.inputs.iter().take(8).map(shown).collect::<Vec<_>>().join(if kind == ClientKind::Screen {
+        " · "
+    } else {
+        " ↵ "
+    })
 }

@@ -65,12 +65,16 @@ impl Glimpse {
             Some([old, new]) => first_divergence(rules, [(old, &texts[0]), (new, &texts[1])]),
             _ => None,
         };
+        // A side that is done keeps in step with the other.
+        let is_running = |live: &Live| live.status() == LiveStatus::Running;
+        let running = windows.iter().find(|(_, live)| is_running(live));
+        let reached = running.map_or(usize::MAX, |(_, live)| live.screen().map_or(0, |shown| shown.inputs));
         let side = |(side, (version, live)): (usize, &(String, Live))| Side {
             version: visible(version),
             status: live.status(),
             lines: shown_lines(&columns[side]),
             divergence: divergence.map(|lines| lines[side]),
-            screen: live.screen(),
+            screen: if is_running(live) { live.screen() } else { live.screen_after(reached) },
         };
         Self { name, sides: windows.iter().enumerate().map(side).collect(), rows: Default::default() }
     }
