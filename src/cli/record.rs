@@ -11,21 +11,22 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::context::{Interrupts, Invocation, tell, until_interrupted};
 use crate::model::text::{visible, visible_lines};
-use crate::model::{ClientKind, Context, Input, Problem, Result, Trouble, key_named};
+use crate::model::{ClientKind, Context, Input, Problem, Result, Trouble, key_named, keys_in, size_in};
 use crate::report::transcript::{LineRole, TranscriptReader};
 use crate::report::{self, Status};
 use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, Replay, State, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
 use crate::workspace::config::Prompt;
-use crate::workspace::{Edit, Kind, Workspace, says_together};
+use crate::workspace::{Edit, Kind, Workspace, regex_in, says_together};
 
 /// Sends the lines of standard input to a version, saves them as grains and a test, and replays that once
 ///
 /// Each command, with the answers to its questions, becomes a grain. The line `#@ key: ctrl-c` sends a key,
 /// `#@ user: NAME` logs in as another user, and `#@ followup` or `#@ prompt` adds a line that no pattern matches
 /// to gristmill.toml. After `#@ clients: together` each user's client stays open, and a command that blocks is left so
-/// while other users go on. Where the client is a command, the lines are shell: a command of several lines is one grain, and
-/// only `#@ user:` applies.
+/// while other users go on. Where the client is a command, the lines are shell: a command of several lines is one grain,
+/// and only `#@ user:` applies. For a screen, the lines are keys in Vim's notation, `#@ wait:` and `#@ resize:` apply,
+/// and a blank line ends a grain.
 /// Exits with 1 if the replay does not match the recording.
 #[derive(Args)]
 pub(super) struct Record {
@@ -148,6 +149,8 @@ impl Record {
         let is_command = is_command(workspace);
         if is_by_hand && is_command {
             tell("Type shell commands. Ctrl-C interrupts or drops one, and Ctrl-D saves.");
+        } else if is_by_hand && is_screen(workspace) {
+            tell("Type lines of keys, such as `ihello<Esc>`. A blank line ends a grain, and Ctrl-D saves.");
         } else if is_by_hand {
             tell("Type commands. Ctrl-C goes to the program, and Ctrl-D saves.");
         }
@@ -166,56 +169,57 @@ impl Record {
         loop {
             let mut order = None;
             tokio::select! {
-                biased;
-                Some(news) = news.recv() => match news {
-                    News::Built(output) => tell(visible_lines(output).trim_end()),
-                    News::Printed => echo.catch_up(&live, false),
-                    News::LoggedIn(_) => {}
-                    News::Together => recording.is_together = true,
-                    News::Said(said) => {
-                        unanswered = unanswered.saturating_sub(1);
-                        recording.add(*said);
-                    }
-                    News::Became(new) => {
-                        state = new;
-                        unseen = state.wants_secret().then(|| unseen.take().or_else(UnseenTyping::begin)).flatten();
-                        echo.catch_up(&live, is_by_hand && state != State::Busy);
-                        if is_by_hand && is_command {
-                            Echo::prompt(&state);
+                            biased;
+                            Some(news) = news.recv() => match news {
+                                News::Built(output) => tell(visible_lines(output).trim_end()),
+                                News::Printed => echo.catch_up(&live, false),
+                                News::LoggedIn(_) => show_screen(&live),
+            News::Together => recording.is_together = true,
+                                News::Said(said) => {
+                                    unanswered = unanswered.saturating_sub(1);
+                                    recording.add(*said);
+                                    show_screen(&live);
+                                }
+                                News::Became(new) => {
+                                    state = new;
+                                    unseen = state.wants_secret().then(|| unseen.take().or_else(UnseenTyping::begin)).flatten();
+                                    echo.catch_up(&live, is_by_hand && state != State::Busy);
+                                    if is_by_hand && is_command {
+                                        Echo::prompt(&state);
+                                    }
+                                    if is_by_hand && state == State::Blocked {
+                                        tell("`#@ user: NAME` goes on as another user meanwhile.");
+                                    }
+                                    match question(&state) {
+                                        Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
+                                        Some(_) if is_by_hand => tell("\nNo pattern matches this. `#@ followup` or `#@ prompt` adds it."),
+                                        _ => {}
+                                    }
+                                }
+                            },
+                            () = std::future::ready(()), if ended.is_some() => break,
+                            result = &mut session => ended = Some(result),
+                            is_ctrl_c = interrupts.next_is_ctrl_c() => {
+                                if !(is_ctrl_c && is_by_hand && is_reading) {
+                                    return Ok(Status::Interrupted);
+                                }
+                                if is_command {
+                                    // The terminal has shown ^C, with no line end.
+                                    tell("");
+                                }
+                                order = Some(key_named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
+                            },
+                            line = lines.recv(), if is_reading => match line {
+                                Some(line) => {
+                                    // The tester's own terminal has shown it already.
+                                    if is_by_hand && !is_command && unseen.is_none() && let Ok(line) = &line && !line.starts_with("#@ ") {
+                                        echo.printed.extend([line, "\n"]);
+                                    }
+                                    order = Some(line.and_then(|line| order_for(&line, workspace, version, &state)));
+                                }
+                                None => is_reading = false,
+                            },
                         }
-                        if is_by_hand && state == State::Blocked {
-                            tell("`#@ user: NAME` goes on as another user meanwhile.");
-                        }
-                        match question(&state) {
-                            Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
-                            Some(_) if is_by_hand => tell("\nNo pattern matches this. `#@ followup` or `#@ prompt` adds it."),
-                            _ => {}
-                        }
-                    }
-                },
-                () = std::future::ready(()), if ended.is_some() => break,
-                result = &mut session => ended = Some(result),
-                is_ctrl_c = interrupts.next_is_ctrl_c() => {
-                    if !(is_ctrl_c && is_by_hand && is_reading) {
-                        return Ok(Status::Interrupted);
-                    }
-                    if is_command {
-                        // The terminal has shown ^C, with no line end.
-                        tell("");
-                    }
-                    order = Some(key_named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
-                },
-                line = lines.recv(), if is_reading => match line {
-                    Some(line) => {
-                        // The tester's own terminal has shown it already.
-                        if is_by_hand && !is_command && unseen.is_none() && let Ok(line) = &line && !line.starts_with("#@ ") {
-                            echo.printed.extend([line, "\n"]);
-                        }
-                        order = Some(line.and_then(|line| order_for(&line, workspace, version, &state)));
-                    }
-                    None => is_reading = false,
-                },
-            }
             match order {
                 Some(Ok(order)) => {
                     unanswered += usize::from(matches!(order, Order::Send(_)));
@@ -239,6 +243,20 @@ fn is_command(workspace: &Workspace) -> bool {
     workspace.config.recipe.client.kind() == ClientKind::Command
 }
 
+fn is_screen(workspace: &Workspace) -> bool {
+    workspace.config.recipe.client.kind() == ClientKind::Screen
+}
+
+fn show_screen(live: &Live) {
+    if let Some(shown) = live.screen() {
+        tell(&format!(
+            "{}\n{}",
+            "─".repeat(shown.screen.columns.into()),
+            visible_lines(shown.screen.text().trim_end())
+        ));
+    }
+}
+
 fn no_terminal(feature: &str) -> Problem {
     Problem::new(format!("a command has no terminal, and so no use for {feature}"))
 }
@@ -254,7 +272,12 @@ fn add_followup(workspace: &Workspace, question: &str) -> Result<Order> {
 }
 
 fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) -> Result<Order> {
-    let Some(directive) = line.strip_prefix("#@ ") else { return Ok(Order::line(line)?) };
+    let Some(directive) = line.strip_prefix("#@ ") else {
+        if is_screen(workspace) && keys_in(line)?.is_empty() {
+            return Ok(Order::NextGrain);
+        }
+        return Ok(Order::line(line)?);
+    };
     let (name, value) = directive.split_once(':').unwrap_or((directive, ""));
     let none = || Problem::new("no unmatched prompt is showing").hint("in a script, use --add-followups");
     let showing = || question(state).ok_or_else(none);
@@ -263,6 +286,8 @@ fn order_for(line: &str, workspace: &Workspace, version: &str, state: &State) ->
             Err(no_terminal(&format!("`#@ {name}`")).into())
         }
         "key" => Ok(Order::Send(Input::Key(key_named(value.trim())?))),
+        "wait" if is_screen(workspace) => Ok(Order::Send(Input::Wait(regex_in(value)?))),
+        "resize" if is_screen(workspace) => Ok(Order::Send(Input::Resize(size_in(value)?))),
         "user" => Ok(Order::Become(workspace.user(Some(value.trim()))?.name)),
         "clients" if says_together(line) => Ok(workspace.check_clients_together().map(|()| Order::Together)?),
         "clients" => Err(Problem::new("`clients` can only be `together`").into()),

@@ -111,6 +111,8 @@ pub struct Sandbox {
     /// The inode of the data directory, if that is mounted at a fixed path.
     mounted: Option<u64>,
     holds: Option<Hash>,
+    /// The folder of the version whose start state that is.
+    version: String,
     /// Notes the originals of what is copied here, which the keeper does not see.
     originals: Recorder,
 }
@@ -147,6 +149,7 @@ impl Sandbox {
             relay: None,
             mounted: setup.sandbox.data_at.is_some().then_some(inode),
             holds: None,
+            version: String::new(),
             originals: Recorder::default(),
             may_go_on: None,
         }))
@@ -196,6 +199,10 @@ impl Sandbox {
         self.holds
     }
 
+    pub(super) fn version(&self) -> &str {
+        &self.version
+    }
+
     pub(super) fn check_leave(&self) -> Result<()> {
         let may_go_on = self.may_go_on.as_ref().is_none_or(|ask| ask());
         may_go_on.then_some(()).ok_or_else(|| Problem::new("the session may not go on").into())
@@ -230,6 +237,7 @@ impl Sandbox {
         self.home.restore(&self.starting_home(setup, &start.state, files)?, files)?;
         self.temporary.restore(&EMPTY, files)?;
         self.holds = Some(start.id);
+        self.version.clone_from(&setup.folder);
         if start.state.relocated.is_empty() {
             self.data.restore(&start.state, files)?;
         } else {

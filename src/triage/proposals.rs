@@ -28,6 +28,15 @@ struct Draft {
     evidence: Section,
 }
 
+impl Draft {
+    fn takes_in_cells(&mut self, rule: &ProposedRule) -> bool {
+        match (&mut self.rule, rule) {
+            (ProposedRule::Cells(own), ProposedRule::Cells(other)) => own.take_in(other),
+            _ => false,
+        }
+    }
+}
+
 /// What a rule would do to some results.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Effect {
@@ -44,7 +53,11 @@ pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -
         let Some((_, comparison)) = store.comparison(result, &workspace.config.rules)? else { continue };
         for noise in comparison.noise {
             for rule in noise.proposals {
+                if drafts.iter_mut().any(|draft| draft.takes_in_cells(&rule)) {
+                    continue;
+                }
                 let (likeness, spot) = match &rule {
+                    ProposedRule::Cells(cells) => (cells.toml(), None),
                     ProposedRule::Spot(spot) => (spot.likeness(), Some(spot.clone())),
                     ProposedRule::Other(toml) => (toml.clone(), None),
                 };
@@ -64,6 +77,7 @@ pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -
         }
     }
     let mut proposals = Vec::new();
+    join_adjoining_cells(&mut drafts);
     for Draft { rule, spots, test, evidence, .. } in drafts {
         let rule = mask_over(&spots).unwrap_or_else(|| rule.toml());
         proposals.push(Proposal { effect: effect_of(&rule, workspace, store, results)?, rule, test, evidence });
@@ -71,6 +85,16 @@ pub fn proposals(workspace: &Workspace, store: &Store, results: &[TestResult]) -
     proposals.retain(|proposal| !proposal.effect.affected.is_empty());
     proposals.sort_by_key(|proposal| std::cmp::Reverse(proposal.effect.affected.len()));
     Ok(proposals)
+}
+
+/// Rectangles that were apart at first may have grown into each other.
+fn join_adjoining_cells(drafts: &mut Vec<Draft>) {
+    for index in (1..drafts.len()).rev() {
+        let rule = drafts[index].rule.clone();
+        if drafts[..index].iter_mut().any(|earlier| earlier.takes_in_cells(&rule)) {
+            drafts.remove(index);
+        }
+    }
 }
 
 /// What adding `rule`, the TOML of a mask or another rule, would do to `results`. Nothing is saved.

@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::{ClientKind, Globs, Location, Placeholder, Problem, Role, Rules, ShellLine, Template, User, Words};
-use crate::terminal::Key;
+use crate::terminal::{Key, Size};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -156,6 +156,14 @@ pub enum Driver {
         name: String,
         shell: Shell,
     },
+    Screen(Screen),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Screen {
+    pub size: Size,
+    /// A valid line of keys.
+    pub quit: Option<String>,
 }
 
 /// What runs the grains of a command.
@@ -172,7 +180,13 @@ pub struct Dialogue {
     pub followups: Vec<Prompt>,
     pub login: Vec<LoginStep>,
     pub quit: Option<String>,
+    /// The questions on the way out, in any order.
+    #[serde(default)]
+    pub logout: Vec<LoginStep>,
     pub cancel: Option<Key>,
+    /// Takes back the indentation that a line editor adds at a follow-up.
+    #[serde(default)]
+    pub unindent: Option<Key>,
     pub sentinel: Option<Sentinel>,
     pub trust_prompt: bool,
 }
@@ -182,6 +196,7 @@ impl Client {
         match self.driver {
             Driver::Dialogue(_) => ClientKind::Dialogue,
             Driver::Command { .. } => ClientKind::Command,
+            Driver::Screen(_) => ClientKind::Screen,
         }
     }
 

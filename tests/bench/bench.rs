@@ -12,6 +12,7 @@ mod cluster;
 mod commands;
 mod converting;
 mod corpus;
+mod database;
 mod distribution;
 mod faults;
 mod groups;
@@ -61,6 +62,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("commands", Kind::Speed, commands::lone_calls),
     ("commands-piped", Kind::Speed, commands::pipelines),
     ("commands-jq", Kind::Speed, commands::jq),
+    ("postgresql", Kind::Speed, database::beside_script),
     ("start-state", Kind::Speed, large::start_state),
     ("long-test", Kind::Speed, large::long_test),
     ("long-answer", Kind::Speed, large::long_answer),

@@ -42,8 +42,8 @@ fn a_subject_that_refuses_root_can_be_shown_an_ordinary_user() {
 
 /// A server whose data differs in every session, and whose live view prints the file `table` while the server is up.
 fn with_live_view(project: Project, view: &str) -> Project {
-    let script = "echo $$ >pid; trap 'rm pid; exit' TERM; echo up; sleep 60 & wait";
-    project.configure("linger = '0s'");
+    // It ends well once it is asked to.
+    let script = "mkfifo asked; exec 3<>asked; echo $$ >pid; echo up; exec head -n1 <&3 >/dev/null";
     let project = with_server(project, script, "ready = { output = 'up' }");
     project.configure(&format!("[[view]]\nname = 'dump'\nlive = true\n{view}"));
     project
@@ -67,7 +67,7 @@ fn a_live_view_asks_the_server_and_stands_for_the_whole_directory() {
 #[test]
 fn a_live_view_with_files_leaves_the_others_compared() {
     let project = Project::doing("echo 1 >db.raw; echo one >notes", "echo 2 >db.raw; echo two >notes");
-    let shown = with_live_view(project, "command = 'true'\nfiles = ['db.*', 'pid']").expect("g", "differs");
+    let shown = with_live_view(project, "command = 'true'\nfiles = ['db.*', 'pid', 'asked']").expect("g", "differs");
     assert!(shown.contains("notes") && !shown.contains("db.raw"), "{shown}");
 }
 
@@ -88,7 +88,7 @@ fn a_live_view_that_fails_is_never_same() {
     assert_contains(&shown, "the live view `dump` failed");
     with_live_view(Project::doing("touch table", ":"), DUMP).expect("g", "differs");
     // A grain may stop the server, and then nothing shows the data.
-    let stop = "touch table; kill $(cat pid); while [ -e pid ]; do :; done";
+    let stop = "touch table; echo >asked; sleep 1";
     with_live_view(Project::doing(stop, stop), DUMP).expect("g", "error");
 }
 

@@ -11,7 +11,7 @@ use super::words::{quoted_ranges, regex};
 use crate::compare::render::INPUT_MARK;
 use crate::compare::tokens::without_numbers;
 use crate::model::{FileRecord, GrainRecord, Sent, text};
-use crate::terminal::{last_visible_line, without_escapes};
+use crate::terminal::without_escapes;
 
 /// Longer inputs are mostly data, so only their start is read.
 const LONGEST: usize = 4000;
@@ -83,6 +83,18 @@ impl Input {
         Self { whole, words, ..input }
     }
 
+    /// Keys have no words to be known by, so the line of `keys` that led to a screen is its one name.
+    pub fn of_keys(grain: &GrainRecord, keys: &str) -> Self {
+        let name = |keys: &str| Name { text: text::shortened(keys, 28), role: Role::Command };
+        let lines: Vec<_> = grain.exchanges.iter().filter_map(|exchange| exchange.sent.text()).collect();
+        Self {
+            statement: keys.to_owned(),
+            own_names: Vec::from_iter((!keys.is_empty()).then(|| name(keys))),
+            all_names: lines.into_iter().map(name).collect(),
+            ..Self::of(grain, b"", "")
+        }
+    }
+
     /// The grain is the same for a whole corpus, so only the file tells its tests apart.
     fn read_file(&mut self, file: &FileRecord, program: &str) {
         self.read_script(&file.start, program);
@@ -119,7 +131,7 @@ impl Input {
     fn read_dialogue(&mut self, grain: &GrainRecord, printed: &[u8]) {
         let prompt_after = |index: usize| {
             let printed = grain.exchanges.get(index).and_then(|exchange| exchange.printed());
-            without_numbers(&printed.map(|printed| last_visible_line(&printed.bytes)).unwrap_or_default())
+            without_numbers(&printed.map(|printed| printed.last_line()).unwrap_or_default())
         };
         let prompt = prompt_after(grain.exchanges.len().saturating_sub(1));
         let mut statements: Vec<String> = Vec::new();

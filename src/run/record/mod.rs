@@ -3,6 +3,7 @@
 pub mod naming;
 mod recording;
 mod replay;
+mod screens;
 mod scripts;
 
 use std::collections::VecDeque;
@@ -35,6 +36,8 @@ pub enum Order {
     /// Sends a key ahead of whatever waits, which is forgotten, as it is in a terminal. A command has no keys: there it
     /// interrupts the script that runs, or drops the one that is half typed.
     Interrupt(Key),
+    /// Ends a screen's grain. In the other kinds, each command is one.
+    NextGrain,
     /// Logs in as this user.
     Become(String),
     /// Keeps each user's client open from now on. It must come before any grain of a second user.
@@ -131,6 +134,7 @@ impl Recorder {
         let ended = match &setup.recipe.client.driver {
             Driver::Dialogue(_) => self.converse(session, &users, desk).await,
             Driver::Command { name, .. } => self.run_scripts(name, session, &users, desk).await,
+            Driver::Screen(_) => self.follow_keys(session, &users, desk).await,
         };
         tell(News::Printed);
         ended.map_err(|halt| match halt {
@@ -159,6 +163,7 @@ impl Recorder {
             let input = match desk.next().await {
                 None => return Ok(()),
                 Some(Order::Send(input)) => input,
+                Some(Order::NextGrain) => continue,
                 Some(Order::Become(name)) => {
                     let next = self.user_named(&name, users)?;
                     has_left_client |= has_said && !is_together && next != user;
@@ -341,7 +346,9 @@ impl Desk<'_> {
                     }
                     if std::mem::replace(&mut status, self.live.status()) != status {
                         let unmatched = if let LiveStatus::Stuck(line) = &status { Some(line.clone()) } else { None };
-                        (self.tell)(News::Became(unmatched.map_or(State::Busy, State::Unmatched)));
+                        if self.live.screen().is_none() {
+                            (self.tell)(News::Became(unmatched.map_or(State::Busy, State::Unmatched)));
+                        }
                     }
                 }
             }

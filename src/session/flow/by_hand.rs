@@ -7,16 +7,22 @@ use super::together::{BLOCKED, BlockedStep, OpenClients, dialogue_of};
 use crate::model::{Exchange, Grain, Input, User};
 use crate::session::dialogue::OpenGrain;
 use crate::session::driver::{Driver, Next};
-use crate::session::rest::Rest;
 use crate::session::secrets::hide_in_exchanges;
+use crate::session::standstill::Standstill;
 use crate::session::{Halt, Waiting};
-use crate::terminal::InputMode;
+use crate::terminal::{InputMode, Key};
 use crate::workspace::config::Prompt;
 
 /// What came of one input.
 pub struct Reply {
     pub waiting: Result<Waiting, Halt>,
     pub exchanges: Vec<Exchange>,
+}
+
+impl Reply {
+    pub fn empty() -> Self {
+        Self { waiting: Ok(Waiting::Command), exchanges: Vec::new() }
+    }
 }
 
 impl<'a> Session<'a> {
@@ -69,15 +75,15 @@ impl<'a> Session<'a> {
         timeout: Duration,
     ) -> Result<Waiting, Halt> {
         let usual_timeout = self.plan.setup.recipe.client.timeout;
-        let rest = Rest::before_input(&mut self.state, usual_timeout);
+        let standstill = Standstill::before_input(&mut self.state, usual_timeout);
         *self.blocked_step() = None;
         let driver = dialogue_of(&mut self.driver)?;
-        driver.set_blocked_at(Some(rest.clone()));
+        driver.set_blocked_at(Some(standstill.clone()));
         let waiting = driver.say_by_hand(&mut self.state, input, prompts, timeout).await;
         driver.set_blocked_at(None);
         if waiting.is_ok() && driver.is_unanswered() {
             self.state.record(Exchange::note(BLOCKED));
-            let grain = OpenGrain::awaiting_answer(rest, usual_timeout);
+            let grain = OpenGrain::awaiting_answer(standstill, usual_timeout);
             *self.blocked_step() = Some(BlockedStep { index: None, grain });
         }
         waiting
@@ -91,11 +97,23 @@ impl<'a> Session<'a> {
         }
         let waiting = match &mut self.driver {
             Driver::Dialogue(driver) => driver.say_by_hand(&mut self.state, input, prompts, timeout).await,
+            Driver::Screen(driver) => {
+                driver.say_by_hand(&mut self.state, input, timeout).await.map(|()| Waiting::Command)
+            }
             Driver::Command(driver) => {
                 let grain = Grain { inputs: vec![input.clone()], timeout: Some(timeout), ..Grain::default() };
                 driver.step(&mut self.state, &grain, None, Next::SameUser).await.map(|()| Waiting::Command)
             }
         };
+        self.reply(waiting)
+    }
+
+    /// What has come of the session since it was last asked, up to `halt`.
+    pub fn reply_after(&mut self, halt: Halt) -> Reply {
+        self.reply(Err(halt))
+    }
+
+    fn reply(&mut self, waiting: Result<Waiting, Halt>) -> Reply {
         Reply { waiting, exchanges: self.take_exchanges() }
     }
 
@@ -105,6 +123,18 @@ impl<'a> Session<'a> {
         let mut exchanges = std::mem::take(&mut self.state.exchanges);
         hide_in_exchanges(&self.state.secrets, &mut exchanges);
         exchanges
+    }
+
+    /// Presses one key of a full-screen program, and does not wait for its screen to settle.
+    pub async fn press_by_hand(&mut self, key: &Key) -> Result<(), Halt> {
+        let Driver::Screen(driver) = &mut self.driver else { return Ok(()) };
+        driver.press_by_hand(&mut self.state, key).await
+    }
+
+    /// Shows a full-screen program in the live window, until it ends. It is safe to give up waiting.
+    pub async fn watch_screen(&mut self) -> Halt {
+        let Driver::Screen(driver) = &mut self.driver else { return std::future::pending().await };
+        driver.watch(&mut self.state).await
     }
 
     /// Takes the line at which the subject fell silent for its prompt.
@@ -119,7 +149,7 @@ impl<'a> Session<'a> {
     pub fn input_mode(&self) -> Option<InputMode> {
         match &self.driver {
             Driver::Dialogue(driver) => driver.input_mode(),
-            Driver::Command(_) => None,
+            Driver::Command(_) | Driver::Screen(_) => None,
         }
     }
 }

@@ -134,6 +134,15 @@ pub(super) enum Work {
     Ending,
 }
 
+/// A subject of which no thread is running.
+#[derive(Clone, Debug)]
+pub(super) struct Rest {
+    /// Whether any of the client's threads waits for the terminal.
+    pub is_on_terminal: bool,
+    /// Those of the client's threads.
+    pub timers: Vec<Pending>,
+}
+
 impl Work {
     pub fn wait(self) -> Option<Duration> {
         match self {
@@ -170,13 +179,6 @@ pub(super) enum Followed {
 pub(super) struct SharedFile {
     pub path: PathBuf,
     pub inode: u64,
-}
-
-/// A thread that has the same count at two moments, and was asleep between them, has not run at all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Turns {
-    pub thread: Pid,
-    pub count: u64,
 }
 
 /// A folder in which the system tells of writes.
@@ -302,11 +304,6 @@ pub(super) trait System: Sync {
         Vec::new()
     }
 
-    /// How often each thread of `root` and its descendants has given up a processor, if that can be known.
-    fn turns(&self, _root: Pid) -> Option<Vec<Turns>> {
-        None
-    }
-
     /// Whether a TCP connection to `port` has data that its other end may not have yet.
     fn has_data_under_way(&self, _root: Pid, _port: u16) -> bool {
         false
@@ -340,6 +337,24 @@ pub(super) trait System: Sync {
     /// It is asked after every input, so a file may be `kept` open for the next time.
     fn attention(&self, _pid: Pid, _terminal: u64, _kept: &OnceLock<File>) -> Attention {
         Attention::OnTerminal
+    }
+
+    /// How these processes and their descendants wait, if all of them do. The portable way is to take them for a program
+    /// with a timer, whose screen counts once it has stayed the same for so long.
+    fn rest(&self, _clients: &[Pid], _servers: &[Pid], _terminal: u64) -> Option<Rest> {
+        let timer = Pending { thread: 0, work: Work::Timer(Duration::from_millis(100)) };
+        Some(Rest { is_on_terminal: true, timers: vec![timer] })
+    }
+
+    /// Whether it is certain that these processes and their descendants wait only for `terminal`, for one another, and
+    /// for timers that can be seen.
+    fn hears_only(&self, _roots: &[Pid], _terminal: u64) -> bool {
+        false
+    }
+
+    /// Whether the main thread waits as the runtimes with callbacks do. `kept` is as for [`Self::attention`].
+    fn is_in_event_loop(&self, _pid: Pid, _kept: &OnceLock<File>) -> bool {
+        false
     }
 
     /// The work that these processes and their descendants have pending, as far as it can be seen.

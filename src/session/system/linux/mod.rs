@@ -1,6 +1,7 @@
 //! What Linux does better than POSIX can.
 
 mod denial;
+mod i386;
 mod inheritance;
 mod lookups;
 mod mounts;
@@ -9,8 +10,10 @@ mod rest;
 mod shared_memory;
 mod sockets;
 mod tracing;
+mod traffic;
 mod users;
 mod waits;
+mod wakers;
 mod writes;
 
 use std::collections::HashSet;
@@ -29,7 +32,7 @@ use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
 use super::{
-    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, SharedFile, Spawn, System, Tracing, Turns,
+    Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Rest, SharedFile, Spawn, System, Tracing,
     Watch, Written,
 };
 use crate::inputs::{ReadOnly, Recorder};
@@ -149,12 +152,8 @@ impl System for Linux {
         processes::descendants(pid)
     }
 
-    fn turns(&self, root: Pid) -> Option<Vec<Turns>> {
-        Some(rest::turns(root))
-    }
-
     fn has_data_under_way(&self, root: Pid, port: u16) -> bool {
-        rest::has_data_under_way(root, port)
+        traffic::has_data_under_way(root, port)
     }
 
     fn children(&self, pid: Pid) -> Vec<Pid> {
@@ -179,6 +178,18 @@ impl System for Linux {
 
     fn attention(&self, pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Attention {
         waits::attention(pid, terminal, kept)
+    }
+
+    fn rest(&self, clients: &[Pid], servers: &[Pid], terminal: u64) -> Option<Rest> {
+        rest::rest(clients, servers, terminal)
+    }
+
+    fn hears_only(&self, roots: &[Pid], terminal: u64) -> bool {
+        wakers::hears_only(roots, terminal)
+    }
+
+    fn is_in_event_loop(&self, pid: Pid, kept: &OnceLock<File>) -> bool {
+        waits::is_in_event_loop(pid, kept)
     }
 
     fn pending_work(&self, roots: &[Pid]) -> Vec<Pending> {
