@@ -16,6 +16,7 @@ use crate::report::transcript::{LineRole, TranscriptReader};
 use crate::report::{self, Status};
 use crate::run::record::{AS_LONG_AS_IT_TAKES, News, Order, Recorder, Recording, Replay, State, screen_lines};
 use crate::session::{Live, Waiting, propose_prompt};
+use crate::terminal::Screen;
 use crate::workspace::config::Prompt;
 use crate::workspace::{Edit, Kind, Workspace, regex_in, says_together};
 
@@ -24,9 +25,9 @@ use crate::workspace::{Edit, Kind, Workspace, regex_in, says_together};
 /// Each command, with the answers to its questions, becomes a grain. The line `#@ key: ctrl-c` sends a key,
 /// `#@ user: NAME` logs in as another user, and `#@ followup` or `#@ prompt` adds a line that no pattern matches
 /// to gristmill.toml. After `#@ clients: together` each user's client stays open, and a command that blocks is left so
-/// while other users go on. Where the client is a command, the lines are shell: a command of several lines is one grain,
-/// and only `#@ user:` applies. For a screen, the lines are keys in Vim's notation, `#@ wait:` and `#@ resize:` apply,
-/// and a blank line ends a grain.
+/// while other users go on. Where the client is a command, the lines are shell: a command of several lines is one grain, and
+/// only `#@ user:` applies. For a screen, the lines are keys in Vim's notation, `#@ wait:` and `#@ resize:` apply, and a
+/// blank line ends a grain.
 /// Exits with 1 if the replay does not match the recording.
 #[derive(Args)]
 pub(super) struct Record {
@@ -169,57 +170,57 @@ impl Record {
         loop {
             let mut order = None;
             tokio::select! {
-                            biased;
-                            Some(news) = news.recv() => match news {
-                                News::Built(output) => tell(visible_lines(output).trim_end()),
-                                News::Printed => echo.catch_up(&live, false),
-                                News::LoggedIn(_) => show_screen(&live),
-            News::Together => recording.is_together = true,
-                                News::Said(said) => {
-                                    unanswered = unanswered.saturating_sub(1);
-                                    recording.add(*said);
-                                    show_screen(&live);
-                                }
-                                News::Became(new) => {
-                                    state = new;
-                                    unseen = state.wants_secret().then(|| unseen.take().or_else(UnseenTyping::begin)).flatten();
-                                    echo.catch_up(&live, is_by_hand && state != State::Busy);
-                                    if is_by_hand && is_command {
-                                        Echo::prompt(&state);
-                                    }
-                                    if is_by_hand && state == State::Blocked {
-                                        tell("`#@ user: NAME` goes on as another user meanwhile.");
-                                    }
-                                    match question(&state) {
-                                        Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
-                                        Some(_) if is_by_hand => tell("\nNo pattern matches this. `#@ followup` or `#@ prompt` adds it."),
-                                        _ => {}
-                                    }
-                                }
-                            },
-                            () = std::future::ready(()), if ended.is_some() => break,
-                            result = &mut session => ended = Some(result),
-                            is_ctrl_c = interrupts.next_is_ctrl_c() => {
-                                if !(is_ctrl_c && is_by_hand && is_reading) {
-                                    return Ok(Status::Interrupted);
-                                }
-                                if is_command {
-                                    // The terminal has shown ^C, with no line end.
-                                    tell("");
-                                }
-                                order = Some(key_named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
-                            },
-                            line = lines.recv(), if is_reading => match line {
-                                Some(line) => {
-                                    // The tester's own terminal has shown it already.
-                                    if is_by_hand && !is_command && unseen.is_none() && let Ok(line) = &line && !line.starts_with("#@ ") {
-                                        echo.printed.extend([line, "\n"]);
-                                    }
-                                    order = Some(line.and_then(|line| order_for(&line, workspace, version, &state)));
-                                }
-                                None => is_reading = false,
-                            },
+                biased;
+                Some(news) = news.recv() => match news {
+                    News::Built(output) => tell(visible_lines(output).trim_end()),
+                    News::Printed => echo.catch_up(&live, false),
+                    News::LoggedIn(_) => show_screen(live.opening().as_ref().and_then(|it| it.banner.first()?.screen())),
+                    News::Together => recording.is_together = true,
+                    News::Said(said) => {
+                        unanswered = unanswered.saturating_sub(1);
+                        show_screen(said.screen());
+                        recording.add(*said);
+                    }
+                    News::Became(new) => {
+                        state = new;
+                        unseen = state.wants_secret().then(|| unseen.take().or_else(UnseenTyping::begin)).flatten();
+                        echo.catch_up(&live, is_by_hand && state != State::Busy);
+                        if is_by_hand && is_command {
+                            Echo::prompt(&state);
                         }
+                        if is_by_hand && state == State::Blocked {
+                            tell("`#@ user: NAME` goes on as another user meanwhile.");
+                        }
+                        match question(&state) {
+                            Some(line) if self.add_followups => order = Some(add_followup(workspace, line)),
+                            Some(_) if is_by_hand => tell("\nNo pattern matches this. `#@ followup` or `#@ prompt` adds it."),
+                            _ => {}
+                        }
+                    }
+                },
+                () = std::future::ready(()), if ended.is_some() => break,
+                result = &mut session => ended = Some(result),
+                is_ctrl_c = interrupts.next_is_ctrl_c() => {
+                    if !(is_ctrl_c && is_by_hand && is_reading) {
+                        return Ok(Status::Interrupted);
+                    }
+                    if is_command {
+                        // The terminal has shown ^C, with no line end.
+                        tell("");
+                    }
+                    order = Some(key_named("ctrl-c").map(Order::Interrupt).map_err(Trouble::from));
+                },
+                line = lines.recv(), if is_reading => match line {
+                    Some(line) => {
+                        // The tester's own terminal has shown it already.
+                        if is_by_hand && !is_command && unseen.is_none() && let Ok(line) = &line && !line.starts_with("#@ ") {
+                            echo.printed.extend([line, "\n"]);
+                        }
+                        order = Some(line.and_then(|line| order_for(&line, workspace, version, &state)));
+                    }
+                    None => is_reading = false,
+                },
+            }
             match order {
                 Some(Ok(order)) => {
                     unanswered += usize::from(matches!(order, Order::Send(_)));
@@ -247,13 +248,9 @@ fn is_screen(workspace: &Workspace) -> bool {
     workspace.config.recipe.client.kind() == ClientKind::Screen
 }
 
-fn show_screen(live: &Live) {
-    if let Some(shown) = live.screen() {
-        tell(&format!(
-            "{}\n{}",
-            "─".repeat(shown.screen.columns.into()),
-            visible_lines(shown.screen.text().trim_end())
-        ));
+fn show_screen(screen: Option<&Screen>) {
+    if let Some(screen) = screen {
+        tell(&format!("{}\n{}", "─".repeat(screen.columns.into()), visible_lines(screen.text().trim_end())));
     }
 }
 

@@ -34,6 +34,7 @@ mod project;
 mod real;
 mod restless;
 mod sampling;
+mod screens;
 mod selection;
 mod simulation;
 mod steadiness;
@@ -62,6 +63,9 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("commands", Kind::Speed, commands::lone_calls),
     ("commands-piped", Kind::Speed, commands::pipelines),
     ("commands-jq", Kind::Speed, commands::jq),
+    ("screens", Kind::Speed, screens::beside_tui_test),
+    ("screen-keys", Kind::Speed, screens::keys),
+    ("screen-flood", Kind::Speed, screens::flood),
     ("postgresql", Kind::Speed, database::beside_script),
     ("start-state", Kind::Speed, large::start_state),
     ("long-test", Kind::Speed, large::long_test),
@@ -101,6 +105,8 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("steady-redis", Kind::Experiment, || steadiness::real(Real::Redis)),
     ("steady-empire", Kind::Experiment, || steadiness::real(Real::Empire)),
     ("steady-jq", Kind::Experiment, || steadiness::real(Real::Jq)),
+    ("steady-vim", Kind::Experiment, || steadiness::real(Real::VimScreen)),
+    ("steady-workbench", Kind::Experiment, steadiness::workbench),
     ("steady-ripgrep", Kind::Experiment, || steadiness::installed(&restless::ripgrep())),
     ("steady-git", Kind::Experiment, || steadiness::installed(&restless::git())),
     ("steady-python", Kind::Experiment, || steadiness::installed(&restless::python())),

@@ -26,12 +26,14 @@ mod processes;
 #[path = "../support/project.rs"]
 #[allow(dead_code)]
 mod project;
+mod prompts;
 #[path = "../support/real.rs"]
 mod real;
 mod regressions;
 mod released;
 mod releases;
 mod safety;
+mod screens;
 mod scripts;
 mod servers;
 mod simulation;

@@ -82,6 +82,33 @@ fn every_outcome_on_jq_agrees_with_a_plain_loop() {
 }
 
 #[test]
+#[ignore = "needs Vim 9.0.1425 and 9.2.0193; see workspaces/vim-screen/README.md"]
+fn vim_selects_in_another_colour_and_is_steady_against_itself() {
+    let project = Real::VimScreen.project();
+    project.write("suites/few.suite", "insert/word.gr\nvisual/characters.gr\nscroll/resize.gr\nmessage/timer.gr\n");
+    let (report, _) = project.json(&["run", "few"]);
+    assert_eq!(named(&report["pairs"][0], "differs"), ["visual/characters.gr"]);
+    assert_contains(&project.gristmill(&["groups"]).stdout, "on colour 242 → black on colour 248");
+    let (report, _) = project.json(&["run", "smoke", "--versions", "9.2.0193,9.2.0193"]);
+    assert_eq!(named(&report["pairs"][0], "same").len(), 11);
+}
+
+#[test]
+fn the_workbench_shows_the_same_screens_as_itself() {
+    let project = crate::real::workbench_workspace();
+    assert_eq!(named(&project.run("smoke"), "same").len(), 2);
+    assert_contains(&project.transcript("edit/undo.gr"), "Undone: Saved universe/grains/light.gr");
+}
+
+#[test]
+fn the_shipped_screen_workspaces_are_valid() {
+    for name in ["vim-screen", "workbench"] {
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("workspaces").join(name);
+        assert_eq!(gristmill::workspace::Workspace::load(&root).unwrap().problems(), []);
+    }
+}
+
+#[test]
 fn the_shipped_workspaces_are_valid() {
     for subject in [Real::Sqlite, Real::Redis, Real::Empire, Real::Jq] {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("workspaces").join(subject.name());

@@ -66,6 +66,22 @@ impl Project {
         project
     }
 
+    /// A full-screen program whose versions are one script for bash, in which `$V` is `old` or `new`. The terminal is raw,
+    /// and `each_key COMMAND` runs that for each key, as `$key`, until `q`.
+    pub fn screen(script: &str) -> Self {
+        const START: &str =
+            r#"stty raw -echo; each_key() { while IFS= read -rn1 key && [ "$key" != q ]; do "$@"; done; true; }"#;
+        let project = Self::empty();
+        project.write(
+            "gristmill.toml",
+            format!("{TWO_VERSIONS}[client]\nkind = 'screen'\ncommand = '{{version}}/show'\n"),
+        );
+        for version in ["old", "new"] {
+            project.script(&format!("{version}/show"), &format!("#!/bin/bash\nV={version}\n{START}\n{script}\n"));
+        }
+        project
+    }
+
     /// The built-in demo.
     pub fn demo() -> Self {
         let project = Self::empty();

@@ -75,9 +75,7 @@ impl Recorder {
                     take.restart().await?;
                     (take.desk.tell)(News::LoggedIn(name));
                 }
-                Some(Order::Together) => {
-                    self.workspace.check_clients_together().map_err(|it| Halt::Failed(it.into()))?
-                }
+                Some(Order::Together) => {}
                 Some(Order::Interrupt(_) | Order::Expect(..)) => unreachable!("these never wait"),
             }
         }

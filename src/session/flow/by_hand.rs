@@ -105,16 +105,12 @@ impl<'a> Session<'a> {
                 driver.step(&mut self.state, &grain, None, Next::SameUser).await.map(|()| Waiting::Command)
             }
         };
-        self.reply(waiting)
+        Reply { waiting, exchanges: self.take_exchanges() }
     }
 
     /// What has come of the session since it was last asked, up to `halt`.
     pub fn reply_after(&mut self, halt: Halt) -> Reply {
-        self.reply(Err(halt))
-    }
-
-    fn reply(&mut self, waiting: Result<Waiting, Halt>) -> Reply {
-        Reply { waiting, exchanges: self.take_exchanges() }
+        Reply { waiting: Err(halt), exchanges: self.take_exchanges() }
     }
 
     fn take_exchanges(&mut self) -> Vec<Exchange> {

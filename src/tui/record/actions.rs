@@ -63,7 +63,7 @@ pub(super) const ACTIONS: &[Action<Recorder>] = &[
         let has_users = shared.workspace().config.users.len() > 1;
         let is_possible = has_users && shared.workspace().check_clients_together().is_ok();
         Availability::only_if(is_possible && !recorder.recording.is_together)
-            .and(on_terminal(recorder, shared))
+            .and(at_line(recorder, shared))
             .and(Availability::needs(!recorder.has_left_client(), "a client has been ended already"))
     }),
     Action::new("key", "ctrl-t", "Send any other key", Recorder::ask_for_key).footer("key").when(on_terminal),

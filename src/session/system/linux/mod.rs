@@ -6,8 +6,8 @@ mod inheritance;
 mod lookups;
 mod mounts;
 mod processes;
-mod rest;
 mod shared_memory;
+mod sleepers;
 mod sockets;
 mod tracing;
 mod traffic;
@@ -181,7 +181,7 @@ impl System for Linux {
     }
 
     fn rest(&self, clients: &[Pid], servers: &[Pid], terminal: u64) -> Option<Rest> {
-        rest::rest(clients, servers, terminal)
+        sleepers::rest(clients, servers, terminal)
     }
 
     fn hears_only(&self, roots: &[Pid], terminal: u64) -> bool {
