@@ -23,6 +23,10 @@ pub enum Pace {
 /// The start states of all running sessions take at most this many mebibytes, since sandboxes may be in memory.
 const ROOM: usize = 2048;
 
+/// From this many mebibytes on, writing a start state costs more than making a sandbox.
+const LARGE_START: usize = 4;
+const MOST_SPARES: usize = 16;
+
 pub struct Pool {
     /// The best that the system has granted. All sessions get the same, or they could not be compared.
     protection: Mutex<Option<Protection>>,
@@ -115,21 +119,33 @@ impl Pool {
                 (all, Some(take(&self.processors, 1).await))
             }
         };
-        let kept = {
-            let mut idle = self.idle.lock();
-            let fitting = idle.iter().rposition(|sandbox| {
-                sandbox.holds() == wanted.map(|start| start.id) && sandbox.confinement.is_made_for(setup)
-            });
-            // One spare lets two versions take turns on one seat without rewriting each other's files.
-            let any = (idle.len() > self.seats.available_permits().min(1)).then_some(0);
-            fitting.or(any).map(|index| idle.remove(index))
-        };
+        let kept = self.take_idle(setup, wanted);
         let mut sandbox = match kept.filter(|sandbox| sandbox.confinement.suits(setup)) {
             Some(sandbox) => sandbox,
             None => self.make_sandbox(setup).await?,
         };
         sandbox.set_watching(watching).await?;
         Ok(Lease { pool: self, sandbox, _seats: seats, _room: room })
+    }
+
+    /// The idle sandbox in which the fewest files have to be written, unless a new one is the better choice.
+    fn take_idle(&self, setup: &Setup, wanted: Option<&Start>) -> Option<Sandbox> {
+        let mut idle = self.idle.lock();
+        let fitting = idle.iter().rposition(|sandbox| {
+            sandbox.holds() == wanted.map(|start| start.id) && sandbox.confinement.is_made_for(setup)
+        });
+        // The start states of one version are much alike.
+        let of_version =
+            || idle.iter().position(|it| it.version() == setup.folder && it.confinement.is_made_for(setup));
+        let size = wanted.map_or(0, |start| (start.state.size() >> 20) as usize);
+        // Spares let two versions take turns on the seats without rewriting each other's files.
+        let index = if size >= LARGE_START {
+            let spares = (ROOM / 4 / size).clamp(1, self.jobs().min(MOST_SPARES));
+            fitting.or_else(of_version).or((idle.len() > spares).then_some(0))
+        } else {
+            fitting.or((idle.len() > self.seats.available_permits().min(1)).then_some(0))
+        };
+        index.map(|index| idle.remove(index))
     }
 
     async fn make_sandbox(&self, setup: &Setup) -> Result<Sandbox> {

@@ -33,10 +33,10 @@ impl Workspace {
             return Ok(());
         }
         let problem = Problem::new(format!("`{TOGETHER}` needs a client of the kind \"dialogue\""));
-        if self.config.recipe.client.kind() == ClientKind::Screen {
-            return Err(problem);
+        if self.config.recipe.client.kind() == ClientKind::Command {
+            return Err(problem.hint("a grain can start calls side by side itself, with the shell's `&` and `wait`"));
         }
-        Err(problem.hint("a command's grain can start calls side by side itself, with the shell's `&` and `wait`"))
+        Err(problem)
     }
 
     pub fn overlap_of(&self, step: &StepLine) -> Result<Overlap, Problem> {

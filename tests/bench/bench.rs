@@ -12,6 +12,7 @@ mod cluster;
 mod commands;
 mod converting;
 mod corpus;
+mod database;
 mod distribution;
 mod faults;
 mod groups;
@@ -65,6 +66,7 @@ const ROWS: &[(&str, Kind, fn())] = &[
     ("screens", Kind::Speed, screens::beside_tui_test),
     ("screen-keys", Kind::Speed, screens::keys),
     ("screen-flood", Kind::Speed, screens::flood),
+    ("postgresql", Kind::Speed, database::beside_script),
     ("start-state", Kind::Speed, large::start_state),
     ("long-test", Kind::Speed, large::long_test),
     ("long-answer", Kind::Speed, large::long_answer),

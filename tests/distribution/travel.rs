@@ -258,3 +258,21 @@ fn a_corpus_and_its_neighbours_reach_a_worker_that_cannot_see_them() {
     worker.finish();
     assert!(worker.sessions() >= 4, "{}", worker.log());
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn live_views_and_clients_that_block_run_on_workers() {
+    let locking = "exec 9>lock; lock() { flock 9; }";
+    let project = Project::shell(&format!("{locking}; V=old"), &format!("{locking}; V=new"));
+    project.script("dump", "#!/bin/sh\ncat table 2>/dev/null; echo end\n");
+    project.configure("[server]\ncommand = 'sleep 60'\nready = { command = 'true' }");
+    project
+        .configure("[[view]]\nlive = true\ncommand = '{workspace}/dump'\n[[user]]\nname = 'a'\n[[user]]\nname = 'b'");
+    project.grain("lock", "lock\n").grain("write", "lock; echo $V >table\n");
+    project.write("universe/t.ts", "#@ clients: together\nlock.gr a\nwrite.gr b &\n");
+    let cluster = Cluster::start();
+    let _worker = cluster.blind_worker("a", 4, project.root());
+    let (report, _) = project.json(&["run", "t.ts", "--nats", &cluster.url]);
+    assert_eq!(failures(&report), [vec!["t.ts"], vec![]], "{report:#}");
+    assert_contains(&project.transcript("t.ts"), "‹released by the quitting of a›");
+}

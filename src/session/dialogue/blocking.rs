@@ -7,7 +7,7 @@ use super::client::{Pause, WaitFor};
 use super::{DialogueDriver, Waiting};
 use crate::model::{Ending, Exchange, Exit, Grain, Input, Role, Sent};
 use crate::session::driver::Next;
-use crate::session::rest::Rest;
+use crate::session::standstill::Standstill;
 use crate::session::state::{Halt, SessionState};
 
 /// A grain whose answer is not whole yet.
@@ -16,7 +16,7 @@ pub(in crate::session) struct OpenGrain {
     /// Whether the last input that was sent is still to be answered.
     is_answer_due: bool,
     timeout: Duration,
-    rest: Rest,
+    standstill: Standstill,
 }
 
 /// How far a grain has come.
@@ -31,13 +31,13 @@ pub(in crate::session) enum Progress {
 impl OpenGrain {
     pub fn new(grain: &Grain, state: &mut SessionState) -> Self {
         let timeout = grain.timeout.unwrap_or(state.setup.recipe.client.timeout);
-        let rest = Rest::before_input(state, timeout);
-        Self { unsent: grain.inputs.iter().cloned().collect(), is_answer_due: false, timeout, rest }
+        let standstill = Standstill::before_input(state, timeout);
+        Self { unsent: grain.inputs.iter().cloned().collect(), is_answer_due: false, timeout, standstill }
     }
 
     /// For an input that a tester has typed, and that is blocked.
-    pub fn awaiting_answer(rest: Rest, timeout: Duration) -> Self {
-        Self { unsent: VecDeque::new(), is_answer_due: true, timeout, rest }
+    pub fn awaiting_answer(standstill: Standstill, timeout: Duration) -> Self {
+        Self { unsent: VecDeque::new(), is_answer_due: true, timeout, standstill }
     }
 
     /// What to send next. `Sent::Nothing` only listens.
@@ -46,19 +46,19 @@ impl OpenGrain {
         if self.is_answer_due && !matches!(self.unsent.front(), Some(Input::Key(_))) {
             return Some(Sent::Nothing);
         }
-        Some(match self.unsent.pop_front()? {
-            Input::Line(line) => Sent::Line(line),
-            Input::Key(key) => Sent::Key(key),
+        match self.unsent.pop_front()? {
+            Input::Line(line) => Some(Sent::Line(line)),
+            Input::Key(key) => Some(Sent::Key(key)),
             // A dialogue's grains are refused if they have these.
-            Input::Wait(_) | Input::Resize(_) => Sent::Nothing,
-        })
+            Input::Wait(_) | Input::Resize(_) => self.next(),
+        }
     }
 }
 
 impl DialogueDriver<'_> {
     /// Goes on with `grain` until its answer is whole or it is blocked.
     pub async fn advance(&mut self, state: &mut SessionState<'_>, grain: &mut OpenGrain) -> Result<Progress, Halt> {
-        self.set_blocked_at(Some(grain.rest.renewed()));
+        self.set_blocked_at(Some(grain.standstill.renewed()));
         let progress = self.go_on(state, grain).await;
         self.set_blocked_at(None);
         progress
@@ -115,10 +115,10 @@ impl DialogueDriver<'_> {
         }
     }
 
-    /// While there is a `rest`, an answer that is not whole by then is left at that.
-    pub fn set_blocked_at(&mut self, rest: Option<Rest>) {
+    /// While there is a `standstill`, an answer that is not whole by then is left at that.
+    pub fn set_blocked_at(&mut self, standstill: Option<Standstill>) {
         if let Some(client) = &mut self.client {
-            client.blocked_at = rest;
+            client.blocked_at = standstill;
         }
     }
 

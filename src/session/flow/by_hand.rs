@@ -7,8 +7,8 @@ use super::together::{BLOCKED, BlockedStep, OpenClients, dialogue_of};
 use crate::model::{Exchange, Grain, Input, User};
 use crate::session::dialogue::OpenGrain;
 use crate::session::driver::{Driver, Next};
-use crate::session::rest::Rest;
 use crate::session::secrets::hide_in_exchanges;
+use crate::session::standstill::Standstill;
 use crate::session::{Halt, Waiting};
 use crate::terminal::{InputMode, Key};
 use crate::workspace::config::Prompt;
@@ -75,15 +75,15 @@ impl<'a> Session<'a> {
         timeout: Duration,
     ) -> Result<Waiting, Halt> {
         let usual_timeout = self.plan.setup.recipe.client.timeout;
-        let rest = Rest::before_input(&mut self.state, usual_timeout);
+        let standstill = Standstill::before_input(&mut self.state, usual_timeout);
         *self.blocked_step() = None;
         let driver = dialogue_of(&mut self.driver)?;
-        driver.set_blocked_at(Some(rest.clone()));
+        driver.set_blocked_at(Some(standstill.clone()));
         let waiting = driver.say_by_hand(&mut self.state, input, prompts, timeout).await;
         driver.set_blocked_at(None);
         if waiting.is_ok() && driver.is_unanswered() {
             self.state.record(Exchange::note(BLOCKED));
-            let grain = OpenGrain::awaiting_answer(rest, usual_timeout);
+            let grain = OpenGrain::awaiting_answer(standstill, usual_timeout);
             *self.blocked_step() = Some(BlockedStep { index: None, grain });
         }
         waiting

@@ -13,7 +13,7 @@ use crate::model::{Ending, Exchange, Overlap, Problem, User};
 use crate::session::backoff::Backoff;
 use crate::session::dialogue::{DialogueDriver, OpenGrain, Progress};
 use crate::session::driver::{Driver, Next};
-use crate::session::rest::Rest;
+use crate::session::standstill::Standstill;
 use crate::session::state::Halt;
 
 pub(super) const BLOCKED: &str = "blocked";
@@ -215,10 +215,10 @@ impl<'a> Session<'a> {
     }
 
     async fn come_to_rest(&mut self) -> Result<(), Halt> {
-        let rest = Rest::despite_timers(&self.state);
+        let standstill = Standstill::despite_timers(&self.state);
         let begun = Instant::now();
         let mut backoff = Backoff::default();
-        while !self.clients().is_restless && !rest.is_reached(&mut self.state.sandbox.keeper) {
+        while !self.clients().is_restless && !standstill.is_reached(&mut self.state.sandbox.keeper) {
             tokio::select! {
                 biased;
                 heard = self.state.sandbox.keeper.hear() => heard?,

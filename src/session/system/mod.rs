@@ -181,13 +181,6 @@ pub(super) struct SharedFile {
     pub inode: u64,
 }
 
-/// A thread that has the same count at two moments, and was asleep between them, has not run at all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Turns {
-    pub thread: Pid,
-    pub count: u64,
-}
-
 /// A folder in which the system tells of writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Watch(i32);
@@ -309,11 +302,6 @@ pub(super) trait System: Sync {
     /// The descendants of `pid`, as far as they can be listed.
     fn descendants(&self, _pid: Pid) -> Vec<Pid> {
         Vec::new()
-    }
-
-    /// How often each thread of `root` and its descendants has given up a processor, if that can be known.
-    fn turns(&self, _root: Pid) -> Option<Vec<Turns>> {
-        None
     }
 
     /// Whether a TCP connection to `port` has data that its other end may not have yet.

@@ -253,3 +253,21 @@ impl Review {
         locations.any(|location| location.line == row + 1 && location.file.as_os_str().is_empty())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mark_of_a_step_brings_its_directive_and_goes_with_it() {
+        let mut draft = Draft::new(Kind::Test);
+        draft.lines = vec!["a.gr ann".into(), "b.gr bob # why".into()];
+        draft.list.cursor = 1;
+        draft.switch_may_block();
+        draft.set_user(Some("cleo".into()), None);
+        assert_eq!(draft.lines.join("\n"), "#@ clients: together\na.gr ann\nb.gr cleo & # why");
+        draft.switch_together();
+        assert_eq!(draft.lines.join("\n"), "a.gr ann\nb.gr cleo # why");
+        assert_eq!(draft.list.cursor, 1);
+    }
+}

@@ -25,7 +25,7 @@ use crate::session::backoff::Backoff;
 use crate::session::keeper::{Keeper, Pid};
 use crate::session::linger::Linger;
 use crate::session::pty::{Pty, Settings};
-use crate::session::rest::Rest;
+use crate::session::standstill::Standstill;
 use crate::session::state::{Allowance, SessionState};
 use crate::session::system::{Activity, Attention, SYSTEM, signal_group};
 use crate::session::timeout::Deadline;
@@ -80,8 +80,8 @@ pub(super) struct Client {
     pub is_attended: bool,
     kept_open: OnceLock<File>,
     terminal_state: TerminalState,
-    /// While there is one, an answer that is not whole at that rest ends in [`Pause::Silent`].
-    pub blocked_at: Option<Rest>,
+    /// While there is one, an answer that is not whole at that standstill ends in [`Pause::Silent`].
+    pub blocked_at: Option<Standstill>,
 }
 
 impl Client {
@@ -523,8 +523,11 @@ impl Client {
 
     /// Whether it has taken its input, and waits for something other than more of that, with all else at rest.
     fn is_blocked(&mut self, keeper: &mut Keeper, shows_prompt: bool, deadline: &Deadline) -> Result<bool, ReadError> {
-        let Some(rest) = &self.blocked_at else { return Ok(false) };
-        if self.pty.has_unread_input() || !rest.is_reached(keeper) || SYSTEM.activity(self.pid) == Activity::Ending {
+        let Some(standstill) = &self.blocked_at else { return Ok(false) };
+        if self.pty.has_unread_input()
+            || !standstill.is_reached(keeper)
+            || SYSTEM.activity(self.pid) == Activity::Ending
+        {
             return Ok(false);
         }
         Ok(!(self.reader.read_now()? || (shows_prompt && self.is_waiting(deadline))))

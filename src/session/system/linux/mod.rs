@@ -6,11 +6,11 @@ mod inheritance;
 mod lookups;
 mod mounts;
 mod processes;
-mod rest;
 mod shared_memory;
 mod sleepers;
 mod sockets;
 mod tracing;
+mod traffic;
 mod users;
 mod waits;
 mod wakers;
@@ -33,7 +33,7 @@ use rustix::fs::{Mode, OFlags, RawDir, StatVfsMountFlags};
 
 use super::{
     Activity, Attention, Followed, Inheritance, Listener, Pending, Pid, Rest, SharedFile, Spawn, System, Tracing,
-    Turns, Watch, Written,
+    Watch, Written,
 };
 use crate::inputs::{ReadOnly, Recorder};
 use crate::session::accounts::Accounts;
@@ -152,12 +152,8 @@ impl System for Linux {
         processes::descendants(pid)
     }
 
-    fn turns(&self, root: Pid) -> Option<Vec<Turns>> {
-        Some(rest::turns(root))
-    }
-
     fn has_data_under_way(&self, root: Pid, port: u16) -> bool {
-        rest::has_data_under_way(root, port)
+        traffic::has_data_under_way(root, port)
     }
 
     fn children(&self, pid: Pid) -> Vec<Pid> {

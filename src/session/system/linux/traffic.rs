@@ -1,23 +1,8 @@
-//! What it takes to prove that some processes are at rest, beyond seeing each of them asleep.
+//! Data that is on its way between two processes that both sleep.
 
 use std::fs;
 
-use super::processes::visit_family;
-use crate::session::system::{Pid, Turns};
-
-pub(super) fn turns(root: Pid) -> Vec<Turns> {
-    let mut turns = Vec::new();
-    visit_family(root, &mut |process| {
-        for thread in process.threads() {
-            let status = fs::read_to_string(format!("/proc/{}/task/{thread}/status", process.pid)).unwrap_or_default();
-            // One line counts the voluntary switches, and one the others.
-            let counts = status.lines().rev().filter_map(|line| line.split_once("ctxt_switches:")).take(2);
-            let count = counts.filter_map(|(_, count)| count.trim().parse::<u64>().ok()).sum();
-            turns.push(Turns { thread, count });
-        }
-    });
-    turns
-}
+use crate::session::system::Pid;
 
 /// Pipes and Unix sockets wake their reader as they are written. TCP may hold data back, even on loopback.
 pub(super) fn has_data_under_way(root: Pid, port: u16) -> bool {
