@@ -70,7 +70,7 @@ impl Redraws {
             if usize::from(row) > lowest || self.is_at_bottom() {
                 return;
             }
-            let is_plain_echo = printed.echo == Some(0..stroke.range.end);
+            let is_plain_echo = printed.echo == Some(0..stroke.range.end) && self.rows_in_use(row) == row;
             if !is_plain_echo && !self.shows_line(line, &before) {
                 continue;
             }
@@ -80,7 +80,7 @@ impl Redraws {
             if self.screen.position().column != 0 || !(self.screen.wraps_lines() || output[end..].contains_str(WRAP)) {
                 return;
             }
-            let rows = if is_plain_echo { Vec::new() } else { self.rows_unless_plain(line, &before, start) };
+            let rows = if is_plain_echo { Vec::new() } else { self.rows_unless_plain(line, &before) };
             let mut messages = messages(output, &strokes[..index]);
             messages.extend(self.pen_code().bytes());
             printed.drawn_line = Some(DrawnLine { rows, messages });
@@ -190,16 +190,14 @@ impl Redraws {
         without_blanks(line).chars().all(|typed| shown.any(|it| it == typed))
     }
 
-    /// The rows that the editor has changed, unless they look as if `line` had simply been typed at `start`.
-    fn rows_unless_plain(&self, line: &str, before: &[Row], start: Position) -> Vec<BString> {
-        let rows = self.rows(self.first_changed(before)..self.rows_in_use(self.screen.position().row));
-        let column = usize::from(start.column);
-        let is_plain = match (&rows[..], before.last()) {
-            ([row], Some(prompt)) if line.is_empty() => row == prompt,
-            ([row], Some(prompt)) => *row == prompt.overwritten(column..column + line.width(), line),
-            _ => false,
-        };
-        if is_plain { Vec::new() } else { rows.iter().map(|row| row.coded().into()).collect() }
+    /// The rows that the editor has changed, unless they look as if `line` had simply been typed.
+    fn rows_unless_plain(&self, line: &str, before: &[Row]) -> Vec<BString> {
+        let first = self.first_changed(before);
+        let rows = self.rows(first..self.rows_in_use(self.screen.position().row));
+        match &before[first.into()..] {
+            [prompt] if is_plainly_typed(line, prompt, &rows) => Vec::new(),
+            _ => rows.iter().map(|row| row.coded().into()).collect(),
+        }
     }
 
     fn still_shows(&self, text: &[u8], at: Position) -> bool {
@@ -233,6 +231,20 @@ impl Redraws {
         let pen = self.screen.pen();
         if pen.is_plain() { String::new() } else { pen.code() }
     }
+}
+
+/// Whether `rows` hold `prompt` and then `line` with no style. Editors indent and wrap as they like, so only the blanks
+/// within a row tell.
+fn is_plainly_typed(line: &str, prompt: &Row, rows: &[Row]) -> bool {
+    let mut rows: Vec<_> = rows.iter().map(Row::cells).collect();
+    let prompt = prompt.cells();
+    let Some(first) = rows.first_mut().filter(|first| first.starts_with(&prompt)) else { return false };
+    first.drain(..prompt.len());
+    let texts: Vec<String> = rows.iter().map(|cells| cells.iter().map(|cell| cell.text).collect()).collect();
+    rows.iter().flatten().all(|cell| cell.style.is_plain())
+        && texts.iter().skip(1).all(|text| !text.is_empty())
+        && texts.iter().all(|text| line.contains(text.trim()))
+        && without_blanks(&texts.concat()) == without_blanks(line)
 }
 
 /// The strokes that the screen can tell of, if they start at the margin.

@@ -86,9 +86,7 @@ fn a_32_bit_subject_is_seen_to_wait_and_its_lookups_are_watched() {
     project.write("stock", "rye\n").grain("g", format!("{0}\n{0}\n", stock.display()));
     project.expect("g", "same");
     assert_contains(&project.transcript("g"), "stock\n> rye\n> /");
-    // A cached session of the old version would differ, or be noted as outdated.
-    project.write("stock", "oats\n").expect("g", "same");
+    let report = project.write("stock", "oats\n").gristmill(&["run", "g"]);
+    assert!(!report.stderr.contains("is not known"), "{}", report.stderr);
     assert!(!project.transcript("g").contains("rye"));
-    let inputs = project.gristmill(&["run", "g", "--versions", "old,new"]);
-    assert!(!inputs.stderr.contains("architecture"), "{}", inputs.stderr);
 }

@@ -10,7 +10,7 @@ use crate::session::system::{Pending, SYSTEM, Work};
 /// A callback that is due within this time belongs to the input that set it.
 const SOON: Duration = Duration::from_millis(250);
 /// The longest that a prompt is held back for such work.
-const LONGEST_HOLD: Duration = Duration::from_millis(400);
+const LONGEST_HOLD: Duration = Duration::from_millis(500);
 /// After this many holds in vain, the client is taken to be always at work.
 const HOLDS_IN_VAIN: u32 = 3;
 /// A timer of this length that another thread has had from the start is a runtime's own, such as a garbage collector's.
@@ -18,6 +18,7 @@ const HOUSEKEEPING: Duration = Duration::from_secs(2);
 
 pub(super) struct Outlook {
     pid: Pid,
+    terminal: u64,
     /// Whether it has an event loop that had no short timer at the first prompt.
     awaits_callbacks: bool,
     housekeeping: Vec<Pending>,
@@ -26,8 +27,8 @@ pub(super) struct Outlook {
 }
 
 impl Outlook {
-    pub fn new(pid: Pid) -> Self {
-        Self { pid, awaits_callbacks: false, housekeeping: Vec::new(), held_since: None, holds_in_vain: 0 }
+    pub fn new(pid: Pid, terminal: u64) -> Self {
+        Self { pid, terminal, awaits_callbacks: false, housekeeping: Vec::new(), held_since: None, holds_in_vain: 0 }
     }
 
     /// Notes what an event loop has pending at its first prompt.
@@ -48,11 +49,7 @@ impl Outlook {
         if !(is_drawn || self.awaits_callbacks) || self.holds_in_vain >= HOLDS_IN_VAIN {
             return false;
         }
-        let is_awaited = |it: &Pending| match it.work {
-            Work::Running => is_drawn || it.thread == self.pid,
-            _ => self.awaits_callbacks && self.is_callback(it),
-        };
-        if !SYSTEM.pending_work(&[self.pid]).iter().any(is_awaited) {
+        if self.has_settled() {
             return false;
         }
         let is_in_vain = self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_HOLD;
@@ -62,20 +59,24 @@ impl Outlook {
 
     /// Whether it has an event loop, in which nothing runs or is soon due. Its runtime's own timers keep it from being idle.
     pub fn has_run_callbacks(&self) -> bool {
-        let is_awaited = |it: &Pending| it.work == Work::Running || self.is_callback(it);
-        self.awaits_callbacks && !SYSTEM.pending_work(&[self.pid]).iter().any(is_awaited)
+        self.awaits_callbacks && self.has_settled()
+    }
+
+    fn has_settled(&self) -> bool {
+        let is_awaited = |timer: &Pending| self.awaits_callbacks && self.is_callback(timer);
+        SYSTEM.rest(&[self.pid], &[], self.terminal).is_some_and(|rest| !rest.timers.iter().any(is_awaited))
     }
 
     /// Whether nothing but input can wake `processes` within `timeout`.
-    pub fn is_idle(&self, processes: &[Pid], terminal: u64, timeout: Duration) -> bool {
+    pub fn is_idle(&self, processes: &[Pid], timeout: Duration) -> bool {
         let may_fire = |timer: &Pending| {
             timer.work.wait().is_none_or(|wait| wait <= timeout) && !self.housekeeping.contains(timer)
         };
         let is_resting = || {
-            let rest = SYSTEM.rest(processes, &[], terminal);
+            let rest = SYSTEM.rest(processes, &[], self.terminal);
             rest.is_some_and(|rest| rest.is_on_terminal && !rest.timers.iter().any(may_fire))
         };
-        is_resting() && SYSTEM.hears_only(processes, terminal) && is_resting()
+        is_resting() && SYSTEM.hears_only(processes, self.terminal) && is_resting()
     }
 
     fn is_callback(&self, pending: &Pending) -> bool {

@@ -89,6 +89,7 @@ impl Client {
         let pty = Arc::new(pty);
         let keyboard = Keyboard::attach(Arc::clone(&pty)).context("cannot attach to a terminal")?;
         let reader = Reader::new(Arc::clone(&pty));
+        let outlook = Outlook::new(pid, pty.device);
         Ok(Self {
             pid,
             pty,
@@ -98,7 +99,7 @@ impl Client {
             has_prompted: false,
             first_prompt: None,
             unindent: None,
-            outlook: Outlook::new(pid),
+            outlook,
             sent: Sent::Nothing,
             is_attended: false,
             kept_open: OnceLock::new(),

@@ -31,7 +31,7 @@ impl Client {
         if self.attention() != Attention::OnTerminal {
             return Ok(None);
         }
-        let is_idle = self.outlook.is_idle(&state.client_processes(), self.pty.device, wait.timeout);
+        let is_idle = self.outlook.is_idle(&state.client_processes(), wait.timeout);
         let is_long_silent = self.reader.last_heard.elapsed() >= LONG_SILENCE.min(wait.timeout / 2);
         let is_resting = is_idle || is_long_silent || self.outlook.has_run_callbacks();
         if !is_resting || self.pty.has_unread_input() || self.reader.read_now()? {
