@@ -30,7 +30,7 @@ fn from_an_empty_folder_to_a_first_difference_of_a_tool() {
     let project = two_scales();
     std::fs::create_dir(project.path("village")).unwrap();
     let terminal = &mut open(&project, "village", &["init"]);
-    terminal.wait_for("Kind").write("ll\rweigh\r../old\r../new").wait_for("path = \"../new\"");
+    terminal.resize(160, 48).wait_for("Kind").write("ll\rweigh\r../old\r../new").wait_for("path = \"../new\"");
     assert_snapshot!("init", pictures(terminal, "[[version]]"));
 
     terminal.press("enter").wait_for("commands that call `weigh`").wait_for_no("Starting");
