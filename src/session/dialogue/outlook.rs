@@ -1,5 +1,7 @@
 //! What a client that waits on its terminal may still do without any input.
 
+use std::fs::File;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -19,8 +21,10 @@ const HOUSEKEEPING: Duration = Duration::from_secs(2);
 pub(super) struct Outlook {
     pid: Pid,
     terminal: u64,
-    /// Whether it has an event loop that had no short timer at the first prompt.
-    awaits_callbacks: bool,
+    /// Not known until its main thread has been seen to wait at a prompt.
+    has_event_loop: Option<bool>,
+    /// Whether that had a short timer before any input, and so always has one.
+    ticks: bool,
     housekeeping: Vec<Pending>,
     held_since: Option<Instant>,
     holds_in_vain: u32,
@@ -28,15 +32,29 @@ pub(super) struct Outlook {
 
 impl Outlook {
     pub fn new(pid: Pid, terminal: u64) -> Self {
-        Self { pid, terminal, awaits_callbacks: false, housekeeping: Vec::new(), held_since: None, holds_in_vain: 0 }
+        Self {
+            pid,
+            terminal,
+            has_event_loop: None,
+            ticks: false,
+            housekeeping: Vec::new(),
+            held_since: None,
+            holds_in_vain: 0,
+        }
     }
 
-    /// Notes what an event loop has pending at its first prompt.
-    pub fn note_event_loop(&mut self) {
-        let mut work = SYSTEM.pending_work(&[self.pid]);
-        self.awaits_callbacks = !work.iter().any(|it| self.is_callback(it));
-        work.retain(|it| it.thread != self.pid && it.work.wait().is_some_and(|wait| wait >= HOUSEKEEPING));
-        self.housekeeping = work;
+    /// Finds out how the client waits, at a prompt. `kept` is the file that tells.
+    pub fn look(&mut self, kept: &OnceLock<File>, is_first_prompt: bool) {
+        if self.has_event_loop.is_some() {
+            return;
+        }
+        self.has_event_loop = SYSTEM.is_in_event_loop(self.pid, kept);
+        if is_first_prompt && self.has_event_loop == Some(true) {
+            let mut work = SYSTEM.pending_work(&[self.pid]);
+            self.ticks = work.iter().any(|it| self.is_callback(it));
+            work.retain(|it| it.thread != self.pid && it.work.wait().is_some_and(|wait| wait >= HOUSEKEEPING));
+            self.housekeeping = work;
+        }
     }
 
     pub fn begin_exchange(&mut self) {
@@ -46,7 +64,7 @@ impl Outlook {
     /// Whether to wait a little at a prompt, so that luck does not decide if some output comes before the next input.
     /// An editor that has drawn its prompt may have another thread colour it.
     pub fn holds_back_prompt(&mut self, is_drawn: bool) -> bool {
-        if !(is_drawn || self.awaits_callbacks) || self.holds_in_vain >= HOLDS_IN_VAIN {
+        if !(is_drawn || self.has_event_loop == Some(true)) || self.holds_in_vain >= HOLDS_IN_VAIN {
             return false;
         }
         if self.has_settled() {
@@ -59,11 +77,15 @@ impl Outlook {
 
     /// Whether it has an event loop, in which nothing runs or is soon due. Its runtime's own timers keep it from being idle.
     pub fn has_run_callbacks(&self) -> bool {
-        self.awaits_callbacks && self.has_settled()
+        self.awaits_callbacks() && self.has_settled()
+    }
+
+    fn awaits_callbacks(&self) -> bool {
+        self.has_event_loop == Some(true) && !self.ticks
     }
 
     fn has_settled(&self) -> bool {
-        let is_awaited = |timer: &Pending| self.awaits_callbacks && self.is_callback(timer);
+        let is_awaited = |timer: &Pending| self.awaits_callbacks() && self.is_callback(timer);
         SYSTEM.rest(&[self.pid], &[], self.terminal).is_some_and(|rest| !rest.timers.iter().any(is_awaited))
     }
 

@@ -352,9 +352,9 @@ pub(super) trait System: Sync {
         false
     }
 
-    /// Whether the main thread waits as the runtimes with callbacks do. `kept` is as for [`Self::attention`].
-    fn is_in_event_loop(&self, _pid: Pid, _kept: &OnceLock<File>) -> bool {
-        false
+    /// Whether the main thread waits as the runtimes with callbacks do. None while it runs.
+    fn is_in_event_loop(&self, _pid: Pid, _kept: &OnceLock<File>) -> Option<bool> {
+        Some(false)
     }
 
     /// The work that these processes and their descendants have pending, as far as it can be seen.

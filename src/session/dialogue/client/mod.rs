@@ -113,9 +113,6 @@ impl Client {
         let line = state.exchanges.last().and_then(Exchange::printed).map(Printed::last_line).unwrap_or_default();
         self.first_prompt = Some(FirstPrompt { line, mode: self.input_mode()? });
         self.unindent = unindent;
-        if SYSTEM.is_in_event_loop(self.pid, &self.kept_open) {
-            self.outlook.note_event_loop();
-        }
         Ok(())
     }
 
@@ -422,7 +419,7 @@ impl Client {
             // Output is looked for after the subject was seen to wait, since all that it printed is there by then.
             if let Some(prompt) = candidate
                 && self.is_waiting(&deadline)
-                && (deadline.has_passed() || !self.outlook.holds_back_prompt(is_drawn))
+                && (deadline.has_passed() || !self.holds_back_prompt(is_drawn))
             {
                 if !self.reader.read_now()? {
                     return Ok(Pause::At(prompt));
@@ -458,6 +455,11 @@ impl Client {
                 () = backoff.wait(), if is_polled => is_look_due = is_near_key,
             }
         }
+    }
+
+    fn holds_back_prompt(&mut self, is_drawn: bool) -> bool {
+        self.outlook.look(&self.kept_open, !self.has_prompted);
+        self.outlook.holds_back_prompt(is_drawn)
     }
 
     /// The last bytes still count where the screen shows no prompt, since a pattern may spell out their escapes.

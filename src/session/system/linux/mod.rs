@@ -188,7 +188,7 @@ impl System for Linux {
         wakers::hears_only(roots, terminal)
     }
 
-    fn is_in_event_loop(&self, pid: Pid, kept: &OnceLock<File>) -> bool {
+    fn is_in_event_loop(&self, pid: Pid, kept: &OnceLock<File>) -> Option<bool> {
         waits::is_in_event_loop(pid, kept)
     }
 

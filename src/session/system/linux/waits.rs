@@ -123,9 +123,12 @@ pub(super) fn attention(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Atten
     found
 }
 
-pub(super) fn is_in_event_loop(pid: Pid, kept: &OnceLock<File>) -> bool {
-    let Doing::Blocked(call) = Doing::of_kept(pid, kept) else { return false };
-    matches!(call.newer_twin(), libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2)
+pub(super) fn is_in_event_loop(pid: Pid, kept: &OnceLock<File>) -> Option<bool> {
+    match Doing::of_kept(pid, kept) {
+        Doing::Blocked(call) => Some(matches!(call.newer_twin(), libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2)),
+        Doing::Running => None,
+        Doing::Hidden | Doing::Ending => Some(false),
+    }
 }
 
 pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
