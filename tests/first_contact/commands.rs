@@ -189,7 +189,7 @@ fn recording_a_command_by_hand_shows_prompts_and_survives_ctrl_c() {
     let project = two_scales();
     init(&project, &CLI);
     let mut terminal = open(&project, "", &["record", "day"]);
-    terminal.wait_for("\n$").write("echo $((6 * 7)); sleep 1000\n").wait_for("42").press("ctrl-c");
+    terminal.wait_for("$ ").write("echo $((6 * 7)); sleep 1000\n").wait_for("42").press("ctrl-c");
     terminal.wait_for("killed by SIGINT").write("weigh \\\n").wait_for("> ").write("rye\n").wait_for("rye weighs");
     assert!(terminal.press("ctrl-d").wait_for_exit().success(), "{}", terminal.text());
     assert_eq!(project.read("universe/day.ts"), "day/rye.gr\n");
