@@ -7,12 +7,14 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::session::keeper::Pid;
-use crate::session::system::{Pending, SYSTEM, Work};
+use crate::session::system::{Pending, Rest, SYSTEM, Work};
 
 /// A callback that is due within this time belongs to the input that set it.
 const SOON: Duration = Duration::from_millis(250);
 /// The longest that a prompt is held back for such work.
 const LONGEST_HOLD: Duration = Duration::from_millis(500);
+/// A short timer that is still there after this long at the first prompt is set again and again.
+const STARTING: Duration = Duration::from_millis(100);
 /// After this many holds in vain, the client is taken to be always at work.
 const HOLDS_IN_VAIN: u32 = 3;
 /// A timer of this length that another thread has had from the start is a runtime's own, such as a garbage collector's.
@@ -23,8 +25,9 @@ pub(super) struct Outlook {
     terminal: u64,
     /// Not known until its main thread has been seen to wait at a prompt.
     has_event_loop: Option<bool>,
-    /// Whether that had a short timer before any input, and so always has one.
+    /// Whether that kept a short timer before any input, and so always has one.
     ticks: bool,
+    first_short_timer: Option<Instant>,
     housekeeping: Vec<Pending>,
     held_since: Option<Instant>,
     holds_in_vain: u32,
@@ -37,6 +40,7 @@ impl Outlook {
             terminal,
             has_event_loop: None,
             ticks: false,
+            first_short_timer: None,
             housekeeping: Vec::new(),
             held_since: None,
             holds_in_vain: 0,
@@ -45,16 +49,18 @@ impl Outlook {
 
     /// Finds out how the client waits, at a prompt. `kept` is the file that tells.
     pub fn look(&mut self, kept: &OnceLock<File>, is_first_prompt: bool) {
-        if self.has_event_loop.is_some() {
+        if self.has_event_loop.is_none() {
+            self.has_event_loop = SYSTEM.is_in_event_loop(self.pid, self.terminal, kept);
+        }
+        if !is_first_prompt || self.has_event_loop != Some(true) {
             return;
         }
-        self.has_event_loop = SYSTEM.is_in_event_loop(self.pid, kept);
-        if is_first_prompt && self.has_event_loop == Some(true) {
-            let mut work = SYSTEM.pending_work(&[self.pid]);
-            self.ticks = work.iter().any(|it| self.is_callback(it));
-            work.retain(|it| it.thread != self.pid && it.work.wait().is_some_and(|wait| wait >= HOUSEKEEPING));
-            self.housekeeping = work;
+        let Some(Rest { mut timers, .. }) = SYSTEM.rest(&[self.pid], &[], self.terminal) else { return };
+        if timers.iter().any(|timer| self.is_callback(timer)) {
+            self.ticks = self.first_short_timer.get_or_insert_with(Instant::now).elapsed() > STARTING;
         }
+        timers.retain(|it| it.thread != self.pid && it.work.wait().is_some_and(|wait| wait >= HOUSEKEEPING));
+        self.housekeeping = timers;
     }
 
     pub fn begin_exchange(&mut self) {

@@ -352,8 +352,8 @@ pub(super) trait System: Sync {
         false
     }
 
-    /// Whether the main thread waits as the runtimes with callbacks do. None while it runs.
-    fn is_in_event_loop(&self, _pid: Pid, _kept: &OnceLock<File>) -> Option<bool> {
+    /// Whether the main thread waits as the runtimes with callbacks do. None unless it waits for `terminal` just now.
+    fn is_in_event_loop(&self, _pid: Pid, _terminal: u64, _kept: &OnceLock<File>) -> Option<bool> {
         Some(false)
     }
 

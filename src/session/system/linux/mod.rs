@@ -188,8 +188,8 @@ impl System for Linux {
         wakers::hears_only(roots, terminal)
     }
 
-    fn is_in_event_loop(&self, pid: Pid, kept: &OnceLock<File>) -> Option<bool> {
-        waits::is_in_event_loop(pid, kept)
+    fn is_in_event_loop(&self, pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Option<bool> {
+        waits::is_in_event_loop(pid, terminal, kept)
     }
 
     fn pending_work(&self, roots: &[Pid]) -> Vec<Pending> {

@@ -123,12 +123,11 @@ pub(super) fn attention(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Atten
     found
 }
 
-pub(super) fn is_in_event_loop(pid: Pid, kept: &OnceLock<File>) -> Option<bool> {
-    match Doing::of_kept(pid, kept) {
-        Doing::Blocked(call) => Some(matches!(call.newer_twin(), libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2)),
-        Doing::Running => None,
-        Doing::Hidden | Doing::Ending => Some(false),
-    }
+pub(super) fn is_in_event_loop(pid: Pid, terminal: u64, kept: &OnceLock<File>) -> Option<bool> {
+    let doing = Doing::of_kept(pid, kept);
+    let is_in_loop = |call: &Call| matches!(call.newer_twin(), libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2);
+    let is_on_terminal = doing.attention(terminal) == Attention::OnTerminal;
+    is_on_terminal.then(|| matches!(&doing, Doing::Blocked(call) if is_in_loop(call)))
 }
 
 pub(super) fn pending_work(roots: &[Pid]) -> Vec<Pending> {
