@@ -59,7 +59,8 @@ impl Doing {
             has_short_times = i386::has_short_times(number);
             number = i386::native_number(number).unwrap_or(-1);
         }
-        if is_lookup(number) && !opens_named_pipe(thread) {
+        let is_held_at_ring = number == libc::SYS_io_uring_enter && waits_for_keeper(thread);
+        if is_held_at_ring || (is_lookup(number) && !opens_named_pipe(thread)) {
             return Self::Running;
         }
         Self::Blocked(Call { thread, number, arguments, has_short_times })
@@ -82,6 +83,11 @@ impl Doing {
             _ => Attention::OnTerminal,
         }
     }
+}
+
+/// Node enters its ring on the way to each wait, and the keeper stops it there.
+fn waits_for_keeper(thread: Pid) -> bool {
+    read_short(&format!("/proc/{thread}/wchan")).is_ok_and(|place| place.contains("seccomp"))
 }
 
 /// Whether it waits for the other end, which is the one lasting wait in a call that takes a path.
