@@ -17,7 +17,6 @@ pub(super) struct Standstill {
     usual_work: Vec<Pending>,
     /// How long other timers are waited for. A subject that polls for a lock never stops setting them.
     patience: Duration,
-    port: Option<u16>,
     begun: Instant,
 }
 
@@ -28,12 +27,11 @@ impl Standstill {
         if let Some(server) = &state.server {
             usual_work.extend(server.usual_work());
         }
-        Self { usual_work, patience: state.setup.recipe.client.linger.min(timeout / 2), ..Self::despite_timers(state) }
+        Self { usual_work, patience: state.setup.recipe.client.linger.min(timeout / 2), begun: Instant::now() }
     }
 
-    pub fn despite_timers(state: &SessionState) -> Self {
-        let port = state.setup.sandbox.port.or(state.places.port);
-        Self { usual_work: Vec::new(), patience: Duration::ZERO, port, begun: Instant::now() }
+    pub fn despite_timers() -> Self {
+        Self { usual_work: Vec::new(), patience: Duration::ZERO, begun: Instant::now() }
     }
 
     /// The same, for a wait that begins now.
@@ -41,19 +39,15 @@ impl Standstill {
         Self { begun: Instant::now(), ..self.clone() }
     }
 
-    pub fn is_reached(&self, keeper: &mut Keeper) -> bool {
+    pub fn is_reached(&self, keeper: &Keeper) -> bool {
         // The keeper counts too: a process that it follows stops until the keeper has heard of that.
-        let everything = [keeper.outermost_pid()];
+        let root = keeper.outermost_pid();
         let is_resting = || {
-            let rest = SYSTEM.rest(&everything, &[], NO_TERMINAL);
+            let rest = SYSTEM.rest(&[root], &[], NO_TERMINAL);
             rest.is_some_and(|rest| !rest.timers.iter().any(|timer| self.is_awaited(timer)))
         };
-        if !is_resting() {
-            return false;
-        }
-        let (Some(port), Some(&inside)) = (self.port, keeper.children().first()) else { return true };
         // What arrived just before it was looked for has woken its reader.
-        !SYSTEM.has_data_under_way(inside, port) && is_resting()
+        is_resting() && !SYSTEM.has_data_under_way(root) && is_resting()
     }
 
     fn is_awaited(&self, timer: &Pending) -> bool {

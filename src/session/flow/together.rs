@@ -215,10 +215,10 @@ impl<'a> Session<'a> {
     }
 
     async fn come_to_rest(&mut self) -> Result<(), Halt> {
-        let standstill = Standstill::despite_timers(&self.state);
+        let standstill = Standstill::despite_timers();
         let begun = Instant::now();
         let mut backoff = Backoff::default();
-        while !self.clients().is_restless && !standstill.is_reached(&mut self.state.sandbox.keeper) {
+        while !self.clients().is_restless && !standstill.is_reached(&self.state.sandbox.keeper) {
             tokio::select! {
                 biased;
                 heard = self.state.sandbox.keeper.hear() => heard?,

@@ -304,8 +304,8 @@ pub(super) trait System: Sync {
         Vec::new()
     }
 
-    /// Whether a TCP connection to `port` has data that its other end may not have yet.
-    fn has_data_under_way(&self, _root: Pid, _port: u16) -> bool {
+    /// Whether a descendant of `root` has sent data over TCP that its other end may not have yet.
+    fn has_data_under_way(&self, _root: Pid) -> bool {
         false
     }
 

@@ -522,7 +522,7 @@ impl Client {
     }
 
     /// Whether it has taken its input, and waits for something other than more of that, with all else at rest.
-    fn is_blocked(&mut self, keeper: &mut Keeper, shows_prompt: bool, deadline: &Deadline) -> Result<bool, ReadError> {
+    fn is_blocked(&mut self, keeper: &Keeper, shows_prompt: bool, deadline: &Deadline) -> Result<bool, ReadError> {
         let Some(standstill) = &self.blocked_at else { return Ok(false) };
         if self.pty.has_unread_input()
             || !standstill.is_reached(keeper)

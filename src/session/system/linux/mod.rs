@@ -152,8 +152,8 @@ impl System for Linux {
         processes::descendants(pid)
     }
 
-    fn has_data_under_way(&self, root: Pid, port: u16) -> bool {
-        traffic::has_data_under_way(root, port)
+    fn has_data_under_way(&self, root: Pid) -> bool {
+        traffic::has_data_under_way(root)
     }
 
     fn children(&self, pid: Pid) -> Vec<Pid> {
