@@ -5,7 +5,6 @@
 
 mod colours;
 mod console;
-mod corrections;
 mod drawing;
 mod echo;
 mod editor;

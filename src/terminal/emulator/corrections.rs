@@ -2,7 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::cell::Flags;
+use alacritty_terminal::vte::ansi::{Attr, Handler};
 use alacritty_terminal::vte::{Params, Perform};
+
+use super::Emulator;
+
+/// The library has no flag for it, and leaves this one bit unused.
+pub(super) const BLINKING: Flags = Flags::from_bits_retain(1 << 15);
 
 /// A sequence that has just been read, and cannot be left to the library as it is.
 #[derive(Clone, Copy, Debug)]
@@ -115,5 +124,46 @@ impl Perform for Extras {
 
     fn terminated(&self) -> bool {
         self.correction.is_some()
+    }
+}
+
+impl Emulator {
+    /// `output` ends with the last byte of the sequence that needs the `correction`.
+    pub(super) fn show_corrected(&mut self, output: &[u8], correction: Correction) {
+        const CANCEL: &str = "\x18";
+        // Setting the margins back moves the cursor, so that is saved around it.
+        const SOFT_RESET: &str = "\x1b[m\x1b(B\x1b7\x1b[r\x1b8\x1b[4l\x1b[?1l\x1b>\x1b[?25h";
+        let (start, last_byte) = output.split_at(output.len() - 1);
+        self.processor.advance(&mut self.term, start);
+        let columns = self.term.columns();
+        let cells = columns * self.term.screen_lines();
+        let in_its_place = match correction {
+            Correction::DeleteCharacters(count) => {
+                format!("{CANCEL}\x1b[{}P", count.min(columns - usize::from(self.position().column)))
+            }
+            // Once the screen is full, only the column of the last one matters.
+            Correction::Repeat(count) if count > cells + columns => {
+                format!("{CANCEL}\x1b[{}b", cells + (count - cells) % columns)
+            }
+            Correction::SoftReset => format!("{CANCEL}{SOFT_RESET}"),
+            _ => String::from_utf8_lossy(last_byte).into_owned(),
+        };
+        let was_bold = self.term.grid().cursor.template.flags.contains(Flags::BOLD);
+        self.processor.advance(&mut self.term, in_its_place.as_bytes());
+        match correction {
+            Correction::EraseAbove if self.position().row == 1 => self.term.grid_mut().reset_region(..Line(1)),
+            Correction::AlternateScreen(is_on) if is_on != self.is_on_alternate_screen() => self.term.swap_alt(),
+            Correction::Style(DroppedStyle { blinks, is_double_underlined }) => {
+                if is_double_underlined {
+                    // The library takes it for the end of bold.
+                    self.term.grid_mut().cursor.template.flags.set(Flags::BOLD, was_bold);
+                    self.term.terminal_attribute(Attr::DoubleUnderline);
+                }
+                if let Some(blinks) = blinks {
+                    self.term.grid_mut().cursor.template.flags.set(BLINKING, blinks);
+                }
+            }
+            _ => {}
+        }
     }
 }
