@@ -46,7 +46,7 @@ impl Recorder {
                     (desk.tell)(News::LoggedIn(name));
                 }
                 Some(Order::Together) => {
-                    self.workspace.check_clients_together().map_err(|it| Halt::Failed(it.into()))?
+                    self.workspace.check_clients_together().map_err(|it| Halt::Failed(it.into()))?;
                 }
                 Some(Order::Interrupt(_) | Order::Expect(..)) => unreachable!("these never wait"),
             }
