@@ -66,7 +66,8 @@ impl Console {
         let may_hold_line =
             edited != Edited::Nothing && (self.was_prompt_drawn || Redraws::may_hold_line(&printed.bytes));
         self.was_prompt_drawn = false;
-        if !may_hold_line && !(ends_in_editor && has_moves(&printed.bytes)) {
+        let is_redrawn = may_hold_line || (ends_in_editor && has_moves(&printed.bytes));
+        if !is_redrawn {
             return;
         }
         let at_input = self.at_input.take().map_or_else(|| self.before_exchange().twin(), |at_input| *at_input);

@@ -113,8 +113,14 @@ impl Terminal {
         self.emulator.row(row).by_column(column + 1)[column].style
     }
 
+    /// The cursor's row goes on as far as the cursor, so that a prompt has its last space.
     pub fn text(&self) -> String {
-        self.screen().text().lines().collect::<Vec<_>>().join("\n")
+        let mut rows: Vec<_> = self.screen().text().lines().map(str::to_owned).collect();
+        if let Some(at) = self.screen().cursor.map(|cursor| cursor.at) {
+            let row = &mut rows[usize::from(at.row)];
+            *row = format!("{row:0$}", usize::from(at.column));
+        }
+        rows.join("\n")
     }
 
     #[track_caller]

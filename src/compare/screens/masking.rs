@@ -145,7 +145,7 @@ impl MaskedRow {
         for Cover { strip: Strip { columns, .. }, label, rectangle, .. } in covers {
             match masked.covers.last_mut() {
                 _ if label.is_empty() => {
-                    masked.row = masked.row.overwritten(columns.clone(), &" ".repeat(columns.len()))
+                    masked.row = masked.row.overwritten(columns.clone(), &" ".repeat(columns.len()));
                 }
                 Some(last) if columns.start < last.columns.end => last.columns.end = last.columns.end.max(columns.end),
                 _ => masked.covers.push(RowCover {
