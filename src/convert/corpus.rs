@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::target::Target;
+use crate::model::ClientKind;
 use crate::model::text::counted;
 use crate::model::{Problem, Result, Trouble};
 use crate::workspace::{DIRECTIVE, Edit, Kind, Workspace};
@@ -55,5 +56,5 @@ impl NewCorpus {
 }
 
 fn file_variable(workspace: &Workspace) -> &'static str {
-    if workspace.config.recipe.client.kind() == crate::model::ClientKind::Command { "$file" } else { "{file}" }
+    if workspace.config.recipe.client.kind() == ClientKind::Command { "$file" } else { "{file}" }
 }

@@ -1,5 +1,7 @@
 //! A report with the means to open its differences: what every document about a run is made from.
 
+use std::sync::Arc;
+
 use std::cell::Cell;
 
 use serde_json::Value;
@@ -9,6 +11,7 @@ use super::owners::{Owner, Owners};
 use super::passages::{Cut, Passage, Passages};
 use super::unified::{CONTEXT, SignedLine, in_one_column};
 use super::{Report, ShownScripts, comment, html, json, junit, markdown, notes};
+use crate::compare::Screens;
 use crate::compare::Section;
 use crate::model::text::{counted, one_line, shortened, visible, visible_lines};
 use crate::model::{Hash, Outcome, Result, Rules, Trouble};
@@ -67,7 +70,7 @@ pub(super) struct DiffSection {
     /// The lines of a command's script, in the first section of its grain.
     pub script: Vec<String>,
     pub passages: Vec<Passage>,
-    pub screens: Option<std::sync::Arc<crate::compare::Screens>>,
+    pub screens: Option<Arc<Screens>>,
 }
 
 impl Diff {

@@ -1,12 +1,14 @@
 //! The driver of a full-screen program: pressing each line's keys, and taking the screen once it has settled.
 
 mod display;
+mod inputs;
 mod program;
 mod settling;
 
 use std::time::Duration;
 
 use self::display::Display;
+use self::inputs::{Answer, await_text, goal_before, press_all, press_line};
 use self::program::{Program, Stop};
 use self::settling::Goal;
 use super::driver::Next;
@@ -18,7 +20,7 @@ use super::system::signal_group;
 use super::timeout::Deadline;
 use crate::model::{Context, Ending, Exchange, Exit, Grain, Input, Output, Role, Sent, Trouble, User, keys_in};
 use crate::terminal::{Key, Screen};
-use crate::workspace::config::{self, Environment, Pattern};
+use crate::workspace::config::{self, Environment};
 
 pub(super) struct ScreenDriver<'a> {
     config: &'a config::Screen,
@@ -107,51 +109,28 @@ impl<'a> ScreenDriver<'a> {
         let Some(program) = &mut self.program else { return Ok(()) };
         state.sandbox.check_leave()?;
         let deadline = &mut Deadline::after(timeout);
-        let mut keys = Vec::new();
-        let sent = match input {
+        let Answer { sent, screen, is_whole } = match input {
             Input::Line(line) => {
-                keys = keys_in(line).map_err(Trouble::from)?;
-                Sent::Line(line.clone())
+                let keys = keys_in(line).map_err(Trouble::from)?;
+                press_line(program, state, Sent::Line(line.clone()), &keys, goal, deadline).await
             }
             Input::Key(key) => {
-                keys.push(key.clone());
-                Sent::Key(key.clone())
+                press_line(program, state, Sent::Key(key.clone()), std::slice::from_ref(key), goal, deadline).await
             }
-            Input::Resize(size) => Sent::Resize(*size),
-            Input::Wait(pattern) => Sent::Wait(pattern.clone()),
+            Input::Resize(size) => {
+                program.display.resize(*size).context("cannot resize the terminal")?;
+                press_line(program, state, Sent::Resize(*size), &[], goal, deadline).await
+            }
+            Input::Wait(source) => await_text(program, state, source, goal, deadline).await?,
         };
-        let mut unpressed = keys.as_slice();
-        let answer = async {
-            if let Input::Wait(source) = input {
-                let pattern = Pattern::new(source).map_err(Trouble::from)?;
-                let goal =
-                    if goal == Some(Goal::LineBeforeInterruption) { Goal::Interruption } else { Goal::AfterText };
-                return match program.wait_for(state, &pattern.0, goal, deadline).await {
-                    Err(Stop::Exited(exit)) if !pattern.0.is_match(program.display.screen().text().as_bytes()) => {
-                        self.unsent += 1;
-                        Err(Stop::Exited(exit))
-                    }
-                    waited => waited.map(Some),
-                };
-            }
-            if let Input::Resize(size) = input {
-                program.display.resize(*size)?;
-            }
-            press_all(program, state, &mut unpressed, deadline).await?;
-            if let Some(goal) = goal {
-                program.settle(state, goal, deadline).await?;
-            }
-            Ok(None)
-        };
-        let answer = answer.await;
-        if unpressed.is_empty() {
+        if is_whole {
             self.unsent = self.unsent.saturating_sub(1);
         }
-        if goal.is_none() && matches!(answer, Ok(None)) {
+        if goal.is_none() && matches!(screen, Ok(None)) {
             state.record(Exchange::new(sent, Output::None));
             return Ok(());
         }
-        self.record(state, sent, answer).await
+        self.record(state, sent, screen).await
     }
 
     /// Ends the program, if there is one.
@@ -261,39 +240,6 @@ impl<'a> ScreenDriver<'a> {
             }
         }
     }
-}
-
-/// What to wait for after a line that `next` follows. None if that does the waiting.
-fn goal_before(next: Option<&Input>) -> Option<Goal> {
-    let interrupts = match next {
-        Some(Input::Wait(_)) => return None,
-        Some(Input::Key(key)) => key.interrupts(),
-        Some(Input::Line(line)) => Key::all_in(line).is_ok_and(|keys| keys.first().is_some_and(Key::interrupts)),
-        Some(Input::Resize(_)) | None => false,
-    };
-    Some(if interrupts { Goal::LineBeforeInterruption } else { Goal::EndOfLine })
-}
-
-/// Presses one key after the other, as a person would, and takes each off `keys`.
-async fn press_all(
-    program: &mut Program,
-    state: &mut SessionState<'_>,
-    keys: &mut &[Key],
-    deadline: &mut Deadline,
-) -> Result<(), Stop> {
-    while let Some(key) = keys.split_off_first() {
-        program.press(key)?;
-        let goal = match keys.first() {
-            _ if key.is_ambiguous() => Goal::EscapeOver,
-            Some(next) if next.interrupts() => Goal::Interruption,
-            Some(_) => Goal::NextKey,
-            None => break,
-        };
-        program.settle(state, goal, deadline).await?;
-        // The timeout is for one key, since a line may have any number of them.
-        *deadline = Deadline::after(deadline.at - deadline.begun);
-    }
-    Ok(())
 }
 
 /// Ends a program as a closed window would, and tells how it took that.

@@ -21,6 +21,7 @@ use crate::model::{ClientKind, Input, Problem, Trouble, key_named};
 use crate::run::record::{self, AS_LONG_AS_IT_TAKES, News, Order, Recording, State, Take, screen_lines};
 use crate::session::{Live, LiveScreen, Waiting, propose_prompt};
 use crate::subject::version_choices;
+use crate::terminal::Key;
 use crate::workspace::{Edit, Kind, config};
 
 pub(super) struct Recorder {
@@ -165,7 +166,7 @@ impl Recorder {
         self.kind == ClientKind::Screen && !self.is_in_grains
     }
 
-    fn pass_keys(&mut self, keys: impl IntoIterator<Item = crate::terminal::Key>) {
+    fn pass_keys(&mut self, keys: impl IntoIterator<Item = Key>) {
         for key in keys {
             self.order(Order::Send(Input::Key(key)));
         }

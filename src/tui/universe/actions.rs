@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::UniverseTab as Tab;
+use crate::model::ClientKind;
 use crate::model::text::counted;
 use crate::model::{CorpusName, Problem};
 use crate::tui::catalog::Node;
@@ -78,7 +79,7 @@ fn bring_in(way: Way, cx: &mut Cx<Tab>) {
 }
 
 fn can_capture(tab: &Tab, shared: &Shared) -> Availability {
-    if shared.workspace().config.recipe.client.kind() != crate::model::ClientKind::Command {
+    if shared.workspace().config.recipe.client.kind() != ClientKind::Command {
         return Availability::needs(false, "only the calls of a plain command can be captured");
     }
     is_loaded(tab, shared)
