@@ -1,9 +1,11 @@
 //! What a session's driver works with, whatever the kind of client.
 
-use super::keeper::Pid;
+use super::keeper::{Pid, Streams};
+use super::pty::Pty;
 use super::server::Server;
 use super::{Live, Sandbox, Setup};
-use crate::model::{Ending, Exchange, Exit, Places, Role, Secrets, Stage, Trouble, limits};
+use crate::model::{Ending, Exchange, Exit, Places, Role, Secrets, Stage, Trouble, User, limits};
+use crate::workspace::config::Environment;
 
 /// Why a session cannot go on.
 pub enum Halt {
@@ -110,6 +112,28 @@ impl SessionState<'_> {
 
     pub fn past_limit(&self) -> Ending {
         Ending::PastLimit { limit: self.allowance.nearest_limit(), stage: self.stage() }
+    }
+
+    /// Starts the client of `user` on a terminal.
+    pub async fn start_client(&mut self, pty: &Pty, user: &User) -> Result<Pid, Halt> {
+        if !self.places.terminals.contains(&pty.path) {
+            self.places.terminals.push(pty.path.clone());
+        }
+        let command = &self.setup.recipe.client.command;
+        self.places.program = command.program_name();
+        let values = self.setup.values(&self.places, user);
+        let streams = Streams::Terminal(pty.path.clone());
+        let spawn = self.setup.spawn(command.fill(&values), &self.places, &values, &Environment::new(), streams);
+        self.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)
+    }
+
+    /// The ending once the client has exited so. One that gives up because its server crashed is not the cause.
+    pub async fn ending_after(&mut self, exit: Exit) -> Result<Ending, Halt> {
+        match self.check_server(None).await {
+            Ok(()) => Ok(Ending::of(Role::Client, exit, self.stage())),
+            Err(Halt::Ended(ending)) => Ok(ending),
+            Err(halt) => Err(halt),
+        }
     }
 
     /// Fails if the server has ended, or is ending. `client` is never taken for one of its daemons.

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use self::client::{Client, Pause, WaitFor};
 use super::driver::Next;
-use super::keeper::{Pid, Streams};
+use super::keeper::Pid;
 use super::linger::{Awaited, Linger, usual_work};
 use super::pty::Pty;
 use super::shell::last_lines_of;
@@ -25,7 +25,7 @@ use super::system::{Pending, SYSTEM};
 use crate::compare::transcript_of;
 use crate::model::{Context, Ending, Exchange, Exit, Grain, Input, Placeholder, Role, Sent, User};
 use crate::terminal::InputMode;
-use crate::workspace::config::{Dialogue, Environment, Prompt};
+use crate::workspace::config::{Dialogue, Prompt};
 
 /// What the subject is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,17 +70,10 @@ impl<'a> DialogueDriver<'a> {
     async fn log_in(&mut self, state: &mut SessionState<'_>) -> Result<(), Halt> {
         let setup = state.setup;
         let pty = Pty::open_translating().context("cannot open a terminal")?;
-        if !state.places.terminals.contains(&pty.path) {
-            state.places.terminals.push(pty.path.clone());
-        }
-        state.places.program = setup.recipe.client.command.program_name();
-        let values = setup.values(&state.places, self.user);
-        let words = setup.recipe.client.command.fill(&values);
-        let spawn =
-            setup.spawn(words, &state.places, &values, &Environment::new(), Streams::Terminal(pty.path.clone()));
-        let pid = state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)?;
+        let pid = state.start_client(&pty, self.user).await?;
         self.client = Some(Client::new(pid, pty, self.config.trust_prompt)?);
 
+        let values = setup.values(&state.places, self.user);
         let mut sent = Sent::Nothing;
         let mut secret = String::new();
         let mut steps = self.config.login.iter();
@@ -280,10 +273,8 @@ impl<'a> DialogueDriver<'a> {
                     self.let_go(state);
                 }
                 self.client = None;
-                // A client that gives up because its server crashed is not the cause.
-                match state.check_server(None).await {
-                    Ok(()) => Ending::of(Role::Client, exit, stage),
-                    Err(Halt::Ended(ending)) => ending,
+                match state.ending_after(exit).await {
+                    Ok(ending) => ending,
                     Err(halt) => return halt,
                 }
             }

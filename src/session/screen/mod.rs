@@ -12,7 +12,7 @@ use self::inputs::{Answer, await_text, goal_before, press_all, press_line};
 use self::program::{Program, Stop};
 use self::settling::Goal;
 use super::driver::Next;
-use super::keeper::{Pid, Streams};
+use super::keeper::Pid;
 use super::pty::Pty;
 use super::shell::last_lines_of;
 use super::state::{Allowance, Flood, Halt, SessionState};
@@ -20,7 +20,7 @@ use super::system::signal_group;
 use super::timeout::Deadline;
 use crate::model::{Context, Ending, Exchange, Exit, Grain, Input, Output, Role, Sent, Trouble, User, keys_in};
 use crate::terminal::{Key, Screen};
-use crate::workspace::config::{self, Environment};
+use crate::workspace::config;
 
 pub(super) struct ScreenDriver<'a> {
     config: &'a config::Screen,
@@ -53,15 +53,7 @@ impl<'a> ScreenDriver<'a> {
         }
         let setup = state.setup;
         let pty = Pty::open_screen(self.config.size).context("cannot open a terminal")?;
-        if !state.places.terminals.contains(&pty.path) {
-            state.places.terminals.push(pty.path.clone());
-        }
-        state.places.program = setup.recipe.client.command.program_name();
-        let values = setup.values(&state.places, self.user);
-        let words = setup.recipe.client.command.fill(&values);
-        let spawn =
-            setup.spawn(words, &state.places, &values, &Environment::new(), Streams::Terminal(pty.path.clone()));
-        let pid = state.sandbox.keeper.spawn(spawn).await?.map_err(Halt::failed_start)?;
+        let pid = state.start_client(&pty, self.user).await?;
         let program = self.program.insert(Program::new(pid, Display::new(pty, self.config.size)));
         let settled = program.settle(state, Goal::FirstScreen, &mut Deadline::after(setup.recipe.client.timeout)).await;
         program.note_usual_work(state);
@@ -219,10 +211,8 @@ impl<'a> ScreenDriver<'a> {
         let ending = match stop {
             Stop::Exited(exit) => {
                 self.program = None;
-                // A client that gives up because its server crashed is not the cause.
-                match state.check_server(None).await {
-                    Ok(()) => Ending::of(Role::Client, exit, stage),
-                    Err(Halt::Ended(ending)) => ending,
+                match state.ending_after(exit).await {
+                    Ok(ending) => ending,
                     Err(halt) => return halt,
                 }
             }
